@@ -1,0 +1,65 @@
+"""Which features are enough? Select columns, explain rows and audit explanations."""
+
+from typing import TYPE_CHECKING
+
+from suffice.data.errors import InputError, Notice, TrainingError
+from suffice.data.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from suffice.auditing.audit import audit
+    from suffice.auditing.result import AuditResult
+    from suffice.explanation.evalx import EvalX
+    from suffice.explanation.explanation import Explanation
+    from suffice.explanation.realx import RealX
+    from suffice.explanation.sequential import SequentialExplainer
+    from suffice.reporting.report import report
+    from suffice.selection.autoencoder import AutoencoderSelector
+    from suffice.selection.column_selector import ColumnSelector
+    from suffice.selection.core_rows import CoreRows
+    from suffice.selection.stability import stability
+    from suffice.storage.model_file import load, save
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AuditResult",
+    "AutoencoderSelector",
+    "ColumnSelector",
+    "CoreRows",
+    "EvalX",
+    "Explanation",
+    "InputError",
+    "Notice",
+    "RealX",
+    "SequentialExplainer",
+    "TrainingError",
+    "audit",
+    "load",
+    "report",
+    "save",
+    "stability",
+]
+
+# Importing scikit-learn and JAX takes seconds, so each name loads when it is first used.
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "AuditResult": "suffice.auditing.result",
+        "AutoencoderSelector": "suffice.selection.autoencoder",
+        "ColumnSelector": "suffice.selection.column_selector",
+        "CoreRows": "suffice.selection.core_rows",
+        "EvalX": "suffice.explanation.evalx",
+        "Explanation": "suffice.explanation.explanation",
+        "RealX": "suffice.explanation.realx",
+        "SequentialExplainer": "suffice.explanation.sequential",
+        "audit": "suffice.auditing.audit",
+        "load": "suffice.storage.model_file",
+        "report": "suffice.reporting.report",
+        "save": "suffice.storage.model_file",
+        "stability": "suffice.selection.stability",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,51 @@
+"""The errors and notices that users see."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause and the remedy."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed. The message names what to install."""
+
+
+class TrainingError(RuntimeError):
+    """Training diverged or gave nothing usable, even after a retry."""
+
+
+class Notice(UserWarning):
+    """A guess that suffice made, or something in the data that deserves a look."""
+
+
+def notify(message: str) -> None:
+    """Issue a ``Notice``, attributed to the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, Notice, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Quote and join ``items`` for a message, counting those beyond the first ``most``."""
+    quoted = [repr(str(item)) for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def unknown_name(name: object, names: Iterable[str], what: str = "column") -> InputError:
+    """Build the error for a name that is not among ``names``, with the nearest ones."""
+    by_lower = {known.lower(): known for known in names}
+    near = difflib.get_close_matches(str(name).lower(), by_lower, n=3, cutoff=0.5)
+    if near:
+        hint = f"Did you mean {' or '.join(repr(by_lower[match]) for match in near)}?"
+    else:
+        hint = f"The choices are {listing(by_lower.values(), 12)}."
+    return InputError(f"There is no {what} named {str(name)!r}. {hint}")
