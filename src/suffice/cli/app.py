@@ -1,0 +1,95 @@
+"""The ``suffice`` program: find the command, run it, and turn each failure into one message."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from types import ModuleType
+from typing import Annotated
+
+import typer
+
+import suffice
+from suffice.cli import process
+from suffice.cli.binding import bind
+from suffice.data.errors import InputError, MissingExtraError, TrainingError
+
+COMMANDS = ("demo", "select", "explain", "audit", "apply", "ask", "rows")
+_BAD_INPUT = 2
+
+
+def main() -> None:
+    """Run the program as a process of its own."""
+    process.exit_on_interrupt()
+    process.tolerate_any_text()
+    process.keep_compiled_code()
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again on exit, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the command that ``arguments`` name, and return its exit status."""
+    named = bool(arguments) and arguments[0] in COMMANDS
+    try:
+        with _console().narrating() if named else nullcontext():
+            return invoke(arguments or ["--help"])
+    except BrokenPipeError:
+        raise
+    except typer.TyperException as error:
+        command = f"suffice {arguments[0]}" if named else "suffice"
+        message = f"{' '.join(error.format_message().split())} See '{command} --help'."
+    except (InputError, MissingExtraError, TrainingError) as error:
+        message = " ".join(str(error).splitlines())
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except MemoryError:
+        message = "There is not enough memory for this table. Use fewer rows or columns."
+    _console().print_error(message)
+    return _BAD_INPUT
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    """Parse ``arguments`` and call their command, letting its errors through."""
+    named = arguments[0] in COMMANDS
+    app = typer.Typer(
+        rich_markup_mode="rich" if named else None,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_program)
+    for name in arguments[:1] if named else COMMANDS:
+        if importlib.util.find_spec(f"suffice.cli.{name}"):
+            app.command(name)(bind(importlib.import_module(f"suffice.cli.{name}").command))
+    group = typer.main.get_command(app)
+    return group.main(list(arguments), prog_name="suffice", standalone_mode=False) or 0
+
+
+def _console() -> ModuleType:
+    # Importing Rich would double the time that ``suffice --help`` takes.
+    return importlib.import_module("suffice.reporting.console")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"suffice {suffice.__version__}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Which features are enough? Select columns, explain rows and audit explanations."""

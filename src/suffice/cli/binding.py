@@ -1,0 +1,73 @@
+"""Turn a command's function into one that Typer can call, and guard the paths that it writes."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from suffice.cli.options import WRITTEN
+from suffice.data.errors import InputError
+from suffice.data.files.atomic import check_writable
+
+
+def bind(command: Callable[..., None]) -> Callable[..., None]:
+    """Spread each dataclass parameter of ``command`` into one option per field.
+
+    Before the command runs, each path marked ``WRITTEN`` is checked: it can be written, and it
+    is no other path on the command line.
+    """
+    declared = _parameters(command)
+    groups = {p.name: p.annotation for p in declared if dataclasses.is_dataclass(p.annotation)}
+    members = {name: _parameters(group) for name, group in groups.items()}
+    spread = [member for p in declared for member in members.get(p.name, [p])]
+    written = {p.name for p in spread if WRITTEN in getattr(p.annotation, "__metadata__", ())}
+
+    def call(**values: Any) -> None:
+        outputs = [path for name in sorted(written) for path in _paths(values[name])]
+        inputs = [path for name in values.keys() - written for path in _paths(values[name])]
+        check_outputs(outputs, inputs)
+        for name, group in groups.items():
+            values[name] = group(**{p.name: values.pop(p.name) for p in members[name]})
+        command(**values)
+
+    call.__doc__ = command.__doc__
+    call.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    call.__annotations__ = {p.name: p.annotation for p in spread}
+    return call
+
+
+def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    """Raise if an output cannot be written, or would replace an input or another output."""
+    for position, output in enumerate(outputs):
+        if str(output) == "-":
+            continue
+        check_writable(output)
+        if any(_same_file(output, path) for path in inputs):
+            raise InputError(
+                f"Writing {output} would overwrite an input of this command. Choose another name."
+            )
+        if any(_same_file(output, path) for path in outputs[:position]):
+            raise InputError(f"{output} is given for two outputs. Give each its own name.")
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    parameters = inspect.signature(function, eval_str=True).parameters.values()
+    return [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+
+
+def _paths(value: object) -> Iterator[Path]:
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(item, Path):
+            yield item
+        elif isinstance(item, str) and item.startswith("@"):
+            yield Path(item[1:])
+
+
+def _same_file(output: Path, other: Path) -> bool:
+    try:
+        known = os.fstat(0) if str(other) == "-" else other.stat()
+        return output.is_file() and os.path.samestat(output.stat(), known)
+    except OSError:
+        return os.path.realpath(output) == os.path.realpath(other)

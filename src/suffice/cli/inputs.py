@@ -1,0 +1,94 @@
+"""Load a command's table, and divide its columns by the part that each plays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffice.cli.options import Columns, Splitting
+from suffice.data.errors import InputError, notify, unknown_name
+from suffice.data.files.source import TableSource
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A table, ready for an estimator.
+
+    Attributes
+    ----------
+    table : every column of the file, for writing rows back out.
+    X : the same without the target.
+    y : the target, with the codes of ``--missing`` as gaps.
+    groups, time : the values of ``--split-by`` and ``--time``.
+    params : ``ignore``, ``keep``, ``categorical`` and ``missing``, to pass to an estimator.
+    """
+
+    table: pl.DataFrame
+    X: pl.DataFrame
+    y: pl.Series | None
+    groups: np.ndarray | None
+    time: np.ndarray | None
+    params: dict[str, Any]
+
+
+def load_inputs(
+    source: TableSource, columns: Columns, splitting: Splitting, target: str | None = None
+) -> Inputs:
+    """Read all of ``source``. Misspelt names are refused before the rows are read."""
+    params = column_params(source, columns, splitting, target)
+    table = source.read()
+    y = None
+    if target is not None:
+        codes = columns.missing_codes()
+        y = _without_codes(table[target], codes.get(target, []) + codes.get("*", []))
+    return Inputs(
+        table=table,
+        X=table if target is None else table.drop(target),
+        y=y,
+        groups=None if splitting.split_by is None else table[splitting.split_by].to_numpy(),
+        time=None if splitting.time is None else table[splitting.time].to_numpy(),
+        params=params,
+    )
+
+
+def column_params(
+    source: TableSource, columns: Columns, splitting: Splitting, target: str | None = None
+) -> dict[str, Any]:
+    """Return an estimator's ``ignore``, ``keep``, ``categorical`` and ``missing``.
+
+    The columns that split rows, and the labels of a ``.npz`` file, are ignored unless kept.
+    """
+    ignore, keep, categorical = columns.ignore or [], columns.keep or [], columns.categorical or []
+    missing = columns.missing_codes()
+    everywhere = missing.pop("*", [])
+    splitters = [name for name in (splitting.split_by, splitting.time) if name is not None]
+    known = set(source.names)
+    for name in [target, *ignore, *keep, *categorical, *missing, *splitters]:
+        if name is not None and name not in known:
+            raise unknown_name(name, source.names)
+    if target in ignore:
+        raise InputError(f"{target!r} is the target, so it cannot be ignored. Drop --ignore.")
+    if everywhere:
+        missing = {name: missing.get(name, []) + everywhere for name in source.names}
+    labels = [name for name in source.labels if name not in [target, *keep, *ignore]]
+    for name in labels:
+        notify(f"Set aside {name!r}, which is stored beside the table. --keep {name} uses it.")
+    aside = dict.fromkeys([*ignore, *labels, *(name for name in splitters if name not in keep)])
+    return {
+        "ignore": [name for name in aside if name != target] or None,
+        "keep": [name for name in keep if name != target] or None,
+        "categorical": [name for name in categorical if name != target] or None,
+        "missing": {name: codes for name, codes in missing.items() if name != target} or None,
+    }
+
+
+def _without_codes(values: pl.Series, codes: list[str]) -> pl.Series:
+    if not codes:
+        return values
+    if values.dtype.is_numeric():
+        numbers = pl.Series(codes).cast(pl.Float64, strict=False).drop_nulls()
+        coded = values.cast(pl.Float64).is_in(numbers.to_list())
+    else:
+        coded = values.cast(pl.String).str.to_lowercase().is_in([code.lower() for code in codes])
+    return values.set(coded.fill_null(False), None)

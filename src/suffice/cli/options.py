@@ -1,0 +1,132 @@
+"""Options that several commands share.
+
+A command takes a whole group by annotating one parameter with its dataclass. ``--help`` imports
+this module, so whatever is slow to import is imported where it is used.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from suffice.data.errors import InputError
+from suffice.data.files.format import FileFormat
+
+if TYPE_CHECKING:
+    from suffice.data.files.source import TableSource
+
+WRITTEN = "written"
+"""Marks a path that the command writes, as in ``Annotated[Path, typer.Option(), WRITTEN]``."""
+
+
+def _option(panel: str, flags: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(
+        *flags.split(), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+    )
+
+
+def _reading(flags: str, metavar: str | None, text: str) -> Any:
+    return _option("Reading the file (each is guessed if left out)", flags, metavar, text)
+
+
+def _columns(flags: str, metavar: str, text: str) -> Any:
+    return _option("Columns (each option can be repeated)", flags, metavar, text)
+
+
+def _output(flags: str, metavar: str | None, text: str) -> Any:
+    return _option("Output", flags, metavar, text)
+
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="A table: CSV, TSV, Parquet, Excel, .npy or .npz, or - for standard input.",
+    ),
+]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+Json = Annotated[bool, _output("--json", None, "Print the result as JSON.")]
+Report = Annotated[Path | None, _output("--report", "OUT.html", "Write a report."), WRITTEN]
+Save = Annotated[Path | None, _output("--save", "MODEL", "Save the fitted model."), WRITTEN]
+Output = Annotated[
+    Path | None,
+    _output("-o --output", "OUT", "Write a table: .csv, .tsv, .parquet or .xlsx."),
+    WRITTEN,
+]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Overrides of the guesses about a file's format."""
+
+    separator: Annotated[
+        str | None, _reading("--separator", "CHAR", "A character, or tab or space.")
+    ] = None
+    decimal: Annotated[str | None, _reading("--decimal", ".|,", "The decimal mark.")] = None
+    encoding: Annotated[str | None, _reading("--encoding", "NAME", "Such as utf-8 or cp1252.")] = (
+        None
+    )
+    header: Annotated[
+        bool | None, _reading("--header/--no-header", None, "Whether a row names the columns.")
+    ] = None
+    skip_lines: Annotated[int | None, _reading("--skip-lines", "N", "Lines above the header.")] = (
+        None
+    )
+    skip_footer: Annotated[
+        int | None, _reading("--skip-footer", "N", "Lines to drop from the end.")
+    ] = None
+    sheet: Annotated[str | None, _reading("--sheet", "NAME", "The sheet of a workbook.")] = None
+    array: Annotated[str | None, _reading("--array", "NAME", "The array of a .npz file.")] = None
+    day_first: Annotated[
+        bool | None, _reading("--day-first/--month-first", None, "How to read 01/02/2024.")
+    ] = None
+
+    def open(self, file: Path) -> "TableSource":
+        """Open ``file`` as a table, to read whole or in batches."""
+        from suffice.data.files.read import open_table
+
+        return open_table(file, FileFormat(**asdict(self)))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Overrides of the guesses about what each column holds."""
+
+    ignore: Annotated[list[str] | None, _columns("--ignore", "NAME", "Leave a column out.")] = None
+    keep: Annotated[
+        list[str] | None, _columns("--keep", "NAME", "Use a column that would be set aside.")
+    ] = None
+    categorical: Annotated[
+        list[str] | None, _columns("--categorical", "NAME", "Treat its values as categories.")
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        _columns("--missing", "COLUMN=VALUE", "A code that means missing; * is every column."),
+    ] = None
+
+    def missing_codes(self) -> dict[str, list[str]]:
+        """Return the values of ``--missing``, by column."""
+        codes: dict[str, list[str]] = {}
+        for pair in self.missing or []:
+            name, equals, value = pair.rpartition("=")
+            if not (name and equals):
+                raise InputError(
+                    f"--missing takes COLUMN=VALUE, such as --missing age=-9, not {pair!r}."
+                )
+            codes.setdefault(name, []).append(value)
+        return codes
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How rows are held out."""
+
+    split_by: Annotated[
+        str | None,
+        _option("Held-out rows", "--split-by", "NAME", "Keep the rows of one subject together."),
+    ] = None
+    time: Annotated[
+        str | None, _option("Held-out rows", "--time", "NAME", "Hold out the latest rows.")
+    ] = None

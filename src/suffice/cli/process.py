@@ -1,0 +1,68 @@
+"""Settings of the whole process, which the command line makes and the library never does."""
+
+import io
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from suffice.data.files.atomic import discard_unfinished
+
+_SHOW_CURSOR = b"\x1b[?25h"
+
+
+def exit_on_interrupt() -> None:
+    """End the process at once on Ctrl-C or SIGTERM, leaving no half-written file.
+
+    Python runs signal handlers only between bytecodes of the main thread, which may spend
+    minutes inside BLAS or a compiled training loop. So a second thread waits for signals too.
+    """
+    fatal = [s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN]
+    for number in fatal:
+        signal.signal(number, lambda number, frame: _stop(number))
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
+
+    def watch() -> None:
+        with sender:
+            while (number := receiver.recv(1)[0]) not in fatal:
+                pass
+            _stop(number)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _stop(signal_number: int) -> None:
+    discard_unfinished()
+    if os.isatty(2):
+        os.write(2, _SHOW_CURSOR + b"\n")
+    os._exit(128 + signal_number)
+
+
+def tolerate_any_text() -> None:
+    """Escape the characters that the terminal's encoding lacks, where Python would raise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def keep_compiled_code() -> None:
+    """Point JAX's compilation cache at the user's cache folder, unless they have set it."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    # With no home, or a read-only one, commands merely compile on each run.
+    with suppress(OSError, RuntimeError):
+        folder = _cache_home() / "suffice" / "jax"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+
+def _cache_home() -> Path:
+    if stated := os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA"):
+        return Path(stated)
+    return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")

@@ -1,0 +1,44 @@
+"""What a user may state about a file, in place of the reader's guesses."""
+
+from dataclasses import dataclass
+
+from suffice.data.errors import InputError
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """Overrides of the reader's guesses. ``None`` leaves a guess to the reader."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    skip_footer: int | None = None
+    sheet: str | None = None
+    array: str | None = None
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            separator = {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
+            if len(separator.encode()) != 1 or separator in '"\r\n':
+                raise InputError(
+                    f"{self.separator!r} cannot separate columns. Give one ASCII character, "
+                    f"or one of: {', '.join(SEPARATORS)}."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if min(self.skip_lines or 0, self.skip_footer or 0) < 0:
+            raise InputError("The number of lines to skip must be 0 or more.")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, UnicodeError):
+                raise InputError(
+                    f"There is no text encoding named {self.encoding!r}. "
+                    "Usual ones are utf-8, utf-16, cp1252 and shift_jis."
+                ) from None

@@ -1,0 +1,1 @@
+"""Results as plain summaries, for the terminal, JSON and HTML."""

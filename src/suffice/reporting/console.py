@@ -1,0 +1,157 @@
+"""Terminal and JSON output. Results go to standard output, and all else to standard error.
+
+Column names and values come from users' files, so nothing printed here is read as markup, and
+control codes are spelt out.
+"""
+
+import dataclasses
+import json
+import math
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from suffice.data.errors import Notice
+from suffice.data.progress import Advance, listening
+
+# C0 and C1 controls, the marks that reverse the direction of text, and lone surrogates.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNWRAPPED_WIDTH = 240
+
+
+@dataclasses.dataclass
+class _Session:
+    """The notices printed so far, and the progress bars that they must not tear."""
+
+    notices: list[str] = dataclasses.field(default_factory=list)
+    bars: Progress | None = None
+
+
+_session: ContextVar[_Session | None] = ContextVar("session", default=None)
+
+
+def plain(value: object) -> str:
+    """Return ``value`` as one line of text, with its control codes spelt out."""
+    return _CONTROLS.sub(lambda code: code[0].encode("unicode_escape").decode(), str(value))
+
+
+def say(*parts: str | tuple[str, str], style: str = "", stderr: bool = False) -> None:
+    """Print one paragraph. A part is text, or a pair of text and a Rich style."""
+    console = _console(stderr)
+    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+    text = Text.assemble(*((plain(words), look) for words, look in pairs), style=style)
+    # Wrapping would break a search for a phrase in redirected output.
+    console.print(text, soft_wrap=not console.is_terminal)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
+    """Print a table. ``align`` has one letter a column, ``l`` (the default) or ``r``."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header, side in zip(headers, align.ljust(len(headers), "l"), strict=True):
+        grid.add_column(
+            Text(plain(header)), justify="right" if side == "r" else "left", overflow="fold"
+        )
+    for row in rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    _console(stderr=False).print(grid)
+
+
+def jsonable(value: Any) -> Any:
+    """Return ``value`` as plain JSON types, with None for NaN and the infinities."""
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def print_json(value: Any) -> None:
+    """Print ``value`` as strict JSON. It may hold dataclasses and NumPy values."""
+    print(json.dumps(jsonable(value), indent=2, allow_nan=False), flush=True)
+
+
+def print_error(message: str) -> None:
+    """Print the one message that ends a command."""
+    say(("Error: ", "bold red"), message, stderr=True)
+
+
+def notices() -> list[str]:
+    """Return the notices that the running command has printed."""
+    session = _session.get()
+    return list(session.notices) if session else []
+
+
+@contextmanager
+def narrating() -> Iterator[None]:
+    """Print each distinct notice once, and draw progress bars, while the block runs."""
+    session = _Session()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        text = " ".join(str(message).splitlines())
+        if text not in session.notices:
+            session.notices.append(text)
+            label = "Note: " if issubclass(category, Notice) else "Warning: "
+            say((label, "yellow"), text, stderr=True)
+
+    token = _session.set(session)
+    try:
+        with warnings.catch_warnings(), listening(_bar if sys.stderr.isatty() else None):
+            warnings.simplefilter("always", Notice)
+            warnings.showwarning = show
+            yield
+    finally:
+        _session.reset(token)
+        if session.bars:
+            session.bars.stop()
+
+
+@contextmanager
+def _bar(label: str, total: float | None) -> Iterator[Advance]:
+    session = _session.get()
+    assert session is not None
+    if session.bars is None:
+        session.bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=_console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=5,
+        )
+        session.bars.start()
+    bars = session.bars
+    task = bars.add_task(plain(label), total=total)
+    try:
+        yield lambda units: bars.advance(task, units)
+    finally:
+        bars.remove_task(task)
+        if not bars.tasks:
+            bars.stop()
+            session.bars = None
+
+
+def _console(stderr: bool) -> Console:
+    session = _session.get()
+    if stderr and session and session.bars:
+        return session.bars.console
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else _UNWRAPPED_WIDTH
+    return Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
