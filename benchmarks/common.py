@@ -1,0 +1,51 @@
+"""What the benchmarks share: arguments, Markdown tables, timers and resumable cells."""
+
+import argparse
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """Start a command line that takes the data folder."""
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("data", type=Path, help="the folder that holds the data sets")
+    return result
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a Markdown table, a row as soon as it is ready."""
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header)):
+        print("| " + " | ".join(row) + " |")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def timed(work: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> Any:
+    """Return what ``work`` returns, and the seconds that it took."""
+    start = clock()
+    result = work()
+    return result, clock() - start
+
+
+def cell(name: str, compute: Callable[[], Any] | None) -> Any:
+    """Return the saved result of this name, computing it if need be.
+
+    With no ``compute``, a cell that was never run gives None. Delete ``benchmarks/results``
+    to start afresh.
+    """
+    path = RESULTS / (re.sub(r"[^\w./=-]+", "_", name) + ".json")
+    if not path.exists():
+        if compute is None:
+            return None
+        text = json.dumps(compute(), default=lambda value: value.tolist())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".tmp").write_text(text)
+        path.with_suffix(".tmp").replace(path)
+    return json.loads(path.read_text())

@@ -1,0 +1,126 @@
+"""Turn the names, groups and costs that users give into positions and arrays."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.errors import InputError, unknown_name
+
+Key = str | int
+Groups = Mapping[str, Iterable[Key]] | Sequence[Iterable[Key]]
+
+
+def positions(
+    keys: Key | Iterable[Key] | None, names: Sequence[str], what: str = "column"
+) -> list[int]:
+    """Find names or positions among ``names``, in the order given and without repeats."""
+    if keys is None:
+        return []
+    wanted: list[Any] = list(keys) if np.iterable(keys) and not isinstance(keys, str) else [keys]
+    if len(wanted) == len(names) and all(isinstance(key, bool | np.bool_) for key in wanted):
+        return np.flatnonzero(wanted).tolist()
+    where = {name: j for j, name in enumerate(names)}
+    found = []
+    for key in wanted:
+        if isinstance(key, Integral) and not isinstance(key, bool):
+            if not 0 <= int(key) < len(names):
+                raise InputError(f"There is no {what} {key}: positions run 0 to {len(names) - 1}.")
+            found.append(int(key))
+        elif key in where:
+            found.append(where[key])
+        else:
+            raise unknown_name(key, names, what)
+    return list(dict.fromkeys(found))
+
+
+@dataclass(frozen=True)
+class Features:
+    """The units that get selected. ``owner[j]`` is column j's feature, or -1 if it has none."""
+
+    names: tuple[str, ...]
+    column_names: tuple[str, ...]
+    owner: NDArray[np.intp]
+
+    @classmethod
+    def of(
+        cls, column_names: Sequence[str], usable: Iterable[int], groups: Groups | None = None
+    ) -> "Features":
+        """Make one feature of each group, and one of each other usable column."""
+        group_of = _group_names(column_names, groups)
+        owner = np.full(len(column_names), -1, dtype=np.intp)
+        index: dict[str, int] = {}
+        for j in usable:
+            owner[j] = index.setdefault(group_of.get(j, column_names[j]), len(index))
+        return cls(tuple(index), tuple(column_names), owner)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def columns(self, feature: int) -> NDArray[np.intp]:
+        """The positions of a feature's columns."""
+        return np.flatnonzero(self.owner == feature)
+
+    def find(self, keys: Key | Iterable[Key] | None) -> list[int]:
+        """Find features by their own name, or by the name or position of one of their columns."""
+        if keys is None:
+            return []
+        columns = set(self.column_names)
+        groups = [name for name in self.names if name not in columns]
+        owners = [*self.owner.tolist(), *(self.names.index(name) for name in groups)]
+        names = [*self.column_names, *groups]
+        found = []
+        for j in positions(keys, names):
+            if owners[j] < 0:
+                raise InputError(f"Column {names[j]!r} is set aside, so it is no feature.")
+            found.append(owners[j])
+        return list(dict.fromkeys(found))
+
+    def costs(self, costs: Mapping[Key, float] | Sequence[float] | None) -> NDArray[np.float64]:
+        """Price each feature: 1, unless ``costs`` names it. A group is charged once.
+
+        ``costs`` is a mapping, or has one number a column. A group that is priced through
+        its columns costs as much as the dearest of them.
+        """
+        if costs is None:
+            return np.ones(len(self))
+        if hasattr(costs, "items"):
+            pairs = list(costs.items())
+        elif len(costs) == len(self.owner):
+            pairs = [(j, cost) for j, cost in enumerate(costs) if self.owner[j] >= 0]
+        else:
+            raise InputError(f"costs has {len(costs)} numbers for {len(self.owner)} columns.")
+        prices = np.full(len(self), np.nan)
+        for key, cost in pairs:
+            if not (isinstance(cost, int | float | np.number) and 0 <= cost < np.inf):
+                raise InputError(f"The cost of {key!r} is {cost!r}. Give a number, 0 or more.")
+            (feature,) = self.find(key)
+            prices[feature] = np.fmax(prices[feature], cost)
+        return np.nan_to_num(prices, nan=1.0)
+
+    def to_columns(self, masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Spread masks over features to masks over the original columns."""
+        return masks[..., self.owner] & (self.owner >= 0)
+
+
+def _group_names(column_names: Sequence[str], groups: Groups | None) -> dict[int, str]:
+    if groups is None:
+        return {}
+    named = groups.items() if isinstance(groups, Mapping) else [(None, keys) for keys in groups]
+    group_of: dict[int, str] = {}
+    for given, keys in named:
+        members = positions(keys, column_names)
+        name = " + ".join(column_names[j] for j in members) if given is None else str(given)
+        if not members:
+            raise InputError(f"The group {name!r} has no columns.")
+        if name in column_names and column_names.index(name) not in members:
+            raise InputError(f"The group {name!r} has the name of a column outside it.")
+        for j in members:
+            if group_of.setdefault(j, name) != name:
+                raise InputError(
+                    f"Column {column_names[j]!r} is in two groups, {group_of[j]!r} and {name!r}."
+                )
+    return group_of

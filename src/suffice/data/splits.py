@@ -1,0 +1,101 @@
+"""The one way to split rows: shuffled, stratified, by subject or by time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.column import as_labels
+from suffice.data.errors import InputError
+from suffice.data.table import read_vector
+
+Rows = NDArray[np.intp]
+
+
+def draw_seed(random_state: Any) -> int:
+    """Turn a ``random_state`` argument into a seed, without touching NumPy's global state."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if isinstance(random_state, int | np.integer) and random_state < 0:
+        raise InputError(f"The seed is {random_state}. Give a whole number, 0 or more.")
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))
+
+
+def subject_codes(groups: Any, n_rows: int) -> Rows:
+    """Number the subjects. A row with no subject is one of its own."""
+    values = groups if hasattr(groups, "dtype") else np.array(groups, dtype=object)
+    if len(values) != n_rows:
+        raise InputError(f"groups has {len(values):,} values for {n_rows:,} rows.")
+    index = as_labels(read_vector(values)).index
+    return np.unique(np.where(index < 0, -1 - np.arange(n_rows), index), return_inverse=True)[1]
+
+
+def holdout(
+    n_rows: int,
+    share: float,
+    seed: int,
+    *,
+    strata: NDArray[Any] | None = None,
+    groups: Any = None,
+    time: NDArray[Any] | None = None,
+) -> tuple[Rows, Rows]:
+    """Split rows into those to fit on and about ``share`` of them to hold out.
+
+    Each of the ``strata`` is shared out in proportion, each of the ``groups`` stays on one
+    side, and with ``time`` the latest rows are held out.
+    """
+    unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)
+    _require_units(unit, 2, groups)
+    place = _places(unit, seed, strata) if time is None else _places_in_time(unit, time)
+    if place.min() == place.max():
+        raise InputError("No later rows can be held out, because all rows have the same time.")
+    cut = np.clip(1 - share, np.nextafter(place.min(), 2), place.max())
+    return np.flatnonzero(place < cut), np.flatnonzero(place >= cut)
+
+
+def folds(
+    n_rows: int,
+    count: int,
+    seed: int,
+    *,
+    strata: NDArray[Any] | None = None,
+    groups: Any = None,
+) -> list[tuple[Rows, Rows]]:
+    """Make up to ``count`` splits that hold out each row once. See ``holdout``."""
+    unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)
+    _require_units(unit, 2, groups)
+    fold = (_places(unit, seed, strata) * count).astype(int)
+    if fold.min() == fold.max():
+        fold = unit % count
+    return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
+
+
+def _require_units(unit: Rows, least: int, groups: Any) -> None:
+    count = int(unit.max(initial=-1)) + 1
+    if count < least:
+        what = "sample" if groups is None else "subject"
+        raise InputError(f"There are too few rows to hold any out: only {count} {what}.")
+
+
+def _places(unit: Rows, seed: int, strata: NDArray[Any] | None) -> NDArray[np.float64]:
+    """Spread the units of each stratum evenly over (0, 1), in a random order."""
+    rng = np.random.default_rng(seed)
+    stratum = np.zeros(unit.max() + 1, dtype=np.intp)
+    if strata is not None:
+        _, inverse, counts = np.unique(strata, return_inverse=True, return_counts=True)
+        commonest_first = np.argsort(-counts[inverse], kind="stable")
+        stratum[unit[commonest_first]] = inverse[commonest_first]  # A subject's rarest one wins.
+    place = np.empty(len(stratum))
+    for value in np.unique(stratum):
+        members = rng.permutation(np.flatnonzero(stratum == value))
+        place[members] = (np.arange(len(members)) + 0.5) / len(members)
+    return place[unit]
+
+
+def _places_in_time(unit: Rows, time: NDArray[Any]) -> NDArray[np.float64]:
+    """Place each unit by its latest row, so that equal times stay on one side."""
+    if np.isnan(time).any():
+        raise InputError(f"The time is missing in row {int(np.argmax(np.isnan(time))) + 1:,}.")
+    latest = np.full(unit.max() + 1, -np.inf)
+    np.maximum.at(latest, unit, time)
+    return np.searchsorted(np.sort(latest[unit]), latest[unit]) / len(unit)

@@ -1,0 +1,186 @@
+"""One view of arrays and of pandas and Polars frames, a column at a time."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.errors import InputError, listing
+
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column that is not stored as numbers: ``values[index[i]]`` is row i, and -1 a gap."""
+
+    index: NDArray[np.intp]
+    values: list[Any]
+
+
+@dataclass(frozen=True)
+class Dates:
+    """A column of dates or times, as days since 1970."""
+
+    days: NDArray[np.float64]
+
+
+RawColumn = NDArray[np.float64] | Labels | Dates
+
+
+def default_names(count: int) -> list[str]:
+    """Name the columns of a table that has no header."""
+    return [f"column_{position + 1}" for position in range(count)]
+
+
+def is_frame(X: Any) -> bool:
+    """Whether X is an in-memory data frame of any library that Narwhals knows."""
+    return nw.dependencies.is_into_dataframe(X) or isinstance(X, nw.DataFrame)
+
+
+def take_rows(X: Any, rows: NDArray[np.integer]) -> Any:
+    """Return the rows of X at these positions, in the caller's type."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+
+def count_rows(X: Any) -> int:
+    """Count the rows of an array, a frame or a list."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+class Table:
+    """Wrap X, without copying it. ``matrix`` is set when X is a plain array of numbers."""
+
+    def __init__(self, X: Any) -> None:
+        self.matrix: NDArray[Any] | None = None
+        self.named = False
+        if is_frame(X):
+            self._source = X if hasattr(X, "iloc") else nw.from_native(X).to_polars()
+            self.named = all(isinstance(name, str) for name in self._source.columns)
+        else:
+            self._source = _as_array(X)
+            if self._source.dtype.kind in "biuf":
+                self.matrix = self._source
+        self.n_rows, width = self._source.shape
+        if self.n_rows == 0 or width == 0:
+            raise InputError(f"The table is empty: it has {self.n_rows} rows and {width} columns.")
+        self.names: list[str] = list(self._source.columns) if self.named else default_names(width)
+        if self.named and len(set(self.names)) < width:
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise InputError(f"Several columns are named {listing(repeated)}. Rename them.")
+
+    def column(self, position: int) -> RawColumn:
+        """Read one column."""
+        if isinstance(self._source, np.ndarray):
+            return read_vector(self._source[:, position])
+        if hasattr(self._source, "iloc"):
+            return read_vector(self._source.iloc[:, position])
+        return read_vector(self._source.to_series(position))
+
+
+def read_vector(values: Any) -> RawColumn:
+    """Read a one-dimensional array, or a pandas or Polars series."""
+    if hasattr(values, "iloc"):
+        return _from_pandas(values)
+    if nw.dependencies.is_polars_series(values):
+        return _from_polars(values)
+    if values.dtype.kind in "iuf":
+        return values.astype(np.float64, copy=False)
+    if values.dtype.kind == "M":
+        return _from_datetimes(values)
+    return factorize(values.tolist())
+
+
+def factorize(values: list[Any]) -> Labels:
+    """Number the distinct values of a list, in order of appearance."""
+    seen: dict[Any, int] = {}
+    index = [-1 if _is_null(value) else seen.setdefault(value, len(seen)) for value in values]
+    return Labels(np.array(index, dtype=np.intp), list(seen))
+
+
+def build_frame(columns: Mapping[str, Any], like: Any) -> Any:
+    """Make a frame of the same library as ``like``, with its index if it has one."""
+    backend = nw.get_native_namespace(nw.from_native(like, eager_only=True))
+    frame = nw.from_dict(dict(columns), backend=backend).to_native()
+    if hasattr(like, "iloc") and len(like) == len(frame):
+        frame.index = like.index
+    return frame
+
+
+def _as_array(X: Any) -> NDArray[Any]:
+    from sklearn.utils import check_array
+
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside the text into text.
+    array = check_array(X, dtype=None, ensure_all_finite=False)
+    if array.dtype == object and not any(isinstance(value, str) for value in array.flat):
+        gaps = np.frompyfunc(_is_null, 1, 1)(array).astype(bool)
+        return np.where(gaps, np.nan, array).astype(np.float64)
+    return array
+
+
+def _is_null(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _from_datetimes(values: NDArray[np.datetime64]) -> Dates:
+    ticks = values.astype("datetime64[us]").astype(np.int64)
+    return Dates(np.where(np.isnat(values), np.nan, ticks / _MICROSECONDS_A_DAY))
+
+
+def to_datetimes(days: NDArray[np.floating]) -> NDArray[np.datetime64]:
+    """Turn days since 1970 back into times, to the second."""
+    seconds = np.round(np.nan_to_num(days) * 86_400).astype(np.int64).astype("datetime64[s]")
+    return np.where(np.isnan(days), np.datetime64("NaT", "s"), seconds).astype("datetime64[us]")
+
+
+def _from_pandas(series: Any) -> RawColumn:
+    kind = series.dtype.kind
+    if kind in "iuf":
+        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    if kind == "M":
+        naive = series.dt.tz_convert(None) if series.dt.tz else series
+        return _from_datetimes(naive.to_numpy(dtype="datetime64[us]"))
+    if kind == "m":
+        return series.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan)
+    try:
+        index, values = series.factorize()
+    except TypeError:
+        raise InputError(f"Column {series.name!r} holds lists or records. Drop it.") from None
+    return Labels(index, values.tolist())
+
+
+def _from_polars(series: Any) -> RawColumn:
+    import polars as pl
+
+    if series.dtype.is_numeric():
+        return series.cast(pl.Float64).to_numpy()
+    if series.dtype in (pl.Date, pl.Datetime):
+        return _from_datetimes(series.to_numpy())
+    if series.dtype == pl.Duration:
+        return (series.dt.total_microseconds() / 1e6).to_numpy()
+    if series.dtype == pl.Boolean:
+        return Labels(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
+    if series.dtype.is_nested():
+        raise InputError(f"Column {series.name!r} holds lists or records. Drop it.")
+    text = series.cast(pl.String)
+    values = text.drop_nulls().unique(maintain_order=True)
+    index = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
+    return Labels(index.to_numpy(), values.to_list())
+
+
+def declared_categorical(X: Any) -> set[int]:
+    """Find the columns whose own type says that they are categories."""
+    if not is_frame(X):
+        return set()
+    kinds = X.dtypes if hasattr(X, "iloc") else nw.from_native(X).schema.dtypes()
+    words = ("category", "categorical", "enum")
+    return {j for j, kind in enumerate(kinds) if str(kind).lower().startswith(words)}

@@ -1,0 +1,1 @@
+"""The networks, and the one compiled training loop that every method uses."""
