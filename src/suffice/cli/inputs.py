@@ -58,6 +58,7 @@ def column_params(
     """Return an estimator's ``ignore``, ``keep``, ``categorical`` and ``missing``.
 
     The columns that split rows, and the labels of a ``.npz`` file, are ignored unless kept.
+    The source is told which columns may hold words, so call this before reading it.
     """
     ignore, keep, categorical = columns.ignore or [], columns.keep or [], columns.categorical or []
     missing = columns.missing_codes()
@@ -75,6 +76,7 @@ def column_params(
     for name in labels:
         notify(f"Set aside {name!r}, which is stored beside the table. --keep {name} uses it.")
     aside = dict.fromkeys([*ignore, *labels, *(name for name in splitters if name not in keep)])
+    source.declare([*aside, *categorical, *splitters], missing)
     return {
         "ignore": [name for name in aside if name != target] or None,
         "keep": [name for name in keep if name != target] or None,

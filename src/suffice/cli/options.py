@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from suffice.data.errors import InputError
-from suffice.data.files.format import FileFormat
+from suffice.data.files.format import FileFormat, output_format
 
 if TYPE_CHECKING:
     from suffice.data.files.source import TableSource
@@ -38,6 +38,12 @@ def _output(flags: str, metavar: str | None, text: str) -> Any:
     return _option("Output", flags, metavar, text)
 
 
+def _check_format(path: Path | None) -> Path | None:
+    if path is not None:
+        output_format(path)
+    return path
+
+
 File = Annotated[
     Path,
     typer.Argument(
@@ -52,7 +58,14 @@ Report = Annotated[Path | None, _output("--report", "OUT.html", "Write a report.
 Save = Annotated[Path | None, _output("--save", "MODEL", "Save the fitted model."), WRITTEN]
 Output = Annotated[
     Path | None,
-    _output("-o --output", "OUT", "Write a table: .csv, .tsv, .parquet or .xlsx."),
+    typer.Option(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="Write a table: .csv, .tsv, .parquet or .xlsx, or - for standard output.",
+        rich_help_panel="Output",
+        callback=_check_format,
+    ),
     WRITTEN,
 ]
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -47,15 +48,28 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     finally:
-        scratch.unlink(missing_ok=True)
-        _unfinished.discard(scratch)
+        discard(scratch)
+
+
+def temporary_file() -> Path:
+    """Create an empty private file, which the caller is to ``discard``."""
+    handle, name = tempfile.mkstemp(prefix="suffice-")
+    os.close(handle)
+    _unfinished.add(Path(name))
+    return Path(name)
+
+
+def discard(scratch: Path) -> None:
+    """Remove a scratch file, if it is still there."""
+    with suppress(OSError):
+        scratch.unlink()
+    _unfinished.discard(scratch)
 
 
 def discard_unfinished() -> None:
-    """Remove the scratch files of writes in progress, ahead of an abrupt exit."""
+    """Remove every scratch file, ahead of an abrupt exit."""
     for scratch in list(_unfinished):
-        with suppress(OSError):
-            scratch.unlink()
+        discard(scratch)
 
 
 def _is_device(path: Path) -> bool:

@@ -1,10 +1,15 @@
-"""What a user may state about a file, in place of the reader's guesses."""
+"""What a user states about a file's format, by an option or by its name."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from suffice.data.errors import InputError
+from suffice.data.lazy import require
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+#: Text such as =1+1 is written behind an apostrophe, which keeps a spreadsheet from running it.
+DEFUSED = r"^'([-=+@].)"
+_WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,18 @@ class FileFormat:
                     f"There is no text encoding named {self.encoding!r}. "
                     "Usual ones are utf-8, utf-16, cp1252 and shift_jis."
                 ) from None
+
+
+def output_format(path: Path) -> str:
+    """Return the extension that decides how ``path`` is written. Devices and ``-`` get CSV."""
+    if str(path) == "-" or (path.exists() and not path.is_file()):
+        return ".csv"
+    for extension in _WRITTEN:
+        if path.name.lower().endswith(extension):
+            if extension == ".xlsx":
+                require("xlsxwriter", "excel", "Writing a workbook")
+            return extension
+    raise InputError(
+        f"Cannot tell which format to write from the name {path}. "
+        f"End it with one of: {', '.join(_WRITTEN)}."
+    )

@@ -1,0 +1,82 @@
+"""Read numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), $5 and 7%."""
+
+import polars as pl
+
+from suffice.data.column import GAP_WORDS
+
+GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
+    *("none", "n.a.", "-", "--", "–", "—", ".", "..", "\\n", "-nan", "<na>", "nat"),
+    *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
+}
+
+_NUMERAL = (
+    r"^(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[$€£¥₹])? ?(?P<inner>-)?"
+    r"(?P<digits>[.,]?[0-9][0-9.,' ]*?(?:e[-+]?[0-9]+)?) ?(?P<after>[%$€£¥₹])?"
+    r"(?P<trailing>-)?(?P<close>\))?$"
+)
+_LEAD, _POWER = "[1-9][0-9]{0,2}", "(e[-+]?[0-9]+)?"
+_SPACED = f"{_LEAD}([ '][0-9]{{3}})+"
+_BY_COMMAS = f"{_LEAD}(,[0-9]{{2,3}})*,[0-9]{{3}}"
+_BY_POINTS = rf"{_LEAD}(\.[0-9]{{3}})+"
+# The first pattern that fits names the form. 1.234 and 1,234 can be read in either way.
+_FORMS = {
+    "padded": "0[0-9]+|[0-9]{19,}",
+    "whole": f"[0-9]+|{_SPACED}",
+    "power": "[0-9]+e[-+]?[0-9]+",
+    "one point": rf"{_LEAD}\.[0-9]{{3}}",
+    "one comma": f"{_LEAD},[0-9]{{3}}",
+    "thousands commas": _BY_COMMAS,
+    "thousands points": _BY_POINTS,
+    "decimal point": rf"([0-9]*|{_SPACED}|{_BY_COMMAS})\.[0-9]*{_POWER}",
+    "decimal comma": f"([0-9]*|{_SPACED}|{_BY_POINTS}),[0-9]+{_POWER}",
+}
+NUMBER_FORMS = frozenset(_FORMS)
+#: By decimal mark: the forms that prove it, that are whole under it, and that are valid under it.
+PROVES = {".": {"decimal point", "thousands commas"}, ",": {"decimal comma", "thousands points"}}
+WHOLE = {
+    ".": {"padded", "whole", "one comma", "thousands commas"},
+    ",": {"padded", "whole", "one point", "thousands points"},
+}
+VALID = {".": NUMBER_FORMS - PROVES[","], ",": NUMBER_FORMS - PROVES["."]}
+
+
+def number_forms(values: pl.Series) -> pl.DataFrame:
+    """Name each value's ``form``, null if it is no number, and the ``unit`` written beside it."""
+    digits = pl.col("digits")
+    fitting = [
+        pl.when(digits.str.contains(f"^({pattern})$")).then(pl.lit(form))
+        for form, pattern in _FORMS.items()
+    ]
+    infinite = pl.when(values.str.contains("(?i)^[-+]?inf(inity)?$")).then(pl.lit("power"))
+    return _parts(values).select(form=pl.coalesce(*fitting, infinite), unit=pl.col("unit"))
+
+
+def read_numbers(values: pl.Series, mark: str, dtype: type[pl.DataType]) -> pl.Series:
+    """Read text whose decimal mark is ``mark``. Whatever is no number becomes null."""
+    numbers = (values if mark == "." else _bare(values, mark)).cast(dtype, strict=False)
+    if numbers.null_count() == values.null_count():
+        return numbers
+    rest = (numbers.is_null() & values.is_not_null()).arg_true()
+    parts = _parts(values.gather(rest))
+    size = _bare(parts["digits"], mark).cast(dtype, strict=False)
+    return numbers.scatter(rest, (-size).zip_with(parts["negative"], size))
+
+
+def _bare(digits: pl.Series, mark: str) -> pl.Series:
+    groups = [" ", "'", "," if mark == "." else "."]
+    return digits.str.replace_many([*groups, mark], ["", "", "", "."])
+
+
+def _parts(values: pl.Series) -> pl.DataFrame:
+    text = values.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    bracketed = pl.col("open").is_not_null()
+    minus = [pl.col(part).eq_missing("-") for part in ("sign", "inner", "trailing")]
+    signs = pl.sum_horizontal(bracketed, *minus)
+    balanced = (bracketed == pl.col("close").is_not_null()) & (signs <= 1)
+    parts = text.str.extract_groups(_NUMERAL).struct.unnest()
+    return parts.select(
+        digits=pl.when(balanced).then("digits"),
+        negative=signs == 1,
+        unit=pl.coalesce("before", "after", pl.lit("")),
+    )
