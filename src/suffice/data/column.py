@@ -1,6 +1,8 @@
 """One column's type, and its values as numbers and back."""
 
+import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +18,9 @@ Kind = Literal["numeric", "date", "categorical", "ignored"]
 
 def spelling(value: Any) -> str:
     """Reduce a value to the form in which ``Yes`` and `` YES``, or 3 and 3.0, are equal."""
-    text = " ".join(str(value).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    if text.endswith(".") and text[-2:-1].isalpha():
+        text = text[:-1]
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
 
 
@@ -55,7 +59,7 @@ class Column:
 
     ``low`` and ``high`` bound its numbers, ``gap_codes`` are the values declared to mean
     missing, and ``reason`` says why it is ignored. A constant column that is ignored keeps its
-    value as its only category.
+    value as its only category. ``day_first`` says how dates that come as text are read.
     """
 
     name: str
@@ -66,6 +70,7 @@ class Column:
     has_gaps: bool = False
     gap_codes: tuple[Any, ...] = ()
     reason: str = ""
+    day_first: bool = False
 
     def encode(self, raw: RawColumn) -> NDArray[np.float64]:
         """Turn values into numbers or category indices, with NaN for gaps."""
@@ -97,28 +102,46 @@ class Column:
         known |= {spelling(value): i for i, value in enumerate(self.categories)}
         if self.categories and isinstance(self.categories[0], bool):
             known |= {str(int(value)): i for i, value in enumerate(self.categories)}
-        spellings = [spelling(value) for value in labels.values]
-        unseen = [i for i, word in enumerate(spellings) if word not in known]
+        exact = {value: i for i, value in enumerate(self.categories) if isinstance(value, str)}
+
+        def find(value: Any) -> float | None:
+            if isinstance(value, str) and value.strip() in exact:
+                return exact[value.strip()]
+            if (word := spelling(value)) in known:
+                return known[word]
+            return self._by_number.get(as_number(value))
+
+        indices = [find(value) for value in labels.values]
+        unseen = [i for i, index in enumerate(indices) if index is None]
         rows = int(np.isin(labels.index, unseen).sum()) if unseen else 0
         if rows:
             notify(
                 f"Column {self.name!r} has categories that were not seen in fitting, in {rows:,} "
                 f"rows: {listing(labels.values[i] for i in unseen)}. They count as missing."
             )
-        return spread(labels, [known.get(word, np.nan) for word in spellings])
+        return spread(labels, [np.nan if index is None else index for index in indices])
+
+    @cached_property
+    def _by_number(self) -> dict[float | None, int]:
+        """One file's text 07 or 1.50 is another file's number."""
+        numbers = {as_number(value): i for i, value in enumerate(self.categories)}
+        return {number: i for number, i in numbers.items() if number is not None}
 
     def _parse(self, labels: Labels) -> NDArray[np.float64]:
         gaps = {spelling(code) for code in self.gap_codes}
-        read = _as_days if self.kind == "date" else as_number
+        dated = self.kind == "date"
+        read = as_days(labels.values, self.day_first) if dated else map(as_number, labels.values)
         numbers = []
-        for i, value in enumerate(labels.values):
-            number = np.nan if gaps and spelling(value) in gaps else read(value)
+        for i, (value, number) in enumerate(zip(labels.values, read, strict=True)):
+            if (gaps or number is None) and spelling(value) in gaps | GAP_WORDS:
+                number = np.nan
             if number is None:
-                holds = "dates" if self.kind == "date" else "numbers"
+                holds = "dates" if dated else "numbers"
                 raise InputError(
                     f"Column {self.name!r} holds {holds}, but row "
                     f"{int(np.argmax(labels.index == i)) + 1:,} has {value!r}. Correct it, "
-                    "declare it a missing value, or declare the column categorical."
+                    "declare it a gap with --missing (missing=), or pass --categorical "
+                    "(categorical=)."
                 )
             numbers.append(number)
         return spread(labels, numbers)
@@ -133,10 +156,11 @@ def infinite_values(name: str, numbers: NDArray[np.floating]) -> InputError:
     )
 
 
-def _as_days(value: Any) -> float | None:
-    if spelling(value) in GAP_WORDS:
-        return np.nan
-    try:
-        return float(np.datetime64(value, "us").astype(np.int64) / 86_400e6)
-    except ValueError:
-        return None
+def as_days(values: list[Any], day_first: bool) -> list[float | None]:
+    """Read dates, or their text, as days since 1970. None stands for what is no date."""
+    import polars as pl
+
+    from suffice.data.dates import read_dates
+
+    times = read_dates(pl.Series(list(map(str, values)), dtype=pl.String))
+    return (times["day_first" if day_first else "month_first"].dt.epoch("us") / 86_400e6).to_list()

@@ -40,12 +40,15 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def unknown_name(name: object, names: Iterable[str], what: str = "column") -> InputError:
-    """Build the error for a name that is not among ``names``, with the nearest ones."""
+def nearest(name: object, names: Iterable[str]) -> str:
+    """Ask whether one of the ``names`` most like ``name`` was meant. Empty if none is like it."""
     by_lower = {known.lower(): known for known in names}
     near = difflib.get_close_matches(str(name).lower(), by_lower, n=3, cutoff=0.5)
-    if near:
-        hint = f"Did you mean {' or '.join(repr(by_lower[match]) for match in near)}?"
-    else:
-        hint = f"The choices are {listing(by_lower.values(), 12)}."
+    return f"Did you mean {' or '.join(repr(by_lower[match]) for match in near)}?" if near else ""
+
+
+def unknown_name(name: object, names: Iterable[str], what: str = "column") -> InputError:
+    """Build the error for a name that is not among ``names``, with the nearest ones."""
+    names = list(names)
+    hint = nearest(name, names) or f"The choices are {listing(names, 12)}."
     return InputError(f"There is no {what} named {str(name)!r}. {hint}")

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column, infinite_values
-from suffice.data.errors import InputError, listing, notify
+from suffice.data.errors import InputError, listing, nearest, notify
 from suffice.data.features import Key, positions
 from suffice.data.guess import guess_column
+from suffice.data.spikes import warn_of_spikes
 from suffice.data.table import Table, build_frame, declared_categorical, is_frame
 
 
@@ -35,7 +36,8 @@ class Schema:
     ) -> "Schema":
         """Find each column's kind, and set aside, with a notice, those that are no features.
 
-        ``ignore`` sets columns aside and ``keep`` stops that from happening to them.
+        ``ignore`` sets columns aside and ``keep`` stops that from happening to them; it also
+        keeps ``Aa`` and ``AA`` apart, and ``NA`` as a category.
         ``categorical`` marks numbers as categories. ``missing`` maps a column to the value,
         or the values, that stand for a gap in it. Nothing is set aside from a plain array of
         numbers, and its values are first checked by ``codes``.
@@ -46,7 +48,7 @@ class Schema:
         if clash := ignored & kept:
             raise InputError(f"{listing(names[j] for j in clash)} is both ignored and kept.")
         categories = set(positions(categorical, names))
-        kept |= categories
+        verbatim, kept = kept, kept | categories
         categories |= declared_categorical(X)
         gap_codes = {
             positions(key, names)[0]: tuple(np.array(codes, dtype=object).ravel().tolist())
@@ -67,10 +69,12 @@ class Schema:
                         categorical=j in categories,
                         keep=j in kept or bool(plain),
                         gap_codes=gap_codes.get(j, ()),
+                        verbatim=j in verbatim,
                     )
                 )
         schema = cls(tuple(columns), table.named)
         schema._announce()
+        warn_of_spikes(table, schema.columns)
         return schema
 
     @cached_property
@@ -98,7 +102,7 @@ class Schema:
         """
         table = Table(X)
         wanted = list(range(len(self.columns)) if columns is None else columns)
-        sources = self._locate(table, wanted)
+        sources = self.locate(table, wanted)
         specs = [self.columns[j] for j in wanted]
         if table.matrix is not None and all(c.kind == "numeric" and not c.gap_codes for c in specs):
             whole = sources == list(range(len(table.names)))
@@ -128,13 +132,17 @@ class Schema:
         numeric = all(isinstance(v, int | float) for c in specs for v in c.categories)
         return array.astype(float) if numeric and all(c.kind != "date" for c in specs) else array
 
-    def _locate(self, table: Table, wanted: list[int]) -> list[int]:
+    def locate(self, table: Table, wanted: list[int]) -> list[int]:
         """Find where each wanted column lies in the table."""
         if self.named and table.named:
             where = {name: j for j, name in enumerate(table.names)}
             needed = [self.names[j] for j in wanted if self.columns[j].kind != "ignored"]
             if absent := [name for name in needed if name not in where]:
-                raise InputError(f"The table lacks columns seen in fitting: {listing(absent)}.")
+                hint = "" if len(absent) > 1 else nearest(absent[0], where.keys() - self.names)
+                raise InputError(
+                    f"The table lacks columns seen in fitting: {listing(absent)}. "
+                    f"{hint or 'Add them, under those names.'}"
+                )
             return [where.get(self.names[j], -1) for j in wanted]
         if len(table.names) == len(self.columns):
             return wanted

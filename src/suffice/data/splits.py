@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from suffice.data.column import as_labels
 from suffice.data.errors import InputError
+from suffice.data.guess import guess_column
 from suffice.data.table import read_vector
 
 Rows = NDArray[np.intp]
@@ -26,6 +27,8 @@ def subject_codes(groups: Any, n_rows: int) -> Rows:
     values = groups if hasattr(groups, "dtype") else np.array(groups, dtype=object)
     if len(values) != n_rows:
         raise InputError(f"groups has {len(values):,} values for {n_rows:,} rows.")
+    if getattr(values.dtype, "kind", "") in ("i", "u") and isinstance(values, np.ndarray):
+        values = values.astype(object)  # As floats, long identifiers would run together.
     index = as_labels(read_vector(values)).index
     return np.unique(np.where(index < 0, -1 - np.arange(n_rows), index), return_inverse=True)[1]
 
@@ -37,7 +40,7 @@ def holdout(
     *,
     strata: NDArray[Any] | None = None,
     groups: Any = None,
-    time: NDArray[Any] | None = None,
+    time: Any = None,
 ) -> tuple[Rows, Rows]:
     """Split rows into those to fit on and about ``share`` of them to hold out.
 
@@ -92,10 +95,24 @@ def _places(unit: Rows, seed: int, strata: NDArray[Any] | None) -> NDArray[np.fl
     return place[unit]
 
 
-def _places_in_time(unit: Rows, time: NDArray[Any]) -> NDArray[np.float64]:
+def _places_in_time(unit: Rows, time: Any) -> NDArray[np.float64]:
     """Place each unit by its latest row, so that equal times stay on one side."""
-    if np.isnan(time).any():
-        raise InputError(f"The time is missing in row {int(np.argmax(np.isnan(time))) + 1:,}.")
+    time = _times(time, len(unit))
     latest = np.full(unit.max() + 1, -np.inf)
     np.maximum.at(latest, unit, time)
     return np.searchsorted(np.sort(latest[unit]), latest[unit]) / len(unit)
+
+
+def _times(time: Any, n_rows: int) -> NDArray[np.float64]:
+    """Turn numbers, dates or the text of either into numbers."""
+    raw = read_vector(time if hasattr(time, "dtype") else np.array(time, dtype=object))
+    column = guess_column("time", raw, categorical=False, keep=True, gap_codes=())
+    if column.kind == "categorical":
+        raise InputError(f"The time must be a number or a date, not {column.categories[0]!r}.")
+    times = column.encode(raw)
+    if len(times) != n_rows:
+        raise InputError(f"time has {len(times):,} values for {n_rows:,} rows.")
+    if np.isnan(times).any():
+        row = int(np.argmax(np.isnan(times))) + 1
+        raise InputError(f"The time is missing in row {row:,}. Fill it in or remove the row.")
+    return times

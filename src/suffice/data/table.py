@@ -154,7 +154,7 @@ def _from_pandas(series: Any) -> RawColumn:
     try:
         index, values = series.factorize()
     except TypeError:
-        raise InputError(f"Column {series.name!r} holds lists or records. Drop it.") from None
+        raise InputError(f"Column {series.name!r} holds lists or records. Ignore it.") from None
     return Labels(index, values.tolist())
 
 
@@ -170,7 +170,7 @@ def _from_polars(series: Any) -> RawColumn:
     if series.dtype == pl.Boolean:
         return Labels(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
     if series.dtype.is_nested():
-        raise InputError(f"Column {series.name!r} holds lists or records. Drop it.")
+        raise InputError(f"Column {series.name!r} holds lists or records. Ignore it.")
     text = series.cast(pl.String)
     values = text.drop_nulls().unique(maintain_order=True)
     index = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)

@@ -34,7 +34,7 @@ class Row(NamedTuple):
     @property
     def filled(self) -> list[str]:
         """The cells that are not blank."""
-        return [text for cell in self.cells if (text := cell.strip())]
+        return list(filter(None, map(str.strip, self.cells)))
 
 
 @dataclass(frozen=True)
@@ -219,7 +219,8 @@ def _rising(cells: Sequence[str], columns: Sequence[int]) -> list[float]:
 
 def _is_units(row: Row, typed: dict[int, str]) -> bool:
     agree, differ = _fits(row, typed)
-    return not agree and (differ > 1 or (differ == len(row.filled) and len(row.cells) > 1))
+    dashes = sum(not cell.strip("-–—") for cell in row.filled)
+    return not agree and (differ > 1 or (differ + dashes >= len(row.filled) and len(row.cells) > 1))
 
 
 def _is_footer(row: Row, layout: Layout) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 from suffice.data.errors import InputError
 from suffice.data.files import limits
 from suffice.data.files.layout import Row, cell_kind
+from suffice.data.files.streams import count_byte
 
 BLOCK_BYTES = 8 * 2**20
 FIRST_BLOCK_BYTES = 2**17
@@ -47,7 +48,7 @@ def cut_blocks(chunks: Iterable[bytes], name: str, reserve: int) -> Iterator[Blo
             text = bytes(held[:end])
             del held[:end]
             yield Block(text, line, last=False)
-            line, size = line + text.count(b"\n"), BLOCK_BYTES
+            line, size = line + count_byte(text, b"\n"), BLOCK_BYTES
     yield Block(bytes(held) + (b"" if held.endswith(b"\n") else b"\n"), line, last=True)
 
 
@@ -57,6 +58,8 @@ def _safe_end(text: bytearray, reserve: int) -> int:
     for _ in range(reserve + 1):
         if (end := text.rfind(b"\n", 0, end)) < 0:
             return 0
+    if b'"' not in text:
+        return end + 1
     quotes, earlier = text.count(b'"', 0, end), end
     for _ in range(_LONGEST_QUOTED_LINES):
         if quotes % 2 == 0:
@@ -72,7 +75,7 @@ def is_regular(text: bytes, separator: str, width: int) -> bool:
     mark = separator.encode()
     if re.search(rb'\n[%s" \t]*\n' % re.escape(mark), b"\n" + text):
         return False
-    separators = text.count(mark)
+    separators = count_byte(text, mark)
     if b'"' in text:
         codes = np.frombuffer(text, dtype=np.uint8)
         quotes = np.flatnonzero(codes == _QUOTE)
@@ -87,7 +90,7 @@ def is_regular(text: bytes, separator: str, width: int) -> bool:
         if not np.isin(neighbours, edges).all() or quoted(_NEWLINE):
             return False
         separators -= quoted(mark[0])
-    return separators == text.count(b"\n") * (width - 1)
+    return separators == count_byte(text, b"\n") * (width - 1)
 
 
 def split_rows(text: str, separator: str, line: int = 1, width: int = 0) -> Iterator[Row]:

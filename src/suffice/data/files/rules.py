@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from suffice.data.column import GAP_WORDS
 from suffice.data.dates import read_dates
 from suffice.data.errors import InputError, listing, notify
 from suffice.data.files.format import DEFUSED, FileFormat
@@ -25,15 +26,30 @@ class Rule:
     day_first: bool = True
 
     def apply(self, values: pl.Series) -> pl.Series:
-        """Convert one block of the column."""
+        """Convert cells."""
         if values.dtype != pl.String:
-            return values if values.dtype == self.dtype else values.cast(self.dtype)
+            return values.cast(self.dtype)
         if self.dtype in (pl.Int64, pl.Float64):
             return read_numbers(values.str.strip_chars(), self.mark, self.dtype)
         if self.dtype == pl.String:
             return values.str.strip_chars().str.replace(DEFUSED, "$1").replace("", None)
-        times = read_dates(values)["day_first" if self.day_first else "month_first"]
-        return times.cast(self.dtype).alias(values.name)
+        distinct = values.drop_nulls().unique()
+        times = read_dates(distinct)["day_first" if self.day_first else "month_first"]
+        return values.replace_strict(distinct, times, default=None).cast(self.dtype)
+
+
+def apply_rules(rules: Sequence[Rule], frame: pl.DataFrame) -> pl.DataFrame:
+    """Convert a block. Columns of one rule go through it together, since a call is dear."""
+    columns = frame.get_columns()
+    alike = defaultdict(list)
+    for j, (rule, dtype) in enumerate(zip(rules, frame.dtypes, strict=True)):
+        if dtype == pl.String or dtype != rule.dtype:
+            alike[rule, dtype].append(j)
+    for (rule, _), members in alike.items():
+        converted = rule.apply(pl.concat([columns[j] for j in members], rechunk=True))
+        for i, j in enumerate(members):
+            columns[j] = converted.slice(i * frame.height, frame.height).alias(str(j))
+    return pl.DataFrame(columns)
 
 
 class Judge:
@@ -69,14 +85,17 @@ class Judge:
         return rules
 
     def _rule(self, name: str, tally: Tally) -> Rule:
+        gap = tally.first.get("gap")
+        if gap and name in self._lenient and gap.value.lower() not in GAP_WORDS:
+            return Rule()  # Beside 1, 2 and 3, "none" may be a category.
         if tally.count(NUMBER_FORMS) > tally.present / 2:
             rule = self._number_rule(name, tally)
         elif tally.count(DATE_FORMS) > tally.present / 2:
             rule = self._date_rule(name, tally)
         else:
             return Rule()
-        if rule.dtype != pl.String and "gap" in tally.first:
-            self._guessed(name, f"Read {tally.first['gap'].value!r} as missing in {{columns}}.")
+        if rule.dtype != pl.String and gap:
+            self._guessed(name, f"Read {gap.value!r} as missing in {{columns}}.")
         return rule
 
     def _number_rule(self, name: str, tally: Tally) -> Rule:

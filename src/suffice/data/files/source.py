@@ -9,7 +9,7 @@ import polars as pl
 from suffice.data.errors import InputError, notify
 from suffice.data.files import limits
 from suffice.data.files.format import FileFormat
-from suffice.data.files.rules import Judge, Rule
+from suffice.data.files.rules import Judge, Rule, apply_rules
 from suffice.data.files.streams import Stream
 from suffice.data.files.survey import Cells, Tally, survey
 from suffice.data.progress import track
@@ -152,10 +152,7 @@ class TextSource(TableSource):
         return self._rules
 
     def _convert(self, frames: list[pl.DataFrame], rules: list[Rule]) -> pl.DataFrame:
-        converted = [
-            pl.DataFrame([rule.apply(values) for rule, values in zip(rules, frame, strict=True)])
-            for frame in frames
-        ]
-        table = pl.concat(converted, rechunk=True).fill_nan(None)
+        table = pl.concat([apply_rules(rules, frame) for frame in frames], rechunk=True)
+        table = table.fill_nan(None)
         table.columns = self.names
         return table
