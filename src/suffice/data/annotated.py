@@ -1,0 +1,96 @@
+"""Read the expression matrix and the cell labels of an AnnData object."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from suffice.data.errors import InputError, listing, notify, unknown_name
+from suffice.data.lazy import require
+from suffice.data.sparse import Matrix, detection_rates, floating
+
+# Whole numbers that reach this high are counts. Their logarithms never do.
+_HIGH_COUNT = 20
+
+
+def read_h5ad(path: Path) -> Any:
+    """Open an ``.h5ad`` file. Sparse matrices stay sparse."""
+    anndata = require("anndata", "anndata", "Reading .h5ad files")
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}. Check its name.")
+    with warnings.catch_warnings():
+        # Older files draw warnings about their layout, which say nothing of the values.
+        warnings.simplefilter("ignore")
+        try:
+            return anndata.read_h5ad(path)
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{str(path)!r} is not a readable AnnData file ({error}). Write it again."
+            ) from None
+
+
+def matrix_name(layer: str | None, use_raw: bool) -> str:
+    """Name the matrix that ``expression`` reads."""
+    return ".raw.X" if use_raw else ".X" if layer is None else f".layers[{layer!r}]"
+
+
+def expression(adata: Any, layer: str | None = None, use_raw: bool = False) -> Matrix:
+    """Return ``.X``, a layer or ``.raw.X``, with its genes' names.
+
+    Values that were centred no longer show which genes were detected, so their detection rates
+    come from ``.raw`` where it has the same genes.
+    """
+    if use_raw and layer is not None:
+        raise InputError("Use a layer or .raw, not both.")
+    if use_raw and adata.raw is None:
+        raise InputError("This AnnData object has no .raw. Use .X or a layer.")
+    if layer is not None and layer not in adata.layers:
+        if not adata.layers:
+            raise InputError(f"There is no layer named {layer!r}: this AnnData object has none.")
+        raise unknown_name(layer, adata.layers, "layer")
+    source = adata.raw if use_raw else adata
+    values = source.X if layer is None else adata.layers[layer]
+    if values is None:
+        raise InputError(f"This AnnData object has no .X. Use a layer: {listing(adata.layers)}.")
+    names = [str(name) for name in source.var_names]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"Several genes are named {listing(repeated)}. Call var_names_make_unique() first."
+        )
+    values = _in_memory(values)
+    centred = not sparse.issparse(values) and bool((values < 0).any())
+    return Matrix(values, names, _raw_detection(adata, names) if centred else None)
+
+
+def warn_if_counts(matrix: Matrix, name: str = "The matrix") -> None:
+    """Say so if the values look like counts that nobody has normalised."""
+    values = matrix.values.data if sparse.issparse(matrix.values) else matrix.values[:200].ravel()
+    values = values[:: max(1, len(values) // 200_000)]
+    if len(values) and values.min() >= 0 and values.max() >= _HIGH_COUNT and not (values % 1).any():
+        notify(
+            f"{name} looks like raw counts, so library size and a few abundant genes will decide "
+            "the panel. Normalise and take log1p first, or use a layer that has been."
+        )
+
+
+def cell_labels(adata: Any, key: str) -> Any:
+    """Return a column of ``.obs``."""
+    if key not in adata.obs.columns:
+        raise unknown_name(key, map(str, adata.obs.columns), "column of .obs")
+    return adata.obs[key]
+
+
+def _in_memory(values: Any) -> Any:
+    if hasattr(values, "to_memory"):  # A sparse matrix that is backed by its file.
+        values = values.to_memory()
+    return floating(values if sparse.issparse(values) else np.asarray(values))
+
+
+def _raw_detection(adata: Any, names: list[str]) -> np.ndarray | None:
+    if adata.raw is None or not adata.raw.var_names.is_unique:
+        return None
+    where = adata.raw.var_names.get_indexer(names)
+    return None if (where < 0).any() else detection_rates(_in_memory(adata.raw.X))[where]

@@ -1,0 +1,1 @@
+"""Choose the columns that best rebuild all the others."""

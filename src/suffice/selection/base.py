@@ -1,0 +1,265 @@
+"""What every column selector shares: tables in, the caller's type out, and the rebuild."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from suffice.data.errors import InputError, notify
+from suffice.data.sparse import as_matrix, is_annotated
+from suffice.data.splits import draw_seed
+from suffice.data.table import is_frame
+from suffice.selection.cluster import first_rows, is_dask
+from suffice.selection.moments import Array, Index
+from suffice.selection.reasons import count_independent, stand_ins, weight_table
+from suffice.selection.ridge import fit_ridge
+from suffice.selection.rules import Rules
+from suffice.selection.sample import Sample, centre_within
+from suffice.selection.span import Blocks
+from suffice.selection.study import Study
+from suffice.selection.targets import Targets
+
+
+@dataclass(frozen=True)
+class ScaledRows:
+    """The rows that a selector ranks: centred, scaled if asked, and with zeros in the gaps.
+
+    Dimension i of ``matrix`` belongs to feature ``owner[i]``, counted from 0 over the usable
+    columns. A categorical column has several dimensions. ``k`` features are wanted.
+    """
+
+    matrix: Array
+    owner: Index
+    k: int
+    seed: int
+
+    @property
+    def n_features(self) -> int:
+        """The number of features to choose from."""
+        return int(self.owner[-1]) + 1
+
+    def best_first(self, scores: Array) -> Index:
+        """Order the features by the highest score among their dimensions, with NaN last."""
+        best = np.full(self.n_features, -np.inf)
+        np.fmax.at(best, self.owner, scores)
+        return np.argsort(-best, kind="stable")
+
+
+class PanelSelector(SelectorMixin, BaseEstimator):
+    """The base of the column selectors.
+
+    A subclass takes ``k``, ``scale``, ``ignore``, ``keep``, ``categorical``, ``missing`` and, if
+    it draws anything, ``random_state``. It implements ``_rank``.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the chosen columns, ascending, as ``transform`` returns them.
+    order_ : ndarray of int
+        The same, most useful first.
+    stand_in_, correlation_ : ndarray of shape (n_features_in_,)
+        For each column, the chosen column that it correlates with most, or -1, and how much.
+    schema_ : Schema
+        The kind that was found for each column.
+    n_samples_seen_ : int
+        The number of rows fitted on.
+    training_score_ : float
+        The share of variance rebuilt on those rows, which flatters the panel. See ``score``.
+    """
+
+    k: int | None
+    scale: bool
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose columns of X, an array or a pandas or Polars frame. y is ignored."""
+        return self._fit_study(Study.of(self._read(X, y)))
+
+    def transform(self, X: Any) -> Any:
+        """Cut X down to the chosen columns, keeping its type and its values."""
+        check_is_fitted(self)
+        if is_annotated(X):
+            names = [self.schema_.names[j] for j in self.selected_]
+            return X[:, names if self.schema_.named else self.selected_]
+        if is_dask(X):
+            self._check_columns(first_rows(X))
+        else:
+            X = X if is_frame(X) else _as_array(X)
+            self._check_columns(X)
+        if hasattr(X, "iloc"):
+            return X.iloc[:, self.selected_.tolist()]
+        if is_frame(X):
+            return nw.from_native(X)[:, self.selected_.tolist()].to_native()
+        return X[:, self.selected_]
+
+    def reconstruct(self, X: Any) -> Any:
+        """Rebuild all columns, in their own units, from the chosen ones.
+
+        X has the chosen columns, alone or among the others. Gaps in them are filled too.
+        Rebuilt values have less spread than real ones, and stronger correlations.
+        """
+        codes, rebuilt = self._rebuild(X)
+        layout = self.parts_.table
+        result = layout.collapse(rebuilt[:, : len(layout)])
+        result[:, self.selected_] = np.where(np.isnan(codes), result[:, self.selected_], codes)
+        return self.schema_.decode(result, like=X)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the share of X's variance, about the fitted means, that the panel rebuilds."""
+        return self._score(X, y, None)
+
+    def rebuild_weights(self) -> Any:
+        """Return the linear rebuild as a Polars frame, with one row for each rebuilt value.
+
+        A value is its ``intercept`` plus each chosen column times its weight, in the columns' own
+        units. ``colour=red`` is 1 for that category and 0 for the others.
+        """
+        check_is_fitted(self)
+        return weight_table(self.parts_, self.targets_, self.ridge_, self.mean_)
+
+    def _rank(self, rows: ScaledRows) -> Index:
+        """Return at least ``rows.k`` distinct features, most useful first."""
+        raise NotImplementedError
+
+    def _decode(self, chosen: Array) -> Array:
+        """Map the centred dimensions ``ridge_.dims``, with NaN for gaps, to all dimensions."""
+        return self.ridge_.predict(chosen)
+
+    def _read(self, X: Any, y: Any = None, batches: Any = None) -> Sample:
+        return Sample.read(X, None, batches, self._reading_options())
+
+    def _reading_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("ignore", "keep", "categorical", "missing")}
+
+    def _fit_study(self, study: Study) -> Self:
+        """Fit on rows that are already read and measured."""
+        assert study.sample is not None
+        layout, covariance = study.parts.table, study.covariance
+        usable = layout.schema.usable
+        k = checked_size(self.k, len(usable))
+        self.scale_ = layout.unit_scale(covariance.variance) if self.scale else np.ones(len(layout))
+        matrix = np.nan_to_num(study.sample.dense() - covariance.mean, copy=False)
+        matrix *= self.scale_
+        seed = draw_seed(getattr(self, "random_state", 0))
+        rows = ScaledRows(matrix, np.searchsorted(usable, layout.owner), k, seed)
+        order = usable[np.asarray(self._rank(rows))[:k]]
+        self._store(study, study.targets(None, self.scale), order)
+        correlation = study.covariance.rows(self.ridge_.dims)[:, self.ridge_.dims]
+        warn_if_redundant(k, count_independent(correlation, layout.owner[self.ridge_.dims]))
+        return self
+
+    def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
+        """Return the features, and the rules that any panel of this size would have to meet."""
+        layout = study.parts.table
+        blocks = Blocks(np.searchsorted(layout.schema.usable, layout.owner))
+        return blocks, Rules(np.ones(len(blocks), dtype=bool), size)
+
+    def _store(
+        self, study: Study, targets: Targets, order: Index, most_error: float = np.inf
+    ) -> None:
+        """Keep the chosen columns, and fit their rebuild."""
+        layout, covariance = study.parts.table, study.covariance
+        self.schema_, self.parts_, self.targets_ = layout.schema, study.parts, targets
+        self.order_, self.selected_ = order, np.sort(order)
+        self.mean_, self.n_samples_seen_ = covariance.mean, covariance.count
+        self.n_features_in_ = len(layout.schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if layout.schema.named:
+            self.feature_names_in_ = np.array(layout.schema.names, dtype=object)
+        dims = layout.dims(order)
+        rows, variance = covariance.rows(dims), covariance.variance
+        self.ridge_ = fit_ridge(
+            dims, rows, variance, targets.importance(), covariance.count, most_error
+        )
+        self.stand_in_, self.correlation_ = stand_ins(rows, variance, dims, layout)
+        total = covariance.target_variance(targets).sum() or 1.0
+        weights = targets.of(self.ridge_.weights)
+        saved = (weights * (2 * targets.of(rows) - rows[:, dims] @ weights)).sum()
+        self.training_score_ = float(saved / total)
+
+    def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
+        """Return the codes of the chosen columns, and all dimensions rebuilt from them."""
+        check_is_fitted(self)
+        matrix = as_matrix(X)
+        if matrix is None:
+            codes = self.schema_.codes(X, self.selected_)
+        else:
+            codes = matrix.codes(self.schema_, self.selected_)
+            codes = codes.toarray() if sparse.issparse(codes) else codes
+        chosen = self.parts_.table.expand(codes, self.selected_) - self.mean_[self.ridge_.dims]
+        return codes, self._decode(chosen) + self.mean_
+
+    def _score(self, X: Any, y: Any, batches: Any) -> float:
+        check_is_fitted(self)
+        self._check_table(X)
+        sample = Sample.read_like(self.parts_, X, y, batches)
+        error = total = 0.0
+        for block in sample.blocks() if batches is None else _by_batch(sample, sample.batches):
+            rows = block.dense() - self.mean_
+            if block.batches is not None:
+                centre_within(rows, block.batches)
+            rebuilt = self._decode(rows[:, self.ridge_.dims])
+            error += np.nansum(np.square(self.targets_.of(rows - rebuilt)))
+            total += np.nansum(np.square(self.targets_.of(rows)))
+        return float(1 - error / total) if total > 0 else float(error == 0)
+
+    def _check_table(self, X: Any) -> None:
+        if as_matrix(X) is None:
+            self._check_columns(X if is_frame(X) else _as_array(X))
+
+    def _check_columns(self, X: Any) -> None:
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.selected_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "ridge_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def checked_size(k: Any, available: int, what: str = "usable columns") -> int:
+    """Return k, or raise if it is not a count between 1 and ``available``."""
+    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+        raise InputError(f"k is {k!r}. Give a whole number, 1 or more.")
+    if k > available:
+        raise InputError(
+            f"k={k} is more than the {available:,} {what} (n_features={available}). "
+            f"Give at most {available:,}."
+        )
+    return int(k)
+
+
+def warn_if_redundant(size: int, useful: int) -> None:
+    """Say so if some of the chosen features add nothing to the others."""
+    if useful < size:
+        notify(
+            f"Only {useful:,} of the {size:,} chosen features add anything. The rest are "
+            "constant, repeat the others, or exceed what these rows can tell apart."
+        )
+
+
+def _by_batch(sample: Sample, batches: Index) -> Iterator[Sample]:
+    return (sample.take(np.flatnonzero(batches == batch)) for batch in np.unique(batches))
+
+
+def _as_array(X: Any) -> Any:
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside the text into text.
+    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)

@@ -1,0 +1,146 @@
+"""Turn the constraints that a user states, by name, into rules for the search."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from suffice.data.errors import InputError, listing, notify
+from suffice.data.features import Features, positions
+from suffice.selection.base import checked_size
+from suffice.selection.layout import Layout
+from suffice.selection.moments import Array
+from suffice.selection.rules import Limit, Mask, Rules, constrain
+from suffice.selection.span import Blocks
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """The features of a table, and all that limits a panel apart from its size."""
+
+    features: Features
+    blocks: Blocks
+    base: Rules
+    limits: list[Limit]
+    forbidden_by: str
+
+    @classmethod
+    def read(
+        cls, params: Mapping[str, Any], layout: Layout, width: int, detection: Callable[[], Array]
+    ) -> "Constraints":
+        """Read ``ColumnSelector``'s parameters, for a table within ``width`` dimensions."""
+        schema = layout.schema
+        features = Features.of(schema.names, schema.usable.tolist(), params["feature_groups"])
+        owner = np.full(width, -1, dtype=np.intp)
+        owner[: len(layout)] = features.owner[layout.owner]
+        forced = features.find(params["include"])
+        allowed = ~_members(features, params["exclude"]).astype(bool)
+        if clash := [features.names[j] for j in forced if not allowed[j]]:
+            raise InputError(
+                f"{listing(clash)} is in both include and exclude. Take it out of one of them."
+            )
+        forbidden_by = ["exclude"] if not allowed.all() else []
+        if params["min_detection"] is not None:
+            allowed &= _detected(features, params["min_detection"], detection(), forced)
+            forbidden_by.append(f"min_detection={params['min_detection']}")
+        if not allowed.any():
+            raise InputError(f"No column is left to choose after {' and '.join(forbidden_by)}.")
+        budget = params["max_cost"]
+        priced = params["costs"] is not None or budget is not None
+        costs = features.costs(params["costs"]) if priced else None
+        limits = _quotas(features, params["quotas"])
+        if costs is not None and budget is not None:
+            limits.append(_budget(budget, costs, forced, allowed))
+        base = Rules(allowed, forced=tuple(forced), costs=costs, budgeted=budget is not None)
+        return cls(features, Blocks(owner), base, limits, " and ".join(forbidden_by))
+
+    def rules(self, size: int | None = None, share: float | None = None) -> Rules:
+        """Return the rules for a panel of this size or share, or raise if none can meet them."""
+        base, features = self.base, self.features
+        included = listing(features.names[j] for j in base.forced)
+        if size is not None:
+            grouped = len(features) < np.count_nonzero(features.owner >= 0)
+            what = "features, with each group as one" if grouped else "usable columns"
+            left = f", left after {self.forbidden_by}" if not base.allowed.all() else ""
+            size = checked_size(size, int(base.allowed.sum()), what + left)
+            if size < len(base.forced):
+                raise InputError(
+                    f"include names {len(base.forced)} features ({included}), more than k={size}. "
+                    "Raise k, or include fewer."
+                )
+        labels = f"include {included}", self.forbidden_by
+        return constrain(replace(base, size=size, share=share), self.limits, labels)
+
+
+def _members(features: Features, keys: Any) -> Array:
+    """Count, for each feature, how many of the named columns it has. A group's name is all its."""
+    counts = np.zeros(len(features))
+    if keys is None:
+        return counts
+    columns = set(features.column_names)
+    groups = [name for name in features.names if name not in columns]
+    if np.asarray(keys).dtype == bool:
+        groups = []
+    named = np.zeros(len(features.owner), dtype=bool)
+    for j in positions(keys, [*features.column_names, *groups]):
+        if j < len(named):
+            named[j] = True
+        else:
+            named |= features.owner == features.names.index(groups[j - len(named)])
+    return counts + np.bincount(
+        features.owner[named & (features.owner >= 0)], minlength=len(counts)
+    )
+
+
+def _detected(features: Features, least: Any, rates: Array, forced: list[int]) -> Mask:
+    if not (isinstance(least, Real) and 0 <= float(least) <= 1):
+        raise InputError(f"min_detection is {least!r}. Give a share between 0 and 1.")
+    detected = np.ones(len(features), dtype=bool)
+    detected[features.owner[(rates < least) & (features.owner >= 0)]] = False
+    if rare := [features.names[j] for j in forced if not detected[j]]:
+        notify(f"{listing(rare)} is included, although it is below min_detection={least}.")
+    detected[forced] = True
+    return detected
+
+
+def _budget(budget: Any, costs: Array, forced: list[int], allowed: Mask) -> Limit:
+    if not (isinstance(budget, Real) and 0 <= float(budget) < np.inf):
+        raise InputError(f"max_cost is {budget!r}. Give a number, 0 or more.")
+    if costs[allowed].min() > budget:
+        raise InputError(
+            f"max_cost={float(budget):g} buys nothing: the cheapest feature costs "
+            f"{costs[allowed].min():g}. Raise max_cost."
+        )
+    spent = f", of which include spends {costs[forced].sum():g}" if forced else ""
+    return Limit(f"max_cost={float(budget):g}{spent}", costs, most=float(budget))
+
+
+def _quotas(features: Features, quotas: Any) -> list[Limit]:
+    if quotas is not None and not isinstance(quotas, Mapping):
+        raise InputError("quotas maps a name to (columns, least, most).")
+    limits = []
+    for name, quota in (quotas or {}).items():
+        if not (
+            isinstance(quota, tuple | list) and len(quota) == 3 and all(map(_bound, quota[1:]))
+        ):
+            raise InputError(
+                f"The quota {name!r} must be (columns, least, most), "
+                "where least and most are whole numbers or None."
+            )
+        usage, least, most = _members(features, quota[0]), quota[1], quota[2]
+        if least is not None and least > usage.sum():
+            raise InputError(
+                f"The quota {name!r} asks for at least {least}, but has only {usage.sum():g} "
+                "usable columns."
+            )
+        if least:
+            limits.append(Limit(f"at least {least} of {name!r}", usage, least=least))
+        if most is not None:
+            limits.append(Limit(f"at most {most} of {name!r}", usage, most=most))
+    return limits
+
+
+def _bound(value: Any) -> bool:
+    return value is None or (isinstance(value, Integral) and int(value) >= 0)

@@ -1,0 +1,91 @@
+"""Choose a gene panel from an AnnData object, and record it there as scanpy's tools do."""
+
+from typing import Any
+
+import numpy as np
+
+from suffice.data.annotated import cell_labels, expression, matrix_name, warn_if_counts
+from suffice.data.errors import InputError, listing, notify
+from suffice.data.sparse import is_annotated
+from suffice.selection.base import PanelSelector
+from suffice.selection.column_selector import ColumnSelector
+
+
+def select_genes(
+    adata: Any,
+    k: int | None = None,
+    *,
+    layer: str | None = None,
+    use_raw: bool = False,
+    batch_key: str | None = None,
+    label_key: str | None = None,
+    key_added: str = "panel",
+    **params: Any,
+) -> ColumnSelector:
+    """Fit a ``ColumnSelector`` on an AnnData object, mark its genes there, and return it.
+
+    Writes ``var[key_added]``, ``var[key_added + "_rank"]``, which is 0 for the most useful gene
+    and NaN outside the panel, and ``uns[key_added]``. A sparse matrix is never made dense whole.
+
+    Parameters
+    ----------
+    adata : AnnData
+        Normalised, log-transformed expression.
+    k : int, optional
+        The number of genes.
+    layer, use_raw
+        Read this layer, or ``.raw``, in place of ``.X``.
+    batch_key : str, optional
+        A column of ``.obs``. Genes are centred within each of its batches.
+    label_key : str, optional
+        A column of ``.obs`` to rebuild in place of the genes. Its cell types weigh equally.
+    key_added : str, default="panel"
+        Where to record the result.
+    **params
+        Any other parameter of ``ColumnSelector``, such as ``include`` or ``min_detection``.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np
+    >>> adata = anndata.AnnData(np.random.default_rng(0).random((50, 20)))
+    >>> panel = select_genes(adata, 5)
+    >>> int(adata.var["panel"].sum())
+    5
+    """
+    if not is_annotated(adata):
+        raise InputError("select_genes takes an AnnData object. For a table, use ColumnSelector.")
+    check_key(key_added)
+    if label_key is not None and params.setdefault("rebuild", "y") != "y":
+        raise InputError("Give label_key or rebuild, not both.")
+    matrix, name = expression(adata, layer, use_raw), matrix_name(layer, use_raw)
+    warn_if_counts(matrix, name)
+    labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
+    panel = ColumnSelector(k, **params).fit(matrix, labels, batches)
+    settings = {"matrix": name, "batch_key": batch_key, "label_key": label_key}
+    record_panel(adata, panel, matrix.detection_rates(), key_added, settings)
+    return panel
+
+
+def check_key(key_added: str) -> None:
+    """Refuse a key that would overwrite scanpy's own choice of genes."""
+    if key_added.startswith("highly_variable"):
+        raise InputError(f"{key_added!r} belongs to scanpy. Give another key_added.")
+
+
+def record_panel(
+    adata: Any, panel: PanelSelector, detection: np.ndarray, key: str, settings: dict[str, Any]
+) -> None:
+    """Write a fitted panel into ``var`` and ``uns``, in forms that an ``.h5ad`` file can hold."""
+    genes = [panel.schema_.names[j] for j in panel.order_]
+    rank_of = {gene: float(rank) for rank, gene in enumerate(genes)}
+    ranks = np.array([rank_of.get(str(name), np.nan) for name in adata.var_names])
+    if absent := sorted(set(genes) - set(map(str, adata.var_names))):
+        notify(f"{listing(absent)} is only in .raw. uns[{key!r}] lists it, but var cannot.")
+    adata.var[key] = ~np.isnan(ranks)
+    adata.var[f"{key}_rank"] = ranks
+    adata.uns[key] = {
+        "genes": np.array(genes, dtype=object),
+        "detection_rate": detection[panel.order_],
+        "training_score": panel.training_score_,
+        "params": {"scale": bool(panel.scale)} | {k: v for k, v in settings.items() if v},
+    }

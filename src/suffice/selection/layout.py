@@ -1,0 +1,109 @@
+"""Columns as dimensions of a matrix: one for a number, and an indicator for each category."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.errors import notify
+from suffice.data.schema import Schema
+from suffice.selection.moments import Array, Index
+
+MOST_CATEGORIES = 64
+"""Only a column's commonest categories get an indicator. The others are all zeros."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Dimension i belongs to column ``owner[i]``, and marks its category ``level[i]``, or -1."""
+
+    schema: Schema
+    owner: Index
+    level: Index
+
+    @classmethod
+    def of(cls, schema: Schema, codes: NDArray[np.floating], capped: bool = True) -> "Layout":
+        """Lay out the usable columns, given their ``codes``."""
+        levels = {}
+        for j, column in enumerate(schema.columns):
+            if column.kind == "categorical":
+                present = codes[:, j][~np.isnan(codes[:, j])].astype(np.intp)
+                counts = np.bincount(present, minlength=max(len(column.categories), 1))
+                levels[j] = commonest(counts, column.name) if capped else np.arange(len(counts))
+        return cls.with_levels(schema, levels)
+
+    @classmethod
+    def with_levels(cls, schema: Schema, levels: dict[int, Index]) -> "Layout":
+        """Lay out the usable columns, given the categories to mark in each categorical one."""
+        widths = np.zeros(len(schema.columns), dtype=np.intp)
+        widths[schema.usable] = 1
+        widths[list(levels)] = [len(marked) for marked in levels.values()]
+        owner = np.repeat(np.arange(len(widths)), widths)
+        level = np.full(len(owner), -1, dtype=np.intp)
+        for j, marked in levels.items():
+            level[owner == j] = marked
+        return cls(schema, owner, level)
+
+    def __len__(self) -> int:
+        return len(self.owner)
+
+    def dims(self, columns: Index) -> Index:
+        """List the dimensions of some columns, in ascending order."""
+        wanted = np.zeros(len(self.schema.columns), dtype=bool)
+        wanted[columns] = True
+        return np.flatnonzero(wanted[self.owner])
+
+    def expand(
+        self, codes: NDArray[np.floating], columns: Index | None = None
+    ) -> NDArray[np.floating]:
+        """Turn the codes of all columns, or of these ascending ones, into their dimensions.
+
+        A gap is NaN in all of its column's dimensions. The result may be ``codes`` itself.
+        """
+        source, level = self.owner, self.level
+        if columns is not None:
+            dims = self.dims(columns)
+            source, level = np.searchsorted(columns, source[dims]), level[dims]
+        marks = np.flatnonzero(level >= 0)
+        if len(marks) == 0 and len(source) == codes.shape[1]:
+            return codes
+        matrix = codes[:, source]
+        categories = matrix[:, marks]
+        matrix[:, marks] = np.where(np.isnan(categories), np.nan, categories == level[marks])
+        return matrix
+
+    def collapse(self, matrix: Array) -> Array:
+        """Turn dimensions back into codes, taking the likeliest category of each column."""
+        numbers = self.level < 0
+        if numbers.all() and len(self) == len(self.schema.columns):
+            return matrix
+        codes = np.full((len(matrix), len(self.schema.columns)), np.nan)
+        codes[:, self.owner[numbers]] = matrix[:, numbers]
+        for j in np.unique(self.owner[~numbers]):
+            if self.schema.columns[j].categories:
+                own = self.owner == j
+                codes[:, j] = self.level[own][matrix[:, own].argmax(axis=1)]
+        return codes
+
+    def names(self) -> list[str]:
+        """Name each dimension: ``age``, or ``colour=red``."""
+        columns = [self.schema.columns[j] for j in self.owner]
+        return [
+            f"{column.name}={column.categories[level]}" if column.categories else column.name
+            for column, level in zip(columns, self.level, strict=True)
+        ]
+
+    def unit_scale(self, variance: Array) -> Array:
+        """Return the factors that give each column, categorical or not, a variance of 1."""
+        totals = np.bincount(self.owner, variance)[self.owner]
+        return 1 / np.sqrt(np.where(totals > 0, totals, np.inf))
+
+
+def commonest(counts: NDArray[np.number], name: str) -> Index:
+    """Choose the categories that get an indicator."""
+    if len(counts) > MOST_CATEGORIES:
+        notify(
+            f"Column {name!r} has more than {MOST_CATEGORIES} categories. "
+            f"The {MOST_CATEGORIES} commonest are told apart, and the rest count as one."
+        )
+    return np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])

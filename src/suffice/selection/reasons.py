@@ -1,0 +1,79 @@
+"""Why each feature is in a panel, and how the other columns follow from it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from suffice.selection.layout import Layout
+from suffice.selection.moments import Array, Index
+from suffice.selection.ridge import Ridge
+from suffice.selection.sample import Parts
+from suffice.selection.targets import Targets
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One chosen feature. The figures are shares of variance on the training rows.
+
+    Attributes
+    ----------
+    name : the column's name, or its group's.
+    columns : the positions of its columns.
+    gain : what it adds to the features before it.
+    cost : what it costs.
+    forced : whether ``include`` named it.
+    substitutes : the best features to have in its place, each with what the exchange loses.
+    """
+
+    name: str
+    columns: tuple[int, ...]
+    gain: float
+    cost: float
+    forced: bool
+    substitutes: tuple[tuple[str, float], ...]
+
+
+def stand_ins(rows: Array, variance: Array, dims: Index, layout: Layout) -> tuple[Index, Array]:
+    """Find the chosen column that each column correlates with most, and that correlation.
+
+    ``rows`` holds the covariance of the chosen ``dims`` with all dimensions.
+    """
+    inverse = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))[: len(layout)]
+    leaning = rows[:, : len(layout)] * inverse[dims, None]
+    nearest = np.abs(leaning).argmax(axis=0)
+    strength = leaning[nearest, np.arange(len(layout))] * inverse
+    # Categories have no direction, and a categorical column goes by its strongest indicator.
+    categorical = (layout.level >= 0) | (layout.level[dims[nearest]] >= 0)
+    strength = np.where(categorical, np.abs(strength), strength)
+    weakest_first = np.argsort(np.abs(strength), kind="stable")
+    stand_in = np.full(len(layout.schema.columns), -1, dtype=np.intp)
+    correlation = np.zeros(len(stand_in))
+    stand_in[layout.owner[weakest_first]] = layout.owner[dims[nearest[weakest_first]]]
+    correlation[layout.owner[weakest_first]] = strength[weakest_first]
+    stand_in[correlation == 0] = -1
+    stand_in[layout.owner[dims]] = layout.owner[dims]
+    return stand_in, np.clip(correlation, -1, 1)
+
+
+def count_independent(covariance: Array, owner: Index) -> int:
+    """Count the columns that the ones before them do not already span."""
+    deviation = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf))
+    correlation = covariance / np.outer(deviation, deviation) + 1e-10 * np.eye(len(owner))
+    return len(np.unique(owner[np.linalg.cholesky(correlation).diagonal() > 1e-3]))
+
+
+def weight_table(parts: Parts, targets: Targets, ridge: Ridge, mean: Array) -> Any:
+    """Write a linear rebuild as a Polars frame of intercepts and weights."""
+    import polars as pl
+
+    names = parts.table.names() + (parts.outside.names() if parts.outside else [])
+    inputs = [names[dim] for dim in ridge.dims]
+    weights = np.vstack([mean - mean[ridge.dims] @ ridge.weights, ridge.weights])
+    if targets.kind == "scores":
+        names = [*targets.names, *names]
+        weights = np.hstack([replace(targets, scale=None).of(weights), weights])
+    headers = ["rebuilt", "intercept"]
+    while set(headers) & set(inputs):
+        headers = [f"({header})" for header in headers]
+    return pl.DataFrame(dict(zip([*headers, *inputs], [names, *weights], strict=True)))

@@ -1,0 +1,78 @@
+"""Rebuild all dimensions from the chosen ones, by ridge regression on their covariance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.selection.moments import Array, Index
+
+STRENGTHS = np.logspace(-10, 3, 53)
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A linear map from the centred dimensions ``dims`` to all centred dimensions.
+
+    ``strength`` was added to the diagonal of the chosen dimensions' correlation matrix.
+    ``precision`` inverts the result, in the dimensions' own units.
+    """
+
+    dims: Index
+    weights: Array
+    precision: Array
+    strength: float
+
+    def predict(self, chosen: Array) -> Array:
+        """Rebuild rows. A gap is first filled from the row's other chosen values.
+
+        That gives what a regression without the missing dimensions would have given.
+        """
+        gaps = np.isnan(chosen)
+        return (self._filled(chosen, gaps) if gaps.any() else chosen) @ self.weights
+
+    def _filled(self, chosen: Array, gaps: np.ndarray) -> Array:
+        filled = np.where(gaps, 0.0, chosen)
+        counts = gaps.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            alike = np.flatnonzero(counts == count)
+            for rows in np.array_split(alike, min(len(alike), 1 + len(alike) * count**2 // 10**6)):
+                missing = np.nonzero(gaps[rows])[1].reshape(len(rows), count)
+                pull = np.take_along_axis(filled[rows] @ self.precision, missing, axis=1)
+                system = self.precision[missing[:, :, None], missing[:, None, :]]
+                filled[rows[:, None], missing] = -np.linalg.solve(system, pull[..., None])[..., 0]
+        return filled
+
+
+def fit_ridge(
+    dims: Index,
+    rows: Array,
+    variance: Array,
+    importance: Array,
+    count: float,
+    most_error: float = np.inf,
+) -> Ridge:
+    """Fit the rebuild, choosing its strength by generalised cross-validation.
+
+    ``rows`` holds the covariance of ``dims`` with all dimensions, over ``count`` rows, and
+    ``importance`` weighs each dimension's squared error. Strengths whose training error is above
+    ``most_error`` are passed over.
+    """
+    scale = 1 / np.sqrt(np.where(variance[dims] > 0, variance[dims], np.inf))
+    values, vectors = np.linalg.eigh(rows[:, dims] * np.outer(scale, scale))
+    values = np.maximum(values, 0)
+    loadings = (vectors.T * scale) @ rows
+    others = importance.copy()
+    others[dims] = 0  # Chosen dimensions pass through, whatever the strength.
+    inverse = 1 / (values + STRENGTHS[:, None])
+    saved = (inverse * (2 - values * inverse)) @ (np.square(loadings) @ others)
+    total = others @ variance
+    error = np.maximum(total - saved, 1e-14 * total)
+    freedom = count - 1 - inverse @ values
+    # With under one row to spare, the criterion is a ratio of two rounding errors.
+    criterion = np.where(freedom >= 1, error / np.maximum(freedom, 1) ** 2, np.inf)
+    criterion[error > most_error] = np.inf
+    best = int(criterion.argmin())
+    weights = (scale[:, None] * vectors * inverse[best]) @ loadings
+    weights[:, dims] = np.eye(len(dims))
+    root = np.where(scale > 0, scale, 1)[:, None] * vectors * np.sqrt(inverse[best])
+    return Ridge(dims, weights, root @ root.T, float(STRENGTHS[best]))

@@ -1,0 +1,26 @@
+"""Suggest how many features a panel needs."""
+
+import numpy as np
+
+from suffice.selection.moments import Array
+
+_FARTHEST = 100
+
+
+def horizon(n_features: int, n_rows: int) -> int:
+    """How far to follow the curve before suggesting a size."""
+    return max(1, min(n_features, _FARTHEST, n_rows // 2))
+
+
+def knee(sizes: np.ndarray, shares: Array) -> int:
+    """Return the size that stands highest above the straight line from zero to the curve's end.
+
+    Beyond it, features add less than the curve's features do on average.
+    """
+    return int(sizes[np.argmax(np.round(shares - max(shares[-1], 0) * sizes / sizes[-1], 9))])
+
+
+def left_out(shares: Array, dimensions: np.ndarray, n_rows: int) -> Array:
+    """Turn training shares into estimates for new rows, by generalised cross-validation."""
+    freedom = np.maximum(n_rows - 1 - dimensions, 1) / max(n_rows - 1, 1)
+    return 1 - (1 - shares) / freedom**2

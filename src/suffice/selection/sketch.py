@@ -1,0 +1,221 @@
+"""Search a table that is sparse, or both tall and wide, without forming its covariance.
+
+Two passes over the rows give a factor model of the covariance. A greedy search on that model
+only draws up a shortlist. One more pass gives the shortlist's exact covariance with everything,
+and the real search runs on that.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from suffice.data.progress import track
+from suffice.selection.covariance import Covariance
+from suffice.selection.moments import Array, Index, centred
+from suffice.selection.products import Formed
+from suffice.selection.sample import Sample
+from suffice.selection.search import Problem, grow, shortlist
+from suffice.selection.span import Span
+from suffice.selection.targets import Targets
+
+# Dense factors are multiplied this many at a time, so that they stay in cache.
+_STRIP = 64
+_LEAST_RANK, _MOST_RANK = 192, 640
+
+
+@dataclass(frozen=True)
+class FactorModel:
+    """G ≈ FFᵀ + diag(``own``), read as ``Products``.
+
+    ``missed`` estimates, for each dimension, the gain that the model does not see.
+    """
+
+    factors: Array
+    own: Array
+    missed: Array
+    targets: Targets
+
+    def times(self, vectors: Array) -> Array:
+        """Multiply each row of ``vectors`` by G."""
+        return (vectors @ self.factors) @ self.factors.T + vectors * self.own
+
+    def blocks(self, dims: Index) -> tuple[Array, Array]:
+        matrix = self.targets.matrix()
+        weighted = matrix @ (matrix.T @ self.factors)
+        factors, own = self.factors[dims], self.own[dims][..., None]
+        mixed = (own * weighted[dims]) @ factors.mT
+        shared = (self.factors @ (self.factors.T @ weighted))[dims] @ factors.mT
+        left, right = np.broadcast_arrays(dims[:, :, None], dims[:, None, :])
+        overlap = matrix[left.ravel()].multiply(matrix[right.ravel()]).sum(axis=1)
+        cross = shared + mixed + mixed.mT + own * own.mT * overlap.reshape(left.shape)
+        return factors @ factors.mT + own * np.eye(dims.shape[1]), cross
+
+    def rows(self, dims: Index) -> tuple[Array, Array]:
+        gram = self.factors[dims] @ self.factors.T
+        gram[np.arange(len(dims)), dims] += self.own[dims]
+        return gram, self.times(self.targets.of(gram) @ self.targets.matrix().T)
+
+    def expand(self, compact: Array, dims: Index | None = None) -> Array:
+        return compact if dims is None else compact[:, dims]
+
+
+class ImplicitCovariance(Covariance):
+    """Products with the rows themselves, which are centred on the fly. Gaps count as means."""
+
+    def __init__(self, sample: Sample, seed: int = 0) -> None:
+        self.sample, self.seed, self.count = sample, seed, len(sample)
+        self._model: FactorModel | None = None
+        self._known: dict[int, Array] = {}
+        self._batches = np.zeros(len(sample), np.intp) if sample.batches is None else sample.batches
+        self._measure()
+
+    def rows(self, dims: Index) -> Array:
+        new = np.array([dim for dim in dims.tolist() if dim not in self._known], dtype=np.intp)
+        if len(new):
+            found = self._pass(lambda block: _dense(block[:, new]), self._means[:, new])
+            self._known.update(zip(new.tolist(), found, strict=True))
+        return np.array([self._known[dim] for dim in dims.tolist()])
+
+    def times(self, vectors: Array) -> Array:
+        strips = _strips(vectors.T)
+        return self._pass(lambda block: _product(block, strips), self._means @ vectors.T)
+
+    def products(self, targets: Targets, size: int | None = None) -> FactorModel:
+        """Model the covariance with enough factors for a panel of this size. It is done once."""
+        if self._model is None:
+            rank = min(max(_LEAST_RANK, (size or 0) + 64), _MOST_RANK, len(self.mean))
+            self._model = self._fit_model(targets, rank)
+        return replace(self._model, targets=targets)
+
+    def narrow(self, problem: Problem) -> tuple[Index, Problem]:
+        """Shortlist features by the model, and return them with their exact problem."""
+        model, rules, blocks = problem.products, problem.rules, problem.blocks
+        assert isinstance(model, FactorModel)
+        span = Span(model, blocks, rules.forced)
+        grow(span, problem)
+        owned = blocks.owner >= 0
+        missed = np.bincount(blocks.owner[owned], model.missed[owned]) * rules.allowed
+        overlooked = np.argsort(-missed, kind="stable")[: max(len(span.chosen), 100)]
+        features = np.union1d(shortlist(span, rules, each=2), overlooked)
+        dims = blocks.dims(features)
+        rows = self.rows(dims)
+        cross = model.targets.of(rows)
+        return features, problem.among(features, Formed(rows[:, dims], cross @ cross.T))
+
+    def _quick_times(self, vectors: Array) -> Array:
+        return self.times(vectors) if self._model is None else self._model.times(vectors)
+
+    def _fit_model(self, targets: Targets, rank: int) -> FactorModel:
+        """Fit a Nyström approximation of the correlations, exact toward a few targets."""
+        rng, matrix = np.random.default_rng(self.seed), targets.matrix()
+        deviation = np.sqrt(np.where(self.variance > 0, self.variance, 1))
+        few = len(targets) <= rank
+        if few:
+            probes = rng.normal(size=(rank, len(deviation))) / deviation
+        else:
+            probes = rng.choice([-1.0, 1.0], size=(rank, len(targets))) @ matrix.T
+        echoes = self.times(probes)
+        spanning = [echoes / deviation] + ([matrix.T.toarray() * deviation] if few else [])
+        basis = linalg.qr(np.vstack(spanning).T, mode="economic")[0].T / deviation
+        image = self.times(basis)
+        values, vectors = np.linalg.eigh(image @ basis.T)
+        kept = values > 1e-10 * max(values[-1], 1e-300)
+        factors = image.T @ (vectors[:, kept] / np.sqrt(values[kept]))
+        own = np.maximum(self.variance - np.square(factors).sum(axis=1), 0)
+        unseen = np.square(echoes - (probes @ factors) @ factors.T).mean(axis=0)
+        missed = unseen / np.maximum(own, 1e-3 * deviation**2)
+        model = FactorModel(factors, own, missed, targets)
+        return replace(model, missed=own / deviation**2) if few else model
+
+    def _measure(self) -> None:
+        """Find each batch's means, and the variance about them."""
+        shape = (int(self._batches.max()) + 1, self.sample.parts.width)
+        counts, sums, squares = np.zeros((3, *shape))
+        dense = not sparse.issparse(self.sample.codes)
+        self._origin = centred(self.sample.take(slice(64)).dense())[1] if dense else np.zeros(1)
+        for block, batches in self._blocks():
+            member = _membership(batches, shape[0])
+            values = block if dense else block.data
+            gaps = np.isnan(values)
+            counts += member.sum(axis=1)[:, None]
+            if gaps.any():
+                absent = gaps if dense else _like(block, gaps)
+                counts -= _dense(member @ absent)
+                values[gaps] = 0
+            sums += _dense(member @ block)
+            squares += _dense(member @ (np.square(block) if dense else _like(block, values**2)))
+        self._means = sums / np.maximum(counts, 1)
+        self.mean = self._origin + sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+        spread = (squares - sums * self._means).sum(axis=0)
+        self.variance = np.where(spread > 1e-12 * squares.sum(axis=0), spread / self.count, 0)
+
+    def _blocks(self) -> Iterator[tuple[Any, Index]]:
+        """Yield float64 copies of blocks of rows, sparse if the table is, with their batches."""
+        sample, layout = self.sample, self.sample.parts.table
+        stored = sample.codes.nnz if sparse.issparse(sample.codes) else sample.codes.size
+        height = max(256, int(4e6 * self.count / max(stored, 1)))
+        for start in range(0, self.count, min(height, 20_000)):
+            rows = slice(start, start + min(height, 20_000))
+            part = sample.take(rows)
+            if not sparse.issparse(part.codes):
+                yield part.dense() - self._origin, self._batches[rows]
+                continue
+            block = part.codes.astype(np.float64)
+            if len(layout) < block.shape[1]:
+                block = block[:, layout.owner]
+            if part.parts.outside is not None and part.outside is not None:
+                outside = sparse.csr_array(part.parts.outside.expand(part.outside))
+                block = sparse.hstack([block, outside], format="csr")
+            yield block, self._batches[rows]
+
+    def _pass(self, left: Callable[[Any], Array], offsets: Array) -> Array:
+        """Return the covariance of ``left(rows)``, whose batch means are ``offsets``."""
+        total = np.zeros((len(self.mean), offsets.shape[1]))
+        drift = np.zeros_like(offsets)
+        with track("Measuring columns", self.count) as advance:
+            for block, batches in self._blocks():
+                _fill_with_means(block, self._means, batches)
+                scores = left(block) - offsets[batches]
+                total += _product(block.T, _strips(scores))
+                drift += _membership(batches, len(offsets)) @ scores
+                advance(len(batches))
+        total -= self._means.T @ drift  # Zero, but for rounding.
+        total *= ((self.variance > 0) / self.count)[:, None]
+        return total.T
+
+
+def _membership(batches: Index, count: int) -> sparse.csr_array:
+    rows = np.arange(len(batches))
+    return sparse.csr_array((np.ones(len(rows)), (batches, rows)), (count, len(rows)))
+
+
+def _like(block: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((values.astype(np.float64), block.indices, block.indptr), block.shape)
+
+
+def _dense(matrix: Any) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def _strips(matrix: Array) -> list[Array]:
+    starts = range(0, matrix.shape[1], _STRIP)
+    return [np.ascontiguousarray(matrix[:, start : start + _STRIP]) for start in starts]
+
+
+def _product(block: Any, strips: list[Array]) -> Array:
+    if not sparse.issparse(block):
+        return block @ np.hstack(strips)
+    return np.hstack([block @ strip for strip in strips])
+
+
+def _fill_with_means(block: Any, means: Array, batches: Index) -> None:
+    if not sparse.issparse(block):
+        rows, dims = np.nonzero(np.isnan(block))
+        block[rows, dims] = means[batches[rows], dims]
+        return
+    gaps = np.flatnonzero(np.isnan(block.data))
+    rows = np.searchsorted(block.indptr, gaps, side="right") - 1
+    block.data[gaps] = means[batches[rows], block.indices[gaps]]
