@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from suffice.cli.options import Columns, Splitting
-from suffice.data.errors import InputError, notify, unknown_name
+from suffice.data.errors import InputError, notify
 from suffice.data.files.source import TableSource
 
 
@@ -37,17 +37,20 @@ def load_inputs(
 ) -> Inputs:
     """Read all of ``source``. Misspelt names are refused before the rows are read."""
     params = column_params(source, columns, splitting, target)
+    target, split_by, time = (
+        None if name is None else source.find(name)
+        for name in (target, splitting.split_by, splitting.time)
+    )
     table = source.read()
     y = None
     if target is not None:
-        codes = columns.missing_codes()
-        y = _without_codes(table[target], codes.get(target, []) + codes.get("*", []))
+        y = _without_codes(table[target], _missing_codes(source, columns).get(target, []))
     return Inputs(
         table=table,
         X=table if target is None else table.drop(target),
         y=y,
-        groups=None if splitting.split_by is None else table[splitting.split_by].to_numpy(),
-        time=None if splitting.time is None else table[splitting.time].to_numpy(),
+        groups=None if split_by is None else table[split_by].to_numpy(),
+        time=None if time is None else table[time].to_numpy(),
         params=params,
     )
 
@@ -60,18 +63,19 @@ def column_params(
     The columns that split rows, and the labels of a ``.npz`` file, are ignored unless kept.
     The source is told which columns may hold words, so call this before reading it.
     """
-    ignore, keep, categorical = columns.ignore or [], columns.keep or [], columns.categorical or []
-    missing = columns.missing_codes()
-    everywhere = missing.pop("*", [])
-    splitters = [name for name in (splitting.split_by, splitting.time) if name is not None]
-    known = set(source.names)
-    for name in [target, *ignore, *keep, *categorical, *missing, *splitters]:
-        if name is not None and name not in known:
-            raise unknown_name(name, source.names)
+    ignore, keep, categorical, splitters = (
+        [source.find(name) for name in names or [] if name is not None]
+        for names in (
+            columns.ignore,
+            columns.keep,
+            columns.categorical,
+            [splitting.split_by, splitting.time],
+        )
+    )
+    target = None if target is None else source.find(target)
+    missing = _missing_codes(source, columns)
     if target in ignore:
         raise InputError(f"{target!r} is the target, so it cannot be ignored. Drop --ignore.")
-    if everywhere:
-        missing = {name: missing.get(name, []) + everywhere for name in source.names}
     labels = [name for name in source.labels if name not in [target, *keep, *ignore]]
     for name in labels:
         notify(f"Set aside {name!r}, which is stored beside the table. --keep {name} uses it.")
@@ -83,6 +87,14 @@ def column_params(
         "categorical": [name for name in categorical if name != target] or None,
         "missing": {name: codes for name, codes in missing.items() if name != target} or None,
     }
+
+
+def _missing_codes(source: TableSource, columns: Columns) -> dict[str, list[str]]:
+    missing: dict[str, list[str]] = {}
+    for name, codes in columns.missing_codes().items():
+        for column in source.names if name == "*" else [source.find(name)]:
+            missing.setdefault(column, []).extend(codes)
+    return missing
 
 
 def _without_codes(values: pl.Series, codes: list[str]) -> pl.Series:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from suffice.data.errors import InputError, notify
+from suffice.data.column import spelling
+from suffice.data.errors import InputError, notify, unknown_name
 from suffice.data.files import limits
 from suffice.data.files.format import FileFormat
 from suffice.data.files.rules import Judge, Rule, apply_rules
@@ -38,6 +39,15 @@ class TableSource(ABC):
         self._stream, self._stated = stream, stated
         self._lenient: set[str] = set()
         self._gap_codes: dict[str, list[str]] = {}
+
+    def find(self, name: str) -> str:
+        """Return the column that a user means by ``name``, whatever its case and spacing."""
+        if name in self.names:
+            return name
+        alike = [known for known in self.names if spelling(known) == spelling(name)]
+        if len(alike) != 1:
+            raise unknown_name(name, self.names)
+        return alike[0]
 
     def declare(
         self, lenient: Collection[str], missing: Mapping[str, Iterable[object]] | None = None

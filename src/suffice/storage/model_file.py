@@ -1,0 +1,162 @@
+"""Save a fitted model as safetensors with versioned JSON, and load it without running code."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+import suffice
+from suffice.data.errors import InputError, listing
+from suffice.data.files.atomic import replacing
+from suffice.data.files.streams import no_such_file
+from suffice.storage import classes
+from suffice.storage.pack import Packer
+from suffice.storage.unpack import Unpacker
+
+VERSION = 1
+_KEY = "suffice"
+_OPENING = b'{"__metadata__":{"suffice":'
+_MALFORMED = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted selector or explainer to a file, which is complete or left as it was.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted estimator of ``suffice`` or ``suffice.baselines``. A wrapped ``model=`` is
+        left out, and of a ``network=`` only the trained arrays are kept.
+    path : str or path
+        Where to write. The usual extension is ``.suffice``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import suffice
+    >>> from sklearn.datasets import load_wine
+    >>> panel = suffice.ColumnSelector(k=3).fit(load_wine().data)
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "panel.suffice"
+    >>> suffice.save(panel, path)
+    >>> suffice.load(path).selected_.tolist() == panel.selected_.tolist()
+    True
+    """
+    if not isinstance(model, BaseEstimator):
+        raise InputError(
+            f"save takes a fitted selector or explainer and then a path, not a "
+            f"{type(model).__name__}."
+        )
+    packer = Packer()
+    packer.pack(model)
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise NotFittedError(f"Fit this {type(model).__name__} before saving it.") from None
+    description = {
+        "version": VERSION,
+        "written_by": suffice.__version__,
+        "sha256": _checksum(packer.objects, packer.arrays),
+        "objects": packer.objects,
+    }
+    content = safetensors.numpy.save(packer.arrays, {_KEY: _compact(description)})
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def load(path: str | os.PathLike[str], network: Any = None) -> Any:
+    """Read a model that ``save`` or ``--save`` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+    network : equinox.Module, optional
+        For a model that was fitted with ``network=``, a network built in the same way. Its
+        weights do not matter, because the saved ones take their place.
+
+    Returns
+    -------
+    estimator
+        The fitted model, which gives the same outputs as the one that was saved.
+    """
+    path = Path(path)
+    try:
+        description, arrays = _read(path)
+        objects = description["objects"]
+        if description["sha256"] != _checksum(objects, arrays):
+            raise _damaged(path, "its checksum does not match")
+        if unknown := {described["class"] for described in objects} - classes.NAMES:
+            raise InputError(
+                f"{path} holds {listing(sorted(unknown))}, which suffice {suffice.__version__} "
+                "does not know. If a newer version wrote the file, upgrade suffice."
+            )
+        model = Unpacker(arrays, network).build(objects)
+    except InputError:
+        raise
+    except _MALFORMED as error:
+        raise _damaged(path, f"its description is malformed: {error!r}") from None
+    if not isinstance(model, BaseEstimator):
+        raise _damaged(path, "it holds no estimator")
+    return model
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a model file.")
+    if not path.exists():
+        raise no_such_file(path)
+    with path.open("rb") as raw:
+        opening = raw.read(8 + len(_OPENING))
+    if not opening:
+        raise InputError(f"{path} is empty. Save the model again.")
+    foreign = InputError(
+        f"{path} is not a suffice model file. Give one that --save or suffice.save wrote."
+    )
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            if _KEY not in metadata:
+                raise foreign
+            description = json.loads(metadata[_KEY])
+            _check_version(path, description)
+            return description, {key: file.get_tensor(key) for key in list(file.keys())}
+    except safetensors.SafetensorError:
+        if len(opening) > 8 and _OPENING.startswith(opening[8:]):
+            raise _damaged(path, "it is truncated or was altered") from None
+        raise foreign from None
+
+
+def _check_version(path: Path, description: dict[str, Any]) -> None:
+    version = description["version"]
+    if version > VERSION:
+        raise InputError(
+            f"{path} has format version {version}, which is newer than version {VERSION}, the "
+            f"latest that suffice {suffice.__version__} reads. Upgrade suffice."
+        )
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def _checksum(objects: list[dict[str, Any]], arrays: dict[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(_compact(objects).encode())
+    for key, array in sorted(arrays.items()):
+        digest.update(_compact([key, array.dtype.name, array.shape]).encode())
+        digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).tobytes())
+    return digest.hexdigest()
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path} is damaged: {cause}. Copy it again, or fit and save the model again."
+    )
