@@ -18,8 +18,10 @@ def positions(
     keys: Key | Iterable[Key] | None, names: Sequence[str], what: str = "column"
 ) -> list[int]:
     """Find names or positions among ``names``, in the order given and without repeats."""
-    if keys is None:
-        return []
+    return [] if keys is None else list(dict.fromkeys(_each_position(keys, names, what)))
+
+
+def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -> list[int]:
     wanted: list[Any] = list(keys) if np.iterable(keys) and not isinstance(keys, str) else [keys]
     if len(wanted) == len(names) and all(isinstance(key, bool | np.bool_) for key in wanted):
         return np.flatnonzero(wanted).tolist()
@@ -34,7 +36,7 @@ def positions(
             found.append(where[key])
         else:
             raise unknown_name(key, names, what)
-    return list(dict.fromkeys(found))
+    return found
 
 
 @dataclass(frozen=True)
@@ -68,16 +70,17 @@ class Features:
         """Find features by their own name, or by the name or position of one of their columns."""
         if keys is None:
             return []
+        return list(dict.fromkeys(self._owners(keys)))
+
+    def _owners(self, keys: Key | Iterable[Key]) -> list[int]:
         columns = set(self.column_names)
-        groups = [name for name in self.names if name not in columns]
-        owners = [*self.owner.tolist(), *(self.names.index(name) for name in groups)]
-        names = [*self.column_names, *groups]
-        found = []
-        for j in positions(keys, names):
+        groups = {name: i for i, name in enumerate(self.names) if name not in columns}
+        owners, names = [*self.owner.tolist(), *groups.values()], [*self.column_names, *groups]
+        found = _each_position(keys, names, "column")
+        for j in found:
             if owners[j] < 0:
                 raise InputError(f"Column {names[j]!r} is set aside, so it is no feature.")
-            found.append(owners[j])
-        return list(dict.fromkeys(found))
+        return [owners[j] for j in found]
 
     def costs(self, costs: Mapping[Key, float] | Sequence[float] | None) -> NDArray[np.float64]:
         """Price each feature: 1, unless ``costs`` names it. A group is charged once.
@@ -94,10 +97,11 @@ class Features:
         else:
             raise InputError(f"costs has {len(costs)} numbers for {len(self.owner)} columns.")
         prices = np.full(len(self), np.nan)
-        for key, cost in pairs:
+        for (key, cost), feature in zip(
+            pairs, self._owners([key for key, _ in pairs]), strict=True
+        ):
             if not (isinstance(cost, int | float | np.number) and 0 <= cost < np.inf):
                 raise InputError(f"The cost of {key!r} is {cost!r}. Give a number, 0 or more.")
-            (feature,) = self.find(key)
             prices[feature] = np.fmax(prices[feature], cost)
         return np.nan_to_num(prices, nan=1.0)
 

@@ -16,6 +16,8 @@ from suffice.data.guess import guess_column
 from suffice.data.spikes import warn_of_spikes
 from suffice.data.table import Table, build_frame, declared_categorical, is_frame
 
+_CACHED_VALUES = 100_000
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -87,6 +89,10 @@ class Schema:
         """The positions of the columns that are not ignored."""
         return np.flatnonzero([column.kind != "ignored" for column in self.columns])
 
+    @cached_property
+    def _all_plain(self) -> bool:
+        return _are_plain(self.columns)
+
     def kinds(self) -> dict[str, str]:
         """Map each name to ``numeric``, ``categorical`` or ``ignored``. Dates are numeric."""
         return {c.name: "numeric" if c.kind == "date" else c.kind for c in self.columns}
@@ -101,12 +107,15 @@ class Schema:
         itself, so never write to it.
         """
         table = Table(X)
+        whole = columns is None and len(table.names) == len(self.columns)
+        if table.matrix is not None and whole and self._all_plain:
+            return _checked(table.matrix, self.columns)
         wanted = list(range(len(self.columns)) if columns is None else columns)
         sources = self.locate(table, wanted)
         specs = [self.columns[j] for j in wanted]
-        if table.matrix is not None and all(c.kind == "numeric" and not c.gap_codes for c in specs):
-            whole = sources == list(range(len(table.names)))
-            return _checked(table.matrix if whole else table.matrix[:, sources], specs)
+        if table.matrix is not None and _are_plain(specs):
+            in_order = sources == list(range(len(table.names)))
+            return _checked(table.matrix if in_order else table.matrix[:, sources], specs)
         codes = np.full((table.n_rows, len(wanted)), np.nan, order="F")
         for i, (column, source) in enumerate(zip(specs, sources, strict=True)):
             if column.kind != "ignored":
@@ -164,20 +173,31 @@ class Schema:
             raise InputError("No column is left to use: every one is ignored or set aside.")
 
 
+def _are_plain(columns: Sequence[Column]) -> bool:
+    return all(column.kind == "numeric" and not column.gap_codes for column in columns)
+
+
 def _plain_columns(matrix: NDArray[Any], names: list[str]) -> dict[int, Column]:
-    low, high = matrix.min(axis=0).astype(float), matrix.max(axis=0).astype(float)
+    # Block by block, so that the maximum finds the rows still in the cache.
+    step = max(_CACHED_VALUES // matrix.shape[1], 1) if matrix.flags.c_contiguous else len(matrix)
+    low, high = np.full(len(names), np.inf), np.full(len(names), -np.inf)
+    for start in range(0, len(matrix), step):
+        block = matrix[start : start + step]
+        low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
     gaps = np.isnan(low)
     if gaps.any():
-        low, high = np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
+        low[:], high[:] = np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
     rows = zip(names, low.tolist(), high.tolist(), gaps.tolist(), strict=True)
     return {j: Column(name, "numeric", (), a, b, gap) for j, (name, a, b, gap) in enumerate(rows)}
 
 
 def _checked(matrix: NDArray[Any], columns: Sequence[Column]) -> NDArray[np.floating]:
+    if matrix.dtype.kind != "f":
+        return matrix.astype(np.float64)
     if matrix.dtype not in (np.float32, np.float64):
         matrix = matrix.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(matrix.sum(axis=0)))
+        suspects = np.flatnonzero(~np.isfinite(np.ones(len(matrix), matrix.dtype) @ matrix))
     for j in suspects:
         if np.isinf(matrix[:, j]).any():
             raise infinite_values(columns[j].name, matrix[:, j])

@@ -92,7 +92,8 @@ def _places(unit: Rows, seed: int, strata: NDArray[Any] | None) -> NDArray[np.fl
     for value in np.unique(stratum):
         members = rng.permutation(np.flatnonzero(stratum == value))
         place[members] = (np.arange(len(members)) + 0.5) / len(members)
-    return place[unit]
+    # Strata of one unit each would all sit in the middle.
+    return place[unit] if np.ptp(place) else _places(unit, seed, None)
 
 
 def _places_in_time(unit: Rows, time: Any) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import narwhals as nw
@@ -34,7 +35,12 @@ RawColumn = NDArray[np.float64] | Labels | Dates
 
 def default_names(count: int) -> list[str]:
     """Name the columns of a table that has no header."""
-    return [f"column_{position + 1}" for position in range(count)]
+    return list(_numbered_names(count))
+
+
+@lru_cache(maxsize=4)
+def _numbered_names(count: int) -> tuple[str, ...]:
+    return tuple(f"column_{position + 1}" for position in range(count))
 
 
 def is_frame(X: Any) -> bool:

@@ -56,7 +56,8 @@ class Target:
                     "so it cannot be a regression target."
                 )
             return cls(column, np.array([]))
-        if len(distinct) > _MOST_CLASSES or (not whole and len(distinct) > _MOST_CODED_CLASSES):
+        sparse = not whole or len(distinct) > max(2 * _MOST_CODED_CLASSES, 0.9 * len(codes))
+        if len(distinct) > _MOST_CLASSES or (sparse and len(distinct) > _MOST_CODED_CLASSES):
             raise InputError(
                 f"Unknown label type: the target {name!r} has {len(distinct):,} distinct values, "
                 "which looks continuous or like an identifier, not like classes."

@@ -31,7 +31,12 @@ _PLACES = {
     "Target": "data.target:Target",
     # Parts of selectors
     "Layout": "selection.layout:Layout",
+    "SelectorNetwork": "selection.network:Network",
+    "Kinds": "selection.tally:Kinds",
+    "Moments": "selection.moments:Moments",
     "Parts": "selection.sample:Parts",
+    "Reason": "selection.reasons:Reason",
+    "Tally": "selection.tally:Tally",
     "Ridge": "selection.ridge:Ridge",
     "Targets": "selection.targets:Targets",
     # Parts of explainers

@@ -16,6 +16,7 @@ from suffice.data.table import default_names
 
 FOOTER_ROWS = 20
 _TITLE_ROWS = 100
+_DETAIL_ROWS = 10
 _PROBED_COLUMNS = 60
 _NUMBER = re.compile(r"[-+−($€£¥₹ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%$€£ ]*|[-+]?inf(inity)?")
 _DATE = re.compile(
@@ -156,27 +157,33 @@ def _fits(row: Row, typed: dict[int, str]) -> tuple[int, int]:
 
 def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
     """Pass over titles and export details, to the header or else to the first row of data."""
-    full = max(len(row.filled) for row in rows[:_TITLE_ROWS])
-    headers, data = [], None
-    for i, row in enumerate(rows[:_TITLE_ROWS]):
+    rows = rows[:_TITLE_ROWS]
+    full = min(width, max(len(row.filled) for row in rows))
+    headers: list[int] = []
+    data: list[int] = []
+    for i, row in enumerate(rows):
+        filled = len(row.filled) + (not row.cells[0].strip())  # Row names often have no name.
+        if abs(len(row.cells) - width) > 1 or 2 * filled <= full:
+            continue
         agree, differ = _fits(row, typed)
-        if abs(len(row.cells) - width) <= 1 and 2 * len(row.filled) > min(full, width):
-            if differ <= agree and len(row.cells) == width:
-                data = i
+        if differ <= agree and len(row.cells) == width:
+            data.append(i)
+            if sum(len(rows[j].filled) >= full for j in data) > 1 or len(data) > _DETAIL_ROWS:
                 break
+        elif typed and i and row.line > rows[i - 1].line + 1 and differ > agree:
+            headers, data = [i], []  # Export details end at a blank line.
+        elif not data:
             headers.append(i)
     if typed and headers:
-        # Export details end at a blank line, and a row of group names has gaps or repeats.
-        after_blank = [i for i in headers if i and rows[i].line > rows[i - 1].line + 1]
-        late = [i for i in headers if i >= max(after_blank, default=0)]
-        return max(late, key=lambda i: (len(set(rows[i].filled)), -i))
-    for i, row in enumerate(rows[: data or 0]):
-        sparse_data = len(row.cells) == width and _fits(row, typed)[0] and not _fits(row, typed)[1]
-        if i in headers or (sparse_data and not _PROSE.search(row.filled[0])):
-            return i
-        if i + 1 == data and len(row.cells) == width and _fits(row, typed)[1] and width <= 2:
-            return i if len(row.filled) == 1 and not row.cells[0].strip() else data
-    return data or 0
+        # A row of group names has gaps or repeats.
+        return max(headers, key=lambda i: (len(set(rows[i].filled)), -i))
+    first = min(headers + data, default=0)
+    sparse = (
+        i
+        for i, row in enumerate(rows[:first])
+        if len(row.cells) == width and _fits(row, typed)[0] and not _PROSE.search(row.filled[0])
+    )
+    return next(sparse, first)
 
 
 def _is_header(top: Row, rest: Sequence[Row], typed: dict[int, str]) -> bool:

@@ -137,9 +137,9 @@ def guess_separator(sample: str) -> str:
     best = max(scores, key=scores.__getitem__, default=",")
     if scores.get(best, 0) > 0:
         return best
-    if _fit(sample, " ") > 0:
+    if " " in sample.lstrip().partition("\n")[0].strip() and _fit(sample, " ") > 0:
         cells = sample.split()[-200:]
-        if sum(cell_kind(cell) == "number" for cell in cells) > 0.6 * len(cells):
+        if sum(cell_kind(cell) == "number" for cell in cells) > len(cells) / 2:
             return " "
     return ONE_COLUMN
 

@@ -1,0 +1,145 @@
+"""Titles, headers, footers and ragged rows."""
+
+import pytest
+
+from suffice import InputError
+
+HEADER = "name,age,height\n"
+BODY = "Ann,31,1.62\nBob,45,1.8\nCy,28,1.75\nDi,52,1.58\n"
+ROWS = [("Ann", 31, 1.62), ("Bob", 45, 1.8), ("Cy", 28, 1.75), ("Di", 52, 1.58)]
+
+
+@pytest.mark.parametrize(
+    ("above", "said"),
+    [
+        ("Staff list\n", "line 1"),
+        ("Staff list,,\n,,\n", "line 1"),
+        ("Staff, by age, 2024\n\n", "line 1"),
+        ("# Exported: today\n# By: me\n", "lines 1 to 2"),
+        ("Exported by,me,\nRows,4,\n\n", "lines 1 to 2"),
+        ("Person,Body,\n", "line 1"),
+        ("```csv\n", "line 1"),
+    ],
+)
+def test_lines_above_the_header_are_skipped_with_a_notice(read, above, said):
+    table = read(above + HEADER + BODY)
+    assert (table.columns, table.rows()) == (["name", "age", "height"], ROWS)
+    assert f"Skipped {said}, above the table" in read.notices
+
+
+@pytest.mark.parametrize(
+    "below", ["Source: payroll\n", "\nSource: payroll,,\n", "Total,156,6.75\n", "(4 rows)", "```\n"]
+)
+def test_a_footer_is_skipped_with_a_notice(read, below):
+    assert read(HEADER + BODY + below).rows() == ROWS
+    assert "below the table" in read.notices
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + BODY + "\n\n,,\n",
+        "\n\n" + HEADER + BODY,
+        "sep=,\n" + HEADER + BODY,
+        (HEADER + BODY).replace("\n", ",\n"),
+        HEADER + BODY.replace("\n", ",\n"),
+        HEADER.replace("\n", ",\n") + BODY,
+        HEADER + ",years,m\n" + BODY,
+        HEADER + ",-,-\n" + BODY,
+        HEADER + BODY.replace("Bob", " \n,,\nBob"),
+        (HEADER + BODY).replace(",", "   "),
+        (HEADER + BODY).rstrip(),
+    ],
+)
+def test_untidy_layouts_give_the_clean_table(read, text):
+    table = read(text)
+    assert (table.columns, table.rows()) == (["name", "age", "height"], ROWS)
+
+
+def test_a_clean_file_gets_no_notice(read):
+    assert read(HEADER + BODY).rows() == ROWS
+    assert read.notices == ""
+
+
+def test_rows_that_only_look_like_footers_stay(read):
+    assert read(HEADER + BODY + "Ed,,\n").height == 5
+    assert read("kind,n\ntotal,1\npart,2\npart,3\ntotal,4\n").height == 4
+    assert read(HEADER + BODY + "Total,156,6.75\n", skip_footer=0).height == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("39, State-gov, 77516\n50, Private, 83311\n38, ?, 215646\n", (3, 3)),
+        ("63.0,1.0,?\n67.0,1.0,3.0\n41.0,0.0,0.0\n", (3, 3)),
+        ("1,2,3\n2,3,5\n1,4,6\n", (3, 3)),
+        ("p,x,s\ne,x,y\ne,b,s\np,x,y\n", (4, 3)),
+        ("5,,,\n1,2,3,4\n4,3,2,1\n", (3, 4)),
+        ("Results\n4,2,3\n2,3,5\n1,4,6\n", (3, 3)),
+        ("1.5\n2.5\n0.5\n", (3, 1)),
+        ("7,1,2\n", (1, 3)),
+    ],
+)
+def test_a_missing_header_is_detected(read, text, shape):
+    table = read(text)
+    assert table.shape == shape
+    assert table.columns == [f"column_{j + 1}" for j in range(shape[1])]
+    assert "no header" in read.notices
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["0,1,2", "2019,2020,2021", "weight,2020,2021", "a,b,2", "2020-01-01,2020-02-01,2020-03-01"],
+)
+def test_a_header_of_numbers_is_detected(read, header):
+    assert read(f"{header}\n0.5,0.2,0.9\n0.7,0.1,0.3\n").columns == header.split(",")
+
+
+def test_a_header_is_found_among_words_alone(read):
+    assert read("Survey\ncolour,size\nred,big\nblue,big\n").columns == ["colour", "size"]
+    assert read("colour,size\nred,big\n").rows() == [("red", "big")]
+    assert read("size\n1,5\n2,25\n")["size"].to_list() == [1.5, 2.25]
+
+
+def test_options_override_the_guesses(read):
+    assert read("4,2\n1,2\n3,4\n", header=True).columns == ["4", "2"]
+    assert read("a,b\nc,d\ne,f\n", header=False).height == 3
+    assert read("x,y,z\n" + HEADER + BODY, skip_lines=1, skip_footer=1).rows() == ROWS[:3]
+    assert read("a:b\n1:2\n", separator=":").rows() == [(1, 2)]
+
+
+def test_sentences_with_commas_and_stray_quotes(read):
+    sentences = [
+        '"so good , it hurts',
+        "plain , dull , long",
+        'a 5" screen',
+        'the end"',
+        '"a" film',
+    ]
+    text = "".join(f"{sentence}\t{i % 2}\n" for i, sentence in enumerate(sentences))
+    assert read(text, "reviews.tsv")["column_1"].to_list() == sentences
+
+
+def test_names_are_made_distinct(read):
+    table = read(",a,a,a_2, a \n1,2,3,4,5\n6,7,8,9,0\n")
+    assert table.columns == ["column_1", "a", "a_3", "a_2", "a_4"]
+    assert "renamed: 'column_1', 'a_3', 'a_4'" in read.notices
+
+
+def test_a_header_from_r_lacks_the_row_names(read):
+    assert read('"a","b"\n"r1",1,2\n"r2",3,4\n').columns == ["column_1", "a", "b"]
+
+
+def test_names_that_look_like_patterns_are_plain_names(read):
+    assert read("*,^a.*$,[red]\n1,x,2.5\n3,y,4\n").columns == ["*", "^a.*$", "[red]"]
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [("Ed,40\n", "2 fields where 3.*before column 'height'"), ("Ed,4,0,1\n", "4 fields.*'height'")],
+)
+@pytest.mark.parametrize("after", [BODY, ""])
+def test_a_ragged_row_is_refused_with_its_line(read, small_blocks, row, said, after):
+    text = "Title\n" + HEADER + '"two\nlines",1,2\n' + BODY * 150 + row + after
+    with pytest.raises(InputError, match=f"Line 605 of .*{said}"):
+        read(text)

@@ -1,0 +1,61 @@
+"""A target's task, classes and codes."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from suffice import InputError
+from suffice.data.target import Target
+
+WORDS = ["No", "Yes", None, " yes", "Yes"]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        WORDS,
+        np.array(WORDS)[:, None],
+        pd.Series(WORDS, dtype="category"),
+        pd.DataFrame({"y": WORDS}),
+        pl.Series(WORDS),
+        [0, 1, np.nan, 1, 1],
+        pd.Series([False, True, None, True, True], dtype="boolean"),
+    ],
+)
+def test_classes_in_any_container_with_gaps(y):
+    target = Target.infer(y)
+    assert (target.task, target.positive) == ("classification", 1)
+    np.testing.assert_array_equal(target.encode(y), [0, 1, np.nan, 1, 1])
+
+
+def test_small_whole_numbers_are_classes_unless_the_task_is_stated():
+    y = np.arange(50) % 5
+    assert Target.infer(y).classes.tolist() == [0, 1, 2, 3, 4]
+    assert Target.infer(y, "regression").task == "regression"
+    assert Target.infer(np.arange(50)).task == Target.infer(y / 2).task == "regression"
+    assert len(Target.infer(np.arange(100) // 2, "classification").classes) == 50
+
+
+def test_the_positive_class_is_found_in_any_spelling():
+    assert Target.infer(WORDS, positive="no").positive == 0
+    assert Target.infer([3.0, 6.0, 7.0], positive="6").positive == 1
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "said"),
+    [
+        (["a", "A", None], {}, "only one class"),
+        ([np.nan, np.nan], {}, "no value"),
+        ([1.0, np.inf, 2.0], {}, "infinite"),
+        (np.eye(3), {}, "one value a row"),
+        (WORDS, {"task": "regression"}, "holds words"),
+        (WORDS, {"task": "ranking"}, "task is 'ranking'"),
+        (WORDS, {"positive": "Yess"}, "Did you mean 'Yes'"),
+        (np.linspace(0, 1, 50), {"task": "classification"}, "looks continuous"),
+        ([f"id{i}" for i in range(50)], {}, "identifier"),
+    ],
+)
+def test_unusable_targets(y, options, said):
+    with pytest.raises(InputError, match=said):
+        Target.infer(y, **options)

@@ -1,0 +1,64 @@
+"""Users' text stays text, and JSON stays strict."""
+
+import io
+import json
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.data.errors import notify
+from suffice.data.progress import track
+from suffice.reporting import console
+
+HOSTILE = "[red]:smile:\x1b[2J\n[/]"
+SHOWN = "[red]:smile:\\x1b[2J\\n[/]"
+
+
+def test_text_is_never_markup_or_a_control_code(capsys):
+    console.say(HOSTILE, (HOSTILE, "bold"))
+    console.table([HOSTILE, "n"], [[HOSTILE, 1]], align="lr")
+    console.print_error(HOSTILE)
+    out, err = capsys.readouterr()
+    assert (out.count(SHOWN), err) == (4, f"Error: {SHOWN}\n")
+    assert "\x1b" not in out
+
+
+def test_json_has_no_nan_and_no_numpy(capsys):
+    @dataclass
+    class Result:
+        scores: np.ndarray
+        counts: dict
+
+    console.print_json(
+        Result(np.array([0.5, np.nan]), {np.int64(1): (np.float32("inf"), np.True_)})
+    )
+    assert json.loads(capsys.readouterr().out) == {
+        "scores": [0.5, None],
+        "counts": {"1": [None, True]},
+    }
+
+
+def test_each_notice_is_printed_once_to_standard_error(capsys):
+    with console.narrating():
+        for message in ("one", "two", "one"):
+            notify(message)
+        assert console.notices() == ["one", "two"]
+    assert capsys.readouterr() == ("", "Note: one\nNote: two\n")
+
+
+def test_progress_is_drawn_only_on_a_terminal(capsys, monkeypatch):
+    def work():
+        with console.narrating(), track("[red]Fitting", 2) as advance, track("Inner", None):
+            advance(1)
+            notify("meanwhile")
+
+    work()
+    assert capsys.readouterr() == ("", "Note: meanwhile\n")
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    work()
+    assert "[red]Fitting" in terminal.getvalue()
+    assert "meanwhile" in terminal.getvalue()
