@@ -20,7 +20,6 @@ from suffice.data.table import is_frame
 from suffice.selection.cluster import first_rows, is_dask
 from suffice.selection.moments import Array, Index
 from suffice.selection.reasons import count_independent, stand_ins, weight_table
-from suffice.selection.ridge import fit_ridge
 from suffice.selection.rules import Rules
 from suffice.selection.sample import Sample, centre_within
 from suffice.selection.span import Blocks
@@ -175,9 +174,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(layout.schema.names, dtype=object)
         dims = layout.dims(order)
         rows, variance = covariance.rows(dims), covariance.variance
-        self.ridge_ = fit_ridge(
-            dims, rows, variance, targets.importance(), covariance.count, most_error
-        )
+        self.ridge_ = covariance.ridge(targets, dims, rows, most_error)
         self.stand_in_, self.correlation_ = stand_ins(rows, variance, dims, layout)
         total = covariance.target_variance(targets).sum() or 1.0
         weights = targets.of(self.ridge_.weights)
@@ -205,10 +202,16 @@ class PanelSelector(SelectorMixin, BaseEstimator):
             rows = block.dense() - self.mean_
             if block.batches is not None:
                 centre_within(rows, block.batches)
-            rebuilt = self._decode(rows[:, self.ridge_.dims])
-            error += np.nansum(np.square(self.targets_.of(rows - rebuilt)))
+            error += np.nansum(np.square(self.targets_.of(self._residuals(rows))))
             total += np.nansum(np.square(self.targets_.of(rows)))
         return float(1 - error / total) if total > 0 else float(error == 0)
+
+    def _residuals(self, rows: Array) -> Array:
+        """Return what is left of centred rows after rebuilding them. Gaps stay gaps."""
+        dims = self.ridge_.dims
+        residuals = rows - self._decode(rows[:, dims])
+        residuals[:, dims] *= 0  # The chosen columns are kept, whatever the decoder makes of them.
+        return residuals
 
     def _check_table(self, X: Any) -> None:
         if as_matrix(X) is None:

@@ -235,12 +235,14 @@ class ColumnSelector(PanelSelector):
             )
         return self
 
-    def _constraints(self, study: Study) -> Constraints:
-        parts = study.parts
-        return Constraints.read(vars(self), parts.table, parts.width, study.detection_rates)
+    def _constraints(self, study: Study, **changes: Any) -> Constraints:
+        parts, params = study.parts, vars(self) | changes
+        return Constraints.read(params, parts.table, parts.width, study.detection_rates)
 
     def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
-        constraints = self._constraints(study)
+        # With no budget, a fair rival is one that costs no more than this panel.
+        spent = None if self.costs is None else sum(reason.cost for reason in self.reasons_)
+        constraints = self._constraints(study, max_cost=self.max_cost or spent)
         return constraints.blocks, constraints.rules(size)
 
     def _suggest_size(

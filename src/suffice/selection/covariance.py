@@ -7,6 +7,7 @@ from scipy import linalg
 
 from suffice.selection.moments import Array, Index, Moments, centred, covariance_matrix
 from suffice.selection.products import Factored, Formed, Products
+from suffice.selection.ridge import Ridge, fit_ridge
 from suffice.selection.sample import centre_within
 from suffice.selection.targets import Targets
 
@@ -38,6 +39,13 @@ class Covariance(ABC):
         if targets.kind != "scores":
             return self.variance[targets.dims] * targets.weights**2
         return targets.of(self.times(targets.matrix().T.toarray())).diagonal()
+
+    def ridge(
+        self, targets: Targets, dims: Index, rows: Array, most_error: float = np.inf
+    ) -> Ridge:
+        """Fit the rebuild from ``dims``, given their ``rows``."""
+        importance, scaled = targets.importance(), targets.scale is not None
+        return fit_ridge(dims, rows, self.variance, importance, self.count, scaled, most_error)
 
     def components(self, targets: Targets, count: int) -> Array:
         """Return the first principal axes of the targets, one a row."""

@@ -7,13 +7,16 @@ import numpy as np
 from suffice.selection.moments import Array, Index
 
 STRENGTHS = np.logspace(-10, 3, 53)
+# The chosen columns were picked for fitting these very rows, so each counts for more than one
+# degree of freedom. This is the usual guard against generalised cross-validation's overfitting.
+_FREEDOM_SPENT = 1.4
 
 
 @dataclass(frozen=True)
 class Ridge:
     """A linear map from the centred dimensions ``dims`` to all centred dimensions.
 
-    ``strength`` was added to the diagonal of the chosen dimensions' correlation matrix.
+    ``strength`` was added to the diagonal of the chosen dimensions' scaled covariance.
     ``precision`` inverts the result, in the dimensions' own units.
     """
 
@@ -27,10 +30,13 @@ class Ridge:
 
         That gives what a regression without the missing dimensions would have given.
         """
-        gaps = np.isnan(chosen)
-        return (self._filled(chosen, gaps) if gaps.any() else chosen) @ self.weights
+        return self.filled(chosen) @ self.weights
 
-    def _filled(self, chosen: Array, gaps: np.ndarray) -> Array:
+    def filled(self, chosen: Array) -> Array:
+        """Fill the gaps in the chosen dimensions."""
+        gaps = np.isnan(chosen)
+        if not gaps.any():
+            return chosen
         filled = np.where(gaps, 0.0, chosen)
         counts = gaps.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
@@ -49,15 +55,20 @@ def fit_ridge(
     variance: Array,
     importance: Array,
     count: float,
+    scaled: bool = True,
     most_error: float = np.inf,
 ) -> Ridge:
     """Fit the rebuild, choosing its strength by generalised cross-validation.
 
     ``rows`` holds the covariance of ``dims`` with all dimensions, over ``count`` rows, and
-    ``importance`` weighs each dimension's squared error. Strengths whose training error is above
-    ``most_error`` are passed over.
+    ``importance`` weighs each dimension's squared error. The penalty is in each dimension's own
+    deviations if ``scaled``, and else in their shared unit. Strengths whose training error is
+    above ``most_error`` are passed over.
     """
-    scale = 1 / np.sqrt(np.where(variance[dims] > 0, variance[dims], np.inf))
+    own = variance[dims]
+    # A column that is tiny in the shared unit is held back, but not lost to rounding.
+    unit = own if scaled else np.minimum(own.mean(), 1e4 * own)
+    scale = 1 / np.sqrt(np.where(unit > 0, unit, np.inf))
     values, vectors = np.linalg.eigh(rows[:, dims] * np.outer(scale, scale))
     values = np.maximum(values, 0)
     loadings = (vectors.T * scale) @ rows
@@ -67,7 +78,7 @@ def fit_ridge(
     saved = (inverse * (2 - values * inverse)) @ (np.square(loadings) @ others)
     total = others @ variance
     error = np.maximum(total - saved, 1e-14 * total)
-    freedom = count - 1 - inverse @ values
+    freedom = count - 1 - _FREEDOM_SPENT * (inverse @ values)
     # With under one row to spare, the criterion is a ratio of two rounding errors.
     criterion = np.where(freedom >= 1, error / np.maximum(freedom, 1) ** 2, np.inf)
     criterion[error > most_error] = np.inf

@@ -81,7 +81,7 @@ class Tally:
         united = {name: _unite(a, b, capped=name == "table") for (name, *a), (_, *b) in pairs}
         parts = Parts(**united)
         _check_width(parts.width)
-        moments = merge(self._arranged(parts), other._arranged(parts))
+        moments = merge(self.arranged(parts), other.arranged(parts))
         counted = self.detected is not None and other.detected is not None
         return Tally(parts, moments, np.add(self.detected, other.detected) if counted else None)  # type: ignore[arg-type]
 
@@ -99,7 +99,8 @@ class Tally:
                 start += len(layout)
         return result
 
-    def _arranged(self, parts: Parts) -> Moments:
+    def arranged(self, parts: Parts) -> Moments:
+        """Return the moments in the layouts of a tally that this one was merged into."""
         sources, start = [], 0
         for name, layout, _ in self._layouts():
             source, present = _correspondence(layout, getattr(parts, name))

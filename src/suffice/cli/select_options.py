@@ -1,0 +1,121 @@
+"""The options that only ``suffice select`` has. ``--help`` imports this, so it stays light."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from suffice.cli.options import WRITTEN
+
+
+class Method(StrEnum):
+    """How the columns are chosen."""
+
+    greedy = "greedy"
+    autoencoder = "autoencoder"
+
+
+def _in(panel: str) -> Any:
+    def option(flags: str, metavar: str | None, text: str) -> Any:
+        return typer.Option(
+            *flags.split(), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+        )
+
+    return option
+
+
+_search = _in("Search (with no size, the held-out curve suggests one)")
+_limit = _in("Constraints (each can be repeated; @FILE reads many)")
+_aim = _in("What to rebuild (all columns, unless one of these is given)")
+_cells = _in("Single-cell data (.h5ad) and batches")
+_large = _in("Large files")
+_output = _in("Output")
+Names = list[str] | None
+
+
+@dataclass(frozen=True)
+class Search:
+    """The size of the panel, and how it is sought."""
+
+    k: Annotated[int | None, _search("-k", "N", "The number of columns to choose.")] = None
+    explained: Annotated[
+        float | None, _search("--explained", "SHARE", "Or the share of variance, such as 0.9.")
+    ] = None
+    method: Annotated[Method, _search("--method", None, "The default is greedy.")] = Method.greedy
+    scale: Annotated[
+        bool | None,
+        _search("--scale/--no-scale", None, "Weigh columns equally: the default, but for images."),
+    ] = None
+    image_shape: Annotated[
+        str | None, _search("--image-shape", "HxW", "Each row is an image: 28x28, or 32x32x3.")
+    ] = None
+    stability: Annotated[
+        bool, _search("--stability", None, "Measure how much the choice depends on the rows.")
+    ] = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Constraints on the panel."""
+
+    include: Annotated[Names, _limit("--include", "NAME", "Always choose this column.")] = None
+    exclude: Annotated[Names, _limit("--exclude", "NAME", "Never choose it, but rebuild it.")] = (
+        None
+    )
+    grow: Annotated[Path | None, _limit("--grow", "MODEL", "Include a saved panel.")] = None
+    group: Annotated[Names, _limit("--group", "NAME=A,B", "Columns that come together.")] = None
+    sets: Annotated[Names, _limit("--set", "NAME=A,B", "A set, for --least and --most.")] = None
+    least: Annotated[Names, _limit("--least", "SET=N", "At least N of a set; * is each.")] = None
+    most: Annotated[Names, _limit("--most", "SET=N", "At most N of a set; * is each.")] = None
+    cost: Annotated[Names, _limit("--cost", "NAME=COST", "A cost; the default is 1.")] = None
+    max_cost: Annotated[float | None, _limit("--max-cost", "COST", "The budget.")] = None
+
+
+@dataclass(frozen=True)
+class Aims:
+    """What the panel must rebuild."""
+
+    rebuild: Annotated[Names, _aim("--rebuild", "NAME", "Only these columns, or @FILE.")] = None
+    outside: Annotated[
+        Names, _aim("--outside", "NAME", "A quantity or label that is never chosen.")
+    ] = None
+    key: Annotated[
+        Path | None, _aim("--key", "FILE", "Scores, from a table of column, score and weight.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Which expression matrix to use, and how."""
+
+    layer: Annotated[str | None, _cells("--layer", "NAME", "Use this layer, not .X.")] = None
+    raw: Annotated[bool, _cells("--raw", None, "Use .raw, not .X.")] = False
+    min_detection: Annotated[
+        float | None, _cells("--min-detection", "SHARE", "The least share of non-zero values.")
+    ] = None
+    batch: Annotated[str | None, _cells("--batch", "NAME", "Centre within these batches.")] = None
+    annotate: Annotated[
+        Path | None,
+        _cells("--annotate", "OUT.h5ad", "Write a copy, marked with the panel."),
+        WRITTEN,
+    ] = None
+    key_added: Annotated[str, _cells("--key-added", "NAME", "Its key; panel by default.")] = "panel"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a large file is read."""
+
+    stream: Annotated[
+        bool | None, _large("--stream/--no-stream", None, "Read in batches; guessed from the size.")
+    ] = None
+    scheduler: Annotated[
+        str | None, _large("--scheduler", "ADDRESS", "Measure the batches on this Dask cluster.")
+    ] = None
+
+
+Weights = Annotated[
+    Path | None, _output("--weights", "OUT.csv", "Write the rebuilding weights."), WRITTEN
+]

@@ -1,0 +1,81 @@
+"""The sentences of a selection's summary, which the terminal and the report share."""
+
+from typing import Any
+
+REBUILT_VALUES = (
+    "Rebuilt values have less spread than real ones, and their correlations are distorted, mostly "
+    "upward. Do not analyse them as if they had been measured."
+)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Write a share as a percentage."""
+    return "n/a" if share is None else f"{round(share, digits + 2) + 0.0:.{digits}%}"
+
+
+def between(interval: list[float] | None, digits: int = 1) -> str:
+    """Write an interval of shares."""
+    return " to ".join(percent(end, digits) for end in interval) if interval else "n/a"
+
+
+def unit(summary: dict[str, Any]) -> str:
+    """Name what the panel is made of, in the singular."""
+    if summary.get("images"):
+        return "pixel"
+    if summary["k"] != len(summary["selected"]):
+        return "feature"
+    return "gene" if summary.get("matrix") else "column"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write ``1 column`` or ``2 columns``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def subject(summary: dict[str, Any]) -> str:
+    """Name what is rebuilt."""
+    if not summary["targets"]:
+        return f"all {counted(summary['usable'], 'column')}".replace("all 1 ", "the one ")
+    if len(summary["targets"]) == 1:
+        return repr(summary["targets"][0]["name"])
+    kinds = {"columns": "named columns", "scores": "scores", "outside": "outside quantities"}
+    return f"the {len(summary['targets']):,} {kinds[summary['rebuilds']]}"
+
+
+def finding(summary: dict[str, Any]) -> str:
+    """State the result, and how it compares with random panels."""
+    noun, k = unit(summary), summary["k"]
+    verb = "rebuilds" if k == 1 else "rebuild"
+    share = percent(summary["explained"], 0)
+    claim = f"{counted(k, noun)} {verb} {share} of the variance of {subject(summary)}"
+    if not summary["held_out"]:
+        return f"{claim} on the training rows, which flatters the panel."
+    if summary["explained"] is None:
+        return "Nothing varies in the held-out rows, so there is no variance to rebuild."
+    random = percent(summary["random_explained"], 0)
+    if summary["verdict"] == "better_than_random":
+        return f"{claim} on held-out rows, against {random} for random {noun}s."
+    if summary["verdict"] == "no_better_than_random":
+        return f"{claim} on held-out rows. That is no better than random {noun}s ({random})."
+    return f"{claim} on held-out rows. Nothing was left to choose."
+
+
+def cautions(summary: dict[str, Any], wanted: float | None) -> list[str]:
+    """List what a reader should know before relying on the panel."""
+    noted = []
+    if summary["verdict"] == "no_better_than_random":
+        noted.append(
+            "These rows cannot show that the choice matters: another panel of this size would "
+            "do about as well. More rows may tell them apart."
+        )
+    unchosen, interval = summary["explained_unchosen_interval"], summary["explained_interval"]
+    if unchosen and unchosen[0] <= 0:
+        noted.append("The panel is not shown to rebuild anything but itself.")
+    if wanted is not None and interval and interval[1] < wanted:
+        noted.append(
+            f"{percent(wanted)} was asked for on the training rows, but held-out rows reach only "
+            f"{percent(summary['explained'])}."
+        )
+    if summary["useful"] is not None and summary["useful"] < summary["k"]:
+        noted.append(f"Only {summary['useful']:,} of the {summary['k']:,} add anything.")
+    return noted
