@@ -126,7 +126,7 @@ def test_new_rows_match_categories_across_types():
     schema = Schema.infer(pl.DataFrame({"x": ["01", "1.50", "3+", "3+"], "y": [True, False] * 2}))
     new = pl.DataFrame({"x": [1.0, 1.5], "y": ["TRUE", "0"]})
     assert schema.codes(new).tolist() == [[0, 1], [1, 0]]
-    with pytest.warns(Notice, match="not seen in fitting, in 1 rows: 'other'"):
+    with pytest.warns(Notice, match="not seen in fitting, in 1 row: 'other'"):
         assert np.isnan(schema.codes(pl.DataFrame({"x": ["other"], "y": [True]}))[0, 0])
 
 

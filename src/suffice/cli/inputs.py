@@ -9,6 +9,7 @@ import polars as pl
 from suffice.cli.options import Columns, Splitting
 from suffice.data.errors import InputError, notify
 from suffice.data.files.source import TableSource
+from suffice.data.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def load_inputs(
     table = source.read()
     y = None
     if target is not None:
-        y = _without_codes(table[target], _missing_codes(source, columns).get(target, []))
+        y = without_codes(table[target], missing_codes(source, columns).get(target, []))
     return Inputs(
         table=table,
         X=table if target is None else table.drop(target),
@@ -73,7 +74,7 @@ def column_params(
         )
     )
     target = None if target is None else source.find(target)
-    missing = _missing_codes(source, columns)
+    missing = missing_codes(source, columns)
     if target in ignore:
         raise InputError(f"{target!r} is the target, so it cannot be ignored. Drop --ignore.")
     labels = [name for name in source.labels if name not in [target, *keep, *ignore]]
@@ -89,7 +90,8 @@ def column_params(
     }
 
 
-def _missing_codes(source: TableSource, columns: Columns) -> dict[str, list[str]]:
+def missing_codes(source: TableSource, columns: Columns) -> dict[str, list[str]]:
+    """Return the values of ``--missing``, by the file's own column names."""
     missing: dict[str, list[str]] = {}
     for name, codes in columns.missing_codes().items():
         for column in source.names if name == "*" else [source.find(name)]:
@@ -97,7 +99,8 @@ def _missing_codes(source: TableSource, columns: Columns) -> dict[str, list[str]
     return missing
 
 
-def _without_codes(values: pl.Series, codes: list[str]) -> pl.Series:
+def without_codes(values: pl.Series, codes: list[str]) -> pl.Series:
+    """Turn the values that ``codes`` name into gaps."""
     if not codes:
         return values
     if values.dtype.is_numeric():
@@ -106,3 +109,11 @@ def _without_codes(values: pl.Series, codes: list[str]) -> pl.Series:
     else:
         coded = values.cast(pl.String).str.to_lowercase().is_in([code.lower() for code in codes])
     return values.set(coded.fill_null(False), None)
+
+
+def carried(schema: Schema, names: list[str]) -> list[str]:
+    """List those ``names`` that go to the output as they are: identifiers and other bystanders."""
+    own = {
+        c.name for c in schema.columns if c.kind != "ignored" or c.reason in ("constant", "empty")
+    }
+    return [name for name in names if name not in own]

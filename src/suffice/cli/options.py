@@ -4,6 +4,7 @@ A command takes a whole group by annotating one parameter with its dataclass. ``
 this module, so whatever is slow to import is imported where it is used.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -53,6 +54,10 @@ File = Annotated[
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+Missing = Annotated[
+    list[str] | None,
+    _columns("--missing", "COLUMN=VALUE", "A code that means missing; * is every column."),
+]
 Json = Annotated[bool, _output("--json", None, "Print the result as JSON.")]
 Report = Annotated[Path | None, _output("--report", "OUT.html", "Write a report."), WRITTEN]
 Save = Annotated[Path | None, _output("--save", "MODEL", "Save the fitted model."), WRITTEN]
@@ -96,11 +101,13 @@ class Reading:
         bool | None, _reading("--day-first/--month-first", None, "How to read 01/02/2024.")
     ] = None
 
-    def open(self, file: Path) -> "TableSource":
+    def open(self, file: Path, expected_names: Iterable[str] = ()) -> "TableSource":
         """Open ``file`` as a table, to read whole or in batches."""
         from suffice.data.files.read import open_table
 
-        return open_table(file, FileFormat(**asdict(self)))
+        return open_table(
+            file, FileFormat(**asdict(self), expected_names=frozenset(expected_names))
+        )
 
 
 @dataclass(frozen=True)
@@ -114,10 +121,7 @@ class Columns:
     categorical: Annotated[
         list[str] | None, _columns("--categorical", "NAME", "Treat its values as categories.")
     ] = None
-    missing: Annotated[
-        list[str] | None,
-        _columns("--missing", "COLUMN=VALUE", "A code that means missing; * is every column."),
-    ] = None
+    missing: Missing = None
 
     def missing_codes(self) -> dict[str, list[str]]:
         """Return the values of ``--missing``, by column."""

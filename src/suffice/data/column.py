@@ -1,6 +1,7 @@
 """One column's type, and its values as numbers and back."""
 
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, listing, notify
+from suffice.data.errors import InputError, UnseenCategories, counted, listing, notify
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
 
 GAP_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a"})
@@ -96,7 +97,19 @@ class Column:
             return np.repeat(values[:1], len(codes))
         return values[np.where(np.isnan(codes), -1, codes).astype(np.intp)]
 
+    def unseen(self, raw: RawColumn) -> Counter[Any]:
+        """Count the rows of each value that is neither a known category nor a gap."""
+        labels = as_labels(raw)
+        return _unmatched(labels, self._match(labels.values))
+
     def _category_indices(self, labels: Labels) -> NDArray[np.float64]:
+        indices = self._match(labels.values)
+        if unseen := _unmatched(labels, indices):
+            notify(describe_unseen(self.name, unseen), UnseenCategories)
+        return spread(labels, [np.nan if index is None else index for index in indices])
+
+    def _match(self, values: list[Any]) -> list[float | None]:
+        """Find each value's category: NaN for a gap, and None if it has none."""
         known: dict[str, float] = dict.fromkeys(GAP_WORDS, np.nan)
         known |= {spelling(code): np.nan for code in self.gap_codes}
         known |= {spelling(value): i for i, value in enumerate(self.categories)}
@@ -111,15 +124,7 @@ class Column:
                 return known[word]
             return self._by_number.get(as_number(value))
 
-        indices = [find(value) for value in labels.values]
-        unseen = [i for i, index in enumerate(indices) if index is None]
-        rows = int(np.isin(labels.index, unseen).sum()) if unseen else 0
-        if rows:
-            notify(
-                f"Column {self.name!r} has categories that were not seen in fitting, in {rows:,} "
-                f"rows: {listing(labels.values[i] for i in unseen)}. They count as missing."
-            )
-        return spread(labels, [np.nan if index is None else index for index in indices])
+        return [find(value) for value in values]
 
     @cached_property
     def _by_number(self) -> dict[float | None, int]:
@@ -145,6 +150,21 @@ class Column:
                 )
             numbers.append(number)
         return spread(labels, numbers)
+
+
+def _unmatched(labels: Labels, indices: list[float | None]) -> Counter[Any]:
+    if None not in indices:
+        return Counter()
+    found = zip(labels.values, indices, labels.counts().tolist(), strict=True)
+    return Counter({value: count for value, index, count in found if index is None and count})
+
+
+def describe_unseen(name: str, unseen: Counter[Any]) -> str:
+    """Word the notice about a column's new categories."""
+    return (
+        f"Column {name!r} has categories that were not seen in fitting, in "
+        f"{counted(unseen.total(), 'row')}: {listing(unseen)}. They count as missing."
+    )
 
 
 def infinite_values(name: str, numbers: NDArray[np.floating]) -> InputError:

@@ -25,12 +25,16 @@ class Notice(UserWarning):
     """A guess that suffice made, or something in the data that deserves a look."""
 
 
-def notify(message: str) -> None:
+class UnseenCategories(Notice):
+    """New rows hold categories that fitting did not see."""
+
+
+def notify(message: str, kind: type[Notice] = Notice) -> None:
     """Issue a ``Notice``, attributed to the first caller outside this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, Notice, stacklevel=level)
+    warnings.warn(message, kind, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
@@ -38,6 +42,11 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     quoted = [repr(str(item)) for item in items]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def nearest(name: object, names: Iterable[str]) -> str:

@@ -67,10 +67,6 @@ def guess_column(
     return Column(name, "ignored", categories=constant, reason=reason)
 
 
-def _counts(labels: Labels) -> NDArray[np.intp]:
-    return np.bincount(labels.index + 1, minlength=len(labels.values) + 1)[1:]
-
-
 def _holds_dates(labels: Labels, gaps: frozenset[str]) -> bool:
     """Whether nearly all values are dates. ``encode`` reports those that are not."""
     probe = [value for value in labels.values[:200] if spelling(value) not in gaps]
@@ -95,7 +91,7 @@ def _holds_words(labels: Labels, gaps: frozenset[str]) -> bool:
         return True
     present = np.array([spelling(value) not in gaps for value in labels.values], dtype=bool)
     words = present & np.array([as_number(value) is None for value in labels.values], dtype=bool)
-    counts = _counts(labels)
+    counts = labels.counts()
     many_numbers = (present & ~words).sum() > 10 * words.sum()
     return bool(counts[words].sum() > (0.2 if many_numbers else 0.01) * counts[present].sum())
 
@@ -104,7 +100,7 @@ def _categories(
     labels: Labels, gaps: frozenset[str], verbatim: bool
 ) -> tuple[tuple[Any, ...], list[Any]]:
     """Sort the categories, each under its commonest spelling, and list the other spellings."""
-    counts = _counts(labels)
+    counts = labels.counts()
     chosen: dict[str, Any] = {}
     merged = []
     for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:

@@ -22,6 +22,10 @@ class Labels:
     index: NDArray[np.intp]
     values: list[Any]
 
+    def counts(self) -> NDArray[np.intp]:
+        """Count the rows of each value."""
+        return np.bincount(self.index + 1, minlength=len(self.values) + 1)[1:]
+
 
 @dataclass(frozen=True)
 class Dates:

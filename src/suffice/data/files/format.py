@@ -14,7 +14,10 @@ _WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 
 @dataclass(frozen=True)
 class FileFormat:
-    """Overrides of the reader's guesses. ``None`` leaves a guess to the reader."""
+    """Overrides of the reader's guesses. ``None`` leaves a guess to the reader.
+
+    A first row that has ``expected_names`` is a header, even if it looks like data.
+    """
 
     separator: str | None = None
     decimal: str | None = None
@@ -25,6 +28,7 @@ class FileFormat:
     sheet: str | None = None
     array: str | None = None
     day_first: bool | None = None
+    expected_names: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.separator is not None:

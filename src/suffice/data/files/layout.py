@@ -77,7 +77,10 @@ def find_layout(name: str, sample: Sequence[Row], stated: FileFormat) -> Layout:
     start = 0 if stated.skip_lines is not None else _first_row(rows, width, typed)
     _announce_skipped(rows[:start], "above the table", "--skip-lines")
     top, rest = rows[start], rows[start + 1 :]
-    has_header = _is_header(top, rest, typed) if stated.header is None else stated.header
+    has_header = stated.header
+    if has_header is None:
+        expected = stated.expected_names.intersection(top.filled)
+        has_header = 2 * len(expected) > len(top.filled) or _is_header(top, rest, typed)
     if has_header:
         if len(rest) > 1 and len(rest[0].cells) == width and _is_units(rest[0], typed):
             notify(f"Skipped line {rest[0].line}, which looks like units: {_quote(rest[0])}.")

@@ -38,6 +38,7 @@ class TableSource(ABC):
         self.name, self.size = stream.name, stream.size
         self._stream, self._stated = stream, stated
         self._lenient: set[str] = set()
+        self._verbatim: set[str] = set()
         self._gap_codes: dict[str, list[str]] = {}
 
     def find(self, name: str) -> str:
@@ -50,10 +51,16 @@ class TableSource(ABC):
         return alike[0]
 
     def declare(
-        self, lenient: Collection[str], missing: Mapping[str, Iterable[object]] | None = None
+        self,
+        lenient: Collection[str],
+        missing: Mapping[str, Iterable[object]] | None = None,
+        verbatim: Collection[str] = (),
     ) -> None:
-        """Before reading, name the columns that may mix words and numbers, and words for gaps."""
-        self._lenient = set(lenient)
+        """Before reading, name the columns that may mix words and numbers, and words for gaps.
+
+        Text in the ``verbatim`` columns stays text, whatever it looks like.
+        """
+        self._lenient, self._verbatim = set(lenient), set(verbatim)
         self._gap_codes = {name: list(map(str, codes)) for name, codes in (missing or {}).items()}
 
     @abstractmethod
@@ -137,7 +144,7 @@ class TextSource(TableSource):
             yield self._convert(held, rules)
 
     def _survey(self, kept: list[pl.DataFrame] | None) -> list[Rule]:
-        tallies = [Tally() for _ in self.names]
+        tallies = [Tally(verbatim=name in self._verbatim) for name in self.names]
         codes = {j: self._gap_codes[n] for j, n in enumerate(self.names) if n in self._gap_codes}
         types: list[type[pl.DataType]] = [pl.String] * len(tallies)
         self._gaps: dict[int, str] = {}

@@ -34,13 +34,15 @@ class Sighting(NamedTuple):
 class Tally:
     """One column's count of each form, the first of each, and the units beside its numbers.
 
-    ``plain`` says that Polars can parse all of its numbers as they stand.
+    ``plain`` says that Polars can parse all of its numbers as they stand. A ``verbatim``
+    column is not surveyed, and so stays text.
     """
 
     counts: dict[str, int] = field(default_factory=dict)
     first: dict[str, Sighting] = field(default_factory=dict)
     units: set[str] = field(default_factory=set)
     plain: bool = True
+    verbatim: bool = False
 
     def count(self, forms: Collection[str]) -> int:
         """Count the cells of these forms."""
@@ -54,7 +56,7 @@ class Tally:
     @property
     def is_text(self) -> bool:
         """Whether further rows need not be looked at."""
-        return self.counts.get("word", 0) > max(_ENOUGH_WORDS, self.present / 2)
+        return self.verbatim or self.counts.get("word", 0) > max(_ENOUGH_WORDS, self.present / 2)
 
     def plain_type(self) -> type[pl.DataType]:
         """The type as which Polars can parse the next block, if it is like those so far."""

@@ -1,0 +1,81 @@
+"""What ``suffice apply`` does with a table, for each kind of model."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffice.cli.new_rows import NewRows, Step
+from suffice.data.errors import counted, notify
+from suffice.data.files.source import TableSource
+from suffice.reporting.select_words import REBUILT_VALUES
+
+
+@dataclass(frozen=True)
+class Job:
+    """Rows, what to do with each batch, and a sentence for it with ``{rows}`` in it."""
+
+    rows: NewRows
+    step: Step
+    done: str
+
+
+def panel_job(panel: Any, source: TableSource, rebuild: bool | None) -> Job:
+    """Cut a table down to the chosen columns, or rebuild the others if it has only those."""
+    schema = panel.schema_
+    rows = NewRows(source, schema, panel.selected_)
+    chosen = {schema.names[j] for j in panel.selected_}
+    kept = chosen.union(rows.carried)
+    if rebuild is None:
+        rebuild = not {schema.names[j] for j in schema.usable}.intersection(rows.names) - chosen
+
+    def step(batch: pl.DataFrame) -> pl.DataFrame:
+        if rebuild:
+            result = _rebuilt(panel, rows, batch)
+        else:
+            result = pl.DataFrame([batch[name] for name in rows.names if name in kept])
+        if panel.targets_.kind == "columns":
+            return result
+        estimates = panel.estimate(batch)
+        return beside(result, estimates.rename(lambda name: f"{name} (estimate)"))
+
+    few = f"the {counted(len(chosen), 'chosen column')}"
+    if not rebuild:
+        return Job(rows, step, f"Cut {{rows}} down to {few}")
+    notify(REBUILT_VALUES)
+    return Job(rows, step, f"Rebuilt all columns of {{rows}} from {few}")
+
+
+def core_rows_job(core: Any, source: TableSource, rebuild: bool | None) -> Job:
+    """Rebuild each row from the core rows, or give the weight of each of those in it."""
+    rows = NewRows(source, core.schema_, core.schema_.usable)
+    few = f"the {counted(len(core.selected_), 'core row')}"
+    if rebuild is not False:
+        return Job(rows, partial(_rebuilt, core, rows), f"Rebuilt {{rows}} from {few}")
+
+    def weights(batch: pl.DataFrame) -> pl.DataFrame:
+        names = [f"row_{position + 1}" for position in core.selected_]
+        values = pl.from_numpy(np.asarray(core.transform(batch)), names, orient="row")
+        return beside(rows.carried_from(batch), values)
+
+    return Job(rows, weights, f"Found the weights of {few} in {{rows}}")
+
+
+def beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+    """Join two frames side by side. A name on the left gives way to the same on the right."""
+    taken, columns = set(right.columns), []
+    for values in left:
+        name = values.name
+        while name in taken:
+            name += " (input)"
+        taken.add(name)
+        columns.append(values.alias(name))
+    return pl.DataFrame([*columns, *right])
+
+
+def _rebuilt(model: Any, rows: NewRows, batch: pl.DataFrame) -> pl.DataFrame:
+    rebuilt = model.reconstruct(batch)
+    known = [c.name for c in model.schema_.columns if c.kind != "ignored" or c.categories]
+    return beside(rows.carried_from(batch), pl.DataFrame([rebuilt[name] for name in known]))
