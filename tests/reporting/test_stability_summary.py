@@ -1,0 +1,24 @@
+"""The summary of a stability result is strict JSON, and prints users' names as they are."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from suffice import ColumnSelector, stability
+from suffice.reporting.stability_summary import print_summary, summarize
+
+
+def test_summary_survives_json_and_ends_in_plain_words(capsys):
+    rng = np.random.default_rng(0)
+    source = rng.normal(size=(200, 1))
+    echoes = source + rng.normal(size=(200, 5))
+    X = pd.DataFrame(np.c_[source, source, echoes], columns=["[red]", "<b>", *"vwxyz"])
+    result = stability(ColumnSelector(1), X, n_resamples=4, n_left_out=1)
+    summary = json.loads(json.dumps(summarize(result), allow_nan=False))
+    assert summary["frequency"] == {"[red]": 1}
+    assert summary["span"] is None
+    print_summary(summary)
+    printed = capsys.readouterr().out
+    assert "Interchangeable: '[red]' with '<b>'." in printed
+    assert printed.strip().endswith(str(result))

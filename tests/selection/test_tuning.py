@@ -1,0 +1,26 @@
+"""Settings are tuned on rows that the candidates were not fitted on."""
+
+import numpy as np
+import pytest
+
+from suffice import Notice
+from suffice.selection.base import ScaledRows
+from suffice.selection.tuning import tune
+
+
+def numbered(n_rows):
+    return ScaledRows(np.arange(n_rows, dtype=float)[:, None], np.arange(1), k=1, seed=0)
+
+
+def test_the_least_validation_error_wins_and_ties_go_to_the_first():
+    def judge(fitting, validation):
+        assert len(validation) == 10
+        assert sorted(np.r_[fitting.matrix, validation].ravel()) == list(range(50))
+        return lambda value: abs(value - 2)
+
+    assert tune("penalty", [5, 3, 1], numbered(50), judge) == 3
+
+
+def test_too_few_rows_take_the_first_value():
+    with pytest.warns(Notice, match="too few rows to tune penalty"):
+        assert tune("penalty", [5, 3], numbered(4), None) == 5
