@@ -104,8 +104,8 @@ def _require(source: TableSource, names: list[str], needed: list[Column], spare:
     present = set(names)
     absent = [column.name for column in needed if column.name not in present]
     if absent:
-        hint = nearest(absent[0], spare) if source.has_header else "The file has no header."
+        hint = nearest(absent[0], spare) if source.has_header else "Add a header that names them."
         raise InputError(
             f"{source.name} lacks {counted(len(absent), 'column')} that the model needs: "
-            f"{listing(absent)}. {hint} Add or rename {'it' if len(absent) == 1 else 'them'}."
+            f"{listing(absent)}. {hint or 'Add or rename them.'}"
         )

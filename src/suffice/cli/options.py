@@ -35,8 +35,16 @@ def _columns(flags: str, metavar: str, text: str) -> Any:
     return _option("Columns (each option can be repeated)", flags, metavar, text)
 
 
-def _output(flags: str, metavar: str | None, text: str) -> Any:
-    return _option("Output", flags, metavar, text)
+def _check_is_file(path: Path | None) -> Path | None:
+    if str(path) == "-":
+        raise InputError("A model or a report cannot go to standard output. Give a file name.")
+    return path
+
+
+def _file(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(
+        flag, metavar=metavar, help=text, rich_help_panel="Output", callback=_check_is_file
+    )
 
 
 def _check_format(path: Path | None) -> Path | None:
@@ -58,9 +66,9 @@ Missing = Annotated[
     list[str] | None,
     _columns("--missing", "COLUMN=VALUE", "A code that means missing; * is every column."),
 ]
-Json = Annotated[bool, _output("--json", None, "Print the result as JSON.")]
-Report = Annotated[Path | None, _output("--report", "OUT.html", "Write a report."), WRITTEN]
-Save = Annotated[Path | None, _output("--save", "MODEL", "Save the fitted model."), WRITTEN]
+Json = Annotated[bool, _option("Output", "--json", None, "Print the result as JSON.")]
+Report = Annotated[Path | None, _file("--report", "OUT.html", "Write a report."), WRITTEN]
+Save = Annotated[Path | None, _file("--save", "MODEL", "Save the fitted model."), WRITTEN]
 Output = Annotated[
     Path | None,
     typer.Option(

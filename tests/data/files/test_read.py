@@ -217,3 +217,9 @@ def test_limits(read, monkeypatch, limit, content, said):
     monkeypatch.setattr(limits, limit, 50)
     with pytest.raises(InputError, match=said):
         read(content)
+
+
+def test_a_workbooks_numbers_are_not_swayed_by_its_text(read):
+    path = read.folder / "book.xlsx"
+    pl.DataFrame({"typed": ["1,5", "2,25"], "real": [1.234, 2.345]}).write_excel(path)
+    assert read(path).rows() == [(1.5, 1.234), (2.25, 2.345)]

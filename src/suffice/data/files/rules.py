@@ -55,7 +55,8 @@ def apply_rules(rules: Sequence[Rule], frame: pl.DataFrame) -> pl.DataFrame:
 class Judge:
     """Chooses each column's rule. A column that shows no convention follows the others.
 
-    Columns in ``lenient`` are read as text where they would otherwise be refused.
+    Columns in ``lenient`` are read as text where they would otherwise be refused. A workbook has
+    no ``separator``.
     """
 
     def __init__(
@@ -124,10 +125,12 @@ class Judge:
         """Choose the mark for a column whose numbers all look like 12, 1.234 or 1,234."""
         if not tally.count({"one point", "one comma"}):
             return "."
-        if len(self._marks) == 1:
+        only_points = "one comma" not in tally.counts
+        # A workbook's own numbers have points, whatever is typed in its text cells.
+        if len(self._marks) == 1 and not (only_points and self._separator is None):
             return next(iter(self._marks))
-        if "one comma" not in tally.counts:
-            if self._separator == ";":
+        if only_points:
+            if self._separator == ";" or "," in self._marks:
                 self._guessed(name, "Read a point as the decimal mark in {columns} (--decimal).")
             return "."
         if self._separator in (",", ";"):

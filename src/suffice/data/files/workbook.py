@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ class WorkbookSource(TextSource):
     """One sheet. Its cells become text, so that titles, gaps and types are judged as in CSV."""
 
     def __init__(self, stream: Stream, stated: FileFormat) -> None:
-        super().__init__(stream, replace(stated, decimal=stated.decimal or "."))
+        super().__init__(stream, stated)
         fastexcel = require("fastexcel", "excel", "Reading a workbook")
         if zipfile.is_zipfile(stream.path):
             with zipfile.ZipFile(stream.path) as archive:
