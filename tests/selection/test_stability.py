@@ -50,7 +50,8 @@ def test_selections_that_differ_by_twins_span_one_another():
 
 
 def test_plenty_of_rows_and_no_twins_is_stable():
-    result = stability(greedy(3), planted(n_rows=3000).drop(columns="twin2"), **QUICK)
+    """There are more rows than losses are measured on."""
+    result = stability(greedy(3), planted(n_rows=60_000).drop(columns="twin2"), **QUICK)
     assert (result.verdict, result.overlap, result.more_rows_help) == ("stable", 1, False)
     changes = [size.leave_one_out for size in result.sizes]
     assert 0 < changes[-1] < changes[0]

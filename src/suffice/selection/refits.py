@@ -82,7 +82,8 @@ class Refits:
         n_rows, width = len(self.sample), self.sample.parts.width
         self._merges = width <= min(_MOST_MERGED, n_rows)
         count = int(np.clip(_MOST_JUDGED_VALUES // width, _LEAST_JUDGED_ROWS, _MOST_JUDGED_ROWS))
-        self.judged = np.sort(np.random.default_rng(seed).permutation(n_rows)[:count])
+        # The chunks are cut from the permutation that this seed gives, so another is needed.
+        self.judged = np.sort(np.random.default_rng([seed, 1]).permutation(n_rows)[:count])
         self.values = self.sample.take(self.judged).dense().astype(np.float64)
         if self.sample.batches is not None:
             centre_within(self.values, self.sample.batches[self.judged])
