@@ -44,7 +44,8 @@ def test_help_and_version(cli):
 def test_help_imports_nothing_slow():
     child = python(
         "import sys; from suffice.cli.app import run; run(['--help']);"
-        "sys.exit(str({'numpy', 'polars', 'sklearn', 'jax', 'matplotlib', 'rich'} & {*sys.modules}))",
+        "slow = {'numpy', 'polars', 'sklearn', 'jax', 'matplotlib', 'rich'};"
+        "sys.exit(str(slow & {*sys.modules}))",
         stdout=subprocess.DEVNULL,
     )
     assert child.communicate()[1] == "set()\n"
@@ -125,7 +126,8 @@ def test_ctrl_c_ends_native_code_and_leaves_no_file(tmp_path):
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "process.exit_on_interrupt()\n"
         "with atomic.replacing('out') as scratch:\n"
-        "    scratch.touch(); print(flush=True); hashlib.pbkdf2_hmac('sha512', b'', b'', 2 * 10**9)",
+        "    scratch.touch(); print(flush=True)\n"
+        "    hashlib.pbkdf2_hmac('sha512', b'', b'', 2 * 10**9)",
         stdout=subprocess.PIPE,
         cwd=tmp_path,
     )

@@ -1,18 +1,23 @@
 """``suffice apply``: use a saved model on new rows."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from suffice.cli.options import Columns, File, Missing, Model, Output, Reading
+from suffice.cli.options import Budget, Columns, Missing, Model, Output, Reading
 from suffice.data.errors import InputError, counted
 from suffice.data.files.format import output_format
 
 
 def command(
     model: Model,
-    file: File,
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A table, - for standard input, or a folder of images."
+        ),
+    ],
     reading: Reading,
     rebuild: Annotated[
         bool | None,
@@ -22,40 +27,61 @@ def command(
             show_default=False,
         ),
     ] = None,
-    budget: Annotated[
-        float | None,
-        typer.Option(metavar="COST", help="Another budget, for a sequential explainer."),
-    ] = None,
+    budget: Budget = None,
     missing: Missing = None,
     output: Output = None,
 ) -> None:
-    """Use a saved model: cut a table down, rebuild it, or explain its rows.
+    """Cut down, rebuild or explain new rows with a saved model.
 
     Columns match by name, and those that the model does not use pass through.
     Without -o, the result goes to standard output as CSV.
     """
+    from suffice.cli.saved import load_model
+    from suffice.reporting.console import say
+
+    output = output or Path("-")
+    fitted = load_model(model, budget)
+    explains = hasattr(fitted, "space_")
+    if explains and rebuild is not None:
+        raise InputError(f"--rebuild is for selectors, and {model} holds none. Drop the option.")
+    if explains and hasattr(fitted.space_, "patch_size") and file.is_dir():
+        done = _apply_to_images(fitted, file, output)
+    else:
+        done = _apply_to_table(fitted, file, reading, Columns(missing=missing), rebuild, output)
+    piped = str(output) == "-"
+    say(done, "." if piped else f", and wrote {output}.", stderr=piped)
+
+
+def _apply_to_table(
+    fitted: Any, file: Path, reading: Reading, columns: Columns, rebuild: bool | None, output: Path
+) -> str:
     from suffice.cli import jobs
     from suffice.cli.inputs import missing_codes
     from suffice.data.files.write import write_batches
     from suffice.selection.core_rows import CoreRows
-    from suffice.storage.model_file import load
 
-    output = output or Path("-")
-    fitted = load(model)
-    source = reading.open(file, fitted.schema_.names)
-    if budget is not None:
-        raise InputError(f"--budget is for explainers, and {model} holds none.")
-    job = (jobs.core_rows_job if isinstance(fitted, CoreRows) else jobs.panel_job)(
-        fitted, source, rebuild
-    )
-    codes = missing_codes(source, Columns(missing=missing))
+    source = reading.open(file, jobs.input_schema(fitted).names)
+    if hasattr(fitted, "space_"):
+        job = jobs.explainer_job(fitted, source)
+    elif isinstance(fitted, CoreRows):
+        job = jobs.core_rows_job(fitted, source, rebuild)
+    else:
+        job = jobs.panel_job(fitted, source, rebuild)
     as_text = output_format(output).startswith((".csv", ".tsv"))
-    write_batches(job.rows.through(job.step, codes, verbatim=as_text), output)
-    _conclude(job.done.format(rows=counted(job.rows.count, "row")), output)
+    batches = job.rows.through(job.step, missing_codes(source, columns), verbatim=as_text)
+    write_batches(batches, output)
+    return job.done.format(rows=counted(job.rows.count, "row"))
 
 
-def _conclude(done: str, output: Path) -> None:
-    from suffice.reporting.console import say
+def _apply_to_images(explainer: Any, folder: Path, output: Path) -> str:
+    import polars as pl
 
-    piped = str(output) == "-"
-    say(done, "." if piped else f", and wrote {output}.", stderr=piped)
+    from suffice.cli import jobs
+    from suffice.data.files.write import write_table
+    from suffice.data.images import read_images
+
+    height, width, channels = explainer.space_.shape
+    found = read_images(folder, (height, width), colour=channels > 1)
+    files = pl.DataFrame({"image": found.files})
+    write_table(jobs.beside(files, jobs.answers(explainer, found.images)), output)
+    return f"{jobs.verb(explainer)} {counted(len(files), 'image')}"

@@ -1,5 +1,6 @@
 """What ``suffice apply`` does with a table, for each kind of model."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,9 +9,14 @@ import numpy as np
 import polars as pl
 
 from suffice.cli.new_rows import NewRows, Step
+from suffice.data.column import Column
 from suffice.data.errors import counted, notify
 from suffice.data.files.source import TableSource
+from suffice.data.schema import Schema
+from suffice.data.table import default_names
 from suffice.reporting.select_words import REBUILT_VALUES
+
+_EXPLAINED_ROWS = 2**15
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,53 @@ def core_rows_job(core: Any, source: TableSource, rebuild: bool | None) -> Job:
         return beside(rows.carried_from(batch), values)
 
     return Job(rows, weights, f"Found the weights of {few} in {{rows}}")
+
+
+def explainer_job(explainer: Any, source: TableSource) -> Job:
+    """Explain each row of a table, of flat images or of sentences."""
+    from suffice.explanation.spaces.image import ImageSpace
+
+    schema = input_schema(explainer)
+    needed = schema.usable if len(schema.usable) else [0]
+    rows = NewRows(source, schema, needed, explainer.outcome_.target.column.name)
+
+    def step(batch: pl.DataFrame) -> pl.DataFrame:
+        X = pl.DataFrame([batch[schema.names[j]] for j in needed])
+        flat_images = isinstance(explainer.space_, ImageSpace)
+        return beside(
+            rows.carried_from(batch), answers(explainer, X.to_numpy() if flat_images else X)
+        )
+
+    return Job(rows, step, f"{verb(explainer)} {{rows}}")
+
+
+def input_schema(model: Any) -> Schema:
+    """Describe the columns that a model reads, also if they are pixels or one of sentences."""
+    if hasattr(model, "schema_"):
+        return model.schema_
+    space = model.space_
+    if hasattr(space, "vocabulary"):
+        return Schema((Column(space.column or "text", "ignored"),), named=bool(space.column))
+    names = default_names(math.prod(space.shape))
+    return Schema(tuple(Column(name, "numeric") for name in names), named=False)
+
+
+def answers(explainer: Any, X: Any) -> pl.DataFrame:
+    """Give each row's explanation, or an evaluator's prediction from all features."""
+    if hasattr(explainer, "explain"):
+        # An explanation is made of Python objects, so a few rows are done at a time.
+        starts = range(0, len(X), _EXPLAINED_ROWS)
+        return pl.concat(explainer.explain(X[i : i + _EXPLAINED_ROWS]).to_frame() for i in starts)
+    columns = {"prediction": explainer.predict(X).tolist()}
+    if explainer.task_ == "classification":
+        names = [f"probability_{label}" for label in explainer.classes_]
+        columns |= zip(names, explainer.predict_proba(X).T, strict=True)
+    return pl.DataFrame(columns)
+
+
+def verb(explainer: Any) -> str:
+    """Say what ``answers`` did."""
+    return "Explained" if hasattr(explainer, "explain") else "Predicted"
 
 
 def beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:

@@ -19,6 +19,9 @@ Step = Callable[[pl.DataFrame], pl.DataFrame]
 class NewRows:
     """A file whose columns are matched to a schema.
 
+    ``needed`` gives the columns that the file must have. One that the schema ignores is read as
+    plain text.
+
     Attributes
     ----------
     names : the file's columns, under the model's names where it has them.
@@ -26,10 +29,12 @@ class NewRows:
     count : the number of rows processed so far.
     """
 
-    def __init__(self, source: TableSource, schema: Schema, needed: Sequence[int]) -> None:
+    def __init__(
+        self, source: TableSource, schema: Schema, needed: Sequence[int], target: str = ""
+    ) -> None:
         self._source, self.count = source, 0
         self._needed = [schema.columns[j] for j in needed]
-        self.names = _model_names(source, schema, [column.name for column in self._needed])
+        self.names = _model_names(source, schema, [column.name for column in self._needed], target)
         self.carried = carried(schema, self.names)
         _require(source, self.names, self._needed, self.carried)
 
@@ -45,7 +50,7 @@ class NewRows:
         With ``verbatim``, the carried columns keep the very text that the file has.
         """
         self._declare(missing, verbatim)
-        drift = Drift(self._needed)
+        drift = Drift(column for column in self._needed if column.kind != "ignored")
         for batch in self._source.batches():
             batch = batch.with_columns(
                 without_codes(batch[n], codes) for n, codes in missing.items()
@@ -67,18 +72,20 @@ class NewRows:
 
     def _declare(self, missing: dict[str, list[str]], verbatim: bool) -> None:
         in_file = dict(zip(self.names, self._source.names, strict=True))
-        strict = {column.name for column in self._needed if column.kind != "categorical"}
+        strict = {column.name for column in self._needed if column.kind in ("numeric", "date")}
+        needed = {column.name for column in self._needed}
         codes = {in_file[c.name]: list(c.gap_codes) for c in self._needed if c.gap_codes}
         self._source.declare(
             lenient=[in_file[name] for name in self.names if name not in strict],
             missing=codes | {name: codes.get(name, []) + more for name, more in missing.items()},
-            verbatim=[in_file[name] for name in self.carried if verbatim],
+            verbatim=[in_file[name] for name in self.carried if verbatim or name in needed],
         )
 
 
-def _model_names(source: TableSource, schema: Schema, needed: list[str]) -> list[str]:
+def _model_names(source: TableSource, schema: Schema, needed: list[str], target: str) -> list[str]:
     """Match columns by name in any case, or by position if either side has no names."""
-    names = [name for name in source.names if name not in source.labels]
+    beside = {*source.labels, target} if source.has_header else set(source.labels)
+    names = [name for name in source.names if name not in beside]
     unnamed = not schema.named and not set(needed) <= set(names)
     if not source.has_header or unnamed:
         for expected in (schema.names, needed):
@@ -87,7 +94,8 @@ def _model_names(source: TableSource, schema: Schema, needed: list[str]) -> list
                     notify(
                         f"Took the columns of {source.name} to be {listing(expected)}, in order."
                     )
-                return [*expected, *source.labels]
+                in_order = iter(expected)
+                return [name if name in beside else next(in_order) for name in source.names]
         # Made-up names match by chance, unless the file is laid out like the one fitted on.
         if set(needed) <= set(names) and len(names) != len(schema.names) + 1:
             raise InputError(

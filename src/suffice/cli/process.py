@@ -45,8 +45,9 @@ def _stop(signal_number: int) -> None:
 
 def tolerate_any_text() -> None:
     """Escape the characters that the terminal's encoding lacks, where Python would raise."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def keep_compiled_code() -> None:

@@ -190,6 +190,8 @@ def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
 
 
 def _is_header(top: Row, rest: Sequence[Row], typed: dict[int, str]) -> bool:
+    if len(top.cells) == 1 and not typed and len(top.cells[0].split()) > 3:
+        return False  # One sentence a line.
     if not rest:
         return all(cell_kind(cell) in ("word", "gap") for cell in top.cells)
     body = [row.cells for row in rest if len(row.cells) == len(top.cells)]

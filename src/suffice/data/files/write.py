@@ -19,9 +19,9 @@ from suffice.data.files.format import output_format
 from suffice.data.lazy import require
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
-# Spreadsheets evaluate a CSV cell that starts like this, unless it is a mere number.
+# Spreadsheets evaluate a CSV cell that starts like this, unless it only lists numbers.
 _FORMULA = r"^[\t\r ]*(=.|[-+@].)"
-_HARMLESS = r"^[-+]+$|^[-+][0-9.,' ]+([eE][-+]?[0-9]+)?%?$"
+_HARMLESS = r"^[-+]+$|^([-+]?[0-9.,' ]+([eE][-+]?[0-9]+)?%?(; |$))+$"
 
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
