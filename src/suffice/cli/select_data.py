@@ -81,7 +81,8 @@ def _table(source: TableSource, columns: Columns, roles: Roles) -> Data:
     columns = Columns(aside, columns.keep, columns.categorical, columns.missing)
     params = column_params(source, columns, roles.splitting)
     height = getattr(source, "height", None)
-    stream = Stream(source.batches, height, tuple(outside), batch, split_by, time)
+    classes = tuple(source.find(name) for name in columns.categorical or ())
+    stream = Stream(source.batches, height, tuple(outside), batch, split_by, time, classes)
     held: list[pl.DataFrame] = []
 
     def load() -> Loaded:

@@ -17,6 +17,13 @@ class Method(StrEnum):
     autoencoder = "autoencoder"
 
 
+class Decoder(StrEnum):
+    """How the autoencoder rebuilds."""
+
+    linear = "linear"
+    mlp = "mlp"
+
+
 def _in(panel: str) -> Any:
     def option(flags: str, metavar: str | None, text: str) -> Any:
         return typer.Option(
@@ -44,6 +51,9 @@ class Search:
         float | None, _search("--explained", "SHARE", "Or the share of variance, such as 0.9.")
     ] = None
     method: Annotated[Method, _search("--method", None, "The default is greedy.")] = Method.greedy
+    decoder: Annotated[
+        Decoder | None, _search("--decoder", None, "The autoencoder's; mlp follows curves.")
+    ] = None
     scale: Annotated[
         bool | None,
         _search("--scale/--no-scale", None, "Weigh columns equally: the default, but for images."),

@@ -49,6 +49,8 @@ def build_selector(
         if len(shape) == 3 and search.method is Method.greedy:
             own["feature_groups"] = own["feature_groups"] or _channels(pixels, shape)
     if search.method is Method.greedy:
+        if search.decoder is not None:
+            raise InputError("--decoder needs --method autoencoder.")
         selector = ColumnSelector(**shared, **own)
         selector._check_size()
         return selector
@@ -57,7 +59,7 @@ def build_selector(
         raise InputError(f"{listing(given or ['--batch'])} needs --method greedy.")
     from suffice.selection.autoencoder import AutoencoderSelector
 
-    return AutoencoderSelector(**shared)
+    return AutoencoderSelector(**shared, decoder=str(search.decoder or "linear"))
 
 
 def _pixels(data: Data) -> list[str]:

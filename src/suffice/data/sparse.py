@@ -47,7 +47,7 @@ class Matrix:
             Column(name, "ignored", reason="as asked")
             if j in ignored
             else Column(name, "numeric", low=low, high=high, has_gaps=gaps)
-            for j, (name, low, high, gaps) in enumerate(zip(names, *self._ranges(), strict=True))
+            for j, (name, low, high, gaps) in enumerate(zip(names, *self.ranges(), strict=True))
         ]
         return Schema(tuple(columns), named=self.names is not None)
 
@@ -79,7 +79,8 @@ class Matrix:
         """The share of rows in which each column has a value other than zero."""
         return detection_rates(self.values) if self.detection is None else self.detection
 
-    def _ranges(self) -> tuple[list[float], list[float], list[bool]]:
+    def ranges(self) -> tuple[list[float], list[float], list[bool]]:
+        """Return each column's least value, its greatest, and whether it has gaps."""
         values, (n_rows, width) = self.values, self.shape
         if not sparse.issparse(values):
             low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)

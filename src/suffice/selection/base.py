@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from suffice.data.errors import InputError, notify
 from suffice.data.sparse import as_matrix, is_annotated
 from suffice.data.splits import draw_seed
-from suffice.data.table import is_frame
+from suffice.data.table import Table, is_frame
 from suffice.selection.cluster import first_rows, is_dask
 from suffice.selection.moments import Array, Index
 from suffice.selection.reasons import count_independent, stand_ins, weight_table
@@ -92,6 +92,8 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         else:
             X = X if is_frame(X) else _as_array(X)
             self._check_columns(X)
+            if is_frame(X) and not self.schema_.named and Table(X).named:
+                X = np.asarray(X)  # Its names are not the ones that get_feature_names_out gives.
         if hasattr(X, "iloc"):
             return X.iloc[:, self.selected_.tolist()]
         if is_frame(X):

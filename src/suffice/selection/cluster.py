@@ -44,7 +44,7 @@ def tally_collection(
     return tallies[0].compute()
 
 
-def tallies_on(address: str, samples: Iterable[Sample], detect: bool) -> Iterator[Tally]:
+def tallies_on(address: str, samples: Iterable[Sample], kinds: Kinds) -> Iterator[Tally]:
     """Measure chunks on the cluster at ``address``, a few at a time, and yield them in order."""
     distributed = require("distributed", "dask", "--scheduler")
     try:
@@ -57,7 +57,7 @@ def tallies_on(address: str, samples: Iterable[Sample], detect: bool) -> Iterato
         waiting: deque[Any] = deque()
         most = 2 * max(len(client.nthreads()), 1)
         for sample in samples:
-            waiting.append(client.submit(_Measurement(sample, detect), pure=False))
+            waiting.append(client.submit(_Measurement(sample, kinds), pure=False))
             if len(waiting) >= most:
                 yield waiting.popleft().result()
         while waiting:
@@ -67,11 +67,11 @@ def tallies_on(address: str, samples: Iterable[Sample], detect: bool) -> Iterato
 class _Measurement:
     """A task that carries its rows, so that the scheduler can run it again on another worker."""
 
-    def __init__(self, sample: Sample, detect: bool) -> None:
-        self.sample, self.detect = sample, detect
+    def __init__(self, sample: Sample, kinds: Kinds) -> None:
+        self.sample, self.kinds = sample, kinds
 
     def __call__(self) -> Tally:
-        return Tally.of(self.sample, self.detect)
+        return Tally.of(self.sample, self.kinds)
 
 
 def _partitions(X: Any) -> list[Any]:
@@ -99,7 +99,7 @@ def _first_chunk(chunks: list[tuple[Any, ...]]) -> tuple[Any, ...]:
 
 
 def _measure(kinds: Kinds, X: Any, y: Any, batches: Any) -> Tally | None:
-    return Tally.of(kinds.read(X, y, batches), kinds.detect) if count_rows(X) else None
+    return kinds.measure(X, y, batches) if count_rows(X) else None
 
 
 def _merge(*tallies: Tally | None) -> Tally | None:

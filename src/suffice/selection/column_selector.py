@@ -146,8 +146,7 @@ class ColumnSelector(PanelSelector):
             study = tally_collection(X, self._outside(y), batches, options, detect).study()
         else:
             study = Study.of(self._read(X, y, batches), draw_seed(self.random_state))
-        for name in ("tally_", "kinds_"):
-            vars(self).pop(name, None)
+        vars(self).pop("tally_", None)
         return self._fit_study(study)
 
     def partial_fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
@@ -162,13 +161,10 @@ class ColumnSelector(PanelSelector):
             self._check_table(X)
             if not hasattr(self, "tally_"):
                 notify("fit keeps no moments, so partial_fit starts again from these rows.")
-        if hasattr(self, "tally_"):
-            tally = self.tally_.merge(Tally.of(self.kinds_.read(X, y, batches), self.kinds_.detect))
-        else:
-            self.kinds_: Kinds = self._kinds(X, y)
-            tally = Tally.of(self.kinds_.read(X, y, batches), self.kinds_.detect)
-        self.tally_: Tally = tally
-        return self._fit_study(tally.study())
+        earlier: Tally | None = getattr(self, "tally_", None)
+        tally = (earlier.kinds if earlier else self._kinds(X, y)).measure(X, y, batches)
+        self.tally_ = earlier.merge(tally) if earlier else tally
+        return self._fit_study(self.tally_.study())
 
     def score(self, X: Any, y: Any = None, batches: Any = None) -> float:
         """Return the share of variance rebuilt, of whatever ``rebuild`` named.

@@ -82,6 +82,7 @@ class Evaluation:
     scores: Scores
     examples: tuple[Array, Array]
     had_choice: bool
+    evenly_weighted: bool
     direct: Fit | None = None
 
     @property
@@ -93,10 +94,11 @@ class Evaluation:
     @property
     def beats_random(self) -> bool:
         """Whether the lead is clear of its interval, and of the luck of the draw."""
-        luck = np.quantile(self.scores.random.value, 0.9)
-        return bool(
-            self.scores.advantage.interval[0, 0] > 0 and self.scores.fit.whole.value[0] > luck
-        )
+        scores = self.scores
+        if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
+            return False  # Columns that rebuild only themselves are all equally good.
+        luck = np.quantile(scores.random.value, 0.9)
+        return bool(scores.advantage.interval[0, 0] > 0 and scores.fit.whole.value[0] > luck)
 
 
 def fit_and_evaluate(
@@ -159,9 +161,16 @@ def _evaluate(panel: PanelSelector, study: Study, folds: Folds, refit: bool) -> 
             results.append(_score_fold(panel, rival, fold, blocks, company, size))
             advance(1)
     components = _ranks(panel, blocks, _feature_order(panel, blocks))[-1]
+    even = (
+        panel.scale
+        and getattr(panel, "rebuild", None) is None
+        and len(rules.allowed) == len(panel.schema_.usable)
+    )
     had_choice = len(rules.forced) < size < rules.allowed.sum()
     scores = _summed([scores for scores, _ in results])
-    return Evaluation(folds.protocol, size, components, company, scores, results[0][1], had_choice)
+    return Evaluation(
+        folds.protocol, size, components, company, scores, results[0][1], had_choice, even
+    )
 
 
 def _score_fold(

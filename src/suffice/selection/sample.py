@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffice.data.annotated import warn_if_counts
-from suffice.data.errors import InputError
+from suffice.data.errors import InputError, listing, notify
+from suffice.data.guess import guess_column
 from suffice.data.schema import Schema
 from suffice.data.sparse import as_matrix, detection_rates, is_annotated
-from suffice.data.table import Table, is_frame
+from suffice.data.table import Table, declared_categorical, is_frame
 from suffice.data.target import Target
 from suffice.selection.layout import Layout
 from suffice.selection.moments import Array, Index, row_blocks
@@ -140,12 +141,27 @@ def as_table(values: Any) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
-def outside_schema(y: Any) -> Schema:
-    """Find the kinds of outside quantities. A single column is read as any target is."""
-    table = as_table(y)
-    names = Table(table).names
-    classes = len(names) == 1 and Target.infer(y).task == "classification"
-    return Schema.infer(table, keep=range(len(names)), categorical=[0] if classes else None)
+def outside_schema(y: Any, partial: bool = False) -> Schema:
+    """Find the kinds of outside quantities. A single column is read as any target is.
+
+    If y is only ``partial``, it may so far hold just one value.
+    """
+    table = Table(given := as_table(y))
+    classes = declared_categorical(given)
+    if len(table.names) == 1:
+        try:
+            classes |= {0} if Target.infer(y).task == "classification" else set()
+        except InputError:
+            if not partial:
+                raise
+            classes |= {0} if np.asarray(y).dtype.kind in "iu" else set()
+    columns = tuple(
+        guess_column(name, table.column(j), categorical=j in classes, keep=True, gap_codes=())
+        for j, name in enumerate(table.names)
+    )
+    if gappy := [column.name for column in columns if column.has_gaps]:
+        notify(f"{listing(gappy)} has gaps. Those rows play no part in rebuilding it.")
+    return Schema(columns, table.named)
 
 
 def centre_within(rows: Array, batches: Index) -> None:

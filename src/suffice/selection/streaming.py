@@ -18,7 +18,10 @@ from suffice.selection.tally import Kinds, Tally
 
 @dataclass(frozen=True)
 class Stream:
-    """A table's batches, which can be read again, and the columns that play other parts."""
+    """A table's batches, which can be read again, and the columns that play other parts.
+
+    ``classes`` names the outside quantities whose numbers are labels.
+    """
 
     batches: Callable[[], Iterable[pl.DataFrame]]
     height: int | None = None
@@ -26,10 +29,15 @@ class Stream:
     batch: str | None = None
     split_by: str | None = None
     time: str | None = None
+    classes: tuple[str, ...] = ()
 
     def pieces(self, frame: pl.DataFrame) -> tuple[Any, Any, Any]:
         """Return the X, y and batches of some rows."""
-        y = frame.select(pl.nth(map(frame.columns.index, self.outside))) if self.outside else None
+        values = [frame[name] for name in self.outside]
+        values = [
+            v.cast(pl.String).cast(pl.Categorical) if v.name in self.classes else v for v in values
+        ]
+        y = pl.DataFrame(values) if values else None
         return frame, y, None if self.batch is None else frame[self.batch]
 
 
@@ -45,9 +53,9 @@ def measure_stream(
     sides: deque[bool] = deque()
     samples = _samples(stream, kinds, split, held, sides)
     if scheduler is None:
-        tallies: Iterable[Tally] = (Tally.of(sample, kinds.detect) for sample in samples)
+        tallies: Iterable[Tally] = (Tally.of(sample, kinds) for sample in samples)
     else:
-        tallies = tallies_on(scheduler, samples, kinds.detect)
+        tallies = tallies_on(scheduler, samples, kinds)
     by_side: dict[bool, Tally] = {}
     for tally in tallies:
         side = sides.popleft()
