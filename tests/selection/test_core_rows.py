@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils import estimator_checks
 
 from suffice import CoreRows, InputError, Notice
 from suffice.neural.training import Clock
@@ -70,7 +70,9 @@ def test_a_frame_comes_back_as_a_frame_and_spare_rows_are_announced():
     with pytest.warns(Notice, match="Only 2 of the 4"):
         core = CoreRows(4).fit(frame)
     assert len(set(core.selected_)) == 4
-    pd.testing.assert_frame_equal(core.reconstruct(frame[["size", "colour"]]), frame)
+    pd.testing.assert_frame_equal(core.reconstruct(frame), frame)
+    with pytest.raises(InputError, match="same order"):
+        core.reconstruct(frame[["size", "colour"]])
     assert core.score(frame) == pytest.approx(1)
 
 
@@ -97,6 +99,20 @@ def test_evidence_tells_structure_from_noise():
     assert empty.explained == pytest.approx(6 / 30, abs=0.03)
 
 
-@parametrize_with_checks([CoreRows(k=1)])
+@estimator_checks.parametrize_with_checks([CoreRows(k=1)])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:X .* feature names")
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform_pandas,
+    ],
+)
+def test_column_names_and_outputs(check):
+    check("CoreRows", CoreRows(k=1))

@@ -37,6 +37,9 @@ class LaplacianScore(GraphSelector):
         return 1 - laplacian_scores(rows, neighbour_graph(rows, self.n_neighbors))
 
 
+LS = LaplacianScore
+
+
 def laplacian_scores(rows: NDArray[Any], graph: sparse.csr_array) -> NDArray[Any]:
     """fᵀLf / fᵀDf for each column f, centred with the degrees as weights."""
     degree = graph.sum(axis=1)

@@ -112,9 +112,11 @@ class TunedSelector(RankingSelector):
 
     def _judge(self, rows: ScaledRows, validation: Array) -> Callable[[float], float]:
         scorer = self._prepare(rows)
-        return lambda value: linear_error(
-            rows, rows.best_first(scorer(value))[: rows.k], validation
-        )
+
+        def error(value: float) -> float:
+            return linear_error(rows, rows.best_first(scorer(value))[: rows.k], validation)
+
+        return error
 
 
 def _varying(matrix: Array) -> tuple[NDArray[np.float32], Callable[[Any], Array]]:

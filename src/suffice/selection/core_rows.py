@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffice.data.errors import InputError, notify
 from suffice.data.splits import draw_seed
@@ -121,7 +121,7 @@ class CoreRows(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the outputs of ``transform`` by the positions of the chosen rows."""
-        check_is_fitted(self)
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # It checks the names.
         return np.array([f"row_{position}" for position in self.selected_], dtype=object)
 
     def _fit_sample(self, sample: Sample) -> Self:
@@ -159,11 +159,11 @@ class CoreRows(TransformerMixin, BaseEstimator):
 
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {X.shape[1]} features, but CoreRows is expecting "
-                f"{self.n_features_in_} features as input."
-            )
+        if len(getattr(X, "shape", ())) == 2:
+            try:
+                validate_data(self, X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(str(error)) from None
         return Sample.read_like(self.parts_, X).dense()
 
     def _scaled(self, values: np.ndarray) -> Array:

@@ -70,7 +70,8 @@ class Refits:
         if self._ours:
             self.sample = Sample.read_like(fitted.parts_, X, y, batches)
         else:
-            self.sample = Sample.read(X, None, batches)
+            # Another library's selector sees every column, so none is set aside.
+            self.sample = Sample.read(X, None, batches, {"keep": range(np.shape(X)[1])})
         self.layout = self.sample.parts.table
         self.whole = Study.of(self.sample, seed)
         self.targets = fitted.targets_ if self._ours else self.whole.targets(None, True)
@@ -79,8 +80,11 @@ class Refits:
             raise InputError("Every column is constant, so there is no selection to resample.")
         self.chosen = fitted.order_ if self._ours else self._support(fitted)
         self.free = self._free_columns(fitted)
+        self._merges = self.sample.parts.width <= min(_MOST_MERGED, len(self.sample))
+        self._draw_judged_rows(seed)
+
+    def _draw_judged_rows(self, seed: int) -> None:
         n_rows, width = len(self.sample), self.sample.parts.width
-        self._merges = width <= min(_MOST_MERGED, n_rows)
         count = int(np.clip(_MOST_JUDGED_VALUES // width, _LEAST_JUDGED_ROWS, _MOST_JUDGED_ROWS))
         # The chunks are cut from the permutation that this seed gives, so another is needed.
         self.judged = np.sort(np.random.default_rng([seed, 1]).permutation(n_rows)[:count])

@@ -37,29 +37,29 @@ def split_in_halves(
 
     Samples that share rows would agree even on noise. Disjoint ones agree only by chance.
     """
-    masks = np.zeros((2 * n_pairs, len(refits.layout.schema.columns)), dtype=bool)
-    members, missed = [], np.zeros((2, 2))
-    for pair in range(n_pairs):
+    masks, members, overlaps, missed = [], [], [], np.zeros((2, 2))
+    every_column = np.arange(len(refits.layout.schema.columns))
+    for _ in range(n_pairs):
         parts = np.array_split(rng.permutation(len(chunks)), 2)
         pieces = [_joined(chunks[i] for i in part) for part in parts]
-        fits, rivals = [], []
-        for side, piece in enumerate(pieces):
-            study = refits.study(piece)
-            fits.append(refits.fit(piece, study))
-            masks[2 * pair + side, fits[-1].columns] = True
-            pool = np.union1d(refits.free, fits[-1].columns)
-            rivals.append(refits.rebuild(study, rng.permutation(pool)[: len(fits[-1].columns)]))
-            members.append(refits.among_judged(piece.rows))
-            step(1)
-        for side in (0, 1):
-            other, held_out = fits[1 - side].columns, refits.values[members[-1 - side]]
-            missed += [_missed(refits, fit[side], other, held_out) for fit in (fits, rivals)]
-    free = masks[:, refits.free]
-    overlaps = np.array(
-        [corrected_overlap(*pair) for pair in zip(free[::2], free[1::2], strict=True)]
-    )
+        sides = [_fit_and_rival(refits, piece, rng) for piece in pieces]
+        chosen = [fit.columns for fit, _ in sides]
+        members += [refits.among_judged(piece.rows) for piece in pieces]
+        masks += [np.isin(every_column, columns) for columns in chosen]
+        overlaps.append(corrected_overlap(masks[-2][refits.free], masks[-1][refits.free]))
+        for fits, others, rows in zip(sides, chosen[::-1], members[:-3:-1], strict=True):
+            missed += [_missed(refits, fit, others, refits.values[rows]) for fit in fits]
+        step(2)
     spans = [1 - error / total if total > 0 else np.nan for error, total in missed.tolist()]
-    return Halves(masks, np.array(members), overlaps, *spans)
+    return Halves(np.array(masks), np.array(members), np.array(overlaps), *spans)
+
+
+def _fit_and_rival(refits: Refits, piece: Piece, rng: np.random.Generator) -> tuple[Fit, Fit]:
+    """Fit the selector, and as many random columns."""
+    study = refits.study(piece)
+    fit = refits.fit(piece, study)
+    random = rng.permutation(np.union1d(refits.free, fit.columns))[: len(fit.columns)]
+    return fit, refits.rebuild(study, random)
 
 
 def _missed(refits: Refits, fit: Fit, others: Index, rows: Array) -> tuple[float, float]:
@@ -67,10 +67,8 @@ def _missed(refits: Refits, fit: Fit, others: Index, rows: Array) -> tuple[float
     layout = refits.layout
     dims = layout.dims(np.setdiff1d(others, fit.columns))
     scale = layout.unit_scale(refits.whole.covariance.variance[: len(layout)])[dims]
-    chosen = rows[:, fit.ridge.dims] - fit.mean[fit.ridge.dims]
-    actual = (rows[:, dims] - fit.mean[dims]) * scale
-    rebuilt = fit.ridge.predict(chosen)[:, dims] * scale
-    return np.nansum((actual - rebuilt) ** 2), np.nansum(actual**2)
+    errors, deviations = fit.errors(rows)[:, dims], rows[:, dims] - fit.mean[dims]
+    return np.nansum((errors * scale) ** 2), np.nansum((deviations * scale) ** 2)
 
 
 def training_sizes(chunks: Sequence[Piece], k: int) -> list[int]:
