@@ -19,7 +19,9 @@ def bind(command: Callable[..., None]) -> Callable[..., None]:
     is no other path on the command line.
     """
     declared = _parameters(command)
-    groups = {p.name: p.annotation for p in declared if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in declared if dataclasses.is_dataclass(p.annotation)
+    }
     members = {name: _parameters(group) for name, group in groups.items()}
     spread = [member for p in declared for member in members.get(p.name, [p])]
     written = {p.name for p in spread if WRITTEN in getattr(p.annotation, "__metadata__", ())}

@@ -99,7 +99,7 @@ class Interview:
         columns = [schema.columns[j] for j in features.columns(features.names.index(feature))]
         if len(columns) > 1:
             self._say((feature, "bold"), f" has {len(columns)} values, which count only together.")
-        values = {}
+        values: dict[str, Any] = {}
         for column in columns:
             reply = self._ask_column(column)
             if reply in (_DONT_KNOW, _UNDO, _QUIT):

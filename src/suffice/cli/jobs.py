@@ -74,7 +74,7 @@ def explainer_job(explainer: Any, source: TableSource) -> Job:
     from suffice.explanation.spaces.image import ImageSpace
 
     schema = input_schema(explainer)
-    needed = schema.usable if len(schema.usable) else [0]
+    needed = schema.usable.tolist() or [0]
     rows = NewRows(source, schema, needed, explainer.outcome_.target.column.name)
 
     def step(batch: pl.DataFrame) -> pl.DataFrame:

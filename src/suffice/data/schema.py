@@ -198,7 +198,7 @@ def _checked(matrix: NDArray[Any], columns: Sequence[Column]) -> NDArray[np.floa
         matrix = matrix.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         suspects = np.flatnonzero(~np.isfinite(np.ones(len(matrix), matrix.dtype) @ matrix))
-    for j in suspects:
+    for j in suspects.tolist():
         if np.isinf(matrix[:, j]).any():
             raise infinite_values(columns[j].name, matrix[:, j])
     return matrix

@@ -36,7 +36,7 @@ class ArraySource(TypedSource):
         if matrix.ndim == 0 or matrix.size == 0:
             raise InputError(f"{self.name} is empty: its array has the shape {matrix.shape}.")
         self.height, self.shape = len(matrix), matrix.shape[1:]
-        given = given or matrix.dtype.names
+        given = given or list(matrix.dtype.names or ())
         width = len(matrix.dtype.names or ()) or math.prod(self.shape)
         limits.check_width(self.name, width)
         if given and len(given) != width:
