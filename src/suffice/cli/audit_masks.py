@@ -1,0 +1,91 @@
+"""Read what ``suffice audit --masks`` names: masks, attributions or a saved explainer."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffice.cli.explain import HELD_OUT
+from suffice.cli.explain_data import Labelled
+from suffice.cli.explain_options import Units
+from suffice.data.errors import InputError, notify
+from suffice.data.files.read import open_table
+
+_FITTED_ON = "Rows that it was fitted on flatter the score, and can show a leak that new rows lack."
+
+
+def read_masks(path: Path) -> Any:
+    """Return a fitted explainer, an array if rows have several axes, or else a frame."""
+    if _is_model(path):
+        from suffice.storage.model_file import load
+
+        model = load(path)
+        if not hasattr(model, "explain"):
+            raise InputError(
+                f"{path} holds a {type(model).__name__}, which is no explainer. Give a file from "
+                "'suffice explain --save'."
+            )
+        notify(f"{path.name} holds an explainer, so give it new rows. {_FITTED_ON}")
+        return model
+    source = open_table(path)
+    frame, shape = source.read(), getattr(source, "shape", ())
+    return frame.drop(source.labels).to_numpy().reshape(-1, *shape) if len(shape) > 1 else frame
+
+
+def _is_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix == ".suffice" or file.read(24)[8:].startswith(b'{"__metadata__"')
+
+
+def units_for(masks: Any, units: Units, file: Path) -> Units:
+    """A saved explainer brings its own features, and the file is read to suit them."""
+    space = getattr(masks, "space_", None)
+    if space is None:
+        return units
+    if units != Units():
+        raise InputError(
+            "A saved explainer brings its own features. Drop --group, --text and the image options."
+        )
+    if not hasattr(space, "patch_size"):
+        return Units(text=getattr(space, "column", None))
+    shape = "x".join(map(str, space.shape))
+    return Units(image_size=shape) if file.is_dir() else Units(image_shape=shape)
+
+
+def held_out_only(data: Labelled, masks: Any) -> tuple[Labelled, Any]:
+    """Keep the rows that an ``-o`` file of ``suffice explain`` marks as held out."""
+    if not isinstance(masks, pl.DataFrame) or not {HELD_OUT, "features"} <= set(masks.columns):
+        return data, masks
+    held_out = masks[HELD_OUT].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
+    rows = np.flatnonzero(held_out.fill_null(False).to_numpy())
+    if len(rows) == len(masks):
+        return data, masks
+    shared = [name for name in masks.columns if name in data.table.columns]
+    same_rows = len(masks) == len(data.table) and all(
+        masks[name].cast(pl.String).equals(data.table[name].cast(pl.String)) for name in shared
+    )
+    if not (len(rows) and same_rows):
+        notify(f"The masks include rows that the explainer was fitted on. {_FITTED_ON}")
+        return data, masks
+    notify(f"Audited the {len(rows):,} rows that are marked as held out. --all-rows audits all.")
+    return data.take(rows), masks[rows]
+
+
+def lined_up(data: Labelled, masks: Any) -> Labelled:
+    """Put a folder's images in the order of the masks, if those name their files."""
+    if data.files is None or not isinstance(masks, pl.DataFrame) or "image" not in masks.columns:
+        return data
+    where = {name: row for row, name in enumerate(data.files)}
+    if absent := [name for name in masks["image"] if name not in where]:
+        raise InputError(f"The masks name the image {absent[0]!r}, which the folder lacks.")
+    return data.take(np.array([where[name] for name in masks["image"]]))
+
+
+def space_of(data: Labelled, masks: Any) -> Any:
+    """Return the features that the audit used."""
+    from suffice.explanation.settings import Settings, fit_space
+
+    return getattr(masks, "space_", None) or fit_space(data.X, Settings(**data.settings))
