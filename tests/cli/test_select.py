@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from PIL import Image
 from scipy import sparse
 
 import suffice
@@ -145,6 +146,20 @@ def test_images_give_pixels_and_rebuilt_examples(cli, shape):
     assert drawn["pixels"] == [[1, 0]]
     assert np.shape(drawn["originals"]) == (8, *shape)
     np.testing.assert_allclose(drawn["rebuilt"], drawn["originals"], atol=0.01)
+
+
+def test_a_folder_of_images(cli, tmp_path):
+    (tmp_path / "pictures").mkdir()
+    for shade in range(30):
+        picture = np.zeros((5, 7), np.uint8)
+        picture[3:] = 8 * shade
+        Image.fromarray(picture).save(tmp_path / "pictures" / f"{shade}.png")
+    result = cli(
+        "select", "pictures", "-k", 1, "--json", "-o", "few.csv", "--report", "r.html"
+    ).json
+    assert (result["images"]["shape"], result["images"]["pixels"]) == ([5, 7], [[3, 0]])
+    assert pl.read_csv("few.csv").columns == ["image", "column_22"]
+    assert result["finding"] in (tmp_path / "r.html").read_text()
 
 
 def test_stability_is_added_on_request(cli, items):

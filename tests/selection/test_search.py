@@ -69,8 +69,8 @@ def test_each_prefix_is_the_best_next_step_within_the_panel(correlated, rebuilt)
 
 
 def test_swaps_within_a_shortlist_do_as_well_as_among_all(correlated, rebuilt, monkeypatch):
-    X = correlated(40, 2000, rank=15)
+    X = correlated(80, 2000, rank=15)
     X -= X.mean(axis=0)
-    short = rebuilt(X, choose_columns(X, 12).order)
-    monkeypatch.setattr(search, "_MANY_FEATURES", 10**6)
-    assert 1 - short < 1.02 * (1 - rebuilt(X, choose_columns(X, 12).order))
+    full = rebuilt(X, choose_columns(X, 20).order)
+    monkeypatch.setattr(search, "_LARGE_SEARCH", 0)
+    assert 1 - rebuilt(X, choose_columns(X, 20).order) < 1.02 * (1 - full)

@@ -33,8 +33,11 @@ def test_a_narrow_sparse_matrix_gives_the_dense_result(cells, form):
     )
 
 
-@pytest.mark.parametrize("dense", [False, True])
-def test_implicit_products_equal_the_covariance_within_batches(cells, dense):
+@pytest.mark.parametrize(("dense", "dense_enough"), [(False, 0), (False, 1), (True, 0)])
+def test_implicit_products_equal_the_covariance_within_batches(
+    cells, dense, dense_enough, monkeypatch
+):
+    monkeypatch.setattr(sketch, "_DENSE_ENOUGH", dense_enough)
     X, batches = cells[:, :30].toarray(), np.arange(400) % 3
     X[5, 2] = np.nan
     y = np.arange(400.0) ** 0.5

@@ -23,6 +23,7 @@ from suffice.selection.streaming import Stream
 # Beyond these, a table is streamed if the method allows it.
 _MANY_VALUES, _MANY_BYTES = 10_000_000, 64 * 2**20
 _BATCH_VALUES = 4_000_000
+_IDENTIFIERS = ("an identifier", "row numbers")
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,6 @@ def _table(source: TableSource, columns: Columns, roles: Roles) -> Data:
     return Data(source.names, params, load, cut, stream, large, shape if len(shape) > 1 else None)
 
 
-_IDENTIFIERS = ("an identifier", "row numbers")
-
-
 def _annotated(file: Path, columns: Columns, roles: Roles, cells: Cells) -> Data:
     adata = annotated.read_h5ad(file)
     matrix = annotated.expression(adata, cells.layer, cells.raw)
@@ -114,22 +112,25 @@ def _annotated(file: Path, columns: Columns, roles: Roles, cells: Cells) -> Data
     for key in roles.outside:
         annotated.cell_labels(adata, key)
     loaded = Loaded(matrix, adata.obs[list(roles.outside)] if roles.outside else None, *beside)
-    params = {"ignore": columns.ignore, "categorical": columns.categorical}
-    params["missing"] = columns.missing_codes() or None
+    params = {
+        "ignore": columns.ignore,
+        "categorical": columns.categorical,
+        "missing": columns.missing,
+    }
     cut = _cutter(matrix, "cell", [str(cell) for cell in adata.obs_names])
     return Data(matrix.names or [], params, lambda: loaded, cut, matrix=name, adata=adata)
 
 
 def _images(folder: Path, roles: Roles) -> Data:
-    from suffice.data.images import read_image_folder
+    from suffice.data.images import read_images
 
     if roles.outside or roles.batch or roles.splitting.split_by or roles.splitting.time:
         raise InputError("A folder of images has no columns to split by, batch by or rebuild.")
-    images = read_image_folder(folder)
-    pixels = images.pixels.reshape(len(images.pixels), -1)
+    images, _, files = read_images(folder)
+    pixels = images.reshape(len(images), -1)
     names = default_names(pixels.shape[1])
-    cut = _cutter(Matrix(pixels, names), "image", [str(name) for name in images.names])
-    return Data(names, {}, lambda: Loaded(pixels), cut, image_shape=images.pixels.shape[1:])
+    cut = _cutter(Matrix(pixels, names), "image", files)
+    return Data(names, {}, lambda: Loaded(pixels), cut, image_shape=images.shape[1:])
 
 
 def _cutter(matrix: Matrix, label: str, rows: list[str]) -> Callable[..., Iterable[pl.DataFrame]]:

@@ -39,7 +39,7 @@ def build_selector(
     if search.k is not None and search.explained is not None:
         raise InputError("Give -k or --explained, not both.")
     shape = image_shape(search, data)
-    shared = data.params | {"k": search.k, "random_state": seed}
+    shared: dict[str, Any] = data.params | {"k": search.k, "random_state": seed}
     shared["scale"] = shape is None if search.scale is None else search.scale
     own = _constraints(limits, data.names) | {"rebuild": _rebuild(aims, data.names)}
     own |= {"explained": search.explained, "min_detection": cells.min_detection}

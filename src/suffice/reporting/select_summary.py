@@ -11,7 +11,8 @@ from suffice.data.sparse import as_matrix
 from suffice.data.splits import draw_seed
 from suffice.reporting import select_words as words
 from suffice.selection.base import PanelSelector
-from suffice.selection.held_out import Evaluation, evaluate
+from suffice.selection.evaluation import Evaluation
+from suffice.selection.held_out import evaluate
 from suffice.selection.moments import Array
 from suffice.selection.reasons import Reason
 from suffice.selection.sample import Sample
@@ -181,7 +182,7 @@ def _feature(
     names, strength = panel.schema_.names, np.abs(panel.correlation_)
     covered = np.isin(panel.stand_in_, reason.columns) & (strength >= _WEAKEST_CORRELATION)
     covered[panel.selected_] = False
-    closest = sorted(np.flatnonzero(covered), key=lambda j: -round(strength[j], 9))
+    closest = np.flatnonzero(covered)[np.argsort(-strength[covered].round(9), kind="stable")]
     return {
         "name": reason.name,
         "columns": [names[j] for j in reason.columns],

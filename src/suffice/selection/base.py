@@ -171,7 +171,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         self.order_, self.selected_ = order, np.sort(order)
         self.mean_, self.n_samples_seen_ = covariance.mean, covariance.count
         self.n_features_in_ = len(layout.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if layout.schema.named:
             self.feature_names_in_ = np.array(layout.schema.names, dtype=object)
         dims = layout.dims(order)
@@ -180,7 +180,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         self.stand_in_, self.correlation_ = stand_ins(rows, variance, dims, layout)
         total = covariance.target_variance(targets).sum() or 1.0
         weights = targets.of(self.ridge_.weights)
-        saved = (weights * (2 * targets.of(rows) - rows[:, dims] @ weights)).sum()
+        saved = 2 * np.vdot(weights, targets.of(rows)) - np.vdot(rows[:, dims], weights @ weights.T)
         self.training_score_ = float(saved / total)
 
     def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
@@ -200,7 +200,9 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         self._check_table(X)
         sample = Sample.read_like(self.parts_, X, y, batches)
         error = total = 0.0
-        for block in sample.blocks() if batches is None else _by_batch(sample, sample.batches):
+        for block in (
+            sample.blocks() if sample.batches is None else _by_batch(sample, sample.batches)
+        ):
             rows = block.dense() - self.mean_
             if block.batches is not None:
                 centre_within(rows, block.batches)
@@ -241,9 +243,9 @@ class PanelSelector(SelectorMixin, BaseEstimator):
 
 def checked_size(k: Any, available: int, what: str = "usable columns") -> int:
     """Return k, or raise if it is not a count between 1 and ``available``."""
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+    if not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1:
         raise InputError(f"k is {k!r}. Give a whole number, 1 or more.")
-    if k > available:
+    if int(k) > available:
         raise InputError(
             f"k={k} is more than the {available:,} {what} (n_features={available}). "
             f"Give at most {available:,}."

@@ -146,7 +146,7 @@ class ColumnSelector(PanelSelector):
             study = tally_collection(X, self._outside(y), batches, options, detect).study()
         else:
             study = Study.of(self._read(X, y, batches), draw_seed(self.random_state))
-        vars(self).pop("tally_", None)
+        self.__dict__.pop("tally_", None)
         return self._fit_study(study)
 
     def partial_fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
@@ -237,7 +237,8 @@ class ColumnSelector(PanelSelector):
 
     def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
         # With no budget, a fair rival is one that costs no more than this panel.
-        spent = None if self.costs is None else sum(reason.cost for reason in self.reasons_)
+        reasons = () if self.costs is None else getattr(self, "reasons_", ())
+        spent = sum(reason.cost for reason in reasons) if len(reasons) == size else None
         constraints = self._constraints(study, max_cost=self.max_cost or spent)
         return constraints.blocks, constraints.rules(size)
 

@@ -19,10 +19,11 @@ _FEWEST_SIZES, _RANDOM_SIZES = 12, 8
 class Company:
     """The ``sizes`` on the curve, and random orders of features whose prefixes are panels.
 
-    All of ``orders`` are scored at the panel's own size, and the first ``curve_panels`` at
+    All of ``orders`` are scored at the panel's own ``size``, and the first ``curve_panels`` at
     ``random_sizes`` too. ``everything`` lists all allowed dimensions, if they are to be scored.
     """
 
+    size: int
     sizes: list[int]
     random_sizes: list[int]
     orders: list[Index]
@@ -47,7 +48,7 @@ class Company:
         sizes = curve_sizes(farthest, affordable_trials(folds, len(blocks.owner), farthest), size)
         picks = np.linspace(0, len(sizes) - 1, _RANDOM_SIZES).round().astype(int)
         random_sizes = sorted({size, *(sizes[i] for i in picks)})
-        return cls(sizes, random_sizes, orders, int(np.clip(count // 4, 3, _CURVE_PANELS)))
+        return cls(size, sizes, random_sizes, orders, int(np.clip(count // 4, 3, _CURVE_PANELS)))
 
 
 def affordable_trials(folds: Folds, width: int, size: int) -> int:

@@ -98,7 +98,7 @@ def _detected(features: Features, least: Any, rates: Array, forced: list[int]) -
     if not (isinstance(least, Real) and 0 <= float(least) <= 1):
         raise InputError(f"min_detection is {least!r}. Give a share between 0 and 1.")
     detected = np.ones(len(features), dtype=bool)
-    detected[features.owner[(rates < least) & (features.owner >= 0)]] = False
+    detected[features.owner[(rates < float(least)) & (features.owner >= 0)]] = False
     if rare := [features.names[j] for j in forced if not detected[j]]:
         notify(f"{listing(rare)} is included, although it is below min_detection={least}.")
     detected[forced] = True

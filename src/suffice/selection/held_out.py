@@ -8,7 +8,7 @@ import operator
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import reduce
 from typing import Any
 
@@ -21,8 +21,10 @@ from suffice.data.splits import subject_codes
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.company import Company, affordable_trials, curve_sizes
-from suffice.selection.folds import Fold, Folds
+from suffice.selection.evaluation import Evaluation, Fit, Scores
+from suffice.selection.folds import Folds
 from suffice.selection.moments import Array, Index
+from suffice.selection.rules import Rules
 from suffice.selection.sample import Sample
 from suffice.selection.shares import Shares
 from suffice.selection.sizes import horizon, knee
@@ -35,70 +37,6 @@ _EXAMPLES = 8
 _MOST_FOR_CEILING = 1500
 _DENSE_VALUES = 10_000_000
 _NO_LIMITS = {"explained": None, "max_cost": None, "quotas": None, "swaps": False}
-
-
-@dataclass(frozen=True)
-class Fit:
-    """How well one panel rebuilds all targets, the unchosen ones, and each quantity."""
-
-    whole: Shares
-    unchosen: Shares
-    quantities: Shares
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Shares of variance on held-out rows.
-
-    ``curve`` and ``pca`` follow ``Company.sizes``, and ``random_curve`` holds ``random_sizes``
-    for one order after another. ``advantage`` is the panel's lead over the mean random panel.
-    ``columns`` has each usable column, rebuilt from the final panel's columns. ``everything``
-    uses all allowed columns, as the ceiling for outside quantities.
-    """
-
-    fit: Fit
-    curve: Shares
-    pca: Shares
-    random: Shares
-    random_unchosen: Shares
-    random_curve: Shares
-    advantage: Shares
-    columns: Shares
-    everything: Shares | None
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A fitted selector's held-out figures.
-
-    ``examples`` holds the codes of a few held-out rows, and of their rebuilt versions. ``direct``
-    is the fitted panel's own result on new rows, when the figures are for such rows.
-    """
-
-    protocol: str
-    size: int
-    components: int
-    company: Company
-    scores: Scores
-    examples: tuple[Array, Array]
-    had_choice: bool
-    evenly_weighted: bool
-    direct: Fit | None = None
-
-    @property
-    def suggested_size(self) -> int | None:
-        """The knee of the held-out curve, if the curve goes on beyond the panel."""
-        sizes, shares = np.array(self.company.sizes), self.scores.curve.value
-        return knee(sizes, shares) if sizes[-1] > self.size and np.isfinite(shares).all() else None
-
-    @property
-    def beats_random(self) -> bool:
-        """Whether the lead is clear of its interval, and of the luck of the draw."""
-        scores = self.scores
-        if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
-            return False  # Columns that rebuild only themselves are all equally good.
-        luck = np.quantile(scores.random.value, 0.9)
-        return bool(scores.advantage.interval[0, 0] > 0 and scores.fit.whole.value[0] > luck)
 
 
 def fit_and_evaluate(
@@ -146,73 +84,86 @@ def _evaluate(panel: PanelSelector, study: Study, folds: Folds, refit: bool) -> 
     size = len(getattr(panel, "reasons_", panel.order_))
     with _quiet():
         blocks, rules = panel._freedom(study, size)
-    large = isinstance(study.covariance, ImplicitCovariance)
-    farthest = size
-    if isinstance(panel, ColumnSelector) and not large:
-        farthest = max(size, horizon(int(rules.allowed.sum()), study.covariance.count))
-    company = Company.plan(folds, blocks, rules, farthest, folds.seed, pooled=large)
-    if panel.targets_.kind == "outside" and not large and len(blocks.owner) <= _MOST_FOR_CEILING:
-        dims = blocks.dims(np.flatnonzero(rules.allowed))
-        company = replace(company, everything=dims)
-    results = []
+    company = _company(panel, study, folds, blocks, rules)
+    results, examples = [], None
     with track("Scoring held-out rows", len(folds)) as advance, _quiet():
         for fold in folds:
+            # Every fold weighs the targets alike, or a column that is all but constant in one
+            # fold's training rows could outweigh the rest.
+            trial = Trial(fold, panel.targets_)
             rival = _refitted(panel, fold.study, size) if refit else None
-            results.append(_score_fold(panel, rival, fold, blocks, company, size))
+            order = _feature_order(_extended(rival or panel, fold.study, company.sizes[-1]), blocks)
+            results.append(_scores(panel, rival, order, trial, blocks, company))
+            examples = examples or _examples(panel, trial)
             advance(1)
-    components = _ranks(panel, blocks, _feature_order(panel, blocks))[-1]
-    even = (
-        panel.scale
-        and getattr(panel, "rebuild", None) is None
-        and len(rules.allowed) == len(panel.schema_.usable)
-    )
-    had_choice = len(rules.forced) < size < rules.allowed.sum()
-    scores = _summed([scores for scores, _ in results])
+    assert examples is not None
+    ungrouped = len(blocks) == len(panel.schema_.usable)
     return Evaluation(
-        folds.protocol, size, components, company, scores, results[0][1], had_choice, even
+        protocol=folds.protocol,
+        size=size,
+        components=_ranks(panel, blocks, _feature_order(panel, blocks))[-1],
+        company=company,
+        scores=_summed(results),
+        examples=examples,
+        had_choice=bool(len(rules.forced) < size < rules.allowed.sum()),
+        evenly_weighted=ungrouped and panel.scale and getattr(panel, "rebuild", None) is None,
     )
 
 
-def _score_fold(
+def _company(
+    panel: PanelSelector, study: Study, folds: Folds, blocks: Blocks, rules: Rules
+) -> Company:
+    large = isinstance(study.covariance, ImplicitCovariance)
+    farthest = rules.size or 1
+    if isinstance(panel, ColumnSelector) and not large:
+        farthest = max(farthest, horizon(int(rules.allowed.sum()), study.covariance.count))
+    company = Company.plan(folds, blocks, rules, farthest, folds.seed, pooled=large)
+    if panel.targets_.kind != "outside" or large or len(blocks.owner) > _MOST_FOR_CEILING:
+        return company
+    return replace(company, everything=blocks.dims(np.flatnonzero(rules.allowed)))
+
+
+def _scores(
     panel: PanelSelector,
     rival: PanelSelector | None,
-    fold: Fold,
+    order: Index,
+    trial: Trial,
     blocks: Blocks,
     company: Company,
-    size: int,
-) -> tuple[Scores, tuple[Array, Array]]:
-    """Score ``rival``, which was chosen without this fold's rows, or else the panel's columns."""
-    trial = Trial(fold, fold.study.targets(getattr(panel, "rebuild", None), panel.scale))
-    final = trial.ridge(panel.ridge_.dims)
+) -> Scores:
+    """Score ``rival``, which was chosen without these rows, or else the panel's own columns."""
+    final, layout = trial.ridge(panel.ridge_.dims), panel.parts_.table
     residuals = trial.rows - final.predict(trial.rows[:, final.dims])
-    layout = panel.parts_.table
     owner = np.searchsorted(layout.schema.usable, layout.owner)
     columns = trial.by_quantity(trial.rows[:, : len(owner)], residuals[:, : len(owner)], owner)
-    shown = trial.rows[:_EXAMPLES]
-    pair = shown, final.predict(shown[:, final.dims])
-    original, rebuilt = (
-        layout.collapse((rows + trial.covariance.mean)[:, : len(owner)]) for rows in pair
-    )
     if rival is not None:
         residuals = rival._residuals(trial.rows)
     fit, saved = _fit(trial, residuals, (rival or panel).ridge_.dims)
-    order = _feature_order(_extended(rival or panel, fold.study, company.sizes[-1]), blocks)
-    curve = _curve(trial, blocks, order, company.sizes)
-    curve[company.sizes.index(size)] = saved
-    ranks = _ranks(panel, blocks, order)
-    pca = trial.components([ranks[count - 1] for count in company.sizes])
-    random, own, random_curve = _random(trial, blocks, company, size)
-    all_dims = company.everything
-    scores = Scores(
-        fit,
-        *map(trial.shares, (curve, pca, random)),
-        trial.shares(random, own),
-        trial.shares(random_curve),
-        trial.shares([saved - np.mean(random, axis=0)]),
-        columns,
-        None if all_dims is None else trial.shares(trial.prefixes(all_dims, [len(all_dims)])),
+    curve, ranks = _curve(trial, blocks, order, company.sizes), _ranks(panel, blocks, order)
+    curve[company.sizes.index(company.size)] = saved
+    random, own, random_curve = _random(trial, blocks, company)
+    dims = company.everything
+    return Scores(
+        fit=fit,
+        curve=trial.shares(curve),
+        pca=trial.shares(trial.components([ranks[count - 1] for count in company.sizes])),
+        random=trial.shares(random),
+        random_unchosen=trial.shares(random, own),
+        random_curve=trial.shares(random_curve),
+        advantage=trial.shares([saved - np.mean(random, axis=0)]),
+        columns=columns,
+        everything=None if dims is None else trial.shares(trial.prefixes(dims, [len(dims)])),
     )
-    return scores, (original, rebuilt)
+
+
+def _examples(panel: PanelSelector, trial: Trial) -> tuple[Array, Array]:
+    ridge, layout = trial.ridge(panel.ridge_.dims), panel.parts_.table
+    shown = trial.rows[np.unique(np.linspace(0, len(trial.rows) - 1, _EXAMPLES).astype(int))]
+    original, rebuilt = (
+        layout.collapse((rows + trial.covariance.mean)[:, : len(layout)])
+        for rows in (shown, ridge.predict(shown[:, ridge.dims]))
+    )
+    return original, rebuilt
 
 
 def _fit(held: HeldRows, residuals: Array, dims: Index) -> tuple[Fit, Array]:
@@ -228,11 +179,11 @@ def _curve(trial: Trial, blocks: Blocks, order: Index, sizes: Sequence[int]) -> 
 
 
 def _random(
-    trial: Trial, blocks: Blocks, company: Company, size: int
+    trial: Trial, blocks: Blocks, company: Company
 ) -> tuple[list[Array], list[Array], list[Array]]:
     if isinstance(trial.covariance, ImplicitCovariance):
         trial.covariance.rows(blocks.dims(np.unique(company.orders)))  # One pass serves them all.
-    saved, own, curves = [], [], []
+    size, saved, own, curves = company.size, [], [], []
     for i, order in enumerate(company.orders):
         sizes = company.random_sizes if i < company.curve_panels else [size]
         curve = _curve(trial, blocks, order, sizes)
@@ -251,11 +202,11 @@ def _suggest_size(selector: PanelSelector, study: Study, folds: Folds) -> int:
     rules, blocks = constraints.rules(), constraints.blocks
     farthest = max(horizon(int(rules.allowed.sum()), study.covariance.count), len(rules.forced))
     sizes = curve_sizes(farthest, affordable_trials(folds, len(blocks.owner), farthest))
-    curves = []
+    curves, targets = [], study.targets(greedy.rebuild, greedy.scale)
     with track("Finding a size", len(folds)) as advance, _quiet():
         for fold in folds:
             ranking = clone(greedy).set_params(k=farthest, **_NO_LIMITS)._fit_study(fold.study)
-            trial = Trial(fold, ranking.targets_)
+            trial = Trial(fold, targets)
             curves.append(
                 trial.shares(_curve(trial, blocks, _feature_order(ranking, blocks), sizes))
             )

@@ -5,6 +5,7 @@ rebuild. The columns S then rebuild a variance of trace(G[S,S]⁻¹ H[S,S]).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -37,40 +38,41 @@ class Formed:
         return self.gram[grid], self.cross[grid]
 
     def rows(self, dims: Index) -> tuple[Array, Array]:
-        return self.gram[dims], self.cross[dims]
+        return self.gram.take(dims, axis=0), self.cross.take(dims, axis=0)
 
     def expand(self, compact: Array, dims: Index | None = None) -> Array:
-        return compact if dims is None else compact[:, dims]
+        return compact if dims is None else compact.take(dims, axis=1)
 
 
 @dataclass(frozen=True)
 class Factored:
-    """G = AAᵀ and H = BAᵀ, for A = ``columns`` and B = ``weighted``, with one row a column."""
+    """G = XᵀX and H = XᵀKX, for X = ``values`` and the rows x rows matrix K = ``kernel``."""
 
-    columns: Array
-    weighted: Array
+    values: Array
+    kernel: Array
 
     @classmethod
     def of(cls, rows: Array, targets: Array) -> "Factored":
         """Take the columns of ``rows`` as candidates to rebuild those of ``targets``."""
-        if targets.shape[1] < len(rows):
-            weighted = (rows.T @ targets) @ targets.T
-        else:
-            weighted = rows.T @ (targets @ targets.T)
-        return cls(np.ascontiguousarray(rows.T), weighted)
+        return cls(np.ascontiguousarray(rows), targets @ targets.T)
+
+    @cached_property
+    def _diagonals(self) -> tuple[Array, Array]:
+        values, weighted = self.values, self.kernel @ self.values
+        return np.einsum("nd,nd->d", values, values), np.einsum("nd,nd->d", weighted, values)
 
     def blocks(self, dims: Index) -> tuple[Array, Array]:
         if dims.shape[1] == 1:
-            sums = [np.einsum("dn,dn->d", a, self.columns) for a in (self.columns, self.weighted)]
-            return sums[0][dims][..., None], sums[1][dims][..., None]
-        columns = self.columns[dims]
-        return columns @ columns.mT, self.weighted[dims] @ columns.mT
+            return self._diagonals[0][dims][..., None], self._diagonals[1][dims][..., None]
+        columns, weighted = (part.reshape(*dims.shape, -1) for part in self.rows(dims.ravel()))
+        return columns @ columns.mT, weighted @ columns.mT
 
     def rows(self, dims: Index) -> tuple[Array, Array]:
-        return self.columns[dims], self.weighted[dims]
+        columns = self.values.T[dims]
+        return columns, columns @ self.kernel
 
     def expand(self, compact: Array, dims: Index | None = None) -> Array:
-        return compact @ (self.columns if dims is None else self.columns[dims]).T
+        return compact @ (self.values if dims is None else self.values.take(dims, axis=1))
 
 
 def among(products: Products, dims: Index) -> Formed:

@@ -56,18 +56,21 @@ class Rules:
 
     def within(self, used: Array) -> Mask:
         """Whether usages, with the limits along their last axis, meet every limit."""
-        return ((used >= self.least) & (used <= self.most)).all(axis=-1)
+        return np.asarray(((used >= self.least) & (used <= self.most)).all(axis=-1))
 
     def cost(self, features: Sequence[int]) -> float:
         """What these features cost together."""
         return len(features) if self.costs is None else float(self.costs[list(features)].sum())
 
     def replacements(self, chosen: Sequence[int], leaving: Sequence[int]) -> Mask:
-        """Mark, for each of the ``leaving`` features, those that may take its place."""
+        """Mark, for each of the ``leaving`` features, those that may take its place.
+
+        Without limits they are the same for all, and only one row is returned.
+        """
         free = self.allowed.copy()
         free[list(chosen)] = False
         if not self.limited:
-            return np.broadcast_to(free, (len(leaving), len(free)))
+            return free[None]
         used = self.used(chosen)
         return np.array(
             [self.within(used - self.usage[:, i] + self.usage.T) & free for i in leaving]
@@ -158,8 +161,8 @@ class Plan:
 
 def first_best(scores: Array) -> int:
     """Find the highest score. Of those equal up to rounding, the first wins."""
-    best = scores.max()
-    return int((scores >= best - 1e-9 * abs(best)).argmax()) if np.isfinite(best) else 0
+    best = scores[scores.argmax()]
+    return int((scores >= best - 1e-9 * abs(best)).argmax())
 
 
 def constrain(rules: Rules, limits: Sequence[Limit], labels: tuple[str, str]) -> Rules:

@@ -64,7 +64,9 @@ class Sample:
         """Read columns of known kinds, and find which of their categories to mark."""
         matrix = as_matrix(X)
         codes = schema.codes(X) if matrix is None else matrix.codes(schema)
-        sample = cls(Parts(Layout.of(schema, codes)), codes, detection=matrix and matrix.detection)
+        sample = cls(
+            Parts(Layout.of(schema, codes)), codes, detection=getattr(matrix, "detection", None)
+        )
         if y is not None:
             outside = outside or outside_schema(y)
             values = outside.codes(as_table(y))
@@ -77,7 +79,9 @@ class Sample:
         """Read new rows into the layouts that fitting found."""
         matrix, schema = as_matrix(X), parts.table.schema
         codes = schema.codes(X) if matrix is None else matrix.codes(schema)
-        sample = cls(replace(parts, batch=None), codes, detection=matrix and matrix.detection)
+        sample = cls(
+            replace(parts, batch=None), codes, detection=getattr(matrix, "detection", None)
+        )
         if parts.outside is not None:
             if y is None:
                 raise InputError("This panel rebuilds outside quantities, so pass them as y.")
@@ -103,7 +107,8 @@ class Sample:
 
     def take(self, rows: Index | slice) -> "Sample":
         """Return some of the rows."""
-        outside, batches = (v if v is None else v[rows] for v in (self.outside, self.batches))
+        outside = None if self.outside is None else self.outside[rows]
+        batches = None if self.batches is None else self.batches[rows]
         return replace(self, codes=self.codes[rows], outside=outside, batches=batches)
 
     def dense(self, with_batches: bool = False) -> NDArray[np.floating]:

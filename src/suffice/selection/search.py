@@ -1,22 +1,25 @@
 """Greedy search with swaps, for the features that rebuild the most variance under some rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import chain
 
 import numpy as np
 
 from suffice.selection.moments import Array, Index
 from suffice.selection.products import Factored, Formed, Products, among
 from suffice.selection.rules import Limit, Plan, Rules, first_best
-from suffice.selection.span import Blocks, Span
+from suffice.selection.span import Blocks, Elimination, Span
 
 NOTHING = 1e-6
 """A feature that rebuilds less than this share of the variance adds nothing."""
 
 _WORTH_A_SWAP = 1e-7
 _MOST_SWEEPS = 30
-# Beyond this many features, swaps are first sought among the most promising.
-_MANY_FEATURES = 1500
+# Beyond so many features, and features x picks, swaps are sought among the most promising.
+_MANY_FEATURES, _LARGE_SEARCH = 1500, 200_000
+_MOST_LISTS, _WORTH_A_LIST = 4, 0.03
 # A search over so few dimensions x picks takes a millisecond, so it is started several times.
 _SMALL_SEARCH = 2000
 _MOST_STARTS = 8
@@ -74,17 +77,16 @@ def choose_columns(matrix: Array, k: int, owner: Index | None = None) -> Choice:
 
 def choose(problem: Problem, swaps: bool = True) -> Choice:
     """Grow a panel greedily, improve it by swaps, and order it so that each prefix is useful."""
-    rules = problem.rules
-    span = _search(problem, swaps, by_cost=True)
+    span = _grown(problem)
+    count = len(problem.blocks)
+    if swaps and count > _MANY_FEATURES and count * len(span.chosen) > _LARGE_SEARCH:
+        rivals = [_grown(problem, *start) for start in _other_starts(problem, span)]
+        return _choose_among_few(_best(problem, [span, *rivals]), problem)
     if swaps:
-        others = (_search(problem, swaps, *start) for start in _other_starts(problem, span))
-        for other in others:
-            span = other if _is_better(problem, other, span) else span
-    order, gains = _ordered(problem, span.chosen)
-    if rules.costs is not None and not rules.budgeted:
-        rules = _no_dearer(rules, span.chosen)
-    substitutes, losses = _substitutes(span, rules, order.tolist(), _SUBSTITUTES)
-    return Choice(order, gains / problem.total, substitutes, losses / problem.total)
+        span = _improve(span, problem)
+        others = (_improve(_grown(problem, *s), problem) for s in _other_starts(problem, span))
+        span = _best(problem, chain([span], others))
+    return _report(problem, span)
 
 
 def grow(span: Span, problem: Problem, by_cost: bool = True, first: int | None = None) -> None:
@@ -121,21 +123,45 @@ def shortlist(span: Span, rules: Rules, each: int) -> Index:
     gains = np.where(rules.allowed, span.gains(), -np.inf)
     gains[span.chosen] = -np.inf
     additions = np.argsort(-gains, kind="stable")[: max(len(span.chosen), 64)]
-    listed = [span.chosen, list(rules.example), substitutes[substitutes >= 0], additions]
+    listed: list[Sequence[int] | Index] = [
+        span.chosen,
+        list(rules.example),
+        substitutes[substitutes >= 0],
+        additions,
+    ]
     return np.unique(np.concatenate(listed).astype(np.intp))
 
 
-def _search(problem: Problem, swaps: bool, by_cost: bool, first: int | None = None) -> Span:
-    rules = problem.rules
-    span = Span(problem.products, problem.blocks, rules.forced)
+def _choose_among_few(span: Span, problem: Problem) -> Choice:
+    """Improve a panel within a shortlist, where a swap is cheap. List again if much is gained."""
+    each = int(np.clip(_MANY_FEATURES // len(span.chosen), 2, 8))
+    for rounds_left in reversed(range(_MOST_LISTS)):
+        features = shortlist(span, problem.rules, each)
+        few = problem.among(features)
+        start = Span(few.products, few.blocks, np.searchsorted(features, span.chosen).tolist())
+        improved = _improve(start, few)
+        left = problem.total - span.rebuilt + NOTHING * problem.total
+        if not rounds_left or improved.rebuilt - span.rebuilt < _WORTH_A_LIST * left:
+            break
+        span = Span(problem.products, problem.blocks, features[improved.chosen].tolist())
+    return _report(few, improved).renumbered(features)
+
+
+def _grown(problem: Problem, by_cost: bool = True, first: int | None = None) -> Span:
+    span = Span(problem.products, problem.blocks, problem.rules.forced)
     grow(span, problem, by_cost, first)
-    if not swaps:
-        return span
-    if rules.costs is not None and not rules.budgeted:
-        problem = replace(problem, rules=_no_dearer(rules, span.chosen))
-    if len(problem.blocks) > _MANY_FEATURES + 10 * len(span.chosen):
-        return _improve_among_few(span, problem)
-    return _improve(span, problem)
+    return span
+
+
+def _best(problem: Problem, spans: Iterable[Span]) -> Span:
+    return reduce(lambda best, other: other if _is_better(problem, other, best) else best, spans)
+
+
+def _report(problem: Problem, span: Span) -> Choice:
+    order, gains = _ordered(problem, span.chosen)
+    rules = _no_dearer(problem.rules, span.chosen)
+    substitutes, losses = _substitutes(span, rules, order.tolist(), _SUBSTITUTES)
+    return Choice(order, gains / problem.total, substitutes, losses / problem.total)
 
 
 def _other_starts(problem: Problem, span: Span) -> list[tuple[bool, int | None]]:
@@ -169,17 +195,19 @@ def _reaches(problem: Problem, span: Span) -> bool:
 
 def _still_needed(rules: Rules, chosen: Sequence[int]) -> np.ndarray:
     """Mark the features that count toward a least that is not yet met."""
-    return rules.usage[rules.used(chosen) < rules.least].any(axis=0)
+    return rules.usage[rules.used(chosen) < rules.least].sum(axis=0) > 0
 
 
 def _no_dearer(rules: Rules, chosen: Sequence[int]) -> Rules:
     """With costs and no budget, swaps must keep the saving that ranking by cost has made."""
-    assert rules.costs is not None
+    if rules.costs is None or rules.budgeted:
+        return rules
     return rules.with_limits([Limit("cost", rules.costs, most=rules.cost(chosen))])
 
 
 def _improve(span: Span, problem: Problem) -> Span:
     """Swap, then spend what the swaps have saved, or shed what they have made needless."""
+    problem = replace(problem, rules=_no_dearer(problem.rules, span.chosen))
     _swap(span, problem)
     while problem.rules.size is None:
         before = list(span.chosen)
@@ -207,19 +235,6 @@ def _shed(span: Span, problem: Problem) -> bool:
     span.remove(min(worth, key=worth.__getitem__))
     _swap(span, problem)
     return _reaches(problem, span)
-
-
-def _improve_among_few(span: Span, problem: Problem) -> Span:
-    """Improve within a shortlist, where a swap is cheap, and list again from the result."""
-    for _ in range(2):
-        features = shortlist(span, problem.rules, each=6)
-        few = problem.among(features)
-        start = Span(few.products, few.blocks, np.searchsorted(features, span.chosen).tolist())
-        chosen = features[_improve(start, few).chosen].tolist()
-        if set(chosen) == set(span.chosen):
-            break
-        span = Span(problem.products, problem.blocks, chosen)
-    return span
 
 
 def _swap(span: Span, problem: Problem) -> None:
@@ -250,7 +265,8 @@ def _ordered(problem: Problem, chosen: Sequence[int]) -> tuple[Index, Array]:
     """Order a panel greedily, with its forced features first."""
     features = np.sort(chosen)
     products = among(problem.products, problem.blocks.dims(features))
-    span = Span(products, problem.blocks.subset(features))
+    blocks = problem.blocks.subset(features)
+    span = Elimination(products) if blocks.widths.max() == 1 else Span(products, blocks)
     forced = np.isin(features, problem.rules.forced)
     gains = []
     for waiting in (forced, ~forced):

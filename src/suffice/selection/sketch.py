@@ -21,8 +21,9 @@ from suffice.selection.search import Problem, grow, shortlist
 from suffice.selection.span import Span
 from suffice.selection.targets import Targets
 
-# Dense factors are multiplied this many at a time, so that they stay in cache.
-_STRIP = 64
+# Above this density, BLAS on a dense block of rows beats sparse products.
+_DENSE_ENOUGH = 0.02
+_BLOCK_VALUES = 25_000_000
 _LEAST_RANK, _MOST_RANK = 192, 640
 
 
@@ -70,18 +71,20 @@ class ImplicitCovariance(Covariance):
         self._model: FactorModel | None = None
         self._known: dict[int, Array] = {}
         self._batches = np.zeros(len(sample), np.intp) if sample.batches is None else sample.batches
+        self._thick = sample.codes.size > _DENSE_ENOUGH * np.prod(sample.codes.shape)
         self._measure()
 
     def rows(self, dims: Index) -> Array:
         new = np.array([dim for dim in dims.tolist() if dim not in self._known], dtype=np.intp)
         if len(new):
-            found = self._pass(lambda block: _dense(block[:, new]), self._means[:, new])
+            found = self._pass(lambda block: block[:, new], self._means[:, new])
             self._known.update(zip(new.tolist(), found, strict=True))
         return np.array([self._known[dim] for dim in dims.tolist()])
 
-    def times(self, vectors: Array) -> Array:
-        strips = _strips(vectors.T)
-        return self._pass(lambda block: _product(block, strips), self._means @ vectors.T)
+    def times(self, vectors: Array, dtype: type = np.float64) -> Array:
+        """Multiply each row of ``vectors`` by the covariance, in this precision."""
+        columns: np.ndarray = np.ascontiguousarray(vectors.T, dtype=dtype)
+        return self._pass(lambda block: block @ columns, self._means @ vectors.T, dtype)
 
     def products(self, targets: Targets, size: int | None = None) -> FactorModel:
         """Model the covariance with enough factors for a panel of this size. It is done once."""
@@ -112,17 +115,22 @@ class ImplicitCovariance(Covariance):
         """Fit a Nyström approximation of the correlations, exact toward a few targets."""
         rng, matrix = np.random.default_rng(self.seed), targets.matrix()
         deviation = np.sqrt(np.where(self.variance > 0, self.variance, 1))
+        # The model only draws up a shortlist, so single precision does unless the means dwarf it.
+        tame = (np.abs(self._means) < 10 * deviation).all() and np.abs(
+            np.log10(deviation)
+        ).max() < 9
+        rough = np.float32 if tame else np.float64
         few = len(targets) <= rank
         if few:
             probes = rng.normal(size=(rank, len(deviation))) / deviation
         else:
             probes = rng.choice([-1.0, 1.0], size=(rank, len(targets))) @ matrix.T
-        echoes = self.times(probes)
+        echoes = self.times(probes, rough)
         spanning = [echoes / deviation] + ([matrix.T.toarray() * deviation] if few else [])
         basis = linalg.qr(np.vstack(spanning).T, mode="economic")[0].T / deviation
-        image = self.times(basis)
+        image = self.times(basis, rough)
         values, vectors = np.linalg.eigh(image @ basis.T)
-        kept = values > 1e-10 * max(values[-1], 1e-300)
+        kept = values > 1e-6 * max(values[-1], 1e-300)
         factors = image.T @ (vectors[:, kept] / np.sqrt(values[kept]))
         own = np.maximum(self.variance - np.square(factors).sum(axis=1), 0)
         unseen = np.square(echoes - (probes @ factors) @ factors.T).mean(axis=0)
@@ -155,10 +163,10 @@ class ImplicitCovariance(Covariance):
     def _blocks(self) -> Iterator[tuple[Any, Index]]:
         """Yield float64 copies of blocks of rows, sparse if the table is, with their batches."""
         sample, layout = self.sample, self.sample.parts.table
-        stored = sample.codes.nnz if sparse.issparse(sample.codes) else sample.codes.size
-        height = max(256, int(4e6 * self.count / max(stored, 1)))
-        for start in range(0, self.count, min(height, 20_000)):
-            rows = slice(start, start + min(height, 20_000))
+        budget = _BLOCK_VALUES * (1 if self._thick else 10)
+        height = max(1, min(int(budget / sample.parts.width), -(-self.count // 4)))
+        for start in range(0, self.count, height):
+            rows = slice(start, start + height)
             part = sample.take(rows)
             if not sparse.issparse(part.codes):
                 yield part.dense() - self._origin, self._batches[rows]
@@ -171,20 +179,21 @@ class ImplicitCovariance(Covariance):
                 block = sparse.hstack([block, outside], format="csr")
             yield block, self._batches[rows]
 
-    def _pass(self, left: Callable[[Any], Array], offsets: Array) -> Array:
+    def _pass(self, left: Callable[[Any], Any], offsets: Array, dtype: type = np.float64) -> Array:
         """Return the covariance of ``left(rows)``, whose batch means are ``offsets``."""
-        total = np.zeros((len(self.mean), offsets.shape[1]))
-        drift = np.zeros_like(offsets)
+        total = np.zeros((offsets.shape[1], len(self.mean)))
+        counts = np.bincount(self._batches, minlength=len(offsets))
         with track("Measuring columns", self.count) as advance:
             for block, batches in self._blocks():
                 _fill_with_means(block, self._means, batches)
-                scores = left(block) - offsets[batches]
-                total += _product(block.T, _strips(scores))
-                drift += _membership(batches, len(offsets)) @ scores
+                block = block.astype(dtype, copy=False)
+                if self._thick and sparse.issparse(block):
+                    block = block.toarray()
+                total += _dense(left(block).T @ block)
                 advance(len(batches))
-        total -= self._means.T @ drift  # Zero, but for rounding.
-        total *= ((self.variance > 0) / self.count)[:, None]
-        return total.T
+        total -= (offsets.T * counts) @ self._means
+        total *= (self.variance > 0) / self.count
+        return total
 
 
 def _membership(batches: Index, count: int) -> sparse.csr_array:
@@ -198,17 +207,6 @@ def _like(block: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
 
 def _dense(matrix: Any) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
-
-
-def _strips(matrix: Array) -> list[Array]:
-    starts = range(0, matrix.shape[1], _STRIP)
-    return [np.ascontiguousarray(matrix[:, start : start + _STRIP]) for start in starts]
-
-
-def _product(block: Any, strips: list[Array]) -> Array:
-    if not sparse.issparse(block):
-        return block @ np.hstack(strips)
-    return np.hstack([block @ strip for strip in strips])
 
 
 def _fill_with_means(block: Any, means: Array, batches: Index) -> None:

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.selection.moments import Array, Index
-from suffice.selection.products import Products
+from suffice.selection.products import Formed, Products
 
 # Each dimension is given this share of independent noise. Duplicates, constants and the
 # indicators of one categorical column then need no special case, because no block is singular.
 JITTER = 1e-8
 # The most values that one batch of trial removals may hold.
-_BATCH_VALUES = 1_000_000
+_BATCH_VALUES = 400_000
 
 
 class Blocks:
@@ -73,12 +73,14 @@ class _Pool:
         self.norms = (cross[:, 0, 0] if self.single else cross).copy()
 
     def terms(self, v: Array, u: Array) -> tuple[Array, Array]:
-        """Return this pool's blocks of VᵀV and VᵀU + UᵀV, for a stack of V and of U."""
+        """Return this pool's blocks of VᵀV and VᵀU + UᵀV, for stacks of V and U, now spent."""
         if self.single:
             if not self.whole:
                 v, u = v[..., self.dims[:, 0]], u[..., self.dims[:, 0]]
             if v.shape[1] == 1:
-                return np.square(v[:, 0]), 2 * v[:, 0] * u[:, 0]
+                u *= v
+                u += u
+                return np.square(v, out=v)[:, 0], u[:, 0]
             return np.einsum("cbf,cbf->cf", v, v), 2 * np.einsum("cbf,cbf->cf", v, u)
         v, u = v[..., self.dims].swapaxes(1, 2), u[..., self.dims].swapaxes(1, 2)
         mixed = v.mT @ u
@@ -98,6 +100,8 @@ class Span:
         self.chosen: list[int] = []
         self.rebuilt = 0.0
         self._pools = [_Pool(products, blocks, width) for width in np.unique(blocks.widths)]
+        self._unpooled = np.argsort(np.concatenate([pool.features for pool in self._pools]))
+        self._tried: tuple[list[int], _Change] | None = None
         self._jitter = np.zeros(len(blocks.owner))
         for pool in self._pools:
             self._jitter[pool.dims] = pool.jitter
@@ -110,10 +114,7 @@ class Span:
 
     def gains(self) -> Array:
         """What each feature would add. The values for chosen features mean nothing."""
-        gains = np.empty(len(self.blocks))
-        for pool in self._pools:
-            gains[pool.features] = pool.gains(pool.residual, pool.norms)
-        return gains
+        return self._gains([(pool.residual, pool.norms) for pool in self._pools])
 
     def add(self, *features: int) -> float:
         """Choose features, and return the variance that they add."""
@@ -130,6 +131,7 @@ class Span:
         self._whitener[old:new, old:new] = own
         self._dims = np.concatenate([self._dims, dims])
         self.chosen.extend(features)
+        self._tried = None
         change = self._change(self._whitener[None, old:new, :new])
         for pool, (residual, norms) in zip(self._pools, change.terms, strict=True):
             pool.residual -= residual[0]
@@ -139,10 +141,11 @@ class Span:
 
     def remove(self, feature: int) -> None:
         """Drop a chosen feature."""
-        change = self._change(self._own_directions([feature]))
+        if self._tried is None or self._tried[0] != [feature]:
+            self._tried = [feature], self._without([feature])
+        change, self._tried = self._tried[1], None
         for pool, (residual, norms) in zip(self._pools, change.terms, strict=True):
-            pool.residual += residual[0]
-            pool.norms += norms[0]
+            pool.residual, pool.norms = residual[0], norms[0]
         self.rebuilt -= change.gain[0]
         self.chosen.remove(feature)
         for slot in np.flatnonzero(self.blocks.owner[self._dims] == feature)[::-1]:
@@ -161,15 +164,24 @@ class Span:
             step = max(1, _BATCH_VALUES // max(size, width * len(self._jitter)))
             for start in range(0, len(alike), step):
                 batch = alike[start : start + step]
-                change = self._change(self._own_directions(batch))
-                gains = np.empty((len(batch), len(self.blocks)))
-                for pool, (residual, norms) in zip(self._pools, change.terms, strict=True):
-                    residual += pool.residual
-                    norms += pool.norms
-                    gains[:, slice(None) if pool.whole else pool.features] = pool.gains(
-                        residual, norms
-                    )
-                yield batch, change.gain, gains
+                change = self._without(batch)
+                self._tried = batch, change
+                yield batch, change.gain, self._gains(change.terms)
+
+    def _gains(self, blocks: list[tuple[Array, Array]]) -> Array:
+        """Turn each pool's blocks of R and N, or stacks of them, into gains by feature."""
+        if len(self._pools) == 1:
+            return self._pools[0].gains(*blocks[0])
+        found = [pool.gains(*pair) for pool, pair in zip(self._pools, blocks, strict=True)]
+        return np.concatenate(found, axis=-1)[..., self._unpooled]
+
+    def _without(self, features: list[int]) -> _Change:
+        """Find, for each of some chosen features, its gain, and R and N as they are without it."""
+        change = self._change(self._own_directions(features))
+        for pool, (residual, norms) in zip(self._pools, change.terms, strict=True):
+            residual += pool.residual
+            norms += pool.norms
+        return change
 
     def _own_directions(self, features: list[int]) -> Array:
         """Find the unit combinations of chosen dimensions that only each feature provides."""
@@ -191,15 +203,21 @@ class Span:
         flat = directions.reshape(-1, size)
         cross = flat @ self._cross[:size]
         inner = self.products.expand(cross, dims)
-        gain = inner.reshape(directions.shape) @ directions.mT
-        spanned = (inner @ whitener.T) @ whitener - 0.5 * (gain @ directions).reshape(-1, size)
-        v = self.products.expand(flat @ gram)
-        u = self.products.expand(cross - spanned @ gram)
+        spanned = (inner @ whitener.T) @ whitener
+        if width == 1:
+            gain = np.vecdot(inner, flat)
+            spanned -= (0.5 * gain)[:, None] * flat
+        else:
+            shared = inner.reshape(directions.shape) @ directions.mT
+            gain = shared.trace(axis1=1, axis2=2)
+            spanned -= 0.5 * (shared @ directions).reshape(-1, size)
+        cross -= spanned @ gram
+        v, u = self.products.expand(flat @ gram), self.products.expand(cross)
         jitter = self._jitter[dims]
-        v[:, dims] += flat * jitter
-        u[:, dims] -= spanned * jitter
+        v[:, dims] = v.take(dims, axis=1) + flat * jitter
+        u[:, dims] = u.take(dims, axis=1) - spanned * jitter
         v, u = v.reshape(count, width, -1), u.reshape(count, width, -1)
-        return _Change(gain.trace(axis1=1, axis2=2), [pool.terms(v, u) for pool in self._pools])
+        return _Change(gain, [pool.terms(v, u) for pool in self._pools])
 
     def _release(self, slot: int) -> None:
         """Reflect Q so that only its last row uses this dimension, then drop both."""
@@ -222,6 +240,38 @@ class Span:
         whitener = np.zeros((room, room))
         gram[:held], cross[:held], whitener[:held, :held] = self._gram, self._cross, self._whitener
         self._gram, self._cross, self._whitener = gram, cross, whitener
+
+
+class Elimination:
+    """Adds features as ``Span`` does, a few times faster, if all are single and they are few.
+
+    It keeps the factors of R and N at every column, so nothing is ever solved for.
+    """
+
+    def __init__(self, products: Formed) -> None:
+        self.products = products
+        self.chosen: list[int] = []
+        variance = products.gram.diagonal()
+        self._floor = np.where(variance > 0, JITTER * variance, 1.0)
+        self._residual, self._norms = variance + self._floor, products.cross.diagonal().copy()
+        self._v, self._u = np.zeros((2, *products.gram.shape))
+
+    def gains(self) -> Array:
+        """What each feature would add."""
+        return self._norms / np.maximum(self._residual, self._floor)
+
+    def add(self, feature: int) -> float:
+        """Choose a feature, and return the variance that it adds."""
+        count, pivot = len(self.chosen), max(self._residual[feature], self._floor[feature])
+        vs, us, gain = self._v[:count], self._u[:count], self._norms[feature] / pivot
+        v = (self.products.gram[feature] - vs[:, feature] @ vs) / pivot**0.5
+        u = self.products.cross[feature] - vs[:, feature] @ us - us[:, feature] @ vs
+        u = u / pivot**0.5 - 0.5 * gain * v
+        self._v[count], self._u[count] = v, u
+        self._residual -= v * v
+        self._norms -= 2 * u * v
+        self.chosen.append(feature)
+        return float(gain)
 
 
 def _inverse_root(residual: Array, jitter: Array) -> Array:

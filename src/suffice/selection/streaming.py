@@ -73,7 +73,7 @@ def _split(stream: Stream, width: int, seed: int) -> tuple[Split, str]:
     """Choose the held-out rows, with a pass of its own unless the file says how many it has."""
     count, groups, time = stream.height, None, None
     if stream.split_by is not None or stream.time is not None:
-        names = list({stream.split_by, stream.time} - {None})
+        names = list({name for name in (stream.split_by, stream.time) if name})
         keys = pl.concat([frame[names] for frame in stream.batches()], rechunk=True)
         groups, time = (name and keys[name].to_numpy() for name in (stream.split_by, stream.time))
         count = keys.height

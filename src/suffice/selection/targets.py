@@ -39,10 +39,12 @@ class Targets:
         return len(self.owner)
 
     def of(self, rows: Array) -> Array:
-        """Return ``rows`` @ T. A target is NaN where one of its own dimensions is."""
+        """Return ``rows`` @ T, which may be ``rows`` itself. A gap spoils only its own targets."""
         if self.kind == "scores":
             return np.asarray(rows @ self.matrix())
-        return (rows if len(self) == rows.shape[1] else rows[:, self.dims]) * self.weights
+        if len(self) < rows.shape[1]:
+            return rows[:, self.dims] * self.weights
+        return rows if self.scale is None else rows * self.weights
 
     def matrix(self) -> sparse.csr_array:
         """Return T."""
@@ -50,7 +52,7 @@ class Targets:
 
     def importance(self) -> Array:
         """The weight that each dimension's own squared error carries."""
-        return np.bincount(self.dims, self.weights**2, minlength=self.width)
+        return np.bincount(self.dims, self.weights**2, self.width).astype(np.float64)
 
     def scaled(self, variance: Array) -> "Targets":
         """Give each quantity a variance of 1, given the unscaled ``variance`` of each target."""

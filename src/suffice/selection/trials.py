@@ -22,7 +22,7 @@ class HeldRows:
         self.rows, self.units, self.targets = sample.dense() - mean, units, targets
         if sample.batches is not None:
             centre_within(self.rows, sample.batches)
-        self.values = targets.of(self.rows)
+        self.values = np.array(targets.of(self.rows))
         self.gaps = np.nonzero(np.isnan(self.values))
         self.values[self.gaps] = 0
         self.total = _row_sums(self.values)

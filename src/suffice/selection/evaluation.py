@@ -1,0 +1,80 @@
+"""The held-out figures of a selector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.selection.company import Company
+from suffice.selection.moments import Array
+from suffice.selection.shares import Shares
+from suffice.selection.sizes import knee
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How well one panel rebuilds all targets, the unchosen ones, and each quantity."""
+
+    whole: Shares
+    unchosen: Shares
+    quantities: Shares
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Shares of variance on held-out rows.
+
+    ``curve`` and ``pca`` follow ``Company.sizes``, and ``random_curve`` holds ``random_sizes``
+    for one order after another. ``advantage`` is the panel's lead over the mean random panel.
+    ``columns`` has each usable column, rebuilt from the final panel's columns. ``everything``
+    uses all allowed columns, as the ceiling for outside quantities.
+    """
+
+    fit: Fit
+    curve: Shares
+    pca: Shares
+    random: Shares
+    random_unchosen: Shares
+    random_curve: Shares
+    advantage: Shares
+    columns: Shares
+    everything: Shares | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A fitted selector's held-out figures.
+
+    Attributes
+    ----------
+    protocol : which rows were held out, as a phrase.
+    size, components : the panel's number of features, and of independent dimensions.
+    examples : the codes of a few held-out rows, and of their rebuilt versions.
+    had_choice : whether the constraints left anything to choose.
+    evenly_weighted : whether every feature is one column, and as much a target as any other.
+    direct : the fitted panel's own result, when all rows are new to it.
+    """
+
+    protocol: str
+    size: int
+    components: int
+    company: Company
+    scores: Scores
+    examples: tuple[Array, Array]
+    had_choice: bool
+    evenly_weighted: bool
+    direct: Fit | None = None
+
+    @property
+    def suggested_size(self) -> int | None:
+        """The knee of the held-out curve, if the curve goes on beyond the panel."""
+        sizes, shares = np.array(self.company.sizes), self.scores.curve.value
+        return knee(sizes, shares) if sizes[-1] > self.size and np.isfinite(shares).all() else None
+
+    @property
+    def beats_random(self) -> bool:
+        """Whether the lead is clear of its interval, and of the luck of the draw."""
+        scores = self.scores
+        if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
+            return False  # Columns that rebuild only themselves are all equally good.
+        luck = np.quantile(scores.random.value, 0.9)
+        return bool(scores.advantage.interval[0, 0] > 0 and scores.fit.whole.value[0] > luck)
