@@ -129,6 +129,15 @@ def test_a_model_of_arrays_takes_arrays(cli):
     np.testing.assert_allclose(written(cli("apply", path, "cut.npy")), model.reconstruct(rows))
 
 
+def test_the_labels_of_an_npz_need_not_come_again(cli):
+    rows = saved("PFA")[2]
+    np.savez("fit.npz", X=rows, y=np.arange(len(rows)))
+    np.save("new.npy", rows)
+    assert cli("rows", "fit.npz", "-k", 2, "--save", "model").status == 0
+    with_labels = written(cli("apply", "model", "fit.npz"))
+    assert_frame_equal(written(cli("apply", "model", "new.npy")), with_labels.drop("y"))
+
+
 def test_core_rows(cli):
     path, model, rows = saved("core_rows")
     rows.write_csv("new.csv")

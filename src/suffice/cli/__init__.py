@@ -1,5 +1,12 @@
 """The command line: one module per command, each of which parses, calls and prints."""
 
-from suffice.cli.app import main
+import signal
 
-__all__ = ["main"]
+
+def main() -> None:
+    """Run the ``suffice`` program."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback during the imports either.
+    from suffice.cli.app import run_as_process
+
+    run_as_process()

@@ -1,7 +1,6 @@
 """The ``suffice`` program: find the command, run it, and turn each failure into one message."""
 
 import importlib
-import importlib.util
 import os
 import sys
 from collections.abc import Sequence
@@ -20,8 +19,8 @@ COMMANDS = ("demo", "select", "explain", "audit", "apply", "ask", "rows")
 _BAD_INPUT = 2
 
 
-def main() -> None:
-    """Run the program as a process of its own."""
+def run_as_process() -> None:
+    """Run the command on the command line, and exit with its status."""
     process.exit_on_interrupt()
     process.tolerate_any_text()
     process.keep_compiled_code()
@@ -67,8 +66,7 @@ def invoke(arguments: Sequence[str]) -> int:
     )
     app.callback()(_program)
     for name in arguments[:1] if named else COMMANDS:
-        if importlib.util.find_spec(f"suffice.cli.{name}"):
-            app.command(name)(bind(importlib.import_module(f"suffice.cli.{name}").command))
+        app.command(name)(bind(importlib.import_module(f"suffice.cli.{name}").command))
     group = typer.main.get_command(app)
     return group.main(list(arguments), prog_name="suffice", standalone_mode=False) or 0
 

@@ -88,7 +88,8 @@ def _model_names(source: TableSource, schema: Schema, needed: list[str], target:
     names = [name for name in source.names if name not in beside]
     unnamed = not schema.named and not set(needed) <= set(names)
     if not source.has_header or unnamed:
-        for expected in (schema.names, needed):
+        used = [column.name for column in schema.columns if column.reason != "as asked"]
+        for expected in ([name for name in schema.names if name not in beside], used, needed):
             if len(expected) == len(names):
                 if expected != names:
                     notify(

@@ -21,18 +21,19 @@ WRITTEN = "written"
 """Marks a path that the command writes, as in ``Annotated[Path, typer.Option(), WRITTEN]``."""
 
 
-def _option(panel: str, flags: str, metavar: str | None, text: str) -> Any:
+def option(panel: str, flags: str, metavar: str | None, text: str) -> Any:
+    """Declare an option under a heading of the help. ``flags`` are separated by spaces."""
     return typer.Option(
         *flags.split(), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
     )
 
 
 def _reading(flags: str, metavar: str | None, text: str) -> Any:
-    return _option("Reading the file (each is guessed if left out)", flags, metavar, text)
+    return option("Reading the file (each is guessed if left out)", flags, metavar, text)
 
 
 def _columns(flags: str, metavar: str, text: str) -> Any:
-    return _option("Columns (each option can be repeated)", flags, metavar, text)
+    return option("Columns (each option can be repeated)", flags, metavar, text)
 
 
 def _check_is_file(path: Path | None) -> Path | None:
@@ -69,7 +70,7 @@ Missing = Annotated[
     list[str] | None,
     _columns("--missing", "COLUMN=VALUE", "A code that means missing; * is every column."),
 ]
-Json = Annotated[bool, _option("Output", "--json", None, "Print the result as JSON.")]
+Json = Annotated[bool, option("Output", "--json", None, "Print the result as JSON.")]
 Report = Annotated[Path | None, _file("--report", "OUT.html", "Write a report."), WRITTEN]
 Save = Annotated[Path | None, _file("--save", "MODEL", "Save the fitted model."), WRITTEN]
 Output = Annotated[
@@ -153,8 +154,8 @@ class Splitting:
 
     split_by: Annotated[
         str | None,
-        _option("Held-out rows", "--split-by", "NAME", "Keep the rows of one subject together."),
+        option("Held-out rows", "--split-by", "NAME", "Keep the rows of one subject together."),
     ] = None
     time: Annotated[
-        str | None, _option("Held-out rows", "--time", "NAME", "Hold out the latest rows.")
+        str | None, option("Held-out rows", "--time", "NAME", "Hold out the latest rows.")
     ] = None

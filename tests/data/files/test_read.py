@@ -191,7 +191,8 @@ def test_blocks_are_not_cut_inside_quotes(read, small_blocks):
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.npy"])
-def test_typed_files_come_in_batches(read, small_blocks, name):
+def test_typed_files_come_in_batches(read, small_blocks, monkeypatch, name):
+    monkeypatch.setattr("suffice.data.files.parquet._FETCHED_BYTES", 100)
     matrix = np.arange(700.0).reshape(-1, 2)
     path = read.write(
         saved(np.save, matrix) if "npy" in name else parquet(pl.DataFrame(matrix)), name

@@ -51,9 +51,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         discard(scratch)
 
 
-def temporary_file() -> Path:
+def temporary_file(folder: Path | None = None) -> Path:
     """Create an empty private file, which the caller is to ``discard``."""
-    handle, name = tempfile.mkstemp(prefix="suffice-")
+    handle, name = tempfile.mkstemp(prefix=".suffice-", dir=folder)
     os.close(handle)
     _unfinished.add(Path(name))
     return Path(name)

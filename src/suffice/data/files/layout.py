@@ -195,6 +195,7 @@ def _is_header(top: Row, rest: Sequence[Row], typed: dict[int, str]) -> bool:
     if not rest:
         return all(cell_kind(cell) in ("word", "gap") for cell in top.cells)
     body = [row.cells for row in rest if len(row.cells) == len(top.cells)]
+    typed = {j: kind for j, kind in typed.items() if j < len(top.cells)}
     if not body:
         return True
     if not typed:

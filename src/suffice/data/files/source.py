@@ -87,6 +87,7 @@ class TypedSource(TableSource):
     """A file that stores its own types and can be read from any row."""
 
     height: int
+    _batches_a_read = 1
 
     @abstractmethod
     def _rows(self, start: int, count: int) -> pl.DataFrame: ...
@@ -98,10 +99,11 @@ class TypedSource(TableSource):
 
     def batches(self) -> Iterator[pl.DataFrame]:
         with track(self._task, self.height) as advance:
-            for start in range(0, self.height, self._batch_rows):
-                batch = self._rows(start, self._batch_rows)
-                yield batch
-                advance(batch.height)
+            step = self._batch_rows * self._batches_a_read
+            for start in range(0, self.height, step):
+                for batch in self._rows(start, step).iter_slices(self._batch_rows):
+                    yield batch
+                    advance(batch.height)
 
 
 class TextSource(TableSource):

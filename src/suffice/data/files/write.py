@@ -94,7 +94,7 @@ def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
     parts = []
     try:
         for batch in chain([first, second], batches):
-            parts.append(temporary_file())
+            parts.append(temporary_file(path.parent))
             batch.cast(first.schema).write_parquet(parts[-1], compression="lz4")
         joined = pl.scan_parquet(parts, glob=False, low_memory=True)
         joined.sink_parquet(path, row_group_size=first.height)
