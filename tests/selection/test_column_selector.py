@@ -120,6 +120,31 @@ def test_many_gaps_do_less_harm_than_filling_in_means(correlated, shape):
     assert errors[0] < 0.9 * errors[1]
 
 
+def test_gaps_do_not_make_an_unrelated_category_look_useful():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"kind": rng.choice(list("abcde"), 3000), "x": rng.normal(size=3000)})
+    frame["job"] = rng.choice(["p", "q", "r"], 3000)
+    frame.loc[::10, "x"] = np.nan
+    frame.loc[(frame.kind == "a") | (frame.x > 2), "job"] = None
+    panel = ColumnSelector(1, include="kind", rebuild="x").fit(frame)
+    assert panel.reasons_[0].gain < 0.01
+    panel = ColumnSelector(1, include="job").fit(frame)
+    assert panel.score(frame) == pytest.approx(panel.training_score_, abs=0.02)
+
+
+def test_rows_with_no_outside_value_are_dropped(correlated):
+    X = correlated(200, 8)
+    y = np.where(np.arange(200) < 80, np.nan, X[:, 0] * X[:, 1] + X[:, 2])
+    with pytest.warns(Notice, match="dropped"):
+        panel = ColumnSelector(2, rebuild="y").fit(X, y)
+    expected = ColumnSelector(2, rebuild="y").fit(X[80:], y[80:])
+    streamed = (
+        ColumnSelector(2, rebuild="y").partial_fit(X[:50], y[:50]).partial_fit(X[50:], y[50:])
+    )
+    np.testing.assert_allclose(panel.estimate(X), expected.estimate(X))
+    np.testing.assert_allclose(streamed.estimate(X), expected.estimate(X))
+
+
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
 def test_mixed_frames_come_back_in_their_own_type(survey, library):
     frame = survey if library is pd.DataFrame else pl.from_pandas(survey)

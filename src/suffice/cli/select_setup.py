@@ -1,10 +1,10 @@
 """Build the selector that the options of ``suffice select`` describe."""
 
 import math
-import re
 from typing import Any
 
 from suffice.cli import select_lists as lists
+from suffice.cli.explain_options import parse_shape
 from suffice.cli.select_data import Data
 from suffice.cli.select_options import Aims, Cells, Limits, Method, Search
 from suffice.data.errors import InputError, listing
@@ -16,12 +16,8 @@ _FLAGS = {"feature_groups": "--group", "quotas": "--set", "costs": "--cost"}
 
 def image_shape(search: Search, data: Data) -> tuple[int, ...] | None:
     """Return the shape of each row's image, if rows are images."""
-    if search.image_shape is None:
-        shape = data.image_shape
-    elif re.fullmatch(r"[1-9]\d*([x×][1-9]\d*){1,2}", search.image_shape.lower()):
-        shape = tuple(map(int, re.split("[x×]", search.image_shape.lower())))
-    else:
-        raise InputError(f"--image-shape is {search.image_shape!r}. Write 28x28, or 32x32x3.")
+    given = search.image_shape
+    shape = data.image_shape if given is None else parse_shape(given, "--image-shape")
     if shape is None or len(shape) > 3:
         return None
     if math.prod(shape) != len(_pixels(data)):

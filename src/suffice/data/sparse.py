@@ -134,7 +134,7 @@ def detection_rates(values: Any) -> NDArray[np.float64]:
         counts = _column_counts(values, (values.data != 0) & ~np.isnan(values.data))
     else:
         counts = np.count_nonzero((values != 0) & ~np.isnan(values), axis=0)
-    return counts / values.shape[0]
+    return counts / max(values.shape[0], 1)
 
 
 def _column_counts(values: sparse.csr_array, marked: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -93,9 +93,9 @@ def _footnotes(summary: dict[str, Any]) -> None:
     elif summary["suggested_k"] not in (None, summary["k"]):
         say(f"Size: the held-out curve has its knee at k = {summary['suggested_k']:,}.")
     say(
-        f"Figures are from {summary['protocol']}, with the choice made without the rows scored. "
-        "Intervals are 95%, and the middle 90% for random panels. Stand-ins and substitutes are "
-        "from the training rows.",
+        f"Figures are from {summary['protocol']}. The whole choice was made without the "
+        "rows scored. Intervals are 95%, and the middle 90% for random panels. Stand-ins and "
+        "substitutes are training figures.",
         style="dim",
     )
 

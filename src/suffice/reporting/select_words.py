@@ -35,7 +35,8 @@ def counted(count: int, noun: str) -> str:
 def subject(summary: dict[str, Any]) -> str:
     """Name what is rebuilt."""
     if not summary["targets"]:
-        return f"all {counted(summary['usable'], 'column')}".replace("all 1 ", "the one ")
+        noun = "gene" if summary.get("matrix") else "column"
+        return f"all {counted(summary['usable'], noun)}".replace("all 1 ", "the one ")
     if len(summary["targets"]) == 1:
         return repr(summary["targets"][0]["name"])
     kinds = {"columns": "named columns", "scores": "scores", "outside": "outside quantities"}

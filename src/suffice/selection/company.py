@@ -11,7 +11,7 @@ from suffice.selection.span import Blocks
 
 # The arithmetic to spend on the curve, and again on random panels: a second or so.
 _OPERATIONS = 2e10
-_FEWEST_PANELS, _MOST_PANELS, _CURVE_PANELS = 10, 100, 10
+_FEWEST_PANELS, _MOST_PANELS, _CURVE_PANELS = 20, 100, 10
 _FEWEST_SIZES, _RANDOM_SIZES = 12, 8
 
 
@@ -42,19 +42,20 @@ class Company:
         rng = np.random.default_rng(seed)
         if pooled:
             rules = _within_pool(rules, max(2 * farthest, 200), rng)
-        affordable = affordable_trials(folds, len(blocks.owner), size)
+        affordable = affordable_trials(folds, blocks, size)
         count = int(np.clip(affordable, _FEWEST_PANELS, _MOST_PANELS))
         orders = [_random_order(rules, farthest, rng) for _ in range(count)]
-        sizes = curve_sizes(farthest, affordable_trials(folds, len(blocks.owner), farthest), size)
+        sizes = curve_sizes(farthest, affordable_trials(folds, blocks, farthest), size)
         picks = np.linspace(0, len(sizes) - 1, _RANDOM_SIZES).round().astype(int)
         random_sizes = sorted({size, *(sizes[i] for i in picks)})
         return cls(size, sizes, random_sizes, orders, int(np.clip(count // 4, 3, _CURVE_PANELS)))
 
 
-def affordable_trials(folds: Folds, width: int, size: int) -> int:
+def affordable_trials(folds: Folds, blocks: Blocks, size: int) -> int:
     """How many panels of this size can be fitted and scored in all folds."""
-    fitting = len(folds) * (6 * size**2 * width + 20 * size**3 + 1e7)
-    return int(_OPERATIONS / (fitting + folds.n_held * width * (2 * size + 60)))
+    width, dims = len(blocks.owner), size * blocks.widths.mean()
+    fitting = len(folds) * (6 * dims**2 * width + 20 * dims**3 + 2e7)
+    return int(_OPERATIONS / (fitting + folds.n_held * width * (2 * dims + 150)))
 
 
 def curve_sizes(farthest: int, affordable: int, size: int = 1) -> list[int]:

@@ -72,9 +72,9 @@ class Evaluation:
 
     @property
     def beats_random(self) -> bool:
-        """Whether the lead is clear of its interval, and of the luck of the draw."""
+        """Whether the lead is clear of its interval, and three random panels in four do worse."""
         scores = self.scores
         if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
             return False  # Columns that rebuild only themselves are all equally good.
-        luck = np.quantile(scores.random.value, 0.9)
-        return bool(scores.advantage.interval[0, 0] > 0 and scores.fit.whole.value[0] > luck)
+        luck = np.quantile(scores.random.value, 0.75)
+        return bool(scores.advantage.interval[0, 0] > 0 and scores.fit.whole.value[0] > luck - 1e-9)

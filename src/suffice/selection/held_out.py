@@ -65,7 +65,7 @@ def evaluate(panel: PanelSelector, sample: Sample, seed: int, **splitting: Any) 
     folds, study = Folds.of(sample, seed, **splitting), Study.of(sample, seed)
     spread = np.sqrt(study.covariance.variance)
     same = np.abs(study.covariance.mean - panel.mean_) <= 1e-6 * spread + 1e-12 * abs(panel.mean_)
-    if len(sample) == panel.n_samples_seen_ and same.all():
+    if study.covariance.count == panel.n_samples_seen_ and same.all():
         return _evaluate(panel, study, folds, refit=True)
     groups = splitting.get("groups")
     units = np.arange(len(sample)) if groups is None else subject_codes(groups, len(sample))
@@ -201,7 +201,7 @@ def _suggest_size(selector: PanelSelector, study: Study, folds: Folds) -> int:
     constraints = greedy._constraints(study)
     rules, blocks = constraints.rules(), constraints.blocks
     farthest = max(horizon(int(rules.allowed.sum()), study.covariance.count), len(rules.forced))
-    sizes = curve_sizes(farthest, affordable_trials(folds, len(blocks.owner), farthest))
+    sizes = curve_sizes(farthest, affordable_trials(folds, blocks, farthest))
     curves, targets = [], study.targets(greedy.rebuild, greedy.scale)
     with track("Finding a size", len(folds)) as advance, _quiet():
         for fold in folds:
@@ -238,9 +238,10 @@ def _feature_order(panel: PanelSelector, blocks: Blocks) -> Index:
 
 
 def _ranks(panel: PanelSelector, blocks: Blocks, order: Index) -> list[int]:
-    """Count the dimensions of each prefix. A categorical column's indicators sum to one."""
+    """Count the dimensions of each prefix. A categorical column's indicators may sum to one."""
     layout = panel.parts_.table
-    spare = np.flatnonzero(layout.level == 0)
+    columns, firsts = layout.schema.columns, np.flatnonzero(layout.level == 0)
+    spare = firsts[[not columns[j].has_gaps for j in layout.owner[firsts]]]
     lost = np.bincount(blocks.owner[spare], minlength=len(blocks))
     return np.cumsum(np.maximum(blocks.widths - lost, 1)[order]).tolist()
 

@@ -15,25 +15,30 @@ MOST_CATEGORIES = 64
 
 @dataclass(frozen=True)
 class Layout:
-    """Dimension i belongs to column ``owner[i]``, and marks its category ``level[i]``, or -1."""
+    """Dimension i belongs to column ``owner[i]``, and marks its category ``level[i]``, or -1.
+
+    If ``gaps_count``, a categorical column that had gaps in fitting takes a gap for one more
+    answer, with all indicators zero. Any other gap is NaN in all of its column's dimensions.
+    """
 
     schema: Schema
     owner: Index
     level: Index
+    gaps_count: bool = True
 
     @classmethod
-    def of(cls, schema: Schema, codes: NDArray[np.floating], capped: bool = True) -> "Layout":
-        """Lay out the usable columns, given their ``codes``."""
+    def of(cls, schema: Schema, codes: NDArray[np.floating], labels: bool = False) -> "Layout":
+        """Lay out the usable columns, given their ``codes``. ``labels`` keep every category."""
         levels = {}
         for j, column in enumerate(schema.columns):
             if column.kind == "categorical":
                 present = codes[:, j][~np.isnan(codes[:, j])].astype(np.intp)
                 counts = np.bincount(present, minlength=max(len(column.categories), 1))
-                levels[j] = commonest(counts, column.name) if capped else np.arange(len(counts))
-        return cls.with_levels(schema, levels)
+                levels[j] = np.arange(len(counts)) if labels else commonest(counts, column.name)
+        return cls.with_levels(schema, levels, labels)
 
     @classmethod
-    def with_levels(cls, schema: Schema, levels: dict[int, Index]) -> "Layout":
+    def with_levels(cls, schema: Schema, levels: dict[int, Index], labels: bool) -> "Layout":
         """Lay out the usable columns, given the categories to mark in each categorical one."""
         widths = np.zeros(len(schema.columns), dtype=np.intp)
         widths[schema.usable] = 1
@@ -42,7 +47,7 @@ class Layout:
         level = np.full(len(owner), -1, dtype=np.intp)
         for j, marked in levels.items():
             level[owner == j] = marked
-        return cls(schema, owner, level)
+        return cls(schema, owner, level, gaps_count=not labels)
 
     def __len__(self) -> int:
         return len(self.owner)
@@ -58,18 +63,18 @@ class Layout:
     ) -> NDArray[np.floating]:
         """Turn the codes of all columns, or of these ascending ones, into their dimensions.
 
-        A gap is NaN in all of its column's dimensions. The result may be ``codes`` itself.
+        The result may be ``codes`` itself.
         """
-        source, level = self.owner, self.level
-        if columns is not None:
-            dims = self.dims(columns)
-            source, level = np.searchsorted(columns, source[dims]), level[dims]
+        dims = np.arange(len(self)) if columns is None else self.dims(columns)
+        owner, level = self.owner[dims], self.level[dims]
         marks = np.flatnonzero(level >= 0)
-        if len(marks) == 0 and len(source) == codes.shape[1]:
+        if len(marks) == 0 and len(dims) == codes.shape[1]:
             return codes
-        matrix = codes[:, source]
+        matrix = codes[:, owner if columns is None else np.searchsorted(columns, owner)]
         categories = matrix[:, marks]
-        matrix[:, marks] = np.where(np.isnan(categories), np.nan, categories == level[marks])
+        answered = [self.gaps_count and self.schema.columns[j].has_gaps for j in owner[marks]]
+        unknown = np.isnan(categories) & ~np.array(answered, dtype=bool)
+        matrix[:, marks] = np.where(unknown, np.nan, categories == level[marks])
         return matrix
 
     def collapse(self, matrix: Array) -> Array:

@@ -75,7 +75,7 @@ def merge(first: Moments, second: Moments) -> Moments:
     step = second.mean - first.mean
     mean = first.mean + share * step
     if first.pairs is None and second.pairs is None:
-        products = np.outer(step, step * (first.count * second.count / count))
+        products = np.outer(step, step * (first.count * second.count / max(count, 1)))
         products += first.products
         products += second.products
         return Moments(count, mean, products)
@@ -102,42 +102,61 @@ def rearrange(moments: Moments, source: Index, present: NDArray[np.bool_]) -> Mo
 def covariance_matrix(moments: Moments) -> Array:
     """Estimate the covariance. With gaps, each pair of columns uses the rows that have both."""
     if moments.pairs is None:
-        return moments.products / moments.count
+        return moments.products / max(moments.count, 1)
+    gappy = moments.observed < moments.count
+    deviation = np.sqrt(moments.products.diagonal() / np.maximum(moments.observed, 1))
+    correlation = _pairwise_correlation(moments, deviation, gappy)
+    if gappy.any():
+        _repair(correlation, gappy)
+    return correlation * np.outer(deviation, deviation)
+
+
+def _pairwise_correlation(moments: Moments, deviation: Array, gappy: NDArray[np.bool_]) -> Array:
     pairs, sums, squares = moments.pairwise()
     means = sums / np.maximum(pairs, 1)
-    spread = np.sqrt(np.maximum(squares - sums * means, 0))
+    # A column with gaps goes by its spread in the shared rows, which steadies high correlations.
+    # A complete one keeps its own, so that exact sums, as of a category's indicators, stay exact.
+    shared = np.sqrt(np.maximum(squares - sums * means, 0))
+    spread = np.where(gappy[:, None], shared, deviation[:, None] * np.sqrt(pairs))
     spread = spread * spread.T
-    correlation = (moments.products - sums * means.T) / np.where(spread > 0, spread, np.inf)
+    varies = spread > 1e-7 * pairs * np.outer(deviation, deviation)
+    correlation = (moments.products - sums * means.T) / np.where(varies, spread, np.inf)
     # Two or three shared rows always look correlated, so a thin overlap is trusted less.
     overlap = np.minimum.outer(moments.observed, moments.observed)
-    correlation *= np.minimum(pairs * (overlap + 2) / np.maximum((pairs + 2) * overlap, 1), 1)
+    correlation *= pairs * (overlap + 2) / np.maximum((pairs + 2) * overlap, 1)
     np.fill_diagonal(correlation, 1)
-    deviation = np.sqrt(moments.products.diagonal() / np.maximum(moments.observed, 1))
-    return _repaired(np.clip(correlation, -1, 1)) * np.outer(deviation, deviation)
+    return correlation
 
 
-def _repaired(correlation: Array) -> Array:
-    """Make pairwise correlations consistent with one another.
+def _repair(correlation: Array, gappy: NDArray[np.bool_]) -> None:
+    """Make pairwise correlations consistent, in place, leaving the complete columns alone.
 
-    Negative eigenvalues show the size of the noise. Raising them only to zero would leave
-    directions that look free of noise, which the search would seek out.
+    Negative eigenvalues of what those columns leave unexplained show the size of the noise.
+    Raising them only to zero would leave directions that look free of noise, which the search
+    would seek out.
     """
-    values, vectors = np.linalg.eigh(correlation)
+    values, vectors = np.linalg.eigh(correlation[np.ix_(~gappy, ~gappy)])
+    real = values > 1e-10
+    explained = correlation[np.ix_(gappy, ~gappy)] @ (vectors[:, real] / np.sqrt(values[real]))
+    explained = explained @ explained.T
+    values, vectors = np.linalg.eigh(correlation[np.ix_(gappy, gappy)] - explained)
     negative = values[values < -1e-10]
-    if len(negative) == 0:
-        return correlation
-    factor = vectors * np.sqrt(np.maximum(values, -np.median(negative)))
-    factor /= np.linalg.norm(factor, axis=1, keepdims=True)
-    return factor @ factor.T
+    if len(negative):
+        rest = vectors * np.sqrt(np.maximum(values, -np.median(negative)))
+        correlation[np.ix_(gappy, gappy)] = explained + rest @ rest.T
+        length = np.sqrt(correlation.diagonal())
+        correlation /= np.outer(length, length)
 
 
 def _measure_block(block: NDArray[np.floating]) -> Moments:
-    count = len(block)
+    count, width = block.shape
+    if count == 0:
+        return Moments(0, np.zeros(width), np.zeros((width, width)))
     head = block[:64].astype(np.float64)
     if np.isnan(head).any():
         return _measure_with_gaps(block)
     if block.dtype == np.float64 and _near_zero(head.mean(axis=0), 10 * head.var(axis=0)):
-        moments = _measure_about(block, np.zeros(block.shape[1]))
+        moments = _measure_about(block, np.zeros(width))
         if moments and _near_zero(moments.mean, moments.products.diagonal() / count):
             return moments
     # Subtracting one of the rows leaves a constant column exactly zero, which its mean may not.

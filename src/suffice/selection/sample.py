@@ -70,7 +70,7 @@ class Sample:
         if y is not None:
             outside = outside or outside_schema(y)
             values = outside.codes(as_table(y))
-            parts = replace(sample.parts, outside=Layout.of(outside, values, capped=False))
+            parts = replace(sample.parts, outside=Layout.of(outside, values, labels=True))
             sample = replace(sample, parts=parts, outside=sample._beside(values, "y"))
         return sample.in_batches(batches)
 
@@ -102,7 +102,7 @@ class Sample:
         if np.isnan(codes).any():
             row = int(np.isnan(codes[:, 0]).argmax()) + 1
             raise InputError(f"The batch is missing in row {row:,}. Give each row a batch.")
-        parts = replace(self.parts, batch=Layout.of(schema, codes, capped=False))
+        parts = replace(self.parts, batch=Layout.of(schema, codes, labels=True))
         return replace(self, parts=parts, batches=codes[:, 0].astype(np.intp))
 
     def take(self, rows: Index | slice) -> "Sample":
@@ -110,6 +110,12 @@ class Sample:
         outside = None if self.outside is None else self.outside[rows]
         batches = None if self.batches is None else self.batches[rows]
         return replace(self, codes=self.codes[rows], outside=outside, batches=batches)
+
+    def labelled(self) -> "Sample":
+        """Return the rows that have some outside value, or all if there are none to have."""
+        if self.outside is None or not (blank := np.isnan(self.outside).all(axis=1)).any():
+            return self
+        return self.take(np.flatnonzero(~blank))
 
     def dense(self, with_batches: bool = False) -> NDArray[np.floating]:
         """Return the dimensions of all rows. The result may be the caller's own array."""
@@ -165,7 +171,7 @@ def outside_schema(y: Any, partial: bool = False) -> Schema:
         for j, name in enumerate(table.names)
     )
     if gappy := [column.name for column in columns if column.has_gaps]:
-        notify(f"{listing(gappy)} has gaps. Those rows play no part in rebuilding it.")
+        notify(f"{listing(gappy)} has gaps. Rows with no value to rebuild are dropped.")
     return Schema(columns, table.named)
 
 

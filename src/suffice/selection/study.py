@@ -32,6 +32,9 @@ class Study:
     @classmethod
     def of(cls, sample: Sample, seed: int = 0) -> "Study":
         """Measure rows in the way that suits their shape."""
+        sample = sample.labelled()
+        if len(sample) == 0:
+            raise InputError("None of the rows to fit on has a value to rebuild.")
         count, width = len(sample), sample.parts.width
         dense = not sparse.issparse(sample.codes)
         wide = dense and width > max(count, _ALWAYS_FORMED)
@@ -77,7 +80,7 @@ def sample_moments(sample: Sample) -> Moments:
 
         def dense(block: Sample) -> np.ndarray:
             advance(len(block))
-            return block.dense(with_batches=True)
+            return block.labelled().dense(with_batches=True)
 
         return measure_blocks(map(dense, sample.blocks()))
 

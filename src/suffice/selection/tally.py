@@ -75,7 +75,8 @@ class Tally:
         _check_width(sample.parts.width)
         table = sample.parts.table
         table = replace(table, schema=_with_ranges(table, sample.codes))
-        detected = sample.detection_rates() * len(sample) if kinds.detect else None
+        kept = sample.labelled()
+        detected = kept.detection_rates() * len(kept) if kinds.detect else None
         return cls(kinds, replace(sample.parts, table=table), sample_moments(sample), detected)
 
     def merge(self, other: "Tally") -> "Tally":
@@ -83,7 +84,7 @@ class Tally:
         if (self.parts.batch is None) != (other.parts.batch is None):
             raise InputError("Pass batches with every chunk or with none.")
         mine, theirs = self._counted(), other._counted()
-        parts = Parts(**{name: unite(mine[name], theirs[name], name == "table") for name in mine})
+        parts = Parts(**{name: unite(mine[name], theirs[name]) for name in mine})
         _check_width(parts.width)
         moments = merge(self.arranged(parts), other.arranged(parts))
         if self.detected is None or other.detected is None:
@@ -92,7 +93,7 @@ class Tally:
 
     def study(self) -> Study:
         """Return what a selector needs to fit on these rows."""
-        rates = None if self.detected is None else self.detected / self.moments.count
+        rates = None if self.detected is None else self.detected / max(self.moments.count, 1)
         return Study.from_moments(self.parts, self.moments, rates)
 
     def arranged(self, parts: Parts) -> Moments:

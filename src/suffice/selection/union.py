@@ -30,9 +30,10 @@ class Counted:
         return {self.key(column, categories[layout.level[dim]]): dim for dim in dims}
 
 
-def unite(first: Counted, second: Counted, capped: bool) -> Layout:
-    """Lay out the categories of both, or only the commonest if ``capped``."""
+def unite(first: Counted, second: Counted) -> Layout:
+    """Lay out the categories of both, or only the commonest of a feature."""
     schema, columns, levels = first.layout.schema, [], {}
+    labels = not first.layout.gaps_count
     for j, (a, b) in enumerate(zip(schema.columns, second.layout.schema.columns, strict=True)):
         if a.kind != "categorical":
             columns.append(_widest(a, b))
@@ -46,8 +47,8 @@ def unite(first: Counted, second: Counted, capped: bool) -> Layout:
         for side in first, second:
             for key, dim in side.marked(side.layout, j).items():
                 counts[where[key]] += round(side.sums[dim])
-        levels[j] = commonest(counts, a.name) if capped else np.arange(len(counts))
-    return Layout.with_levels(replace(schema, columns=tuple(columns)), levels)
+        levels[j] = np.arange(len(counts)) if labels else commonest(counts, a.name)
+    return Layout.with_levels(replace(schema, columns=tuple(columns)), levels, labels)
 
 
 def correspondence(old: Counted, new: Layout) -> tuple[Index, NDArray[np.bool_]]:
