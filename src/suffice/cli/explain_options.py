@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli.options import _option as option
+from suffice.cli.options import option
 from suffice.data.errors import InputError
 
 

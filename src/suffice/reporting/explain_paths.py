@@ -1,13 +1,13 @@
 """The commonest orders in which features are revealed, as a tree."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from suffice.explanation.explanation import Explanation, value_in_words
 from suffice.reporting.console import jsonable
+from suffice.reporting.explain_words import walk
 
 Node = dict[str, Any]
 
@@ -23,18 +23,16 @@ def common_paths(explanation: Explanation) -> list[Node]:
     commonest ``decision`` or mean estimate, and ``children``. An explainer that chooses all at
     once has no order, so its nodes are the commonest sets of features.
     """
-    if (explanation.stops == "selected").all():
+    if not in_order(explanation):
         return _common_sets(explanation)
     roots = _branches(explanation, list(range(len(explanation))), 0)
     shares = sorted((node["share"] for _, node in walk(roots)), reverse=True)
     return _pruned(roots, shares[_MOST_NODES] if len(shares) > _MOST_NODES else 0)
 
 
-def walk(nodes: list[Node], depth: int = 0) -> Iterator[tuple[int, Node]]:
-    """Yield each node with its depth, parents first."""
-    for node in nodes:
-        yield depth, node
-        yield from walk(node["children"], depth + 1)
+def in_order(explanation: Explanation) -> bool:
+    """Whether the features were revealed one by one, and not chosen all at once."""
+    return bool((explanation.stops != "selected").any())
 
 
 def _branches(explanation: Explanation, rows: list[int], depth: int) -> list[Node]:

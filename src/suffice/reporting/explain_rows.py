@@ -11,13 +11,13 @@ from suffice.data.column import as_labels
 from suffice.data.images import as_images
 from suffice.data.table import Table, is_frame, take_rows
 from suffice.data.text import plain_word
-from suffice.explanation.explanation import STOPS, Explanation, RowExplanation, value_in_words
+from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.reporting.audit_summary import commonest_first
 from suffice.reporting.console import jsonable
-from suffice.reporting.explain_paths import common_paths
+from suffice.reporting.explain_paths import common_paths, in_order
 
 Summary = dict[str, Any]
 
@@ -45,6 +45,7 @@ def describe(
         "explained_rows": len(explanation),
         "mean_features": float(np.mean([len(names) for names in explanation.features])),
         "usage": _word_usage(explanation) if is_text else _usage(explanation, space),
+        "in_order": in_order(explanation),
         "paths": [] if is_text else common_paths(explanation),
         "agreement": _agreement(explanation),
         "examples": examples,
@@ -102,7 +103,7 @@ def _example(row: RowExplanation, label: str, actual: Any) -> Summary:
             "baseline": row.baseline,
             "prediction": row.prediction,
             "reveals": reveals,
-            "stop": None if row.stop == "selected" else STOPS[row.stop],
+            "stop": row.stop,
             "model_decision": row.model_decision,
             "model_prediction": row.model_prediction,
             "differs": row.differs,

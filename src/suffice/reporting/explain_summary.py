@@ -23,7 +23,7 @@ Summary = dict[str, Any]
 _MOST_EXPLAINED, _BRIEF_ROWS = 5000, 5
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
-    "protocol rows_source agreement curve_source curve_full_score"
+    "protocol rows_source in_order agreement curve_source curve_full_score"
 )
 
 
@@ -47,7 +47,7 @@ def of_assessment(
     return _finished(summary)
 
 
-def of_explainer(explainer: Explainer, X: Any = None, y: Any = None) -> Summary:
+def of_explainer(explainer: Explainer, X: Any = None, y: Any = None, groups: Any = None) -> Summary:
     """Write out an explainer with its validation figures, or audit it on new rows X and y."""
     check_is_fitted(explainer)
     if X is None and not isinstance(explainer, SequentialExplainer):
@@ -62,7 +62,7 @@ def of_explainer(explainer: Explainer, X: Any = None, y: Any = None) -> Summary:
         if X is None:
             summary |= _at_budget(summary)
     if X is not None and y is not None:
-        result = audit(X, y, explainer, random_state=explainer.random_state)
+        result = audit(X, y, explainer, groups=groups, random_state=explainer.random_state)
         summary |= audit_summary.summarize(result, explainer.space_)
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
         if summary["decisions"] and hasattr(explainer, "classes_"):
@@ -170,4 +170,5 @@ def _rows(
 def _finished(summary: Summary) -> Summary:
     if summary["verdict"] == "inconclusive" and summary["method"] == "sequential":
         summary["leak_finding"] += f" {words.BY_CONSTRUCTION}"
-    return summary | {"kind": "explain", "finding": words.finding(summary)}
+    summary["kind"] = "explain"
+    return summary | {"finding": words.finding(summary)}

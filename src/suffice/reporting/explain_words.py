@@ -1,5 +1,6 @@
 """The sentences of an explanation's or an audit's summary, shared by the terminal and the page."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from suffice.data.errors import counted
@@ -8,6 +9,15 @@ from suffice.reporting.select_words import percent
 Summary = dict[str, Any]
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
+_ENDINGS = {
+    "leak": ", but their choice leaks the answer",
+    "none_detected": ", and no leak was detected",
+    "inconclusive": ", and these rows cannot settle whether their choice leaks",
+}
+STOPS = {
+    "max_features": "It stopped at the most features allowed.",
+    "exhausted": "It stopped because no feature was left.",
+}
 BY_CONSTRUCTION = (
     "This method cannot leak by construction, since each choice looks only at values that are "
     "already shown."
@@ -17,6 +27,13 @@ BY_CONSTRUCTION = (
 def figure(value: float | None) -> str:
     """Write a score or a leak."""
     return "n/a" if value is None else f"{round(value, 3) + 0.0:.3f}"
+
+
+def estimate(value: Any) -> str:
+    """Write a class as it is, and a regression's number to about four digits."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def span(interval: list[float | None] | None) -> str:
@@ -65,12 +82,13 @@ def mean_shown(summary: Summary) -> str:
 
 def finding(summary: Summary) -> str:
     """State the score beside that of all features."""
+    ending = summary["kind"] == "audit" or summary["verdict"] == "leak"
     if summary["score"] is None:
-        return f"{mean_shown(summary)} are shown to predict {subject(summary)}."
+        return f"{mean_shown(summary)} were chosen to predict {subject(summary)}."
     return (
         f"{mean_shown(summary)} predict {subject(summary)} with {metric(summary)} "
         f"{figure(summary['score'])}, against {figure(summary['full_score'])} for all "
-        f"{units(summary)}."
+        f"{units(summary)}{_ENDINGS.get(summary['verdict'], '') if ending else ''}."
     )
 
 
@@ -149,3 +167,17 @@ def shown_words(row: Summary) -> list[tuple[str, Summary | None]]:
     """Pair each word of an example's sentence with its reveal, if it has one."""
     reveals = {reveal["feature"]: reveal for reveal in row["reveals"]}
     return [(word, reveals.get(f"word {place}")) for place, word in enumerate(row["words"], 1)]
+
+
+def patch_boxes(row: Summary, image: Summary) -> list[tuple[int, int, int, int]]:
+    """List the left, top, width and height of an example's patches, in the order shown."""
+    (height, width, _), size = image["shape"], image["patch_size"]
+    corners = (image["corners"][reveal["feature"]] for reveal in row["reveals"])
+    return [(x, y, min(size, width - x), min(size, height - y)) for y, x in corners]
+
+
+def walk(nodes: list[Summary], depth: int = 0) -> Iterator[tuple[int, Summary]]:
+    """Yield each node of a tree of paths with its depth, parents first."""
+    for node in nodes:
+        yield depth, node
+        yield from walk(node["children"], depth + 1)

@@ -1,0 +1,1 @@
+"""Charts of summaries. ``suffice.plots`` is their public face."""

@@ -1,0 +1,67 @@
+"""Charts of held-out scores, of the leak and of calibration."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from suffice.reporting import explain_words as words
+from suffice.reporting.charts import canvas
+from suffice.reporting.charts.canvas import GREY, INK, MAIN
+
+_NEEDS_AUDIT = "Give the result of suffice.audit, or suffice.report(explainer, X, y)."
+_VERDICT_COLOURS = {"leak": "#b3261e", "none_detected": "#1e7a4c", "inconclusive": "#946200"}
+# A leak's axis reaches at least this far, so that a tiny one looks tiny.
+_LEAST_NATS = 0.05
+
+
+def scores(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw an audit's score beside all features, the best fixed subset and random masks."""
+    summary = canvas.summary_with(result, "verdict", _NEEDS_AUDIT)
+    lines = words.comparisons(summary)
+    ax = canvas.axes(ax, 2.7, "x")
+    for place, (name, score, interval) in enumerate(lines):
+        colour = GREY if place else MAIN
+        ax.hlines(place, *np.array(interval, dtype=float), color=colour, alpha=0.4, lw=7)
+        ax.plot(np.array(score, dtype=float), place, "o", color=colour if place else MAIN, ms=7)
+        style = {"xycoords": ax.get_yaxis_transform(), "fontsize": 10}
+        style["weight"] = "normal" if place else "bold"
+        canvas.note(ax, name, 0, place, (0, 14), **style)
+        canvas.note(ax, words.figure(score), 1, place, (0, 14), ha="right", **style)
+    floor = words.chance(summary)
+    ax.set(xlim=(min(floor, ax.dataLim.x0), 1), ylim=(len(lines) - 0.6, -0.7), yticks=[])
+    ax.set_xlabel(f"{words.metric(summary)} (a guess scores {floor:g}, and the best is 1)")
+    return ax
+
+
+def leak(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw an audit's leak, with its 95% interval."""
+    summary = canvas.summary_with(result, "verdict", _NEEDS_AUDIT)
+    ax, colour = canvas.axes(ax, 1.25, "x"), _VERDICT_COLOURS[summary["verdict"]]
+    low, high = np.array(summary["leak_interval"], dtype=float)
+    ax.axvline(0, color=INK, lw=1)
+    ax.hlines(0, low, high, color=colour, alpha=0.35, lw=9)
+    ax.plot(summary["leak"], 0, "o", color=colour, ms=8)
+    canvas.note(ax, words.figure(summary["leak"]), summary["leak"], 0, (5, 13), color=colour)
+    right = np.nanmax([1.25 * high, _LEAST_NATS])
+    ax.set(xlim=(np.nanmin([low, 0]) - 0.05 * right, right), ylim=(-0.7, 1.1), yticks=[])
+    ax.xaxis.set_major_locator(MaxNLocator(6))
+    ax.set_xlabel("Leak in nats (0 is none)")
+    return ax
+
+
+def calibration(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw how often the positive class occurred against its predicted chance, tenth by tenth."""
+    made = canvas.summary_with(result, "decisions", f"It is for classes. {_NEEDS_AUDIT}")
+    risks, rates, _ = np.array(made["decisions"]["calibration"]).T
+    ax, name = canvas.axes(ax, 2.9), canvas.label(made["positive"], 14)
+    ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls="--", label="Perfect")
+    ax.plot(risks, rates, "o-", color=MAIN, lw=2, ms=5, clip_on=False, label="Held-out rows")
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    ax.set_xlabel(f"Predicted chance of {name}", parse_math=False)
+    ax.set_ylabel("How often it was so")
+    canvas.as_percent(ax.xaxis)
+    canvas.as_percent(ax.yaxis)
+    canvas.legend(ax)
+    return ax

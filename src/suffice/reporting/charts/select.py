@@ -1,0 +1,102 @@
+"""Charts of a selection and of its stability."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from suffice.reporting.charts import canvas
+from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
+from suffice.reporting.select_words import percent, unit
+
+_NEEDS_ROWS = "Give suffice.report(selector, X)."
+_NEEDS_STABILITY = "Give the result of suffice.stability."
+_STATUS_COLOURS = {
+    "firm": MAIN,
+    "interchangeable": "#7db8c9",
+    "unsettled": WARM,
+    "not chosen": GREY,
+}
+
+
+def variance_curve(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the variance that a selector rebuilds against k, with random columns and PCA.
+
+    A selector alone gives its training curve. ``report(selector, X)`` gives the held-out one.
+    """
+    summary = canvas.summary_with(result, "selected", "Give a fitted selector.")
+    curve, noun, ax = summary["curve"], unit(summary), canvas.axes(ax, 3.2)
+    sizes = column(curve, "k")
+    ax.plot(sizes, column(curve, "explained"), color=MAIN, lw=2.2, label=f"Chosen {noun}s")
+    ax.fill_between(sizes, *ends(curve, "interval"), color=MAIN, alpha=0.15, lw=0)
+    if random := [point for point in curve if point["random"] is not None]:
+        at = column(random, "k")
+        ax.plot(at, column(random, "random"), color=GREY, label=f"Random {noun}s")
+        ax.fill_between(at, *ends(random, "random_spread"), color=GREY, alpha=0.2, lw=0)
+        ax.plot(sizes, column(curve, "pca"), color=INK, lw=1, ls="--", label="PCA")
+    if summary["explained"] is not None:
+        place = summary["k"], summary["explained"]
+        ax.plot(*place, "o", color=WARM, ms=8, mec="white", clip_on=False, zorder=5)
+    ax.set_ylim(bottom=min(0, ax.dataLim.y0), top=min(1.02, ax.get_ylim()[1]))
+    rows = "held out" if summary["held_out"] else "training rows"
+    ax.set(xlabel=f"Number of {noun}s", ylabel=f"Variance rebuilt ({rows})")
+    ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    canvas.as_percent(ax.yaxis)
+    canvas.legend(ax)
+    return ax
+
+
+def worst_rebuilt(result: Any, *, most: int = 12, ax: Axes | None = None) -> Axes:
+    """Draw the ``most`` columns that are rebuilt worst on held-out rows, with their intervals.
+
+    If the selector was given ``rebuild=``, those quantities are drawn instead.
+    """
+    summary = canvas.summary_with(result, "held_out", _NEEDS_ROWS)
+    key = "targets" if summary["targets"] else "rebuilt"
+    entries = canvas.summary_with(summary, key, "Every column was chosen.")[key]
+    entries = sorted(entries, key=lambda entry: entry["explained"] or 0)[:most]
+    ax = canvas.named_rows(ax, [entry["name"] for entry in entries])
+    places, shares = np.arange(len(entries)), column(entries, "explained")
+    ax.hlines(places, *ends(entries, "interval"), color=MAIN, alpha=0.35, lw=5)
+    ax.plot(shares.clip(-0.5), places, "o", color=MAIN, ms=5, clip_on=False)
+    for place, entry in enumerate(entries):
+        canvas.note(ax, percent(entry["explained"], 0), 1, place, (30, 0), ha="right")
+    ax.set(xlim=(np.clip(ax.dataLim.x0 - 0.02, -0.5, 0), 1), xlabel="Variance rebuilt (held out)")
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2.5, 5]))
+    canvas.as_percent(ax.xaxis)
+    return ax
+
+
+def selection_frequency(result: Any, *, most: int = 20, ax: Axes | None = None) -> Axes:
+    """Draw how often the ``most`` commonest columns were chosen from half of the rows."""
+    found = canvas.summary_with(result, "stability", _NEEDS_STABILITY)["stability"]
+    statuses = {entry["name"]: entry["status"] for entry in found["columns"]}
+    names = list(found["frequency"])[:most]
+    ax = canvas.named_rows(ax, names, 0.23 + 0.5 / len(names))
+    for status, colour in _STATUS_COLOURS.items():
+        places = [i for i, name in enumerate(names) if statuses.get(name, "not chosen") == status]
+        if places:
+            shares = [found["frequency"][names[i]] for i in places]
+            ax.barh(places, shares, 0.68, color=colour, label=status.capitalize())
+    ax.set(xlim=(0, 1), xlabel="Half-samples that chose it")
+    canvas.as_percent(ax.xaxis)
+    canvas.legend(ax, 2)
+    return ax
+
+
+def errors_by_rows(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a stability result's training, left-out and test errors against the number of rows."""
+    sizes = canvas.summary_with(result, "stability", _NEEDS_STABILITY)["stability"]["sizes"]
+    ax, rows = canvas.axes(ax), column(sizes, "rows")
+    ax.plot(rows, column(sizes, "test_error"), "o-", color=MAIN, lw=2.2, label="New rows")
+    ax.plot(rows, column(sizes, "train_error"), "o--", color=INK, lw=1, ms=3, label="Training rows")
+    left_out, margin = column(sizes, "left_out_error"), column(sizes, "left_out_margin")
+    ax.errorbar(rows, left_out, margin, fmt="s", color=GREY, ms=3, lw=1, label="One left out")
+    ax.set(xscale="log", xlabel="Rows fitted on", ylabel="Variance not rebuilt")
+    ax.set_xticks(rows, [f"{count:,.0f}" for count in rows])
+    ax.minorticks_off()
+    ax.set_ylim(bottom=0)
+    canvas.as_percent(ax.yaxis)
+    canvas.legend(ax)
+    return ax

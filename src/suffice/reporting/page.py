@@ -1,0 +1,88 @@
+"""Render a summary as one HTML page."""
+
+import base64
+import io
+from functools import cache
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+from PIL import Image
+
+import suffice
+from suffice.data.errors import counted
+from suffice.reporting import explain_words, select_words
+from suffice.reporting.charts import audit, canvas, explain, images, select
+from suffice.reporting.console import plain
+from suffice.reporting.summaries import Summary
+
+_MOST_BYTES = 1_900_000
+
+
+def render(summary: Summary) -> str:
+    """Fill in the template of the summary's kind, with as many of its rows as fit."""
+    template = _environment().get_template(f"{summary['kind']}.html")
+
+    @cache
+    def draw(chart: Any) -> Markup:
+        # Matplotlib escapes the text that it writes.
+        return Markup(canvas.svg(chart, summary))
+
+    rows = summary.get("examples", [])
+    while True:
+        page = template.render(s=summary, rows=rows, draw=draw, scale=_scale(summary))
+        size = len(page.encode())
+        if size <= _MOST_BYTES or len(rows) <= 1:
+            return page
+        rows = rows[: max(1, int(0.9 * len(rows) * _MOST_BYTES / size))]
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("suffice.reporting"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "charts": {"audit": audit, "explain": explain, "images": images, "select": select},
+        "words": explain_words,
+        "select_words": select_words,
+        "version": suffice.__version__,
+    }
+    environment.filters |= {
+        "between": select_words.between,
+        "counted": counted,
+        "estimate": explain_words.estimate,
+        "figure": explain_words.figure,
+        "percent": select_words.percent,
+        "png": _png,
+        "short": canvas.label,
+        "span": explain_words.span,
+    }
+    return environment
+
+
+def _as_text(value: Any) -> Any:
+    """Spell out control codes in whatever is not the page's own markup."""
+    return plain(value) if type(value) is str else value
+
+
+def _scale(summary: Summary) -> Any:
+    """Make the function that places a prediction on a row's track, from 0 to 100."""
+    low, high = 0.0, 1.0
+    if summary.get("task") == "regression" and summary.get("examples"):
+        rows = summary["examples"]
+        seen = [rows[0]["baseline"], *(r["prediction"] for row in rows for r in row["reveals"])]
+        low, high = min(seen), max(seen)
+    return lambda value: round(100 * (value - low) / (high - low or 1))
+
+
+def _png(pixels: list[Any]) -> str:
+    buffer = io.BytesIO()
+    Image.fromarray(np.array(pixels, dtype=np.uint8)).save(buffer, format="png")
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
