@@ -46,6 +46,7 @@ def test_a_footer_is_skipped_with_a_notice(read, below):
         HEADER.replace("\n", ",\n") + BODY,
         HEADER + ",years,m\n" + BODY,
         HEADER + ",-,-\n" + BODY,
+        HEADER + "Your name?,How old?,How tall?\nQ1,Q2,Q3\n" + BODY,
         HEADER + BODY.replace("Bob", " \n,,\nBob"),
         (HEADER + BODY).replace(",", "   "),
         (HEADER + BODY).rstrip(),
@@ -95,6 +96,11 @@ def test_a_header_of_numbers_is_detected(read, header):
     assert read(f"{header}\n0.5,0.2,0.9\n0.7,0.1,0.3\n").columns == header.split(",")
 
 
+@pytest.mark.parametrize("text", [",0\n0,7\n1,3\n", "0,1,2,3,4\n1,5,3,2,2\n2,0,1,4,4\n"])
+def test_the_default_header_of_pandas_is_detected_over_whole_numbers(read, text):
+    assert read(text).height == 2
+
+
 def test_a_header_is_found_among_words_alone(read):
     assert read("Survey\ncolour,size\nred,big\nblue,big\n").columns == ["colour", "size"]
     assert read("colour,size\nred,big\n").rows() == [("red", "big")]
@@ -103,6 +109,7 @@ def test_a_header_is_found_among_words_alone(read):
 
 def test_options_override_the_guesses(read):
     assert read("4,2\n1,2\n3,4\n", header=True).columns == ["4", "2"]
+    assert read(HEADER + ",-,-\n" + BODY, header=True).height == 5
     assert read("a,b\nc,d\ne,f\n", header=False).height == 3
     assert read("x,y,z\n" + HEADER + BODY, skip_lines=1, skip_footer=1).rows() == ROWS[:3]
     assert read("a:b\n1:2\n", separator=":").rows() == [(1, 2)]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from suffice.data.errors import InputError, listing, notify, unknown_name
 from suffice.data.files import limits
 from suffice.data.files.format import FileFormat
-from suffice.data.files.layout import distinct_names
+from suffice.data.files.header import distinct_names
 from suffice.data.files.source import TypedSource
 from suffice.data.files.streams import DAMAGE, Stream, damaged
 from suffice.data.table import default_names

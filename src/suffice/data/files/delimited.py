@@ -10,7 +10,8 @@ import polars as pl
 from suffice.data.errors import notify
 from suffice.data.files import limits
 from suffice.data.files.format import SEPARATORS, FileFormat
-from suffice.data.files.layout import FOOTER_ROWS, Row, find_layout, footer_start, ragged
+from suffice.data.files.layout import FOOTER_ROWS, find_layout, footer_start, ragged
+from suffice.data.files.probe import Row
 from suffice.data.files.records import (
     ONE_COLUMN,
     Block,

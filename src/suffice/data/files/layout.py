@@ -1,41 +1,24 @@
-"""Find where a table starts and ends among rows of text, and name its columns."""
+"""Find where a table starts and ends among rows of text."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import takewhile
 
-from suffice.data.errors import InputError, listing, notify
+from suffice.data.errors import InputError, notify
 from suffice.data.files import limits
-from suffice.data.files.format import DEFUSED, FileFormat
-from suffice.data.files.numerals import GAP_WORDS_AMONG_NUMBERS
+from suffice.data.files.format import FileFormat
+from suffice.data.files.header import distinct_names, is_header
+from suffice.data.files.probe import Row, cell_kind, fits, typed_columns
 from suffice.data.table import default_names
 
 FOOTER_ROWS = 20
 _TITLE_ROWS = 100
 _DETAIL_ROWS = 10
-_PROBED_COLUMNS = 60
-_NUMBER = re.compile(r"[-+−($€£¥₹ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%$€£ ]*|[-+]?inf(inity)?")
-_DATE = re.compile(
-    r"(\d{1,4}[-/. ](\d{1,2}|[a-z]{3,9})|[a-z]{3,9} \d{1,2},?)[-/. ]\d{1,4}([t ].*)?"
-)
+_UNIT_ROWS = 2
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _PROSE = re.compile(r"^[#(`*]|:( |$)|\S+ \S+ \S")
-
-
-class Row(NamedTuple):
-    """The cells of a row, and the line on which it starts."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        """The cells that are not blank."""
-        return list(filter(None, map(str.strip, self.cells)))
 
 
 @dataclass(frozen=True)
@@ -54,16 +37,6 @@ class Layout:
     totals_are_data: bool
 
 
-def cell_kind(cell: str) -> str:
-    """Call a cell a ``gap``, ``date``, ``number`` or ``word``, at a glance."""
-    text = cell.strip().lower()
-    if text in GAP_WORDS_AMONG_NUMBERS:
-        return "gap"
-    if _NUMBER.fullmatch(text):
-        return "number"
-    return "date" if _DATE.fullmatch(text) else "word"
-
-
 def find_layout(name: str, sample: Sequence[Row], stated: FileFormat) -> Layout:
     """Find the header, or its absence, in the first rows of a file."""
     rows = [row for row in sample if row.filled]
@@ -73,18 +46,23 @@ def find_layout(name: str, sample: Sequence[Row], stated: FileFormat) -> Layout:
     width = _usual_width(rows)
     limits.check_width(name, width)
     body = [row for row in rows if len(row.cells) == width]
-    typed = _typed_columns(body[max(1, len(body) // 5) :][-200:], width)
+    typed = typed_columns(
+        body[max(min(1 + _UNIT_ROWS, len(body) // 2), len(body) // 5) :][-200:], width
+    )
     start = 0 if stated.skip_lines is not None else _first_row(rows, width, typed)
     _announce_skipped(rows[:start], "above the table", "--skip-lines")
     top, rest = rows[start], rows[start + 1 :]
     has_header = stated.header
     if has_header is None:
         expected = stated.expected_names.intersection(top.filled)
-        has_header = 2 * len(expected) > len(top.filled) or _is_header(top, rest, typed)
+        has_header = 2 * len(expected) > len(top.filled) or is_header(top, rest, typed)
     if has_header:
-        if len(rest) > 1 and len(rest[0].cells) == width and _is_units(rest[0], typed):
-            notify(f"Skipped line {rest[0].line}, which looks like units: {_quote(rest[0])}.")
-            rest = rest[1:]
+        under = [] if stated.header else rest[:-1][:_UNIT_ROWS]
+        units = list(
+            takewhile(lambda row: len(row.cells) == width and _is_units(row, typed), under)
+        )
+        _announce_skipped(units, "under the header, as units", "--header keeps every row")
+        rest = rest[len(units) :]
         if not rest:
             raise InputError(f"{name} has a header but no rows of data.")
         names = distinct_names(_header_cells(name, top, rest, width))
@@ -112,50 +90,9 @@ def footer_start(tail: Sequence[Row], layout: Layout, stated: FileFormat) -> int
     return end
 
 
-def distinct_names(header: Sequence[str]) -> list[str]:
-    """Tidy the names in a header, and make those that are empty or repeated distinct."""
-    given = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in header]
-    given = [re.sub(DEFUSED, r"\1", name) for name in given]
-    taken, names, changed = set(given), [], []
-    uses: Counter[str] = Counter()
-    for name, default in zip(given, default_names(len(given)), strict=True):
-        stem = new = name or default
-        uses[stem] += 1
-        if not name or uses[stem] > 1:
-            while new in taken:
-                uses[stem] = max(uses[stem], 2)
-                new = f"{stem}_{uses[stem]}"
-                uses[stem] += new in taken
-            changed.append(new)
-        taken.add(new)
-        names.append(new)
-    if changed:
-        notify(f"Columns with an empty or repeated name were renamed: {listing(changed)}.")
-    return names
-
-
 def _usual_width(rows: Sequence[Row]) -> int:
     counts = Counter(len(row.cells) for row in rows)
     return max(counts, key=lambda width: (width > 1, counts[width], width))
-
-
-def _typed_columns(body: Sequence[Row], width: int) -> dict[int, str]:
-    probed = {*range(min(width, _PROBED_COLUMNS)), *range(max(width - _PROBED_COLUMNS, 0), width)}
-    typed = {}
-    for j in sorted(probed):
-        kinds = Counter(cell_kind(row.cells[j]) for row in body)
-        del kinds["gap"]
-        for kind in ("number", "date"):
-            if kinds[kind] and kinds[kind] >= 0.75 * kinds.total():
-                typed[j] = kind
-    return typed
-
-
-def _fits(row: Row, typed: dict[int, str]) -> tuple[int, int]:
-    """Count the cells that agree with their column's kind, and those that do not."""
-    kinds = [(cell_kind(row.cells[j]), kind) for j, kind in typed.items() if j < len(row.cells)]
-    agree = sum(found == kind for found, kind in kinds)
-    return agree, sum(found != "gap" for found, _ in kinds) - agree
 
 
 def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
@@ -168,7 +105,7 @@ def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
         filled = len(row.filled) + (not row.cells[0].strip())  # Row names often have no name.
         if abs(len(row.cells) - width) > 1 or 2 * filled <= full:
             continue
-        agree, differ = _fits(row, typed)
+        agree, differ = fits(row, typed)
         if differ <= agree and len(row.cells) == width:
             data.append(i)
             if sum(len(rows[j].filled) >= full for j in data) > 1 or len(data) > _DETAIL_ROWS:
@@ -184,54 +121,13 @@ def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
     sparse = (
         i
         for i, row in enumerate(rows[:first])
-        if len(row.cells) == width and _fits(row, typed)[0] and not _PROSE.search(row.filled[0])
+        if len(row.cells) == width and fits(row, typed)[0] and not _PROSE.search(row.filled[0])
     )
     return next(sparse, first)
 
 
-def _is_header(top: Row, rest: Sequence[Row], typed: dict[int, str]) -> bool:
-    if len(top.cells) == 1 and not typed and len(top.cells[0].split()) > 3:
-        return False  # One sentence a line.
-    if not rest:
-        return all(cell_kind(cell) in ("word", "gap") for cell in top.cells)
-    body = [row.cells for row in rest if len(row.cells) == len(top.cells)]
-    typed = {j: kind for j, kind in typed.items() if j < len(top.cells)}
-    if not body:
-        return True
-    if not typed:
-        probed = range(min(len(top.cells), _PROBED_COLUMNS))
-        recurs = [any(cells[j].strip() == top.cells[j].strip() for cells in body) for j in probed]
-        return 2 * sum(recurs) < len(recurs)
-    agree, differ = _fits(top, typed)
-    if differ >= max(agree, 1):
-        return True
-    # Numbers name columns too: 0, 1, 2 from pandas, years and wavelengths. They rise.
-    numbered = [j for j in typed if cell_kind(top.cells[j]) == "number"]
-    heads = _rising(top.cells, numbered)
-    if not heads:
-        return False
-    also_rise = sum(bool(_rising(cells, numbered)) for cells in body) > 0.02 * len(body)
-    if differ or (len(heads) >= 8 and not also_rise):
-        return len(heads) > 1
-    years = all(head.is_integer() and 1800 <= head <= 2200 for head in heads)
-    counts = len(heads) > 1 and heads in (list(range(len(heads))), list(range(1, len(heads) + 1)))
-    digits = [
-        len(cells[j].strip()) for cells in body for j in numbered if cells[j].strip().isdigit()
-    ]
-    unlike = digits.count(len(top.cells[numbered[0]].strip())) < 0.05 * len(body) * len(numbered)
-    return (years or counts) and unlike and all(top.cells[j].strip().isdigit() for j in numbered)
-
-
-def _rising(cells: Sequence[str], columns: Sequence[int]) -> list[float]:
-    try:
-        numbers = [float(cells[j].replace(",", ".")) for j in columns]
-    except ValueError:
-        return []
-    return numbers if all(a < b for a, b in pairwise(numbers)) else []
-
-
 def _is_units(row: Row, typed: dict[int, str]) -> bool:
-    agree, differ = _fits(row, typed)
+    agree, differ = fits(row, typed)
     dashes = sum(not cell.strip("-–—") for cell in row.filled)
     return not agree and (differ > 1 or (differ + dashes >= len(row.filled) and len(row.cells) > 1))
 
@@ -248,7 +144,7 @@ def _is_footer(row: Row, layout: Layout) -> bool:
         return False
     prose = bool(_PROSE.search(filled[0]))
     if len(row.cells) < len(layout.names):
-        return len(row.cells) == 1 or (prose and not _fits(row, layout.typed)[0])
+        return len(row.cells) == 1 or (prose and not fits(row, layout.typed)[0])
     alone = len(filled) == 1 or (len(filled) == 2 < layout.width and filled[0].endswith(":"))
     return (
         alone and bool(row.cells[0].strip()) and (0 in layout.typed or (prose and layout.width > 2))

@@ -13,7 +13,7 @@ import numpy as np
 
 from suffice.data.errors import InputError
 from suffice.data.files import limits
-from suffice.data.files.layout import Row, cell_kind
+from suffice.data.files.probe import Row, cell_kind
 from suffice.data.files.streams import count_byte
 
 BLOCK_BYTES = 8 * 2**20

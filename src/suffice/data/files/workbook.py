@@ -10,7 +10,8 @@ import polars as pl
 from suffice.data.errors import InputError, listing, notify, unknown_name
 from suffice.data.files import limits
 from suffice.data.files.format import FileFormat
-from suffice.data.files.layout import FOOTER_ROWS, Row, find_layout, footer_start
+from suffice.data.files.layout import FOOTER_ROWS, find_layout, footer_start
+from suffice.data.files.probe import Row
 from suffice.data.files.source import TextSource
 from suffice.data.files.streams import Stream, damaged
 from suffice.data.files.survey import Cells
