@@ -126,6 +126,18 @@ def test_single_cell_files(cli, cells):
     assert "raw counts" in cli("select", "cells.h5ad", "-k", 2, "--layer", "counts").err
 
 
+@pytest.mark.filterwarnings("ignore:Variable names are not unique")
+def test_repeated_gene_names_are_made_distinct(cli, cells):
+    adata = anndata.read_h5ad("cells.h5ad")
+    adata.var_names = ["G5" if name == "G6" else name for name in adata.var_names]
+    adata.raw = adata
+    adata.write_h5ad("twice.h5ad")
+    for flags in [], ["--raw"]:
+        outcome = cli("select", "twice.h5ad", "-k", 1, "--include", "G5-1", "--json", *flags)
+        assert outcome.json["selected"] == ["G5-1"]
+        assert "Several genes are named 'G5'" in outcome.err
+
+
 def test_a_sketched_matrix_is_judged_like_any_other(cli, cells, monkeypatch):
     exact = cli("select", "cells.h5ad", "-k", 2, "--json").json
     monkeypatch.setattr(study, "MOST_FORMED", 10)

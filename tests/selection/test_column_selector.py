@@ -222,8 +222,9 @@ def test_hundreds_from_thousands_without_repeats(correlated):
     assert len(set(ColumnSelector(200).fit(correlated(300, 2000, rank=30)).selected_)) == 200
 
 
-def test_a_wide_table_needs_no_square_matrix(correlated):
-    X = correlated(30, 30_000) * 1e3
+@pytest.mark.parametrize("shape", [(30, 30_000), (1_000_000, 6)])
+def test_no_square_matrix_of_the_longer_side(correlated, shape):
+    X = correlated(*shape) * 1e3
     tracemalloc.start()
     ColumnSelector(5, scale=False).fit(X)
     peak = tracemalloc.get_traced_memory()[1]

@@ -106,7 +106,7 @@ def _annotated(file: Path, columns: Columns, roles: Roles, cells: Cells) -> Data
     adata = annotated.read_h5ad(file)
     matrix = annotated.expression(adata, cells.layer, cells.raw)
     name = annotated.matrix_name(cells.layer, cells.raw)
-    annotated.warn_if_counts(matrix, name)
+    annotated.check_expression(matrix, name)
     keys = roles.batch, roles.splitting.split_by, roles.splitting.time
     beside = [key and annotated.cell_labels(adata, key) for key in keys]
     for key in roles.outside:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-from suffice.cli.options import WRITTEN
+from suffice.cli.options import WRITTEN, option
 
 
 class Method(StrEnum):
@@ -24,21 +23,12 @@ class Decoder(StrEnum):
     mlp = "mlp"
 
 
-def _in(panel: str) -> Any:
-    def option(flags: str, metavar: str | None, text: str) -> Any:
-        return typer.Option(
-            *flags.split(), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
-        )
-
-    return option
-
-
-_search = _in("Search (with no size, the held-out curve suggests one)")
-_limit = _in("Constraints (each can be repeated; @FILE reads many)")
-_aim = _in("What to rebuild (all columns, unless one of these is given)")
-_cells = _in("Single-cell data (.h5ad) and batches")
-_large = _in("Large files")
-_output = _in("Output")
+_search = partial(option, "Search (with no size, the held-out curve suggests one)")
+_limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
+_aim = partial(option, "What to rebuild (all columns, unless one of these is given)")
+_cells = partial(option, "Single-cell data (.h5ad) and batches")
+_large = partial(option, "Large files")
+_output = partial(option, "Output")
 Names = list[str] | None
 
 
@@ -50,9 +40,12 @@ class Search:
     explained: Annotated[
         float | None, _search("--explained", "SHARE", "Or the share of variance, such as 0.9.")
     ] = None
-    method: Annotated[Method, _search("--method", None, "The default is greedy.")] = Method.greedy
+    method: Annotated[
+        Method, _search("--method", "NAME", "greedy (the default) or autoencoder.")
+    ] = Method.greedy
     decoder: Annotated[
-        Decoder | None, _search("--decoder", None, "The autoencoder's; mlp follows curves.")
+        Decoder | None,
+        _search("--decoder", "NAME", "The autoencoder's: linear, or mlp for curves."),
     ] = None
     scale: Annotated[
         bool | None,

@@ -25,11 +25,17 @@ def read_h5ad(path: Path) -> Any:
         # Older files draw warnings about their layout, which say nothing of the values.
         warnings.simplefilter("ignore")
         try:
-            return anndata.read_h5ad(path)
+            adata = anndata.read_h5ad(path)
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{str(path)!r} is not a readable AnnData file ({error}). Write it again."
             ) from None
+    for genes in [adata.var] + ([] if adata.raw is None else [adata.raw.var]):
+        if not genes.index.is_unique:
+            repeated = genes.index[genes.index.duplicated()].unique()
+            notify(f"Several genes are named {listing(repeated)}. Repeats now end in -1, -2, ...")
+            genes.index = anndata.utils.make_index_unique(genes.index)
+    return adata
 
 
 def matrix_name(layer: str | None, use_raw: bool) -> str:
@@ -65,8 +71,8 @@ def expression(adata: Any, layer: str | None = None, use_raw: bool = False) -> M
     return Matrix(values, names, _raw_detection(adata, names) if centred else None)
 
 
-def warn_if_counts(matrix: Matrix, name: str = "The matrix") -> None:
-    """Say so if the values look like counts that nobody has normalised."""
+def check_expression(matrix: Matrix, name: str) -> None:
+    """Say so if the values look like raw counts, or no longer show what was detected."""
     values = matrix.values.data if sparse.issparse(matrix.values) else matrix.values[:200].ravel()
     values = values[:: max(1, len(values) // 200_000)]
     if len(values) and values.min() >= 0 and values.max() >= _HIGH_COUNT and not (values % 1).any():
@@ -74,6 +80,8 @@ def warn_if_counts(matrix: Matrix, name: str = "The matrix") -> None:
             f"{name} looks like raw counts, so library size and a few abundant genes will decide "
             "the panel. Normalise and take log1p first, or use a layer that has been."
         )
+    if len(values) and values.min() < 0 and values.all() and matrix.detection is None:
+        notify(f"{name} is centred and has no .raw to match, so its detection rates mean nothing.")
 
 
 def cell_labels(adata: Any, key: str) -> Any:

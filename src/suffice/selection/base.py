@@ -241,15 +241,14 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def checked_size(k: Any, available: int, what: str = "usable columns") -> int:
+def checked_size(k: Any, available: int, what: str = "to choose from") -> int:
     """Return k, or raise if it is not a count between 1 and ``available``."""
     if not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1:
         raise InputError(f"k is {k!r}. Give a whole number, 1 or more.")
     if int(k) > available:
-        raise InputError(
-            f"k={k} is more than the {available:,} {what} (n_features={available}). "
-            f"Give at most {available:,}."
-        )
+        # scikit-learn's checks look for these words when there is a single column.
+        count = "1 feature(s)" if available == 1 else f"{available:,}"
+        raise InputError(f"k={k} is more than the {count} {what}. Give at most {available:,}.")
     return int(k)
 
 

@@ -62,8 +62,8 @@ class Constraints:
         included = listing(features.names[j] for j in base.forced)
         if size is not None:
             grouped = len(features) < np.count_nonzero(features.owner >= 0)
-            what = "features, with each group as one" if grouped else "usable columns"
-            left = f", left after {self.forbidden_by}" if not base.allowed.all() else ""
+            what = "to choose from, with each group as one" if grouped else "to choose from"
+            left = f", after {self.forbidden_by}" if not base.allowed.all() else ""
             size = checked_size(size, int(base.allowed.sum()), what + left)
             if size < len(base.forced):
                 raise InputError(

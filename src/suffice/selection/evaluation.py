@@ -9,6 +9,9 @@ from suffice.selection.moments import Array
 from suffice.selection.shares import Shares
 from suffice.selection.sizes import knee
 
+# A lead below this share of what random panels rebuild, and of what they miss, is no lead.
+_SLIGHT = 0.02
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -72,9 +75,11 @@ class Evaluation:
 
     @property
     def beats_random(self) -> bool:
-        """Whether the lead is clear of its interval, and three random panels in four do worse."""
+        """Whether the panel's lead is real, more than slight, and beyond most random panels."""
         scores = self.scores
         if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
             return False  # Columns that rebuild only themselves are all equally good.
-        luck = np.quantile(scores.random.value, 0.75)
-        return bool(scores.advantage.interval[0, 0] > 0 and scores.fit.whole.value[0] > luck - 1e-9)
+        random = scores.random.value
+        slight = _SLIGHT * max(min(random.mean(), 1 - random.mean()), 0)
+        lucky = np.quantile(random, 0.75) - 1e-9
+        return bool(scores.advantage.interval[0, 0] > slight and scores.fit.whole.value[0] > lucky)

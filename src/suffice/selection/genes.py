@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.annotated import cell_labels, expression, matrix_name, warn_if_counts
+from suffice.data.annotated import cell_labels, check_expression, expression, matrix_name
 from suffice.data.errors import InputError, listing, notify
 from suffice.data.sparse import is_annotated
 from suffice.selection.base import PanelSelector
@@ -58,7 +58,7 @@ def select_genes(
     if label_key is not None and params.setdefault("rebuild", "y") != "y":
         raise InputError("Give label_key or rebuild, not both.")
     matrix, name = expression(adata, layer, use_raw), matrix_name(layer, use_raw)
-    warn_if_counts(matrix, name)
+    check_expression(matrix, name)
     labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
     panel = ColumnSelector(k, **params).fit(matrix, labels, batches)
     settings = {"matrix": name, "batch_key": batch_key, "label_key": label_key}

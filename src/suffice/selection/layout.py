@@ -52,6 +52,11 @@ class Layout:
     def __len__(self) -> int:
         return len(self.owner)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the dimensions are simply the columns."""
+        return len(self) == len(self.schema.columns) and bool((self.level < 0).all())
+
     def dims(self, columns: Index) -> Index:
         """List the dimensions of some columns, in ascending order."""
         wanted = np.zeros(len(self.schema.columns), dtype=bool)
@@ -79,9 +84,9 @@ class Layout:
 
     def collapse(self, matrix: Array) -> Array:
         """Turn dimensions back into codes, taking the likeliest category of each column."""
-        numbers = self.level < 0
-        if numbers.all() and len(self) == len(self.schema.columns):
+        if self.is_plain:
             return matrix
+        numbers = self.level < 0
         codes = np.full((len(matrix), len(self.schema.columns)), np.nan)
         codes[:, self.owner[numbers]] = matrix[:, numbers]
         for j in np.unique(self.owner[~numbers]):

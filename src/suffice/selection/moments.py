@@ -1,6 +1,6 @@
 """Counts, means and centred products of columns, which merge across chunks of rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -60,12 +60,21 @@ def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
 
 def measure(rows: NDArray[np.floating]) -> Moments:
     """Measure a matrix, in which NaN is a gap."""
-    return measure_blocks(rows[block] for block in row_blocks(*rows.shape))
-
-
-def measure_blocks(blocks: Iterable[NDArray[np.floating]]) -> Moments:
-    """Measure consecutive blocks of rows, holding one at a time."""
-    return reduce(merge, map(_measure_block, blocks))
+    count, width = rows.shape
+    if count == 0:
+        return Moments(0, np.zeros(width), np.zeros((width, width)))
+    head = rows[:64]
+    if (
+        rows.dtype == np.float64
+        and 8 in rows.strides
+        and _near_zero(head.mean(0), 10 * head.var(0))
+    ):
+        moments = _measure_about(rows, np.zeros(width))  # One product, and no copy.
+        if moments and _near_zero(moments.mean, moments.products.diagonal() / count):
+            return moments
+    blocks = [rows[block] for block in row_blocks(count, width)]
+    scratch = np.empty_like(max(blocks, key=len), dtype=np.float64)
+    return reduce(merge, (_measure_block(block, scratch[: len(block)]) for block in blocks))
 
 
 def merge(first: Moments, second: Moments) -> Moments:
@@ -148,19 +157,12 @@ def _repair(correlation: Array, gappy: NDArray[np.bool_]) -> None:
         correlation /= np.outer(length, length)
 
 
-def _measure_block(block: NDArray[np.floating]) -> Moments:
-    count, width = block.shape
-    if count == 0:
-        return Moments(0, np.zeros(width), np.zeros((width, width)))
-    head = block[:64].astype(np.float64)
-    if np.isnan(head).any():
-        return _measure_with_gaps(block)
-    if block.dtype == np.float64 and _near_zero(head.mean(axis=0), 10 * head.var(axis=0)):
-        moments = _measure_about(block, np.zeros(width))
-        if moments and _near_zero(moments.mean, moments.products.diagonal() / count):
-            return moments
+def _measure_block(block: NDArray[np.floating], scratch: Array) -> Moments:
     # Subtracting one of the rows leaves a constant column exactly zero, which its mean may not.
-    return _measure_about(block - head[0], head[0]) or _measure_with_gaps(block)
+    origin = block[0].astype(np.float64)
+    return _measure_about(np.subtract(block, origin, out=scratch), origin) or _measure_with_gaps(
+        block
+    )
 
 
 def _near_zero(mean: Array, variance: Array) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.data.annotated import warn_if_counts
+from suffice.data.annotated import check_expression
 from suffice.data.errors import InputError, listing, notify
 from suffice.data.guess import guess_column
 from suffice.data.schema import Schema
@@ -53,7 +53,7 @@ class Sample:
         """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``."""
         matrix = as_matrix(X)
         if matrix is not None and is_annotated(X):
-            warn_if_counts(matrix, ".X")
+            check_expression(matrix, ".X")
         schema = Schema.infer(X, **options or {}) if matrix is None else matrix.schema(options)
         return cls.read_as(schema, X if matrix is None else matrix, y, batches)
 

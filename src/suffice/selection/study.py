@@ -1,6 +1,7 @@
 """Everything that a selector is fitted on, and the choice of how to hold its covariance."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 from suffice.data.errors import InputError, listing
 from suffice.data.progress import track
 from suffice.selection.covariance import MOST_FORMED, Covariance, FormedCovariance, WideCovariance
-from suffice.selection.moments import Array, Moments, measure_blocks
+from suffice.selection.moments import Array, Moments, measure, merge
 from suffice.selection.sample import Parts, Sample
 from suffice.selection.sketch import ImplicitCovariance
 from suffice.selection.targets import Targets, read_targets
@@ -18,6 +19,7 @@ from suffice.selection.targets import Targets, read_targets
 _ALWAYS_FORMED = 400
 # The wide path holds three float64 copies of the table.
 _MOST_WIDE_VALUES = 50_000_000
+_STRETCH = 100_000
 
 
 @dataclass(frozen=True)
@@ -76,13 +78,19 @@ class Study:
 
 def sample_moments(sample: Sample) -> Moments:
     """Measure all dimensions of a sample, those of its batch labels last."""
+    parts = sample.parts
+    plain = parts.outside is None and parts.batch is None and parts.table.is_plain
+    # Plain numbers are measured where they lie, so they need no cutting into small blocks.
+    in_place = plain and not sparse.issparse(sample.codes)
+    starts = range(0, len(sample), _STRETCH)
+    pieces = (sample.take(slice(i, i + _STRETCH)) for i in starts) if in_place else sample.blocks()
     with track("Measuring columns", len(sample)) as advance:
 
-        def dense(block: Sample) -> np.ndarray:
-            advance(len(block))
-            return block.labelled().dense(with_batches=True)
+        def measured(piece: Sample) -> Moments:
+            advance(len(piece))
+            return measure(piece.labelled().dense(with_batches=True))
 
-        return measure_blocks(map(dense, sample.blocks()))
+        return reduce(merge, map(measured, pieces))
 
 
 def formed(parts: Parts, moments: Moments) -> FormedCovariance:
