@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli.explain_options import Effort, Goal, Rows, Units, option
-from suffice.cli.options import Columns, Json, Reading, Report, Seed, Splitting
+from suffice.cli.explain_options import Effort, Goal, Rows, Units
+from suffice.cli.options import Columns, Json, Reading, Report, Seed, Splitting, option
 
 _PANEL = "What to audit"
 _MASKS = (
@@ -75,7 +75,7 @@ def command(
     )
     if goal.model_outputs:
         result = replace(result, about="model")
-    summary = audit_summary.summarize(result, audit_masks.space_of(data, given))
+    summary = audit_summary.summarize(result, audit_masks.space_of(data, given), given)
     summary |= {"file": file.name, "masks": masks.name, "notices": notices()}
     if data.columns is not None:
         summary["columns"] = data.columns

@@ -10,7 +10,9 @@ from suffice.cli.explain import HELD_OUT
 from suffice.cli.explain_data import Labelled
 from suffice.cli.explain_options import Units
 from suffice.data.errors import InputError, notify
+from suffice.data.files.format import FileFormat
 from suffice.data.files.read import open_table
+from suffice.explanation.given_masks import LISTED
 
 _FITTED_ON = "Rows that it was fitted on flatter the score, and can show a leak that new rows lack."
 
@@ -28,7 +30,9 @@ def read_masks(path: Path) -> Any:
             )
         notify(f"{path.name} holds an explainer, so give it new rows. {_FITTED_ON}")
         return model
-    source = open_table(path)
+    source = open_table(path, FileFormat())
+    if LISTED in source.names:
+        source.declare(source.names)  # Its values are numbers in some rows and words in others.
     frame, shape = source.read(), getattr(source, "shape", ())
     return frame.drop(source.labels).to_numpy().reshape(-1, *shape) if len(shape) > 1 else frame
 
@@ -57,7 +61,7 @@ def units_for(masks: Any, units: Units, file: Path) -> Units:
 
 def held_out_only(data: Labelled, masks: Any) -> tuple[Labelled, Any]:
     """Keep the rows that an ``-o`` file of ``suffice explain`` marks as held out."""
-    if not isinstance(masks, pl.DataFrame) or not {HELD_OUT, "features"} <= set(masks.columns):
+    if not isinstance(masks, pl.DataFrame) or not {HELD_OUT, LISTED} <= set(masks.columns):
         return data, masks
     held_out = masks[HELD_OUT].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
     rows = np.flatnonzero(held_out.fill_null(False).to_numpy())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from suffice.auditing.result import AuditResult
+from suffice.explanation.sequential import SequentialExplainer
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
@@ -13,14 +14,19 @@ from suffice.reporting.console import jsonable
 Summary = dict[str, Any]
 
 
-def summarize(result: AuditResult, space: Space | None = None) -> Summary:
-    """Write out an audit. ``space`` says what its features are. docs/reports.md lists the keys."""
+def summarize(result: AuditResult, space: Space | None = None, source: Any = None) -> Summary:
+    """Write out an audit. docs/reports.md lists the keys.
+
+    ``space`` says what the features are, and ``source`` is where the masks came from.
+    """
     summary: Summary = {"kind": "audit", **jsonable(result), **describe_features(space)}
     summary["usage"] = commonest_first(summary["usage"])
     summary["protocol"] = words.protocol(summary)
     summary["finding"] = words.finding(summary)
     summary["fixed_finding"] = words.against_fixed(summary)
     summary["leak_finding"] = result.verdict_in_words()
+    if isinstance(source, SequentialExplainer) and result.verdict != "none_detected":
+        summary["leak_finding"] += f" {words.BY_CONSTRUCTION}"
     summary["cautions"] = words.cautions(summary)
     return summary
 

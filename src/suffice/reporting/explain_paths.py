@@ -7,7 +7,7 @@ import numpy as np
 
 from suffice.explanation.explanation import Explanation, value_in_words
 from suffice.reporting.console import jsonable
-from suffice.reporting.explain_words import walk
+from suffice.reporting.explain_words import estimate, walk
 
 Node = dict[str, Any]
 
@@ -36,17 +36,20 @@ def in_order(explanation: Explanation) -> bool:
 
 
 def _branches(explanation: Explanation, rows: list[int], depth: int) -> list[Node]:
-    by_next = defaultdict(list)
+    """Divide rows by their next feature, and by the last value if that is one of a few."""
+    last = {row: explanation.values[row][depth - 1] if depth else None for row in rows}
+    few = depth > 0 and len(set(map(str, last.values()))) <= _NAMED_VALUES
+    branches = defaultdict(list)
     for row in rows:
         names = explanation.features[row]
-        by_next[names[depth] if depth < len(names) else None].append(row)
+        branches[names[depth] if depth < len(names) else None, few and str(last[row])].append(row)
     nodes = []
-    for feature, group in sorted(by_next.items(), key=lambda pair: -len(pair[1])):
+    for (feature, _), group in sorted(branches.items(), key=lambda pair: -len(pair[1])):
         if len(group) < _LEAST_SHARE * len(explanation):
             break
         node = _node(explanation, feature, group)
-        if depth and len(by_next) > 1:
-            node["when"] = _values([explanation.values[row][depth - 1] for row in group])
+        if depth and len(branches) > 1:
+            node["when"] = _values([last[row] for row in group])
         if feature is not None and depth + 1 < _DEEPEST:
             node["children"] = _branches(explanation, group, depth + 1)
         nodes.append(node)
@@ -85,7 +88,7 @@ def _values(values: list[Any]) -> str | None:
         return None
     numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
     if len(set(numbers)) > _NAMED_VALUES:
-        text = " to ".join(value_in_words(float(end)) for end in (np.min(numbers), np.max(numbers)))
+        text = " to ".join(estimate(float(end)) for end in (np.min(numbers), np.max(numbers)))
         return text + " or missing" * (len(numbers) < len(values))
     names = [name for name, _ in Counter(map(value_in_words, values)).most_common()]
     return " or ".join(names[:_NAMED_VALUES] + ["others"] * (len(names) > _NAMED_VALUES))

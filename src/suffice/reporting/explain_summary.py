@@ -32,7 +32,7 @@ def of_assessment(
 ) -> Summary:
     """Write out an assessment, with rows of the X and y that it was made from, if given."""
     explainer = found.explainer
-    summary = _blank() | audit_summary.summarize(found.audit, explainer.space_)
+    summary = _blank() | audit_summary.summarize(found.audit, explainer.space_, explainer)
     summary |= _settings(explainer) | {"decisions": jsonable(found.decisions)}
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
@@ -63,9 +63,9 @@ def of_explainer(explainer: Explainer, X: Any = None, y: Any = None, groups: Any
             summary |= _at_budget(summary)
     if X is not None and y is not None:
         result = audit(X, y, explainer, groups=groups, random_state=explainer.random_state)
-        summary |= audit_summary.summarize(result, explainer.space_)
+        summary |= audit_summary.summarize(result, explainer.space_, explainer)
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
-        if summary["decisions"] and hasattr(explainer, "classes_"):
+        if summary["decisions"]:
             summary["decisions"] = jsonable(explainer.decision_report(X, y))
     if X is not None:
         summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}
@@ -75,8 +75,7 @@ def of_explainer(explainer: Explainer, X: Any = None, y: Any = None, groups: Any
 
 def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Summary:
     """Write out the rows of an explanation. X and y are those that it explains, if given."""
-    if X is not None and count_rows(X) != len(explanation):
-        raise InputError(f"X has {count_rows(X):,} rows, but {len(explanation):,} are explained.")
+    _check_lengths(len(explanation), X=X, y=y)
     about = "labels" if explanation.model_decisions is None else "model"
     summary = _blank() | _target(explanation._outcome.target, about)
     summary |= audit_summary.describe_features(explanation._space)
@@ -150,8 +149,7 @@ def _rows(
     explainer: Explainer, X: Any, y: Any, rows: NDArray[np.intp], labels: Sequence[str] | None
 ) -> Summary:
     """Explain these rows of X, or a sample of them if they are many."""
-    if y is not None and len(y) != count_rows(X):
-        raise InputError(f"X has {count_rows(X):,} rows, but y has {len(y):,}.")
+    _check_lengths(count_rows(X), y=y)
     if len(rows) > _MOST_EXPLAINED:
         rows = np.random.default_rng(0).choice(rows, _MOST_EXPLAINED, replace=False)
     rows = np.sort(rows)
@@ -167,8 +165,12 @@ def _rows(
     )
 
 
+def _check_lengths(count: int, **given: Any) -> None:
+    for name, rows in given.items():
+        if rows is not None and count_rows(rows) != count:
+            raise InputError(f"{name} has {count_rows(rows):,} rows, but {count:,} are explained.")
+
+
 def _finished(summary: Summary) -> Summary:
-    if summary["verdict"] == "inconclusive" and summary["method"] == "sequential":
-        summary["leak_finding"] += f" {words.BY_CONSTRUCTION}"
     summary["kind"] = "explain"
     return summary | {"finding": words.finding(summary)}

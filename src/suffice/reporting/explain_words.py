@@ -82,7 +82,8 @@ def mean_shown(summary: Summary) -> str:
 
 def finding(summary: Summary) -> str:
     """State the score beside that of all features."""
-    ending = summary["kind"] == "audit" or summary["verdict"] == "leak"
+    leaks = summary["verdict"] == "leak" and summary.get("method") != "sequential"
+    ending = summary["kind"] == "audit" or leaks
     if summary["score"] is None:
         return f"{mean_shown(summary)} were chosen to predict {subject(summary)}."
     return (

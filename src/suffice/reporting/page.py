@@ -45,7 +45,6 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         finalize=_as_text,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals |= {

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from suffice.reporting import explain_words as words
 from suffice.reporting.charts import canvas
-from suffice.reporting.charts.canvas import GREY, INK, MAIN
+from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
 
 _NEEDS_AUDIT = "Give the result of suffice.audit, or suffice.report(explainer, X, y)."
 _VERDICT_COLOURS = {"leak": "#b3261e", "none_detected": "#1e7a4c", "inconclusive": "#946200"}
@@ -20,15 +20,18 @@ def scores(result: Any, *, ax: Axes | None = None) -> Axes:
     """Draw an audit's score beside all features, the best fixed subset and random masks."""
     summary = canvas.summary_with(result, "verdict", _NEEDS_AUDIT)
     lines = words.comparisons(summary)
-    ax = canvas.axes(ax, 2.7, "x")
+    ax = canvas.axes(ax, 2.7, None)
     for place, (name, score, interval) in enumerate(lines):
         colour = GREY if place else MAIN
-        ax.hlines(place, *np.array(interval, dtype=float), color=colour, alpha=0.4, lw=7)
-        ax.plot(np.array(score, dtype=float), place, "o", color=colour if place else MAIN, ms=7)
+        ax.axhline(place, color=FAINT, lw=7, zorder=0)
+        ax.hlines(place, *np.array(interval, dtype=float), color=colour, alpha=0.45, lw=7)
+        ax.plot(
+            np.array(score, dtype=float), place, "o", color=colour, ms=9, mec="white", clip_on=False
+        )
         style = {"xycoords": ax.get_yaxis_transform(), "fontsize": 10}
         style["weight"] = "normal" if place else "bold"
-        canvas.note(ax, name, 0, place, (0, 14), **style)
-        canvas.note(ax, words.figure(score), 1, place, (0, 14), ha="right", **style)
+        canvas.note(ax, name, 0, place, (0, 12), **style)
+        canvas.note(ax, words.figure(score), 1, place, (0, 12), ha="right", **style)
     floor = words.chance(summary)
     ax.set(xlim=(min(floor, ax.dataLim.x0), 1), ylim=(len(lines) - 0.6, -0.7), yticks=[])
     ax.set_xlabel(f"{words.metric(summary)} (a guess scores {floor:g}, and the best is 1)")

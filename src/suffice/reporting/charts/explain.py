@@ -29,7 +29,7 @@ def budget_curve(result: Any, *, ax: Axes | None = None) -> Axes:
     here = budget, np.interp(budget, budgets, scores)
     ax.plot(*here, "o", color=WARM, ms=9, mec="white", label=f"Budget {budget:g}")
     if summary["curve_source"] == "held-out":
-        for key, marker, name in (("fixed", "s", "Best fixed"), ("random", "X", "Random")):
+        for key, marker, name in (("fixed", "s", "Best fixed"), ("random", "v", "Random")):
             score = np.array(summary[f"{key}_score"], dtype=float)
             ax.plot(budget, score, marker, color=GREY, ms=6, zorder=1.9, label=name)
     if budgets[-1] > 30 * budgets[0]:
@@ -56,7 +56,9 @@ def feature_use(result: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
     for place, (_, share) in enumerate(used):
         ax.barh(place, share, 0.68, color=MAIN)
         canvas.note(ax, percent(share, 0 if share >= 0.1 else 1), share, place, (4, 0))
-    ax.set(xlim=(0, 1.16 * max((share for _, share in used), default=1)), xlabel="Rows that show it")
+    ax.set(
+        xlim=(0, 1.16 * max((share for _, share in used), default=1)), xlabel="Rows that show it"
+    )
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5]))
     canvas.as_percent(ax.xaxis)
     return ax
@@ -75,7 +77,7 @@ def reveal_tree(result: Any, *, ax: Axes | None = None) -> Axes:
                 [stem, stem, left], [last_at[depth - 1] + 0.4, place, place], color=GREY, lw=0.8
             )
         ax.barh(place, (1 - left) * node["share"], 0.8, left, color=FAINT)
-        when = f"{canvas.label(node['when'])}: " if node["when"] else ""
+        when = f"{canvas.label(node['when'])} → " if node["when"] else ""
         name = canvas.label(node["feature"] or "stop", 48 - len(when) - 2 * depth)
         canvas.note(ax, when + name, left, place, (3, 0))
         canvas.note(ax, percent(node["share"], 0), 1, place, (-3, 0), ha="right")

@@ -34,6 +34,9 @@ def variance_curve(result: Any, *, ax: Axes | None = None) -> Axes:
         at = column(random, "k")
         ax.plot(at, column(random, "random"), color=GREY, label=f"Random {noun}s")
         ax.fill_between(at, *ends(random, "random_spread"), color=GREY, alpha=0.2, lw=0)
+    if summary["all_explained"] is not None:
+        ax.axhline(summary["all_explained"], color=INK, lw=1, ls="--", label="All")
+    elif summary["held_out"]:
         ax.plot(sizes, column(curve, "pca"), color=INK, lw=1, ls="--", label="PCA")
     if summary["explained"] is not None:
         place = summary["k"], summary["explained"]
@@ -56,7 +59,10 @@ def worst_rebuilt(result: Any, *, most: int = 12, ax: Axes | None = None) -> Axe
     key = "targets" if summary["targets"] else "rebuilt"
     entries = canvas.summary_with(summary, key, "Every column was chosen.")[key]
     entries = sorted(entries, key=lambda entry: entry["explained"] or 0)[:most]
-    ax = canvas.named_rows(ax, [entry["name"] for entry in entries])
+    names = [entry["name"] for entry in entries]
+    if len({name.partition("=")[0] for name in names}) == 1 < len(names):
+        names = [name.partition("=")[2] or name for name in names]  # The classes of one label.
+    ax = canvas.named_rows(ax, names)
     places, shares = np.arange(len(entries)), column(entries, "explained")
     ax.hlines(places, *ends(entries, "interval"), color=MAIN, alpha=0.35, lw=5)
     ax.plot(shares.clip(-0.5), places, "o", color=MAIN, ms=5, clip_on=False)
