@@ -96,6 +96,16 @@ def test_ridge_rescues_a_panel_nearly_as_large_as_the_rows(correlated):
     assert np.square(panel.reconstruct(test) - test).mean() < np.square(plain - test).mean() / 3
 
 
+def test_a_column_that_hardly_varied_cannot_throw_a_row_far_off(correlated):
+    X = correlated(200, 10)
+    X[:, 0] = np.arange(200) == 5
+    X[150, 0] = 1e4
+    panel = ColumnSelector(3, include=0).fit(X[:100])
+    rebuilt = panel.reconstruct(X[150:151])[0]
+    assert rebuilt[0] == 1e4
+    assert np.abs(rebuilt[1:]).max() < 2 * np.abs(X[:, 1:]).max()
+
+
 def test_a_gap_in_a_chosen_column_is_rebuilt_from_the_rest(correlated):
     X = correlated(3000, 10)
     panel = ColumnSelector(4).fit(X)

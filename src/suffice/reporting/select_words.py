@@ -6,6 +6,7 @@ REBUILT_VALUES = (
     "Rebuilt values have less spread than real ones, and their correlations are distorted, mostly "
     "upward. Do not analyse them as if they had been measured."
 )
+_RARE = 0.01
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -76,6 +77,12 @@ def cautions(summary: dict[str, Any], wanted: float | None) -> list[str]:
         noted.append(
             f"{percent(wanted)} was asked for on the training rows, but held-out rows reach only "
             f"{percent(summary['explained'])}."
+        )
+    rates = [f["detection_rate"] for f in summary["features"] if not f["forced"]]
+    if rare := sum(rate is not None and rate < _RARE for rate in rates):
+        noted.append(
+            f"Detected in under {_RARE:.0%} of the rows: {counted(rare, unit(summary))} of the "
+            "panel. Such a choice may fit a few rows and no others. --min-detection rules it out."
         )
     if summary["useful"] is not None and summary["useful"] < summary["k"]:
         noted.append(f"Only {summary['useful']:,} of the {summary['k']:,} add anything.")

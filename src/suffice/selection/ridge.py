@@ -10,6 +10,7 @@ STRENGTHS = np.logspace(-10, 3, 53)
 # The chosen columns were picked for fitting these very rows, so each counts for more than one
 # degree of freedom. This is the usual guard against generalised cross-validation's overfitting.
 _FREEDOM_SPENT = 1.4
+_LEAST_REACH = 10  # In deviations.
 
 
 @dataclass(frozen=True)
@@ -17,23 +18,28 @@ class Ridge:
     """A linear map from the centred dimensions ``dims`` to all centred dimensions.
 
     ``strength`` was added to the diagonal of the chosen dimensions' scaled covariance.
-    ``precision`` inverts the result, in the dimensions' own units.
+    ``precision`` inverts the result, in the dimensions' own units. A chosen value counts for
+    at most ``reach``, which no training value exceeds.
     """
 
     dims: Index
     weights: Array
     precision: Array
     strength: float
+    reach: Array | float = np.inf
 
     def predict(self, chosen: Array) -> Array:
         """Rebuild rows. A gap is first filled from the row's other chosen values.
 
         That gives what a regression without the missing dimensions would have given.
         """
-        return self.filled(chosen) @ self.weights
+        # A column that hardly varied in training would otherwise throw a whole row far off.
+        bounded = self._filled(np.clip(chosen, -self.reach, self.reach))
+        rebuilt = bounded @ self.weights
+        rebuilt[:, self.dims] = np.where(np.isnan(chosen), bounded, chosen)
+        return rebuilt
 
-    def filled(self, chosen: Array) -> Array:
-        """Fill the gaps in the chosen dimensions."""
+    def _filled(self, chosen: Array) -> Array:
         gaps = np.isnan(chosen)
         if not gaps.any():
             return chosen
@@ -86,4 +92,5 @@ def fit_ridge(
     weights = (scale[:, None] * vectors * inverse[best]) @ loadings
     weights[:, dims] = np.eye(len(dims))
     root = np.where(scale > 0, scale, 1)[:, None] * vectors * np.sqrt(inverse[best])
-    return Ridge(dims, weights, root @ root.T, float(STRENGTHS[best]))
+    reach = np.sqrt(np.maximum(own, 0) * max(count, _LEAST_REACH**2))
+    return Ridge(dims, weights, root @ root.T, float(STRENGTHS[best]), reach)

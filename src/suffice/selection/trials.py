@@ -73,7 +73,7 @@ class Trial(HeldRows):
         rows, result = self.covariance.rows(dims[: max(lengths)]), []
         for length in lengths:
             ridge = self.ridge(dims[:length], rows[:length])
-            residuals = ridge.filled(self.rows[:, ridge.dims]) @ self.targets.of(ridge.weights)
+            residuals = self.targets.of(ridge.predict(self.rows[:, ridge.dims]))
             residuals -= self.values
             result.append(self.saved(residuals))
         return result
