@@ -5,43 +5,43 @@ import tempfile
 
 from suffice.cli.app import invoke
 
-_FILE = "tumours.csv"
-_STEPS = {
-    "Which five measurements could stand in for all thirty?": (
-        f"select {_FILE} -k 5 --ignore diagnosis"
+_STEPS = (
+    (
+        "569 breast tumours each have 30 measurements. Could five stand in for them all?",
+        "select tumours.csv -k 5",
     ),
-    "Which three, chosen for each tumour, are enough for its diagnosis?": (
-        f"explain {_FILE} --target diagnosis --budget 3 --positive malignant"
+    (
+        "1,797 handwritten digits each have 64 pixels. Which six are enough to read each one?",
+        "explain digits.csv --target digit --budget 6 --max-features 12 --effort 0.3",
     ),
-}
+)
 
 
 def command() -> None:
-    """See select and explain at work on a small real table."""
+    """See select and explain at work on two small real tables."""
     from suffice.reporting.console import say
 
-    say(
-        "The Wisconsin breast cancer data, from scikit-learn: 30 measurements of the cell nuclei "
-        "of 569 tumours, and a diagnosis."
-    )
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        _write_table()
-        for question, arguments in _STEPS.items():
-            say()
+        _write_tables()
+        for question, arguments in _STEPS:
             say(question, style="bold")
             say(f"$ suffice {arguments}", style="cyan")
             say()
             invoke(arguments.split())
-    say()
-    say("Now try these commands on a file of your own. --report out.html draws the result.")
+            say()
+    say(
+        "Both tables come with scikit-learn. Now try these commands on a file of your own; "
+        "--report out.html draws the result."
+    )
 
 
-def _write_table() -> None:
+def _write_tables() -> None:
     import polars as pl
-    from sklearn.datasets import load_breast_cancer
+    from sklearn.datasets import load_breast_cancer, load_digits
 
     from suffice.data.files.write import write_table
 
-    data = load_breast_cancer()
-    table = pl.DataFrame(data.data, data.feature_names.tolist())
-    write_table(table.with_columns(diagnosis=pl.Series(data.target_names[data.target])), _FILE)
+    tumours, digits = load_breast_cancer(), load_digits()
+    write_table(pl.DataFrame(tumours.data, tumours.feature_names.tolist()), "tumours.csv")
+    pixels = pl.DataFrame(digits.data, digits.feature_names)
+    write_table(pixels.with_columns(digit=digits.target), "digits.csv")
