@@ -54,7 +54,8 @@ def command(
     data = load_labelled(file, reading, columns, splitting, goal, units)
     if not all_rows:
         data, given = audit_masks.held_out_only(data, given)
-    data = audit_masks.lined_up(data, given)
+    if data.holds_images:
+        given, identifier = audit_masks.beside_images(data, given, identifier), None
 
     from suffice.auditing.audit import audit
     from suffice.reporting import audit_summary

@@ -9,7 +9,7 @@ import polars as pl
 from suffice.cli.explain import HELD_OUT
 from suffice.cli.explain_data import Labelled
 from suffice.cli.explain_options import Units
-from suffice.data.errors import InputError, notify
+from suffice.data.errors import InputError, listing, notify
 from suffice.data.files.format import FileFormat
 from suffice.data.files.read import open_table
 from suffice.explanation.given_masks import LISTED
@@ -78,14 +78,22 @@ def held_out_only(data: Labelled, masks: Any) -> tuple[Labelled, Any]:
     return data.take(rows), masks[rows]
 
 
-def lined_up(data: Labelled, masks: Any) -> Labelled:
-    """Put a folder's images in the order of the masks, if those name their files."""
-    if data.files is None or not isinstance(masks, pl.DataFrame) or "image" not in masks.columns:
-        return data
-    where = {name: row for row, name in enumerate(data.files)}
-    if absent := [name for name in masks["image"] if name not in where]:
-        raise InputError(f"The masks name the image {absent[0]!r}, which the folder lacks.")
-    return data.take(np.array([where[name] for name in masks["image"]]))
+def beside_images(data: Labelled, masks: Any, identifier: str | None) -> Any:
+    """Put masks in the order of the images, whose array has no identifiers to match by."""
+    if not isinstance(masks, pl.DataFrame):
+        return masks
+    key = identifier or "image"
+    if key in masks.columns and key in data.table.columns:
+        theirs, ours = (frame[key].cast(pl.String).to_list() for frame in (masks, data.table))
+        where = {name: row for row, name in enumerate(theirs)}
+        if len(where) < len(theirs):
+            raise InputError(f"The masks cannot be matched by {key!r}, because its values repeat.")
+        if absent := [name for name in ours if name not in where]:
+            raise InputError(f"By {key!r}, these images have no mask: {listing(absent, 3)}.")
+        masks = masks[[where[name] for name in ours]]
+    elif identifier is not None:
+        raise InputError(f"--id {identifier} must name a column of both the data and the masks.")
+    return masks.drop(data.table.columns, strict=False)
 
 
 def space_of(data: Labelled, masks: Any) -> Any:

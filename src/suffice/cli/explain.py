@@ -83,7 +83,7 @@ def _build(data: "Labelled", choice: Choice, effort: float | None, seed: int) ->
     if method is Method.realx and (choice.max_features, choice.band) != (None, None):
         raise InputError("--max-features and --band need --method sequential, and no text.")
     known = [*data.table.columns, *data.settings.get("feature_groups", ())]
-    given = {
+    given: dict[str, Any] = {
         "budget": choice.budget,
         "penalty": choice.penalty,
         "max_features": choice.max_features,

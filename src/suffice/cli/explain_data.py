@@ -44,6 +44,11 @@ class Labelled:
     columns: dict[str, str] | None = None
     files: list[str] | None = None
 
+    @property
+    def holds_images(self) -> bool:
+        """Whether X is an array of images, and not a frame."""
+        return isinstance(self.X, np.ndarray)
+
     def take(self, rows: np.ndarray) -> "Labelled":
         """Keep the rows at these positions."""
         parts = {name: getattr(self, name) for name in ("X", "y", "table", "groups", "time")}
@@ -74,8 +79,11 @@ def _folder(folder: Path, goal: Goal, units: Units) -> Labelled:
             "--image-shape and --group are for tables. For a folder, use --image-size and "
             "--patch-size."
         )
-    size = parse_shape(units.image_size, "--image-size") if units.image_size else None
-    images, labels, files = read_images(folder, size and (size[0], size[1]))
+    size, colour = None, None
+    if units.image_size:
+        height, width, *channels = parse_shape(units.image_size, "--image-size")
+        size, colour = (height, width), channels[0] > 1 if channels else None
+    images, labels, files = read_images(folder, size, colour)
     if labels is None:
         raise InputError(
             f"The images in {folder} have no classes. Put them in one subfolder a class."

@@ -124,7 +124,7 @@ def _thumbnails(X: Any, space: ImageSpace) -> list[Any]:
 
 def _usage(explanation: Explanation, space: Any) -> dict[str, float]:
     counts = Counter(name for names in explanation.features for name in names)
-    names = space.features.names
+    names = explanation._names if space is None else space.features.names
     return commonest_first({name: counts[name] / len(explanation) for name in names})
 
 

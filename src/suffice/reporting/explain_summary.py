@@ -78,11 +78,10 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
     _check_lengths(len(explanation), X=X, y=y)
     about = "labels" if explanation.model_decisions is None else "model"
     summary = _blank() | _target(explanation._outcome.target, about)
-    summary |= audit_summary.describe_features(explanation._space)
-    rows = np.arange(len(explanation))
-    summary |= explain_rows.describe(
-        explanation, explanation._space, X, y, explain_rows.row_labels(X, explanation._space, rows)
-    )
+    space = getattr(explanation, "_space", None)
+    labels = explain_rows.row_labels(X, space, np.arange(len(explanation)))
+    summary |= audit_summary.describe_features(space)
+    summary |= explain_rows.describe(explanation, space, X, y, labels)
     return _finished(summary | {"rows": len(explanation), "rows_source": "given"})
 
 
@@ -112,7 +111,7 @@ def _settings(explainer: Explainer) -> Summary:
     sequential = isinstance(explainer, SequentialExplainer)
     rule = "as asked"
     if explainer.budget is None:
-        what = "the smallest budget" if sequential else "the cost of the smallest fixed subset"
+        what = "the smallest" if sequential else "the cost of the smallest fixed subset"
         rule = f"{what} that scored close to all features on validation rows"
     return jsonable(
         {

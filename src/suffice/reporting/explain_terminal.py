@@ -10,6 +10,7 @@ from suffice.reporting.select_words import percent
 Summary = dict[str, Any]
 
 _MOST_FEATURES, _MOST_CLASSES, _EXAMPLES, _MOST_STEPS, _BAR = 12, 12, 3, 8, 20
+_LONGEST_STORY = 20
 _STYLES = {"leak": "bold red", "none_detected": "green", "inconclusive": "yellow"}
 
 
@@ -77,7 +78,7 @@ def _usage(summary: Summary) -> None:
     say()
     table([summary["unit"].capitalize(), "Rows shown", ""], rows[:_MOST_FEATURES], "lr")
     if len(used) > _MOST_FEATURES and summary["unit"] != "word":
-        say(f"{len(used) - _MOST_FEATURES:,} more are shown less often.", style="dim")
+        say(f"and {len(used) - _MOST_FEATURES:,} more", style="dim")
 
 
 def _decisions(summary: Summary) -> None:
@@ -101,7 +102,7 @@ def _examples(summary: Summary) -> None:
 
 
 def _story(row: Summary, summary: Summary) -> str:
-    if summary["unit"] == "feature" and len(row["reveals"]) <= _MOST_STEPS:
+    if summary["unit"] == "feature" and len(row["reveals"]) <= _LONGEST_STORY:
         return row["sentence"]
     text = value_in_words(row["decision"])
     if row["tracked"] is not None:

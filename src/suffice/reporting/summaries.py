@@ -22,8 +22,8 @@ def summarize(
 ) -> Summary:
     """Summarize ``result``. A summary passes through. See ``suffice.report``."""
     if isinstance(result, PanelSelector):
-        if len(shape := getattr(X, "shape", ())) > 2:
-            X, image_shape = X.reshape(shape[0], -1), shape[1:]
+        if getattr(X, "ndim", 2) > 2:
+            X, image_shape = X.reshape(len(X), -1), X.shape[1:]
         return select_summary.summarize(result, X, y, groups=groups, image_shape=image_shape)
     if image_shape is not None:
         raise InputError("image_shape is for selectors. An explainer knows its images' shape.")

@@ -76,7 +76,7 @@ def label(name: object, longest: int = _LONGEST_NAME) -> str:
 
 def note(ax: Axes, text: str, x: float, y: float, shift: tuple[int, int], **style: Any) -> None:
     """Write ``text`` beside a point. ``shift`` is in typographic points."""
-    style = {"va": "center", "fontsize": 9, "color": INK} | style
+    style = {"va": "center", "fontsize": 9, "color": INK, **style}
     ax.annotate(text, (x, y), shift, textcoords="offset points", parse_math=False, **style)
 
 

@@ -83,7 +83,7 @@ def patch_use(summary: Summary, ax: Axes | None) -> Axes:
 def _picture(ax: Axes | None, pixels: NDArray[Any], widest: float = 4.3, **style: Any) -> Axes:
     height, width = pixels.shape[:2]
     ax = canvas.axes(ax, float(np.clip(widest * height / width, 1, 4.6)) + 0.1, None)
-    style = {"cmap": "gray", "vmin": 0, "vmax": 1} | style
+    style = {"cmap": "gray", "vmin": 0, "vmax": 1, **style}
     ax.imshow(pixels, interpolation="nearest", extent=(0, width, height, 0), **style)
     ax.set(xticks=[], yticks=[], frame_on=False)
     return ax

@@ -1,0 +1,92 @@
+"""One result of each kind, fitted once, on data whose names try to be markup."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits
+
+import suffice
+from suffice.auditing.assessment import assess
+
+SCRIPT, MATH, MARKUP = "<script>window.broken=1</script>", r"$\x$", "[red]計画 &amp;"
+ROWS = 1200
+
+
+@pytest.fixture(scope="session")
+def hostile_names():
+    return SCRIPT, MATH, MARKUP
+
+
+@pytest.fixture(scope="session")
+def table():
+    """The plan says which of two numbers decides the outcome."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(ROWS, 3)).round(2), columns=[SCRIPT, MATH, "long" * 40])
+    X[MARKUP] = rng.choice(["<b>basic</b>", "gold"], ROWS)
+    X.insert(0, "id", [f"c{row:04}" for row in range(ROWS)])
+    signal = np.where(X[MARKUP] == "gold", X[SCRIPT], X[MATH]) + 0.3 * rng.normal(size=ROWS)
+    return X, pd.Series(np.where(signal > 0.3, "<i>yes", "no"), name="</title>left")
+
+
+@pytest.fixture(scope="session")
+def assessment(table):
+    explainer = suffice.SequentialExplainer(budget=2.5, positive="<i>yes", effort=0.1)
+    return assess(explainer, *table)
+
+
+@pytest.fixture(scope="session")
+def explained(assessment, table):
+    return suffice.report(assessment, *table)
+
+
+@pytest.fixture(scope="session")
+def with_model(assessment):
+    """The fitted explainer, beside a model that disagrees with it about some rows."""
+    explainer = assessment.explainer.with_budget(2)
+    explainer.model = lambda X: np.where(X[SCRIPT] > 1, "<i>yes", "no")
+    return explainer
+
+
+@pytest.fixture(scope="session")
+def panel(table):
+    X = table[0].assign(echo=table[0][SCRIPT] + table[0][MATH])
+    return suffice.ColumnSelector(k=2).fit(X), X
+
+
+@pytest.fixture(scope="session")
+def stability(panel):
+    return suffice.stability(*panel, n_resamples=6, n_left_out=2)
+
+
+@pytest.fixture(scope="session")
+def digits():
+    data = load_digits()
+    return data.images[:400], data.target[:400]
+
+
+@pytest.fixture(scope="session")
+def pixels(digits):
+    images = digits[0]
+    return suffice.report(
+        suffice.ColumnSelector(k=6, scale=False).fit(images.reshape(-1, 64)), images
+    )
+
+
+@pytest.fixture(scope="session")
+def patches(digits):
+    """A regression on patches that do not divide the images evenly."""
+    images = digits[0]
+    explainer = suffice.SequentialExplainer(budget=3, patch_size=3, effort=0.02)
+    return explainer.fit(images, images[:, :, 3:6].mean(axis=(1, 2))), images[:20]
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=300)
+    fillers = rng.choice(["the", "a", "film", "<u>is", "plot"], (300, 4))
+    X = [
+        " ".join(rng.permutation([*words, ["dull", "superb"][k]]))
+        for words, k in zip(fillers, y, strict=True)
+    ]
+    return suffice.RealX(budget=1, effort=0.2).fit(X, y), X[:30]

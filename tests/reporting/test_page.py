@@ -1,0 +1,140 @@
+"""Every kind of page, in a real Chromium at the width of a phone."""
+
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import suffice
+
+WIDTH = 375
+SMALLEST_CHART_TEXT = """Math.min(...[...document.querySelectorAll('figure text')].map(
+    text => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory):
+    """Open a report as a file, and fail on any complaint or request from the page."""
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    path = tmp_path_factory.mktemp("pages") / "page.html"
+    with sync_playwright() as playwright:
+        # With none on PATH, this is Playwright's own, and an error if that is absent too.
+        browser = playwright.chromium.launch(executable_path=next(found, None))
+        tab = browser.new_page(viewport={"width": WIDTH, "height": 700})
+        problems = []
+        tab.on("console", lambda message: problems.append(message.text))
+        tab.on("pageerror", lambda error: problems.append(str(error)))
+        tab.on(
+            "request", lambda r: r.url.startswith((path.as_uri(), "data:")) or problems.append(r)
+        )
+
+        @contextmanager
+        def open_page(report):
+            problems.clear()
+            if isinstance(report, str):
+                path.write_text(f"<meta charset=utf-8>{report}", encoding="utf-8")
+            else:
+                report.save(path)
+            assert path.stat().st_size < 2_000_000
+            tab.goto(path.as_uri())
+            yield tab
+            assert problems == []
+
+        yield open_page
+        browser.close()
+
+
+PAGES = {
+    "select": lambda get: suffice.report(*get("panel")),
+    "select alone": lambda get: suffice.report(get("panel")[0]),
+    "pixels": lambda get: get("pixels"),
+    "stability": lambda get: suffice.report(get("stability")),
+    "explain": lambda get: get("explained"),
+    "explainer alone": lambda get: suffice.report(get("assessment").explainer),
+    "patches": lambda get: suffice.report(*get("patches")),
+    "text": lambda get: suffice.report(*get("sentences")),
+    "audit": lambda get: suffice.report(get("assessment").audit),
+}
+
+
+@pytest.mark.parametrize("kind", PAGES)
+def test_a_page_is_quiet_offline_and_fits_a_phone(visit, request, kind):
+    report = PAGES[kind](request.getfixturevalue)
+    with visit(report) as tab:
+        assert tab.inner_text("body").startswith(report.summary["finding"])
+        assert tab.locator("figure svg").count() > 0
+        assert tab.evaluate("document.documentElement.scrollWidth") <= WIDTH
+        assert tab.evaluate(SMALLEST_CHART_TEXT) >= 8
+        assert tab.evaluate("window.broken") is None
+        ids = tab.evaluate("[...document.querySelectorAll('[id]')].map(node => node.id)")
+        assert len(set(ids)) == len(ids)
+
+
+def test_names_stay_text_in_rows_and_charts(visit, explained, hostile_names):
+    script, math, markup = hostile_names
+    with visit(explained) as tab:
+        rows = tab.text_content("#rows")
+        assert all(text in rows for text in [script, math, markup, "<b>basic</b>", "<i>yes"])
+        assert {math, markup} <= set(tab.locator("figure text").all_text_contents())
+        assert tab.locator("script").count() == 1
+
+
+def test_search_finds_rows_and_more_shows_more(visit, explained):
+    examples = explained.summary["examples"]
+    gold = [row for row in examples if "gold" in [reveal["value"] for reveal in row["reveals"]]]
+    with visit(explained) as tab:
+        shown = tab.locator("#rows article:visible")
+        assert shown.count() == 12
+        tab.click("#more")
+        assert shown.count() == 36
+        tab.fill("#search", examples[-1]["row"].upper())
+        assert shown.locator("h3 span").all_inner_texts() == [examples[-1]["row"]]
+        assert tab.locator("#more").is_hidden()
+        tab.fill("#search", "gold")
+        assert tab.inner_text("#count") == f"{len(gold)} of {len(examples)} rows"
+        tab.fill("#search", "no such thing")
+        assert shown.count() == 0
+
+
+def test_rows_that_differ_from_the_model_can_be_picked_out(visit, with_model, table):
+    X = table[0][:100]
+    differing = np.sum(with_model.model(X) != with_model.predict(X))
+    assert 0 < differing < 100
+    with visit(suffice.report(with_model, X)) as tab:
+        tab.check("#differing")
+        assert tab.inner_text("#count") == f"{differing} of 100 rows"
+        assert "which differs" in tab.locator("#rows article:visible").first.inner_text()
+
+
+def test_the_boxes_on_an_image_cover_its_mask(visit, patches):
+    explainer, images = patches
+    with visit(suffice.report(explainer, images)) as tab:
+        for article in tab.locator("#rows article").all()[:4]:
+            row = int(article.locator("h3 span").inner_text().split()[1]) - 1
+            covered = np.zeros((9, 9), dtype=bool)
+            for x, y, width, height in article.locator("rect").evaluate_all(
+                "boxes => boxes.map(b => [b.x, b.y, b.width, b.height].map(v => v.baseVal.value))"
+            ):
+                covered[y : y + height, x : x + width] = True
+            assert np.array_equal(covered, np.pad(explainer.select(images)[row], (0, 1)))
+
+
+def test_the_marked_words_are_the_chosen_ones(visit, sentences):
+    explainer, X = sentences
+    chosen = [word for words in explainer.explain(X).values for word in words]
+    with visit(suffice.report(explainer, X)) as tab:
+        assert sorted(tab.locator("mark").all_text_contents()) == sorted(chosen) != []
+        assert "<u>is" in tab.text_content("#rows")
+
+
+def test_a_notebook_and_its_report_keep_their_own_styles(visit, explained):
+    notebook = f"<style>h1 {{ color: rgb(255, 0, 0) }}</style>{explained._repr_html_()}"
+    with visit(notebook) as tab:
+        frame = tab.frame_locator("iframe")
+        colour = frame.locator("h1").evaluate("node => getComputedStyle(node).color")
+        assert colour != "rgb(255, 0, 0)"
+        assert tab.evaluate("getComputedStyle(document.body).maxWidth") == "none"
+        frame.locator("#search").fill(explained.summary["examples"][0]["row"])
+        assert frame.locator("#rows article:visible").count() == 1
