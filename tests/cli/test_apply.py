@@ -140,7 +140,7 @@ def test_the_labels_of_an_npz_need_not_come_again(cli):
 
 def test_core_rows(cli):
     path, model, rows = saved("core_rows")
-    rows.write_csv("new.csv")
+    rows.select(rows.columns[::-1]).write_csv("new.csv")
     np.testing.assert_allclose(
         written(cli("apply", path, "new.csv"))["age"], model.reconstruct(rows)["age"]
     )

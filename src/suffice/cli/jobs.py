@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def panel_job(panel: Any, source: TableSource, rebuild: bool | None) -> Job:
 
     def step(batch: pl.DataFrame) -> pl.DataFrame:
         if rebuild:
-            result = _rebuilt(panel, rows, batch)
+            result = beside(rows.carried_from(batch), _rebuilt(panel, batch))
         else:
             result = pl.DataFrame([batch[name] for name in rows.names if name in kept])
         if panel.targets_.kind == "columns":
@@ -58,15 +57,19 @@ def core_rows_job(core: Any, source: TableSource, rebuild: bool | None) -> Job:
     """Rebuild each row from the core rows, or give the weight of each of those in it."""
     rows = NewRows(source, core.schema_, core.schema_.usable)
     few = f"the {counted(len(core.selected_), 'core row')}"
-    if rebuild is not False:
-        return Job(rows, partial(_rebuilt, core, rows), f"Rebuilt {{rows}} from {few}")
+    names = [f"row_{position + 1}" for position in core.selected_]
 
-    def weights(batch: pl.DataFrame) -> pl.DataFrame:
-        names = [f"row_{position + 1}" for position in core.selected_]
-        values = pl.from_numpy(np.asarray(core.transform(batch)), names, orient="row")
-        return beside(rows.carried_from(batch), values)
+    def step(batch: pl.DataFrame) -> pl.DataFrame:
+        X = _as_fitted(core.schema_, batch)
+        if rebuild is False:
+            result = pl.from_numpy(np.asarray(core.transform(X)), names, orient="row")
+        else:
+            result = _rebuilt(core, X)
+        return beside(rows.carried_from(batch), result)
 
-    return Job(rows, weights, f"Found the weights of {few} in {{rows}}")
+    if rebuild is False:
+        return Job(rows, step, f"Found the weights of {few} in {{rows}}")
+    return Job(rows, step, f"Rebuilt {{rows}} from {few}")
 
 
 def explainer_job(explainer: Any, source: TableSource) -> Job:
@@ -128,7 +131,15 @@ def beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([*columns, *right])
 
 
-def _rebuilt(model: Any, rows: NewRows, batch: pl.DataFrame) -> pl.DataFrame:
+def _as_fitted(schema: Schema, batch: pl.DataFrame) -> pl.DataFrame:
+    """Lay a batch out as in fitting, with the ignored columns blank, as scikit-learn expects."""
+    blank = pl.repeat(None, batch.height, dtype=pl.Float64, eager=True)
+    return pl.DataFrame(
+        [blank.alias(c.name) if c.kind == "ignored" else batch[c.name] for c in schema.columns]
+    )
+
+
+def _rebuilt(model: Any, batch: pl.DataFrame) -> pl.DataFrame:
     rebuilt = model.reconstruct(batch)
     known = [c.name for c in model.schema_.columns if c.kind != "ignored" or c.categories]
-    return beside(rows.carried_from(batch), pl.DataFrame([rebuilt[name] for name in known]))
+    return pl.DataFrame([rebuilt[name] for name in known])
