@@ -259,6 +259,7 @@ def test_the_input_is_left_alone(correlated):
         ({"explained": 90}, "like 0.9"),
         ({"rebuild": "y"}, r"fit\(X, y\)"),
         ({"rebuild": np.zeros((20, 2))}, "rebuild='y'"),
+        ({"rebuild": np.arange(20) % 3}, "rebuild='y'"),
         ({"include": "colum_2"}, "Did you mean 'column_2'"),
     ],
 )

@@ -41,6 +41,12 @@ def test_genes_are_matched_by_name(adata):
     assert panel.reconstruct(panel.transform(adata)).shape == (300, 40)
 
 
+def test_the_panel_goes_on_reading_the_layer_that_it_was_fitted_on(adata):
+    panel, counts = select_genes(adata, 4, layer="counts"), adata.layers["counts"]
+    assert panel.score(adata) == pytest.approx(panel.training_score_)
+    np.testing.assert_allclose(panel.reconstruct(panel.transform(adata)), panel.reconstruct(counts))
+
+
 def test_raw_counts_draw_a_warning_and_logs_do_not(adata, recwarn):
     select_genes(adata, 2)
     assert not [warning for warning in recwarn if "raw counts" in str(warning.message)]

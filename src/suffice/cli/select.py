@@ -53,6 +53,8 @@ def command(
     )
     selector = build_selector(data, search, limits, aims, cells, seed)
     summary = select_run.run(selector, data, search, scale, seed)
+    if data.matrix is not None:
+        selector.source_ = {"layer": cells.layer, "use_raw": cells.raw}
     if output is not None:
         write_batches(data.cut(selector.schema_, selector.selected_), output)
     if weights is not None:

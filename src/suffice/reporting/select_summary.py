@@ -48,6 +48,7 @@ def summarize(
     check_is_fitted(panel)
     if X is None:
         return describe(panel, image_shape=image_shape)
+    X = panel._expression(X)
     sample = Sample.read_like(panel.parts_, X, y, batches)
     evaluation = evaluate(panel, sample, draw_seed(random_state), groups=groups, time=time)
     detection = None if as_matrix(X) is None else sample.detection_rates()

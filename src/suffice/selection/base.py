@@ -13,7 +13,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffice.data.errors import InputError, notify
+from suffice.data.annotated import expression
+from suffice.data.errors import InputError, listing, notify
 from suffice.data.sparse import as_matrix, is_annotated
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table, is_frame
@@ -86,6 +87,8 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         if is_annotated(X):
             names = [self.schema_.names[j] for j in self.selected_]
+            if self.schema_.named and (absent := sorted(set(names) - set(X.var_names))):
+                raise InputError(f"var_names lacks chosen genes: {listing(absent)}. Is it in .raw?")
             return X[:, names if self.schema_.named else self.selected_]
         if is_dask(X):
             self._check_columns(first_rows(X))
@@ -171,7 +174,8 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         self.order_, self.selected_ = order, np.sort(order)
         self.mean_, self.n_samples_seen_ = covariance.mean, covariance.count
         self.n_features_in_ = len(layout.schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
+        for stale in "feature_names_in_", "source_":
+            self.__dict__.pop(stale, None)
         if layout.schema.named:
             self.feature_names_in_ = np.array(layout.schema.names, dtype=object)
         dims = layout.dims(order)
@@ -186,7 +190,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
     def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
         """Return the codes of the chosen columns, and all dimensions rebuilt from them."""
         check_is_fitted(self)
-        matrix = as_matrix(X)
+        matrix = as_matrix(self._expression(X))
         if matrix is None:
             codes = self.schema_.codes(X, self.selected_)
         else:
@@ -198,7 +202,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
     def _score(self, X: Any, y: Any, batches: Any) -> float:
         check_is_fitted(self)
         self._check_table(X)
-        sample = Sample.read_like(self.parts_, X, y, batches)
+        sample = Sample.read_like(self.parts_, self._expression(X), y, batches)
         error = total = 0.0
         for block in (
             sample.blocks() if sample.batches is None else _by_batch(sample, sample.batches)
@@ -217,8 +221,12 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         residuals[:, dims] *= 0  # The chosen columns are kept, whatever the decoder makes of them.
         return residuals
 
+    def _expression(self, X: Any) -> Any:
+        """Take from an AnnData object the matrix that the panel was fitted on."""
+        return expression(X, **getattr(self, "source_", {})) if is_annotated(X) else X
+
     def _check_table(self, X: Any) -> None:
-        if as_matrix(X) is None:
+        if not is_annotated(X) and as_matrix(X) is None:
             self._check_columns(X if is_frame(X) else _as_array(X))
 
     def _check_columns(self, X: Any) -> None:

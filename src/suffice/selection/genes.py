@@ -26,6 +26,7 @@ def select_genes(
 
     Writes ``var[key_added]``, ``var[key_added + "_rank"]``, which is 0 for the most useful gene
     and NaN outside the panel, and ``uns[key_added]``. A sparse matrix is never made dense whole.
+    ``score`` and ``reconstruct`` read the same matrix, which the panel notes in ``source_``.
 
     Parameters
     ----------
@@ -61,6 +62,7 @@ def select_genes(
     check_expression(matrix, name)
     labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
     panel = ColumnSelector(k, **params).fit(matrix, labels, batches)
+    panel.source_ = {"layer": layer, "use_raw": use_raw}
     settings = {"matrix": name, "batch_key": batch_key, "label_key": label_key}
     record_panel(adata, panel, matrix.detection_rates(), key_added, settings)
     return panel

@@ -75,7 +75,7 @@ def read_targets(rebuild: Any, layout: Layout, outside: Layout | None) -> Target
         return Targets("outside", names, each, len(layout) + each, each, np.ones(len(each)), width)
     if isinstance(rebuild, Mapping):
         return _scores(rebuild, layout)
-    if len(getattr(rebuild, "shape", ())) > 1 or np.asarray(rebuild).dtype.kind == "f":
+    if rebuild is not None and _holds_values(rebuild):
         raise InputError("rebuild names columns. For outside values use rebuild='y' and fit(X, y).")
     schema = layout.schema
     columns = schema.usable if rebuild is None else np.sort(_usable(rebuild, layout))
@@ -83,6 +83,13 @@ def read_targets(rebuild: Any, layout: Layout, outside: Layout | None) -> Target
     names = tuple(schema.names[j] for j in columns.tolist())
     owner = np.searchsorted(columns, layout.owner[dims])
     return Targets("columns", names, owner, dims, np.arange(len(dims)), np.ones(len(dims)), width)
+
+
+def _holds_values(rebuild: Any) -> bool:
+    """Tell a row's worth of values or labels from a list of columns, which has no repeats."""
+    given = np.asarray(rebuild)
+    repeats = given.dtype.kind in "iu" and len(np.unique(given)) < given.size
+    return given.ndim > 1 or repeats or (given.dtype.kind == "f" and given.size > 0)
 
 
 def _usable(keys: Any, layout: Layout) -> Index:
