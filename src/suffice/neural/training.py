@@ -27,6 +27,10 @@ class Clock(NamedTuple):
     progress: jax.Array
 
 
+class Constant(eqx.Module):
+    """A part of a model whose arrays are never trained."""
+
+
 class Objective(eqx.Module):
     """What to minimise. Its fields hold the data, and ``state`` whatever is not learned."""
 
@@ -40,6 +44,10 @@ class Objective(eqx.Module):
         This runs outside the compiled loop, so it compiles what it needs itself.
         """
         return state
+
+    def in_loop(self) -> "Objective":
+        """Return the part of the objective that ``loss`` and ``constrain`` need."""
+        return self
 
     def constrain(self, model: Any) -> Any:
         """Project the model back into its allowed set after a step."""
@@ -105,21 +113,28 @@ def to_numpy(model: Model) -> Model:
     return jax.tree.map(lambda leaf: np.array(leaf) if eqx.is_array(leaf) else leaf, model)
 
 
+def _split(model: Any) -> tuple[Any, Any]:
+    """Part the weights to train from everything else."""
+    spec = jax.tree.map(eqx.is_inexact_array, model, is_leaf=lambda x: isinstance(x, Constant))
+    return eqx.partition(model, spec)
+
+
 def _run(
     model: Any, objective: Objective, schedule: Schedule, key: jax.Array, state: Any, label: str
 ) -> Trained[Any]:
-    weights, fixed = eqx.partition(model, eqx.is_inexact_array)
+    weights, fixed = _split(model)
     zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), weights)
     carry = (weights, weights, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros))
     numbers = {name: np.float32(value or 0) for name, value in vars(schedule).items()}
     objective = jax.tree.map(lambda x: jax.device_put(x) if eqx.is_array(x) else x, objective)
+    compiled = objective.in_loop()
     keys = jax.random.split(key, (schedule.rounds, 2))
     best, losses, validation = model, [], []
     with track(label, schedule.rounds) as advance:
         for index, (refresh_key, round_key) in enumerate(keys):
             current = eqx.combine(carry[0], fixed)
             state = objective.refresh(current, state, refresh_key, index / schedule.rounds)
-            carry, state, loss = _round(carry, fixed, state, objective, numbers, round_key)
+            carry, state, loss = _round(carry, fixed, state, compiled, numbers, round_key)
             losses.append(float(loss))
             if not np.isfinite(losses[-1]):
                 break
@@ -158,7 +173,7 @@ def _round(
         weights = jax.tree.map(
             lambda w, d: w - rate * (d + numbers["weight_decay"] * w), weights, direction
         )
-        weights = eqx.filter(objective.constrain(eqx.combine(weights, fixed)), eqx.is_inexact_array)
+        weights, _ = _split(objective.constrain(eqx.combine(weights, fixed)))
         # A short memory at first, so that the average forgets the random start.
         memory = jnp.minimum(numbers["averaging"], done / (done + 9))
         average = optax.incremental_update(weights, average, 1 - memory)

@@ -1,0 +1,59 @@
+"""Sentences and their words."""
+
+import re
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from suffice.data.errors import InputError, unknown_name
+from suffice.data.table import is_frame
+
+_WORD = re.compile(r"\S*\w\S*")
+_EDGES = re.compile(r"^\W+|\W+$")
+
+
+def split_words(sentence: str) -> list[str]:
+    """Split at white space, dropping pieces that hold no letter or digit."""
+    return _WORD.findall(sentence)
+
+
+def plain_word(word: str) -> str:
+    """Reduce a word to lower case, without the punctuation around it."""
+    return _EDGES.sub("", word).casefold()
+
+
+def is_text(X: Any) -> bool:
+    """Whether X is a one-dimensional run of strings."""
+    if (
+        is_frame(X)
+        or len(getattr(X, "shape", (0,))) != 1
+        or not np.iterable(X)
+        or isinstance(X, str)
+    ):
+        return False
+    return any(isinstance(value, str) for value in X)
+
+
+def sentences_of(X: Any, column: str | None) -> list[str]:
+    """Return the sentences of a list, a series, or a frame's ``column``. A gap is empty."""
+    if isinstance(X, str):
+        raise InputError("X is one string. Put it in a list.")
+    if is_frame(X):
+        frame = nw.from_native(X, eager_only=True)
+        if column not in frame.columns and len(frame.columns) > 1:
+            raise unknown_name(column, map(str, frame.columns))
+        X = frame[column if column in frame.columns else frame.columns[0]].to_list()
+    elif len(getattr(X, "shape", (0,))) != 1:
+        if X.shape[1:] != (1,):
+            raise InputError(f"Text must be one sentence a row, but X has shape {X.shape}.")
+        X = X[:, 0]
+    numbers = int | float | np.number
+    return [
+        value
+        if isinstance(value, str)
+        else str(value)
+        if isinstance(value, numbers) and value == value
+        else ""
+        for value in X
+    ]

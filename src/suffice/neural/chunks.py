@@ -1,0 +1,42 @@
+"""Apply a compiled function to any number of rows without compiling it again."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+
+def on_device(model: Any) -> Any:
+    """Copy a model's arrays to the device once, ahead of many calls."""
+    arrays, rest = eqx.partition(model, eqx.is_array)
+    return eqx.combine(jax.device_put(arrays), rest)
+
+
+def chunk_size(values_per_row: int) -> int:
+    """Choose the rows of a chunk from the table's width alone."""
+    return 1024 if values_per_row <= 256 else 256 if values_per_row <= 4096 else 32
+
+
+def by_chunks(
+    function: Callable[..., Any], model: Any, values: NDArray[Any], *others: NDArray[Any]
+) -> Any:
+    """Return ``function(model, values, *others)``, computed on chunks of one fixed size.
+
+    One size means one compilation, and the same result for a row alone as within a batch.
+    """
+    size, count = chunk_size(values[0].size), len(values)
+    model = on_device(model) if count > size else model
+    parts = []
+    for start in range(0, count, size):
+        chunk = [_padded(array[start : start + size], size) for array in (values, *others)]
+        parts.append(function(model, *chunk))
+    return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:count], *parts)
+
+
+def _padded(rows: NDArray[Any], size: int) -> NDArray[Any]:
+    if len(rows) == size:
+        return rows
+    return np.concatenate([rows, np.zeros((size - len(rows), *rows.shape[1:]), rows.dtype)])

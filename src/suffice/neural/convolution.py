@@ -1,0 +1,73 @@
+"""A small convolutional network for images with hidden patches."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from suffice.neural.layers import MLP, Dense
+from suffice.neural.masked import PixelInputs
+
+_CHANNELS = (32, 48, 64, 64, 64)
+_LAST_SIDE = 4
+
+
+def masked_images(
+    pixels: PixelInputs, shape: tuple[int, ...], values: jax.Array, masks: jax.Array
+) -> jax.Array:
+    """Return rows x height x width x (channels + 1): the shown pixels, then their mask."""
+    shown = pixels.spread(masks).reshape(-1, *shape)[..., :1]
+    return jnp.concatenate([values.reshape(-1, *shape) * shown, shown], axis=-1)
+
+
+class ConvNet(eqx.Module):
+    """A 4 x 4 convolution of stride 4, then 3 x 3 ones of stride 2, and a dense head."""
+
+    pixels: PixelInputs
+    stem: Dense
+    convolutions: tuple[Dense, ...]
+    head: MLP
+    shape: tuple[int, ...] = eqx.field(static=True)
+
+    @classmethod
+    def random(
+        cls, rng: np.random.Generator, pixels: PixelInputs, shape: tuple[int, ...], n_out: int
+    ) -> "ConvNet":
+        """Draw as many layers as it takes to shrink an image of ``shape`` to 4 x 4 or less."""
+        height, width = -(-shape[0] // 4), -(-shape[1] // 4)
+        stem = Dense.random(rng, 16 * (shape[2] + 1), _CHANNELS[0])
+        convolutions: list[Dense] = []
+        channels = _CHANNELS[0]
+        while max(height, width) > _LAST_SIDE or not convolutions:
+            following = _CHANNELS[min(len(convolutions) + 1, len(_CHANNELS) - 1)]
+            convolutions.append(Dense.random(rng, 9 * channels, following))
+            height, width, channels = -(-height // 2), -(-width // 2), following
+        head = MLP.random(rng, [height * width * channels, 64, n_out], last_gain=0.1)
+        return cls(pixels, stem, tuple(convolutions), head, shape)
+
+    def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
+        images = masked_images(self.pixels, self.shape, values, masks)
+        hidden = jax.nn.silu(self.stem(_tiles(images, 4)))
+        for convolution in self.convolutions:
+            hidden = jax.nn.silu(convolution(_windows(hidden)))
+        return self.head(hidden.reshape(len(hidden), -1))
+
+
+# Convolutions are written as matrix products, which XLA runs far faster inside a CPU loop.
+def _tiles(images: Any, side: int) -> jax.Array:
+    count, height, width, _ = images.shape
+    images = jnp.pad(images, ((0, 0), (0, -height % side), (0, -width % side), (0, 0)))
+    rows, columns = images.shape[1] // side, images.shape[2] // side
+    tiles = images.reshape(count, rows, side, columns, -1).transpose(0, 1, 3, 2, 4)
+    return tiles.reshape(count, rows, columns, -1)
+
+
+def _windows(images: Any) -> jax.Array:
+    _, height, width, _ = images.shape
+    padded = jnp.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    shifts = [(down, across) for down in range(3) for across in range(3)]
+    return jnp.concatenate(
+        [padded[:, i : i + height : 2, j : j + width : 2] for i, j in shifts], -1
+    )
