@@ -8,6 +8,8 @@ from suffice.data.lazy import lazy_exports
 if TYPE_CHECKING:
     from suffice.auditing.audit import audit
     from suffice.auditing.result import AuditResult
+    from suffice.data.files.read import read_table
+    from suffice.data.images import read_images
     from suffice.explanation.evalx import EvalX
     from suffice.explanation.explanation import Explanation
     from suffice.explanation.realx import RealX
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
     from suffice.selection.autoencoder import AutoencoderSelector
     from suffice.selection.column_selector import ColumnSelector
     from suffice.selection.core_rows import CoreRows
+    from suffice.selection.genes import select_genes
     from suffice.selection.stability import stability
+    from suffice.selection.stability_result import StabilityResult
     from suffice.storage.model_file import load, save
 
 __version__ = "0.1.0"
@@ -32,11 +36,15 @@ __all__ = [
     "Notice",
     "RealX",
     "SequentialExplainer",
+    "StabilityResult",
     "TrainingError",
     "audit",
     "load",
+    "read_images",
+    "read_table",
     "report",
     "save",
+    "select_genes",
     "stability",
 ]
 
@@ -52,8 +60,12 @@ __getattr__ = lazy_exports(
         "Explanation": "suffice.explanation.explanation",
         "RealX": "suffice.explanation.realx",
         "SequentialExplainer": "suffice.explanation.sequential",
+        "StabilityResult": "suffice.selection.stability_result",
         "audit": "suffice.auditing.audit",
         "load": "suffice.storage.model_file",
+        "read_images": "suffice.data.images",
+        "read_table": "suffice.data.files.read",
+        "select_genes": "suffice.selection.genes",
         "report": "suffice.reporting.report",
         "save": "suffice.storage.model_file",
         "stability": "suffice.selection.stability",

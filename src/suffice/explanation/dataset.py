@@ -1,0 +1,147 @@
+"""From the caller's X and y to encoded rows that can be split and trained on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.errors import InputError, listing, notify
+from suffice.data.splits import holdout, subject_codes
+from suffice.data.table import take_rows
+from suffice.data.target import Target
+from suffice.explanation.outcome import Outcome
+from suffice.explanation.predictor import Problem, Rows
+from suffice.explanation.settings import Settings, check_number, fit_space
+from suffice.explanation.spaces.space import Space
+from suffice.explanation.wrapped import call_model
+
+_LEAST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that have a target. ``kept`` holds their positions in the caller's X."""
+
+    space: Space
+    outcome: Outcome
+    rows: Rows
+    kept: NDArray[np.intp]
+    n_given: int
+    groups: NDArray[np.intp] | None
+    settings: Settings
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, groups: Any, settings: Settings, space: Space | None = None
+    ) -> "Dataset":
+        """Encode X, in ``space`` if one is given, and y or the outputs of ``settings.model``."""
+        check_number("effort", settings.effort, 0)
+        space = space or fit_space(X, settings)
+        values = space.encode(X)
+        target, codes, probabilities = _read_target(X, y, settings, space)
+        if len(codes) != len(values):
+            raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
+        check_threshold(settings.decision_threshold, target)
+        kept = np.flatnonzero(~np.isnan(codes))
+        if len(kept) < len(codes):
+            notify(f"Dropped {len(codes) - len(kept):,} rows that have no target.")
+        if len(kept) < _LEAST_ROWS:
+            raise InputError(
+                f"There are too few rows to hold any out: n_samples = {len(kept)}, and at least "
+                f"{_LEAST_ROWS} are needed."
+            )
+        subjects = None if groups is None else subject_codes(groups, len(codes))[kept]
+        n_given, values, codes = len(codes), values[kept], codes[kept]
+        _warn_of_rare_classes(target, codes)
+        outcome = Outcome.fit(target, codes)
+        labels = (
+            outcome.labels(codes)
+            if probabilities is None
+            else probabilities[kept].astype(np.float32)
+        )
+        return cls(
+            space,
+            outcome,
+            Rows(values, space.available(values), labels, codes),
+            kept,
+            n_given,
+            subjects,
+            settings,
+        )
+
+    @property
+    def strata(self) -> NDArray[np.intp]:
+        """Classes, or fifths of a regression's range, for splits to share out evenly."""
+        codes = self.rows.codes
+        if self.outcome.is_regression:
+            return np.searchsorted(np.quantile(codes, [0.2, 0.4, 0.6, 0.8]), codes)
+        return codes.astype(np.intp)
+
+    def split(
+        self, seed: int, within: NDArray[np.intp] | None = None
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Split the rows, or those ``within``, into training and validation rows."""
+        within = np.arange(len(self.rows)) if within is None else within
+        share = np.clip(1000 / len(within), 0.05, 0.15)
+        groups = None if self.groups is None else self.groups[within]
+        if groups is not None and len(np.unique(groups)) < 2:
+            groups = None  # These rows only decide when to stop, so one subject may share them.
+        train, validation = holdout(
+            len(within), share, seed, strata=self.strata[within], groups=groups
+        )
+        return np.random.default_rng(seed).permutation(within[train]), within[validation]
+
+    def problem(self, train: NDArray[np.intp], validation: NDArray[np.intp]) -> Problem:
+        """Gather what training on these rows needs."""
+        rows, settings = self.rows, self.settings
+        return Problem(
+            self.space,
+            self.outcome,
+            rows[train],
+            rows[validation],
+            settings.effort,
+            settings.network,
+        )
+
+    def times(self, time: Any) -> Any:
+        """Cut the times of the caller's rows down to those that were kept."""
+        if time is not None and len(time) != self.n_given:
+            raise InputError(f"time has {len(time):,} values for {self.n_given:,} rows.")
+        return None if time is None else take_rows(time, self.kept)
+
+
+def _warn_of_rare_classes(target: Target, codes: NDArray[np.float64]) -> None:
+    if target.task == "classification":
+        rare = np.bincount(codes.astype(int), minlength=len(target.classes)) < 5
+        if rare.any():
+            notify(
+                f"These classes have fewer than 5 rows, too few to learn: {listing(target.classes[rare])}."
+            )
+
+
+def check_threshold(threshold: Any, target: Target) -> None:
+    """Raise unless ``threshold`` is None, or a probability for a classification."""
+    if threshold is not None:
+        check_number("decision_threshold", threshold, 0, 1)
+        if target.task == "regression":
+            raise InputError(
+                "decision_threshold is for classification, but the target is a number."
+            )
+
+
+def _read_target(
+    X: Any, y: Any, settings: Settings, space: Space
+) -> tuple[Target, NDArray[np.float64], NDArray[np.float64] | None]:
+    if settings.model is None:
+        target = Target.infer(y, settings.task, settings.positive)
+        return target, target.encode(y), None
+    # Beside a model, y only names the classes of a function that has no names of its own.
+    names = (
+        None
+        if y is None or hasattr(settings.model, "classes_")
+        else Target.infer(y, settings.task).classes
+    )
+    outputs = call_model(settings.model, X, space, settings.task, names)
+    target = outputs.target(settings.task, settings.positive)
+    return target, target.encode(outputs.decisions), outputs.probabilities

@@ -1,0 +1,111 @@
+"""What ``EvalX`` and the explainers share as scikit-learn estimators."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.data.errors import InputError
+from suffice.data.splits import draw_seed
+from suffice.explanation.dataset import Dataset, check_threshold
+from suffice.explanation.giveaways import warn_of_giveaways
+from suffice.explanation.predictor import Predictor, Problem, outputs
+from suffice.explanation.settings import Settings
+from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.table import TableSpace
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MaskedEstimator(Settings, BaseEstimator):
+    """An estimator that predicts from some of a row's features. Subclasses write ``_train``."""
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn from X, a table, images or sentences, and from y or the outputs of ``model``.
+
+        ``groups`` names each row's subject, so that validation rows come from other subjects.
+        """
+        dataset = Dataset.of(X, y, groups, self)
+        warn_of_giveaways(dataset)
+        return self._fit_rows(dataset, None)
+
+    def _fit_rows(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
+        """Fit on some rows of a data set that is already encoded, or on all."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        seed = draw_seed(self.random_state)
+        problem = dataset.problem(*dataset.split(seed, rows))
+        self.predictor_ = self._train(problem, np.random.default_rng(seed))
+        self.space_, self.outcome_ = dataset.space, dataset.outcome
+        self.task_ = self.outcome_.target.task
+        self.features_ = list(self.space_.features.names)
+        self.n_features_in_ = len(self.space_.features.owner)
+        if not self.outcome_.is_regression:
+            self.classes_ = self.outcome_.target.classes
+        if isinstance(self.space_, TableSpace):
+            self.schema_ = self.space_.schema
+            if self.schema_.named:
+                self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+        return self
+
+    def _train(self, problem: Problem, rng: np.random.Generator) -> Predictor:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Any:
+        """Predict a class or a value for each row."""
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
+        predictions = self.predict(X)
+        target = self.outcome_.target
+        codes = target.encode(y)
+        known = ~np.isnan(codes)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        measure = r2_score if self.outcome_.is_regression else accuracy_score
+        return float(
+            measure(codes[known], target.encode(predictions)[known], sample_weight=weights)
+        )
+
+    def _encode(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        check_threshold(self.decision_threshold, self.outcome_.target)
+        return self.space_.encode(X)
+
+    def _estimates(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
+        return self.outcome_.estimates(outputs(self.predictor_, values, masks))
+
+    def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
+        decisions = self.outcome_.decisions(estimates, self.decision_threshold)
+        return decisions if self.outcome_.is_regression else self.classes_[decisions]
+
+    def _may_classify(self) -> bool:
+        return getattr(self, "task_", self.task) != "regression"
+
+    def _require_classes(self) -> None:
+        if self.outcome_.is_regression:
+            raise InputError("This needs classes, but the target is a number.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "outcome_")
+
+    def __sklearn_clone__(self) -> Self:
+        """Clone the arguments, but keep the fitted ``model`` and the ``network`` as they are."""
+        kept = {"model": self.model, "network": self.network}
+        others = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in kept}
+        return type(self)(**clone(others, safe=False), **kept)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.model is None
+        task = getattr(self, "task_", self.task)
+        if task == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif task == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags

@@ -1,0 +1,146 @@
+"""The surface that every explainer shares."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.data.errors import InputError
+from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.explanation import Explanation
+from suffice.explanation.partitions import is_dask, map_partitions
+from suffice.explanation.predictor import Problem, Rows
+from suffice.explanation.scores import DecisionReport
+from suffice.explanation.spaces.space import Masks
+from suffice.explanation.terms import Terms
+from suffice.explanation.wrapped import call_model
+
+
+class Choice(NamedTuple):
+    """Each row's mask; its chosen features in order, -1 after the last; and why it stopped."""
+
+    masks: Masks
+    order: NDArray[np.intp]
+    stops: NDArray[np.str_]
+
+
+@dataclass(repr=False, eq=False)
+class Explainer(MaskedEstimator):
+    """Chooses features for each row, and predicts from them. Subclasses write ``_choose``."""
+
+    budget: float | None = None
+    _: KW_ONLY
+    costs: Any = None
+    include: Any = None
+    exclude: Any = None
+
+    if TYPE_CHECKING:
+        terms_: Terms = field(init=False)
+        budget_: float | None = field(init=False)
+
+    def select(self, X: Any) -> Any:
+        """Mark each row's selected features.
+
+        The result is rows x original columns for a table, rows x height x width for images,
+        and rows x word positions for text. A Dask collection gives a lazy array.
+        """
+        if is_dask(X):
+            check_is_fitted(self)
+            none = np.zeros((1, len(self.features_)), dtype=bool)
+            return map_partitions(self.select, X, self.space_.export_masks(none, X).shape[1:], bool)
+        masks = self._feature_masks(self._encode(X))
+        return self.space_.export_masks(masks, X)
+
+    def predict(self, X: Any) -> Any:
+        """Predict each row's class or value from its selected features alone."""
+        if is_dask(X):
+            check_is_fitted(self)
+            dtype = float if self.outcome_.is_regression else self.classes_.dtype
+            return map_partitions(self.predict, X, (), dtype)
+        return self._decide(self._from_selected(self._encode(X)))
+
+    @available_if(MaskedEstimator._may_classify)
+    def predict_proba(self, X: Any) -> Any:
+        """Return rows x classes probabilities, from the selected features alone."""
+        if is_dask(X):
+            check_is_fitted(self)
+            return map_partitions(self.predict_proba, X, self.classes_.shape, float)
+        return self._from_selected(self._encode(X))
+
+    def explain(self, X: Any) -> Explanation:
+        """Return each row's features and values, with the prediction after each.
+
+        Included features come first. With ``model=``, its own output stands beside each row.
+        """
+        values = self._encode(X)
+        choice = self._choose(values)
+        included = np.flatnonzero(self.terms_.included)
+        order = np.hstack([np.where(choice.masks[:, included], included, -1), choice.order])
+        before, after, last = self._course(values, order)
+        rows, steps = np.nonzero(order >= 0)
+        features = order[rows, steps]
+        model = None
+        if self.model is not None:
+            model = call_model(self.model, X, self.space_, self.task_, self.outcome_.target.classes)
+        return Explanation(
+            self._decide(last),
+            self.space_.export_masks(choice.masks, X),
+            choice.stops,
+            self.outcome_,
+            self.space_,
+            np.bincount(rows, minlength=len(values)),
+            features,
+            self.space_.raw_values(X, rows, features),
+            before,
+            after,
+            model,
+        )
+
+    def decision_report(self, X: Any, y: Any) -> DecisionReport:
+        """Measure calibration, sensitivity and specificity on rows that were not fitted on."""
+        values = self._encode(X)
+        self._require_classes()
+        codes = self.outcome_.target.encode(y)
+        if len(codes) != len(values):
+            raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
+        values, codes = values[~np.isnan(codes)], codes[~np.isnan(codes)]
+        rows = Rows(values, self.space_.available(values), self.outcome_.labels(codes), codes)
+        return DecisionReport.of(
+            self.outcome_, self._from_selected(values), rows, self.decision_threshold
+        )
+
+    def _feature_masks(self, values: NDArray[Any]) -> Masks:
+        """Return rows x features masks for rows that are already encoded."""
+        return self._choose(values).masks
+
+    def _choose(self, values: NDArray[Any]) -> Choice:
+        raise NotImplementedError
+
+    def _read_terms(self, problem: Problem) -> Terms:
+        terms = Terms.of(problem.space.features, self.costs, self.include, self.exclude)
+        if self.budget is not None:
+            terms.check_budget(self.budget)
+        return terms
+
+    def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        return self._estimates(values, self._feature_masks(values))
+
+    def _course(
+        self, values: NDArray[Any], order: NDArray[np.intp]
+    ) -> tuple[NDArray[np.float64], ...]:
+        """Return the estimates before any feature, after every reveal row by row, and at the end."""
+        made = order >= 0
+        slot = np.cumsum(made).reshape(made.shape) - 1
+        masks = np.zeros((len(values), len(self.features_)), dtype=bool)
+        before = self._estimates(values, masks)
+        last, after = before.copy(), np.empty((made.sum(), *before.shape[1:]))
+        for step in np.flatnonzero(made.any(axis=0)):
+            rows = np.flatnonzero(made[:, step])
+            masks[rows, order[rows, step]] = True
+            last[rows] = after[slot[rows, step]] = self._estimates(
+                values.take(rows, axis=0), masks.take(rows, axis=0)
+            )
+        return before, after, last

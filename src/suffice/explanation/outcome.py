@@ -1,0 +1,100 @@
+"""Treat every target as a distribution over a few levels, so that one loss serves all.
+
+The levels of a classification are its classes. Those of a regression are knots along the
+target's range: a value is shared between the two knots around it so that its mean is exact.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from suffice.data.target import Target
+from suffice.neural.training import Constant
+
+_KNOTS = 24
+
+
+class Head(Constant):
+    """Turn a network's outputs into log probabilities of the levels.
+
+    Outputs of zero give the ``prior``. For a regression, the outputs are the natural parameters
+    of a bell curve over the knots' ``places``, and then a small free term for each knot.
+    """
+
+    prior: Any
+    places: Any
+
+    @property
+    def n_inputs(self) -> int:
+        """How many outputs the network needs."""
+        return len(self.prior) + (0 if self.places is None else 2)
+
+    def __call__(self, outputs: jax.Array) -> jax.Array:
+        if self.places is None:
+            return jax.nn.log_softmax(self.prior + outputs)
+        middle, sharpness = outputs[:, :1], jnp.exp(jnp.minimum(outputs[:, 1:2] - 1, 5))
+        bell = -sharpness * (self.places - middle) ** 2 + jnp.exp(-1.0) * self.places**2
+        return jax.nn.log_softmax(self.prior + bell + 0.3 * outputs[:, 2:])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A target and its levels. ``knots`` is empty for a classification."""
+
+    target: Target
+    knots: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, target: Target, codes: NDArray[np.float64]) -> "Outcome":
+        """Place the knots of a regression, closer together where values are common."""
+        if target.task == "classification":
+            return cls(target, np.array([]))
+        distinct = np.unique(codes)
+        levels = [0, *ndtr(np.linspace(-2.2, 2.2, _KNOTS - 2)), 1]
+        knots = np.unique(np.quantile(codes, levels, method="nearest"))
+        if len(knots) < _KNOTS // 2:
+            knots = np.union1d(knots, np.quantile(distinct, levels[::2] + [1], method="nearest"))
+        return cls(target, knots)
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the levels are knots."""
+        return len(self.knots) > 0
+
+    def labels(self, codes: NDArray[np.float64]) -> NDArray[np.float32]:
+        """Turn class indices or values into rows x levels distributions."""
+        if not self.is_regression:
+            return np.eye(len(self.target.classes), dtype=np.float32)[codes.astype(int)]
+        places = np.interp(codes, self.knots, np.arange(len(self.knots)))
+        return np.maximum(0, 1 - abs(places[:, None] - np.arange(len(self.knots))), dtype="f")
+
+    def head(self, labels: NDArray[np.float32]) -> Head:
+        """Make the head for a predictor that will be trained on these labels."""
+        counts = labels.sum(axis=0, dtype=np.float64) + 0.5
+        prior = np.log(counts / counts.sum()).astype(np.float32)
+        places = np.linspace(-2.4, 2.4, len(prior), dtype=np.float32)
+        return Head(prior, places if self.is_regression else None)
+
+    def estimates(self, log_probabilities: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Return class probabilities along the last axis, or the means of a regression."""
+        probabilities = np.exp(log_probabilities.astype(np.float64))
+        probabilities /= probabilities.sum(axis=-1, keepdims=True)
+        return (probabilities * self.knots).sum(axis=-1) if self.is_regression else probabilities
+
+    def decisions(self, estimates: NDArray[np.float64], threshold: float | None = None) -> Any:
+        """Return class indices, or a regression's estimates as they are.
+
+        With a ``threshold``, the positive class is chosen when its probability reaches it.
+        """
+        if self.is_regression:
+            return estimates
+        if threshold is None:
+            return estimates.argmax(axis=-1)
+        positive = self.target.positive
+        others = np.where(np.arange(estimates.shape[-1]) == positive, -1, estimates)
+        return np.where(estimates[..., positive] >= threshold, positive, others.argmax(axis=-1))

@@ -1,0 +1,44 @@
+"""Map a fitted explainer over the partitions of a Dask array or frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def is_dask(X: Any) -> bool:
+    """Whether X is a lazy Dask collection."""
+    return hasattr(X, "__dask_graph__") and hasattr(X, "npartitions")
+
+
+def map_partitions(
+    method: Callable[[Any], Any], X: Any, row_shape: tuple[int, ...], dtype: Any
+) -> Any:
+    """Return a lazy array of ``method`` on each run of rows. One row's result has ``row_shape``."""
+    import dask
+    import dask.array as da
+
+    if isinstance(X, da.Array):
+        X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+        parts, lengths = X.to_delayed().ravel(), X.chunks[0]
+    else:
+        parts, lengths = X.to_delayed(), [np.nan] * X.npartitions
+    empty = np.empty((0, *row_shape), dtype)
+    # One task holds the explainer, so that it is sent to each worker once.
+    shared = dask.delayed(_Holder(method), traverse=False)
+    blocks = [
+        da.from_delayed(dask.delayed(_apply)(shared, part, empty), (length, *row_shape), meta=empty)
+        for part, length in zip(parts, lengths, strict=True)
+    ]
+    return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
+class _Holder:
+    """Keeps Dask from taking an explainer, which is a dataclass, apart into its arguments."""
+
+    def __init__(self, method: Callable[[Any], Any]) -> None:
+        self.method = method
+
+
+def _apply(holder: _Holder, part: Any, empty: Any) -> Any:
+    return holder.method(part) if len(part) else empty

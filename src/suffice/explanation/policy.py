@@ -1,0 +1,125 @@
+"""The sequential policy, and the walk in which it reveals features one at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.spaces.space import Masks
+from suffice.neural.chunks import by_chunks, on_device
+from suffice.neural.training import Constant
+
+# Penalties are shares of the information that all features together hold.
+LEAST_PENALTY, MOST_PENALTY = 0.004, 0.5
+
+
+class Prices(Constant):
+    """Each feature's cost, relative to the mean, and the nats that all features hold."""
+
+    costs: Any
+    information: Any
+
+
+class Policy(eqx.Module):
+    """Predicts the worth of revealing each feature and then carrying on, from shown values only.
+
+    Worth is the information gained, less the penalty for the features that follow, as a share
+    of the information in all features.
+    """
+
+    network: Any
+    prices: Prices
+
+    def worth(self, values: jax.Array, masks: jax.Array, penalty: jax.Array) -> jax.Array:
+        """Return rows x features worths. ``penalty`` has one value a row."""
+        learned = jnp.minimum(penalty, MOST_PENALTY)
+        context = jnp.log(learned / np.sqrt(LEAST_PENALTY * MOST_PENALTY)) / 1.5
+        return jnp.exp(jnp.minimum(self.network(values, masks.astype("float32"), context) - 3, 3))
+
+    def gains(self, values: Any, masks: Any, allowed: Any, penalty: Any) -> jax.Array:
+        """Return each feature's worth less its own price, or -inf if it cannot be revealed."""
+        net = self.worth(values, masks, penalty) - penalty[:, None] * self.prices.costs
+        return jnp.where(allowed & ~masks, net, -jnp.inf)
+
+
+_gains = jax.jit(Policy.gains)
+
+
+def net_gains(
+    policy: Policy, values: NDArray[Any], masks: Masks, allowed: Masks, penalty: Any
+) -> NDArray[np.float32]:
+    """Apply ``Policy.gains`` to any number of rows."""
+    penalties = np.broadcast_to(np.float32(penalty), len(values))
+    return by_chunks(_gains, policy, values, masks, allowed, penalties)
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Where a walk went: rows x steps features, -1 after the last; their gains; the last masks."""
+
+    order: NDArray[np.intp]
+    gains: NDArray[np.float32]
+    masks: Masks
+
+
+Rule = Callable[[int, NDArray[np.intp], NDArray[np.float32], Masks], NDArray[np.bool_]]
+
+
+def while_gaining(step: int, rows: Any, gains: NDArray[np.float32], masks: Masks) -> Any:
+    """The policy's own rule: carry on while the best net gain is positive."""
+    return gains > 0
+
+
+def to_the_end(step: int, rows: Any, gains: NDArray[np.float32], masks: Masks) -> Any:
+    """Carry on while any feature is left."""
+    return np.ones(len(rows), dtype=bool)
+
+
+def walk(
+    policy: Policy,
+    values: NDArray[Any],
+    start: Masks,
+    allowed: Masks,
+    penalty: Any,
+    steps: int,
+    carry_on: Rule,
+) -> Paths:
+    """Reveal each row's best feature, for at most ``steps`` steps and while ``carry_on`` says so.
+
+    ``carry_on(step, rows, best gains, masks)`` is given the rows that are still walking.
+    """
+    count = len(values)
+    policy, masks = on_device(policy), start.copy()
+    order = np.full((count, steps), -1, dtype=np.intp)
+    gains = np.full((count, steps), -np.inf, dtype=np.float32)
+    penalties = np.broadcast_to(np.float32(penalty), count)
+    rows = np.arange(count)
+    for step in range(steps):
+        shown = masks.take(rows, axis=0)
+        net = net_gains(
+            policy, values.take(rows, axis=0), shown, allowed.take(rows, axis=0), penalties[rows]
+        )
+        best = net.argmax(axis=1)
+        gain = net[np.arange(len(rows)), best]
+        going = np.isfinite(gain) & carry_on(step, rows, gain, shown)
+        rows, best = rows[going], best[going]
+        if len(rows) == 0:
+            break
+        masks[rows, best] = True
+        order[rows, step], gains[rows, step] = best, gain[going]
+    return Paths(order, gains, masks)
+
+
+def prefixes(start: Masks, order: NDArray[np.intp], lengths: NDArray[np.integer] | int) -> Masks:
+    """Return the masks after the first ``lengths`` reveals of each row."""
+    masks = start.copy()
+    rows, steps = np.nonzero(
+        (order >= 0) & (np.arange(order.shape[1]) < np.reshape(lengths, (-1, 1)))
+    )
+    masks[rows, order[rows, steps]] = True
+    return masks

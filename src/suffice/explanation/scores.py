@@ -1,0 +1,113 @@
+"""Scores of predictions, under row weights so that a bootstrap needs to sort only once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.outcome import Outcome
+from suffice.explanation.predictor import Rows
+
+Weights = NDArray[np.float64]
+Scorer = Callable[[Weights], float]
+
+
+def scorer(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> Scorer:
+    """Make R² for values, or for probabilities the AUROC of each class against the rest, averaged.
+
+    Classes with no weight are left out. A score that is undefined is NaN.
+    """
+    if estimates.ndim == 1:
+        return lambda weights: _r2(estimates, codes, weights)
+    classes = [1] if estimates.shape[1] == 2 else range(estimates.shape[1])
+    ranked = [(np.unique(estimates[:, k], return_inverse=True)[1], codes == k) for k in classes]
+
+    def mean_auroc(weights: Weights) -> float:
+        areas = [area for pair in ranked if not np.isnan(area := _auroc(*pair, weights))]
+        return float(np.mean(areas)) if areas else np.nan
+
+    return mean_auroc
+
+
+def score(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> float:
+    """Score all rows alike. See ``scorer``."""
+    return scorer(estimates, codes)(np.ones(len(codes)))
+
+
+def first_close(scores: list[float], full: float, regression: bool) -> int:
+    """Find the first score that gives up at most 2% of the way from chance to ``full``.
+
+    If none does, the best one is taken.
+    """
+    needed = full - 0.02 * abs(full - (0 if regression else 0.5))
+    close = np.array(scores) >= needed
+    return int(np.argmax(close if close.any() else np.nan_to_num(scores, nan=-np.inf)))
+
+
+def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Weights) -> float:
+    hits, others = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
+    pairs = hits.sum() * others.sum()
+    return float((hits * (np.cumsum(others) - others / 2)).sum() / pairs) if pairs else np.nan
+
+
+def _r2(estimates: NDArray[np.float64], codes: NDArray[np.float64], weights: Weights) -> float:
+    total = (weights * (codes - np.average(codes, weights=weights)) ** 2).sum()
+    return float(1 - (weights * (codes - estimates) ** 2).sum() / total) if total else np.nan
+
+
+@dataclass(frozen=True)
+class DecisionReport:
+    """How good a classifier's decisions and risks are, for the ``positive`` class.
+
+    ``calibration`` has a (mean risk, observed rate, rows) triple for each tenth of the risks, and
+    ``calibration_error`` is the mean distance between the first two. ``recall`` maps each class
+    to the share of its rows that were decided so; against a model, that is the agreement.
+    """
+
+    positive: Any
+    threshold: float | None
+    accuracy: float
+    sensitivity: float
+    specificity: float
+    calibration_error: float
+    calibration: list[tuple[float, float, int]]
+    recall: dict[Any, float]
+    rows: dict[Any, int]
+
+    @classmethod
+    def of(
+        cls, outcome: Outcome, estimates: NDArray[np.float64], rows: Rows, threshold: float | None
+    ) -> "DecisionReport":
+        """Compare the class probabilities in ``estimates`` with the targets of ``rows``."""
+        positive, names, codes = (
+            outcome.target.positive,
+            outcome.target.classes.tolist(),
+            rows.codes,
+        )
+        decisions = outcome.decisions(estimates, threshold)
+        risks, observed, right = (
+            estimates[:, positive],
+            rows.labels[:, positive],
+            decisions == codes,
+        )
+        tenth = np.searchsorted(np.quantile(risks, np.linspace(0.1, 0.9, 9)), risks)
+        bins = [tenth == t for t in np.unique(tenth)]
+        calibration = [(_mean(risks[b]), _mean(observed[b]), int(b.sum())) for b in bins]
+        return cls(
+            positive=names[positive],
+            threshold=threshold,
+            accuracy=_mean(right),
+            sensitivity=_mean(right[codes == positive]),
+            specificity=_mean(decisions[codes != positive] != positive),
+            calibration_error=sum(abs(risk - rate) * n for risk, rate, n in calibration)
+            / len(risks),
+            calibration=calibration,
+            recall={name: _mean(right[codes == k]) for k, name in enumerate(names)},
+            rows={name: int((codes == k).sum()) for k, name in enumerate(names)},
+        )
+
+
+def _mean(values: NDArray[Any]) -> float:
+    return float(values.mean()) if len(values) else np.nan

@@ -1,0 +1,1 @@
+"""One idea of a feature, for tables, images and sentences alike."""

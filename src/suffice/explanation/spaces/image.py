@@ -1,0 +1,128 @@
+"""Pixels or square patches as features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.errors import InputError
+from suffice.data.features import Features
+from suffice.data.images import as_images
+from suffice.explanation.spaces.space import Masks, Plan, Space
+from suffice.neural.convolution import ConvNet
+from suffice.neural.custom import Custom
+from suffice.neural.masked import MaskedMLP, PixelInputs
+
+_PATCHES_A_SIDE = 7
+
+
+@dataclass(frozen=True)
+class ImageSpace(Space):
+    """Images of ``shape`` (height, width, channels), cut into patches from the top left.
+
+    Values are centred on the training images' mean and share one scale. No image is scaled by
+    its own brightness, since that would let hidden pixels show through.
+    """
+
+    shape: tuple[int, ...]
+    patch_size: int
+    features: Features
+    centre: NDArray[np.float32]
+    scale: float
+    spread: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, X: Any, shape: tuple[int, ...] | None, patch_size: int | None) -> "ImageSpace":
+        """Cut the images into patches, by default about seven a side."""
+        images = as_images(X, shape)
+        _, height, width, _ = images.shape
+        size = -(-max(height, width) // _PATCHES_A_SIDE) if patch_size is None else patch_size
+        if not isinstance(size, int | np.integer) or not 1 <= size < max(height, width):
+            raise InputError(
+                f"patch_size is {size!r}. Give a whole number from 1 to {max(height, width) - 1}."
+            )
+        rows, columns = np.indices((height, width)).reshape(2, -1)
+        owner = rows // size * -(-width // size) + columns // size
+        pixels = tuple(f"pixel({row}, {column})" for row, column in zip(rows, columns, strict=True))
+        corners = np.unique(owner, return_index=True)[1]
+        names = tuple(
+            pixels[j].replace("pixel", "patch") if size > 1 else pixels[j] for j in corners
+        )
+        sample = images[:: max(1, len(images) // 4096)].astype(np.float32)
+        variance = sample.var(axis=0).mean(axis=-1).ravel()
+        spread = np.bincount(owner, variance) / np.bincount(owner)
+        scale = float(np.sqrt(variance.max())) or 1.0
+        features = Features(names, pixels, owner)
+        return cls(
+            images.shape[1:],
+            int(size),
+            features,
+            sample.mean(axis=0).ravel(),
+            scale,
+            spread.astype(np.float32),
+        )
+
+    def encode(self, X: Any) -> NDArray[np.float32]:
+        values = as_images(X, self.shape).reshape(-1, len(self.centre)).astype(np.float32)
+        values -= self.centre
+        values /= self.scale
+        return values
+
+    def raw_values(self, X: Any, rows: NDArray[np.intp], features: NDArray[np.intp]) -> list[Any]:
+        """A patch's value is its mean, over channels too."""
+        images = as_images(X, self.shape).reshape(-1, len(self.features.owner), self.shape[2])
+        result = np.empty(len(rows))
+        for feature in np.unique(features):
+            asked = features == feature
+            result[asked] = images[np.ix_(rows[asked], self.features.columns(feature))].mean(
+                axis=(1, 2)
+            )
+        return result.tolist()
+
+    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> Any:
+        """Patches get a convolutional network. Scattered pixels are better served by an MLP."""
+        if custom is not None:
+            return Custom.around(rng, custom, self._pixels(), self.shape, n_out)
+        if self.patch_size > 1:
+            return ConvNet.random(rng, self._pixels(), self.shape, n_out)
+        return MaskedMLP.random(
+            rng,
+            self._pixels(),
+            len(self.features),
+            [384, 256, 256, n_out],
+        )
+
+    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> MaskedMLP:
+        count = len(self.features)
+        if isinstance(predictor_network, MaskedMLP):
+            return predictor_network.with_new_outputs(rng, count)
+        width = 64 if count <= 64 else 256
+        return MaskedMLP.random(rng, self._pixels(), count, [width, width, count])
+
+    def plan(self) -> Plan:
+        if self.patch_size > 1:
+            return Plan(80, 1000, 5000, 64, 3e-3, 0.1)
+        return Plan(200, 1000, 7000, 512, 2.5e-3, 0.1)
+
+    def salience(self) -> NDArray[np.float32]:
+        """Pixels that hardly vary, such as a blank border, are shown less often."""
+        weights = self.spread / (self.spread.mean() or 1) + 0.02
+        return (weights / weights.mean()).astype(np.float32)
+
+    def export_masks(self, masks: Masks, X: Any) -> Masks:
+        """Return rows x height x width, or one mask a column if the images came as flat rows."""
+        pixels = self.features.to_columns(masks)
+        if np.ndim(X) == 2:
+            return np.repeat(pixels, self.shape[2], axis=1)
+        return pixels.reshape(len(masks), *self.shape[:2])
+
+    def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
+        if numbers[0].size == len(self.centre):
+            if numbers.ndim > 2:
+                numbers = as_images(numbers, self.shape)
+            numbers = numbers.reshape(len(numbers), -1, self.shape[2]).sum(axis=2)
+        return super().pool(numbers, X)
+
+    def _pixels(self) -> PixelInputs:
+        return PixelInputs(np.repeat(self.features.owner, self.shape[2]).astype(np.int32))

@@ -1,0 +1,158 @@
+"""Table columns, or groups of them, as features."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.column import Column
+from suffice.data.features import Features, Groups
+from suffice.data.schema import Schema
+from suffice.data.table import Labels, Table, is_frame
+from suffice.explanation.spaces.space import Masks, Plan, Space, refuse_custom
+from suffice.neural.masked import MaskedMLP, Shape, TableInputs
+
+_MOST_CATEGORIES = 64
+_LEAST_CATEGORY_ROWS = 3
+
+
+@dataclass(frozen=True)
+class TableSpace(Space):
+    """Numbers become a scaled value and a few ramps between quantiles; categories are one-hot.
+
+    ``centre`` and ``scale`` belong to the usable columns, and are NaN for categories.
+    """
+
+    schema: Schema
+    features: Features
+    centre: NDArray[np.float64]
+    scale: NDArray[np.float64]
+    inputs: TableInputs
+
+    @classmethod
+    def fit(cls, X: Any, schema: Schema, groups: Groups | None) -> "TableSpace":
+        """Learn each column's scale, quantiles and common categories from X."""
+        features = Features.of(schema.names, schema.usable, groups)
+        codes = schema.codes(X, schema.usable)
+        columns = [schema.columns[j] for j in schema.usable]
+        pairs = [_location(column, codes[:, i]) for i, column in enumerate(columns)]
+        centre, scale = np.array(pairs).T
+        values = _squash(codes, centre, scale)
+        ramps = _count_ramps(len(codes), int(np.isfinite(centre).sum()))
+        rows = [
+            (i, features.owner[j], *line)
+            for i, (j, column) in enumerate(zip(schema.usable, columns, strict=True))
+            for line in _lines(column, values[:, i], ramps)
+        ]
+        table = np.array(rows).T
+        inputs = TableInputs(*table[:3].astype(np.int32), *table[3:].astype(np.float32))
+        return cls(schema, features, centre, scale, inputs)
+
+    def encode(self, X: Any) -> NDArray[np.float32]:
+        return self.scaled(self.schema.codes(X, self.schema.usable))
+
+    def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.float32]:
+        """Turn the schema's codes of the usable columns into values."""
+        return _squash(codes, self.centre, self.scale)
+
+    def raw_values(self, X: Any, rows: NDArray[np.intp], features: NDArray[np.intp]) -> list[Any]:
+        """A group's value is a dict of its columns' values. A gap is None."""
+        table, usable = Table(X), self.schema.usable
+        sources = dict(zip(usable, self.schema.locate(table, list(usable)), strict=True))
+        result = np.empty(len(rows), dtype=object)
+        for feature in np.unique(features):
+            asked = np.flatnonzero(features == feature)
+            parts = {
+                self.schema.names[j]: _readable(
+                    self.schema.columns[j], table, sources[j], rows[asked]
+                )
+                for j in self.features.columns(feature)
+            }
+            if list(parts) == [self.features.names[feature]]:
+                result[asked] = parts[self.features.names[feature]]
+            else:
+                result[asked] = [
+                    dict(zip(parts, v, strict=True)) for v in zip(*parts.values(), strict=True)
+                ]
+        return result.tolist()
+
+    def export_masks(self, masks: Masks, X: Any) -> Masks:
+        """A frame's masks follow its own columns, in whatever order they come."""
+        return replace(self.features, owner=self.owners(X)).to_columns(masks)
+
+    def owners(self, X: Any) -> NDArray[np.intp]:
+        """Return the feature of each of X's columns, or -1 for one that is no feature."""
+        if not (self.schema.named and is_frame(X) and (table := Table(X)).named):
+            return self.features.owner
+        owner_of = dict(zip(self.schema.names, self.features.owner, strict=True))
+        return np.array([owner_of.get(name, -1) for name in table.names])
+
+    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> MaskedMLP:
+        refuse_custom(custom)
+        width = 64 if len(self.features) <= 64 else 128
+        return MaskedMLP.random(rng, self.inputs, len(self.features), [width, width, n_out])
+
+    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> MaskedMLP:
+        return self.network(rng, len(self.features))
+
+    def plan(self) -> Plan:
+        return Plan(80, 1000, 4000, 256, 1e-2, 0.05)
+
+
+def _location(column: Column, codes: NDArray[np.floating]) -> tuple[float, float]:
+    """Find a centre and a scale that a few extreme values do not move."""
+    if column.kind == "categorical":
+        return np.nan, np.nan
+    present = codes[~np.isnan(codes)].astype(np.float64)
+    if len(present) == 0:
+        return 0.0, 1.0
+    inner = np.clip(present, *np.quantile(present, [0.01, 0.99]))
+    return float(inner.mean()), float(inner.std() or present.std() or 1.0)
+
+
+def _squash(codes: NDArray[Any], centre: NDArray[Any], scale: NDArray[Any]) -> NDArray[np.float32]:
+    """Standardise the numbers, with logarithmic tails. Category indices pass unchanged."""
+    numeric = np.flatnonzero(np.isfinite(centre))
+    with np.errstate(over="ignore"):
+        values = codes.astype(np.float32, order="C")
+        standard = ((codes[:, numeric] - centre[numeric]) / (4 * scale[numeric])).astype(np.float32)
+    values[:, numeric] = 4 * np.arcsinh(standard.clip(-1e30, 1e30))
+    return values
+
+
+def _count_ramps(n_rows: int, n_numeric: int) -> int:
+    """Finer steps need more rows to learn from, and wide tables cannot afford many."""
+    return min(max(n_rows // 1500, 2), 256 // max(n_numeric, 1), 24)
+
+
+def _lines(column: Column, values: NDArray[np.float32], ramps: int) -> list[tuple[float, ...]]:
+    """List the (shape, centre, slope) of a column's inputs. See ``TableInputs``."""
+    present = values[~np.isnan(values)]
+    lines: list[tuple[float, ...]] = [(Shape.GAP, 0, 0)] if column.has_gaps else []
+    if column.kind == "categorical":
+        counts = np.bincount(present.astype(int), minlength=1)
+        common = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES])
+        enough = min(_LEAST_CATEGORY_ROWS, counts.max())
+        return lines + [(Shape.CATEGORY, code, 1) for code in common if counts[code] >= enough]
+    lines.append((Shape.LINE, 0, 1))
+    distinct = np.unique(present)
+    if ramps >= 2 and len(distinct) > 2:
+        levels = np.linspace(0, 1, ramps + 1)
+        knots = np.unique(np.quantile(present, levels, method="nearest"))
+        if len(knots) <= ramps // 2:  # A spike took most quantiles, so resolve the rest.
+            knots = np.union1d(knots, np.quantile(distinct, levels, method="nearest"))
+        lines.append((Shape.BOWL, 0, 1))
+        lines += [(Shape.RAMP, (a + b) / 2, 1 / max(b - a, 1e-20)) for a, b in pairwise(knots)]
+    return lines
+
+
+def _readable(column: Column, table: Table, source: int, rows: NDArray[np.intp]) -> NDArray[Any]:
+    raw = table.column(source)
+    if column.kind == "categorical" and isinstance(raw, Labels):
+        # An unseen category counts as a gap, but the reader should still see what it was.
+        words = [v.strip() if isinstance(v, str) else v for v in raw.values]
+        return np.array([*words, None], dtype=object)[raw.index[rows]]
+    codes = column.encode(raw)[rows]
+    return np.where(np.isnan(codes), None, column.decode(codes).astype(object))

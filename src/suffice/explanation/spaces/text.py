@@ -1,0 +1,93 @@
+"""The words of a sentence as features."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.errors import InputError, listing, notify
+from suffice.data.features import Features
+from suffice.data.text import plain_word, sentences_of, split_words
+from suffice.explanation.spaces.space import Masks, Plan, Space, refuse_custom
+from suffice.neural.words import BagOfWords, WordScorer
+
+_MOST_WORDS = 30_000
+_LENGTHS = (64, 128, 256)
+_UNKNOWN, _FIRST_WORD = 1, 2
+
+
+@dataclass(frozen=True)
+class TextSpace(Space):
+    """Feature j is the j-th word. A row's values number its words, with 0 after the last."""
+
+    column: str | None
+    vocabulary: tuple[str, ...]
+    features: Features
+
+    @classmethod
+    def fit(cls, X: Any, column: str | None) -> "TextSpace":
+        """Learn the commonest words, and make room for the longest sentence."""
+        sentences = [split_words(sentence) for sentence in sentences_of(X, column)]
+        counts = Counter(plain_word(word) for words in sentences for word in words)
+        if not counts:
+            raise InputError("The text has no words in any row.")
+        longest = max(map(len, sentences))
+        length = next((length for length in _LENGTHS if length >= longest), _LENGTHS[-1])
+        names = tuple(f"word {position + 1}" for position in range(length))
+        vocabulary = tuple(sorted(word for word, _ in counts.most_common(_MOST_WORDS)))
+        return cls(column, vocabulary, Features(names, names, np.arange(length)))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.vocabulary, _FIRST_WORD)}
+
+    def words(self, X: Any) -> list[list[str]]:
+        """Split each sentence into the words that masks refer to."""
+        return [split_words(sentence) for sentence in sentences_of(X, self.column)]
+
+    def encode(self, X: Any) -> NDArray[np.int32]:
+        sentences, length = self.words(X), len(self.features)
+        if not sentences:
+            raise InputError("There are no sentences.")
+        values = np.zeros((len(sentences), length), dtype=np.int32)
+        for row, words in zip(values, sentences, strict=True):
+            row[: len(words)] = [self._numbers.get(plain_word(w), _UNKNOWN) for w in words[:length]]
+        if empty := [row + 1 for row, words in enumerate(sentences) if not words]:
+            notify(f"These rows have no words, so nothing is shown of them: {listing(empty)}.")
+        if long := [row + 1 for row, words in enumerate(sentences) if len(words) > length]:
+            notify(f"Only the first {length} words of these rows can be shown: {listing(long)}.")
+        return values
+
+    def available(self, values: NDArray[Any]) -> Masks:
+        return values > 0
+
+    def raw_values(self, X: Any, rows: NDArray[np.intp], features: NDArray[np.intp]) -> list[Any]:
+        sentences = self.words(X)
+        return [sentences[row][position] for row, position in zip(rows, features, strict=True)]
+
+    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> BagOfWords:
+        refuse_custom(custom)
+        return BagOfWords.random(rng, len(self.vocabulary) + _FIRST_WORD, n_out)
+
+    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> WordScorer:
+        return WordScorer.from_embeddings(rng, predictor_network.embeddings)
+
+    def plan(self) -> Plan:
+        return Plan(30, 500, 6000, 128, 3e-3, 0.3)
+
+    def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
+        """Masks may have any width that covers the words that they mark."""
+        masks = numbers.reshape(len(numbers), -1).astype(np.float64)
+        lengths = np.array([len(words) for words in self.words(X)])
+        beyond = ((masks != 0) & (np.arange(masks.shape[1]) >= lengths[:, None])).any(axis=1)
+        if beyond.any():
+            row = int(np.argmax(beyond))
+            raise InputError(
+                f"The mask of row {row + 1:,} marks a word after the sentence's last, word "
+                f"{lengths[row]}. Words are split at white space, and bare punctuation is none."
+            )
+        width = len(self.features)
+        return np.pad(masks, ((0, 0), (0, max(0, width - masks.shape[1]))))[:, :width]

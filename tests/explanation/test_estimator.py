@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from sklearn.base import is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+from suffice import EvalX, RealX, SequentialExplainer
+
+
+@pytest.mark.parametrize("kind", [EvalX, RealX, SequentialExplainer])
+def test_arguments_follow_the_estimator_contract(kind):
+    for check in (
+        "no_attributes_set_in_init",
+        "get_params_invariance",
+        "set_params",
+        "estimator_cloneable",
+    ):
+        getattr(estimator_checks, f"check_{check}")(kind.__name__, kind())
+    assert is_classifier(kind(task="classification"))
+    assert is_regressor(kind(task="regression"))
+    with pytest.raises(NotFittedError):
+        kind().predict(np.zeros((2, 2)))
+
+
+def test_it_works_in_a_grid_search_and_repeats_with_its_seed():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = X[:, 0] + X[:, 1] > 0
+    pipeline = make_pipeline(
+        StandardScaler(), SequentialExplainer(task="classification", effort=0.1)
+    )
+    search = GridSearchCV(
+        pipeline, {"sequentialexplainer__budget": [1, 2]}, cv=2, scoring="roc_auc"
+    ).fit(X, y)
+    assert search.best_params_ == {"sequentialexplainer__budget": 2}
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    again = pipeline.set_params(**search.best_params_).fit(X, y)
+    np.testing.assert_array_equal(again.predict_proba(X), search.predict_proba(X))
+    np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+    assert again.predict(X).dtype == bool
