@@ -1,0 +1,110 @@
+"""Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from suffice.auditing.result import AuditResult
+from suffice.auditing.trials import Split, Trial, conclude, run_trial
+from suffice.data.splits import draw_seed, folds, holdout
+from suffice.explanation.dataset import Dataset
+from suffice.explanation.explainer import Explainer
+from suffice.explanation.frontier import CurvePoint
+from suffice.explanation.giveaways import warn_of_giveaways
+from suffice.explanation.predictor import outputs
+from suffice.explanation.scores import DecisionReport
+from suffice.explanation.sequential import SequentialExplainer
+
+_FEW_ROWS, _FOLDS = 1000, 4
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A fitted explainer, and held-out figures for it.
+
+    ``held_out`` lists the rows of X that the explainer was not fitted on. With few rows it is
+    empty: the explainer has seen them all, and the figures are cross-validated at its budget.
+    ``curve`` gives the evaluator's score at other budgets, for a sequential explainer.
+    ``decisions`` is about the explainer's own predictions.
+    """
+
+    explainer: Explainer
+    audit: AuditResult
+    held_out: NDArray[np.intp]
+    curve: list[CurvePoint]
+    decisions: DecisionReport | None
+
+
+def assess(
+    explainer: Explainer, X: Any, y: Any, groups: Any = None, time: Any = None
+) -> Assessment:
+    """Fit a clone of ``explainer``, and audit it on a fifth of the rows or by cross-validation."""
+    dataset = Dataset.of(X, y, groups, explainer)
+    warn_of_giveaways(dataset)
+    seed, count = draw_seed(explainer.random_state), len(dataset.rows)
+    how = {"strata": dataset.strata, "groups": dataset.groups}
+    splits: list[Split]
+    if time is None and count < _FEW_ROWS:
+        splits, held_out = folds(count, _FOLDS, seed, **how), np.array([], dtype=np.intp)
+        final = clone(explainer)._fit_rows(dataset, None)
+        at_budget = {} if final.budget_ is None else {"budget": final.budget_}
+        fitted = [
+            clone(explainer).set_params(**at_budget)._fit_rows(dataset, train)
+            for train, _ in splits
+        ]
+    else:
+        splits = [holdout(count, 0.2, seed, time=dataset.times(time), **how)]
+        final, held_out = (
+            clone(explainer)._fit_rows(dataset, splits[0][0]),
+            dataset.kept[splits[0][1]],
+        )
+        fitted = [final]
+    trials = [
+        run_trial(dataset, split, each._feature_masks(dataset.rows.values), seed, each.terms_)
+        for each, split in zip(fitted, splits, strict=True)
+    ]
+    return Assessment(
+        final,
+        conclude(dataset, trials, seed),
+        held_out,
+        _curve(dataset, final, fitted, trials),
+        _decisions(dataset, fitted, trials),
+    )
+
+
+def _curve(
+    dataset: Dataset, final: Explainer, fitted: list[Any], trials: list[Trial]
+) -> list[CurvePoint]:
+    if not isinstance(final, SequentialExplainer):
+        return []
+    budgets = sorted({*final.frontier_.budgets(), final.budget_})
+    masks, predictions = [], []
+    for each, trial in zip(fitted, trials, strict=True):
+        rows = dataset.rows[trial.rows]
+        masks.append(
+            each.frontier_.masks(budgets, each.policy_, each.terms_, rows, each.max_features_)
+        )
+        predictions.append([outputs(trial.evaluator, rows.values, shown) for shown in masks[-1]])
+    codes = np.concatenate([dataset.rows.codes[trial.rows] for trial in trials])
+    pooled = zip(
+        budgets, np.concatenate(masks, axis=1), np.concatenate(predictions, axis=1), strict=True
+    )
+    return [
+        CurvePoint.of(budget, shown, dataset.outcome.estimates(logs), codes)
+        for budget, shown, logs in pooled
+    ]
+
+
+def _decisions(dataset: Dataset, fitted: list[Any], trials: list[Trial]) -> DecisionReport | None:
+    if dataset.outcome.is_regression:
+        return None
+    logs = [
+        outputs(each.predictor_, dataset.rows.values[t.rows], t.masks)
+        for each, t in zip(fitted, trials, strict=True)
+    ]
+    rows = dataset.rows[np.concatenate([trial.rows for trial in trials])]
+    estimates = dataset.outcome.estimates(np.concatenate(logs))
+    return DecisionReport.of(dataset.outcome, estimates, rows, dataset.settings.decision_threshold)

@@ -1,0 +1,116 @@
+"""Audit the masks, attributions or fitted explainer of any tool."""
+
+from dataclasses import fields
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.auditing.result import AuditResult
+from suffice.auditing.trials import Split, conclude, run_trial
+from suffice.data.errors import InputError, unknown_name
+from suffice.data.splits import draw_seed, folds, holdout
+from suffice.explanation.dataset import Dataset
+from suffice.explanation.explainer import Explainer
+from suffice.explanation.explanation import Explanation
+from suffice.explanation.giveaways import warn_of_giveaways
+from suffice.explanation.given_masks import read_masks
+from suffice.explanation.settings import Settings
+
+
+def audit(
+    X: Any,
+    y: Any,
+    masks: Any,
+    *,
+    top_k: int | None = None,
+    model: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    id_column: str | None = None,
+    random_state: Any = 0,
+    **settings: Any,
+) -> AuditResult:
+    """Score the features that ``masks`` shows, and measure what their choice gives away.
+
+    Parameters
+    ----------
+    X : table, images or sentences
+        Rows that the source of the masks was not fitted on.
+    y : array of shape (n_rows,), or None
+        The labels. With None, the target is the output of ``model``, or of the explainer's.
+    masks : array, frame, path, explainer, Explanation or shap.Explanation
+        Masks of 0 and 1, a fitted explainer, or attributions together with ``top_k``. Frames
+        match X by column name, and by identifier or index where both have one. One-hot columns,
+        named like ``colour_red``, are summed into their column.
+    top_k : int, optional
+        Show each row's features with the k largest attributions, by size.
+    model : estimator or function, optional
+        Audit against this fitted model's outputs, in place of y.
+    groups, time : arrays of shape (n_rows,), optional
+        Each row's subject, which splits and intervals respect, and its time, to score the latest.
+    id_column : str, optional
+        The column that matches masks to rows. An identifier that both have is found unasked.
+    random_state : int, optional
+    **settings
+        ``task``, ``positive``, ``decision_threshold``, ``feature_groups``, ``ignore``, ``keep``,
+        ``categorical``, ``missing``, ``text``, ``image_shape``, ``patch_size``, ``network`` and
+        ``effort``, as for ``SequentialExplainer``. A fitted explainer brings its own features.
+
+    Returns
+    -------
+    AuditResult
+
+    Examples
+    --------
+    >>> from suffice.datasets import make_synthetic
+    >>> X, y, masks, _ = make_synthetic("S1", 100, random_state=0)
+    >>> audit(X, y, masks, effort=0.1).verdict
+    'inconclusive'
+    """
+    names = [field.name for field in fields(Settings)]
+    for name in settings.keys() - set(names):
+        raise unknown_name(name, names, "argument of audit")
+    if isinstance(masks, Explainer):
+        check_is_fitted(masks)
+        if top_k is not None:
+            raise InputError("top_k is for attributions. An explainer has its own budget.")
+        inherited = {
+            name: getattr(masks, name)
+            for name in ("positive", "decision_threshold", "network", "effort")
+        }
+        model = masks.model if model is None and y is None else model
+        chosen = Settings(**{**inherited, "task": masks.task_, **settings}, model=model)
+        dataset, terms = Dataset.of(X, y, groups, chosen, masks.space_), masks.terms_
+        shown = masks._feature_masks(dataset.rows.values)
+    else:
+        dataset, terms = (
+            Dataset.of(
+                X, y, groups, Settings(**_with_identifier(settings, id_column), model=model)
+            ),
+            None,
+        )
+        given = masks.masks if isinstance(masks, Explanation) else masks
+        shown = (
+            read_masks(given, X, dataset.space, top_k, id_column)[dataset.kept]
+            & dataset.rows.available
+        )
+    warn_of_giveaways(dataset)
+    seed = draw_seed(random_state)
+    splits = _splits(dataset, seed, time)
+    return conclude(
+        dataset, [run_trial(dataset, split, shown, seed, terms) for split in splits], seed
+    )
+
+
+def _with_identifier(settings: dict[str, Any], id_column: str | None) -> dict[str, Any]:
+    ignore = settings.get("ignore")
+    listed = [] if ignore is None else [ignore] if isinstance(ignore, str | int) else list(ignore)
+    return settings if id_column is None else {**settings, "ignore": [*listed, id_column]}
+
+
+def _splits(dataset: Dataset, seed: int, time: Any) -> list[Split]:
+    """Score every row unless there are so many that a part gives narrow intervals."""
+    count, how = len(dataset.rows), {"strata": dataset.strata, "groups": dataset.groups}
+    if time is not None or count >= 10_000:
+        return [holdout(count, 0.35, seed, time=dataset.times(time), **how)]
+    return folds(count, 5 if count < 1500 else 3, seed, **how)

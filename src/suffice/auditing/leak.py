@@ -1,0 +1,122 @@
+"""The leak meter: I(y; mask | shown values), in nats.
+
+By Bayes' rule, knowing that mask s is the row's own multiplies P(y | shown values) by
+P(s | shown values, y) and renormalises. A detector learns that factor, as the odds that a mask is
+the row's own and not another row's. The leak is the held-out log likelihood that the factor adds
+to the evaluator's. If masks do not leak, the factor is the same for every y and adds nothing,
+however imperfect the evaluator is.
+"""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+from suffice.explanation.predictor import ROUND_STEPS, Predictor, Problem, Rows, in_steps, outputs
+from suffice.explanation.random_masks import others_masks
+from suffice.explanation.spaces.space import Masks
+from suffice.neural.batches import Batches
+from suffice.neural.masked import roughness
+from suffice.neural.training import Constant, Schedule, train
+
+_STRENGTHS = (0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
+
+
+class Basis(Constant):
+    """Spreads a network's outputs over the levels: a common term, then the ways to differ."""
+
+    matrix: Any
+
+    @classmethod
+    def of(cls, evaluator: Predictor) -> "Basis":
+        """Classes differ freely, and a regression's knots by a slope and a bend."""
+        places, count = evaluator.head.places, len(evaluator.head.prior)
+        ways = (
+            np.eye(count) - 1 / count if places is None else np.array([places, places**2 - 1]) / 2
+        )
+        return cls(np.vstack([np.ones(count), 0.5 * ways]).astype(np.float32))
+
+
+class Detector(eqx.Module):
+    """For each level of the outcome, the log odds that a mask is the row's own."""
+
+    network: Any
+    basis: Basis
+
+    def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
+        return self.network(values, masks.astype("float32")) @ self.basis.matrix
+
+
+def _detection_loss(xp: Any, odds: Any, labels: Any, sign: Any) -> Any:
+    return (labels * xp.logaddexp(0, -sign[:, None] * odds)).sum(axis=1).mean()
+
+
+def _batch_loss(detector: Detector, batch: Any, shrinkage: Any, progress: Any) -> Any:
+    values, masks, labels, sign = batch
+    penalty = shrinkage * roughness(detector.network, progress)
+    return _detection_loss(jnp, detector(values, masks), labels, sign) + penalty, shrinkage
+
+
+def fit_detector(
+    problem: Problem, evaluator: Predictor, masks: tuple[Masks, Masks], rng: np.random.Generator
+) -> Detector:
+    """Learn to tell own masks from others'. ``masks`` are the training and validation rows'."""
+    plan = problem.space.plan()
+
+    def examples(rows: Rows, own: Masks, count: int) -> tuple[NDArray[Any], ...]:
+        chosen = rows.draw(rng, count // 2)
+        drawn = rows[np.repeat(chosen, 2)]
+        paired = np.repeat(own[chosen], 2, axis=0)
+        paired[1::2] = others_masks(rng, paired[1::2], drawn.available[1::2])
+        return drawn.values, paired, drawn.labels, np.tile(np.float32([1, -1]), count // 2)
+
+    def draw(detector: Detector, progress: float) -> Any:
+        return in_steps(*examples(problem.train, masks[0], ROUND_STEPS * plan.batch))
+
+    values, shown, labels, sign = examples(
+        problem.validation, masks[1], min(4096, 16 * len(problem.validation))
+    )
+
+    def validate(detector: Detector) -> float:
+        return float(_detection_loss(np, outputs(detector, values, shown), labels, sign))
+
+    basis = Basis.of(evaluator)
+    start = Detector(problem.space.network(rng, len(basis.matrix), problem.network), basis)
+    rounds = problem.rounds(min(plan.steps(len(problem.train)) * 0.5, 2000))
+    schedule = Schedule(
+        rounds,
+        ROUND_STEPS,
+        plan.learning_rate,
+        final_rate=0.02,
+        weight_decay=plan.weight_decay,
+        averaging=0.99,
+        patience=max(6, rounds // 3),
+    )
+    objective, state = Batches(_batch_loss, draw, validate), (None, problem.shrinkage)
+    return train(
+        start, objective, schedule, jax.random.key(0), state=state, label="Looking for a code"
+    ).model
+
+
+def leak_by_row(
+    evaluator: Predictor,
+    detector: Detector,
+    validation: tuple[Rows, Masks],
+    test: tuple[Rows, Masks],
+) -> NDArray[np.float64]:
+    """Return the log likelihood that each test row gains from knowing its mask.
+
+    The validation rows set how far the detector is trusted.
+    """
+
+    def gains(rows: Rows, masks: Masks) -> NDArray[np.float64]:
+        plain = outputs(evaluator, rows.values, masks).astype(np.float64)
+        odds = outputs(detector, rows.values, masks)
+        tilted = [log_softmax(plain + strength * odds, axis=1) for strength in _STRENGTHS]
+        return (rows.labels * (np.array(tilted) - plain)).sum(axis=2)
+
+    return gains(*test)[np.argmax(gains(*validation).mean(axis=1))]
