@@ -110,7 +110,7 @@ def test_rows_that_differ_from_the_model_can_be_picked_out(visit, with_model, ta
 
 def test_the_boxes_on_an_image_cover_its_mask(visit, patches):
     explainer, images = patches
-    with visit(suffice.report(explainer, images)) as tab:
+    with visit(suffice.report(explainer.explain(images), images)) as tab:
         for article in tab.locator("#rows article").all()[:4]:
             row = int(article.locator("h3 span").inner_text().split()[1]) - 1
             covered = np.zeros((9, 9), dtype=bool)

@@ -67,7 +67,9 @@ def test_an_explainer_with_labels_is_audited(assessment, table):
 def test_agreement_is_counted_for_each_decision(with_model, table):
     X = table[0]
     theirs, ours = with_model.model(X), with_model.predict(X)
-    for line in suffice.report(with_model, X).summary["agreement"]:
+    summary = suffice.report(with_model, X).summary
+    assert f"{np.mean(theirs == ours):.0%} of these rows" in summary["finding"]
+    for line in summary["agreement"]:
         rows = theirs == line["decision"]
         assert line["rows"] == rows.sum()
         assert line["agreement"] == pytest.approx(np.mean(ours[rows] == line["decision"]))

@@ -1,5 +1,6 @@
 """Read what ``suffice audit --masks`` names: masks, attributions or a saved explainer."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,12 @@ def units_for(masks: Any, units: Units, file: Path) -> Units:
 
 def held_out_only(data: Labelled, masks: Any) -> tuple[Labelled, Any]:
     """Keep the rows that an ``-o`` file of ``suffice explain`` marks as held out."""
-    if not isinstance(masks, pl.DataFrame) or not {HELD_OUT, LISTED} <= set(masks.columns):
+    if not isinstance(masks, pl.DataFrame) or LISTED not in masks.columns:
         return data, masks
-    held_out = masks[HELD_OUT].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
+    marks = [name for name in masks.columns if re.sub(r"\W", "_", name.lower()) == HELD_OUT]
+    if not marks:
+        return data, masks
+    held_out = masks[marks[-1]].cast(pl.String).str.to_lowercase().is_in(["true", "yes", "1"])
     rows = np.flatnonzero(held_out.fill_null(False).to_numpy())
     if len(rows) == len(masks):
         return data, masks

@@ -13,6 +13,7 @@ from suffice.data.table import Table, is_frame, take_rows
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
 from suffice.explanation.spaces.image import ImageSpace
+from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.reporting.audit_summary import commonest_first
@@ -27,10 +28,9 @@ _MOST_WORDS, _THUMBNAIL = 50, 96
 _IDENTIFIERS = ("an identifier", "row numbers")
 
 
-def describe(
-    explanation: Explanation, space: Any, X: Any, y: Any, labels: Sequence[str]
-) -> Summary:
+def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) -> Summary:
     """Describe the rows as a whole, and list some. X and y may be None."""
+    space = explanation._space
     is_text = isinstance(space, TextSpace)
     chosen = _sample(explanation, _MOST_IMAGES if isinstance(space, ImageSpace) else _MOST_ROWS)
     actual = _actual(explanation, y)
@@ -44,7 +44,7 @@ def describe(
     return {
         "explained_rows": len(explanation),
         "mean_features": float(np.mean([len(names) for names in explanation.features])),
-        "usage": _word_usage(explanation) if is_text else _usage(explanation, space),
+        "usage": _word_usage(explanation) if is_text else _usage(explanation),
         "in_order": in_order(explanation),
         "paths": [] if is_text else common_paths(explanation),
         "agreement": _agreement(explanation),
@@ -52,7 +52,7 @@ def describe(
     }
 
 
-def row_labels(X: Any, space: Any, positions: NDArray[np.intp]) -> list[str]:
+def row_labels(X: Any, space: Space, positions: NDArray[np.intp]) -> list[str]:
     """Name the rows of X by an identifier, by a pandas index, or by number from 1."""
     if is_frame(X) and isinstance(space, TableSpace):
         table = Table(X)
@@ -122,9 +122,9 @@ def _thumbnails(X: Any, space: ImageSpace) -> list[Any]:
     return (255 * (images - images.min()) / (np.ptp(images) or 1)).round().astype(int).tolist()
 
 
-def _usage(explanation: Explanation, space: Any) -> dict[str, float]:
+def _usage(explanation: Explanation) -> dict[str, float]:
     counts = Counter(name for names in explanation.features for name in names)
-    names = explanation._names if space is None else space.features.names
+    names = explanation._space.features.names
     return commonest_first({name: counts[name] / len(explanation) for name in names})
 
 

@@ -78,10 +78,10 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
     _check_lengths(len(explanation), X=X, y=y)
     about = "labels" if explanation.model_decisions is None else "model"
     summary = _blank() | _target(explanation._outcome.target, about)
-    space = getattr(explanation, "_space", None)
+    space = explanation._space
     labels = explain_rows.row_labels(X, space, np.arange(len(explanation)))
     summary |= audit_summary.describe_features(space)
-    summary |= explain_rows.describe(explanation, space, X, y, labels)
+    summary |= explain_rows.describe(explanation, X, y, labels)
     return _finished(summary | {"rows": len(explanation), "rows_source": "given"})
 
 
@@ -160,7 +160,7 @@ def _rows(
         else [labels[row] for row in rows]
     )
     return explain_rows.describe(
-        explanation, explainer.space_, some, None if y is None else take_rows(y, rows), names
+        explanation, some, None if y is None else take_rows(y, rows), names
     )
 
 

@@ -60,15 +60,16 @@ def subject(summary: Summary) -> str:
     """Name what is predicted."""
     if summary["about"] == "model":
         return "the model's outputs"
+    if summary["target"] in ("class", "label", "target"):
+        return f"the {summary['target']}"
     nameless = summary["target"] == "y" or summary["target"].startswith("column_")
     return "the target" if nameless else summary["target"]
 
 
 def task(summary: Summary) -> str:
     """State the task, and the class that chances refer to."""
-    text = f"{summary['task'].capitalize()} of {summary['target']!r}"
-    if summary["about"] == "model":
-        text += ", a model's outputs"
+    of = "a model's outputs" if summary["about"] == "model" else repr(summary["target"])
+    text = f"{summary['task'].capitalize()} of {of}"
     if summary["positive"] is not None:
         text += f"; the positive class is {str(summary['positive'])!r}"
     return f"{text}."
@@ -80,10 +81,19 @@ def mean_shown(summary: Summary) -> str:
     return f"{summary['mean_features']:.1f} {units(summary)} {row}"
 
 
+def overall_agreement(summary: Summary) -> float:
+    """Return the share of all rows that are decided as the model decides them."""
+    lines = summary["agreement"]
+    return sum(line["agreement"] * line["rows"] for line in lines) / summary["explained_rows"]
+
+
 def finding(summary: Summary) -> str:
     """State the score beside that of all features."""
     leaks = summary["verdict"] == "leak" and summary.get("method") != "sequential"
     ending = summary["kind"] == "audit" or leaks
+    if summary["score"] is None and summary.get("agreement"):
+        share = percent(overall_agreement(summary), 0)
+        return f"{mean_shown(summary)} give the model's own decision for {share} of these rows."
     if summary["score"] is None:
         return f"{mean_shown(summary)} were chosen to predict {subject(summary)}."
     return (
@@ -161,7 +171,7 @@ def budget(summary: Summary) -> str:
         return (
             f"There is no budget: each {summary['unit']} has to earn {summary['penalty']:g} nats."
         )
-    return f"The budget is {summary['budget']:g}, {summary['budget_rule']}."
+    return f"The budget is {estimate(float(summary['budget']))}, {summary['budget_rule']}."
 
 
 def shown_words(row: Summary) -> list[tuple[str, Summary | None]]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from suffice.reporting import explain_words as words
 from suffice.reporting.charts import canvas, images
@@ -34,6 +34,8 @@ def budget_curve(result: Any, *, ax: Axes | None = None) -> Axes:
             ax.plot(budget, score, marker, color=GREY, ms=6, zorder=1.9, label=name)
     if budgets[-1] > 30 * budgets[0]:
         ax.set_xscale("log")
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        ax.minorticks_off()
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     else:
         ax.xaxis.set_major_locator(MaxNLocator(8, integer=bool(budgets[-1] >= 3), steps=[1, 2, 5]))
@@ -90,8 +92,10 @@ def prediction_path(row: "RowExplanation", *, ax: Axes | None = None) -> Axes:
     """Draw how each reveal moved the prediction of one row, such as ``explanation[0]``."""
     from suffice.explanation.explanation import value_in_words
 
-    names = [f"{reveal.feature} = {value_in_words(reveal.value)}" for reveal in row.reveals]
-    ax = canvas.named_rows(ax, ["Before any feature", *names], 0.3)
+    pairs = [map(canvas.label, (r.feature, value_in_words(r.value))) for r in row.reveals]
+    names = ["At first", *map("\n".join, pairs)]
+    ax = canvas.named_rows(ax, names, 0.42)
+    ax.set_yticklabels(names, parse_math=False)
     ax.plot(row.baseline, 0, "o", color=GREY)
     for place, (_, _, after, change) in enumerate(row.reveals, start=1):
         colour = WARM if change > 0 else MAIN

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
 from suffice.reporting import explain_words as words
 from suffice.reporting.charts import canvas
-from suffice.reporting.charts.canvas import MAIN, WARM
+from suffice.reporting.charts.canvas import INK, MAIN, WARM
 from suffice.reporting.summaries import Summary
 
 _NEEDS_SHAPE = "Give suffice.report(selector, X, image_shape=(height, width))."
@@ -63,6 +64,7 @@ def shown_patches(result: Any, *, most: int = 12, ax: Axes | None = None) -> Axe
             ax.add_patch(Rectangle((x, y), width, height, ec=WARM, fc=(WARM, 0.35), lw=0.8))
             if summary["unit"] == "patch":
                 style = {"ha": "center", "color": "white", "fontsize": 7, "weight": "bold"}
+                style["path_effects"] = [withStroke(linewidth=1.5, foreground=INK)]
                 canvas.note(ax, str(rank), x + width / 2, y + height / 2, (0, 0), **style)
     return ax
 
