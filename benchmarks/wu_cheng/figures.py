@@ -27,7 +27,7 @@ def draw(runs: Runs, folder: Path) -> None:
         ("core-rows", _core_rows),
     ):
         path = folder / f"selectors-{name}.png"
-        make(runs).savefig(path, dpi=90)
+        make(runs).savefig(path, dpi=90, bbox_inches="tight")
         # A small palette keeps the files a third of the size.
         Image.open(path).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(path)
         print(f"Wrote {path}")
@@ -66,7 +66,7 @@ def _stability(runs: Runs) -> Figure:
             axes.plot(perturbation.SIZES, values, ".-", color=_COLOURS[method], label=method)
     change.set(xlabel="training rows", ylabel="largest change in a test loss", ylim=(0, None))
     gap.set(xlabel="training rows", ylabel="test − training error", ylim=(0, None))
-    gap.legend(frameon=False)
+    gap.legend(frameon=False, fontsize=8, loc="upper right")
     weights = perturbation.FULL_WEIGHTS
     results = [perturbation.left_out(runs, PAPER, perturbation.MIDDLE_SIZE, w) for w in weights]
     labels = [f"1/{1 / w:g}" if 0 < w < 1 else f"{w:g}" for w in weights]
@@ -106,7 +106,7 @@ def _core_rows(runs: Runs) -> Figure:
 def _strips(strips: dict[str, Any]) -> Figure:
     """Draw each set of square images as one labelled row."""
     count = max((len(rows) for rows in strips.values() if rows is not None), default=_SHOWN)
-    figure = Figure((9, 6.8 / count * len(strips)), layout="constrained")
+    figure = Figure((9, 7.6 / count * len(strips)), layout="constrained")
     panels = figure.subplots(len(strips), squeeze=False).flat
     for axes, (label, rows) in zip(panels, strips.items(), strict=True):
         axes.set(xticks=[], yticks=[])
