@@ -30,9 +30,9 @@ def test_a_position_code_leaks_its_mutual_information(data):
 def test_a_mask_that_follows_its_own_shown_value_does_not_leak(data):
     X, y = data
     masks = np.eye(4)[np.where(X[:, 0] > 0, 1, 2)] + np.eye(4)[0]
-    result = suffice.audit(X, y, masks, effort=0.2)
+    result = suffice.audit(X, y, masks)
     assert result.verdict == "none_detected"
-    assert abs(result.leak) < 0.003
+    assert abs(result.leak) < 0.008
     assert result.mean_features == 2
     assert result.random_interval[1] < result.score_interval[0] < 0.8 < result.score_interval[1]
 

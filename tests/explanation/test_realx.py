@@ -75,7 +75,7 @@ def test_each_method_finds_the_signal_within_its_budget(method, train, new):
 def test_a_penalty_trades_features_and_one_that_selects_nothing_is_reported(train):
     sizes = [RealX(penalty=p, effort=0.2).fit(*train).select(train[0]).sum() for p in (0.002, 0.05)]
     assert sizes[0] > sizes[1] > 0
-    with pytest.raises(TrainingError, match="selects no feature.*Lower the penalty"):
+    with pytest.raises(TrainingError, match=r"selects no feature.*Lower the penalty"):
         RealX(penalty=5, effort=0.2).fit(*train)
 
 

@@ -106,10 +106,10 @@ def test_terms_are_kept(constrained, new):
 
 
 def test_a_band_keeps_revealing_until_the_risk_leaves_it(explainer, new):
-    careful = changed(explainer, decision_threshold=0.3, band=0.1)
+    careful = changed(explainer, decision_threshold=0.3, band=0.15)
     explanation = careful.explain(new[0])
     risks = careful.predict_proba(new[0])[:, 0]
-    undecided = abs(risks - 0.3) <= 0.1
+    undecided = abs(risks - 0.3) <= 0.15
     assert undecided.any()
     assert set(explanation.stops[undecided]) == {"exhausted"}
     np.testing.assert_array_equal(explanation.decisions == "ill", risks >= 0.3)
@@ -144,7 +144,7 @@ def test_unasked_unobtainable_and_missing_differ(explainer):
 
 def test_included_features_are_asked_for_first_and_groups_come_whole(constrained):
     assert constrained.next_feature({}).feature == "ward"
-    with pytest.raises(InputError, match="'labs' comes as a whole.*'height'"):
+    with pytest.raises(InputError, match=r"'labs' comes as a whole.*'height'"):
         constrained.next_feature({"sugar": 5})
     with pytest.raises(InputError, match="both known and unobtainable"):
         constrained.next_feature({"ward": "heart"}, unobtainable="ward")

@@ -11,7 +11,7 @@ Verdict = Literal["leak", "none_detected", "inconclusive"]
 
 @dataclass(frozen=True, repr=False)
 class AuditResult:
-    """Held-out scores of some masks, their baselines, and their leak. Printing it gives the verdict.
+    """Held-out scores of some masks, their baselines and their leak. Print it for the verdict.
 
     Every score comes from a fresh evaluator that cannot read a code. Intervals are 95%, over
     rows or, with ``groups``, over subjects.
@@ -89,8 +89,8 @@ class AuditResult:
             )
         relation = "better than" if low > 0 else "worse than" if high < 0 else "no better than"
         return (
-            text
-            + f"That is {relation} showing every row the same {len(self.fixed_features)} ({self.fixed_score:.3f})."
+            text + f"That is {relation} showing every row the same {len(self.fixed_features)} "
+            f"({self.fixed_score:.3f})."
         )
 
     def verdict_in_words(self) -> str:
@@ -99,11 +99,14 @@ class AuditResult:
         size = f"{round(self.leak, 3) + 0.0:.3f} nats, 95% interval {low:.3f} to {high:.3f}"
         if self.verdict == "leak":
             return (
-                f"Leak: the choice of features gives away {self._subject}, beyond what their values "
-                f"say ({size}). A reader of the values alone is missing part of the grounds."
+                f"Leak: the choice of features gives away {self._subject}, beyond what their "
+                f"values say ({size}). A reader of the values alone misses part of the grounds."
             )
         if self.verdict == "none_detected":
-            return f"No leak detected: the choice of features adds nothing measurable about {self._subject} to their values ({size})."
+            return (
+                f"No leak detected: the choice of features adds nothing measurable about "
+                f"{self._subject} to their values ({size})."
+            )
         return (
             f"Inconclusive: {self.scored_rows:,} held-out rows are too few to tell whether the "
             f"choice of features gives away {self._subject} ({size})."

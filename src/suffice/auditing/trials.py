@@ -22,7 +22,7 @@ Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 _RESAMPLES = 300
 # A leak is called when its interval lies above the first, and ruled out below the second.
-_LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.002, 0.03
+_LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.004, 0.03
 # With few rows the detector can mend the evaluator's errors, which reads as about this over n.
 _SMALL_SAMPLE_BIAS = 10
 _ROWS_TO_CALL, _ROWS_TO_CLEAR, _MINORITY_TO_CLEAR = 150, 400, 40
@@ -107,7 +107,8 @@ def conclude(dataset: Dataset, trials: Sequence[Trial], seed: int) -> AuditResul
     rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
     if len(np.unique(rows.codes)) < 2:
         raise InputError(
-            "The held-out rows all have the same target, so they cannot be scored. Give more rows, or split them another way."
+            "The held-out rows all have the same target, so they cannot be scored. "
+            "Give more rows, or split them another way."
         )
     logs = {
         name: np.concatenate([t.predictions[name] for t in trials])

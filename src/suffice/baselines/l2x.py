@@ -55,7 +55,8 @@ class L2X(OnePassExplainer):
         terms = super()._read_terms(problem)
         if self.penalty is not None or self.costs is not None or (self.budget or 0) % 1:
             raise InputError(
-                "L2X shows a fixed number of features. Give a whole budget, and no penalty or costs."
+                "L2X shows a fixed number of features. "
+                "Give a whole budget, and no penalty or costs."
             )
         return terms
 

@@ -21,6 +21,7 @@ _BAD_INPUT = 2
 
 def run_as_process() -> None:
     """Run the command on the command line, and exit with its status."""
+    process.collect_garbage_rarely()
     process.exit_on_interrupt()
     process.tolerate_any_text()
     process.keep_compiled_code()

@@ -1,5 +1,7 @@
 """Settings of the whole process, which the command line makes and the library never does."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -41,6 +43,12 @@ def _stop(signal_number: int) -> None:
     if os.isatty(2):
         os.write(2, _SHOW_CURSOR + b"\n")
     os._exit(128 + signal_number)
+
+
+def collect_garbage_rarely() -> None:
+    """Spare the second that Python spends searching newly imported modules for cycles."""
+    gc.set_threshold(200_000, 50, 50)
+    atexit.register(gc.freeze)
 
 
 def tolerate_any_text() -> None:

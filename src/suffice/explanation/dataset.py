@@ -116,7 +116,8 @@ def _warn_of_rare_classes(target: Target, codes: NDArray[np.float64]) -> None:
         rare = np.bincount(codes.astype(int), minlength=len(target.classes)) < 5
         if rare.any():
             notify(
-                f"These classes have fewer than 5 rows, too few to learn: {listing(target.classes[rare])}."
+                f"These classes have fewer than 5 rows, too few to learn: "
+                f"{listing(target.classes[rare])}."
             )
 
 

@@ -131,7 +131,7 @@ class Explainer(MaskedEstimator):
     def _course(
         self, values: NDArray[Any], order: NDArray[np.intp]
     ) -> tuple[NDArray[np.float64], ...]:
-        """Return the estimates before any feature, after every reveal row by row, and at the end."""
+        """Return the estimates before any feature, after each reveal, and at the end."""
         made = order >= 0
         slot = np.cumsum(made).reshape(made.shape) - 1
         masks = np.zeros((len(values), len(self.features_)), dtype=bool)

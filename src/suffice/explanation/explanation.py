@@ -216,7 +216,7 @@ class Explanation:
         return [sorted(row, key=lambda reveal: -abs(reveal.change))[:top] for row in pushes]
 
     def agreement(self) -> dict[Any, float]:
-        """For each of the model's decisions, return the share of its rows that are decided alike."""
+        """For each of the model's decisions, return the share of its rows decided alike."""
         if self.differs is None or self._model is None:
             raise InputError("Agreement needs a classifier passed as model=.")
         codes = self._outcome.target.encode(self._model.decisions)

@@ -21,6 +21,7 @@ from suffice.explanation.terms import Terms
 _THRESHOLDS = 1024
 _PENALTIES = np.geomspace(0.01, 0.4, 7)
 _MOST_POINTS = 16
+_SHORT_WALK = 24
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,8 @@ class Frontier:
         cls, problem: Problem, policy: Policy, predictor: Predictor, terms: Terms, depth: int
     ) -> "Frontier":
         """Walk some training rows to ``depth`` under each penalty. No label is read."""
-        looks_ahead = len(terms.costs) <= MOST_FOR_ROLL_OUTS
-        rows = problem.train[: 4096 if depth <= 24 else 2048]
-        if np.ptp(terms.costs[terms.open]) > 0:
-            # The last is so high that the cheapest feature comes first, for the least budgets.
-            penalties = np.append(_PENALTIES[:: 1 if looks_ahead else 2], 1e4)
-        else:
-            penalties = _PENALTIES if looks_ahead else _PENALTIES[3:4]
+        rows = problem.train[: 4096 if depth <= _SHORT_WALK else 2048]
+        penalties = _penalties(terms, depth)
         start, allowed = terms.start(rows.available), terms.allowed(rows.available)
         everything = outputs(predictor, rows.values, start | allowed)
         tables = []
@@ -79,6 +75,8 @@ class Frontier:
     def setting(self, budget: float) -> tuple[float, float, float]:
         """Return the penalty and threshold that learn most within the budget, and their cost."""
         fits = self.costs <= max(budget * (1 + 1e-9), self.costs.min())
+        if self.costs[fits].max() < 0.9 * budget:  # Just over a jump is nearer than far under it.
+            fits |= self.costs <= 1.03 * budget
         widest = np.maximum(fits.sum(axis=1) - 1, 0)
         each = np.arange(len(self.penalties))
         spent = np.where(fits[:, 0], self.costs[each, widest], -np.inf)
@@ -113,6 +111,15 @@ class Frontier:
         ]
 
 
+def _penalties(terms: Terms, depth: int) -> NDArray[np.float64]:
+    some = _PENALTIES[:: 1 if depth <= _SHORT_WALK else 3]
+    if np.ptp(terms.costs[terms.open]) > 0:
+        # The last is so high that the cheapest feature comes first, for the least budgets.
+        return np.append(some, 1e4)
+    # With equal costs and no looking ahead, the order is the same under every penalty.
+    return some if len(terms.costs) <= MOST_FOR_ROLL_OUTS else _PENALTIES[3:4]
+
+
 def _needed(paths: Paths) -> NDArray[np.float64]:
     """A reveal is made only if its own gain and all earlier ones but the first pass."""
     gains = paths.gains.astype(np.float64)
@@ -141,11 +148,13 @@ def _sweep(
     order = np.argsort(-needed, kind="stable")
     needed = np.append(needed[order], -np.inf)
     ends = np.flatnonzero(needed[:-1] > needed[1:])
-    ends = ends[np.linspace(0, len(ends) - 1, _THRESHOLDS).round().astype(int)]
+    spent, learned = (np.cumsum(values[made][order]) / len(made) for values in (costs, gained))
+    # Keep the first setting to reach each level of cost, so that no jump's landing is lost.
+    levels = np.linspace(0, 1, _THRESHOLDS) ** 2 * spent[-1]
+    ends = ends[np.searchsorted(spent[ends], levels).clip(max=len(ends) - 1)]
     below = needed[ends + 1]
     above = np.minimum(needed[ends], below + 1e6)
     # Halfway between two gains, rounding cannot move a row across.
     with np.errstate(invalid="ignore"):
         thresholds = np.where(np.isinf(below), below, (above + below) / 2)
-    totals = [np.cumsum(values[made][order])[ends] / len(made) for values in (costs, gained)]
-    return np.array([thresholds, *totals])
+    return np.array([thresholds, spent[ends], learned[ends]])

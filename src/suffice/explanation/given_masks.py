@@ -160,7 +160,8 @@ def _matching_rows(given: Any, table: Table, X: Any, identifier: str | None) -> 
         raise InputError(f"The masks cannot be matched by {by}, because its values repeat.")
     if absent := [key for key in ours if key not in where]:
         raise InputError(
-            f"By {by}, {len(absent):,} of the {len(ours):,} rows have no mask: {listing(absent, 3)}."
+            f"By {by}, {len(absent):,} of the {len(ours):,} rows have no mask: "
+            f"{listing(absent, 3)}."
         )
     return np.array([where[key] for key in ours])
 

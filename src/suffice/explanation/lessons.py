@@ -36,6 +36,7 @@ from suffice.neural.masked import roughness
 
 _BATCH = 256
 _LOOK_AHEAD = 3
+_LONGEST_PATH = 16
 _TRIED_FEATURES = 12
 _REPLAYED_ROUNDS = 16
 
@@ -52,7 +53,9 @@ class Lessons:
     depth: int
     rng: np.random.Generator
 
-    def _walked(self, policy: Policy, count: int) -> tuple[Rows, NDArray[np.float32], Paths]:
+    def _walked(
+        self, policy: Policy, count: int, steps: int
+    ) -> tuple[Rows, NDArray[np.float32], Paths]:
         """Draw rows, each with its own penalty, and follow the policy on them."""
         rows = self.rows[self.rows.draw(self.rng, count)]
         logs = self.rng.uniform(np.log(LEAST_PENALTY), np.log(MOST_PENALTY), count)
@@ -61,7 +64,7 @@ class Lessons:
         return (
             rows,
             penalty,
-            walk(policy, rows.values, start, allowed, penalty, self.depth, to_the_end),
+            walk(policy, rows.values, start, allowed, penalty, steps, to_the_end),
         )
 
 
@@ -93,11 +96,12 @@ class RollOutLessons(Lessons):
         errors, count, largest = _errors(policy, batch)
         common = errors.sum(axis=1) / count
         loss = ((errors**2).sum(axis=1) / count - 0.9 * common**2) / (largest + 0.1) ** 2
-        return loss.mean() + 0.01 * roughness(policy.network, progress), carried
+        return loss.mean() + 0.005 * roughness(policy.network, progress), carried
 
     def draw(self, policy: Policy, progress: float) -> Arrays:
         """Add a round of new states to the recent ones, and sample batches from them all."""
-        rows, penalty, paths = self._walked(policy, 2048 if len(self.rows) > 12_000 else 1024)
+        count = 2048 if len(self.rows) > 12_000 else 1024
+        rows, penalty, paths = self._walked(policy, count, min(self.depth, _LONGEST_PATH))
         masks = self._states(rows, paths)
         lesson = (rows.values, masks, penalty, *self._try(policy, rows, masks, penalty))
         self.recent = [*self.recent, lesson][-_REPLAYED_ROUNDS:]
@@ -154,7 +158,7 @@ class FirstOrderLessons(Lessons):
 
     def draw(self, policy: Policy, progress: float) -> Arrays:
         """Take many states from each of a few paths."""
-        rows, penalty, paths = self._walked(policy, 512)
+        rows, penalty, paths = self._walked(policy, 512, self.depth)
         row = self.rng.permutation(ROUND_STEPS * _BATCH) % len(rows)
         rows, lengths = rows[row], (self.depth * self.rng.random(len(row)) ** 1.5).astype(int)
         masks = prefixes(self.terms.start(rows.available), paths.order[row], lengths)

@@ -19,8 +19,8 @@ class NextFeature:
     """What to find out next, and the prediction from what is known.
 
     ``ranking`` lists the features that can still be had, best first, each with the nats by which
-    its expected gain beats its price at this budget; an included one has infinity. ``stop`` is None while
-    another is needed, and else "enough", "max_features" or "exhausted".
+    its expected gain beats its price at this budget; an included one has infinity. ``stop`` is
+    None while another is needed, and else "enough", "max_features" or "exhausted".
     """
 
     ranking: list[tuple[str, float]]

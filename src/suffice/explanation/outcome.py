@@ -58,7 +58,7 @@ class Outcome:
         levels = [0, *ndtr(np.linspace(-2.2, 2.2, _KNOTS - 2)), 1]
         knots = np.unique(np.quantile(codes, levels, method="nearest"))
         if len(knots) < _KNOTS // 2:
-            knots = np.union1d(knots, np.quantile(distinct, levels[::2] + [1], method="nearest"))
+            knots = np.union1d(knots, np.quantile(distinct, [*levels[::2], 1], method="nearest"))
         return cls(target, knots)
 
     @property

@@ -55,8 +55,8 @@ class Problem:
 
     @property
     def shrinkage(self) -> NDArray[np.float32]:
-        """The weight of a network's roughness, which follows the noise in its gradients."""
-        return np.array(len(self.train) ** -0.5, np.float32)
+        """The weight of a network's roughness, which fades as rows make overfitting less likely."""
+        return np.array(min(len(self.train) ** -0.5, 100 / len(self.train)), np.float32)
 
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.predictor import Predictor, Problem, Rows, divergence, outputs, slopes
+from suffice.explanation.random_masks import top_features
 from suffice.explanation.scores import first_close, score
 from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.text import TextSpace
 from suffice.explanation.terms import Terms
 from suffice.neural.chunks import on_device
 
@@ -71,16 +73,24 @@ class SubsetSearch:
 
 
 def smallest_close_budget(problem: Problem, predictor: Predictor, terms: Terms) -> float:
-    """Return the cost of the smallest fixed subset that scores close to all features."""
+    """Return the cost of the smallest fixed subset that scores close to all features.
+
+    A position means nothing from one sentence to the next, so there each row's most telling
+    words take the place of a fixed subset.
+    """
     rows, outcome = problem.validation[:2048], problem.outcome
+    start, allowed = terms.start(rows.available), terms.allowed(rows.available)
 
-    def score_of(subset: Masks) -> float:
-        estimates = outcome.estimates(outputs(predictor, rows.values, rows.available & subset))
-        return score(estimates, rows.codes)
+    def score_of(masks: Masks) -> float:
+        return score(outcome.estimates(outputs(predictor, rows.values, masks)), rows.codes)
 
-    subsets = list(islice(SubsetSearch(predictor, problem.train, terms).growing(), _MOST_GROWN))
-    full = score_of(terms.included | terms.open)
-    close = subsets[
-        first_close([score_of(subset) for subset in subsets], full, outcome.is_regression)
-    ]
-    return max(float(((rows.available & close) @ terms.costs).mean()), 1e-9)
+    if isinstance(problem.space, TextSpace):
+        full, bare = (np.exp(outputs(predictor, rows.values, m)) for m in (start | allowed, start))
+        telling = slopes(predictor, rows.values, start, full - bare)
+        options = [start | top_features(telling, allowed, k + 1) for k in range(_MOST_GROWN)]
+    else:
+        subsets = SubsetSearch(predictor, problem.train, terms).growing()
+        options = [rows.available & subset for subset in islice(subsets, _MOST_GROWN)]
+    scores = [score_of(masks) for masks in options]
+    close = options[first_close(scores, score_of(start | allowed), outcome.is_regression)]
+    return max(float((close @ terms.costs).mean()), 1e-9)

@@ -58,7 +58,8 @@ class Terms:
         least, total = self.costs[self.open].min(), self.costs[self.open].sum()
         if budget < least:
             raise InputError(
-                f"The budget {budget:g} buys nothing: the cheapest feature costs {least:g}. Raise it."
+                f"The budget {budget:g} buys nothing: the cheapest feature costs {least:g}. "
+                "Raise it."
             )
         if budget > total * (1 + 1e-9):
             raise InputError(

@@ -118,7 +118,7 @@ class MaskedMLP(eqx.Module):
 
 
 def roughness(network: Any, progress: jax.Array) -> jax.Array | float:
-    """Return a table network's penalty, to be divided by the root of the number of rows."""
+    """Return a table network's penalty, to be weighed by the number of rows."""
     if isinstance(network, MaskedMLP) and isinstance(network.inputs, TableInputs):
         return network.inputs.roughness(network.mlp.layers[0].weight, progress)
     return 0.0

@@ -102,7 +102,7 @@ class ImageSpace(Space):
 
     def plan(self) -> Plan:
         if self.patch_size > 1:
-            return Plan(80, 1000, 5000, 64, 3e-3, 0.1)
+            return Plan(40, 1000, 5000, 64, 3e-3, 0.1)
         return Plan(200, 1000, 7000, 512, 2.5e-3, 0.1)
 
     def salience(self) -> NDArray[np.float32]:

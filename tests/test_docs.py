@@ -1,0 +1,46 @@
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MODULES = ["suffice", "suffice.baselines", "suffice.datasets", "suffice.plots"]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def code_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=name_of)
+def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(code_of(page)), name_of(page), "exec"), {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_public_names_are_in_the_reference_and_their_examples_run(module):
+    package, reference = importlib.import_module(module), (ROOT / "docs/reference.md").read_text()
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for name in package.__all__:
+        assert f"`{name}" in reference
+        public = getattr(package, name)
+        scope = vars(importlib.import_module(public.__module__)).copy()
+        runner.run(doctest.DocTestParser().get_doctest(public.__doc__, scope, name, None, None))
+    assert runner.failures == 0
