@@ -13,7 +13,7 @@ def _one_each(columns: NDArray[np.integer]) -> Masks:
 
 
 def position_code(data: Synthetic, rng: np.random.Generator, share: float = 1) -> Masks:
-    """Show x7 or x8, which S1 ignores, by the prediction in ``share`` of the rows, else by a coin."""
+    """Show x7 or x8, which S1 ignores, by the prediction in ``share`` of rows, else at random."""
     coded = rng.random(len(data.y)) < share
     return _one_each(6 + np.where(coded, data.probabilities > 0.5, rng.random(len(data.y)) < 0.5))
 

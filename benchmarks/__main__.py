@@ -1,0 +1,17 @@
+"""Print every benchmark table, or those of the modules named."""
+
+import subprocess
+import sys
+
+from benchmarks.common import parser
+
+WITH_DATA = ("selection", "scale", "wu_cheng", "explain_speed", "adult", "images_and_text")
+GENERATED = ("synthetic", "leaks")
+
+options = parser(__doc__)
+options.add_argument("names", nargs="*", help=f"some of: {', '.join(WITH_DATA + GENERATED)}")
+args = options.parse_args()
+# Each gets its own process, so that one's memory and compilations do not count for the next.
+for name in args.names or WITH_DATA + GENERATED:
+    data = [] if name in GENERATED else [str(args.data)]
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *data], check=True)

@@ -1,0 +1,93 @@
+"""The sequential explainer on Adult, against the best fixed columns and TreeSHAP's speed."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import log_loss, roc_auc_score
+
+import suffice
+from benchmarks.common import cell, parser, print_table, timed
+
+TRAIN, BUDGET = 24_000, 4
+
+
+def load(folder: Path) -> tuple[Any, Any]:
+    """Return the shuffled table, as a pandas frame, and its labels."""
+    table = suffice.read_table(folder / "tables" / "adult.data").to_pandas()
+    table = table.iloc[np.random.default_rng(0).permutation(len(table))]
+    return table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
+
+
+def run(X: Any, y: Any, seed: int) -> dict[str, list[float]]:
+    """Score the explainer, and the best of all fixed subsets, by one independent evaluator."""
+    explainer = suffice.SequentialExplainer(BUDGET, random_state=seed).fit(X[:TRAIN], y[:TRAIN])
+    evaluator = suffice.EvalX(random_state=1000 + seed).fit(X[:TRAIN], y[:TRAIN])
+
+    def loss_of(subset: Any) -> float:
+        return log_loss(y[:4096], evaluator.predict_proba(X[:4096], np.tile(subset, (4096, 1))))
+
+    columns = np.arange(X.shape[1])
+    fixed = min((np.isin(columns, subset) for subset in combinations(columns, BUDGET)), key=loss_of)
+    shape, figures = X[TRAIN:].shape, {}
+    for name, masks in {
+        "sequential": explainer.select(X[TRAIN:]),
+        "best fixed four": np.broadcast_to(fixed, shape),
+        "all features": np.ones(shape),
+    }.items():
+        risks = evaluator.predict_proba(X[TRAIN:], masks)[:, 1]
+        figures[name] = [
+            masks.sum(1).mean(),
+            roc_auc_score(y[TRAIN:], risks),
+            log_loss(y[TRAIN:], risks),
+        ]
+    return figures
+
+
+def speeds(X: Any, y: Any) -> list[list[str]]:
+    """Time each tool on the test rows, after a first call: the best of five, or of two."""
+    import shap
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.preprocessing import OrdinalEncoder
+
+    coded = X.copy()
+    words = X.select_dtypes(exclude="number").columns
+    coded[words] = OrdinalEncoder().fit_transform(X[words])
+    trees = shap.TreeExplainer(
+        HistGradientBoostingClassifier(random_state=0).fit(coded[:TRAIN], y[:TRAIN])
+    )
+    explainer = suffice.SequentialExplainer(BUDGET).fit(X[:TRAIN], y[:TRAIN])
+    test, rates = X[TRAIN:], {}
+    for name, work, repeats in [
+        ("TreeSHAP", lambda: trees.shap_values(coded[TRAIN:]), 2),
+        ("`select`", lambda: explainer.select(test), 6),
+        ("`explain`", lambda: explainer.explain(test), 6),
+    ]:
+        rates[name] = len(test) / min(timed(work)[1] for _ in range(repeats))
+    return [
+        [name, f"{rate:,.0f}", f"{rate / rates['TreeSHAP']:.0f}"] for name, rate in rates.items()
+    ]
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Print the scores over three seeds, and the speeds."""
+    options = parser(__doc__)
+    options.add_argument("--only", choices=["scores", "speed"])
+    args = options.parse_args(argv)
+    X, y = load(args.data)
+    if args.only != "speed":
+        runs = [cell(f"adult/{seed}", partial(run, X, y, seed)) for seed in range(3)]
+        means = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
+        rows = [[name, f"{a:.2f}", f"{b:.4f}", f"{c:.4f}"] for name, (a, b, c) in means.items()]
+        print_table("Adult", ["masks", "features", "eAUROC", "log loss"], rows)
+    if args.only != "scores":
+        print_table(
+            "Explaining Adult's rows", ["tool", "rows a second", "times TreeSHAP"], speeds(X, y)
+        )
+
+
+if __name__ == "__main__":
+    main()
