@@ -19,7 +19,7 @@ def test_every_mask_gives_the_exact_conditional(mask_rate):
     cells = np.array(list(product([0.0, 1.0], [0.0, 1.0], [0.0, 1.0, np.nan])))
     weights = rng.dirichlet(np.full(len(cells), 8))
     chances = rng.dirichlet(np.ones(3), len(cells))
-    drawn = rng.choice(len(cells), 40_000, p=weights)
+    drawn = rng.choice(len(cells), 300_000, p=weights)
     y = (rng.random((len(drawn), 1)) > chances[drawn].cumsum(axis=1)).sum(axis=1)
     evaluator = EvalX(mask_rate=mask_rate, effort=3 if mask_rate else 1).fit(cells[drawn], y)
     plain = np.nan_to_num(cells, nan=2)
@@ -27,7 +27,7 @@ def test_every_mask_gives_the_exact_conditional(mask_rate):
         alike = (plain[:, None, mask] == plain[None, :, mask]).all(axis=2) * weights
         exact = alike @ chances / alike.sum(axis=1, keepdims=True)
         estimated = evaluator.predict_proba(cells, masks=np.tile(mask, (len(cells), 1)))
-        np.testing.assert_allclose(estimated, exact, atol=0.05)
+        np.testing.assert_allclose(estimated, exact, atol=0.04)
 
 
 def test_a_regression_gives_the_conditional_mean():

@@ -1,7 +1,7 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +80,7 @@ def _curve(
 ) -> list[CurvePoint]:
     if not isinstance(final, SequentialExplainer):
         return []
-    budgets = sorted({*final.frontier_.budgets(), final.budget_})
+    budgets = sorted({*final.frontier_.budgets(), cast(float, final.budget_)})
     masks, predictions = [], []
     for each, trial in zip(fitted, trials, strict=True):
         rows = dataset.rows[trial.rows]

@@ -21,7 +21,7 @@ from suffice.explanation.random_masks import others_masks
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness
-from suffice.neural.training import Constant, Schedule, train
+from suffice.neural.training import Constant
 
 _STRENGTHS = (0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
 
@@ -72,7 +72,12 @@ def fit_detector(
         drawn = rows[np.repeat(chosen, 2)]
         paired = np.repeat(own[chosen], 2, axis=0)
         paired[1::2] = others_masks(rng, paired[1::2], drawn.available[1::2])
-        return drawn.values, paired, drawn.labels, np.tile(np.float32([1, -1]), count // 2)
+        return (
+            drawn.values,
+            paired,
+            drawn.labels,
+            np.tile(np.array([1, -1], np.float32), count // 2),
+        )
 
     def draw(detector: Detector, progress: float) -> Any:
         return in_steps(*examples(problem.train, masks[0], ROUND_STEPS * plan.batch))
@@ -86,20 +91,8 @@ def fit_detector(
 
     basis = Basis.of(evaluator)
     start = Detector(problem.space.network(rng, len(basis.matrix), problem.network), basis)
-    rounds = problem.rounds(min(plan.steps(len(problem.train)) * 0.5, 2000))
-    schedule = Schedule(
-        rounds,
-        ROUND_STEPS,
-        plan.learning_rate,
-        final_rate=0.02,
-        weight_decay=plan.weight_decay,
-        averaging=0.99,
-        patience=max(6, rounds // 3),
-    )
-    objective, state = Batches(_batch_loss, draw, validate), (None, problem.shrinkage)
-    return train(
-        start, objective, schedule, jax.random.key(0), state=state, label="Looking for a code"
-    ).model
+    objective, steps = Batches(_batch_loss, draw, validate), plan.steps(len(problem.train)) / 2
+    return problem.train_network(start, objective, min(steps, 2000), "Looking for a code")
 
 
 def leak_by_row(

@@ -53,7 +53,9 @@ class Goal:
     """The target, and how decisions about it are made."""
 
     target: Annotated[str | None, _goal("--target", "NAME", "The column to predict.")] = None
-    task: Annotated[Task, _goal("--task", None, "Guessed from the target.")] = Task.auto
+    task: Annotated[Task, _goal("--task", "NAME", "classification or regression; guessed.")] = (
+        Task.auto
+    )
     positive: Annotated[
         str | None, _goal("--positive", "CLASS", "The class of interest; the last by default.")
     ] = None
@@ -73,7 +75,7 @@ class Choice:
         float | None, _choice("--budget", "COST", "The mean cost of a row; a feature costs 1.")
     ] = None
     method: Annotated[
-        Method | None, _choice("--method", None, "sequential by default, but realx for text.")
+        Method | None, _choice("--method", "NAME", "sequential by default, but realx for text.")
     ] = None
     max_features: Annotated[
         int | None, _choice("--max-features", "N", "The most for any one row (sequential).")

@@ -24,7 +24,7 @@ WRITTEN = "written"
 def option(panel: str, flags: str, metavar: str | None, text: str) -> Any:
     """Declare an option under a heading of the help. ``flags`` are separated by spaces."""
     return typer.Option(
-        *flags.split(), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+        *flags.split(), metavar=metavar or "", help=text, rich_help_panel=panel, show_default=False
     )
 
 

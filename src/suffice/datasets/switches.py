@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from suffice.data.errors import unknown_name
 
-_BRANCHES = {"S1": "AB", "S2": "AC", "S3": "BC"}
+_BRANCHES = {"S1": ("A", "B"), "S2": ("A", "C"), "S3": ("B", "C")}
 _COLUMNS = {"A": slice(0, 2), "B": slice(2, 6), "C": slice(6, 10)}
 _SWITCH = 10
 

@@ -76,8 +76,8 @@ class OnePassExplainer(Explainer):
 
     def _logits(self, values: NDArray[Any], available: Masks) -> NDArray[np.float64]:
         allowed = self.terms_.allowed(available)
-        logits = outputs(self.selector_, values, self.terms_.start(available) | allowed)
-        logits = np.where(allowed, logits.astype(np.float64), -np.inf)
+        raw = outputs(self.selector_, values, self.terms_.start(available) | allowed)
+        logits = np.where(allowed, raw.astype(np.float64), -np.inf)
         if (self.budget_ or 0) >= self.terms_.costs[self.terms_.open].max():
             # No row is left with nothing, when the budget affords any one feature.
             logits[np.arange(len(logits)), logits.argmax(axis=1)] += 1e6

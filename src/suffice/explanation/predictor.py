@@ -58,6 +58,22 @@ class Problem:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         return np.array(min(len(self.train) ** -0.5, 100 / len(self.train)), np.float32)
 
+    def train_network(self, model: Any, objective: Batches, steps: float, label: str) -> Any:
+        """Train on labels, by the space's plan, until the validation rows no longer improve."""
+        plan, rounds = self.space.plan(), self.rounds(steps)
+        schedule = Schedule(
+            rounds,
+            ROUND_STEPS,
+            plan.learning_rate,
+            final_rate=0.02,
+            # Like the shrinkage, decay would bias a network that has rows enough to do without.
+            weight_decay=plan.weight_decay * min(1, 25_000 / len(self.train)),
+            averaging=0.995,
+            patience=max(6, rounds // 4),
+        )
+        state = (None, self.shrinkage)
+        return train(model, objective, schedule, jax.random.key(0), state=state, label=label).model
+
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""
         return max(2, round(self.effort * steps / ROUND_STEPS))
@@ -140,19 +156,9 @@ def fit_predictor(
 
     count = min(_VALIDATION_ROWS, 16 * len(problem.validation))
     held_out = examples(problem.validation, count, like and like[1])
-    rounds = problem.rounds(plan.steps(len(problem.train)))
-    schedule = Schedule(
-        rounds,
-        ROUND_STEPS,
-        plan.learning_rate,
-        final_rate=0.02,
-        weight_decay=plan.weight_decay,
-        averaging=0.995,
-        patience=max(6, rounds // 4),
-    )
     objective = Batches(predictor_loss, draw, lambda model: log_losses(model, *held_out).mean())
-    start, state = Predictor.random(rng, problem), (None, problem.shrinkage)
-    return train(start, objective, schedule, jax.random.key(0), state=state, label=label).model
+    steps = plan.steps(len(problem.train))
+    return problem.train_network(Predictor.random(rng, problem), objective, steps, label)
 
 
 def divergence(after: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -20,6 +20,7 @@ def random_masks(
     ceiling. A feature of ``salience`` 2 gets two chances to be shown.
     """
     count, width = available.shape
+    rates: NDArray[np.float64]
     if rate is None:
         sparse = np.exp(rng.uniform(np.log(min(0.25, 4 / width)), 0, count))
         broad = np.minimum(1, rng.uniform(0, 1.15, count))

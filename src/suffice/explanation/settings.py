@@ -50,7 +50,7 @@ def check_number(
 
 def fit_space(X: Any, settings: Settings) -> Space:
     """Find out whether X holds images, text or a table, and learn to encode it."""
-    first = X[0] if isinstance(X, list | tuple) and X else None
+    first = X[0] if isinstance(X, list | tuple) and X else 0
     if settings.image_shape is not None or len(getattr(X, "shape", ())) > 2 or np.ndim(first) > 1:
         _refuse(
             settings, "images", "feature_groups", "ignore", "keep", "categorical", "missing", "text"

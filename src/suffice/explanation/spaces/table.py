@@ -155,4 +155,6 @@ def _readable(column: Column, table: Table, source: int, rows: NDArray[np.intp])
         words = [v.strip() if isinstance(v, str) else v for v in raw.values]
         return np.array([*words, None], dtype=object)[raw.index[rows]]
     codes = column.encode(raw)[rows]
-    return np.where(np.isnan(codes), None, column.decode(codes).astype(object))
+    values = column.decode(codes).astype(object)
+    values[np.isnan(codes)] = None
+    return values
