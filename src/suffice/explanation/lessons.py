@@ -1,7 +1,7 @@
 """Two ways to find out what a reveal is worth: by trying it, or to first order."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -83,8 +83,11 @@ class RollOutLessons(Lessons):
     Looking ahead finds features that matter only together. Recent rounds are replayed.
     """
 
-    steps: ClassVar[int] = 2000
     recent: list[Arrays] = field(default_factory=list)
+
+    def steps(self) -> int:
+        """Roll-outs are dear, so only a large table, with more to learn, gets many."""
+        return min(max(len(self.rows) // 5, 2000), 4000)
 
     @staticmethod
     def loss(policy: Policy, batch: Any, carried: None, progress: Any) -> Any:
@@ -148,7 +151,9 @@ class FirstOrderLessons(Lessons):
     linear in the mask. There is no looking ahead.
     """
 
-    steps: ClassVar[int] = 4000
+    def steps(self) -> int:
+        """The most steps that are worth taking."""
+        return 4000
 
     @staticmethod
     def loss(policy: Policy, batch: Any, carried: None, progress: Any) -> Any:

@@ -26,7 +26,7 @@ def fit_policy(
     prices = Prices(terms.relative_costs, np.array(max(information, 1e-6), np.float32))
     kind = RollOutLessons if len(terms.costs) <= MOST_FOR_ROLL_OUTS else FirstOrderLessons
     lessons, plan = kind(problem.train, predictor, terms, depth, rng), problem.space.plan()
-    rounds = problem.rounds(min(kind.steps, plan.steps(len(problem.train))))
+    rounds = problem.rounds(min(lessons.steps(), plan.steps(len(problem.train))))
     schedule = Schedule(
         rounds, ROUND_STEPS, plan.learning_rate, final_rate=0.05, averaging=0.99, epsilon=1e-11
     )

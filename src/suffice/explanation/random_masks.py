@@ -20,11 +20,11 @@ def random_masks(
     ceiling. A feature of ``salience`` 2 gets two chances to be shown.
     """
     count, width = available.shape
-    rates: NDArray[np.float64]
     if rate is None:
         sparse = np.exp(rng.uniform(np.log(min(0.25, 4 / width)), 0, count))
         broad = np.minimum(1, rng.uniform(0, 1.15, count))
-        rates = np.where(rng.random(count) < (0.3 if width <= 64 else 0.8), sparse, broad)
+        is_sparse: Masks = rng.random(count) < (0.3 if width <= 64 else 0.8)
+        rates = np.where(is_sparse, sparse, broad)
     else:
         rates = np.full(count, rate)
     chances = rates.astype(np.float32)[:, None]
