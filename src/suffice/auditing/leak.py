@@ -23,7 +23,7 @@ from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness
 from suffice.neural.training import Constant
 
-_STRENGTHS = (0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
+_STRENGTHS = (0.03, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
 
 
 class Basis(Constant):
@@ -96,20 +96,17 @@ def fit_detector(
 
 
 def leak_by_row(
-    evaluator: Predictor,
-    detector: Detector,
-    validation: tuple[Rows, Masks],
-    test: tuple[Rows, Masks],
+    evaluator: Predictor, detector: Detector, rows: Rows, masks: Masks
 ) -> NDArray[np.float64]:
-    """Return the log likelihood that each test row gains from knowing its mask.
+    """Return the log likelihood that each held-out row gains from knowing its mask.
 
-    The validation rows set how far the detector is trusted.
+    Each half of the rows sets how far the detector is trusted on the other half. The detector's
+    validation rows would not do: an explainer may have been fitted on them.
     """
-
-    def gains(rows: Rows, masks: Masks) -> NDArray[np.float64]:
-        plain = outputs(evaluator, rows.values, masks).astype(np.float64)
-        odds = outputs(detector, rows.values, masks)
-        tilted = [log_softmax(plain + strength * odds, axis=1) for strength in _STRENGTHS]
-        return (rows.labels * (np.array(tilted) - plain)).sum(axis=2)
-
-    return gains(*test)[np.argmax(gains(*validation).mean(axis=1))]
+    plain = outputs(evaluator, rows.values, masks).astype(np.float64)
+    odds = outputs(detector, rows.values, masks)
+    tilted = np.array([log_softmax(plain + strength * odds, axis=1) for strength in _STRENGTHS])
+    gains = (rows.labels * (tilted - plain)).sum(axis=2)
+    best = np.argmax([gains[:, 1::2].sum(axis=1), gains[:, ::2].sum(axis=1)], axis=1)
+    each = np.arange(len(rows))
+    return gains[best[each % 2], each]

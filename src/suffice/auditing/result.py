@@ -102,6 +102,11 @@ class AuditResult:
                 f"Leak: the choice of features gives away {self._subject}, beyond what their "
                 f"values say ({size}). A reader of the values alone misses part of the grounds."
             )
+        if self.verdict == "none_detected" and low > 0:
+            return (
+                f"No leak detected: what the choice of features adds about {self._subject} is too "
+                f"small to tell from the meter's own error ({size})."
+            )
         if self.verdict == "none_detected":
             return (
                 f"No leak detected: the choice of features adds nothing measurable about "

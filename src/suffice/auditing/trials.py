@@ -67,7 +67,7 @@ def run_trial(
     return Trial(
         split[1],
         own,
-        leak_by_row(evaluator, detector, (problem.validation, known[1]), (test, own)),
+        leak_by_row(evaluator, detector, test, own),
         {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()},
         fixed,
         evaluator,

@@ -158,7 +158,7 @@ class Schema:
         if len(table.names) == len(wanted):
             return list(range(len(wanted)))
         raise InputError(
-            f"X has {len(table.names)} features, but the model is expecting "
+            f"X has {len(table.names)} features, but suffice is expecting "
             f"{len(self.columns)} features as input."
         )
 

@@ -64,7 +64,7 @@ class Matrix:
             sources = wanted if self.shape[1] == len(schema.columns) else np.arange(len(wanted))
         else:
             raise InputError(
-                f"X has {self.shape[1]} features, but the model is expecting "
+                f"X has {self.shape[1]} features, but suffice is expecting "
                 f"{len(schema.columns)} features as input."
             )
         whole = np.array_equal(sources, np.arange(self.shape[1]))

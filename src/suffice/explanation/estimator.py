@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from suffice.data.errors import InputError
 from suffice.data.splits import draw_seed
@@ -29,6 +29,8 @@ class MaskedEstimator(Settings, BaseEstimator):
 
         ``groups`` names each row's subject, so that validation rows come from other subjects.
         """
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
         dataset = Dataset.of(X, y, groups, self)
         warn_of_giveaways(dataset)
         return self._fit_rows(dataset, None)

@@ -73,18 +73,23 @@ class Frontier:
         return cls(penalties, *np.stack(tables, axis=1))
 
     def setting(self, budget: float) -> tuple[float, float, float]:
-        """Return the penalty and threshold that learn most within the budget, and their cost."""
-        fits = self.costs <= max(budget * (1 + 1e-9), self.costs.min())
-        if self.costs[fits].max() < 0.9 * budget:  # Just over a jump is nearer than far under it.
-            fits |= self.costs <= 1.03 * budget
+        """Return the penalty and threshold that learn most within the budget, and their cost.
+
+        Rows with equal shown values move together, so the cost still has small jumps. If the
+        budget falls just short of where one lands, it is exceeded by up to 2%.
+        """
+        at = self._best(budget)
+        if self.costs[at] < 0.97 * budget:
+            at = self._best(1.02 * budget)
+        return float(self.penalties[at[0]]), float(self.thresholds[at]), float(self.costs[at])
+
+    def _best(self, most: float) -> tuple[int, int]:
+        fits = self.costs <= max(most * (1 + 1e-9), self.costs.min())
+        near = fits & (self.costs >= 0.93 * self.costs[fits].max())
         widest = np.maximum(fits.sum(axis=1) - 1, 0)
         each = np.arange(len(self.penalties))
-        spent = np.where(fits[:, 0], self.costs[each, widest], -np.inf)
-        # Rows with equal shown values move together, so some penalties cannot get near the budget.
-        near = spent >= 0.98 * spent.max()
-        best = np.argmax(np.where(near, self.information[each, widest], -np.inf))
-        at = best, widest[best]
-        return float(self.penalties[best]), float(self.thresholds[at]), float(self.costs[at])
+        best = np.argmax(np.where(near[each, widest], self.information[each, widest], -np.inf))
+        return int(best), int(widest[best])
 
     def budgets(self) -> list[float]:
         """List round budgets from the least to the most that rows can spend."""
