@@ -19,12 +19,11 @@ def random_masks(
     Drawn rates cover sparse masks, which explanations use, and full ones, which score the
     ceiling. A feature of ``salience`` 2 gets two chances to be shown.
     """
-    count, width = available.shape
+    count, width = len(available), len(available.T)
     if rate is None:
         sparse = np.exp(rng.uniform(np.log(min(0.25, 4 / width)), 0, count))
         broad = np.minimum(1, rng.uniform(0, 1.15, count))
-        is_sparse: Masks = rng.random(count) < (0.3 if width <= 64 else 0.8)
-        rates = np.where(is_sparse, sparse, broad)
+        rates = np.where(rng.random(count) < (0.3 if width <= 64 else 0.8), sparse, broad)
     else:
         rates = np.full(count, rate)
     chances = rates.astype(np.float32)[:, None]
