@@ -18,6 +18,8 @@ from suffice.neural.training import Schedule, train
 
 ROUND_STEPS = 50
 _VALIDATION_ROWS = 4096
+# With this many rows a network seldom overfits, and gains most as the learning rate falls.
+_PLENTY = 15_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Problem:
     @property
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
-        return np.array(min(len(self.train) ** -0.5, 100 / len(self.train)), np.float32)
+        rows = len(self.train)
+        return np.array(min(rows**-0.5, (100 if rows < _PLENTY else 25) / rows), np.float32)
 
     def train_network(self, model: Any, objective: Batches, steps: float, label: str) -> Any:
         """Train on labels, by the space's plan, until the validation rows no longer improve."""
@@ -69,7 +72,7 @@ class Problem:
             # Like the shrinkage, decay would bias a network that has rows enough to do without.
             weight_decay=plan.weight_decay * min(1, 25_000 / len(self.train)),
             averaging=0.995,
-            patience=max(6, rounds // 4),
+            patience=max(6, rounds // 4) if len(self.train) < _PLENTY else None,
         )
         state = (None, self.shrinkage)
         return train(model, objective, schedule, jax.random.key(0), state=state, label=label).model
