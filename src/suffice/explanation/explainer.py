@@ -135,7 +135,9 @@ class Explainer(MaskedEstimator):
         made = order >= 0
         slot = np.cumsum(made).reshape(made.shape) - 1
         masks = np.zeros((len(values), len(self.features_)), dtype=bool)
-        before = self._estimates(values, masks)
+        alike = self.space_.available(values).all()  # Sentences differ even then, by length.
+        before = self._estimates(values[:1] if alike else values, masks[:1] if alike else masks)
+        before = np.broadcast_to(before, (len(values), *before.shape[1:]))
         last, after = before.copy(), np.empty((made.sum(), *before.shape[1:]))
         for step in np.flatnonzero(made.any(axis=0)):
             rows = np.flatnonzero(made[:, step])

@@ -55,6 +55,10 @@ def net_gains(
 ) -> NDArray[np.float32]:
     """Apply ``Policy.gains`` to any number of rows."""
     penalties = np.broadcast_to(np.float32(penalty), len(values))
+    if not masks.any() and allowed.all() and np.ptp(penalties) == 0:
+        # With nothing shown all rows look alike, so one answers for all.
+        first = by_chunks(_gains, policy, values[:1], masks[:1], allowed[:1], penalties[:1])
+        return np.broadcast_to(first, masks.shape)
     return by_chunks(_gains, policy, values, masks, allowed, penalties)
 
 

@@ -98,14 +98,18 @@ class Predictor(eqx.Module):
         return self.head(self.network(values, masks.astype("float32")))
 
 
-@eqx.filter_jit
 def _apply(network: Any, values: jax.Array, masks: jax.Array) -> jax.Array:
     return network(values, masks.astype("float32"))
 
 
+# Plain jit lets chunks overlap, but only the filtered one takes a user's network with functions.
+_plain_apply, _filtered_apply = jax.jit(_apply), eqx.filter_jit(_apply)
+
+
 def outputs(network: Any, values: NDArray[Any], masks: Masks) -> NDArray[np.float32]:
     """Apply a predictor, or any other masked network, to any number of rows."""
-    return by_chunks(_apply, network, values, masks)
+    plain = all(map(eqx.is_array, jax.tree.leaves(network)))
+    return by_chunks(_plain_apply if plain else _filtered_apply, network, values, masks)
 
 
 def log_losses(predictor: Predictor, rows: Rows, masks: Masks) -> NDArray[np.float32]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,11 @@ from numpy.typing import NDArray
 
 def on_device(model: Any) -> Any:
     """Copy a model's arrays to the device once, ahead of many calls."""
-    arrays, rest = eqx.partition(model, eqx.is_array)
-    return eqx.combine(jax.device_put(arrays), rest)
+    leaves, structure = jax.tree.flatten(model)
+    if not any(isinstance(leaf, np.ndarray) for leaf in leaves):
+        return model
+    moved = [jax.device_put(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
+    return jax.tree.unflatten(structure, moved)
 
 
 def chunk_size(values_per_row: int) -> int:

@@ -6,6 +6,7 @@ Every number in ``Schedule`` is traced, so fits of the same shapes share one com
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import equinox as eqx
@@ -134,7 +135,9 @@ def _run(
         for index, (refresh_key, round_key) in enumerate(keys):
             current = eqx.combine(carry[0], fixed)
             state = objective.refresh(current, state, refresh_key, index / schedule.rounds)
-            carry, state, loss = _round(carry, fixed, state, compiled, numbers, round_key)
+            carry, state, loss = _compiled_round()(
+                carry, fixed, state, compiled, numbers, round_key
+            )
             losses.append(float(loss))
             if not np.isfinite(losses[-1]):
                 break
@@ -151,7 +154,17 @@ def _run(
     return Trained(to_numpy(best), state, losses, validation)
 
 
-@eqx.filter_jit
+@cache
+def _compiled_round() -> Any:
+    """Compile with XLA's older CPU code generator, where it exists: it takes a third less time."""
+    options = {"xla_cpu_use_fusion_emitters": False}
+    try:
+        jax.jit(jnp.negative, compiler_options=options)(np.float32(0))
+    except jax.errors.JaxRuntimeError:
+        options = {}
+    return eqx.filter_jit(_round, compiler_options=options)
+
+
 def _round(
     carry: Any, fixed: Any, state: Any, objective: Objective, numbers: Any, key: jax.Array
 ) -> tuple[Any, Any, jax.Array]:
