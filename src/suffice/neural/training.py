@@ -162,7 +162,7 @@ def _compiled_round() -> Any:
         jax.jit(jnp.negative, compiler_options=options)(np.float32(0))
     except jax.errors.JaxRuntimeError:
         options = {}
-    return eqx.filter_jit(_round, compiler_options=options)
+    return eqx.filter_jit(_round, compiler_options=options)  # type: ignore[call-overload]
 
 
 def _round(
