@@ -52,6 +52,11 @@ def is_frame(X: Any) -> bool:
     return nw.dependencies.is_into_dataframe(X) or isinstance(X, nw.DataFrame)
 
 
+def is_dask(X: Any) -> bool:
+    """Whether X is a Dask array or frame, found without importing Dask."""
+    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
+
+
 def take_rows(X: Any, rows: NDArray[np.integer]) -> Any:
     """Return the rows of X at these positions, in the caller's type."""
     if hasattr(X, "iloc"):

@@ -9,9 +9,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.errors import InputError
+from suffice.data.table import is_dask
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.explanation import Explanation
-from suffice.explanation.partitions import is_dask, map_partitions
+from suffice.explanation.partitions import map_partitions
 from suffice.explanation.predictor import Problem, Rows
 from suffice.explanation.scores import DecisionReport
 from suffice.explanation.spaces.space import Masks

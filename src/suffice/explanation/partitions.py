@@ -6,11 +6,6 @@ from typing import Any
 import numpy as np
 
 
-def is_dask(X: Any) -> bool:
-    """Whether X is a lazy Dask collection."""
-    return hasattr(X, "__dask_graph__") and hasattr(X, "npartitions")
-
-
 def map_partitions(
     method: Callable[[Any], Any], X: Any, row_shape: tuple[int, ...], dtype: Any
 ) -> Any:

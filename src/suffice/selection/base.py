@@ -17,8 +17,8 @@ from suffice.data.annotated import expression
 from suffice.data.errors import InputError, listing, notify
 from suffice.data.sparse import as_matrix, is_annotated
 from suffice.data.splits import draw_seed
-from suffice.data.table import Table, is_frame
-from suffice.selection.cluster import first_rows, is_dask
+from suffice.data.table import Table, is_dask, is_frame
+from suffice.selection.cluster import first_rows
 from suffice.selection.moments import Array, Index
 from suffice.selection.reasons import count_independent, stand_ins, weight_table
 from suffice.selection.rules import Rules

@@ -7,16 +7,11 @@ from typing import Any
 
 from suffice.data.errors import InputError
 from suffice.data.lazy import require
-from suffice.data.table import count_rows
+from suffice.data.table import count_rows, is_dask
 from suffice.selection.sample import Sample
 from suffice.selection.tally import Kinds, Tally
 
 _FAN_IN = 8
-
-
-def is_dask(X: Any) -> bool:
-    """Whether X is a Dask array or frame, found without importing Dask."""
-    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
 
 
 def first_rows(X: Any) -> Any:

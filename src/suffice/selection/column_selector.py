@@ -10,9 +10,9 @@ import numpy as np
 from suffice.data.errors import InputError, notify
 from suffice.data.features import Groups, Key
 from suffice.data.splits import draw_seed
-from suffice.data.table import build_frame, is_frame
+from suffice.data.table import build_frame, is_dask, is_frame
 from suffice.selection.base import PanelSelector, warn_if_redundant
-from suffice.selection.cluster import is_dask, tally_collection
+from suffice.selection.cluster import tally_collection
 from suffice.selection.constraints import Constraints
 from suffice.selection.reasons import Reason
 from suffice.selection.rules import Rules
