@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 import suffice
 from benchmarks.common import RESULTS, cell, parser, print_table, timed
-from suffice.auditing.trials import conclude, run_trial
+from suffice.auditing.scoring import audit_split, pool_splits
 from suffice.baselines import INVASE, L2X, BaseX
+from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
+from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.explanation.scores import score
-from suffice.explanation.subsets import SubsetSearch
-from suffice.explanation.terms import Terms
 
 METHODS = {
     "sequential": suffice.SequentialExplainer,
@@ -95,8 +95,8 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
         case.X, case.y, None, suffice.EvalX(effort=case.effort**1.5), explainer.space_
     )
     split = np.arange(case.train), np.arange(case.train, len(case.y))
-    result = conclude(
-        dataset, [run_trial(dataset, split, explainer._feature_masks(dataset.rows.values), 0)], 0
+    result = pool_splits(
+        dataset, [audit_split(dataset, split, explainer._feature_masks(dataset.rows.values), 0)], 0
     )
     evaluated = case.evaluator().predict_proba(test, explainer.select(test))
     own = case.scores(explainer.predict_proba(test))
@@ -111,7 +111,7 @@ def references(case: Case) -> dict[str, list[float]]:
     search = SubsetSearch(
         evaluator.predictor_,
         rows[np.random.default_rng(0).permutation(len(rows))],
-        Terms.of(space.features),
+        MaskConstraints.of(space.features),
     )
     figures = {"all features": case.scores(evaluator.predict_proba(test))}
     for budget in case.budgets if case.name != "sst2" else ():

@@ -20,7 +20,7 @@ from scipy import sparse
 
 from benchmarks.common import print_table, timed
 from suffice import ColumnSelector
-from suffice.selection import study
+from suffice.selection.covariance import study
 
 _BLOCK = 10_000
 

@@ -11,7 +11,7 @@ from benchmarks.wu_cheng import methods
 from benchmarks.wu_cheng.methods import DEFAULT, GREEDY, METHODS, NOT_RUN, PAPER, RANDOM, Runs, show
 from benchmarks.wu_cheng.protocol import SETTINGS, WIDE, load
 from suffice.neural.training import Schedule, train
-from suffice.selection.network import GramLoss, paper_start
+from suffice.selection.autoencoder.network import GramLoss, paper_start
 
 COUNTS = (10, 25, 50, 85)
 SEEDS = 5

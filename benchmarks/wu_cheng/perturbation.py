@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.wu_cheng.methods import GREEDY, PAPER, Runs, build, show
 from benchmarks.wu_cheng.protocol import load
-from suffice.selection.agreement import corrected_overlap
+from suffice.selection.stability.agreement import corrected_overlap
 
 SIZES = (100, 300, 500, 700, 900)
 FULL_WEIGHTS = (0, 1 / 1024, 1 / 128, 1 / 16, 1 / 2, 4)

@@ -2,28 +2,28 @@
 
 from typing import TYPE_CHECKING
 
-from suffice.data.errors import InputError, Notice, TrainingError
-from suffice.data.lazy import lazy_exports
+from suffice.support.errors import InputError, Notice, TrainingError
+from suffice.support.lazy import lazy_exports
+from suffice.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from suffice.auditing.audit import audit
     from suffice.auditing.result import AuditResult
-    from suffice.data.files.read import read_table
     from suffice.data.images import read_images
     from suffice.explanation.evalx import EvalX
     from suffice.explanation.explanation import Explanation
-    from suffice.explanation.realx import RealX
-    from suffice.explanation.sequential import SequentialExplainer
-    from suffice.reporting.report import report
-    from suffice.selection.autoencoder import AutoencoderSelector
+    from suffice.explanation.one_pass.realx import RealX
+    from suffice.explanation.sequential.explainer import SequentialExplainer
+    from suffice.io.read import read_table
+    from suffice.selection.autoencoder.selector import AutoencoderSelector
     from suffice.selection.column_selector import ColumnSelector
-    from suffice.selection.core_rows import CoreRows
+    from suffice.selection.core_rows.estimator import CoreRows
     from suffice.selection.genes import select_genes
-    from suffice.selection.stability import stability
-    from suffice.selection.stability_result import StabilityResult
+    from suffice.selection.stability.measure import stability
+    from suffice.selection.stability.result import StabilityResult
     from suffice.storage.model_file import load, save
+    from suffice.workflows.report import report
 
-__version__ = "0.1.0"
 
 __all__ = [
     "AuditResult",
@@ -53,22 +53,22 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "AuditResult": "suffice.auditing.result",
-        "AutoencoderSelector": "suffice.selection.autoencoder",
+        "AutoencoderSelector": "suffice.selection.autoencoder.selector",
         "ColumnSelector": "suffice.selection.column_selector",
-        "CoreRows": "suffice.selection.core_rows",
+        "CoreRows": "suffice.selection.core_rows.estimator",
         "EvalX": "suffice.explanation.evalx",
         "Explanation": "suffice.explanation.explanation",
-        "RealX": "suffice.explanation.realx",
-        "SequentialExplainer": "suffice.explanation.sequential",
-        "StabilityResult": "suffice.selection.stability_result",
+        "RealX": "suffice.explanation.one_pass.realx",
+        "SequentialExplainer": "suffice.explanation.sequential.explainer",
+        "StabilityResult": "suffice.selection.stability.result",
         "audit": "suffice.auditing.audit",
         "load": "suffice.storage.model_file",
         "read_images": "suffice.data.images",
-        "read_table": "suffice.data.files.read",
+        "read_table": "suffice.io.read",
         "select_genes": "suffice.selection.genes",
-        "report": "suffice.reporting.report",
+        "report": "suffice.workflows.report",
         "save": "suffice.storage.model_file",
-        "stability": "suffice.selection.stability",
+        "stability": "suffice.selection.stability.measure",
     },
 )
 

@@ -4,7 +4,7 @@ from scipy.stats import entropy
 
 import suffice
 from suffice.auditing.assessment import assess
-from suffice.auditing.trials import judge
+from suffice.auditing.scoring import leak_verdict
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_copies_of_a_subject_widen_the_interval(data):
     ],
 )
 def test_verdicts(interval, rows, minority, verdict):
-    assert judge(interval, rows, rows, minority) == verdict
+    assert leak_verdict(interval, rows, rows, minority) == verdict
 
 
 def test_a_misspelt_argument_is_named(data):

@@ -16,7 +16,7 @@ from suffice.cli import process
 from suffice.cli.app import COMMANDS
 from suffice.cli.inputs import load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
-from suffice.data.errors import MissingExtraError, TrainingError
+from suffice.support.errors import MissingExtraError, TrainingError
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ def test_the_labels_of_an_npz_are_a_target_and_no_feature(tmp_path):
 def test_ctrl_c_ends_native_code_and_leaves_no_file(tmp_path):
     # Key stretching stands in for a compiled loop: Python handles no signal until it returns.
     child = python(
-        "import hashlib; from suffice.cli import process; from suffice.data.files import atomic\n"
+        "import hashlib; from suffice.cli import process; from suffice.support import atomic\n"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "process.exit_on_interrupt()\n"
         "with atomic.replacing('out') as scratch:\n"

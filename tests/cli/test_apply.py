@@ -10,7 +10,7 @@ from PIL import Image
 from polars.testing import assert_frame_equal
 
 import suffice
-from suffice.data.files import source
+from suffice.io import source
 
 SAVED = Path(__file__).parents[1] / "storage" / "version_1"
 

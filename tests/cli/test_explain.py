@@ -13,8 +13,8 @@ from PIL import Image
 import suffice
 from suffice.auditing import assessment
 from suffice.cli.app import run
-from suffice.cli.audit_masks import beside_images
-from suffice.cli.explain_data import Labelled
+from suffice.cli.audit.masks import beside_images
+from suffice.cli.explain.data import Labelled
 
 ROWS = 1200
 QUICK = ["--target", "left", "--effort", "0.1"]

@@ -10,8 +10,9 @@ from PIL import Image
 from scipy import sparse
 
 import suffice
-from suffice.data.files import source
-from suffice.selection import company, sketch, study
+from suffice.io import source
+from suffice.selection.covariance import sketch, study
+from suffice.selection.evaluation import random_panels as company
 
 ITEMS = [f"{trait}{i}" for trait in "abc" for i in (1, 2, 3)]
 

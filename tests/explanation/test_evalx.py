@@ -8,8 +8,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from suffice import EvalX
 from suffice.data.target import Target
+from suffice.explanation.evaluator.random_masks import masks_of_size, others_masks, random_masks
 from suffice.explanation.outcome import Outcome
-from suffice.explanation.random_masks import masks_of_size, others_masks, random_masks
 from suffice.explanation.scores import scorer
 
 

@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from suffice import InputError, Notice, SequentialExplainer
 from suffice.explanation.dataset import Dataset
-from suffice.explanation.giveaways import warn_of_giveaways
 from suffice.explanation.settings import Settings
+from suffice.explanation.target_leakage import warn_of_target_leakage
 
 
 def test_changes_add_up_to_the_prediction(explainer, new):
@@ -101,7 +101,7 @@ def test_giveaway_columns_are_named(train):
     )
     dataset = Dataset.of(X, y, None, Settings())
     with pytest.warns(Notice) as caught:
-        warn_of_giveaways(dataset)
+        warn_of_target_leakage(dataset)
     restates, gaps = (str(notice.message) for notice in caught)
     assert "'copy' all but restates" in restates
     assert "gaps in column 'bill'" in gaps

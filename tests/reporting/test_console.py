@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.data.errors import notify
-from suffice.data.progress import track
 from suffice.reporting import console
+from suffice.support.errors import notify
+from suffice.support.progress import track
 
 HOSTILE = "[red]:smile:\x1b[2J\n[/]"
 SHOWN = "[red]:smile:\\x1b[2J\\n[/]"

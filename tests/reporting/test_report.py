@@ -12,8 +12,9 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 import suffice
-from suffice.reporting import explain_summary, page
-from suffice.reporting.explain_words import walk
+from suffice.reporting import page
+from suffice.reporting.explain import summary as explain_summary
+from suffice.reporting.explain.words import walk
 
 
 def test_an_assessment_lists_only_held_out_rows_with_their_own_values(explained, assessment, table):

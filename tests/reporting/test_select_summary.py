@@ -6,10 +6,10 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 
 from suffice import ColumnSelector, InputError
-from suffice.baselines.pfa import PFA
-from suffice.reporting.select_summary import summarize
-from suffice.selection import company
-from suffice.selection.folds import Folds
+from suffice.baselines.selectors.pfa import PFA
+from suffice.reporting.select.summary import summarize
+from suffice.selection.evaluation import random_panels as company
+from suffice.selection.evaluation.folds import Folds
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suffice import ColumnSelector, stability
-from suffice.reporting.stability_summary import print_summary, summarize
+from suffice.reporting.select.stability import print_summary, summarize
 
 
 def test_summary_survives_json_and_ends_in_plain_words(capsys):

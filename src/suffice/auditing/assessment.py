@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from suffice.auditing.result import AuditResult
-from suffice.auditing.trials import Split, Trial, conclude, run_trial
+from suffice.auditing.scoring import Split, SplitAudit, audit_split, pool_splits
 from suffice.data.splits import draw_seed, folds, holdout
 from suffice.explanation.dataset import Dataset
+from suffice.explanation.evaluator.predictor import outputs
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.frontier import CurvePoint
-from suffice.explanation.giveaways import warn_of_giveaways
-from suffice.explanation.predictor import outputs
 from suffice.explanation.scores import DecisionReport
-from suffice.explanation.sequential import SequentialExplainer
+from suffice.explanation.sequential.explainer import SequentialExplainer
+from suffice.explanation.sequential.frontier import CurvePoint
+from suffice.explanation.target_leakage import warn_of_target_leakage
 
 _FEW_ROWS, _FOLDS = 1000, 4
 
@@ -43,7 +43,7 @@ def assess(
 ) -> Assessment:
     """Fit a clone of ``explainer``, and audit it on a fifth of the rows or by cross-validation."""
     dataset = Dataset.of(X, y, groups, explainer)
-    warn_of_giveaways(dataset)
+    warn_of_target_leakage(dataset)
     seed, count = draw_seed(explainer.random_state), len(dataset.rows)
     how = {"strata": dataset.strata, "groups": dataset.groups}
     splits: list[Split]
@@ -62,33 +62,33 @@ def assess(
             dataset.kept[splits[0][1]],
         )
         fitted = [final]
-    trials = [
-        run_trial(dataset, split, each._feature_masks(dataset.rows.values), seed, each.terms_)
+    audits = [
+        audit_split(dataset, split, each._feature_masks(dataset.rows.values), seed, each.terms_)
         for each, split in zip(fitted, splits, strict=True)
     ]
     return Assessment(
         final,
-        conclude(dataset, trials, seed),
+        pool_splits(dataset, audits, seed),
         held_out,
-        _curve(dataset, final, fitted, trials),
-        _decisions(dataset, fitted, trials),
+        _curve(dataset, final, fitted, audits),
+        _decisions(dataset, fitted, audits),
     )
 
 
 def _curve(
-    dataset: Dataset, final: Explainer, fitted: list[Any], trials: list[Trial]
+    dataset: Dataset, final: Explainer, fitted: list[Any], audits: list[SplitAudit]
 ) -> list[CurvePoint]:
     if not isinstance(final, SequentialExplainer):
         return []
     budgets = sorted({*final.frontier_.budgets(), cast(float, final.budget_)})
     masks, predictions = [], []
-    for each, trial in zip(fitted, trials, strict=True):
-        rows = dataset.rows[trial.rows]
+    for each, audited in zip(fitted, audits, strict=True):
+        rows = dataset.rows[audited.rows]
         masks.append(
             each.frontier_.masks(budgets, each.policy_, each.terms_, rows, each.max_features_)
         )
-        predictions.append([outputs(trial.evaluator, rows.values, shown) for shown in masks[-1]])
-    codes = np.concatenate([dataset.rows.codes[trial.rows] for trial in trials])
+        predictions.append([outputs(audited.evaluator, rows.values, shown) for shown in masks[-1]])
+    codes = np.concatenate([dataset.rows.codes[audited.rows] for audited in audits])
     pooled = zip(
         budgets, np.concatenate(masks, axis=1), np.concatenate(predictions, axis=1), strict=True
     )
@@ -98,13 +98,15 @@ def _curve(
     ]
 
 
-def _decisions(dataset: Dataset, fitted: list[Any], trials: list[Trial]) -> DecisionReport | None:
+def _decisions(
+    dataset: Dataset, fitted: list[Any], audits: list[SplitAudit]
+) -> DecisionReport | None:
     if dataset.outcome.is_regression:
         return None
     logs = [
         outputs(each.predictor_, dataset.rows.values[t.rows], t.masks)
-        for each, t in zip(fitted, trials, strict=True)
+        for each, t in zip(fitted, audits, strict=True)
     ]
-    rows = dataset.rows[np.concatenate([trial.rows for trial in trials])]
+    rows = dataset.rows[np.concatenate([audited.rows for audited in audits])]
     estimates = dataset.outcome.estimates(np.concatenate(logs))
     return DecisionReport.of(dataset.outcome, estimates, rows, dataset.settings.decision_threshold)

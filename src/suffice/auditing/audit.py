@@ -6,15 +6,15 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.result import AuditResult
-from suffice.auditing.trials import Split, conclude, run_trial
-from suffice.data.errors import InputError, unknown_name
+from suffice.auditing.scoring import Split, audit_split, pool_splits
 from suffice.data.splits import draw_seed, folds, holdout
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
-from suffice.explanation.giveaways import warn_of_giveaways
 from suffice.explanation.given_masks import read_masks
 from suffice.explanation.settings import Settings
+from suffice.explanation.target_leakage import warn_of_target_leakage
+from suffice.support.errors import InputError, unknown_name
 
 
 def audit(
@@ -80,10 +80,10 @@ def audit(
         }
         model = masks.model if model is None and y is None else model
         chosen = Settings(**{**inherited, "task": masks.task_, **settings}, model=model)
-        dataset, terms = Dataset.of(X, y, groups, chosen, masks.space_), masks.terms_
+        dataset, constraints = Dataset.of(X, y, groups, chosen, masks.space_), masks.terms_
         shown = masks._feature_masks(dataset.rows.values)
     else:
-        dataset, terms = (
+        dataset, constraints = (
             Dataset.of(
                 X, y, groups, Settings(**_with_identifier(settings, id_column), model=model)
             ),
@@ -94,11 +94,11 @@ def audit(
             read_masks(given, X, dataset.space, top_k, id_column)[dataset.kept]
             & dataset.rows.available
         )
-    warn_of_giveaways(dataset)
+    warn_of_target_leakage(dataset)
     seed = draw_seed(random_state)
     splits = _splits(dataset, seed, time)
-    return conclude(
-        dataset, [run_trial(dataset, split, shown, seed, terms) for split in splits], seed
+    return pool_splits(
+        dataset, [audit_split(dataset, split, shown, seed, constraints) for split in splits], seed
     )
 
 

@@ -16,8 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from suffice.explanation.predictor import ROUND_STEPS, Predictor, Problem, Rows, in_steps, outputs
-from suffice.explanation.random_masks import others_masks
+from suffice.explanation.evaluator.predictor import (
+    ROUND_STEPS,
+    Predictor,
+    Rows,
+    TrainingSetup,
+    in_steps,
+    outputs,
+)
+from suffice.explanation.evaluator.random_masks import others_masks
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness
@@ -62,10 +69,10 @@ def _batch_loss(detector: Detector, batch: Any, shrinkage: Any, progress: Any) -
 
 
 def fit_detector(
-    problem: Problem, evaluator: Predictor, masks: tuple[Masks, Masks], rng: np.random.Generator
+    setup: TrainingSetup, evaluator: Predictor, masks: tuple[Masks, Masks], rng: np.random.Generator
 ) -> Detector:
     """Learn to tell own masks from others'. ``masks`` are the training and validation rows'."""
-    plan = problem.space.plan()
+    hyperparameters = setup.space.hyperparameters()
 
     def examples(rows: Rows, own: Masks, count: int) -> tuple[NDArray[Any], ...]:
         chosen = rows.draw(rng, count // 2)
@@ -80,19 +87,22 @@ def fit_detector(
         )
 
     def draw(detector: Detector, progress: float) -> Any:
-        return in_steps(*examples(problem.train, masks[0], ROUND_STEPS * plan.batch))
+        return in_steps(*examples(setup.train, masks[0], ROUND_STEPS * hyperparameters.batch))
 
     values, shown, labels, sign = examples(
-        problem.validation, masks[1], min(4096, 16 * len(problem.validation))
+        setup.validation, masks[1], min(4096, 16 * len(setup.validation))
     )
 
     def validate(detector: Detector) -> float:
         return float(_detection_loss(np, outputs(detector, values, shown), labels, sign))
 
     basis = Basis.of(evaluator)
-    start = Detector(problem.space.network(rng, len(basis.matrix), problem.network), basis)
-    objective, steps = Batches(_batch_loss, draw, validate), plan.steps(len(problem.train)) / 2
-    return problem.train_network(start, objective, min(steps, 2000), "Looking for a code")
+    start = Detector(setup.space.network(rng, len(basis.matrix), setup.network), basis)
+    objective, steps = (
+        Batches(_batch_loss, draw, validate),
+        hyperparameters.steps(len(setup.train)) / 2,
+    )
+    return setup.train_network(start, objective, min(steps, 2000), "Looking for a code")
 
 
 def leak_by_row(

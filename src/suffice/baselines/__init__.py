@@ -2,22 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from suffice.data.lazy import lazy_exports
+from suffice.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from suffice.baselines.aefs import AEFS
-    from suffice.baselines.agnos_s import AgnoSS
-    from suffice.baselines.basex import BaseX
-    from suffice.baselines.cae import CAE
-    from suffice.baselines.inf_fs import InfFS
-    from suffice.baselines.invase import INVASE
-    from suffice.baselines.l2x import L2X
-    from suffice.baselines.laplacian_score import LS, LaplacianScore
-    from suffice.baselines.mcfs import MCFS
-    from suffice.baselines.ndfs import NDFS
-    from suffice.baselines.pfa import PFA
-    from suffice.baselines.spec import SPEC
-    from suffice.baselines.udfs import UDFS
+    from suffice.baselines.explainers.basex import BaseX
+    from suffice.baselines.explainers.invase import INVASE
+    from suffice.baselines.explainers.l2x import L2X
+    from suffice.baselines.selectors.aefs import AEFS
+    from suffice.baselines.selectors.agnos_s import AgnoSS
+    from suffice.baselines.selectors.cae import CAE
+    from suffice.baselines.selectors.inf_fs import InfFS
+    from suffice.baselines.selectors.laplacian_score import LS, LaplacianScore
+    from suffice.baselines.selectors.mcfs import MCFS
+    from suffice.baselines.selectors.ndfs import NDFS
+    from suffice.baselines.selectors.pfa import PFA
+    from suffice.baselines.selectors.spec import SPEC
+    from suffice.baselines.selectors.udfs import UDFS
 
 __all__ = [
     "AEFS",
@@ -40,19 +40,19 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "AEFS": "suffice.baselines.aefs",
-        "AgnoSS": "suffice.baselines.agnos_s",
-        "BaseX": "suffice.baselines.basex",
-        "CAE": "suffice.baselines.cae",
-        "INVASE": "suffice.baselines.invase",
-        "InfFS": "suffice.baselines.inf_fs",
-        "L2X": "suffice.baselines.l2x",
-        "LS": "suffice.baselines.laplacian_score",
-        "LaplacianScore": "suffice.baselines.laplacian_score",
-        "MCFS": "suffice.baselines.mcfs",
-        "NDFS": "suffice.baselines.ndfs",
-        "PFA": "suffice.baselines.pfa",
-        "SPEC": "suffice.baselines.spec",
-        "UDFS": "suffice.baselines.udfs",
+        "AEFS": "suffice.baselines.selectors.aefs",
+        "AgnoSS": "suffice.baselines.selectors.agnos_s",
+        "BaseX": "suffice.baselines.explainers.basex",
+        "CAE": "suffice.baselines.selectors.cae",
+        "INVASE": "suffice.baselines.explainers.invase",
+        "InfFS": "suffice.baselines.selectors.inf_fs",
+        "L2X": "suffice.baselines.explainers.l2x",
+        "LS": "suffice.baselines.selectors.laplacian_score",
+        "LaplacianScore": "suffice.baselines.selectors.laplacian_score",
+        "MCFS": "suffice.baselines.selectors.mcfs",
+        "NDFS": "suffice.baselines.selectors.ndfs",
+        "PFA": "suffice.baselines.selectors.pfa",
+        "SPEC": "suffice.baselines.selectors.spec",
+        "UDFS": "suffice.baselines.selectors.udfs",
     },
 )

@@ -10,12 +10,21 @@ from typing import Annotated
 
 import typer
 
-import suffice
 from suffice.cli import process
 from suffice.cli.binding import bind
-from suffice.data.errors import InputError, MissingExtraError, TrainingError
+from suffice.support.errors import InputError, MissingExtraError, TrainingError
+from suffice.support.version import __version__
 
-COMMANDS = ("demo", "select", "explain", "audit", "apply", "ask", "rows")
+#: The module, within this package, that has each command's function.
+COMMANDS = {
+    "demo": "demo",
+    "select": "select.command",
+    "explain": "explain.command",
+    "audit": "audit.command",
+    "apply": "apply",
+    "ask": "ask.command",
+    "rows": "rows",
+}
 _BAD_INPUT = 2
 
 
@@ -67,7 +76,7 @@ def invoke(arguments: Sequence[str]) -> int:
     )
     app.callback()(_program)
     for name in arguments[:1] if named else COMMANDS:
-        app.command(name)(bind(importlib.import_module(f"suffice.cli.{name}").command))
+        app.command(name)(bind(importlib.import_module(f"suffice.cli.{COMMANDS[name]}").command))
     group = typer.main.get_command(app)
     return group.main(list(arguments), prog_name="suffice", standalone_mode=False) or 0
 
@@ -79,7 +88,7 @@ def _console() -> ModuleType:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"suffice {suffice.__version__}")
+        print(f"suffice {__version__}")
         raise typer.Exit
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from suffice.cli.options import Budget, Columns, Missing, Model, Output, Reading
-from suffice.data.errors import InputError, counted
-from suffice.data.files.format import output_format
+from suffice.io.format import output_format
+from suffice.support.errors import InputError, counted
 
 
 def command(
@@ -57,8 +57,8 @@ def _apply_to_table(
 ) -> str:
     from suffice.cli import jobs
     from suffice.cli.inputs import missing_codes
-    from suffice.data.files.write import write_batches
-    from suffice.selection.core_rows import CoreRows
+    from suffice.io.write import write_batches
+    from suffice.selection.core_rows.estimator import CoreRows
 
     source = reading.open(file, jobs.input_schema(fitted).names)
     if hasattr(fitted, "space_"):
@@ -77,8 +77,8 @@ def _apply_to_images(explainer: Any, folder: Path, output: Path) -> str:
     import polars as pl
 
     from suffice.cli import jobs
-    from suffice.data.files.write import write_table
     from suffice.data.images import read_images
+    from suffice.io.write import write_table
 
     height, width, channels = explainer.space_.shape
     found = read_images(folder, (height, width), colour=channels > 1)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from suffice.cli.options import WRITTEN
-from suffice.data.errors import InputError
-from suffice.data.files.atomic import check_writable
+from suffice.support.atomic import check_writable
+from suffice.support.errors import InputError
 
 
 def bind(command: Callable[..., None]) -> Callable[..., None]:

@@ -39,7 +39,7 @@ def _write_tables() -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer, load_digits
 
-    from suffice.data.files.write import write_table
+    from suffice.io.write import write_table
 
     tumours, digits = load_breast_cancer(), load_digits()
     write_table(pl.DataFrame(tumours.data, tumours.feature_names.tolist()), "tumours.csv")

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from suffice.cli.options import Columns, Splitting
-from suffice.data.errors import InputError, notify
-from suffice.data.files.source import TableSource
 from suffice.data.schema import Schema
+from suffice.io.source import TableSource
+from suffice.support.errors import InputError, notify
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,5 @@ def without_codes(values: pl.Series, codes: list[str]) -> pl.Series:
 
 def carried(schema: Schema, names: list[str]) -> list[str]:
     """List those ``names`` that go to the output as they are: identifiers and other bystanders."""
-    own = {
-        c.name for c in schema.columns if c.kind != "ignored" or c.reason in ("constant", "empty")
-    }
+    own = {c.name for c in schema.columns if c.kind != "ignored" or c.never_varied}
     return [name for name in names if name not in own]

@@ -9,11 +9,11 @@ import polars as pl
 
 from suffice.cli.new_rows import NewRows, Step
 from suffice.data.column import Column
-from suffice.data.errors import counted, notify
-from suffice.data.files.source import TableSource
 from suffice.data.schema import Schema
 from suffice.data.table import default_names
-from suffice.reporting.select_words import REBUILT_VALUES
+from suffice.io.source import TableSource
+from suffice.reporting.select.words import REBUILT_VALUES
+from suffice.support.errors import counted, notify
 
 _EXPLAINED_ROWS = 2**15
 

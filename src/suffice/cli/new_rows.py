@@ -1,16 +1,23 @@
 """Read a new file in the terms of a fitted model."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
 from suffice.cli.inputs import carried, without_codes
-from suffice.data.column import Column, spelling
+from suffice.data.column import Column, SetAside, spelling
 from suffice.data.drift import Drift
-from suffice.data.errors import InputError, UnseenCategories, counted, listing, nearest, notify
-from suffice.data.files.source import TableSource
 from suffice.data.schema import Schema
+from suffice.io.source import TableSource
+from suffice.support.errors import (
+    InputError,
+    UnseenCategories,
+    counted,
+    listing,
+    nearest,
+    notify,
+    silenced,
+)
 
 #: Makes a batch of output from the batch of input, whose columns have the model's names.
 Step = Callable[[pl.DataFrame], pl.DataFrame]
@@ -57,9 +64,8 @@ class NewRows:
             )
             batch.columns = self.names
             try:
-                with warnings.catch_warnings():
+                with silenced(UnseenCategories):
                     # Drift reports these once, with the count for the whole file.
-                    warnings.simplefilter("ignore", UnseenCategories)
                     drift.add(batch)
                     result = step(batch)
             except InputError as error:
@@ -88,7 +94,7 @@ def _model_names(source: TableSource, schema: Schema, needed: list[str], target:
     names = [name for name in source.names if name not in beside]
     unnamed = not schema.named and not set(needed) <= set(names)
     if not source.has_header or unnamed:
-        used = [column.name for column in schema.columns if column.reason != "as asked"]
+        used = [column.name for column in schema.columns if column.set_aside != SetAside.REQUESTED]
         for expected in ([name for name in schema.names if name not in beside], used, needed):
             if len(expected) == len(names):
                 if expected != names:

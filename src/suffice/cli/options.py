@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suffice.data.errors import InputError
-from suffice.data.files.format import FileFormat, output_format
+from suffice.io.format import FileFormat, output_format
+from suffice.support.errors import InputError
 
 if TYPE_CHECKING:
-    from suffice.data.files.source import TableSource
+    from suffice.io.source import TableSource
 
 WRITTEN = "written"
 """Marks a path that the command writes, as in ``Annotated[Path, typer.Option(), WRITTEN]``."""
@@ -115,7 +115,7 @@ class Reading:
 
     def open(self, file: Path, expected_names: Iterable[str] = ()) -> "TableSource":
         """Open ``file`` as a table, to read whole or in batches."""
-        from suffice.data.files.read import open_table
+        from suffice.io.read import open_table
 
         return open_table(
             file, FileFormat(**asdict(self), expected_names=frozenset(expected_names))

@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from suffice.data.files.atomic import discard_unfinished
+from suffice.support.atomic import discard_unfinished
 
 _SHOW_CURSOR = b"\x1b[?25h"
 

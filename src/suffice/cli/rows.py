@@ -31,10 +31,10 @@ def command(
     -o writes those rows, most useful first.
     """
     from suffice.cli.inputs import load_inputs
-    from suffice.data.files.write import write_table
+    from suffice.io.write import write_table
     from suffice.reporting.console import notices, print_json
-    from suffice.selection.core_rows import CoreRows
-    from suffice.selection.row_evidence import evaluate_rows
+    from suffice.selection.core_rows.estimator import CoreRows
+    from suffice.selection.core_rows.evaluation import evaluate_rows
 
     inputs = load_inputs(reading.open(file), columns, splitting)
     core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params).fit(inputs.X)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from suffice.data.errors import InputError
 from suffice.storage.model_file import load
+from suffice.support.errors import InputError
 
 
 def load_model(path: Path, budget: float | None) -> Any:

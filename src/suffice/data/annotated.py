@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from suffice.data.errors import InputError, listing, notify, unknown_name
-from suffice.data.lazy import require
-from suffice.data.sparse import Matrix, detection_rates, floating
+from suffice.data.matrix import Matrix, detection_rates, floating
+from suffice.support.errors import InputError, listing, notify, unknown_name
+from suffice.support.lazy import require
 
 # Whole numbers that reach this high are counts. Their logarithms never do.
 _HIGH_COUNT = 20
@@ -36,6 +36,20 @@ def read_h5ad(path: Path) -> Any:
             notify(f"Several genes are named {listing(repeated)}. Repeats now end in -1, -2, ...")
             genes.index = anndata.utils.make_index_unique(genes.index)
     return adata
+
+
+def is_annotated(X: Any) -> bool:
+    """Whether X is an AnnData object, found without importing anndata."""
+    return type(X).__module__.startswith("anndata") and hasattr(X, "var_names")
+
+
+def as_matrix(X: Any) -> Matrix | None:
+    """View a sparse matrix or an AnnData object as a ``Matrix``. Anything else gives None."""
+    if isinstance(X, Matrix):
+        return X
+    if is_annotated(X):
+        return expression(X)
+    return Matrix(floating(X)) if sparse.issparse(X) else None
 
 
 def matrix_name(layer: str | None, use_raw: bool) -> str:

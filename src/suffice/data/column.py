@@ -3,18 +3,43 @@
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, UnseenCategories, counted, listing, notify
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
+from suffice.support.errors import InputError, UnseenCategories, counted, listing, notify
 
 GAP_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a"})
 
 Kind = Literal["numeric", "date", "categorical", "ignored"]
+
+
+class SetAside(StrEnum):
+    """Why a column is no feature."""
+
+    REQUESTED = auto()
+    EMPTY = auto()
+    CONSTANT = auto()
+    ROW_NUMBERS = auto()
+    IDENTIFIER = auto()
+    FREE_TEXT = auto()
+    MANY_CATEGORIES = auto()
+
+
+_REASONS = {
+    None: "",
+    SetAside.REQUESTED: "as asked",
+    SetAside.EMPTY: "empty",
+    SetAside.CONSTANT: "constant",
+    SetAside.ROW_NUMBERS: "row numbers",
+    SetAside.IDENTIFIER: "an identifier",
+    SetAside.FREE_TEXT: "free text",
+    SetAside.MANY_CATEGORIES: "more than 1,000 categories",
+}
 
 
 def spelling(value: Any) -> str:
@@ -59,8 +84,8 @@ class Column:
     """What fitting learned about one column.
 
     ``low`` and ``high`` bound its numbers, ``gap_codes`` are the values declared to mean
-    missing, and ``reason`` says why it is ignored. A constant column that is ignored keeps its
-    value as its only category. ``day_first`` says how dates that come as text are read.
+    missing, and ``set_aside`` says why it is ignored. A constant column that is ignored keeps
+    its value as its only category. ``day_first`` says how dates that come as text are read.
     """
 
     name: str
@@ -70,8 +95,23 @@ class Column:
     high: float = np.nan
     has_gaps: bool = False
     gap_codes: tuple[Any, ...] = ()
-    reason: str = ""
+    set_aside: SetAside | None = None
     day_first: bool = False
+
+    @property
+    def reason(self) -> str:
+        """``set_aside`` in words, for people to read."""
+        return _REASONS[self.set_aside]
+
+    @property
+    def identifies_rows(self) -> bool:
+        """Whether it was set aside as an identifier or as row numbers."""
+        return self.set_aside in (SetAside.IDENTIFIER, SetAside.ROW_NUMBERS)
+
+    @property
+    def never_varied(self) -> bool:
+        """Whether it was set aside as constant or empty."""
+        return self.set_aside in (SetAside.CONSTANT, SetAside.EMPTY)
 
     def encode(self, raw: RawColumn) -> NDArray[np.float64]:
         """Turn values into numbers or category indices, with NaN for gaps."""

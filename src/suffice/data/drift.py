@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from suffice.data.column import Column, describe_unseen
-from suffice.data.errors import counted, listing, notify
 from suffice.data.table import read_vector
+from suffice.support.errors import counted, listing, notify
 
 # A value is far out when it lies beyond the fitted range by this share of the range.
 _MARGIN = 0.5

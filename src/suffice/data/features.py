@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, unknown_name
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError, unknown_name
 
 Key = str | int
 Groups = Mapping[str, Iterable[Key]] | Sequence[Iterable[Key]]
@@ -100,8 +101,7 @@ class Features:
         for (key, cost), feature in zip(
             pairs, self._owners([key for key, _ in pairs]), strict=True
         ):
-            if not (isinstance(cost, int | float | np.number) and 0 <= cost < np.inf):
-                raise InputError(f"The cost of {key!r} is {cost!r}. Give a number, 0 or more.")
+            check_number(f"The cost of {key!r}", cost, zero=True)
             prices[feature] = np.fmax(prices[feature], cost)
         return np.nan_to_num(prices, nan=1.0)
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, listing, notify
-from suffice.data.progress import track
+from suffice.support.errors import InputError, listing, notify
+from suffice.support.progress import track
 
 _MOST_VALUES = 2**31
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")

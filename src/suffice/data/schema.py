@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.column import Column, infinite_values
-from suffice.data.errors import InputError, listing, nearest, notify
+from suffice.data.column import Column, SetAside, infinite_values
+from suffice.data.column_types import guess_column
 from suffice.data.features import Key, positions
-from suffice.data.guess import guess_column
 from suffice.data.spikes import warn_of_spikes
 from suffice.data.table import Table, build_frame, declared_categorical, is_frame
+from suffice.support.errors import InputError, listing, nearest, notify
 
 _CACHED_VALUES = 100_000
 
@@ -60,7 +60,7 @@ class Schema:
         columns = []
         for j, name in enumerate(names):
             if j in ignored:
-                columns.append(Column(name, "ignored", reason="as asked"))
+                columns.append(Column(name, "ignored", set_aside=SetAside.REQUESTED))
             elif plain and j not in categories and j not in gap_codes:
                 columns.append(plain[j])
             else:
@@ -165,7 +165,7 @@ class Schema:
     def _announce(self) -> None:
         by_reason = defaultdict(list)
         for column in self.columns:
-            if column.kind == "ignored" and column.reason != "as asked":
+            if column.set_aside not in (None, SetAside.REQUESTED):
                 by_reason[column.reason].append(column.name)
         for reason, names in by_reason.items():
             notify(f"Set aside {listing(names)}: {reason}. To use it, pass --keep (keep=).")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column
-from suffice.data.errors import listing, notify
 from suffice.data.table import Table
+from suffice.support.errors import listing, notify
 
 _NINES = [10**digits - 1 for digits in range(1, 8)]
 _LOW_CODES = frozenset({0, -1, -7, -8, -77, -88, -98, -200, *(-code for code in _NINES)})

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import as_labels
-from suffice.data.errors import InputError
-from suffice.data.guess import guess_column
+from suffice.data.column_types import guess_column
 from suffice.data.table import read_vector
+from suffice.support.checks import check_count
+from suffice.support.errors import InputError
 
 Rows = NDArray[np.intp]
 
@@ -17,8 +18,8 @@ def draw_seed(random_state: Any) -> int:
     """Turn a ``random_state`` argument into a seed, without touching NumPy's global state."""
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
-    if isinstance(random_state, int | np.integer) and random_state < 0:
-        raise InputError(f"The seed is {random_state}. Give a whole number, 0 or more.")
+    if isinstance(random_state, int | np.integer):
+        check_count("The seed", int(random_state), least=0)
     return int(np.random.default_rng(random_state).integers(2**31 - 1))
 
 

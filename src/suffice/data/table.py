@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, listing
+from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6
 

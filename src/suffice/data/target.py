@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column, spelling
-from suffice.data.errors import InputError, listing, unknown_name
-from suffice.data.guess import guess_column
+from suffice.data.column_types import guess_column
 from suffice.data.table import RawColumn, Table, declared_categorical, is_frame, read_vector
+from suffice.support.checks import check_choice
+from suffice.support.errors import InputError, listing, unknown_name
 
 Task = Literal["classification", "regression"]
 
@@ -32,8 +33,7 @@ class Target:
     @classmethod
     def infer(cls, y: Any, task: str = "auto", positive: Any = None) -> "Target":
         """Find the task unless it is given. ``positive`` names the class of interest."""
-        if task not in ("auto", "classification", "regression"):
-            raise InputError(f"task is {task!r}. Give 'auto', 'classification' or 'regression'.")
+        check_choice("task", task, ("auto", "classification", "regression"))
         name, raw, vector = _read(y)
         column = guess_column(name, raw, categorical=False, keep=True, gap_codes=())
         codes = column.encode(raw)

@@ -6,8 +6,8 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from suffice.data.errors import InputError, unknown_name
 from suffice.data.table import is_frame
+from suffice.support.errors import InputError, unknown_name
 
 _WORD = re.compile(r"\S*\w\S*")
 _EDGES = re.compile(r"^\W+|\W+$")

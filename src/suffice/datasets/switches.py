@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from suffice.data.errors import unknown_name
+from suffice.support.errors import unknown_name
 
 _BRANCHES = {"S1": ("A", "B"), "S2": ("A", "C"), "S3": ("B", "C")}
 _COLUMNS = {"A": slice(0, 2), "B": slice(2, 6), "C": slice(6, 10)}

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, listing, notify
 from suffice.data.splits import holdout, subject_codes
 from suffice.data.table import take_rows
 from suffice.data.target import Target
+from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
+from suffice.explanation.model_outputs import call_model
 from suffice.explanation.outcome import Outcome
-from suffice.explanation.predictor import Problem, Rows
-from suffice.explanation.settings import Settings, check_number, fit_space
+from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
-from suffice.explanation.wrapped import call_model
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError, listing, notify
 
 _LEAST_ROWS = 10
 
@@ -36,7 +37,7 @@ class Dataset:
         cls, X: Any, y: Any, groups: Any, settings: Settings, space: Space | None = None
     ) -> "Dataset":
         """Encode X, in ``space`` if one is given, and y or the outputs of ``settings.model``."""
-        check_number("effort", settings.effort, 0)
+        check_number("effort", settings.effort)
         space = space or fit_space(X, settings)
         values = space.encode(X)
         target, codes, probabilities = _read_target(X, y, settings, space)
@@ -92,10 +93,10 @@ class Dataset:
         )
         return np.random.default_rng(seed).permutation(within[train]), within[validation]
 
-    def problem(self, train: NDArray[np.intp], validation: NDArray[np.intp]) -> Problem:
+    def setup(self, train: NDArray[np.intp], validation: NDArray[np.intp]) -> TrainingSetup:
         """Gather what training on these rows needs."""
         rows, settings = self.rows, self.settings
-        return Problem(
+        return TrainingSetup(
             self.space,
             self.outcome,
             rows[train],
@@ -124,7 +125,7 @@ def _warn_of_rare_classes(target: Target, codes: NDArray[np.float64]) -> None:
 def check_threshold(threshold: Any, target: Target) -> None:
     """Raise unless ``threshold`` is None, or a probability for a classification."""
     if threshold is not None:
-        check_number("decision_threshold", threshold, 0, 1)
+        check_number("decision_threshold", threshold, below=1)
         if target.task == "regression":
             raise InputError(
                 "decision_threshold is for classification, but the target is a number."

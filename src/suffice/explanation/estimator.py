@@ -10,14 +10,14 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from suffice.data.errors import InputError
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset, check_threshold
-from suffice.explanation.giveaways import warn_of_giveaways
-from suffice.explanation.predictor import Predictor, Problem, outputs
+from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, outputs
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.target_leakage import warn_of_target_leakage
+from suffice.support.errors import InputError
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -32,7 +32,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         dataset = Dataset.of(X, y, groups, self)
-        warn_of_giveaways(dataset)
+        warn_of_target_leakage(dataset)
         return self._fit_rows(dataset, None)
 
     def _fit_rows(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
@@ -40,8 +40,8 @@ class MaskedEstimator(Settings, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         seed = draw_seed(self.random_state)
-        problem = dataset.problem(*dataset.split(seed, rows))
-        self.predictor_ = self._train(problem, np.random.default_rng(seed))
+        setup = dataset.setup(*dataset.split(seed, rows))
+        self.predictor_ = self._train(setup, np.random.default_rng(seed))
         self.space_, self.outcome_ = dataset.space, dataset.outcome
         self.task_ = self.outcome_.target.task
         self.features_ = list(self.space_.features.names)
@@ -54,7 +54,7 @@ class MaskedEstimator(Settings, BaseEstimator):
                 self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
         return self
 
-    def _train(self, problem: Problem, rng: np.random.Generator) -> Predictor:
+    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         raise NotImplementedError
 
     def predict(self, X: Any) -> Any:

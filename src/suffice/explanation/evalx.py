@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
 from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
 from suffice.explanation.given_masks import read_masks
-from suffice.explanation.predictor import Predictor, Problem, fit_predictor
-from suffice.explanation.settings import check_number
+from suffice.support.checks import check_number
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -47,10 +47,10 @@ missing, text, image_shape, patch_size, network, effort, random_state
 
     mask_rate: float | None = None
 
-    def _train(self, problem: Problem, rng: np.random.Generator) -> Predictor:
+    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         if self.mask_rate is not None:
-            check_number("mask_rate", self.mask_rate, 0, 1)
-        return fit_predictor(problem, rng, rate=self.mask_rate)
+            check_number("mask_rate", self.mask_rate, below=1)
+        return fit_predictor(setup, rng, rate=self.mask_rate)
 
     def predict(self, X: Any, masks: Any = None) -> NDArray[Any]:
         """Predict from the features that ``masks`` shows, or from all.

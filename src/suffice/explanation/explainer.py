@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.errors import InputError
 from suffice.data.table import is_dask
+from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
 from suffice.explanation.explanation import Explanation
+from suffice.explanation.model_outputs import call_model
 from suffice.explanation.partitions import map_partitions
-from suffice.explanation.predictor import Problem, Rows
 from suffice.explanation.scores import DecisionReport
 from suffice.explanation.spaces.space import Masks
-from suffice.explanation.terms import Terms
-from suffice.explanation.wrapped import call_model
+from suffice.support.errors import InputError
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     """Each row's mask; its chosen features in order, -1 after the last; and why it stopped."""
 
     masks: Masks
@@ -39,7 +39,7 @@ class Explainer(MaskedEstimator):
     exclude: Any = None
 
     if TYPE_CHECKING:
-        terms_: Terms = field(init=False)
+        terms_: MaskConstraints = field(init=False)
         budget_: float | None = field(init=False)
 
     def select(self, X: Any) -> Any:
@@ -77,9 +77,9 @@ class Explainer(MaskedEstimator):
         Included features come first. With ``model=``, its own output stands beside each row.
         """
         values = self._encode(X)
-        choice = self._choose(values)
+        selection = self._choose(values)
         included = np.flatnonzero(self.terms_.included)
-        order = np.hstack([np.where(choice.masks[:, included], included, -1), choice.order])
+        order = np.hstack([np.where(selection.masks[:, included], included, -1), selection.order])
         before, after, last = self._course(values, order)
         rows, steps = np.nonzero(order >= 0)
         features = order[rows, steps]
@@ -88,8 +88,8 @@ class Explainer(MaskedEstimator):
             model = call_model(self.model, X, self.space_, self.task_, self.outcome_.target.classes)
         return Explanation(
             self._decide(last),
-            self.space_.export_masks(choice.masks, X),
-            choice.stops,
+            self.space_.export_masks(selection.masks, X),
+            selection.stops,
             self.outcome_,
             self.space_,
             np.bincount(rows, minlength=len(values)),
@@ -117,14 +117,16 @@ class Explainer(MaskedEstimator):
         """Return rows x features masks for rows that are already encoded."""
         return self._choose(values).masks
 
-    def _choose(self, values: NDArray[Any]) -> Choice:
+    def _choose(self, values: NDArray[Any]) -> Selection:
         raise NotImplementedError
 
-    def _read_terms(self, problem: Problem) -> Terms:
-        terms = Terms.of(problem.space.features, self.costs, self.include, self.exclude)
+    def _read_constraints(self, setup: TrainingSetup) -> MaskConstraints:
+        constraints = MaskConstraints.of(
+            setup.space.features, self.costs, self.include, self.exclude
+        )
         if self.budget is not None:
-            terms.check_budget(self.budget)
-        return terms
+            constraints.check_budget(self.budget)
+        return constraints
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self._estimates(values, self._feature_masks(values))

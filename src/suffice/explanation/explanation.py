@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError
 from suffice.explanation.given_masks import LISTED, SEPARATOR
+from suffice.explanation.model_outputs import ModelOutputs
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.space import Space
-from suffice.explanation.wrapped import ModelOutputs
+from suffice.support.errors import InputError
 
 STOPS = {
     "enough": "no other feature was worth its cost",

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import as_labels, spelling
-from suffice.data.errors import InputError, listing, notify, unknown_name
 from suffice.data.features import Features
 from suffice.data.table import Table, count_rows, default_names, is_frame
-from suffice.explanation.random_masks import top_features
+from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.spaces.space import Masks, Space, sum_by_owner
 from suffice.explanation.spaces.table import TableSpace
+from suffice.support.checks import check_count
+from suffice.support.errors import InputError, listing, notify, unknown_name
 
 _TRUTHS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 # The column in which ``Explanation.to_frame`` lists each row's features.
@@ -29,14 +30,10 @@ def read_masks(
     such as a ``shap.Explanation``. Attributions of one feature's parts are summed first, and
     a feature whose attribution is exactly zero is never shown.
     """
-    if top_k is not None and not (
-        isinstance(top_k, int | np.integer) and 1 <= top_k <= len(space.features)
-    ):
-        raise InputError(
-            f"top_k is {top_k!r}. Give a whole number from 1 to {len(space.features)}."
-        )
+    if top_k is not None:
+        check_count("top_k", top_k, most=len(space.features))
     if isinstance(given, str | os.PathLike):
-        from suffice.data.files.read import read_table
+        from suffice.io.read import read_table
 
         given = read_table(given)
     names = None

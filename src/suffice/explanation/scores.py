@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.explanation.evaluator.predictor import Rows
 from suffice.explanation.outcome import Outcome
-from suffice.explanation.predictor import Rows
 
 Weights = NDArray[np.float64]
 Scorer = Callable[[Weights], float]

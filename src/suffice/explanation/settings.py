@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.errors import InputError
 from suffice.data.features import positions
 from suffice.data.schema import Schema
 from suffice.data.table import Table, is_frame
@@ -14,6 +13,7 @@ from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
+from suffice.support.errors import InputError
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -35,17 +35,6 @@ class Settings:
     network: Any = None
     effort: float = 1.0
     random_state: Any = 0
-
-
-def check_number(
-    name: str, value: Any, low: float, high: float = np.inf, closed: bool = False
-) -> None:
-    """Raise unless ``value`` is above ``low``, or at it if ``closed``, and below ``high``."""
-    number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
-    if not (number and (low <= value if closed else low < value) and value < high):
-        bound = f"of {low:g} or more" if closed else f"above {low:g}"
-        bound += f" and below {high:g}" if high < np.inf else ""
-        raise InputError(f"{name} is {value!r}. Give a number {bound}.")
 
 
 def fit_space(X: Any, settings: Settings) -> Space:

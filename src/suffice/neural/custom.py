@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from suffice.data.errors import InputError
 from suffice.neural.convolution import masked_images
 from suffice.neural.layers import Dense
 from suffice.neural.masked import PixelInputs
+from suffice.support.errors import InputError
 
 
 class Custom(eqx.Module):

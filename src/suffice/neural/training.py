@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from suffice.data.errors import TrainingError
-from suffice.data.progress import track
+from suffice.support.errors import TrainingError
+from suffice.support.progress import track
 
 Model = TypeVar("Model")
 

@@ -6,11 +6,10 @@ control codes are spelt out.
 
 import dataclasses
 import json
-import math
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -21,8 +20,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from suffice.data.errors import Notice
-from suffice.data.progress import Advance, listening
+from suffice.reporting.summary import jsonable
+from suffice.support.errors import Notice
+from suffice.support.progress import Advance, listening
 
 # C0 and C1 controls, the marks that reverse the direction of text, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -64,21 +64,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], align: str =
     for row in rows:
         grid.add_row(*(Text(plain(cell)) for cell in row))
     _console(stderr=False).print(grid)
-
-
-def jsonable(value: Any) -> Any:
-    """Return ``value`` as plain JSON types, with None for NaN and the infinities."""
-    if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else str(value)
 
 
 def print_json(value: Any) -> None:

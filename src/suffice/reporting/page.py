@@ -10,12 +10,13 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
-import suffice
-from suffice.data.errors import counted
-from suffice.reporting import explain_words, select_words
 from suffice.reporting.charts import audit, canvas, explain, images, select
 from suffice.reporting.console import plain
-from suffice.reporting.summaries import Summary
+from suffice.reporting.explain import words as explain_words
+from suffice.reporting.select import words as select_words
+from suffice.reporting.summary import Summary
+from suffice.support.errors import counted
+from suffice.support.version import __version__
 
 _MOST_BYTES = 1_900_000
 
@@ -51,7 +52,7 @@ def _environment() -> jinja2.Environment:
         "charts": {"audit": audit, "explain": explain, "images": images, "select": select},
         "words": explain_words,
         "select_words": select_words,
-        "version": suffice.__version__,
+        "version": __version__,
     }
     environment.filters |= {
         "between": select_words.between,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import narwhals as nw
@@ -13,19 +12,19 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffice.data.annotated import expression
-from suffice.data.errors import InputError, listing, notify
-from suffice.data.sparse import as_matrix, is_annotated
+from suffice.data.annotated import as_matrix, expression, is_annotated
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table, is_dask, is_frame
-from suffice.selection.cluster import first_rows
-from suffice.selection.moments import Array, Index
+from suffice.selection.chunked.cluster import first_rows
+from suffice.selection.covariance.study import Study
+from suffice.selection.inputs.sample import Sample, centre_within
+from suffice.selection.inputs.targets import Targets
 from suffice.selection.reasons import count_independent, stand_ins, weight_table
-from suffice.selection.rules import Rules
-from suffice.selection.sample import Sample, centre_within
-from suffice.selection.span import Blocks
-from suffice.selection.study import Study
-from suffice.selection.targets import Targets
+from suffice.selection.search.rules import Rules
+from suffice.selection.search.span import Blocks
+from suffice.support.arrays import Array, Index
+from suffice.support.checks import check_count
+from suffice.support.errors import InputError, listing, notify
 
 
 @dataclass(frozen=True)
@@ -110,8 +109,8 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         Rebuilt values have less spread than real ones, and stronger correlations.
         """
         codes, rebuilt = self._rebuild(X)
-        layout = self.parts_.table
-        result = layout.collapse(rebuilt[:, : len(layout)])
+        encoding = self.parts_.table
+        result = encoding.collapse(rebuilt[:, : len(encoding)])
         result[:, self.selected_] = np.where(np.isnan(codes), result[:, self.selected_], codes)
         return self.schema_.decode(result, like=X)
 
@@ -145,43 +144,45 @@ class PanelSelector(SelectorMixin, BaseEstimator):
     def _fit_study(self, study: Study) -> Self:
         """Fit on rows that are already read and measured."""
         assert study.sample is not None
-        layout, covariance = study.parts.table, study.covariance
-        usable = layout.schema.usable
+        encoding, covariance = study.parts.table, study.covariance
+        usable = encoding.schema.usable
         k = checked_size(self.k, len(usable))
-        self.scale_ = layout.unit_scale(covariance.variance) if self.scale else np.ones(len(layout))
+        self.scale_ = (
+            encoding.unit_scale(covariance.variance) if self.scale else np.ones(len(encoding))
+        )
         matrix = np.nan_to_num(study.sample.dense() - covariance.mean, copy=False)
         matrix *= self.scale_
         seed = draw_seed(getattr(self, "random_state", 0))
-        rows = ScaledRows(matrix, np.searchsorted(usable, layout.owner), k, seed)
+        rows = ScaledRows(matrix, np.searchsorted(usable, encoding.owner), k, seed)
         order = usable[np.asarray(self._rank(rows))[:k]]
         self._store(study, study.targets(None, self.scale), order)
         correlation = study.covariance.rows(self.ridge_.dims)[:, self.ridge_.dims]
-        warn_if_redundant(k, count_independent(correlation, layout.owner[self.ridge_.dims]))
+        warn_if_redundant(k, count_independent(correlation, encoding.owner[self.ridge_.dims]))
         return self
 
     def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
         """Return the features, and the rules that any panel of this size would have to meet."""
-        layout = study.parts.table
-        blocks = Blocks(np.searchsorted(layout.schema.usable, layout.owner))
+        encoding = study.parts.table
+        blocks = Blocks(np.searchsorted(encoding.schema.usable, encoding.owner))
         return blocks, Rules(np.ones(len(blocks), dtype=bool), size)
 
     def _store(
         self, study: Study, targets: Targets, order: Index, most_error: float = np.inf
     ) -> None:
         """Keep the chosen columns, and fit their rebuild."""
-        layout, covariance = study.parts.table, study.covariance
-        self.schema_, self.parts_, self.targets_ = layout.schema, study.parts, targets
+        encoding, covariance = study.parts.table, study.covariance
+        self.schema_, self.parts_, self.targets_ = encoding.schema, study.parts, targets
         self.order_, self.selected_ = order, np.sort(order)
         self.mean_, self.n_samples_seen_ = covariance.mean, covariance.count
-        self.n_features_in_ = len(layout.schema.columns)
+        self.n_features_in_ = len(encoding.schema.columns)
         for stale in "feature_names_in_", "source_":
             self.__dict__.pop(stale, None)
-        if layout.schema.named:
-            self.feature_names_in_ = np.array(layout.schema.names, dtype=object)
-        dims = layout.dims(order)
+        if encoding.schema.named:
+            self.feature_names_in_ = np.array(encoding.schema.names, dtype=object)
+        dims = encoding.dims(order)
         rows, variance = covariance.rows(dims), covariance.variance
         self.ridge_ = covariance.ridge(targets, dims, rows, most_error)
-        self.stand_in_, self.correlation_ = stand_ins(rows, variance, dims, layout)
+        self.stand_in_, self.correlation_ = stand_ins(rows, variance, dims, encoding)
         total = covariance.target_variance(targets).sum() or 1.0
         weights = targets.of(self.ridge_.weights)
         saved = 2 * np.vdot(weights, targets.of(rows)) - np.vdot(rows[:, dims], weights @ weights.T)
@@ -251,9 +252,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
 
 def checked_size(k: Any, available: int, what: str = "to choose from") -> int:
     """Return k, or raise if it is not a count between 1 and ``available``."""
-    if not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1:
-        raise InputError(f"k is {k!r}. Give a whole number, 1 or more.")
-    if int(k) > available:
+    if check_count("k", k) > available:
         # scikit-learn's checks look for these words when there is a single column.
         count = "1 feature(s)" if available == 1 else f"{available:,}"
         raise InputError(f"k={k} is more than the {count} {what}. Give at most {available:,}.")

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from suffice.data.errors import InputError, notify
 from suffice.data.features import Groups, Key
 from suffice.data.splits import draw_seed
 from suffice.data.table import build_frame, is_dask, is_frame
 from suffice.selection.base import PanelSelector, warn_if_redundant
-from suffice.selection.cluster import tally_collection
-from suffice.selection.constraints import Constraints
+from suffice.selection.chunked.accumulator import Accumulator, Kinds
+from suffice.selection.chunked.cluster import measure_collection
+from suffice.selection.constraints import PanelConstraints
+from suffice.selection.covariance.sketch import ImplicitCovariance
+from suffice.selection.covariance.study import Study
+from suffice.selection.inputs.sample import Sample
+from suffice.selection.inputs.targets import Targets, rebuilds_y
 from suffice.selection.reasons import Reason
-from suffice.selection.rules import Rules
-from suffice.selection.sample import Sample
-from suffice.selection.search import NOTHING, Choice, Problem, choose
+from suffice.selection.search.greedy import NOTHING, SearchProblem, Solution, choose
+from suffice.selection.search.rules import Rules
+from suffice.selection.search.span import Blocks
 from suffice.selection.sizes import horizon, knee, left_out
-from suffice.selection.sketch import ImplicitCovariance
-from suffice.selection.span import Blocks
-from suffice.selection.study import Study
-from suffice.selection.tally import Kinds, Tally
-from suffice.selection.targets import Targets, rebuilds_y
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError, notify
 
 Keys = Key | Iterable[Key] | None
 
@@ -143,7 +143,7 @@ class ColumnSelector(PanelSelector):
         self._check_size()
         if is_dask(X):
             options, detect = self._reading_options(), self.min_detection is not None
-            study = tally_collection(X, self._outside(y), batches, options, detect).study()
+            study = measure_collection(X, self._outside(y), batches, options, detect).study()
         else:
             study = Study.of(self._read(X, y, batches), draw_seed(self.random_state))
         self.__dict__.pop("tally_", None)
@@ -161,9 +161,9 @@ class ColumnSelector(PanelSelector):
             self._check_table(X)
             if not hasattr(self, "tally_"):
                 notify("fit keeps no moments, so partial_fit starts again from these rows.")
-        earlier: Tally | None = getattr(self, "tally_", None)
-        tally = (earlier.kinds if earlier else self._kinds(X, y)).measure(X, y, batches)
-        self.tally_ = earlier.merge(tally) if earlier else tally
+        earlier: Accumulator | None = getattr(self, "tally_", None)
+        accumulator = (earlier.kinds if earlier else self._kinds(X, y)).measure(X, y, batches)
+        self.tally_ = earlier.merge(accumulator) if earlier else accumulator
         return self._fit_study(self.tally_.study())
 
     def score(self, X: Any, y: Any = None, batches: Any = None) -> float:
@@ -203,10 +203,8 @@ class ColumnSelector(PanelSelector):
         share = self.explained
         if self.k is not None and share is not None:
             raise InputError("Give k or explained, not both.")
-        if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 1):
-            raise InputError(
-                f"explained is {share!r}. Give a share above 0 and at most 1, like 0.9."
-            )
+        if share is not None:
+            check_number("explained", share, most=1)
 
     def _fit_study(self, study: Study) -> Self:
         constraints = self._constraints(study)
@@ -216,10 +214,10 @@ class ColumnSelector(PanelSelector):
         if self.k is None and self.explained is None and self.max_cost is None:
             size = self._suggest_size(study, targets, constraints, rules)
             rules = constraints.rules(size)
-        choice = _solve(study, targets, constraints.blocks, rules, self.swaps)
-        self.reasons_ = _reasons(choice, constraints)
-        self.error_curve_ = np.maximum(1 - np.cumsum(choice.gains), 0)
-        self.n_useful_ = int(np.count_nonzero(choice.gains > NOTHING))
+        solution = _solve(study, targets, constraints.blocks, rules, self.swaps)
+        self.reasons_ = _reasons(solution, constraints)
+        self.error_curve_ = np.maximum(1 - np.cumsum(solution.gains), 0)
+        self.n_useful_ = int(np.count_nonzero(solution.gains > NOTHING))
         order = np.concatenate([reason.columns for reason in self.reasons_])
         most_error = np.inf if self.explained is None else (1 - self.explained) * total
         self._store(study, targets, order, most_error)
@@ -231,9 +229,9 @@ class ColumnSelector(PanelSelector):
             )
         return self
 
-    def _constraints(self, study: Study, **changes: Any) -> Constraints:
+    def _constraints(self, study: Study, **changes: Any) -> PanelConstraints:
         parts, params = study.parts, vars(self) | changes
-        return Constraints.read(params, parts.table, parts.width, study.detection_rates)
+        return PanelConstraints.read(params, parts.table, parts.width, study.detection_rates)
 
     def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
         # With no budget, a fair rival is one that costs no more than this panel.
@@ -243,7 +241,7 @@ class ColumnSelector(PanelSelector):
         return constraints.blocks, constraints.rules(size)
 
     def _suggest_size(
-        self, study: Study, targets: Targets, constraints: Constraints, rules: Rules
+        self, study: Study, targets: Targets, constraints: PanelConstraints, rules: Rules
     ) -> int:
         count, base = study.covariance.count, constraints.base
         farthest = max(horizon(int(base.allowed.sum()), count), len(base.forced))
@@ -253,19 +251,21 @@ class ColumnSelector(PanelSelector):
         return rules.nearest_size(knee(np.arange(1, farthest + 1), shares))
 
 
-def _solve(study: Study, targets: Targets, blocks: Blocks, rules: Rules, swaps: bool) -> Choice:
+def _solve(study: Study, targets: Targets, blocks: Blocks, rules: Rules, swaps: bool) -> Solution:
     covariance = study.covariance
     total = float(covariance.target_variance(targets).sum()) or 1.0
     if not isinstance(covariance, ImplicitCovariance):
-        return choose(Problem(covariance.products(targets), blocks, total, rules), swaps)
+        return choose(SearchProblem(covariance.products(targets), blocks, total, rules), swaps)
     model = covariance.products(targets, rules.size)
-    features, exact = covariance.narrow(Problem(model, blocks, total, rules))
+    features, exact = covariance.narrow(SearchProblem(model, blocks, total, rules))
     return choose(exact, swaps).renumbered(features)
 
 
-def _reasons(choice: Choice, constraints: Constraints) -> tuple[Reason, ...]:
+def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason, ...]:
     features, rules = constraints.features, constraints.base
-    rows = (a.tolist() for a in (choice.order, choice.gains, choice.substitutes, choice.losses))
+    rows = (
+        a.tolist() for a in (solution.order, solution.gains, solution.substitutes, solution.losses)
+    )
     return tuple(
         Reason(
             name=features.names[feature],

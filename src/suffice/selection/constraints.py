@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from suffice.data.errors import InputError, listing, notify
 from suffice.data.features import Features, positions
 from suffice.selection.base import checked_size
-from suffice.selection.layout import Layout
-from suffice.selection.moments import Array
-from suffice.selection.rules import Limit, Mask, Rules, constrain
-from suffice.selection.span import Blocks
+from suffice.selection.inputs.encoding import Encoding
+from suffice.selection.search.rules import Limit, Mask, Rules, constrain
+from suffice.selection.search.span import Blocks
+from suffice.support.arrays import Array
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError, listing, notify
 
 
 @dataclass(frozen=True)
-class Constraints:
+class PanelConstraints:
     """The features of a table, and all that limits a panel apart from its size."""
 
     features: Features
@@ -28,13 +29,17 @@ class Constraints:
 
     @classmethod
     def read(
-        cls, params: Mapping[str, Any], layout: Layout, width: int, detection: Callable[[], Array]
-    ) -> "Constraints":
+        cls,
+        params: Mapping[str, Any],
+        encoding: Encoding,
+        width: int,
+        detection: Callable[[], Array],
+    ) -> "PanelConstraints":
         """Read ``ColumnSelector``'s parameters, for a table within ``width`` dimensions."""
-        schema = layout.schema
+        schema = encoding.schema
         features = Features.of(schema.names, schema.usable.tolist(), params["feature_groups"])
         owner = np.full(width, -1, dtype=np.intp)
-        owner[: len(layout)] = features.owner[layout.owner]
+        owner[: len(encoding)] = features.owner[encoding.owner]
         forced = features.find(params["include"])
         allowed = ~_members(features, params["exclude"]).astype(bool)
         if clash := [features.names[j] for j in forced if not allowed[j]]:
@@ -95,8 +100,7 @@ def _members(features: Features, keys: Any) -> Array:
 
 
 def _detected(features: Features, least: Any, rates: Array, forced: list[int]) -> Mask:
-    if not (isinstance(least, Real) and 0 <= float(least) <= 1):
-        raise InputError(f"min_detection is {least!r}. Give a share between 0 and 1.")
+    check_number("min_detection", least, zero=True, most=1)
     detected = np.ones(len(features), dtype=bool)
     detected[features.owner[(rates < float(least)) & (features.owner >= 0)]] = False
     if rare := [features.names[j] for j in forced if not detected[j]]:
@@ -106,8 +110,7 @@ def _detected(features: Features, least: Any, rates: Array, forced: list[int]) -
 
 
 def _budget(budget: Any, costs: Array, forced: list[int], allowed: Mask) -> Limit:
-    if not (isinstance(budget, Real) and 0 <= float(budget) < np.inf):
-        raise InputError(f"max_cost is {budget!r}. Give a number, 0 or more.")
+    check_number("max_cost", budget, zero=True)
     if costs[allowed].min() > budget:
         raise InputError(
             f"max_cost={float(budget):g} buys nothing: the cheapest feature costs "

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from suffice.selection.layout import Layout
-from suffice.selection.moments import Array, Index
-from suffice.selection.ridge import Ridge
-from suffice.selection.sample import Parts
-from suffice.selection.targets import Targets
+from suffice.selection.covariance.ridge import Ridge
+from suffice.selection.inputs.encoding import Encoding
+from suffice.selection.inputs.sample import Parts
+from suffice.selection.inputs.targets import Targets
+from suffice.support.arrays import Array, Index
 
 
 @dataclass(frozen=True)
@@ -34,25 +34,25 @@ class Reason:
     substitutes: tuple[tuple[str, float], ...]
 
 
-def stand_ins(rows: Array, variance: Array, dims: Index, layout: Layout) -> tuple[Index, Array]:
+def stand_ins(rows: Array, variance: Array, dims: Index, encoding: Encoding) -> tuple[Index, Array]:
     """Find the chosen column that each column correlates with most, and that correlation.
 
     ``rows`` holds the covariance of the chosen ``dims`` with all dimensions.
     """
-    inverse = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))[: len(layout)]
-    leaning = rows[:, : len(layout)] * inverse[dims, None]
+    inverse = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))[: len(encoding)]
+    leaning = rows[:, : len(encoding)] * inverse[dims, None]
     nearest = np.abs(leaning).argmax(axis=0)
-    strength = leaning[nearest, np.arange(len(layout))] * inverse
+    strength = leaning[nearest, np.arange(len(encoding))] * inverse
     # Categories have no direction, and a categorical column goes by its strongest indicator.
-    categorical = (layout.level >= 0) | (layout.level[dims[nearest]] >= 0)
+    categorical = (encoding.level >= 0) | (encoding.level[dims[nearest]] >= 0)
     strength = np.where(categorical, np.abs(strength), strength)
     weakest_first = np.argsort(np.abs(strength), kind="stable")
-    stand_in = np.full(len(layout.schema.columns), -1, dtype=np.intp)
+    stand_in = np.full(len(encoding.schema.columns), -1, dtype=np.intp)
     correlation = np.zeros(len(stand_in))
-    stand_in[layout.owner[weakest_first]] = layout.owner[dims[nearest[weakest_first]]]
-    correlation[layout.owner[weakest_first]] = strength[weakest_first]
+    stand_in[encoding.owner[weakest_first]] = encoding.owner[dims[nearest[weakest_first]]]
+    correlation[encoding.owner[weakest_first]] = strength[weakest_first]
     stand_in[correlation == 0] = -1
-    stand_in[layout.owner[dims]] = layout.owner[dims]
+    stand_in[encoding.owner[dims]] = encoding.owner[dims]
     return stand_in, np.clip(correlation, -1, 1)
 
 

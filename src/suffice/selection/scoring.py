@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from suffice.selection.base import PanelSelector
-from suffice.selection.moments import Array
-from suffice.selection.sample import Sample
-from suffice.selection.settings import check_dense_size
-from suffice.selection.study import Study
+from suffice.selection.covariance.study import Study
+from suffice.selection.inputs.sample import Sample
+from suffice.support.arrays import Array
+from suffice.support.errors import InputError
+
+MOST_DENSE_VALUES = 500_000_000
 
 
 class ScoringSelector(PanelSelector):
@@ -31,3 +33,14 @@ class ScoringSelector(PanelSelector):
         """Keep the scores of the usable columns, with NaN for those that are set aside."""
         self.scores_ = np.full(len(self.schema_.columns), np.nan)
         self.scores_[self.schema_.usable] = scores
+
+
+def check_dense_size(method: str, n_rows: int, width: int, least_rows: int = 1) -> None:
+    """Refuse too few rows, or a table that is too large to hold densely."""
+    if n_rows < least_rows:
+        raise InputError(f"{method} needs {least_rows} rows or more, but n_samples={n_rows}.")
+    if n_rows * width > MOST_DENSE_VALUES:
+        raise InputError(
+            f"{method} holds the table densely, and {n_rows:,} x {width:,} is more than "
+            f"{MOST_DENSE_VALUES:,} values. Fit on a sample of the rows."
+        )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suffice.selection.moments import Array
+from suffice.support.arrays import Array
 
 _FARTHEST = 100
 

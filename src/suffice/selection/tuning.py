@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from suffice.data.errors import notify
 from suffice.data.splits import holdout
 from suffice.selection.base import ScaledRows
-from suffice.selection.moments import Array, Index
-from suffice.selection.ridge import Ridge, fit_ridge
+from suffice.selection.covariance.ridge import Ridge, fit_ridge
+from suffice.support.arrays import Array, Index
+from suffice.support.errors import notify
 
 LEAST_ROWS = 10
 """With fewer rows than this, none are held out."""

@@ -1,7 +1,6 @@
 """Save a fitted model as safetensors with versioned JSON, and load it without running code."""
 
 import hashlib
-import importlib
 import json
 import os
 from pathlib import Path
@@ -15,16 +14,15 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.errors import InputError, listing
-from suffice.data.files.atomic import replacing
-from suffice.data.files.streams import no_such_file
+from suffice.io.streams import no_such_file
 from suffice.storage import classes
 from suffice.storage.pack import Packer
 from suffice.storage.unpack import Unpacker
+from suffice.support.atomic import replacing
+from suffice.support.errors import InputError, listing
+from suffice.support.version import __version__
 
 VERSION = 1
-# A plain import would count as one of every layer, since the package exports them all.
-_RELEASE = importlib.import_module("suffice").__version__
 _KEY = "suffice"
 _OPENING = b'{"__metadata__":{"suffice":'
 _MALFORMED = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
@@ -65,7 +63,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise NotFittedError(f"Fit this {type(model).__name__} before saving it.") from None
     description = {
         "version": VERSION,
-        "written_by": _RELEASE,
+        "written_by": __version__,
         "sha256": _checksum(packer.objects, packer.arrays),
         "objects": packer.objects,
     }
@@ -98,7 +96,7 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
             raise _damaged(path, "its checksum does not match")
         if unknown := {described["class"] for described in objects} - classes.NAMES:
             raise InputError(
-                f"{path} holds {listing(sorted(unknown))}, which suffice {_RELEASE} "
+                f"{path} holds {listing(sorted(unknown))}, which suffice {__version__} "
                 "does not know. If a newer version wrote the file, upgrade suffice."
             )
         model = Unpacker(arrays, network).build(objects)
@@ -142,7 +140,7 @@ def _check_version(path: Path, description: dict[str, Any]) -> None:
     if version > VERSION:
         raise InputError(
             f"{path} has format version {version}, which is newer than version {VERSION}, the "
-            f"latest that suffice {_RELEASE} reads. Upgrade suffice."
+            f"latest that suffice {__version__} reads. Upgrade suffice."
         )
 
 

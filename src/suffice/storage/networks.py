@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError
+from suffice.support.errors import InputError
 
 
 def arrays_of(network: Any) -> dict[str, NDArray[Any]]:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from suffice.data.errors import InputError, notify
 from suffice.data.table import is_frame
 from suffice.storage.classes import name_of
 from suffice.storage.networks import arrays_of
+from suffice.support.errors import InputError, notify
 
 # These hold other people's code, or settings of one Python session.
 _DROPPED_PARAMETERS = ("model", "network")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.column import Column, SetAside
 from suffice.storage.classes import class_named
 from suffice.storage.networks import with_arrays
 
@@ -27,6 +28,10 @@ class Unpacker:
         return self._objects[-1]
 
     def _instance(self, cls: type, fields: dict[str, Any]) -> Any:
+        if cls is Column:
+            codes = {Column("", "ignored", set_aside=why).reason: why for why in SetAside}
+            why = fields.get("set_aside") or codes.get(fields.get("reason", ""))
+            fields["set_aside"] = why and SetAside(why)
         # A field that was added after the file was written takes its default.
         if hasattr(cls, "get_params"):
             parameters = inspect.signature(cls).parameters

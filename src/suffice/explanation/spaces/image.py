@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError
 from suffice.data.features import Features
 from suffice.data.images import as_images
-from suffice.explanation.spaces.space import Masks, Plan, Space
+from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
 from suffice.neural.convolution import ConvNet
 from suffice.neural.custom import Custom
 from suffice.neural.masked import MaskedMLP, PixelInputs
+from suffice.support.checks import check_count
 
 _PATCHES_A_SIDE = 7
 
@@ -38,10 +38,7 @@ class ImageSpace(Space):
         images = as_images(X, shape)
         _, height, width, _ = images.shape
         size = -(-max(height, width) // _PATCHES_A_SIDE) if patch_size is None else patch_size
-        if not isinstance(size, int | np.integer) or not 1 <= size < max(height, width):
-            raise InputError(
-                f"patch_size is {size!r}. Give a whole number from 1 to {max(height, width) - 1}."
-            )
+        size = check_count("patch_size", size, most=max(height, width) - 1)
         rows, columns = np.indices((height, width)).reshape(2, -1)
         owner = rows // size * -(-width // size) + columns // size
         pixels = tuple(f"pixel({row}, {column})" for row, column in zip(rows, columns, strict=True))
@@ -56,7 +53,7 @@ class ImageSpace(Space):
         features = Features(names, pixels, owner)
         return cls(
             images.shape[1:],
-            int(size),
+            size,
             features,
             sample.mean(axis=0).ravel(),
             scale,
@@ -100,10 +97,10 @@ class ImageSpace(Space):
         width = 64 if count <= 64 else 256
         return MaskedMLP.random(rng, self._pixels(), count, [width, width, count])
 
-    def plan(self) -> Plan:
+    def hyperparameters(self) -> Hyperparameters:
         if self.patch_size > 1:
-            return Plan(40, 1000, 5000, 64, 3e-3, 0.1)
-        return Plan(200, 1000, 7000, 512, 2.5e-3, 0.1)
+            return Hyperparameters(40, 1000, 5000, 64, 3e-3, 0.1)
+        return Hyperparameters(200, 1000, 7000, 512, 2.5e-3, 0.1)
 
     def salience(self) -> NDArray[np.float32]:
         """Pixels that hardly vary, such as a blank border, are shown less often."""

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError
 from suffice.data.features import Features
+from suffice.support.errors import InputError
 
 Masks = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Hyperparameters:
     """How to train a predictor on one kind of input. ``epochs`` is at most ``most_steps``."""
 
     epochs: int
@@ -55,7 +55,7 @@ class Space(ABC):
         """Draw a masked network with one output for each feature."""
 
     @abstractmethod
-    def plan(self) -> Plan:
+    def hyperparameters(self) -> Hyperparameters:
         """Say how long and how fast a predictor should train."""
 
     def available(self, values: NDArray[Any]) -> Masks:

@@ -11,7 +11,7 @@ from suffice.data.column import Column
 from suffice.data.features import Features, Groups
 from suffice.data.schema import Schema
 from suffice.data.table import Labels, Table, is_frame
-from suffice.explanation.spaces.space import Masks, Plan, Space, refuse_custom
+from suffice.explanation.spaces.space import Hyperparameters, Masks, Space, refuse_custom
 from suffice.neural.masked import MaskedMLP, Shape, TableInputs
 
 _MOST_CATEGORIES = 64
@@ -97,8 +97,8 @@ class TableSpace(Space):
     def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> MaskedMLP:
         return self.network(rng, len(self.features))
 
-    def plan(self) -> Plan:
-        return Plan(80, 1000, 4000, 256, 1e-2, 0.05)
+    def hyperparameters(self) -> Hyperparameters:
+        return Hyperparameters(80, 1000, 4000, 256, 1e-2, 0.05)
 
 
 def _location(column: Column, codes: NDArray[np.floating]) -> tuple[float, float]:

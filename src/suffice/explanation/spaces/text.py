@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.errors import InputError, listing, notify
 from suffice.data.features import Features
 from suffice.data.text import plain_word, sentences_of, split_words
-from suffice.explanation.spaces.space import Masks, Plan, Space, refuse_custom
+from suffice.explanation.spaces.space import Hyperparameters, Masks, Space, refuse_custom
 from suffice.neural.words import BagOfWords, WordScorer
+from suffice.support.errors import InputError, listing, notify
 
 _MOST_WORDS = 30_000
 _LENGTHS = (64, 128, 256)
@@ -75,8 +75,8 @@ class TextSpace(Space):
     def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> WordScorer:
         return WordScorer.from_embeddings(rng, predictor_network.embeddings)
 
-    def plan(self) -> Plan:
-        return Plan(30, 500, 6000, 128, 3e-3, 0.3)
+    def hyperparameters(self) -> Hyperparameters:
+        return Hyperparameters(30, 500, 6000, 128, 3e-3, 0.3)
 
     def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
         """Masks may have any width that covers the words that they mark."""

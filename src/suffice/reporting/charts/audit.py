@@ -1,14 +1,13 @@
 """Charts of held-out scores, of the leak and of calibration."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from suffice.reporting import explain_words as words
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
+from suffice.reporting.explain import words
+from suffice.reporting.summary import Summary
 
 _NEEDS_AUDIT = "Give the result of suffice.audit, or suffice.report(explainer, X, y)."
 _VERDICT_COLOURS = {"leak": "#b3261e", "none_detected": "#1e7a4c", "inconclusive": "#946200"}
@@ -16,9 +15,9 @@ _VERDICT_COLOURS = {"leak": "#b3261e", "none_detected": "#1e7a4c", "inconclusive
 _LEAST_NATS = 0.05
 
 
-def scores(result: Any, *, ax: Axes | None = None) -> Axes:
+def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw an audit's score beside all features, the best fixed subset and random masks."""
-    summary = canvas.summary_with(result, "verdict", _NEEDS_AUDIT)
+    canvas.require(summary, "verdict", _NEEDS_AUDIT)
     lines = words.comparisons(summary)
     ax = canvas.axes(ax, 2.7, None)
     for place, (name, score, interval) in enumerate(lines):
@@ -38,9 +37,9 @@ def scores(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def leak(result: Any, *, ax: Axes | None = None) -> Axes:
+def leak(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw an audit's leak, with its 95% interval."""
-    summary = canvas.summary_with(result, "verdict", _NEEDS_AUDIT)
+    canvas.require(summary, "verdict", _NEEDS_AUDIT)
     ax, colour = canvas.axes(ax, 1.25, "x"), _VERDICT_COLOURS[summary["verdict"]]
     low, high = np.array(summary["leak_interval"], dtype=float)
     ax.axvline(0, color=INK, lw=1)
@@ -54,10 +53,10 @@ def leak(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def calibration(result: Any, *, ax: Axes | None = None) -> Axes:
+def calibration(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw how often the positive class occurred against its predicted chance, tenth by tenth."""
-    made = canvas.summary_with(result, "decisions", f"It is for classes. {_NEEDS_AUDIT}")
-    risks, rates, _ = np.array(made["decisions"]["calibration"]).T
+    made = canvas.require(summary, "decisions", f"It is for classes. {_NEEDS_AUDIT}")
+    risks, rates, _ = np.array(made["calibration"]).T
     ax, name = canvas.axes(ax, 2.9), canvas.label(made["positive"], 14)
     ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls="--", label="Perfect")
     ax.plot(risks, rates, "o-", color=MAIN, lw=2, ms=5, clip_on=False, label="Held-out rows")

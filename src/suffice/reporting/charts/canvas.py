@@ -15,10 +15,9 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 from rich.cells import cell_len, set_cell_size
 
-from suffice.data.errors import InputError
 from suffice.reporting.console import plain
-from suffice.reporting.report import Report
-from suffice.reporting.summaries import Summary, summarize
+from suffice.reporting.summary import Summary
+from suffice.support.errors import InputError
 
 MAIN, WARM, GREY, INK, FAINT = "#1f6f8b", "#c8551b", "#8793a0", "#1d2733", "#e3e8ed"
 
@@ -32,12 +31,11 @@ class _OwnFigure(Figure):
     """A figure that was made for one chart, which may therefore set its height."""
 
 
-def summary_with(result: Any, key: str, remedy: str) -> Summary:
-    """Summarize ``result``, and raise with the ``remedy`` unless it has something at ``key``."""
-    summary = result.summary if isinstance(result, Report) else summarize(result)
+def require(summary: Summary, key: str, remedy: str) -> Any:
+    """Return what a summary has at ``key``, or raise with the ``remedy`` if it has nothing."""
     if not summary.get(key):
         raise InputError(f"This result has nothing for this chart to draw. {remedy}")
-    return summary
+    return summary[key]
 
 
 def axes(ax: Axes | None, height: float = 3.0, grid: str | None = "y") -> Axes:

@@ -1,15 +1,16 @@
 """Charts of an explainer: its trade-off, the features that it uses, and its paths."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
-from suffice.reporting import explain_words as words
 from suffice.reporting.charts import canvas, images
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN, WARM, column
-from suffice.reporting.select_words import percent
+from suffice.reporting.explain import words
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary
 
 if TYPE_CHECKING:
     from suffice.explanation.explanation import RowExplanation
@@ -18,9 +19,9 @@ _NEEDS_ROWS = "Give explainer.explain(X), or suffice.report(explainer, X)."
 _INDENT = 0.035
 
 
-def budget_curve(result: Any, *, ax: Axes | None = None) -> Axes:
+def budget_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw a sequential explainer's score against its budget, and mark the budget in force."""
-    summary = canvas.summary_with(result, "curve_source", "Give a fitted SequentialExplainer.")
+    canvas.require(summary, "curve_source", "Give a fitted SequentialExplainer.")
     budgets, scores = column(summary["curve"], "budget"), column(summary["curve"], "score")
     ax, plural, budget = canvas.axes(ax), words.units(summary), summary["budget"]
     ax.plot(budgets, scores, "o-", color=MAIN, lw=2.2, ms=3.5, label=f"Chosen {plural}")
@@ -45,12 +46,12 @@ def budget_curve(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def feature_use(result: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
+def feature_use(summary: Summary, *, most: int = 15, ax: Axes | None = None) -> Axes:
     """Draw the share of rows that show each of the ``most`` commonest features or words.
 
     For images, every patch is drawn in its place.
     """
-    summary = canvas.summary_with(result, "usage", _NEEDS_ROWS)
+    canvas.require(summary, "usage", _NEEDS_ROWS)
     if summary["image"]:
         return images.patch_use(summary, ax)
     used = [pair for pair in summary["usage"].items() if pair[1] > 0][:most]
@@ -66,9 +67,9 @@ def feature_use(result: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def reveal_tree(result: Any, *, ax: Axes | None = None) -> Axes:
+def reveal_tree(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw the commonest orders of reveals as an indented tree, with each branch's rows."""
-    lines = list(words.walk(canvas.summary_with(result, "paths", _NEEDS_ROWS)["paths"]))
+    lines = list(words.walk(canvas.require(summary, "paths", _NEEDS_ROWS)))
     ax = canvas.axes(ax, 0.2 + 0.27 * len(lines), None)
     last_at: dict[int, int] = {}
     for place, (depth, node) in enumerate(lines):

@@ -10,10 +10,10 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
-from suffice.reporting import explain_words as words
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import INK, MAIN, WARM
-from suffice.reporting.summaries import Summary
+from suffice.reporting.explain import words
+from suffice.reporting.summary import Summary
 
 _NEEDS_SHAPE = "Give suffice.report(selector, X, image_shape=(height, width))."
 _NEEDS_IMAGES = "Give suffice.report(explainer, images)."
@@ -21,9 +21,9 @@ _ACROSS, _MOST_NUMBERED = 4, 30
 _SHADES = LinearSegmentedColormap.from_list("use", ["#f3f6f8", MAIN, "#0b2f3d"])
 
 
-def chosen_pixels(result: Any, *, ax: Axes | None = None) -> Axes:
+def chosen_pixels(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw a selector's pixels over a mean of held-out images, with the most useful numbered."""
-    images = canvas.summary_with(result, "images", _NEEDS_SHAPE)["images"]
+    images = canvas.require(summary, "images", _NEEDS_SHAPE)
     originals = images["originals"] or np.zeros((1, *images["shape"][:2]))
     ax = _picture(ax, _shown(np.mean(originals, axis=0)), widest=3.4, alpha=0.55)
     size = float(np.clip(230 / max(images["shape"][:2]), 3, 13))
@@ -35,10 +35,10 @@ def chosen_pixels(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def rebuilt_images(result: Any, *, ax: Axes | None = None) -> Axes:
+def rebuilt_images(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw held-out images, each above its rebuild from the chosen pixels alone."""
-    images = canvas.summary_with(result, "images", _NEEDS_SHAPE)["images"]
-    canvas.summary_with(result, "held_out", _NEEDS_SHAPE)
+    images = canvas.require(summary, "images", _NEEDS_SHAPE)
+    canvas.require(summary, "held_out", _NEEDS_SHAPE)
     across = min(_ACROSS, len(images["originals"]))
     starts = range(0, len(images["originals"]) - across + 1, across)
     lines = [images[key][i : i + across] for i in starts for key in ("originals", "rebuilt")]
@@ -49,11 +49,11 @@ def rebuilt_images(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def shown_patches(result: Any, *, most: int = 12, ax: Axes | None = None) -> Axes:
+def shown_patches(summary: Summary, *, most: int = 12, ax: Axes | None = None) -> Axes:
     """Draw up to ``most`` explained images, with the shown patches numbered in order."""
-    summary = canvas.summary_with(result, "image", _NEEDS_IMAGES)
+    canvas.require(summary, "image", _NEEDS_IMAGES)
     rows = [row for row in summary["examples"] if row["pixels"]][:most]
-    canvas.summary_with(summary | {"examples": rows}, "examples", _NEEDS_IMAGES)
+    canvas.require(summary | {"examples": rows}, "examples", _NEEDS_IMAGES)
     pictures = [np.array(row["pixels"]) / 255 for row in rows]
     sheet, corners = _contact_sheet(pictures, min(_ACROSS, len(rows)), gap=0.22)
     ax, scale = _picture(ax, sheet), len(pictures[0]) / summary["image"]["shape"][0]

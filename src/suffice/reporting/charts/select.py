@@ -1,14 +1,13 @@
 """Charts of a selection and of its stability."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
-from suffice.reporting.select_words import percent, unit
+from suffice.reporting.select.words import percent, unit
+from suffice.reporting.summary import Summary
 
 _NEEDS_ROWS = "Give suffice.report(selector, X)."
 _NEEDS_STABILITY = "Give the result of suffice.stability."
@@ -20,12 +19,12 @@ _STATUS_COLOURS = {
 }
 
 
-def variance_curve(result: Any, *, ax: Axes | None = None) -> Axes:
+def variance_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw the variance that a selector rebuilds against k, with random columns and PCA.
 
     A selector alone gives its training curve. ``report(selector, X)`` gives the held-out one.
     """
-    summary = canvas.summary_with(result, "selected", "Give a fitted selector.")
+    canvas.require(summary, "selected", "Give a fitted selector.")
     curve, noun, ax = summary["curve"], unit(summary), canvas.axes(ax, 3.2)
     sizes = column(curve, "k")
     ax.plot(sizes, column(curve, "explained"), color=MAIN, lw=2.2, label=f"Chosen {noun}s")
@@ -50,14 +49,14 @@ def variance_curve(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def worst_rebuilt(result: Any, *, most: int = 12, ax: Axes | None = None) -> Axes:
+def worst_rebuilt(summary: Summary, *, most: int = 12, ax: Axes | None = None) -> Axes:
     """Draw the ``most`` columns that are rebuilt worst on held-out rows, with their intervals.
 
     If the selector was given ``rebuild=``, those quantities are drawn instead.
     """
-    summary = canvas.summary_with(result, "held_out", _NEEDS_ROWS)
+    canvas.require(summary, "held_out", _NEEDS_ROWS)
     key = "targets" if summary["targets"] else "rebuilt"
-    entries = canvas.summary_with(summary, key, "Every column was chosen.")[key]
+    entries = canvas.require(summary, key, "Every column was chosen.")
     entries = sorted(entries, key=lambda entry: entry["explained"] or 0)[:most]
     names = [entry["name"] for entry in entries]
     if len({name.partition("=")[0] for name in names}) == 1 < len(names):
@@ -74,9 +73,9 @@ def worst_rebuilt(result: Any, *, most: int = 12, ax: Axes | None = None) -> Axe
     return ax
 
 
-def selection_frequency(result: Any, *, most: int = 20, ax: Axes | None = None) -> Axes:
+def selection_frequency(summary: Summary, *, most: int = 20, ax: Axes | None = None) -> Axes:
     """Draw how often the ``most`` commonest columns were chosen from half of the rows."""
-    found = canvas.summary_with(result, "stability", _NEEDS_STABILITY)["stability"]
+    found = canvas.require(summary, "stability", _NEEDS_STABILITY)
     statuses = {entry["name"]: entry["status"] for entry in found["columns"]}
     names = list(found["frequency"])[:most]
     ax = canvas.named_rows(ax, names, 0.23 + 0.5 / len(names))
@@ -91,9 +90,9 @@ def selection_frequency(result: Any, *, most: int = 20, ax: Axes | None = None) 
     return ax
 
 
-def errors_by_rows(result: Any, *, ax: Axes | None = None) -> Axes:
+def errors_by_rows(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw a stability result's training, left-out and test errors against the number of rows."""
-    sizes = canvas.summary_with(result, "stability", _NEEDS_STABILITY)["stability"]["sizes"]
+    sizes = canvas.require(summary, "stability", _NEEDS_STABILITY)["sizes"]
     ax, rows = canvas.axes(ax), column(sizes, "rows")
     ax.plot(rows, column(sizes, "test_error"), "o-", color=MAIN, lw=2.2, label="New rows")
     ax.plot(rows, column(sizes, "train_error"), "o--", color=INK, lw=1, ms=3, label="Training rows")

@@ -1,0 +1,1 @@
+"""The explainers that Jethani et al. compare against."""

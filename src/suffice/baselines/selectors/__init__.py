@@ -1,0 +1,1 @@
+"""The column selectors that Wu & Cheng compare against."""

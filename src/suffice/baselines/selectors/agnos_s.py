@@ -1,0 +1,69 @@
+"""AgnoS-S: agnostic feature selection with slack variables (Doquet and Sebag, 2019)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.baselines.selectors.networks import fit_network
+from suffice.baselines.selectors.ranking import RankingSelector
+from suffice.neural.layers import MLP
+from suffice.neural.training import Clock
+from suffice.selection.autoencoder.batches import RowObjective, weighted_mse
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AgnoSS(RankingSelector):
+    """Choose the columns whose gates stay open in an autoencoder that pays for open gates.
+
+    It minimises ‖x − x̂(a ∘ x)‖² + λ‖a‖₁, with k hidden units and tanh on both layers.
+
+    Parameters
+    ----------
+    k, scale, random_state, ignore, keep, categorical, missing
+        As for ``suffice.ColumnSelector``.
+    penalty : float, default=1
+        The paper's λ.
+    steps, batch_size, learning_rate : default=1000, 64, 0.01
+        The settings of Adam.
+
+    Attributes
+    ----------
+    selected_, order_ : ndarray of shape (k,)
+        The chosen columns: ascending, and best first.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each column's |a|.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> AgnoSS(k=3).fit_transform(load_wine().data).shape
+    (178, 3)
+    """
+
+    penalty: float = 1.0
+    steps: int = 1000
+    batch_size: int = 64
+    learning_rate: float = 0.01
+
+    def _scores(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> NDArray[Any]:
+        width = rows.shape[1]
+        start = (np.ones(width, np.float32), MLP.random(rng, [width, k, width]))
+        rows = rows / 2  # So that the output's tanh reaches two standard deviations.
+        gates, _ = fit_network(start, _Loss, rows, rng, self, penalty=np.float32(self.penalty))
+        return np.abs(gates)
+
+
+class _Loss(RowObjective):
+    penalty: Any
+
+    def batch_loss(
+        self, model: Any, batch: jax.Array, weights: jax.Array, key: jax.Array, clock: Clock
+    ) -> jax.Array:
+        gates, layers = model
+        rebuilt = jnp.tanh(layers(batch * gates, jnp.tanh))
+        error = batch.shape[1] * weighted_mse(rebuilt, batch, weights)
+        return error + self.penalty * jnp.abs(gates).sum()

@@ -1,0 +1,68 @@
+"""``suffice ask``: an adaptive questionnaire."""
+
+from typing import Annotated, Any
+
+import typer
+
+from suffice.cli.options import Budget, Json, Model
+from suffice.support.errors import InputError
+
+
+def command(
+    model: Model,
+    known: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="A value known already. It can be repeated."),
+    ] = None,
+    budget: Budget = None,
+    as_json: Json = False,
+) -> None:
+    """Ask for one row's values until they suffice to predict it.
+
+    MODEL is a sequential explainer of a table, from suffice explain --save.
+    """
+    from suffice.cli.saved import load_model
+    from suffice.reporting.console import print_json
+
+    explainer = load_model(model, budget)
+    if not (hasattr(explainer, "next_feature") and hasattr(explainer, "schema_")):
+        held = "one of images" if hasattr(explainer, "next_feature") else type(explainer).__name__
+        raise InputError(
+            f"ask needs a sequential explainer of a table, and {model} holds {held}. Save one "
+            "with: suffice explain FILE --target NAME --save MODEL"
+        )
+    from suffice.cli.ask.interview import (
+        Interview,  # It imports JAX, which a wrong model is spared.
+    )
+
+    interview = Interview(explainer, _known_values(known or [], explainer.schema_), stderr=as_json)
+    advice = interview.run()
+    if not as_json:
+        interview.conclude(advice)
+        return
+    print_json(
+        {
+            "prediction": advice.prediction,
+            "probabilities": advice.probabilities,
+            "answers": interview.known,
+            "unobtainable": interview.unobtainable,
+            "stop": advice.stop or "stopped",
+        }
+    )
+
+
+def _known_values(pairs: list[str], schema: Any) -> dict[str, Any]:
+    from suffice.cli.ask.answers import read_answer
+    from suffice.data.features import positions
+
+    values = {}
+    for pair in pairs:
+        # Both a name and a value may hold "=", as in income=<=50K.
+        fitting = [name for name in schema.names if pair.startswith(f"{name}=")]
+        name = max(fitting, key=len, default=pair.partition("=")[0])
+        column = schema.columns[positions(name, schema.names)[0]]
+        if "=" not in pair or column.kind == "ignored":
+            raise InputError(f"--known takes COLUMN=VALUE for a column in use, not {pair!r}.")
+        text = pair[len(name) + 1 :].strip()
+        values[name] = read_answer(column, text) if text else None
+    return values

@@ -1,0 +1,90 @@
+"""``suffice audit``: whether chosen features carry a prediction, or their choice smuggles it in."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from suffice.cli.explain.options import Effort, Goal, Rows, Units
+from suffice.cli.options import Columns, Json, Reading, Report, Seed, Splitting, option
+
+_PANEL = "What to audit"
+_MASKS = (
+    "A table of 0 and 1, attributions with --top-k, the -o file of explain or apply, or a saved "
+    "explainer."
+)
+
+
+def command(
+    file: Rows,
+    masks: Annotated[
+        Path, typer.Option("--masks", metavar="FILE", help=_MASKS, rich_help_panel=_PANEL)
+    ],
+    goal: Goal,
+    units: Units,
+    columns: Columns,
+    splitting: Splitting,
+    reading: Reading,
+    top_k: Annotated[
+        int | None, option(_PANEL, "--top-k", "N", "Keep each row's N largest attributions.")
+    ] = None,
+    identifier: Annotated[
+        str | None, option(_PANEL, "--id", "NAME", "The column that matches masks to rows.")
+    ] = None,
+    all_rows: Annotated[
+        bool, option(_PANEL, "--all-rows", None, "Also use rows that explain was fitted on.")
+    ] = False,
+    effort: Effort = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+    report: Report = None,
+) -> None:
+    """Test explanations from any tool: do they predict, and do they leak?
+
+    Give rows that the tool was not fitted on.
+    """
+    from suffice.cli.audit import masks as audit_masks
+    from suffice.cli.explain.data import load_labelled
+
+    given = audit_masks.read_masks(masks)
+    units = audit_masks.units_for(given, units, file)
+    if identifier is not None and not file.is_dir():
+        columns = replace(columns, ignore=[*(columns.ignore or []), identifier])
+    data = load_labelled(file, reading, columns, splitting, goal, units)
+    if not all_rows:
+        data, given = audit_masks.held_out_only(data, given)
+    if data.holds_images:
+        given, identifier = audit_masks.beside_images(data, given, identifier), None
+
+    from suffice.auditing.audit import audit
+    from suffice.reporting.console import notices, print_json
+    from suffice.reporting.explain import audit as audit_summary
+    from suffice.reporting.explain.terminal import print_audit
+
+    settings = data.settings if effort is None else data.settings | {"effort": effort}
+    result = audit(
+        data.X,
+        data.y,
+        given,
+        top_k=top_k,
+        groups=data.groups,
+        time=data.time,
+        id_column=identifier,
+        random_state=seed,
+        **settings,
+    )
+    if goal.model_outputs:
+        result = replace(result, about="model")
+    summary = audit_summary.summarize(result, audit_masks.space_of(data, given), given)
+    summary |= {"file": file.name, "masks": masks.name, "notices": notices()}
+    if data.columns is not None:
+        summary["columns"] = data.columns
+    if report is not None:
+        from suffice.workflows.report import report as build_report
+
+        build_report(summary).save(report)
+    if as_json:
+        print_json(summary)
+    else:
+        print_audit(summary)

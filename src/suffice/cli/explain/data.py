@@ -1,0 +1,173 @@
+"""Load what ``suffice explain`` and ``suffice audit`` are given: a table, sentences or images."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffice.cli import lists
+from suffice.cli.explain.options import Goal, Task, Units, parse_shape
+from suffice.cli.inputs import Inputs, load_inputs
+from suffice.cli.options import Columns, Reading, Splitting
+from suffice.data.column import SetAside
+from suffice.data.column_types import guess_column
+from suffice.data.images import read_images
+from suffice.data.table import Table
+from suffice.io.source import TableSource
+from suffice.support.errors import InputError, listing, notify
+
+# A table of sentences has few other columns, so wider ones are not searched for text.
+_MOST_BESIDE_TEXT = 4
+_LEAST_IMAGE_SIDE = 16
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Rows and their target, ready for an explainer or an audit.
+
+    Attributes
+    ----------
+    table : the file's columns but for pixels, or a folder's file names and classes.
+    settings : the arguments that say how to read X and y. Those left to a guess are absent.
+    columns : the kind of each column, if no schema will say: for sentences and images.
+    files : each image's path within its folder.
+    """
+
+    X: Any
+    y: pl.Series
+    table: pl.DataFrame
+    settings: dict[str, Any]
+    groups: Any = None
+    time: Any = None
+    columns: dict[str, str] | None = None
+    files: list[str] | None = None
+
+    @property
+    def holds_images(self) -> bool:
+        """Whether X is an array of images, and not a frame."""
+        return isinstance(self.X, np.ndarray)
+
+    def take(self, rows: np.ndarray) -> "Labelled":
+        """Keep the rows at these positions."""
+        parts = {name: getattr(self, name) for name in ("X", "y", "table", "groups", "time")}
+        taken = {name: part[rows] for name, part in parts.items() if part is not None}
+        return replace(self, **taken, files=self.files and [self.files[row] for row in rows])
+
+
+def load_labelled(
+    file: Path, reading: Reading, columns: Columns, splitting: Splitting, goal: Goal, units: Units
+) -> Labelled:
+    """Read ``file`` by its kind, refusing the options that do not apply to it."""
+    if file.is_dir():
+        if (reading, columns, splitting) != (Reading(), Columns(), Splitting()) or units.text:
+            raise InputError(f"{file} is a folder, so the options about columns do not apply.")
+        data = _folder(file, goal, units)
+    else:
+        data = _file(reading.open(file), columns, splitting, goal, units)
+    given = data.settings | {"positive": goal.positive, "decision_threshold": goal.threshold}
+    given["patch_size"] = units.patch_size
+    if goal.task is not Task.auto:
+        given["task"] = str(goal.task)
+    return replace(data, settings={k: v for k, v in given.items() if v is not None})
+
+
+def _folder(folder: Path, goal: Goal, units: Units) -> Labelled:
+    if units.image_shape or units.group:
+        raise InputError(
+            "--image-shape and --group are for tables. For a folder, use --image-size and "
+            "--patch-size."
+        )
+    size, colour = None, None
+    if units.image_size:
+        height, width, *channels = parse_shape(units.image_size, "--image-size")
+        size, colour = (height, width), channels[0] > 1 if channels else None
+    images, labels, files = read_images(folder, size, colour)
+    if labels is None:
+        raise InputError(
+            f"The images in {folder} have no classes. Put them in one subfolder a class."
+        )
+    y = pl.Series(goal.target or "class", labels)
+    table = pl.DataFrame([pl.Series("file" if y.name == "image" else "image", files), y])
+    return Labelled(images, y, table, {"task": "classification"}, columns={}, files=files)
+
+
+def _file(
+    source: TableSource, columns: Columns, splitting: Splitting, goal: Goal, units: Units
+) -> Labelled:
+    if goal.target is None:
+        choices = listing(source.labels or source.names, 12)
+        raise InputError(f"Name the column to predict with --target. The choices are {choices}.")
+    if units.image_size:
+        raise InputError("--image-size is for a folder of images. For a table, use --image-shape.")
+    text = units.text and source.find(units.text)
+    if text and text == source.find(goal.target):
+        raise InputError(f"{text!r} cannot be both the target and the text.")
+    groups = lists.named_sets(units.group, "--group", source.names)
+    inputs = load_inputs(source, columns, splitting, goal.target)
+    assert inputs.y is not None
+    settings = inputs.params | {"feature_groups": groups or None}
+    if inputs.y.name in map(source.find, columns.categorical or ()):
+        settings["task"] = "classification"
+    data = Labelled(inputs.X, inputs.y, inputs.table, settings, inputs.groups, inputs.time)
+    ignored = set(inputs.params["ignore"] or ())
+    used = [name for name in inputs.X.columns if name not in ignored]
+    if not used:
+        raise InputError(f"{source.name} has no column left to predict {inputs.y.name!r} from.")
+    if shape := _image_shape(source, units, len(used)):
+        return _as_images(data, used, shape)
+    if text := text or _sentences(inputs, used):
+        kinds = dict.fromkeys(inputs.X.columns, "ignored") | {text: "text"}
+        return replace(data, settings=settings | {"text": text}, columns=kinds)
+    return data
+
+
+def _image_shape(source: TableSource, units: Units, width: int) -> tuple[int, ...] | None:
+    if units.image_shape is None:
+        shape, side = getattr(source, "shape", ()), math.isqrt(width)
+        square = side**2 == width and side >= _LEAST_IMAGE_SIDE
+        if len(shape) < 2 and square and not source.has_header:
+            notify(
+                f"Took the rows for a table. If they are images, add --image-shape {side}x{side}."
+            )
+        return shape if len(shape) > 1 else None
+    shape = parse_shape(units.image_shape, "--image-shape")
+    if math.prod(shape) != width:
+        raise InputError(
+            f"An image of {units.image_shape} has {math.prod(shape):,} values, but the table has "
+            f"{width:,} columns beside the target. Correct --image-shape, or --ignore the others."
+        )
+    return shape
+
+
+def _as_images(data: Labelled, pixels: list[str], shape: tuple[int, ...]) -> Labelled:
+    values = data.X[pixels]
+    if words := [name for name, kind in values.schema.items() if kind == pl.String]:
+        raise InputError(f"Pixels must be numbers, but {listing(words, 3)} holds words.")
+    return replace(
+        data,
+        X=values.to_numpy().reshape(-1, *shape),
+        table=data.table.drop(pixels),
+        settings=data.settings | {"ignore": None},
+        columns=dict.fromkeys(data.X.columns, "ignored") | dict.fromkeys(pixels, "numeric"),
+    )
+
+
+def _sentences(inputs: Inputs, used: list[str]) -> str | None:
+    """Name the one column of sentences, if the table has nothing else to predict from."""
+    if len(used) > _MOST_BESIDE_TEXT or inputs.params["keep"] or inputs.params["categorical"]:
+        return None
+    if any(kind.is_float() for kind in inputs.X[used].dtypes) or inputs.params["missing"]:
+        return None
+    table = Table(inputs.X[used])
+    reasons = [
+        guess_column(name, table.column(j), categorical=False, keep=False, gap_codes=()).set_aside
+        for j, name in enumerate(used)
+    ]
+    if not all(reasons) or reasons.count(SetAside.FREE_TEXT) != 1:
+        return None
+    name = used[reasons.index(SetAside.FREE_TEXT)]
+    notify(f"Took the words of {name!r} for the features. --text names another column.")
+    return name

@@ -1,0 +1,117 @@
+"""The options of ``suffice explain`` and ``suffice audit``. ``--help`` imports this."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from suffice.cli.options import option
+from suffice.support.errors import InputError
+
+
+class Method(StrEnum):
+    """How each row's features are chosen."""
+
+    sequential = "sequential"
+    realx = "realx"
+
+
+class Task(StrEnum):
+    """What kind of thing the target is."""
+
+    auto = "auto"
+    classification = "classification"
+    regression = "regression"
+
+
+_goal = partial(option, "What to predict")
+_choice = partial(option, "Choosing features (with no budget, a small one that is enough)")
+_limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
+_unit = partial(option, "What a feature is (a column, unless one of these is given)")
+Names = list[str] | None
+
+Rows = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="A table (CSV, Parquet, Excel, .npz, or - for stdin), or a folder of images with "
+        "one subfolder a class.",
+    ),
+]
+Effort = Annotated[
+    float | None,
+    typer.Option(metavar="FACTOR", help="Train longer (2) or shorter (0.3).", show_default=False),
+]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The target, and how decisions about it are made."""
+
+    target: Annotated[str | None, _goal("--target", "NAME", "The column to predict.")] = None
+    task: Annotated[Task, _goal("--task", "NAME", "classification or regression; guessed.")] = (
+        Task.auto
+    )
+    positive: Annotated[
+        str | None, _goal("--positive", "CLASS", "The class of interest; the last by default.")
+    ] = None
+    threshold: Annotated[
+        float | None, _goal("--threshold", "CHANCE", "Decide for that class from this chance up.")
+    ] = None
+    model_outputs: Annotated[
+        bool, _goal("--model-outputs", None, "The target holds a model's outputs, not labels.")
+    ] = False
+
+
+@dataclass(frozen=True)
+class ExplainerOptions:
+    """The explainer, and how much it may show."""
+
+    budget: Annotated[
+        float | None, _choice("--budget", "COST", "The mean cost of a row; a feature costs 1.")
+    ] = None
+    method: Annotated[
+        Method | None, _choice("--method", "NAME", "sequential by default, but realx for text.")
+    ] = None
+    max_features: Annotated[
+        int | None, _choice("--max-features", "N", "The most for any one row (sequential).")
+    ] = None
+    band: Annotated[
+        float | None,
+        _choice("--band", "WIDTH", "Go on while this near the threshold (sequential)."),
+    ] = None
+    penalty: Annotated[
+        float | None,
+        _choice("--penalty", "NATS", "A feature's price, in place of a budget (realx)."),
+    ] = None
+    include: Annotated[Names, _limit("--include", "NAME", "Always show this, for free.")] = None
+    exclude: Annotated[Names, _limit("--exclude", "NAME", "Never show this.")] = None
+    cost: Annotated[Names, _limit("--cost", "NAME=COST", "A cost; the default is 1.")] = None
+
+
+@dataclass(frozen=True)
+class Units:
+    """What gets shown or hidden as one."""
+
+    group: Annotated[Names, _unit("--group", "NAME=A,B", "Columns that come together.")] = None
+    text: Annotated[str | None, _unit("--text", "NAME", "The words of this column.")] = None
+    image_shape: Annotated[
+        str | None, _unit("--image-shape", "HxW", "Each row is an image: 28x28, or 32x32x3.")
+    ] = None
+    image_size: Annotated[
+        str | None, _unit("--image-size", "HxW", "Resize a folder's images to this.")
+    ] = None
+    patch_size: Annotated[
+        int | None, _unit("--patch-size", "PIXELS", "The side of a patch; 1 for single pixels.")
+    ] = None
+
+
+def parse_shape(text: str, flag: str) -> tuple[int, ...]:
+    """Read a height and a width, and channels if they are given."""
+    if not re.fullmatch(r"[1-9]\d*([x×][1-9]\d*){1,2}", text.lower()):
+        raise InputError(f"{flag} is {text!r}. Write 28x28, or 32x32x3.")
+    return tuple(map(int, re.split("[x×]", text.lower())))

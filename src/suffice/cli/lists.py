@@ -1,0 +1,118 @@
+"""Read lists of columns, named sets, costs and scoring keys, from options and from files."""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from suffice.io.format import FileFormat
+from suffice.io.read import open_table
+from suffice.support.errors import InputError, notify, silenced, unknown_name
+
+
+def names(values: Iterable[str] | None, known: Sequence[str]) -> list[str]:
+    """Expand each ``@FILE`` into its names, one a line."""
+    found: list[str] = []
+    for value in values or ():
+        if _is_file(value, known):
+            found += [row[0] for row in _rows(Path(value[1:]), 1, known, separator="\t")]
+        else:
+            found.append(value)
+    return found
+
+
+def named_sets(
+    values: Iterable[str] | None, flag: str, known: Sequence[str]
+) -> dict[str, list[str]]:
+    """Read ``NAME=A,B``, or ``@FILE`` with a column and the name of its set on each line."""
+    sets: dict[str, list[str]] = {}
+    for value in values or ():
+        if _is_file(value, known):
+            for column, name, *_ in _rows(Path(value[1:]), 2, known):
+                sets.setdefault(name, []).append(column)
+            continue
+        name, _, members = value.partition("=")
+        if not (name and members):
+            raise InputError(f"{flag} takes NAME=A,B or @FILE, not {value!r}.")
+        listed = [members] if members in known else [word.strip() for word in members.split(",")]
+        sets.setdefault(name, []).extend(listed)
+    return sets
+
+
+def named_numbers(
+    values: Iterable[str] | None, flag: str, known: Sequence[str]
+) -> dict[str, float]:
+    """Read ``NAME=NUMBER``, or ``@FILE`` with a name and its number on each line."""
+    pairs: list[Sequence[str]] = []
+    for value in values or ():
+        if _is_file(value, known):
+            pairs += _rows(Path(value[1:]), 2, known)
+        elif "=" in value:
+            pairs.append(value.rsplit("=", 1))
+        else:
+            raise InputError(f"{flag} takes NAME=NUMBER or @FILE, not {value!r}.")
+    return {name: _number(text, f"{flag} {name}") for name, text, *_ in pairs}
+
+
+def quotas(
+    sets: dict[str, list[str]], least: Iterable[str] | None, most: Iterable[str] | None
+) -> dict[str, tuple[list[str], int | None, int | None]]:
+    """Join sets with their bounds."""
+    low, high = _bounds(least, "--least", sets), _bounds(most, "--most", sets)
+    if sets and not (low or high):
+        raise InputError("--set does nothing alone. Add --least SET=N or --most SET=N.")
+    return {name: (members, low.get(name), high.get(name)) for name, members in sets.items()}
+
+
+def scoring_key(path: Path, known: Sequence[str]) -> dict[str, dict[str, float]]:
+    """Read lines of a column, its score, and its weight if that is not 1."""
+    key: dict[str, dict[str, float]] = {}
+    for column, score, *rest in _rows(path, 2, known):
+        weight = _number(rest[0], f"In {path}, the weight of {column!r}") if rest else 1.0
+        key.setdefault(score, {})[column] = weight
+    return key
+
+
+def _bounds(values: Iterable[str] | None, flag: str, sets: dict[str, list[str]]) -> dict[str, int]:
+    given = named_numbers(values, flag, list(sets))
+    if given and not sets:
+        raise InputError(f"{flag} needs a set. Name one with --set NAME=A,B.")
+    for name, count in given.items():
+        if name not in sets and name != "*":
+            raise unknown_name(name, sets, "set")
+        if count < 0 or not count.is_integer():
+            raise InputError(f"{flag} {name} is {count:g}. Give a whole number, 0 or more.")
+    each = dict.fromkeys(sets, given.pop("*")) if "*" in given else {}
+    return {name: int(count) for name, count in (each | given).items()}
+
+
+def _is_file(value: str, known: Sequence[str]) -> bool:
+    return value.startswith("@") and value not in known
+
+
+def _rows(
+    path: Path, width: int, known: Sequence[str], separator: str | None = None
+) -> list[tuple]:
+    """Read a small table as text. Its first line is a header unless it starts with a known name."""
+    with silenced():
+        source = open_table(path, FileFormat(separator=separator, header=False))
+        source.declare(source.names)
+        rows = source.read().cast(pl.String).rows()
+    if len(rows) > 1 and rows[0][0] not in known:
+        notify(f"Took the first line of {path} for a header, as {rows[0][0]!r} is no known name.")
+        rows = rows[1:]
+    for row in rows:
+        if len(row) < width or None in row[:width]:
+            raise InputError(f"Each line of {path} needs {width} values, but one has {row}.")
+    return [row[:width] + tuple(cell for cell in row[width:3] if cell) for row in rows]
+
+
+def _number(text: str, what: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{what} is {text!r}, which is not a number. Write it like 2 or -0.5.")
+    return number

@@ -1,0 +1,1 @@
+"""The predictor from any subset of features, and the random masks that train it."""

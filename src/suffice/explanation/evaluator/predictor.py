@@ -1,0 +1,188 @@
+"""EVAL-X: a network q(y | shown features), trained on masks that ignore the row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.evaluator.random_masks import others_masks, random_masks
+from suffice.explanation.outcome import Head, Outcome
+from suffice.explanation.spaces.space import Masks, Space
+from suffice.neural.batches import Batches
+from suffice.neural.chunks import by_chunks
+from suffice.neural.masked import roughness
+from suffice.neural.training import Schedule, train
+
+ROUND_STEPS = 50
+_VALIDATION_ROWS = 4096
+# With this many rows a network seldom overfits, and gains most as the learning rate falls.
+_PLENTY = 15_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded rows, the features that each has, its label as a distribution, and its target."""
+
+    values: NDArray[Any]
+    available: Masks
+    labels: NDArray[np.float32]
+    codes: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Rows":
+        return Rows(self.values[rows], self.available[rows], self.labels[rows], self.codes[rows])
+
+    def draw(self, rng: np.random.Generator, count: int) -> NDArray[np.intp]:
+        """Draw ``count`` row numbers, each row as evenly often as can be."""
+        whole, rest = divmod(count, len(self))
+        passes = [rng.permutation(len(self)) for _ in range(whole)]
+        return np.concatenate([*passes, rng.choice(len(self), rest, replace=False)])
+
+
+@dataclass(frozen=True)
+class TrainingSetup:
+    """Everything that training needs. ``effort`` scales the number of steps."""
+
+    space: Space
+    outcome: Outcome
+    train: Rows
+    validation: Rows
+    effort: float = 1.0
+    network: Any = None
+
+    @property
+    def shrinkage(self) -> NDArray[np.float32]:
+        """The weight of a network's roughness, which fades as rows make overfitting less likely."""
+        rows = len(self.train)
+        return np.array(min(rows**-0.5, (100 if rows < _PLENTY else 25) / rows), np.float32)
+
+    def train_network(self, model: Any, objective: Batches, steps: float, label: str) -> Any:
+        """Train on labels, by the space's plan, until the validation rows no longer improve."""
+        hyperparameters, rounds = self.space.hyperparameters(), self.rounds(steps)
+        schedule = Schedule(
+            rounds,
+            ROUND_STEPS,
+            hyperparameters.learning_rate,
+            final_rate=0.02,
+            # Like the shrinkage, decay would bias a network that has rows enough to do without.
+            weight_decay=hyperparameters.weight_decay * min(1, 25_000 / len(self.train)),
+            averaging=0.995,
+            patience=max(6, rounds // 4) if len(self.train) < _PLENTY else None,
+        )
+        state = (None, self.shrinkage)
+        return train(model, objective, schedule, jax.random.key(0), state=state, label=label).model
+
+    def rounds(self, steps: float) -> int:
+        """The rounds that make up about ``steps`` steps at normal effort."""
+        return max(2, round(self.effort * steps / ROUND_STEPS))
+
+
+class Predictor(eqx.Module):
+    """Log probabilities of the outcome's levels, from values and masks."""
+
+    network: Any
+    head: Head
+
+    @classmethod
+    def random(cls, rng: np.random.Generator, setup: TrainingSetup) -> "Predictor":
+        """Draw an untrained predictor, which returns about the prior."""
+        head = setup.outcome.head(setup.train.labels)
+        return cls(setup.space.network(rng, head.n_inputs, setup.network), head)
+
+    def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
+        return self.head(self.network(values, masks.astype("float32")))
+
+
+def _apply(network: Any, values: jax.Array, masks: jax.Array) -> jax.Array:
+    return network(values, masks.astype("float32"))
+
+
+# Plain jit lets chunks overlap, but only the filtered one takes a user's network with functions.
+_plain_apply, _filtered_apply = jax.jit(_apply), eqx.filter_jit(_apply)
+
+
+def outputs(network: Any, values: NDArray[Any], masks: Masks) -> NDArray[np.float32]:
+    """Apply a predictor, or any other masked network, to any number of rows."""
+    plain = all(map(eqx.is_array, jax.tree.leaves(network)))
+    return by_chunks(_plain_apply if plain else _filtered_apply, network, values, masks)
+
+
+def log_losses(predictor: Predictor, rows: Rows, masks: Masks) -> NDArray[np.float32]:
+    """Return each row's log loss, in nats."""
+    return -(rows.labels * outputs(predictor, rows.values, masks)).sum(axis=1)
+
+
+def cross_entropy(predictor: Predictor, values: Any, masks: Any, labels: Any) -> jax.Array:
+    """Return the mean log loss of a batch."""
+    return -(labels * predictor(values, masks)).sum(axis=1).mean()
+
+
+def in_steps(*arrays: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """Cut the rows of a round into its steps' batches."""
+    return tuple(array.reshape(ROUND_STEPS, -1, *array.shape[1:]) for array in arrays)
+
+
+def predictor_loss(predictor: Predictor, batch: Any, shrinkage: Any, progress: Any) -> Any:
+    """Return the penalised loss of a batch of values, masks and labels."""
+    penalty = shrinkage * roughness(predictor.network, progress)
+    return cross_entropy(predictor, *batch) + penalty, shrinkage
+
+
+def fit_predictor(
+    setup: TrainingSetup,
+    rng: np.random.Generator,
+    *,
+    rate: float | None = None,
+    like: tuple[Masks, Masks] | None = None,
+    label: str = "Learning from random masks",
+) -> Predictor:
+    """Train a predictor, and stop when the validation rows no longer improve.
+
+    ``rate`` is the chance that a feature is shown, or None to draw one for each row. ``like``
+    holds an explainer's masks of the training and validation rows. Half of the masks are then
+    taken from those of other rows: they are of the kind to be judged, yet still carry no code.
+    """
+    space, hyperparameters = setup.space, setup.space.hyperparameters()
+
+    def examples(rows: Rows, count: int, known: Masks | None) -> tuple[Rows, Masks]:
+        chosen = rows.draw(rng, count)
+        drawn = rows[chosen]
+        masks = random_masks(rng, drawn.available, rate, space.salience())
+        if known is not None:
+            masks[::2] = others_masks(rng, known[chosen[::2]], drawn.available[::2])
+        return drawn, masks
+
+    def draw(predictor: Predictor, progress: float) -> Any:
+        rows, masks = examples(setup.train, ROUND_STEPS * hyperparameters.batch, like and like[0])
+        return in_steps(rows.values, masks, rows.labels)
+
+    count = min(_VALIDATION_ROWS, 16 * len(setup.validation))
+    held_out = examples(setup.validation, count, like and like[1])
+    objective = Batches(predictor_loss, draw, lambda model: log_losses(model, *held_out).mean())
+    steps = hyperparameters.steps(len(setup.train))
+    return setup.train_network(Predictor.random(rng, setup), objective, steps, label)
+
+
+def divergence(after: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return KL(after ‖ before) for each row of log probabilities."""
+    return (np.exp(after) * (after - before)).sum(axis=-1)
+
+
+@eqx.filter_jit
+def _slopes(predictor: Predictor, values: Any, masks: Any, weights: Any) -> jax.Array:
+    return jax.grad(lambda m: (weights * predictor(values, m)).sum())(masks.astype("float32"))
+
+
+def slopes(
+    predictor: Predictor, values: NDArray[Any], masks: Masks, weights: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Return how the weighted log probabilities change as each feature fades in.
+
+    One backward pass thus estimates, to first order, the effect of every possible reveal.
+    """
+    return by_chunks(_slopes, predictor, values, masks, weights)

@@ -1,0 +1,1 @@
+"""Explainers whose selector sees the whole row, such as REAL-X."""

@@ -1,0 +1,110 @@
+"""Explainers whose selector sees the whole row, and chooses all its features in one pass."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor, outputs
+from suffice.explanation.explainer import Explainer, Selection
+from suffice.explanation.fixed_subset import smallest_close_budget
+from suffice.explanation.one_pass.training import Loss, Networks, train_selector
+from suffice.explanation.spaces.space import Masks
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError, TrainingError
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class OnePassExplainer(Explainer):
+    """Trains a selector on ``_loss``, and shows the features whose logits pass a threshold."""
+
+    penalty: float | None = None
+
+    def _loss(self) -> Loss:
+        raise NotImplementedError
+
+    def _pretrains(self) -> bool:
+        """Whether the predictor is trained first, on random masks, and then frozen."""
+        return False
+
+    def _networks(
+        self, setup: TrainingSetup, rng: np.random.Generator, frozen: Predictor | None
+    ) -> Networks:
+        predictor = frozen or Predictor.random(rng, setup)
+        return Networks(setup.space.scorer(rng, predictor.network), None if frozen else predictor)
+
+    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
+        if self.penalty is not None:
+            check_number("penalty", self.penalty, zero=True)
+            if self.budget is not None:
+                raise InputError("Give budget or penalty, not both: a budget finds the penalty.")
+        self.terms_ = self._read_constraints(setup)
+        frozen = fit_predictor(setup, rng) if self._pretrains() else None
+        self.budget_ = self.budget
+        if self.budget is None and self.penalty is None:
+            self.budget_ = smallest_close_budget(
+                setup, frozen or fit_predictor(setup, rng), self.terms_
+            )
+        networks, self.penalty_ = train_selector(
+            setup,
+            self._networks(setup, rng, frozen),
+            self._loss(),
+            self.terms_,
+            rng,
+            budget=self.budget_,
+            penalty=self.penalty,
+            frozen=frozen,
+        )
+        self.selector_ = networks.selector
+        # A selector is surer of the rows that it was trained on, so others set the threshold.
+        rows = (setup.validation if len(setup.validation) >= 500 else setup.train)[:8192]
+        logits = self._logits(rows.values, rows.available)
+        self.threshold_ = (
+            0.0 if self.budget_ is None else threshold_for(logits, self.terms_.costs, self.budget_)
+        )
+        if not self._chosen(logits).any():
+            remedy = (
+                "Lower the penalty, or give a budget."
+                if self.budget_ is None
+                else "Raise the budget."
+            )
+            raise TrainingError(f"The selector selects no feature for any row. {remedy}")
+        predictor = frozen or networks.predictor
+        assert predictor is not None
+        return predictor
+
+    def _logits(self, values: NDArray[Any], available: Masks) -> NDArray[np.float64]:
+        allowed = self.terms_.allowed(available)
+        raw = outputs(self.selector_, values, self.terms_.start(available) | allowed)
+        logits = np.where(allowed, raw.astype(np.float64), -np.inf)
+        if (self.budget_ or 0) >= self.terms_.costs[self.terms_.open].max():
+            # No row is left with nothing, when the budget affords any one feature.
+            logits[np.arange(len(logits)), logits.argmax(axis=1)] += 1e6
+        return logits
+
+    def _chosen(self, logits: NDArray[np.float64]) -> Masks:
+        return logits > self.threshold_
+
+    def _choose(self, values: NDArray[Any]) -> Selection:
+        """There is no order of reveals, so features are listed by the selector's confidence."""
+        available = self.space_.available(values)
+        logits = self._logits(values, available)
+        chosen = self._chosen(logits)
+        order = np.argsort(-logits, axis=1, kind="stable")[:, : chosen.sum(axis=1).max()]
+        order = np.where(np.take_along_axis(chosen, order, axis=1), order, -1)
+        return Selection(
+            chosen | self.terms_.start(available), order, np.full(len(values), "selected")
+        )
+
+
+def threshold_for(logits: NDArray[np.float64], costs: NDArray[np.float64], budget: float) -> float:
+    """Find the lowest threshold on the logits at which the mean cost stays within the budget."""
+    rows, features = np.nonzero(np.isfinite(logits))
+    order = np.argsort(-logits[rows, features])
+    ranked = logits[rows, features][order]
+    over = np.flatnonzero(np.cumsum(costs[features][order]) > budget * len(logits) * (1 + 1e-9))
+    if len(over) == 0:
+        return -np.inf
+    barred = ranked[over[0]]
+    return float((barred + ranked[ranked > barred].min(initial=barred + 1)) / 2)

@@ -1,0 +1,95 @@
+"""REAL-X (Jethani et al., 2021): a selector trained against a predictor that cannot read codes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from suffice.explanation.evaluator.predictor import predictor_loss
+from suffice.explanation.one_pass.base import OnePassExplainer
+from suffice.explanation.one_pass.rebar import rebar_surrogate
+from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, priced
+from suffice.support.checks import check_choice
+
+# The price of a nat of ``mask_information``, as a share of the price of a feature.
+_CODE_PRICE = 0.35
+
+
+def mask_information(logits: jax.Array, allowed: jax.Array) -> jax.Array:
+    """Bound the nats that a mask tells about its row, and so the code that it could carry.
+
+    This is the mean KL from a row's selection probabilities to their average over the batch.
+    """
+    chances = jax.nn.sigmoid(logits)
+    usual = jax.lax.stop_gradient(
+        ((chances * allowed).sum(axis=0) + 0.1) / (allowed.sum(axis=0) + 0.2)
+    )
+    kl = (
+        chances * (logits - jnp.log(usual) + jnp.log1p(-usual))
+        - jax.nn.softplus(logits)
+        - jnp.log1p(-usual)
+    )
+    return (kl * allowed).sum(axis=1).mean()
+
+
+def realx_loss(networks: Networks, batch: Batch, state: LossState, progress: jax.Array) -> Any:
+    """REBAR for the selector, and random masks for the predictor unless it is frozen."""
+    logits = batch.logits(networks.selector)
+    h = batch.likelihood(state.frozen or networks.predictor)
+    price = state.controller.penalty * state.costs.mean() * jnp.minimum(1, 2 * progress)
+    loss, state = priced(networks.selector, logits, batch, state, progress)
+    loss += _CODE_PRICE * price * mask_information(logits, batch.allowed)
+    loss -= rebar_surrogate(h, logits, batch.logit_u, batch.logit_v).mean()
+    if networks.predictor is not None:
+        examples = (batch.values, batch.random, batch.labels)
+        loss += predictor_loss(networks.predictor, examples, state.shrinkage, progress)[0]
+    return loss, state
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RealX(OnePassExplainer):
+    """For each row, select in one pass the features that suffice to predict it.
+
+    The predictor is trained on random masks only, so the selector gains nothing by agreeing on
+    a code with it. The selector does see the whole row, so its masks can still leak: ``audit``
+    them, or use ``SequentialExplainer``, which cannot.
+
+    Parameters
+    ----------
+    budget : float, optional
+        The mean cost of a row; training finds the penalty that meets it. With neither this nor
+        ``penalty``, it is the cost of the smallest fixed subset that scores close to all features.
+    penalty : float, optional
+        The paper's λ: the nats that a unit of cost has to earn.
+    training : {"step", "simultaneous"}
+        Train the predictor first, or on each batch beside the selector as the paper does.
+    costs, include, exclude, task, positive, decision_threshold, model, feature_groups, ignore, \\
+keep, categorical, missing, text, image_shape, patch_size, network, effort, random_state
+        See ``SequentialExplainer``.
+
+    Attributes
+    ----------
+    budget_ : float or None
+    penalty_ : float
+        The penalty at the end of training.
+    task_ : str
+    classes_ : array of shape (n_classes,)
+    features_ : list of str
+
+    Examples
+    --------
+    >>> from suffice.datasets import make_synthetic
+    >>> X, y, _, _ = make_synthetic("S1", 1000, random_state=0)
+    >>> round(RealX(budget=4, effort=0.1).fit(X, y).select(X).sum(axis=1).mean())
+    4
+    """
+
+    training: str = "step"
+
+    def _loss(self) -> Loss:
+        return realx_loss
+
+    def _pretrains(self) -> bool:
+        check_choice("training", self.training, ("step", "simultaneous"))
+        return self.training == "step"

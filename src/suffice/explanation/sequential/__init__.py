@@ -1,0 +1,1 @@
+"""The explainer that reveals one feature at a time."""

@@ -1,0 +1,230 @@
+"""The explainer that reveals one feature at a time, and so cannot leak the label."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
+from suffice.explanation.explainer import Explainer, Selection
+from suffice.explanation.scores import first_close, score
+from suffice.explanation.sequential.frontier import CurvePoint, Frontier, passes
+from suffice.explanation.sequential.next_feature import NextFeature, partly_known
+from suffice.explanation.sequential.policy import Rule, net_gains, walk
+from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS, fit_policy
+from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.text import TextSpace
+from suffice.support.checks import check_count, check_number
+from suffice.support.errors import InputError, notify
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SequentialExplainer(Explainer):
+    """For each row, reveal features one by one until they suffice to predict it.
+
+    Each choice looks only at the values already revealed. A row's mask is therefore a function
+    of what it shows, and cannot carry a code for the label. One fit serves every budget.
+
+    Parameters
+    ----------
+    budget : float, optional
+        The mean cost of a row. By default, the smallest whose validation score gives up at
+        most 2% of the way from chance to that of all features.
+    max_features : int, optional
+        The most features that one row may reveal, beside the included ones. By default there is
+        no limit up to 64 features; with more, it is 64 or three times what the budget buys.
+    band : float, optional
+        Keep revealing, beyond the budget, while the probability of the positive class is within
+        this distance of ``decision_threshold``, or of 0.5.
+    costs : mapping of feature to number, or one number a column, optional
+        A feature costs 1 unless this says otherwise.
+    include, exclude : feature or list of features, optional
+        Features that are always shown, for free, and features that are never shown.
+    task : {"auto", "classification", "regression"}
+        With "auto", words and whole numbers of ten or fewer values are classes.
+    positive : label, optional
+        The class that risks, thresholds and changes refer to. By default, the last.
+    decision_threshold : float, optional
+        Decide for the positive class when its probability reaches this.
+    model : estimator or function, optional
+        A fitted model whose outputs take the place of y. It is called, never refitted.
+    feature_groups : mapping of name to columns, or list of lists, optional
+        Columns that are shown together, as one feature, and charged once.
+    ignore, keep, categorical : column or list of columns, optional
+        Columns to leave out, to use though they look like identifiers, and to read as categories.
+    missing : mapping of column to value or values, optional
+        Values that stand for a gap.
+    text : str, optional
+        For ``RealX`` and ``EvalX``: the column of sentences whose words are the features. A list
+        or series of strings needs no name.
+    image_shape : tuple, optional
+        (height, width) or (height, width, channels), for images that come as flat rows.
+    patch_size : int, optional
+        The side of a patch, in pixels. By default there are about seven patches a side.
+    network : equinox.Module, optional
+        For images: maps one (channels + 1, height, width) array, whose last channel is the
+        mask, to an array. A dense layer is added after it.
+    effort : float
+        Scales the number of training steps.
+    random_state : int, optional
+        The seed.
+
+    Attributes
+    ----------
+    budget_ : float
+        The budget in force.
+    curve_ : list of CurvePoint
+        For a range of budgets, the mean number of features and the score on validation rows.
+    full_score_ : float
+        The score of all features on those rows: AUROC, or R².
+    max_features_ : int
+    task_ : str
+    classes_ : array of shape (n_classes,)
+    features_ : list of str
+
+    Examples
+    --------
+    >>> from suffice.datasets import make_synthetic
+    >>> X, y, _, _ = make_synthetic("S1", 1000, random_state=0)
+    >>> explainer = SequentialExplainer(budget=4, effort=0.1).fit(X, y)
+    >>> round(explainer.with_budget(2).select(X).sum(axis=1).mean())
+    2
+    """
+
+    max_features: int | None = None
+    band: float | None = None
+
+    def with_budget(self, budget: float) -> Self:
+        """Return a copy that spends another budget, with no refit."""
+        check_is_fitted(self)
+        self.terms_.check_budget(budget)
+        other = copy.copy(self)
+        other.budget = budget
+        other._spend(budget)
+        return other
+
+    def next_feature(self, known: Any, unobtainable: Any = None) -> NextFeature:
+        """Rank what to find out next about one row of a table, or say that it is enough.
+
+        Parameters
+        ----------
+        known : mapping of column to value, or a one-row frame
+            The values found out so far. None or NaN means recorded as missing, which is an
+            answer. A column that is absent has not been asked for yet.
+        unobtainable : feature or list of features, optional
+            Features that cannot be had. They stay hidden, and are not asked for again.
+        """
+        check_is_fitted(self)
+        values, shown, barred = partly_known(self.space_, known, unobtainable)
+        constraints = self.terms_
+        shown &= constraints.included | constraints.open
+        gains = net_gains(self.policy_, values, shown, constraints.open & ~barred, self.penalty_)[0]
+        step = int((shown & constraints.open).sum())
+        due = constraints.included & ~shown[0] & ~barred[0]
+        if due.any():
+            stop = None
+        elif gains.max() == -np.inf:
+            stop = "exhausted"
+        elif step >= self.max_features_:
+            stop = "max_features"
+        else:
+            going = self._rule(values)(step, np.arange(1), gains.max(keepdims=True), shown)
+            stop = None if going[0] else "enough"
+        bar = self.threshold_ if np.isfinite(self.threshold_) else -self.penalty_
+        margins = np.where(
+            due, np.inf, (gains.astype(float) - bar) * self.policy_.prices.information
+        )
+        ranked = [j for j in np.argsort(-margins, kind="stable") if margins[j] > -np.inf]
+        estimates = self._estimates(values, shown)
+        probabilities = None
+        if not self.outcome_.is_regression:
+            probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
+        ranking = [(self.features_[j], float(margins[j])) for j in ranked]
+        return NextFeature(ranking, stop, self._decide(estimates).tolist()[0], probabilities)
+
+    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
+        if isinstance(setup.space, TextSpace):
+            raise InputError(
+                "The sequential explainer cannot tell one hidden word from another. "
+                "For text, use RealX (--method realx)."
+            )
+        self.terms_ = constraints = self._read_constraints(setup)
+        self.outcome_ = setup.outcome
+        self.max_features_ = self._depth()
+        self._check_band()
+        self.predictor_ = predictor = fit_predictor(setup, rng)
+        self.policy_ = fit_policy(setup, predictor, constraints, self.max_features_, rng)
+        self.frontier_ = Frontier.measure(
+            setup, self.policy_, predictor, constraints, self.max_features_
+        )
+        rows = setup.validation[:4096]
+        everything = constraints.start(rows.available) | constraints.allowed(rows.available)
+        self.full_score_ = score(self._estimates(rows.values, everything), rows.codes)
+        budgets = self.frontier_.budgets()
+        masks = self.frontier_.masks(budgets, self.policy_, constraints, rows, self.max_features_)
+        self.curve_ = [
+            CurvePoint.of(budget, shown, self._estimates(rows.values, shown), rows.codes)
+            for budget, shown in zip(budgets, masks, strict=True)
+        ]
+        scores = [point.score for point in self.curve_]
+        close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
+        self._spend(close.budget if self.budget is None else self.budget)
+        return predictor
+
+    def _depth(self) -> int:
+        count = int(self.terms_.open.sum())
+        if self.max_features is not None:
+            return min(count, check_count("max_features", self.max_features))
+        bought = (self.budget or 0) / (self.terms_.costs[self.terms_.open].mean() or 1)
+        return min(count, max(MOST_FOR_ROLL_OUTS, int(3 * bought)))
+
+    def _spend(self, budget: float) -> None:
+        self.penalty_, self.threshold_, cost = self.frontier_.setting(budget)
+        self.budget_ = budget
+        if cost < 0.9 * budget and self.threshold_ == -np.inf:
+            notify(
+                f"Rows spend {cost:.3g} of the budget {budget:g}, because none may reveal more "
+                f"than {self.max_features_} features (max_features)."
+            )
+
+    def _check_band(self) -> None:
+        if self.band is not None:
+            check_number("band", self.band, zero=True, below=1)
+            self._require_classes()
+
+    def _rule(self, values: NDArray[Any]) -> Rule:
+        """Say when rows carry on. Like the policy, this reads shown values only."""
+        self._check_band()
+
+        def carry_on(
+            step: int, rows: NDArray[np.intp], gains: NDArray[np.float32], masks: Masks
+        ) -> Masks:
+            going = passes(step, gains, self.threshold_)
+            if self.band and not going.all():
+                risks = self._estimates(values[rows[~going]], masks[~going])[
+                    :, self.outcome_.target.positive
+                ]
+                going[~going] = abs(risks - (self.decision_threshold or 0.5)) <= self.band
+            return going
+
+        return carry_on
+
+    def _choose(self, values: NDArray[Any]) -> Selection:
+        available = self.space_.available(values)
+        start, allowed = self.terms_.start(available), self.terms_.allowed(available)
+        paths = walk(
+            self.policy_,
+            values,
+            start,
+            allowed,
+            self.penalty_,
+            self.max_features_,
+            self._rule(values),
+        )
+        capped = "exhausted" if self.max_features_ == self.terms_.open.sum() else "max_features"
+        return Selection(
+            paths.masks, paths.order, np.where(paths.order[:, -1] >= 0, capped, "enough")
+        )

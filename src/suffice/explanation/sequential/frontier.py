@@ -1,0 +1,181 @@
+"""The whole trade-off of one policy, so that a budget is a look-up and not a refit.
+
+A setting is a penalty, which fixes the order of the reveals, and a threshold that a reveal's
+net gain must pass. The mean cost can jump between penalties, but the threshold moves it row by
+row, and by shown values alone. The first reveal is always made: before it all rows look alike.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.constraints import MaskConstraints
+from suffice.explanation.evaluator.predictor import (
+    Predictor,
+    Rows,
+    TrainingSetup,
+    divergence,
+    outputs,
+)
+from suffice.explanation.scores import score
+from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
+from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS
+from suffice.explanation.spaces.space import Masks
+from suffice.support.progress import track
+
+_THRESHOLDS = 1024
+_PENALTIES = np.geomspace(0.01, 0.4, 7)
+_MOST_POINTS = 16
+_SHORT_WALK = 24
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """A budget, the mean number of features that it shows, and their score."""
+
+    budget: float
+    mean_features: float
+    score: float
+
+    @classmethod
+    def of(
+        cls, budget: float, masks: Masks, estimates: NDArray[np.float64], codes: NDArray[np.float64]
+    ) -> "CurvePoint":
+        """Score the estimates that were made from these masks."""
+        return cls(float(budget), float(masks.sum(axis=1).mean()), score(estimates, codes))
+
+
+def passes(step: int, gains: NDArray[np.float32], threshold: float) -> Masks:
+    """Say which rows make their next reveal under a threshold."""
+    return (gains.astype(np.float64) > threshold) | (step == 0)
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """For each penalty and threshold, the mean cost of a row and the nats that it gains."""
+
+    penalties: NDArray[np.float64]
+    thresholds: NDArray[np.float64]
+    costs: NDArray[np.float64]
+    information: NDArray[np.float64]
+
+    @classmethod
+    def measure(
+        cls,
+        setup: TrainingSetup,
+        policy: Policy,
+        predictor: Predictor,
+        constraints: MaskConstraints,
+        depth: int,
+    ) -> "Frontier":
+        """Walk some training rows to ``depth`` under each penalty. No label is read."""
+        rows = setup.train[: 4096 if depth <= _SHORT_WALK else 2048]
+        penalties = _penalties(constraints, depth)
+        start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        everything = outputs(predictor, rows.values, start | allowed)
+        tables = []
+        with track("Pricing the budgets", len(penalties)) as advance:
+            for penalty in penalties:
+                paths = walk(policy, rows.values, start, allowed, penalty, depth, to_the_end)
+                gained = _information_by_step(predictor, rows, start, paths, everything)
+                tables.append(_sweep(paths, constraints.costs[paths.order], gained))
+                advance(1)
+        return cls(penalties, *np.stack(tables, axis=1))
+
+    def setting(self, budget: float) -> tuple[float, float, float]:
+        """Return the penalty and threshold that learn most within the budget, and their cost.
+
+        Rows with equal shown values move together, so the cost still has small jumps. If the
+        budget falls just short of where one lands, it is exceeded by up to 2%.
+        """
+        at = self._best(budget)
+        if self.costs[at] < 0.97 * budget:
+            at = self._best(1.02 * budget)
+        return float(self.penalties[at[0]]), float(self.thresholds[at]), float(self.costs[at])
+
+    def _best(self, most: float) -> tuple[int, int]:
+        fits = self.costs <= max(most * (1 + 1e-9), self.costs.min())
+        near = fits & (self.costs >= 0.93 * self.costs[fits].max())
+        widest = np.maximum(fits.sum(axis=1) - 1, 0)
+        each = np.arange(len(self.penalties))
+        best = np.argmax(np.where(near[each, widest], self.information[each, widest], -np.inf))
+        return int(best), int(widest[best])
+
+    def budgets(self) -> list[float]:
+        """List round budgets from the least to the most that rows can spend."""
+        low, high = self.costs.min(), self.costs.max()
+        if low == 1 and high == round(high):
+            spaced = np.geomspace(8, max(high, 8), _MOST_POINTS - 7).round()
+            return np.unique(np.minimum([*range(1, 8), *spaced], high)).tolist()
+        spaced = np.geomspace(max(low, high / 100, 1e-9), max(high, 1e-9), _MOST_POINTS)
+        return np.unique(np.clip([float(f"{b:.2g}") for b in spaced], low, high)).tolist()
+
+    def masks(
+        self,
+        budgets: list[float],
+        policy: Policy,
+        constraints: MaskConstraints,
+        rows: Rows,
+        depth: int,
+    ) -> list[Masks]:
+        """Return the masks of ``rows`` at each budget, with one walk for each penalty."""
+        start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        settings = [self.setting(budget)[:2] for budget in budgets]
+        walks = {
+            p: walk(policy, rows.values, start, allowed, p, depth, to_the_end)
+            for p in dict(settings)
+        }
+        return [
+            prefixes(start, walks[p].order, (_needed(walks[p]) > threshold).sum(axis=1))
+            for p, threshold in settings
+        ]
+
+
+def _penalties(constraints: MaskConstraints, depth: int) -> NDArray[np.float64]:
+    some = _PENALTIES[:: 1 if depth <= _SHORT_WALK else 3]
+    if np.ptp(constraints.costs[constraints.open]) > 0:
+        # The last is so high that the cheapest feature comes first, for the least budgets.
+        return np.append(some, 1e4)
+    # With equal costs and no looking ahead, the order is the same under every penalty.
+    return some if len(constraints.costs) <= MOST_FOR_ROLL_OUTS else _PENALTIES[3:4]
+
+
+def _needed(paths: Paths) -> NDArray[np.float64]:
+    """A reveal is made only if its own gain and all earlier ones but the first pass."""
+    gains = paths.gains.astype(np.float64)
+    gains[:, 0] = np.inf
+    return np.minimum.accumulate(gains, axis=1)
+
+
+def _information_by_step(
+    predictor: Predictor, rows: Rows, start: Masks, paths: Paths, everything: NDArray[np.float32]
+) -> NDArray[np.float64]:
+    """Measure how much nearer each reveal brings the prediction to that from ``everything``."""
+    masks = start.copy()
+    distances = [divergence(everything, outputs(predictor, rows.values, masks))]
+    for features in paths.order.T:
+        masks[features >= 0, features[features >= 0]] = True
+        distances.append(divergence(everything, outputs(predictor, rows.values, masks)))
+    return -np.diff(distances, axis=0).T.astype(np.float64)
+
+
+def _sweep(
+    paths: Paths, costs: NDArray[np.float64], gained: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Lower the threshold past every reveal, and add up the cost and information let in."""
+    made = paths.order >= 0
+    needed = _needed(paths)[made]
+    order = np.argsort(-needed, kind="stable")
+    needed = np.append(needed[order], -np.inf)
+    ends = np.flatnonzero(needed[:-1] > needed[1:])
+    spent, learned = (np.cumsum(values[made][order]) / len(made) for values in (costs, gained))
+    # Keep the first setting to reach each level of cost, so that no jump's landing is lost.
+    levels = np.linspace(0, 1, _THRESHOLDS) ** 2 * spent[-1]
+    ends = ends[np.searchsorted(spent[ends], levels).clip(max=len(ends) - 1)]
+    below = needed[ends + 1]
+    above = np.minimum(needed[ends], below + 1e6)
+    # Halfway between two gains, rounding cannot move a row across.
+    with np.errstate(invalid="ignore"):
+        thresholds = np.where(np.isinf(below), below, (above + below) / 2)
+    return np.array([thresholds, spent[ends], learned[ends]])

@@ -1,0 +1,69 @@
+"""A partly known row, and the answer to what should be found out next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.features import positions
+from suffice.data.table import factorize, is_frame
+from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.spaces.table import TableSpace
+from suffice.support.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class NextFeature:
+    """What to find out next, and the prediction from what is known.
+
+    ``ranking`` lists the features that can still be had, best first, each with the nats by which
+    its expected gain beats its price at this budget; an included one has infinity. ``stop`` is
+    None while another is needed, and else "enough", "max_features" or "exhausted".
+    """
+
+    ranking: list[tuple[str, float]]
+    stop: str | None
+    prediction: Any
+    probabilities: dict[Any, float] | None
+
+    @property
+    def enough(self) -> bool:
+        """Whether to stop asking."""
+        return self.stop is not None
+
+    @property
+    def feature(self) -> str | None:
+        """The feature to find out next, or None when it is time to stop."""
+        return None if self.enough else self.ranking[0][0]
+
+
+def partly_known(
+    space: Space, known: Any, unobtainable: Any
+) -> tuple[NDArray[np.float32], Masks, Masks]:
+    """Encode one row, and mark its known features and its unobtainable ones."""
+    if not isinstance(space, TableSpace):
+        raise InputError("next_feature is for tables.")
+    if is_frame(known) and len(known) == 1:
+        known = nw.from_native(known, eager_only=True).rows(named=True)[0]
+    if is_frame(known) or not hasattr(known, "items"):
+        raise InputError(
+            "Give one row, as a dict from the names of its known columns to their values."
+        )
+    schema, features = space.schema, space.features
+    answers = {positions(key, schema.names)[0]: value for key, value in known.items()}
+    codes = [schema.columns[j].encode(factorize([answers.get(j)]))[0] for j in schema.usable]
+    shown, barred = np.zeros((2, 1, len(features)), dtype=bool)
+    barred[0, features.find(unobtainable)] = True
+    for feature in {features.owner[j] for j in answers} - {-1}:
+        name = features.names[feature]
+        if absent := [schema.names[j] for j in features.columns(feature) if j not in answers]:
+            raise InputError(
+                f"The group {name!r} comes as a whole, but {listing(absent)} is not given. "
+                "Give None for a value that is missing."
+            )
+        if barred[0, feature]:
+            raise InputError(f"{name!r} is both known and unobtainable. Take it out of one.")
+        shown[0, feature] = True
+    return space.scaled(np.array([codes])), shown, barred

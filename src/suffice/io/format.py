@@ -1,0 +1,68 @@
+"""What a user states about a file's format, by an option or by its name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from suffice.support.errors import InputError
+from suffice.support.lazy import require
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+#: Text such as =1+1 is written behind an apostrophe, which keeps a spreadsheet from running it.
+DEFUSED = r"^'([-=+@].)"
+_WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """Overrides of the reader's guesses. ``None`` leaves a guess to the reader.
+
+    A first row that has ``expected_names`` is a header, even if it looks like data.
+    """
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    skip_footer: int | None = None
+    sheet: str | None = None
+    array: str | None = None
+    day_first: bool | None = None
+    expected_names: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            separator = {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
+            if len(separator.encode()) != 1 or separator in '"\r\n':
+                raise InputError(
+                    f"{self.separator!r} cannot separate columns. Give one ASCII character, "
+                    f"or one of: {', '.join(SEPARATORS)}."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if min(self.skip_lines or 0, self.skip_footer or 0) < 0:
+            raise InputError("The number of lines to skip must be 0 or more.")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, UnicodeError):
+                raise InputError(
+                    f"There is no text encoding named {self.encoding!r}. "
+                    "Usual ones are utf-8, utf-16, cp1252 and shift_jis."
+                ) from None
+
+
+def output_format(path: Path) -> str:
+    """Return the extension that decides how ``path`` is written. Devices and ``-`` get CSV."""
+    if str(path) == "-" or (path.exists() and not path.is_file()):
+        return ".csv"
+    for extension in _WRITTEN:
+        if path.name.lower().endswith(extension):
+            if extension == ".xlsx":
+                require("xlsxwriter", "excel", "Writing a workbook")
+            return extension
+    raise InputError(
+        f"Cannot tell which format to write from the name {path}. "
+        f"End it with one of: {', '.join(_WRITTEN)}."
+    )

@@ -1,0 +1,195 @@
+"""Find where a table starts and ends among rows of text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from suffice.data.table import default_names
+from suffice.io import limits
+from suffice.io.format import FileFormat
+from suffice.io.header import distinct_names, is_header
+from suffice.io.probe import Row, cell_kind, fits, typed_columns
+from suffice.support.errors import InputError, notify
+
+FOOTER_ROWS = 20
+_TITLE_ROWS = 100
+_DETAIL_ROWS = 10
+_UNIT_ROWS = 2
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_PROSE = re.compile(r"^[#(`*]|:( |$)|\S+ \S+ \S")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table's column names, and the line of its first row of data.
+
+    ``width`` also counts the empty fields that a separator at the end of each line makes.
+    ``typed`` gives the kind of those probed columns that hold numbers or dates.
+    """
+
+    names: list[str]
+    width: int
+    first_line: int
+    typed: dict[int, str]
+    has_header: bool
+    totals_are_data: bool
+
+
+def find_layout(name: str, sample: Sequence[Row], stated: FileFormat) -> Layout:
+    """Find the header, or its absence, in the first rows of a file."""
+    rows = [row for row in sample if row.filled]
+    if not rows:
+        below = " below the skipped lines" if stated.skip_lines else ""
+        raise InputError(f"{name} is empty{below}: it has no rows.")
+    width = _usual_width(rows)
+    limits.check_width(name, width)
+    body = [row for row in rows if len(row.cells) == width]
+    typed = typed_columns(
+        body[max(min(1 + _UNIT_ROWS, len(body) // 2), len(body) // 5) :][-200:], width
+    )
+    start = 0 if stated.skip_lines is not None else _first_row(rows, width, typed)
+    _announce_skipped(rows[:start], "above the table", "--skip-lines")
+    top, rest = rows[start], rows[start + 1 :]
+    has_header = stated.header
+    if has_header is None:
+        expected = stated.expected_names.intersection(top.filled)
+        has_header = 2 * len(expected) > len(top.filled) or is_header(top, rest, typed)
+    if has_header:
+        under = [] if stated.header else rest[:-1][:_UNIT_ROWS]
+        units = list(
+            takewhile(lambda row: len(row.cells) == width and _is_units(row, typed), under)
+        )
+        _announce_skipped(units, "under the header, as units", "--header keeps every row")
+        rest = rest[len(units) :]
+        if not rest:
+            raise InputError(f"{name} has a header but no rows of data.")
+        names = distinct_names(_header_cells(name, top, rest, width))
+    else:
+        rest, names = rows[start:], default_names(width)
+        if stated.header is None:
+            notify(
+                f"{name} has no header, so its columns are named column_1 to column_{width}. "
+                "If the first row does name them, pass --header."
+            )
+    totals = sum(bool(_TOTAL.fullmatch(row.filled[0])) for row in rest[:-2])
+    return Layout(names, max(width, len(names)), rest[0].line, typed, has_header, totals > 0)
+
+
+def footer_start(tail: Sequence[Row], layout: Layout, stated: FileFormat) -> int:
+    """Count the rows of ``tail`` that come before the footer and the blank lines at the end."""
+    end = len(tail)
+    while end and not tail[end - 1].filled:
+        end -= 1
+    if stated.skip_footer is not None:
+        return max(end - stated.skip_footer, 0)
+    while end and tail[end - 1].line > layout.first_line and _is_footer(tail[end - 1], layout):
+        end -= 1
+    _announce_skipped([row for row in tail[end:] if row.filled], "below the table", "--skip-footer")
+    return end
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    counts = Counter(len(row.cells) for row in rows)
+    return max(counts, key=lambda width: (width > 1, counts[width], width))
+
+
+def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
+    """Pass over titles and export details, to the header or else to the first row of data."""
+    rows = rows[:_TITLE_ROWS]
+    full = min(width, max(len(row.filled) for row in rows))
+    headers: list[int] = []
+    data: list[int] = []
+    for i, row in enumerate(rows):
+        filled = len(row.filled) + (not row.cells[0].strip())  # Row names often have no name.
+        if abs(len(row.cells) - width) > 1 or 2 * filled <= full:
+            continue
+        agree, differ = fits(row, typed)
+        if differ <= agree and len(row.cells) == width:
+            data.append(i)
+            if sum(len(rows[j].filled) >= full for j in data) > 1 or len(data) > _DETAIL_ROWS:
+                break
+        elif typed and i and row.line > rows[i - 1].line + 1 and differ > agree:
+            headers, data = [i], []  # Export details end at a blank line.
+        elif not data:
+            headers.append(i)
+    if typed and headers:
+        # A row of group names has gaps or repeats.
+        return max(headers, key=lambda i: (len(set(rows[i].filled)), -i))
+    first = min(headers + data, default=0)
+    sparse = (
+        i
+        for i, row in enumerate(rows[:first])
+        if len(row.cells) == width and fits(row, typed)[0] and not _PROSE.search(row.filled[0])
+    )
+    return next(sparse, first)
+
+
+def _is_units(row: Row, typed: dict[int, str]) -> bool:
+    agree, differ = fits(row, typed)
+    dashes = sum(not cell.strip("-–—") for cell in row.filled)
+    return not agree and (differ > 1 or (differ + dashes >= len(row.filled) and len(row.cells) > 1))
+
+
+def _is_footer(row: Row, layout: Layout) -> bool:
+    filled = row.filled
+    if not filled:
+        return True
+    if layout.width == 1 or sum(cell.count('"') for cell in filled) % 2:
+        return filled[0].startswith("```")
+    if _TOTAL.fullmatch(filled[0]):
+        return not layout.totals_are_data
+    if cell_kind(filled[0]) != "word":
+        return False
+    prose = bool(_PROSE.search(filled[0]))
+    if len(row.cells) < len(layout.names):
+        return len(row.cells) == 1 or (prose and not fits(row, layout.typed)[0])
+    alone = len(filled) == 1 or (len(filled) == 2 < layout.width and filled[0].endswith(":"))
+    return (
+        alone and bool(row.cells[0].strip()) and (0 in layout.typed or (prose and layout.width > 2))
+    )
+
+
+def _header_cells(name: str, top: Row, rest: Sequence[Row], width: int) -> list[str]:
+    cells = [top.cells[0].removeprefix("# "), *top.cells[1:]]
+
+    def unused(j: int) -> bool:
+        return not any(len(row.cells) > j and row.cells[j].strip() for row in rest)
+
+    row_names = len({row.cells[0] for row in rest}) == len(rest) > 1
+    if len(cells) == width - 1 and row_names and not unused(width - 1):
+        cells.insert(0, "")  # R leaves the column of row names out of the header.
+    while len(cells) > 1 and not cells[-1].strip() and unused(len(cells) - 1):
+        cells.pop()
+    if len(cells) > width or not all(map(unused, range(len(cells), width))):
+        row = next(row for row in rest if len(row.cells) != len(top.cells))
+        raise ragged(name, row, cells)
+    return cells
+
+
+def ragged(name: str, row: Row, names: Sequence[str]) -> InputError:
+    """Build the error for a row with too many or too few fields."""
+    count = len(row.cells)
+    if count > len(names):
+        fault = (
+            f"it runs past the last column, {names[-1]!r}. Quote any value that holds a separator"
+        )
+    else:
+        fault = f"it stops before column {names[count]!r}. Complete the row or remove it"
+    return InputError(
+        f"Line {row.line:,} of {name} has {count:,} fields where {len(names):,} are expected: "
+        f"{fault}. If the table was misread, see --separator and --skip-lines."
+    )
+
+
+def _announce_skipped(rows: Sequence[Row], where: str, flag: str) -> None:
+    if rows:
+        first, last = rows[0].line, rows[-1].line
+        lines = f"line {first:,}" if first == last else f"lines {first:,} to {last:,}"
+        notify(f"Skipped {lines}, {where}: {_quote(rows[0])} ({flag}).")
+
+
+def _quote(row: Row) -> str:
+    text = " ".join(row.filled)
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,151 @@
+"""Open a table, whatever its format. The content decides, not the extension."""
+
+import os
+import re
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffice.data.features import positions
+from suffice.io.arrays import ArraySource
+from suffice.io.delimited import DelimitedSource
+from suffice.io.format import FileFormat
+from suffice.io.parquet import ParquetSource
+from suffice.io.source import TableSource
+from suffice.io.streams import DAMAGE, Stream, chunks_of, damaged, wide_encoding
+from suffice.io.workbook import WorkbookSource
+from suffice.support.errors import InputError, listing
+
+_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1\x15", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_FOREIGN = {
+    rb"%PDF": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"\x89HDF": "an HDF5 file",
+    rb"SQLite format": "a SQLite database",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb'(?s).{8}\{"__metadata__"': "a saved model",
+    rb"(?i)\s*<(!doctype html|html|\?xml)": "a web page or XML",
+    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON",
+}
+_CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19\x1c\x1d\x7f]")
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    skip_lines: int | None = None,
+    skip_footer: int | None = None,
+    sheet: str | None = None,
+    array: str | None = None,
+    day_first: bool | None = None,
+    categorical: str | list[str] | None = None,
+    missing: Mapping[str, Any] | None = None,
+) -> pl.DataFrame:
+    """Read a table as the command line does, and issue a ``Notice`` for each guess.
+
+    Parameters
+    ----------
+    path : str or path
+        A CSV, TSV, Parquet, Excel, ``.npy`` or ``.npz`` file, compressed or not.
+    separator, decimal, encoding : str, optional
+        The character between fields, the decimal mark and the text encoding.
+    header : bool, optional
+        Whether the first row names the columns. If not, they are ``column_1`` onward.
+    skip_lines, skip_footer : int, optional
+        How many lines lie above the header, and below the last row.
+    sheet, array : str, optional
+        Which sheet of a workbook, or which array of a ``.npz`` file.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February.
+    categorical : str or list of str, optional
+        Columns that may mix numbers and words. A few words among numbers are else an error.
+    missing : dict, optional
+        For a column, the word or words that stand for a gap among its numbers.
+
+    Returns
+    -------
+    polars.DataFrame
+        Numbers and dates are typed. Text is as written, less the spaces around it.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from suffice import read_table
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "prices.csv"
+    >>> _ = path.write_text("code;price\\n007;1,5\\n012;n/a\\n")
+    >>> read_table(path, separator=";", decimal=",").rows()
+    [('007', 1.5), ('012', None)]
+    """
+    stated = FileFormat(
+        separator, decimal, encoding, header, skip_lines, skip_footer, sheet, array, day_first
+    )
+    source = open_table(Path(path), stated)
+    names = source.names
+    codes = {
+        names[positions(key, names)[0]]: np.array(words, dtype=object).ravel()
+        for key, words in (missing or {}).items()
+    }
+    source.declare([names[j] for j in positions(categorical, names)], codes)
+    return source.read()
+
+
+def open_table(path: Path, stated: FileFormat) -> TableSource:
+    """Open the file at ``path``, or standard input for ``-``."""
+    return _open(Stream.open(path), stated)
+
+
+def _open(stream: Stream, stated: FileFormat) -> TableSource:
+    start = next(stream.chunks(), b"")[:4096]
+    if not start:
+        raise InputError(f"{stream.name} is empty: it has no rows.")
+    if stream.packed and start.startswith((_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL)):
+        stream = Stream.copy_of(stream.chunks(), stream.name)
+    if start.startswith(_PARQUET):
+        return ParquetSource(stream, stated)
+    if start.startswith(_NUMPY):
+        return ArraySource(stream, stated, zipped=False)
+    if start.startswith(_OLD_EXCEL):
+        return WorkbookSource(stream, stated)
+    if start.startswith(_ZIP):
+        return _open_archive(stream, stated)
+    if not (stated.encoding or wide_encoding(start)):
+        _refuse_other_formats(stream.name, start)
+    return DelimitedSource(stream, stated)
+
+
+def _open_archive(stream: Stream, stated: FileFormat) -> TableSource:
+    try:
+        with zipfile.ZipFile(stream.path) as archive:
+            members = [m for m in archive.namelist() if not re.search(r"/$|^__MACOSX/", m)]
+            if members and all(member.endswith(".npy") for member in members):
+                return ArraySource(stream, stated, zipped=True)
+            if any(member.startswith("xl/") or member == "content.xml" for member in members):
+                return WorkbookSource(stream, stated)
+            if len(members) != 1 or members[0].lower().endswith(".zip"):
+                raise InputError(
+                    f"{stream.name} is an archive of {listing(members) or 'nothing'}, not one "
+                    "table. Unpack it and give the table."
+                )
+            with archive.open(members[0]) as member:
+                inner = Stream.copy_of(chunks_of(member), stream.name)
+    except (*DAMAGE, NotImplementedError, RuntimeError) as error:
+        raise damaged(stream.name, error) from None
+    return _open(inner, stated)
+
+
+def _refuse_other_formats(name: str, start: bytes) -> None:
+    kind = next((kind for mark, kind in _FOREIGN.items() if re.match(mark, start)), None)
+    binary = len(_CONTROL_BYTES.findall(start)) > 0.02 * len(start) or b"\0" in start[:4]
+    if kind or binary:
+        raise InputError(
+            f"{name} is {kind or 'a binary file'}, not a table. "
+            "Give a CSV, TSV, Parquet, Excel, .npy or .npz file."
+        )

@@ -1,0 +1,157 @@
+"""Write tables atomically, in the format that the extension names, a batch at a time."""
+
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from suffice.io.format import output_format
+from suffice.support.atomic import discard, replacing, temporary_file
+from suffice.support.errors import InputError, notify
+from suffice.support.lazy import require
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
+# Spreadsheets evaluate a CSV cell that starts like this, unless it only lists numbers.
+_FORMULA = r"^[\t\r ]*(=.|[-+@].)"
+_HARMLESS = r"^[-+]+$|^([-+]?[0-9.,' ]+([eE][-+]?[0-9]+)?%?(; |$))+$"
+
+
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table to ``path``, or as CSV to standard output for ``-``."""
+    write_batches([table], path)
+
+
+def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+    """Write one or more frames with the same columns as one table, holding one at a time."""
+    kind = output_format(Path(path))
+    if str(path) == "-":
+        for text in _as_text(batches, ","):
+            sys.stdout.buffer.write(text)
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as scratch:
+        if kind == ".parquet":
+            _write_parquet(iter(batches), scratch)
+        elif kind == ".xlsx":
+            _write_workbook(batches, scratch)
+        elif kind == ".npy":
+            _write_array(batches, scratch)
+        else:
+            with scratch.open("wb") as raw, _packing(raw, kind) as file:
+                file.writelines(_as_text(batches, "\t" if kind.startswith(".tsv") else ","))
+
+
+def _packing(raw: IO[bytes], kind: str) -> Any:
+    if kind.endswith(".gz"):
+        return gzip.GzipFile("", "wb", compresslevel=4, fileobj=raw, mtime=0)
+    return nullcontext(raw)
+
+
+def _as_text(batches: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+    for position, batch in enumerate(batches):
+        batch = pl.DataFrame([_defused(_flat(values)) for values in batch])
+        batch.columns = _defused(pl.Series(batch.columns)).to_list()
+        buffer = io.BytesIO()
+        batch.write_csv(buffer, separator=separator, include_header=position == 0)
+        yield buffer.getvalue()
+
+
+def _flat(values: pl.Series) -> pl.Series:
+    """Give a column a type that a cell can hold, with NaN as an empty cell."""
+    if values.dtype.is_float():
+        return values.fill_nan(None)
+    if values.dtype in (pl.Categorical, pl.Enum):
+        return values.cast(pl.String)
+    if values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary, pl.Object):
+        text = [None if value is None else str(value) for value in values.to_list()]
+        return pl.Series(values.name, text, pl.String)
+    return values
+
+
+def _defused(values: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run. The reader takes it off."""
+    if values.dtype != pl.String or not (risky := values.str.contains(_FORMULA)).any():
+        return values
+    risky = (risky & ~values.str.contains(_HARMLESS)).fill_null(False)
+    return values.str.replace("^", "'").zip_with(risky, values)
+
+
+def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
+    first, second = next(batches), next(batches, None)
+    if second is None:
+        first.write_parquet(path)
+        return
+    # Polars cannot append, and would run a Python source on its own threads, away from the
+    # notices and the progress bar. So each batch is set down, and the parts are joined.
+    parts = []
+    try:
+        for batch in chain([first, second], batches):
+            parts.append(temporary_file(path.parent))
+            batch.cast(first.schema).write_parquet(parts[-1], compression="lz4")
+        joined = pl.scan_parquet(parts, glob=False, low_memory=True)
+        joined.sink_parquet(path, row_group_size=first.height)
+    finally:
+        for part in parts:
+            discard(part)
+
+
+def _write_array(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    table = pl.concat(batches)
+    for values in table:
+        if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+            raise InputError(
+                f"A .npy file holds only numbers, and column {values.name!r} does not. "
+                "Write a .csv or .parquet file."
+            )
+    with path.open("wb") as file:
+        np.save(file, table.to_numpy())
+
+
+def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    xlsxwriter = require("xlsxwriter", "excel", "Writing a workbook")
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        sheet, written = book.add_worksheet(), 0
+        sheet.add_write_handler(str, _write_text)
+        sheet.freeze_panes(1, 0)
+        day = book.add_format({"num_format": "yyyy-mm-dd"})
+        for batch in batches:
+            if written + batch.height > _SHEET_ROWS or batch.width > _SHEET_COLUMNS:
+                raise InputError(
+                    f"A sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. "
+                    "Write a .csv or .parquet file."
+                )
+            if not written:
+                sheet.set_column(0, batch.width - 1, 18)
+                sheet.write_row(0, 0, batch.columns, book.add_format({"bold": True}))
+            formats = [day if dtype == pl.Date else None for dtype in batch.dtypes]
+            for row in pl.DataFrame([_exact(_flat(values)) for values in batch]).iter_rows():
+                written += 1
+                for j, (value, look) in enumerate(zip(row, formats, strict=True)):
+                    sheet.write(written, j, value, look)
+
+
+def _exact(values: pl.Series) -> pl.Series:
+    """Write long whole numbers as text, because a sheet keeps only 15 digits."""
+    long = values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 1e15).any()
+    return values.cast(pl.String) if long else values
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, look: Any = None) -> int:
+    """Write text as text, where XlsxWriter would make formulas and links of some."""
+    if len(text) > _SHEET_TEXT:
+        notify(f"Text beyond {_SHEET_TEXT:,} characters was cut, because a cell holds no more.")
+    return sheet.write_string(row, column, text[:_SHEET_TEXT], look)

@@ -1,0 +1,148 @@
+"""Explained rows as plain data: examples, the use of each feature, and agreement with a model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.column import as_labels
+from suffice.data.images import as_images
+from suffice.data.table import Table, is_frame, take_rows
+from suffice.data.text import plain_word
+from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
+from suffice.explanation.spaces.image import ImageSpace
+from suffice.explanation.spaces.space import Space
+from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.spaces.text import TextSpace
+from suffice.reporting.explain.audit import commonest_first
+from suffice.reporting.explain.paths import common_paths, in_order
+from suffice.reporting.summary import Summary, jsonable
+
+# These keep a page small, however many rows there are and however much each shows.
+_MOST_ROWS, _MOST_REVEALS, _MOST_IMAGES = 1500, 12_000, 48
+_MOST_WORDS, _THUMBNAIL = 50, 96
+
+
+def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) -> Summary:
+    """Describe the rows as a whole, and list some. X and y may be None."""
+    space = explanation._space
+    is_text = isinstance(space, TextSpace)
+    chosen = _sample(explanation, _MOST_IMAGES if isinstance(space, ImageSpace) else _MOST_ROWS)
+    actual = _actual(explanation, y)
+    examples = [_example(explanation[row], labels[row], actual[row]) for row in chosen]
+    if X is not None and isinstance(space, TextSpace):
+        for example, words in zip(examples, space.words(take_rows(X, chosen)), strict=True):
+            example["words"] = words
+    if X is not None and isinstance(space, ImageSpace):
+        for example, pixels in zip(examples, _thumbnails(take_rows(X, chosen), space), strict=True):
+            example["pixels"] = pixels
+    return {
+        "explained_rows": len(explanation),
+        "mean_features": float(np.mean([len(names) for names in explanation.features])),
+        "usage": _word_usage(explanation) if is_text else _usage(explanation),
+        "in_order": in_order(explanation),
+        "paths": [] if is_text else common_paths(explanation),
+        "agreement": _agreement(explanation),
+        "examples": examples,
+    }
+
+
+def row_labels(X: Any, space: Space, positions: NDArray[np.intp]) -> list[str]:
+    """Name the rows of X by an identifier, by a pandas index, or by number from 1."""
+    if is_frame(X) and isinstance(space, TableSpace):
+        table = Table(X)
+        for column in space.schema.columns:
+            if column.identifies_rows and column.name in table.names:
+                found = as_labels(table.column(table.names.index(column.name)))
+                names = [*map(str, found.values), "missing"]
+                return [f"{column.name} {names[i]}" for i in found.index]
+    if hasattr(X, "iloc"):
+        return [f"Index {key}" for key in X.index]
+    return [f"Row {position + 1}" for position in positions]
+
+
+def _sample(explanation: Explanation, most: int) -> NDArray[np.intp]:
+    """Draw rows at random, taking turns among the decisions so that a rare one is seen early."""
+    order = np.random.default_rng(0).permutation(len(explanation))
+    if not explanation._outcome.is_regression:
+        kinds = np.unique(explanation.decisions[order], return_inverse=True)[1]
+        if explanation.differs is not None:
+            kinds = 2 * kinds + explanation.differs[order]
+        turn = np.empty(len(order), dtype=np.intp)
+        for kind in np.unique(kinds):
+            turn[kinds == kind] = np.arange(np.sum(kinds == kind))
+        order = order[np.argsort(turn, kind="stable")]
+    reveals = np.cumsum([len(explanation.features[row]) for row in order[:most]])
+    return order[: max(1, np.searchsorted(reveals, _MOST_REVEALS, side="right"))]
+
+
+def _actual(explanation: Explanation, y: Any) -> list[Any]:
+    if y is None:
+        return [None] * len(explanation)
+    target = explanation._outcome.target
+    classes = target.classes.tolist()
+    return [
+        None if np.isnan(code) else classes[int(code)] if classes else code
+        for code in target.encode(y).tolist()
+    ]
+
+
+def _example(row: RowExplanation, label: str, actual: Any) -> Summary:
+    reveals = [{**r._asdict(), "value": value_in_words(r.value)} for r in row.reveals]
+    return jsonable(
+        {
+            "row": label,
+            "decision": row.decision,
+            "actual": actual,
+            "tracked": row.tracked,
+            "baseline": row.baseline,
+            "prediction": row.prediction,
+            "reveals": reveals,
+            "stop": row.stop,
+            "model_decision": row.model_decision,
+            "model_prediction": row.model_prediction,
+            "differs": row.differs,
+            "sentence": str(row),
+            "words": None,
+            "pixels": None,
+        }
+    )
+
+
+def _thumbnails(X: Any, space: ImageSpace) -> list[Any]:
+    """Put the images on one scale from 0 to 255, keeping every few pixels of large ones."""
+    images = as_images(X, space.shape).astype(np.float32)
+    step = -(-max(space.shape[:2]) // _THUMBNAIL)
+    images = images[:, ::step, ::step, :3] if space.shape[2] >= 3 else images[:, ::step, ::step, 0]
+    return (255 * (images - images.min()) / (np.ptp(images) or 1)).round().astype(int).tolist()
+
+
+def _usage(explanation: Explanation) -> dict[str, float]:
+    counts = Counter(name for names in explanation.features for name in names)
+    names = explanation._space.features.names
+    return commonest_first({name: counts[name] / len(explanation) for name in names})
+
+
+def _word_usage(explanation: Explanation) -> dict[str, float]:
+    """A word's position says little, so count the words themselves."""
+    counts = Counter(
+        word for words in explanation.values for word in dict.fromkeys(map(plain_word, words))
+    )
+    return {word: count / len(explanation) for word, count in counts.most_common(_MOST_WORDS)}
+
+
+def _agreement(explanation: Explanation) -> list[Summary] | None:
+    if explanation.differs is None:
+        return None
+    target = explanation._outcome.target
+    codes = target.encode(explanation.model_decisions)
+    return [
+        {
+            "decision": jsonable(decision),
+            "rows": int(np.sum(codes == target.class_index(decision))),
+            "agreement": share,
+        }
+        for decision, share in explanation.agreement().items()
+    ]

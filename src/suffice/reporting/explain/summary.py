@@ -1,0 +1,174 @@
+"""An explainer, its figures and its rows as plain data, for the terminal, JSON and HTML."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.auditing.assessment import Assessment
+from suffice.auditing.audit import audit
+from suffice.data.table import count_rows, take_rows
+from suffice.explanation.explainer import Explainer
+from suffice.explanation.explanation import Explanation
+from suffice.explanation.sequential.explainer import SequentialExplainer
+from suffice.reporting.explain import audit as audit_summary
+from suffice.reporting.explain import rows as explain_rows
+from suffice.reporting.explain import words
+from suffice.reporting.summary import Summary, jsonable
+from suffice.support.errors import InputError
+
+_MOST_EXPLAINED, _BRIEF_ROWS = 5000, 5
+_OPTIONAL = (
+    "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
+    "protocol rows_source in_order agreement curve_source curve_full_score"
+)
+
+
+def of_assessment(
+    found: Assessment, X: Any = None, y: Any = None, labels: Sequence[str] | None = None
+) -> Summary:
+    """Write out an assessment, with rows of the X and y that it was made from, if given."""
+    explainer = found.explainer
+    summary = _blank() | audit_summary.summarize(found.audit, explainer.space_, explainer)
+    summary |= _settings(explainer) | {"decisions": jsonable(found.decisions)}
+    if found.curve:
+        summary |= _curve(found.curve, summary["full_score"], "held-out")
+    if X is not None:
+        held_out = len(found.held_out) > 0
+        rows = found.held_out if held_out else np.arange(count_rows(X))
+        explained = _rows(explainer, X, y, rows, labels)
+        if summary["unit"] != "word":
+            del explained["usage"]
+        del explained["mean_features"]
+        summary |= explained | {"rows_source": "held-out" if held_out else "training"}
+    return _finished(summary)
+
+
+def of_explainer(explainer: Explainer, X: Any = None, y: Any = None, groups: Any = None) -> Summary:
+    """Write out an explainer with its validation figures, or audit it on new rows X and y."""
+    check_is_fitted(explainer)
+    if X is None and not isinstance(explainer, SequentialExplainer):
+        raise InputError(
+            f"A {type(explainer).__name__} has no curve to show alone. Pass some rows as X."
+        )
+    about = "labels" if explainer.model is None else "model"
+    summary = _blank() | _target(explainer.outcome_.target, about) | _settings(explainer)
+    summary |= audit_summary.describe_features(explainer.space_)
+    if isinstance(explainer, SequentialExplainer):
+        summary |= _curve(explainer.curve_, explainer.full_score_, "validation")
+        if X is None:
+            summary |= _at_budget(summary)
+    if X is not None and y is not None:
+        result = audit(X, y, explainer, groups=groups, random_state=explainer.random_state)
+        summary |= audit_summary.summarize(result, explainer.space_, explainer)
+        summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
+        if summary["decisions"]:
+            summary["decisions"] = jsonable(explainer.decision_report(X, y))
+    if X is not None:
+        summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}
+        summary.setdefault("rows", count_rows(X))
+    return _finished(summary)
+
+
+def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Summary:
+    """Write out the rows of an explanation. X and y are those that it explains, if given."""
+    _check_lengths(len(explanation), X=X, y=y)
+    about = "labels" if explanation.model_decisions is None else "model"
+    summary = _blank() | _target(explanation._outcome.target, about)
+    space = explanation._space
+    labels = explain_rows.row_labels(X, space, np.arange(len(explanation)))
+    summary |= audit_summary.describe_features(space)
+    summary |= explain_rows.describe(explanation, X, y, labels)
+    return _finished(summary | {"rows": len(explanation), "rows_source": "given"})
+
+
+def brief(summary: Summary) -> Summary:
+    """Keep a few rows and no pixels, for the terminal and JSON."""
+    examples = [{**row, "pixels": None} for row in summary["examples"][:_BRIEF_ROWS]]
+    return summary | {"examples": examples}
+
+
+def _blank() -> Summary:
+    empty: Summary = {"curve": [], "usage": {}, "paths": [], "examples": [], "cautions": []}
+    return dict.fromkeys(_OPTIONAL.split()) | empty
+
+
+def _target(target: Any, about: str) -> Summary:
+    classes = target.classes.tolist()
+    return {
+        "task": target.task,
+        "target": target.column.name,
+        "positive": classes[target.positive] if classes else None,
+        "metric": "auroc" if classes else "r2",
+        "about": about,
+    }
+
+
+def _settings(explainer: Explainer) -> Summary:
+    sequential = isinstance(explainer, SequentialExplainer)
+    rule = "as asked"
+    if explainer.budget is None:
+        what = "the smallest" if sequential else "the cost of the smallest fixed subset"
+        rule = f"{what} that scored close to all features on validation rows"
+    return jsonable(
+        {
+            "method": "sequential" if sequential else type(explainer).__name__.lower(),
+            "budget": explainer.budget_,
+            "budget_rule": None if explainer.budget_ is None else rule,
+            "penalty": getattr(explainer, "penalty", None),
+        }
+    )
+
+
+def _curve(points: Sequence[Any], full_score: float, source: str) -> Summary:
+    return jsonable({"curve": points, "curve_full_score": full_score, "curve_source": source})
+
+
+def _at_budget(summary: Summary) -> Summary:
+    """Read the figures off the validation curve."""
+    budgets, means, scores = (
+        np.array([point[key] for point in summary["curve"]], dtype=float)
+        for key in ("budget", "mean_features", "score")
+    )
+    return jsonable(
+        {
+            "mean_features": np.interp(summary["budget"], budgets, means),
+            "score": np.interp(summary["budget"], budgets, scores),
+            "full_score": summary["curve_full_score"],
+            "protocol": "the explainer's own validation rows, which flatter it a little. Pass new "
+            "rows as X and y for an independent score and the leak",
+        }
+    )
+
+
+def _rows(
+    explainer: Explainer, X: Any, y: Any, rows: NDArray[np.intp], labels: Sequence[str] | None
+) -> Summary:
+    """Explain these rows of X, or a sample of them if they are many."""
+    _check_lengths(count_rows(X), y=y)
+    if len(rows) > _MOST_EXPLAINED:
+        rows = np.random.default_rng(0).choice(rows, _MOST_EXPLAINED, replace=False)
+    rows = np.sort(rows)
+    some = take_rows(X, rows)
+    explanation = explainer.explain(some)
+    names = (
+        explain_rows.row_labels(some, explainer.space_, rows)
+        if labels is None
+        else [labels[row] for row in rows]
+    )
+    return explain_rows.describe(
+        explanation, some, None if y is None else take_rows(y, rows), names
+    )
+
+
+def _check_lengths(count: int, **given: Any) -> None:
+    for name, rows in given.items():
+        if rows is not None and count_rows(rows) != count:
+            raise InputError(f"{name} has {count_rows(rows):,} rows, but {count:,} are explained.")
+
+
+def _finished(summary: Summary) -> Summary:
+    summary["kind"] = "explain"
+    return summary | {"finding": words.finding(summary)}

@@ -1,0 +1,121 @@
+"""Print the summary of an explanation, or of an audit."""
+
+from suffice.explanation.explanation import value_in_words
+from suffice.reporting.console import say, table
+from suffice.reporting.explain import words
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary
+
+_MOST_FEATURES, _MOST_CLASSES, _EXAMPLES, _MOST_STEPS, _BAR = 12, 12, 3, 8, 20
+_LONGEST_STORY = 20
+_STYLES = {"leak": "bold red", "none_detected": "green", "inconclusive": "yellow"}
+
+
+def print_audit(summary: Summary) -> None:
+    """Print the scores in their company, the use of each feature, and last the verdict."""
+    _scores(summary)
+    _usage(summary)
+    _decisions(summary)
+    _leak(summary)
+    _footnote(summary)
+
+
+def print_explanation(summary: Summary) -> None:
+    """Print the scores and the leak, the trade-off, the use of each feature, and a few rows."""
+    _scores(summary)
+    _leak(summary)
+    _curve(summary)
+    _usage(summary)
+    _decisions(summary)
+    _examples(summary)
+    _footnote(summary)
+
+
+def _scores(summary: Summary) -> None:
+    say(summary["finding"], style="bold")
+    say(words.task(summary))
+    for caution in summary["cautions"]:
+        say(caution, style="yellow")
+    say()
+    rows = [
+        [name, words.figure(score), words.span(interval)]
+        for name, score, interval in words.comparisons(summary)
+    ]
+    table(["Held out", words.metric(summary), "Interval"], rows, "lrr")
+    say()
+    say(summary["fixed_finding"])
+
+
+def _leak(summary: Summary) -> None:
+    say()
+    say(summary["leak_finding"], style=_STYLES[summary["verdict"]])
+
+
+def _curve(summary: Summary) -> None:
+    say()
+    asked = summary["budget"] is None or summary["budget_rule"] == "as asked"
+    say(words.budget(summary), "" if asked else " --budget sets another.")
+    rows = [
+        [
+            f"{point['budget']:g}",
+            f"{point['mean_features']:.1f}",
+            words.figure(point["score"]),
+            "<" * (point["budget"] == summary["budget"]),
+        ]
+        for point in summary["curve"]
+    ]
+    if rows:
+        say()
+        table(["Budget", words.units(summary).capitalize(), words.metric(summary), ""], rows, "rrr")
+
+
+def _usage(summary: Summary) -> None:
+    used = [(name, share) for name, share in summary["usage"].items() if share > 0]
+    rows = [[name, percent(share), "#" * round(_BAR * share)] for name, share in used]
+    say()
+    table([summary["unit"].capitalize(), "Rows shown", ""], rows[:_MOST_FEATURES], "lr")
+    if len(used) > _MOST_FEATURES and summary["unit"] != "word":
+        say(f"and {len(used) - _MOST_FEATURES:,} more", style="dim")
+
+
+def _decisions(summary: Summary) -> None:
+    made = summary["decisions"]
+    if made is None:
+        return
+    say()
+    say(words.decisions(summary))
+    if 2 < len(made["recall"]) <= _MOST_CLASSES:
+        rows = [[name, f"{made['rows'][name]:,}", percent(r)] for name, r in made["recall"].items()]
+        say()
+        table(["Class", "Rows", "Found"], rows, "lrr")
+
+
+def _examples(summary: Summary) -> None:
+    say()
+    say(f"Some {summary['rows_source']} rows", style="bold")
+    for row in summary["examples"][:_EXAMPLES]:
+        actual = "" if row["actual"] is None else f" (actually {value_in_words(row['actual'])})"
+        say((f"{row['row']}{actual}: ", "cyan"), _story(row, summary))
+
+
+def _story(row: Summary, summary: Summary) -> str:
+    if summary["unit"] == "feature" and len(row["reveals"]) <= _LONGEST_STORY:
+        return row["sentence"]
+    text = value_in_words(row["decision"])
+    if row["tracked"] is not None:
+        text += f" ({percent(row['prediction'], 0)} chance of {row['tracked']})"
+    if row["words"] is not None:
+        shown = words.shown_words(row)
+        return f"{text}: " + " ".join(f"[{w}]" if reveal else w for w, reveal in shown)
+    names = [reveal["feature"] for reveal in row["reveals"]]
+    more = f" and {len(names) - _MOST_STEPS} more" if len(names) > _MOST_STEPS else ""
+    return f"{text}, from {', '.join(names[:_MOST_STEPS]) or 'nothing'}{more}."
+
+
+def _footnote(summary: Summary) -> None:
+    say()
+    say(
+        f"Figures are from {summary['protocol']}. Scores are those of an independent evaluator, "
+        "and intervals are 95%.",
+        style="dim",
+    )

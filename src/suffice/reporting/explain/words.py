@@ -1,0 +1,193 @@
+"""The sentences of an explanation's or an audit's summary, shared by the terminal and the page."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary
+from suffice.support.errors import counted
+
+VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
+_ENDINGS = {
+    "leak": ", but their choice leaks the answer",
+    "none_detected": ", and no leak was detected",
+    "inconclusive": ", and these rows cannot settle whether their choice leaks",
+}
+STOPS = {
+    "max_features": "It stopped at the most features allowed.",
+    "exhausted": "It stopped because no feature was left.",
+}
+BY_CONSTRUCTION = (
+    "This method cannot leak by construction, since each choice looks only at values that are "
+    "already shown."
+)
+
+
+def figure(value: float | None) -> str:
+    """Write a score or a leak."""
+    return "n/a" if value is None else f"{round(value, 3) + 0.0:.3f}"
+
+
+def estimate(value: Any) -> str:
+    """Write a class as it is, and a regression's number to about four digits."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def span(interval: list[float | None] | None) -> str:
+    """Write an interval of scores."""
+    return " to ".join(map(figure, interval)) if interval and None not in interval else "n/a"
+
+
+def units(summary: Summary) -> str:
+    """Name the features in the plural."""
+    return "patches" if summary["unit"] == "patch" else f"{summary['unit']}s"
+
+
+def metric(summary: Summary) -> str:
+    """Name the score as people write it."""
+    return "AUROC" if summary["metric"] == "auroc" else "R²"
+
+
+def chance(summary: Summary) -> float:
+    """Return the score of a guess."""
+    return 0.5 if summary["metric"] == "auroc" else 0.0
+
+
+def subject(summary: Summary) -> str:
+    """Name what is predicted."""
+    if summary["about"] == "model":
+        return "the model's outputs"
+    if summary["target"] in ("class", "label", "target"):
+        return f"the {summary['target']}"
+    nameless = summary["target"] == "y" or summary["target"].startswith("column_")
+    return "the target" if nameless else summary["target"]
+
+
+def task(summary: Summary) -> str:
+    """State the task, and the class that chances refer to."""
+    of = "a model's outputs" if summary["about"] == "model" else repr(summary["target"])
+    text = f"{summary['task'].capitalize()} of {of}"
+    if summary["positive"] is not None:
+        text += f"; the positive class is {str(summary['positive'])!r}"
+    return f"{text}."
+
+
+def mean_shown(summary: Summary) -> str:
+    """Write "4.0 features a row"."""
+    row = {"word": "a sentence", "feature": "a row"}.get(summary["unit"], "an image")
+    return f"{summary['mean_features']:.1f} {units(summary)} {row}"
+
+
+def overall_agreement(summary: Summary) -> float:
+    """Return the share of all rows that are decided as the model decides them."""
+    lines = summary["agreement"]
+    return sum(line["agreement"] * line["rows"] for line in lines) / summary["explained_rows"]
+
+
+def finding(summary: Summary) -> str:
+    """State the score beside that of all features."""
+    leaks = summary["verdict"] == "leak" and summary.get("method") != "sequential"
+    ending = summary["kind"] == "audit" or leaks
+    if summary["score"] is None and summary.get("agreement"):
+        share = percent(overall_agreement(summary), 0)
+        return f"{mean_shown(summary)} give the model's own decision for {share} of these rows."
+    if summary["score"] is None:
+        return f"{mean_shown(summary)} were chosen to predict {subject(summary)}."
+    return (
+        f"{mean_shown(summary)} predict {subject(summary)} with {metric(summary)} "
+        f"{figure(summary['score'])}, against {figure(summary['full_score'])} for all "
+        f"{units(summary)}{_ENDINGS.get(summary['verdict'], '') if ending else ''}."
+    )
+
+
+def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | None] | None]]:
+    """List the name, score and interval of the masks and of each baseline."""
+    count, plural = len(summary["fixed_features"]), units(summary)
+    names = {
+        "score": f"The chosen {plural}",
+        "full_score": f"All {plural}",
+        "fixed_score": f"The best fixed {count}" if count else "None at all",
+        "random_score": f"As many random {plural}",
+    }
+    return [
+        (name, summary[key], summary[f"{key.split('_')[0]}_interval"])
+        for key, name in names.items()
+    ]
+
+
+def against_fixed(summary: Summary) -> str:
+    """Say whether choosing row by row is worth it."""
+    low, high = (end or 0.0 for end in summary["advantage_interval"])
+    relation = "better than" if low > 0 else "worse than" if high < 0 else "no better than"
+    names = summary["fixed_features"]
+    same = f"the same {len(names):,} {summary['unit'] if len(names) == 1 else units(summary)}"
+    if summary["unit"] == "word":
+        same = f"the same {counted(len(names), 'word position')}"
+    elif summary["unit"] == "feature" and 0 < len(names) <= 8:
+        same += f" ({', '.join(names)})"
+    return f"Choosing row by row is {relation} showing every row {same}."
+
+
+def cautions(summary: Summary) -> list[str]:
+    """List what a reader should know before relying on the scores."""
+    low, floor = summary["full_interval"][0], chance(summary)
+    if low is None or low <= floor:
+        return [f"Even all {units(summary)} do no better than chance: there is little to explain."]
+    if (summary["score_interval"][0] or floor) <= floor:
+        return [f"The chosen {units(summary)} do no better than chance."]
+    if None not in (summary["score"], summary["random_score"]) and (
+        summary["score"] <= summary["random_score"]
+    ):
+        return [f"The chosen {units(summary)} do no better than as many random ones."]
+    return []
+
+
+def protocol(summary: Summary) -> str:
+    """Complete "Figures are from ..."."""
+    if summary["folds"] > 1:
+        return f"{summary['folds']}-fold cross-validation on {summary['scored_rows']:,} rows"
+    return f"{summary['scored_rows']:,} held-out rows of {summary['rows']:,}"
+
+
+def decisions(summary: Summary) -> str:
+    """State how good the decisions and the chances are."""
+    made = summary["decisions"]
+    at = "" if made["threshold"] is None else f" at a threshold of {made['threshold']:g}"
+    right = "agree with the model" if summary["about"] == "model" else "are right"
+    return (
+        f"{percent(made['accuracy'])} of the decisions{at} {right}. For "
+        f"{str(made['positive'])!r}, sensitivity is {percent(made['sensitivity'])} and specificity "
+        f"{percent(made['specificity'])}; its chances are off by a mean of "
+        f"{100 * made['calibration_error']:.1f} points (calibration error)."
+    )
+
+
+def budget(summary: Summary) -> str:
+    """State the budget, and how it was reached."""
+    if summary["budget"] is None:
+        return (
+            f"There is no budget: each {summary['unit']} has to earn {summary['penalty']:g} nats."
+        )
+    return f"The budget is {estimate(float(summary['budget']))}, {summary['budget_rule']}."
+
+
+def shown_words(row: Summary) -> list[tuple[str, Summary | None]]:
+    """Pair each word of an example's sentence with its reveal, if it has one."""
+    reveals = {reveal["feature"]: reveal for reveal in row["reveals"]}
+    return [(word, reveals.get(f"word {place}")) for place, word in enumerate(row["words"], 1)]
+
+
+def patch_boxes(row: Summary, image: Summary) -> list[tuple[int, int, int, int]]:
+    """List the left, top, width and height of an example's patches, in the order shown."""
+    (height, width, _), size = image["shape"], image["patch_size"]
+    corners = (image["corners"][reveal["feature"]] for reveal in row["reveals"])
+    return [(x, y, min(size, width - x), min(size, height - y)) for y, x in corners]
+
+
+def walk(nodes: list[Summary], depth: int = 0) -> Iterator[tuple[int, Summary]]:
+    """Yield each node of a tree of paths with its depth, parents first."""
+    for node in nodes:
+        yield depth, node
+        yield from walk(node["children"], depth + 1)

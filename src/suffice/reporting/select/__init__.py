@@ -1,0 +1,1 @@
+"""Summaries of selectors, their sentences and their terminal output."""

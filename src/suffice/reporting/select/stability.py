@@ -1,0 +1,91 @@
+"""A stability result as plain values, and those as terminal text."""
+
+from dataclasses import asdict
+from typing import Any
+
+from suffice.reporting.console import say, table
+from suffice.reporting.summary import jsonable
+from suffice.selection.stability.result import StabilityResult
+
+_STAND_INS_SHOWN = 4
+
+
+def summarize(result: StabilityResult) -> dict[str, Any]:
+    """Return the result as JSON types. docs/stability.md explains each key."""
+    often_first = sorted(zip(result.names, result.frequency, strict=True), key=lambda p: -p[1])
+    return jsonable(
+        {
+            "verdict": result.verdict,
+            "conclusions": result.conclusions(),
+            "rows": result.n_rows,
+            "resamples": result.n_resamples,
+            "columns": result.columns,
+            "frequency": {name: share for name, share in often_first if share > 0},
+            "overlap": result.overlap,
+            "overlap_range": result.overlap_range,
+            "span": result.span,
+            "random_span": result.random_span,
+            "sizes": [
+                {**asdict(size), "train_gap": size.train_gap, "left_out_gap": size.left_out_gap}
+                for size in result.sizes
+            ],
+            "more_rows_help": result.more_rows_help,
+            "doubling_gain": result.doubling_gain,
+            "doubling_interval": result.doubling_interval,
+        }
+    )
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    """Print what ``summarize`` returned, ending in the plain words."""
+    say(f"Stability, over {summary['resamples']} half-samples of the rows", style="bold")
+    say()
+    rows = map(_column_row, summary["columns"])
+    table(["column", "chosen", "with stand-ins", "status", "stand-ins"], rows, align="lrr")
+    say()
+    say(_agreement(summary))
+    say()
+    headers = ["rows", "train error", "left-out error", "test error", "leave one", "replace one"]
+    table(headers, map(_size_row, summary["sizes"]), align="rrrrrr")
+    say(
+        "Errors are shares of the variance. The last two columns give the largest change in one "
+        "test row's loss, in the same unit, when a training row was left out or replaced.",
+        style="dim",
+    )
+    say()
+    headline, *details = summary["conclusions"]
+    say(headline, style="bold")
+    for line in details:
+        say(line)
+
+
+def _agreement(summary: dict[str, Any]) -> str:
+    low, high = summary["overlap_range"]
+    text = (
+        f"Selections from disjoint halves overlap by {summary['overlap']:.2f} ({low:.2f} to "
+        f"{high:.2f}), where chance is 0 and identical is 1."
+    )
+    if summary["span"] is None or summary["random_span"] is None:
+        return text
+    return (
+        f"{text} Where they differ, each rebuilds {max(summary['span'], 0):.0%} of the other's "
+        f"columns; random columns rebuild {max(summary['random_span'], 0):.0%}."
+    )
+
+
+def _column_row(column: dict[str, Any]) -> list[str]:
+    others = column["stand_ins"]
+    spare = len(others) - _STAND_INS_SHOWN
+    return [
+        column["name"],
+        f"{column['frequency']:.0%}",
+        f"{column['with_stand_ins']:.0%}" if others else "",
+        column["status"],
+        ", ".join(others[:_STAND_INS_SHOWN]) + (f" and {spare} more" if spare > 0 else ""),
+    ]
+
+
+def _size_row(size: dict[str, Any]) -> list[str]:
+    left_out = f"{size['left_out_error']:.1%} ± {size['left_out_margin']:.1%}"
+    rest = [f"{size[key]:.1%}" for key in ("test_error", "leave_one_out", "replace_one")]
+    return [f"{size['rows']:,}", f"{size['train_error']:.1%}", left_out, *rest]

@@ -1,0 +1,281 @@
+"""A fitted selector and its held-out figures as plain data, for the terminal, JSON and HTML."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.data.annotated import as_matrix
+from suffice.data.splits import draw_seed
+from suffice.reporting.select import words
+from suffice.reporting.summary import Summary
+from suffice.selection.base import PanelSelector
+from suffice.selection.evaluation.held_out import evaluate
+from suffice.selection.evaluation.result import PanelEvaluation
+from suffice.selection.evaluation.shares import Shares
+from suffice.selection.inputs.sample import Sample
+from suffice.selection.reasons import Reason
+from suffice.support.arrays import Array
+from suffice.support.errors import InputError
+
+_STANDS_IN_FOR = 5
+_WEAKEST_CORRELATION = 0.2
+_HELD_OUT_KEYS = (
+    "explained_interval explained_unchosen explained_unchosen_interval random_explained "
+    "random_spread random_unchosen random_panels pca_explained pca_interval pca_components "
+    "all_explained all_interval advantage advantage_interval verdict suggested_k"
+)
+
+
+def summarize(
+    panel: PanelSelector,
+    X: Any = None,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    batches: Any = None,
+    image_shape: Sequence[int] | None = None,
+    random_state: Any = 0,
+) -> Summary:
+    """Judge a fitted selector on X, or else describe it with training figures.
+
+    X is either the very rows that it was fitted on, and the choice is then repeated with rows
+    held out, or rows that it has never seen. ``groups`` and ``time`` guide the splits.
+    """
+    check_is_fitted(panel)
+    if X is None:
+        return describe(panel, image_shape=image_shape)
+    X = panel._expression(X)
+    sample = Sample.read_like(panel.parts_, X, y, batches)
+    evaluation = evaluate(panel, sample, draw_seed(random_state), groups=groups, time=time)
+    detection = None if as_matrix(X) is None else sample.detection_rates()
+    return describe(panel, evaluation, len(sample), detection=detection, image_shape=image_shape)
+
+
+def describe(
+    panel: PanelSelector,
+    evaluation: PanelEvaluation | None = None,
+    rows: int | None = None,
+    *,
+    suggested: bool = False,
+    detection: Array | None = None,
+    matrix: str | None = None,
+    image_shape: Sequence[int] | None = None,
+) -> Summary:
+    """Write out a selector and its evaluation. docs/select.md lists the keys."""
+    schema, reasons = panel.schema_, _reasons(panel)
+    priced = getattr(panel, "costs", None) is not None
+    summary: Summary = {
+        "kind": "select",
+        "method": type(panel).__name__,
+        "rows": rows or panel.n_samples_seen_,
+        "columns": schema.kinds(),
+        "usable": len(schema.usable),
+        "matrix": matrix,
+        "k": len(reasons),
+        "useful": getattr(panel, "n_useful_", None),
+        "cost": sum(reason.cost for reason in reasons) if priced else None,
+        "selected": [schema.names[j] for j in panel.order_],
+        "rebuilds": panel.targets_.kind,
+        "held_out": evaluation is not None,
+    }
+    summary |= _held_out(panel, evaluation) if evaluation else _training(panel)
+    if suggested:
+        summary["suggested_k"] = summary["k"]
+    reached = {point["k"]: point for point in summary["curve"]}
+    summary["features"] = [
+        _feature(panel, reason, reached.get(size, {}), detection)
+        for size, reason in enumerate(reasons, start=1)
+    ]
+    summary["images"] = image_shape and _images(panel, evaluation, image_shape)
+    summary["stability"] = None
+    summary["size_rule"] = _size_rule(panel, suggested)
+    summary["finding"] = words.finding(summary)
+    summary["cautions"] = words.cautions(summary, getattr(panel, "explained", None))
+    return summary
+
+
+def _training(panel: PanelSelector) -> Summary:
+    errors = getattr(panel, "error_curve_", None)
+    shares = (
+        {len(panel.order_): panel.training_score_}
+        if errors is None
+        else dict(enumerate(1 - errors, 1))
+    )
+    empty = dict.fromkeys(("interval", "random", "random_spread", "pca"))
+    return dict.fromkeys(_HELD_OUT_KEYS.split()) | {
+        "protocol": f"the {panel.n_samples_seen_:,} training rows. Pass X for held-out figures",
+        "explained": _number(panel.training_score_),
+        "curve": [{"k": k, "explained": _number(share)} | empty for k, share in shares.items()],
+        "rebuilt": [],
+        "targets": [
+            {"name": name, "explained": None, "interval": None} for name in _target_names(panel)
+        ],
+    }
+
+
+def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
+    scores, random_panels = evaluation.scores, evaluation.random_panels
+    fit, at = evaluation.direct or scores.fit, random_panels.sizes.index(evaluation.size)
+    protocol = evaluation.protocol
+    if evaluation.direct is not None:
+        protocol = (
+            f"new rows. The curve and the comparisons were fitted within them, by {protocol}, "
+            f"where these columns rebuild {words.percent(_number(scores.fit.whole.value[0]))}"
+        )
+    verdict = "better_than_random" if evaluation.beats_random else "no_better_than_random"
+    unchosen = scores.random_unchosen.value
+    return {
+        "protocol": protocol,
+        **_figure(fit.whole, 0, "explained", "explained_interval"),
+        **_figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),
+        "random_explained": _number(scores.random.value.mean()),
+        "random_spread": _spread(scores.random.value),
+        "random_unchosen": _number(unchosen.mean()),
+        "random_panels": len(random_panels.orders),
+        **_figure(scores.pca, at, "pca_explained", "pca_interval"),
+        "pca_components": min(evaluation.components, len(panel.targets_)),
+        **_figure(scores.everything, 0, "all_explained", "all_interval"),
+        **_figure(scores.advantage, 0, "advantage", "advantage_interval"),
+        "verdict": verdict if evaluation.had_choice else None,
+        "suggested_k": evaluation.suggested_size,
+        "curve": _curve(evaluation),
+        "rebuilt": _rebuilt(panel, scores.columns),
+        "targets": _each(_target_names(panel), fit.quantities),
+    }
+
+
+def _curve(evaluation: PanelEvaluation) -> list[Summary]:
+    scores, random_panels = evaluation.scores, evaluation.random_panels
+    by_size = scores.random_curve.value.reshape(-1, len(random_panels.random_sizes)).T
+    random = dict(zip(random_panels.random_sizes, by_size, strict=True))
+    random[evaluation.size] = scores.random.value
+    return [
+        {
+            "k": size,
+            **_figure(scores.curve, i),
+            "random": _number(random[size].mean()) if size in random else None,
+            "random_spread": _spread(random[size]) if size in random else None,
+            "pca": _number(scores.pca.value[i]),
+        }
+        for i, size in enumerate(random_panels.sizes)
+    ]
+
+
+def _rebuilt(panel: PanelSelector, shares: Shares) -> list[Summary]:
+    """List the unchosen columns that vary, worst rebuilt first."""
+    names, usable = panel.schema_.names, panel.schema_.usable.tolist()
+    chosen = set(panel.selected_.tolist())
+    entries = [
+        entry | {"stand_in": names[panel.stand_in_[j]] if panel.stand_in_[j] >= 0 else None}
+        for j, entry in zip(usable, _each([names[j] for j in usable], shares), strict=True)
+        if j not in chosen and entry["explained"] is not None
+    ]
+    return sorted(entries, key=lambda entry: entry["explained"])
+
+
+def _feature(
+    panel: PanelSelector, reason: Reason, point: Summary, detection: Array | None
+) -> Summary:
+    names, strength = panel.schema_.names, np.abs(panel.correlation_)
+    covered = np.isin(panel.stand_in_, reason.columns) & (strength >= _WEAKEST_CORRELATION)
+    covered[panel.selected_] = False
+    closest = np.flatnonzero(covered)[np.argsort(-strength[covered].round(9), kind="stable")]
+    return {
+        "name": reason.name,
+        "columns": [names[j] for j in reason.columns],
+        "explained": point.get("explained"),
+        "interval": point.get("interval"),
+        "gain": _number(reason.gain),
+        "cost": reason.cost,
+        "forced": reason.forced,
+        "detection_rate": None
+        if detection is None
+        else _number(detection[[*reason.columns]].min()),
+        "stands_in_for": [
+            {"name": names[j], "correlation": _number(panel.correlation_[j])}
+            for j in closest[:_STANDS_IN_FOR]
+        ],
+        "stands_in_for_count": len(closest),
+        "substitutes": [{"name": name, "loss": _number(loss)} for name, loss in reason.substitutes],
+    }
+
+
+def _reasons(panel: PanelSelector) -> Sequence[Reason]:
+    if hasattr(panel, "reasons_"):
+        return panel.reasons_
+    return [Reason(panel.schema_.names[j], (j,), np.nan, 1.0, False, ()) for j in panel.order_]
+
+
+def _target_names(panel: PanelSelector) -> Sequence[str]:
+    return () if getattr(panel, "rebuild", None) is None else panel.targets_.names
+
+
+def _size_rule(panel: PanelSelector, suggested: bool) -> str | None:
+    """Say how the size was reached, unless it was given."""
+    share, budget = getattr(panel, "explained", None), getattr(panel, "max_cost", None)
+    if share is not None:
+        return f"the smallest panel found that rebuilds {words.percent(share)} of the training rows"
+    if panel.k is None and budget is not None:
+        return f"the best panel found that costs at most {budget:g}"
+    if suggested or panel.k is None:
+        curve = "held-out" if suggested else "estimated"
+        return f"the knee of the {curve} curve, beyond which each one adds less than the average"
+    return None
+
+
+def _images(
+    panel: PanelSelector, evaluation: PanelEvaluation | None, shape: Sequence[int]
+) -> Summary:
+    """Give the chosen pixels as (row, column), and some held-out images with their rebuilds."""
+    schema = panel.schema_
+    if len(shape) not in (2, 3) or np.prod(shape) != len(schema.usable):
+        raise InputError(
+            f"Images of {' x '.join(map(str, shape))} do not have {len(schema.usable):,} values, "
+            "as these rows do. Give height x width, with x channels for colour."
+        )
+    places = np.unravel_index(np.searchsorted(schema.usable, panel.order_), shape)
+    pixels = dict.fromkeys(zip(places[0].tolist(), places[1].tolist(), strict=True))
+    low = min(schema.columns[j].low for j in schema.usable)
+    high = max(schema.columns[j].high for j in schema.usable)
+    originals, rebuilt = (
+        np.nan_to_num(np.clip((codes[:, schema.usable] - low) / (high - low or 1), 0, 1))
+        for codes in (evaluation.examples if evaluation else np.empty((2, 0, len(schema.columns))))
+    )
+    return {
+        "shape": list(shape),
+        "pixels": [list(pixel) for pixel in pixels],
+        "originals": originals.reshape(-1, *shape).round(3).tolist(),
+        "rebuilt": rebuilt.reshape(-1, *shape).round(3).tolist(),
+    }
+
+
+def _each(names: Sequence[str], shares: Shares) -> list[Summary]:
+    values, intervals = shares.value.tolist(), shares.interval.tolist()
+    return [
+        {"name": name, "explained": _number(values[i]), "interval": _pair(intervals[i])}
+        for i, name in enumerate(names)
+    ]
+
+
+def _figure(
+    shares: Shares | None, i: int, value: str = "explained", interval: str = "interval"
+) -> Summary:
+    if shares is None:
+        return {value: None, interval: None}
+    return {value: _number(shares.value[i]), interval: _pair(shares.interval[i])}
+
+
+def _spread(values: Array) -> list[float] | None:
+    return _pair(np.quantile(values, [0.05, 0.95]))
+
+
+def _pair(ends: Any) -> list[float] | None:
+    low, high = _number(ends[0]), _number(ends[1])
+    return None if low is None or high is None else [low, high]
+
+
+def _number(value: Any) -> float | None:
+    return round(float(value), 6) + 0.0 if abs(value) < np.inf else None

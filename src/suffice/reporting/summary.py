@@ -1,0 +1,23 @@
+"""A summary is a result as plain JSON types. The terminal, the page and the charts read it."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+Summary = dict[str, Any]
+
+
+def jsonable(value: Any) -> Any:
+    """Return ``value`` as plain JSON types, with None for NaN and the infinities."""
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)

@@ -1,0 +1,1 @@
+"""The two-branch autoencoder of Wu & Cheng."""

@@ -1,0 +1,121 @@
+"""Train the Wu & Cheng network: its start, its solver and its schedule."""
+
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+
+from suffice.neural.layers import MLP
+from suffice.neural.training import Objective, Schedule, train
+from suffice.selection.autoencoder.batches import batches_an_epoch, usable_batch_size
+from suffice.selection.autoencoder.network import (
+    GramLoss,
+    Network,
+    RowLoss,
+    paper_start,
+    rebuild_error,
+)
+from suffice.selection.autoencoder.start import curved_problem, greedy_start, linear_problem
+from suffice.selection.base import ScaledRows
+from suffice.selection.tuning import LEAST_ROWS, linear_error, split_rows
+from suffice.support.arrays import Array
+
+PAPER_EPOCHS, PAPER_RATE = 200, 1e-3
+# The paper's Keras uses this in Adam.
+PAPER_EPSILON = 1e-7
+
+_POLISH = Schedule(rounds=2, steps=50, learning_rate=1e-3, final_rate=0.01)
+_CURVE = Schedule(60, 100, learning_rate=1e-2, final_rate=0.05, averaging=0.95, patience=6)
+_GRAM_EPOCHS, _GRAM_RATE = 1500, 1e-2
+_MOST_GRAM_ROUNDS = 20
+_MOST_VALIDATION_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of ``AutoencoderSelector``, checked and with nothing left to choose."""
+
+    greedy: bool
+    gram: bool
+    curved: bool
+    squared: bool
+    full_weight: float
+    epochs: int | None
+    batch_size: int
+    learning_rate: float | None
+
+
+def fit_network(rows: ScaledRows, recipe: Recipe) -> tuple[Network, list[float]]:
+    """Return the trained network and each round's loss. A greedy start is never made worse."""
+    rng, validation = np.random.default_rng(rows.seed), None
+    if recipe.curved and recipe.epochs is None and len(rows.matrix) >= LEAST_ROWS:
+        rows, validation = split_rows(rows, min(0.15, _MOST_VALIDATION_ROWS / len(rows.matrix)))
+    matrix, covariance = rows.matrix, None
+    n_rows, width = matrix.shape
+    mean, batch_size = matrix.mean(axis=0), usable_batch_size(n_rows, recipe.batch_size)
+    if recipe.gram or (recipe.greedy and not recipe.curved and width <= n_rows):
+        centred = matrix if recipe.greedy else matrix - mean
+        covariance = centred.T @ centred / n_rows
+    start = _start(rows, recipe, covariance, rng)
+    schedule = _schedule(recipe, batches_an_epoch(n_rows, batch_size), validation is not None)
+    weight = np.asarray(recipe.full_weight, np.float32)
+    objective: Objective
+    if recipe.gram and covariance is not None:
+        objective = GramLoss(_single(mean), _single(covariance), weight)
+    else:
+        held_out = None if validation is None else _single(validation)
+        objective = RowLoss(_single(matrix), batch_size, schedule.steps, weight, held_out)
+    key = jax.random.key(rows.seed)
+    trained = train(start, objective, schedule, key, label="Training the autoencoder")
+    worse = recipe.greedy and _is_worse(trained.model, start, rows, validation)
+    return start if worse else trained.model, trained.losses
+
+
+def held_out_error(network: Network, rows: ScaledRows, validation: Array) -> float:
+    """The error with which the estimator would rebuild ``validation`` from this network."""
+    if network.curve is None:
+        return linear_error(rows, network.ranking()[: rows.k], validation)
+    return float(rebuild_error(network, _single(validation)))
+
+
+def _start(
+    rows: ScaledRows, recipe: Recipe, covariance: Array | None, rng: np.random.Generator
+) -> Network:
+    if recipe.greedy:
+        problem = curved_problem(rows, rng) if recipe.curved else linear_problem(rows, covariance)
+        network = greedy_start(rows, problem, recipe.squared)
+    else:
+        network = paper_start(rows.owner, rows.k, recipe.squared, rng)
+    if not recipe.curved:
+        return network
+    code, width = network.decoder.weight.shape
+    hidden = int(np.clip(4 * code, 64, 256))
+    # With a last layer of zeros, training starts from the linear decoder.
+    return replace(network, curve=MLP.random(rng, [code, hidden, hidden, width], last_gain=0))
+
+
+def _schedule(recipe: Recipe, batches: int, stops_early: bool) -> Schedule:
+    if stops_early:
+        schedule = _CURVE
+    elif recipe.greedy and recipe.epochs is None:
+        schedule = _POLISH
+    elif recipe.gram:
+        epochs = recipe.epochs or _GRAM_EPOCHS
+        rounds = max(r for r in range(1, _MOST_GRAM_ROUNDS + 1) if epochs % r == 0)
+        rate = PAPER_RATE if recipe.epochs else _GRAM_RATE
+        schedule = Schedule(rounds, epochs // rounds, rate)
+    else:
+        schedule = Schedule(recipe.epochs or PAPER_EPOCHS, batches, PAPER_RATE)
+    rate = recipe.learning_rate or schedule.learning_rate
+    return replace(schedule, learning_rate=rate, epsilon=PAPER_EPSILON)
+
+
+def _is_worse(trained: Network, start: Network, rows: ScaledRows, validation: Array | None) -> bool:
+    if trained.curve is None and set(trained.ranking()[: rows.k]) == set(start.ranking()[: rows.k]):
+        return False
+    judged = rows.matrix[:_MOST_VALIDATION_ROWS] if validation is None else validation
+    return held_out_error(trained, rows, judged) > held_out_error(start, rows, judged)
+
+
+def _single(values: Array) -> np.ndarray:
+    return np.ascontiguousarray(values, dtype=np.float32)

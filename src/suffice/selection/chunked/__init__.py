@@ -1,0 +1,1 @@
+"""Moments of a table that arrives in chunks, here or on a Dask cluster."""

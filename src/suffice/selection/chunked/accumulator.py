@@ -1,0 +1,161 @@
+"""Measure a table one chunk at a time, when later chunks may bring new categories."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from suffice.data.annotated import as_matrix
+from suffice.data.column_types import guess_column
+from suffice.data.features import positions
+from suffice.data.matrix import Matrix
+from suffice.data.schema import Schema
+from suffice.data.table import Table
+from suffice.selection.chunked.union import Counted, correspondence, unite
+from suffice.selection.covariance.matrices import MOST_FORMED
+from suffice.selection.covariance.moments import Moments, merge, rearrange
+from suffice.selection.covariance.study import Study, sample_moments
+from suffice.selection.inputs.encoding import Encoding
+from suffice.selection.inputs.sample import Parts, Sample, as_table, outside_schema
+from suffice.support.arrays import Array
+from suffice.support.errors import InputError, silenced
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """The kinds of the columns of a table and of its outside quantities, from a first chunk.
+
+    ``detect`` asks for the non-zero values to be counted, which takes a pass of its own. The
+    categories of the ``verbatim`` columns stay apart even if they differ only in case.
+    """
+
+    table: Schema
+    outside: Schema | None
+    detect: bool
+    verbatim: tuple[int, ...] = ()
+
+    @classmethod
+    def infer(cls, X: Any, y: Any, options: Mapping[str, Any], detect: bool = False) -> "Kinds":
+        """Like ``Schema.infer``, but keep constant and empty columns, which may vary later."""
+        kept: list[int] = []
+        if (matrix := as_matrix(X)) is not None:
+            schema, detect = matrix.schema(options), True
+        else:
+            kept = positions(options.get("keep"), Table(X).names)
+            schema = Schema.infer(X, **{**options, "keep": kept + _still(X, options)})
+        _check_width(len(schema.usable))
+        outside = None if y is None else outside_schema(y, partial=True)
+        return cls(schema, outside, detect, tuple(kept))
+
+    def measure(self, X: Any, y: Any = None, batches: Any = None) -> "Accumulator":
+        """Read and measure a chunk."""
+        return Accumulator.of(self.read(X, y, batches), self)
+
+    def read(self, X: Any, y: Any = None, batches: Any = None) -> Sample:
+        """Read a chunk, with the categories that it has."""
+        if (y is None) != (self.outside is None):
+            raise InputError("Pass y with every chunk or with none.")
+        table = self.table if as_matrix(X) else _with_own_categories(self.table, X, self.verbatim)
+        outside = self.outside and _with_own_categories(self.outside, as_table(y))
+        return Sample.read_as(table, X, y, batches, outside)
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    """The moments of the rows so far, their layouts, and each column's count of non-zeros."""
+
+    kinds: Kinds
+    parts: Parts
+    moments: Moments
+    detected: Array | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, kinds: Kinds) -> "Accumulator":
+        """Measure one chunk, as ``kinds`` read it."""
+        _check_width(sample.parts.width)
+        table = sample.parts.table
+        table = replace(table, schema=_with_ranges(table, sample.codes))
+        kept = sample.labelled()
+        detected = kept.detection_rates() * len(kept) if kinds.detect else None
+        return cls(kinds, replace(sample.parts, table=table), sample_moments(sample), detected)
+
+    def merge(self, other: "Accumulator") -> "Accumulator":
+        """Combine two tallies of the same columns."""
+        if (self.parts.batch is None) != (other.parts.batch is None):
+            raise InputError("Pass batches with every chunk or with none.")
+        mine, theirs = self._counted(), other._counted()
+        parts = Parts(**{name: unite(mine[name], theirs[name]) for name in mine})
+        _check_width(parts.width)
+        moments = merge(self.arranged(parts), other.arranged(parts))
+        if self.detected is None or other.detected is None:
+            return Accumulator(self.kinds, parts, moments)
+        return Accumulator(self.kinds, parts, moments, self.detected + other.detected)
+
+    def study(self) -> Study:
+        """Return what a selector needs to fit on these rows."""
+        rates = None if self.detected is None else self.detected / max(self.moments.count, 1)
+        return Study.from_moments(self.parts, self.moments, rates)
+
+    def arranged(self, parts: Parts) -> Moments:
+        """Return the moments in the layouts of a tally that this one was merged into."""
+        sources, start = [], 0
+        for name, counted in self._counted().items():
+            source, present = correspondence(counted, getattr(parts, name))
+            sources.append((start + source, present))
+            start += len(counted.encoding)
+        source, present = (np.concatenate(pieces) for pieces in zip(*sources, strict=True))
+        if present.all() and np.array_equal(source, np.arange(start)):
+            return self.moments
+        return rearrange(self.moments, source, present)
+
+    def _counted(self) -> dict[str, Counted]:
+        sums, start, result = self.moments.mean * self.moments.observed, 0, {}
+        for name in ("table", "outside", "batch"):
+            if (encoding := getattr(self.parts, name)) is not None:
+                verbatim = self.kinds.verbatim if name == "table" else ()
+                result[name] = Counted(encoding, sums[start : start + len(encoding)], verbatim)
+                start += len(encoding)
+        return result
+
+
+def _check_width(width: int) -> None:
+    if width > MOST_FORMED:
+        raise InputError(
+            f"A table that is read in chunks may have {MOST_FORMED:,} columns, counting each "
+            f"category as one, and this has {width:,}. Ignore some, or fit it in memory."
+        )
+
+
+def _still(X: Any, options: Mapping[str, Any]) -> list[int]:
+    with silenced():
+        try:
+            columns = Schema.infer(X, **options).columns
+        except InputError:
+            # Perhaps nothing varies yet. Any other fault recurs in the caller's own inference.
+            names = Table(X).names
+            return sorted(set(range(len(names))) - set(positions(options.get("ignore"), names)))
+    return [j for j, column in enumerate(columns) if column.never_varied]
+
+
+def _with_own_categories(schema: Schema, X: Any, verbatim: tuple[int, ...] = ()) -> Schema:
+    wanted = [j for j, column in enumerate(schema.columns) if column.kind == "categorical"]
+    if not wanted:
+        return schema
+    table, columns = Table(X), list(schema.columns)
+    sources = schema.locate(table, list(range(len(columns))))
+    for j in wanted:
+        name, raw, gap_codes = columns[j].name, table.column(sources[j]), columns[j].gap_codes
+        columns[j] = guess_column(
+            name, raw, categorical=True, keep=True, gap_codes=gap_codes, verbatim=j in verbatim
+        )
+    return replace(schema, columns=tuple(columns))
+
+
+def _with_ranges(encoding: Encoding, codes: Any) -> Schema:
+    lows, highs, gaps = Matrix(codes).ranges()
+    columns = (
+        replace(c, low=low, high=high, has_gaps=gap) if c.kind in ("numeric", "date") else c
+        for c, low, high, gap in zip(encoding.schema.columns, lows, highs, gaps, strict=True)
+    )
+    return replace(encoding.schema, columns=tuple(columns))

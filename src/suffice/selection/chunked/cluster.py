@@ -1,0 +1,104 @@
+"""Reduce the moments of Dask collections, or of a stream of chunks, on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from typing import Any
+
+from suffice.data.table import count_rows, is_dask
+from suffice.selection.chunked.accumulator import Accumulator, Kinds
+from suffice.selection.inputs.sample import Sample
+from suffice.support.errors import InputError
+from suffice.support.lazy import require
+
+_FAN_IN = 8
+
+
+def first_rows(X: Any) -> Any:
+    """Compute the first partition that has rows."""
+    return _first_chunk([(part,) for part in _partitions(X)])[0]
+
+
+def measure_collection(
+    X: Any, y: Any, batches: Any, options: Mapping[str, Any], detect: bool
+) -> Accumulator:
+    """Measure each partition where it lies, and merge the results in a fixed tree.
+
+    The tasks are pure, so the scheduler can redo those of a lost worker and get the same result.
+    """
+    dask = require("dask", "dask", "Fitting on a Dask collection")
+    parts = _partitions(X)
+    beside = [_alongside(values, name, X) for values, name in ((y, "y"), (batches, "batches"))]
+    chunks = list(zip(parts, *(values or [None] * len(parts) for values in beside), strict=True))
+    rows, outside, _ = _first_chunk(chunks)
+    kinds = dask.delayed(Kinds.infer(rows, outside, options, detect), traverse=False)
+    accumulators = [dask.delayed(_measure)(kinds, *chunk) for chunk in chunks]
+    while len(accumulators) > 1:
+        starts = range(0, len(accumulators), _FAN_IN)
+        accumulators = [dask.delayed(_merge)(*accumulators[i : i + _FAN_IN]) for i in starts]
+    return accumulators[0].compute()
+
+
+def measure_on_cluster(
+    address: str, samples: Iterable[Sample], kinds: Kinds
+) -> Iterator[Accumulator]:
+    """Measure chunks on the cluster at ``address``, a few at a time, and yield them in order."""
+    distributed = require("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}). Start one, or drop --scheduler."
+        ) from None
+    with client:
+        waiting: deque[Any] = deque()
+        most = 2 * max(len(client.nthreads()), 1)
+        for sample in samples:
+            waiting.append(client.submit(_Measurement(sample, kinds), pure=False))
+            if len(waiting) >= most:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+class _Measurement:
+    """A task that carries its rows, so that the scheduler can run it again on another worker."""
+
+    def __init__(self, sample: Sample, kinds: Kinds) -> None:
+        self.sample, self.kinds = sample, kinds
+
+    def __call__(self) -> Accumulator:
+        return Accumulator.of(self.sample, self.kinds)
+
+
+def _partitions(X: Any) -> list[Any]:
+    if hasattr(X, "iloc") or hasattr(X, "to_frame"):
+        return list(X.to_delayed())
+    whole_rows = X.rechunk({1: -1}) if X.ndim == 2 and len(X.chunks[1]) > 1 else X
+    return list(whole_rows.to_delayed().ravel())
+
+
+def _alongside(values: Any, name: str, X: Any) -> list[Any] | None:
+    if values is None:
+        return None
+    if not is_dask(values) or len(parts := _partitions(values)) != len(_partitions(X)):
+        raise InputError(f"With a Dask X, {name} must be a Dask collection partitioned like it.")
+    return parts
+
+
+def _first_chunk(chunks: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    dask = require("dask", "dask", "A Dask collection")
+    for chunk in chunks:
+        computed = dask.compute(*chunk)
+        if count_rows(computed[0]):
+            return computed
+    raise InputError("The table is empty: none of its partitions has a row.")
+
+
+def _measure(kinds: Kinds, X: Any, y: Any, batches: Any) -> Accumulator | None:
+    return kinds.measure(X, y, batches) if count_rows(X) else None
+
+
+def _merge(*accumulators: Accumulator | None) -> Accumulator | None:
+    present = [accumulator for accumulator in accumulators if accumulator is not None]
+    return reduce(Accumulator.merge, present) if present else None

@@ -1,0 +1,1 @@
+"""Choosing the rows that rebuild all the others."""

@@ -1,0 +1,130 @@
+"""The covariance of a table's dimensions: held whole if it is small, or else as its rows."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import linalg
+
+from suffice.selection.covariance.moments import Moments, centred, covariance_matrix
+from suffice.selection.covariance.ridge import Ridge, fit_ridge
+from suffice.selection.inputs.sample import centre_within
+from suffice.selection.inputs.targets import Targets
+from suffice.selection.search.products import Factored, Formed, Products
+from suffice.support.arrays import Array, Index
+
+MOST_FORMED = 5000
+"""The most dimensions whose covariance is held whole, and so the widest table that streams."""
+
+
+class Covariance(ABC):
+    """The ``mean`` and ``variance`` of each dimension over ``count`` rows, and their products."""
+
+    count: int
+    mean: Array
+    variance: Array
+
+    @abstractmethod
+    def rows(self, dims: Index) -> Array:
+        """Return the covariance of ``dims`` with every dimension."""
+
+    @abstractmethod
+    def times(self, vectors: Array) -> Array:
+        """Multiply each row of ``vectors`` by the covariance."""
+
+    @abstractmethod
+    def products(self, targets: Targets) -> Products:
+        """Return what the search reads."""
+
+    def target_variance(self, targets: Targets) -> Array:
+        """Return the variance of each target."""
+        if targets.kind != "scores":
+            return self.variance[targets.dims] * targets.weights**2
+        return targets.of(self.times(targets.matrix().T.toarray())).diagonal()
+
+    def ridge(
+        self, targets: Targets, dims: Index, rows: Array, most_error: float = np.inf
+    ) -> Ridge:
+        """Fit the rebuild from ``dims``, given their ``rows``."""
+        importance, scaled = targets.importance(), targets.scale is not None
+        return fit_ridge(dims, rows, self.variance, importance, self.count, scaled, most_error)
+
+    def components(self, targets: Targets, count: int) -> Array:
+        """Return the first principal axes of the targets, one a row."""
+        matrix = targets.matrix()
+        if len(targets) <= 2 * count + 20:
+            basis = np.eye(len(targets))
+        else:
+            basis = np.random.default_rng(0).normal(size=(count + count // 2 + 20, len(targets)))
+            for _ in range(5):
+                image = targets.of(self._quick_times(basis @ matrix.T))
+                basis = linalg.qr(image.T, mode="economic", check_finite=False)[0].T
+        _, vectors = np.linalg.eigh(targets.of(self._quick_times(basis @ matrix.T)) @ basis.T)
+        return vectors[:, ::-1][:, :count].T @ basis
+
+    def _quick_times(self, vectors: Array) -> Array:
+        return self.times(vectors)
+
+
+class FormedCovariance(Covariance):
+    """The whole matrix, from moments whose last ``batches`` dimensions mark the batch."""
+
+    def __init__(self, moments: Moments, batches: int = 0) -> None:
+        matrix, width = covariance_matrix(moments), len(moments.mean) - batches
+        if batches:
+            before, cross = matrix.diagonal()[:width], matrix[width:, :width]
+            between = cross.T @ linalg.pinvh(matrix[width:, width:], atol=1e-13) @ cross
+            matrix = matrix[:width, :width] - between
+            varies = matrix.diagonal() > 1e-10 * before
+            matrix *= np.outer(varies, varies)
+        self.count, self.mean, self.matrix = moments.count, moments.mean[:width], matrix
+        self.variance = matrix.diagonal().copy()
+
+    def rows(self, dims: Index) -> Array:
+        return self.matrix[dims]
+
+    def times(self, vectors: Array) -> Array:
+        return vectors @ self.matrix
+
+    def products(self, targets: Targets) -> Products:
+        cross = targets.of(self.matrix)
+        return Formed(self.matrix, cross @ cross.T)
+
+
+class WideCovariance(Covariance):
+    """The centred rows of a table with more dimensions than rows."""
+
+    def __init__(self, rows: np.ndarray, batches: Index | None = None) -> None:
+        values, self.mean = centred(rows)
+        self.count = len(rows)
+        if (gaps := np.isnan(rows)).any():
+            fill_gaps(values, gaps)
+        if batches is not None:
+            before = np.einsum("nd,nd->d", values, values)
+            centre_within(values, batches)
+            values *= np.einsum("nd,nd->d", values, values) > 1e-20 * before
+        values /= np.sqrt(self.count)
+        self.values = values
+        self.variance = np.einsum("nd,nd->d", values, values)
+
+    def rows(self, dims: Index) -> Array:
+        return self.values[:, dims].T @ self.values
+
+    def times(self, vectors: Array) -> Array:
+        return (vectors @ self.values.T) @ self.values
+
+    def products(self, targets: Targets) -> Products:
+        return Factored.of(self.values, targets.of(self.values))
+
+
+def fill_gaps(values: Array, gaps: np.ndarray, rounds: int = 6) -> None:
+    """Fill the gaps of centred wide rows in place, from the components that rise above noise."""
+    deviation = np.sqrt(np.square(values).sum(axis=0) / np.maximum((~gaps).sum(axis=0), 1))
+    standard = values / np.where(deviation > 0, deviation, 1)
+    for _ in range(rounds):
+        strengths, vectors = np.linalg.eigh(standard @ standard.T)
+        noise = np.median(strengths) * (1 + np.sqrt(len(values) / values.shape[1])) ** 2
+        signal = strengths > max(noise, 1e-12)
+        vectors, kept = vectors[:, signal], 1 - noise / strengths[signal]
+        np.copyto(standard, (vectors * kept) @ (vectors.T @ standard), where=gaps)
+    np.copyto(values, standard * deviation, where=gaps)
+    values -= values.mean(axis=0)

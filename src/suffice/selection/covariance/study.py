@@ -1,0 +1,104 @@
+"""Everything that a selector is fitted on, and the choice of how to hold its covariance."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from suffice.selection.covariance.matrices import (
+    MOST_FORMED,
+    Covariance,
+    FormedCovariance,
+    WideCovariance,
+)
+from suffice.selection.covariance.moments import Moments, measure, merge
+from suffice.selection.covariance.sketch import ImplicitCovariance
+from suffice.selection.inputs.sample import Parts, Sample
+from suffice.selection.inputs.targets import Targets, read_targets
+from suffice.support.arrays import Array
+from suffice.support.errors import InputError, listing
+from suffice.support.progress import track
+
+# Up to this width, forming the covariance costs little however few the rows are.
+_ALWAYS_FORMED = 400
+# The wide path holds three float64 copies of the table.
+_MOST_WIDE_VALUES = 50_000_000
+_STRETCH = 100_000
+
+
+@dataclass(frozen=True)
+class Study:
+    """The layouts and covariance of some rows, with the rows themselves if they are at hand."""
+
+    parts: Parts
+    covariance: Covariance
+    sample: Sample | None = None
+    detection: Array | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, seed: int = 0) -> "Study":
+        """Measure rows in the way that suits their shape."""
+        sample = sample.labelled()
+        if len(sample) == 0:
+            raise InputError("None of the rows to fit on has a value to rebuild.")
+        count, width = len(sample), sample.parts.width
+        dense = not sparse.issparse(sample.codes)
+        wide = dense and width > max(count, _ALWAYS_FORMED)
+        covariance: Covariance
+        with np.errstate(over="ignore", invalid="ignore"):
+            if wide and count <= MOST_FORMED and count * width <= _MOST_WIDE_VALUES:
+                covariance = WideCovariance(sample.dense(), sample.batches)
+            elif width <= MOST_FORMED:
+                covariance = formed(sample.parts, sample_moments(sample))
+            else:
+                covariance = ImplicitCovariance(sample, seed)
+        return cls(sample.parts, covariance, sample)
+
+    @classmethod
+    def from_moments(
+        cls, parts: Parts, moments: Moments, detection: Array | None = None
+    ) -> "Study":
+        """Stand in for rows of which only the moments are known."""
+        return cls(parts, formed(parts, moments), None, detection)
+
+    def __post_init__(self) -> None:
+        encoding, variance = self.parts.table, self.covariance.variance
+        if len(huge := np.flatnonzero(~(variance[: len(encoding)] < 1e120))):
+            names = listing(encoding.schema.names[j] for j in encoding.owner[huge])
+            raise InputError(f"The values of {names} are too large to square. Rescale them.")
+
+    def targets(self, rebuild: Any, scale: bool) -> Targets:
+        """Return what ``rebuild`` asks for, with each quantity weighing the same if ``scale``."""
+        targets = read_targets(rebuild, self.parts.table, self.parts.outside)
+        return targets.scaled(self.covariance.target_variance(targets)) if scale else targets
+
+    def detection_rates(self) -> Array:
+        """The share of rows in which each column is not zero."""
+        if self.sample is not None:
+            return self.sample.detection_rates()
+        assert self.detection is not None
+        return self.detection
+
+
+def sample_moments(sample: Sample) -> Moments:
+    """Measure all dimensions of a sample, those of its batch labels last."""
+    parts = sample.parts
+    plain = parts.outside is None and parts.batch is None and parts.table.is_plain
+    # Plain numbers are measured where they lie, so they need no cutting into small blocks.
+    in_place = plain and not sparse.issparse(sample.codes)
+    starts = range(0, len(sample), _STRETCH)
+    pieces = (sample.take(slice(i, i + _STRETCH)) for i in starts) if in_place else sample.blocks()
+    with track("Measuring columns", len(sample)) as advance:
+
+        def measured(piece: Sample) -> Moments:
+            advance(len(piece))
+            return measure(piece.labelled().dense(with_batches=True))
+
+        return reduce(merge, map(measured, pieces))
+
+
+def formed(parts: Parts, moments: Moments) -> FormedCovariance:
+    """Turn moments into a covariance, within batches if there are any."""
+    return FormedCovariance(moments, len(parts.batch) if parts.batch else 0)

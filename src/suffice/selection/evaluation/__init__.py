@@ -1,0 +1,1 @@
+"""Held-out figures of a selector, beside random panels and PCA."""

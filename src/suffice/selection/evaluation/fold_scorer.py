@@ -1,0 +1,106 @@
+"""Score any panel, or principal components, on the held-out rows of one fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from suffice.selection.covariance.ridge import Ridge
+from suffice.selection.evaluation.folds import Fold
+from suffice.selection.evaluation.shares import Shares
+from suffice.selection.inputs.sample import Sample, centre_within
+from suffice.selection.inputs.targets import Targets
+from suffice.support.arrays import Array, Index
+
+_FILLING_ROUNDS = 5
+
+
+class HeldRows:
+    """Held-out rows, centred on the fitted ``mean``, and the variance of their targets."""
+
+    def __init__(self, sample: Sample, units: Index, mean: Array, targets: Targets) -> None:
+        self.rows, self.units, self.targets = sample.dense() - mean, units, targets
+        if sample.batches is not None:
+            centre_within(self.rows, sample.batches)
+        self.values = np.array(targets.of(self.rows))
+        self.gaps = np.nonzero(np.isnan(self.values))
+        self.values[self.gaps] = 0
+        self.total = _row_sums(self.values)
+
+    def saved(self, residuals: Array) -> Array:
+        """How much of each row's variance is rebuilt, given the targets' residuals."""
+        residuals[self.gaps] = 0
+        return self.total - _row_sums(residuals)
+
+    def own(self, dims: Index) -> Array:
+        """How much of each row's variance lies in these dimensions themselves."""
+        if self.targets.kind != "columns":
+            return np.zeros(len(self.rows))
+        return _row_sums(self.values[:, np.isin(self.targets.dims, dims)])
+
+    def shares(self, saved: Sequence[Array], own: Sequence[Array] | None = None) -> Shares:
+        """Sum some rebuilds over units: of all targets, or of those beyond their ``own``."""
+        parts, wholes = np.column_stack(saved), self.total[:, None]
+        if own is not None:
+            parts, wholes = parts - np.column_stack(own), wholes - np.column_stack(own)
+            wholes[wholes < 1e-12 * self.total[:, None]] = 0
+        return Shares.of(parts, wholes, self.units)
+
+    def by_quantity(self, values: Array, residuals: Array, owner: Index) -> Shares:
+        """Find the share rebuilt of each quantity, to which ``owner`` assigns the dimensions."""
+        member = sparse.csr_array((np.ones(len(owner)), (np.arange(len(owner)), owner)))
+        gaps = np.isnan(residuals)
+        wholes = np.where(gaps, 0, np.square(values)) @ member
+        return Shares.of(
+            wholes - np.where(gaps, 0, np.square(residuals)) @ member, wholes, self.units
+        )
+
+
+class FoldScorer(HeldRows):
+    """Held-out rows beside the covariance of the others, from which any panel can be fitted."""
+
+    def __init__(self, fold: Fold, targets: Targets) -> None:
+        self.covariance = fold.study.covariance
+        super().__init__(fold.test, fold.units, self.covariance.mean, targets)
+
+    def ridge(self, dims: Index, rows: Array | None = None) -> Ridge:
+        """Fit the rebuild from some dimensions, given their rows of the covariance if known."""
+        rows = self.covariance.rows(dims) if rows is None else rows
+        return self.covariance.ridge(self.targets, dims, rows)
+
+    def prefixes(self, dims: Index, lengths: Sequence[int]) -> list[Array]:
+        """Return each row's variance rebuilt from the first so many of ``dims``."""
+        rows, result = self.covariance.rows(dims[: max(lengths)]), []
+        for length in lengths:
+            ridge = self.ridge(dims[:length], rows[:length])
+            residuals = self.targets.of(ridge.predict(self.rows[:, ridge.dims]))
+            residuals -= self.values
+            result.append(self.saved(residuals))
+        return result
+
+    def components(self, counts: Sequence[int]) -> list[Array]:
+        """Return each row's variance rebuilt from so many principal components."""
+        axes = self.covariance.components(self.targets, max(counts))
+        scores = self.values @ axes.T
+        running = np.cumsum(np.square(scores), axis=1)
+        gappy = np.unique(self.gaps[0])
+        gaps = np.searchsorted(gappy, self.gaps[0]), self.gaps[1]
+        result = []
+        for count in counts:
+            saved = running[:, min(count, len(axes)) - 1].copy()
+            if len(gappy):
+                saved[gappy] = self.total[gappy] - _misfit(self.values[gappy], gaps, axes[:count])
+            result.append(saved)
+        return result
+
+
+def _misfit(values: Array, gaps: tuple[Index, Index], axes: Array) -> Array:
+    """Project rows on the axes, filling their gaps from the projection, and sum what is left."""
+    for _ in range(_FILLING_ROUNDS):
+        projected = (values @ axes.T) @ axes
+        values[gaps] = projected[gaps]
+    return _row_sums(values - projected)
+
+
+def _row_sums(values: Array) -> Array:
+    return np.einsum("nt,nt->n", values, values)

@@ -1,0 +1,85 @@
+"""The held-out figures of a selector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.selection.evaluation.random_panels import RandomPanels
+from suffice.selection.evaluation.shares import Shares
+from suffice.selection.sizes import knee
+from suffice.support.arrays import Array
+
+# A lead below this share of what random panels rebuild, and of what they miss, is no lead.
+_SLIGHT = 0.02
+
+
+@dataclass(frozen=True)
+class PanelScores:
+    """How well one panel rebuilds all targets, the unchosen ones, and each quantity."""
+
+    whole: Shares
+    unchosen: Shares
+    quantities: Shares
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Shares of variance on held-out rows.
+
+    ``curve`` and ``pca`` follow ``RandomPanels.sizes``, and ``random_curve`` holds ``random_sizes``
+    for one order after another. ``advantage`` is the panel's lead over the mean random panel.
+    ``columns`` has each usable column, rebuilt from the final panel's columns. ``everything``
+    uses all allowed columns, as the ceiling for outside quantities.
+    """
+
+    fit: PanelScores
+    curve: Shares
+    pca: Shares
+    random: Shares
+    random_unchosen: Shares
+    random_curve: Shares
+    advantage: Shares
+    columns: Shares
+    everything: Shares | None
+
+
+@dataclass(frozen=True)
+class PanelEvaluation:
+    """A fitted selector's held-out figures.
+
+    Attributes
+    ----------
+    protocol : which rows were held out, as a phrase.
+    size, components : the panel's number of features, and of independent dimensions.
+    examples : the codes of a few held-out rows, and of their rebuilt versions.
+    had_choice : whether the constraints left anything to choose.
+    evenly_weighted : whether every feature is one column, and as much a target as any other.
+    direct : the fitted panel's own result, when all rows are new to it.
+    """
+
+    protocol: str
+    size: int
+    components: int
+    random_panels: RandomPanels
+    scores: Scores
+    examples: tuple[Array, Array]
+    had_choice: bool
+    evenly_weighted: bool
+    direct: PanelScores | None = None
+
+    @property
+    def suggested_size(self) -> int | None:
+        """The knee of the held-out curve, if the curve goes on beyond the panel."""
+        sizes, shares = np.array(self.random_panels.sizes), self.scores.curve.value
+        return knee(sizes, shares) if sizes[-1] > self.size and np.isfinite(shares).all() else None
+
+    @property
+    def beats_random(self) -> bool:
+        """Whether the panel's lead is real, more than slight, and beyond most random panels."""
+        scores = self.scores
+        if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
+            return False  # Columns that rebuild only themselves are all equally good.
+        random = scores.random.value
+        slight = _SLIGHT * max(min(random.mean(), 1 - random.mean()), 0)
+        lucky = np.quantile(random, 0.75) - 1e-9
+        return bool(scores.advantage.interval[0, 0] > slight and scores.fit.whole.value[0] > lucky)

@@ -1,0 +1,54 @@
+"""Shares of variance on held-out rows, with intervals that respect subjects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from suffice.support.arrays import Array, Index
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Ratios of a sum of parts to a sum of wholes, over independent units of rows.
+
+    It holds the sums that the delta method needs, so the shares of separate folds add up.
+    """
+
+    sums: Array
+    units: int
+
+    @classmethod
+    def of(cls, parts: Array, wholes: Array, units: Index) -> "Shares":
+        """Sum matrices with one row a row and one column a share. ``units`` labels the rows."""
+        labels, unit = np.unique(units, return_inverse=True)
+        wholes = np.broadcast_to(wholes, parts.shape)
+        if len(labels) < len(unit):
+            member = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
+            parts, wholes = member @ parts, member @ wholes
+        pairs = (parts, parts), (parts, wholes), (wholes, wholes)
+        products = [np.einsum("uc,uc->c", a, b) for a, b in pairs]
+        return cls(np.array([parts.sum(axis=0), wholes.sum(axis=0), *products]), len(labels))
+
+    def __add__(self, other: "Shares") -> "Shares":
+        return Shares(self.sums + other.sums, self.units + other.units)
+
+    @property
+    def value(self) -> Array:
+        """Each ratio, or NaN where there is no variance to rebuild."""
+        return self.sums[0] / self._whole
+
+    @property
+    def interval(self) -> Array:
+        """The 95% interval of each ratio, as rows of low and high. One unit gives NaN."""
+        value, freedom = self.value, self.units - 1
+        if freedom < 1:
+            return np.full((len(value), 2), np.nan)
+        scatter = self.sums[2] - 2 * value * self.sums[3] + value**2 * self.sums[4]
+        error = np.sqrt(np.maximum(scatter, 0) * self.units / freedom) / self._whole
+        reach = special.stdtrit(freedom, 0.975) * error
+        return np.column_stack([value - reach, np.minimum(value + reach, 1)])
+
+    @property
+    def _whole(self) -> Array:
+        return np.where(self.sums[1] > 0, self.sums[1], np.nan)

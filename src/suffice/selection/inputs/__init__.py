@@ -1,0 +1,1 @@
+"""A selector's rows and targets, encoded as the dimensions of a matrix."""

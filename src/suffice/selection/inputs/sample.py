@@ -1,0 +1,183 @@
+"""Rows in memory, read once and handed out as dense blocks of dimensions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffice.data.annotated import as_matrix, check_expression, is_annotated
+from suffice.data.column_types import guess_column
+from suffice.data.matrix import detection_rates
+from suffice.data.schema import Schema
+from suffice.data.table import Table, declared_categorical, is_frame
+from suffice.data.target import Target
+from suffice.selection.inputs.encoding import Encoding
+from suffice.support.arrays import Array, Index, row_blocks
+from suffice.support.errors import InputError, listing, notify
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The layouts of the table, of the outside quantities and of the batch labels, in order."""
+
+    table: Encoding
+    outside: Encoding | None = None
+    batch: Encoding | None = None
+
+    @property
+    def width(self) -> int:
+        """The number of dimensions, without those of the batch labels."""
+        return len(self.table) + (len(self.outside) if self.outside else 0)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The codes of a table, dense or sparse, with its outside quantities and batch labels.
+
+    ``detection`` overrides the share of non-zero values in each column.
+    """
+
+    parts: Parts
+    codes: Any
+    outside: NDArray[np.floating] | None = None
+    batches: Index | None = None
+    detection: Array | None = None
+
+    @classmethod
+    def read(
+        cls, X: Any, y: Any = None, batches: Any = None, options: Mapping[str, Any] | None = None
+    ) -> "Sample":
+        """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``."""
+        matrix = as_matrix(X)
+        if matrix is not None and is_annotated(X):
+            check_expression(matrix, ".X")
+        schema = Schema.infer(X, **options or {}) if matrix is None else matrix.schema(options)
+        return cls.read_as(schema, X if matrix is None else matrix, y, batches)
+
+    @classmethod
+    def read_as(
+        cls, schema: Schema, X: Any, y: Any, batches: Any, outside: Schema | None = None
+    ) -> "Sample":
+        """Read columns of known kinds, and find which of their categories to mark."""
+        matrix = as_matrix(X)
+        codes = schema.codes(X) if matrix is None else matrix.codes(schema)
+        sample = cls(
+            Parts(Encoding.of(schema, codes)), codes, detection=getattr(matrix, "detection", None)
+        )
+        if y is not None:
+            outside = outside or outside_schema(y)
+            values = outside.codes(as_table(y))
+            parts = replace(sample.parts, outside=Encoding.of(outside, values, labels=True))
+            sample = replace(sample, parts=parts, outside=sample._beside(values, "y"))
+        return sample.in_batches(batches)
+
+    @classmethod
+    def read_like(cls, parts: Parts, X: Any, y: Any = None, batches: Any = None) -> "Sample":
+        """Read new rows into the layouts that fitting found."""
+        matrix, schema = as_matrix(X), parts.table.schema
+        codes = schema.codes(X) if matrix is None else matrix.codes(schema)
+        sample = cls(
+            replace(parts, batch=None), codes, detection=getattr(matrix, "detection", None)
+        )
+        if parts.outside is not None:
+            if y is None:
+                raise InputError("This panel rebuilds outside quantities, so pass them as y.")
+            values = parts.outside.schema.codes(as_table(y))
+            sample = replace(sample, outside=sample._beside(values, "y"))
+        return sample.in_batches(batches)
+
+    def __len__(self) -> int:
+        return int(self.codes.shape[0])
+
+    def in_batches(self, batches: Any) -> "Sample":
+        """Label each row with its batch."""
+        if batches is None:
+            return self
+        table = as_table(batches)
+        schema = Schema.infer(table, categorical=[0])
+        codes = self._beside(schema.codes(table), "batches")
+        if np.isnan(codes).any():
+            row = int(np.isnan(codes[:, 0]).argmax()) + 1
+            raise InputError(f"The batch is missing in row {row:,}. Give each row a batch.")
+        parts = replace(self.parts, batch=Encoding.of(schema, codes, labels=True))
+        return replace(self, parts=parts, batches=codes[:, 0].astype(np.intp))
+
+    def take(self, rows: Index | slice) -> "Sample":
+        """Return some of the rows."""
+        outside = None if self.outside is None else self.outside[rows]
+        batches = None if self.batches is None else self.batches[rows]
+        return replace(self, codes=self.codes[rows], outside=outside, batches=batches)
+
+    def labelled(self) -> "Sample":
+        """Return the rows that have some outside value, or all if there are none to have."""
+        if self.outside is None or not (blank := np.isnan(self.outside).all(axis=1)).any():
+            return self
+        return self.take(np.flatnonzero(~blank))
+
+    def dense(self, with_batches: bool = False) -> NDArray[np.floating]:
+        """Return the dimensions of all rows. The result may be the caller's own array."""
+        codes = self.codes.toarray() if sparse.issparse(self.codes) else self.codes
+        pieces = [self.parts.table.expand(codes)]
+        if self.parts.outside is not None and self.outside is not None:
+            pieces.append(self.parts.outside.expand(self.outside))
+        if with_batches and self.parts.batch is not None and self.batches is not None:
+            pieces.append(self.parts.batch.expand(self.batches[:, None].astype(np.float64)))
+        return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
+
+    def blocks(self) -> Iterator["Sample"]:
+        """Cut the rows into blocks that are small enough to make dense."""
+        least = 4 if sparse.issparse(self.codes) else 1
+        return (self.take(rows) for rows in row_blocks(len(self), self.parts.width, least))
+
+    def detection_rates(self) -> Array:
+        """The share of rows in which each column is not zero."""
+        return detection_rates(self.codes) if self.detection is None else self.detection
+
+    def _beside(self, values: NDArray[np.floating], name: str) -> NDArray[np.floating]:
+        if len(values) != len(self):
+            raise InputError(f"{name} has {len(values):,} rows, but X has {len(self):,}.")
+        return values
+
+
+def as_table(values: Any) -> Any:
+    """View a series or a vector as a table of one column."""
+    if is_frame(values):
+        return values
+    if hasattr(values, "to_frame"):
+        return values.to_frame()
+    array = np.asarray(values)
+    return array[:, None] if array.ndim == 1 else array
+
+
+def outside_schema(y: Any, partial: bool = False) -> Schema:
+    """Find the kinds of outside quantities. A single column is read as any target is.
+
+    If y is only ``partial``, it may so far hold just one value.
+    """
+    table = Table(given := as_table(y))
+    classes = declared_categorical(given)
+    if len(table.names) == 1:
+        try:
+            classes |= {0} if Target.infer(y).task == "classification" else set()
+        except InputError:
+            if not partial:
+                raise
+            classes |= {0} if np.asarray(y).dtype.kind in "iu" else set()
+    columns = tuple(
+        guess_column(name, table.column(j), categorical=j in classes, keep=True, gap_codes=())
+        for j, name in enumerate(table.names)
+    )
+    if gappy := [column.name for column in columns if column.has_gaps]:
+        notify(f"{listing(gappy)} has gaps. Rows with no value to rebuild are dropped.")
+    return Schema(columns, table.named)
+
+
+def centre_within(rows: Array, batches: Index) -> None:
+    """Take each batch's own mean from its rows, in place. Gaps stay gaps."""
+    for batch in np.unique(batches):
+        members = rows[batches == batch]
+        counts = np.maximum(np.count_nonzero(~np.isnan(members), axis=0), 1)
+        rows[batches == batch] = members - np.nansum(members, axis=0) / counts

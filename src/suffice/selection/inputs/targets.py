@@ -1,0 +1,128 @@
+"""The quantities that a panel must rebuild, as weighted sums of dimensions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from suffice.data.features import positions
+from suffice.selection.inputs.encoding import Encoding
+from suffice.support.arrays import Array, Index
+from suffice.support.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Targets:
+    """A sparse matrix T, from dimensions to targets: T[dims[i], slots[i]] = key[i], scaled.
+
+    Target t is part of the quantity ``names[owner[t]]``. ``kind`` says what the quantities are:
+    ``columns`` of the table, ``scores`` summed from them, or ``outside`` values.
+    """
+
+    kind: str
+    names: tuple[str, ...]
+    owner: Index
+    dims: Index
+    slots: Index
+    key: Array
+    width: int
+    scale: Array | None = None
+
+    @property
+    def weights(self) -> Array:
+        """The entries of T."""
+        return self.key if self.scale is None else self.key * self.scale[self.slots]
+
+    def __len__(self) -> int:
+        return len(self.owner)
+
+    def of(self, rows: Array) -> Array:
+        """Return ``rows`` @ T, which may be ``rows`` itself. A gap spoils only its own targets."""
+        if self.kind == "scores":
+            return np.asarray(rows @ self.matrix())
+        if len(self) < rows.shape[1]:
+            return rows[:, self.dims] * self.weights
+        return rows if self.scale is None else rows * self.weights
+
+    def matrix(self) -> sparse.csr_array:
+        """Return T."""
+        return sparse.csr_array((self.weights, (self.dims, self.slots)), (self.width, len(self)))
+
+    def importance(self) -> Array:
+        """The weight that each dimension's own squared error carries."""
+        return np.bincount(self.dims, self.weights**2, self.width).astype(np.float64)
+
+    def scaled(self, variance: Array) -> "Targets":
+        """Give each quantity a variance of 1, given the unscaled ``variance`` of each target."""
+        totals = np.bincount(self.owner, variance)[self.owner]
+        return replace(self, scale=1 / np.sqrt(np.where(totals > 0, totals, np.inf)))
+
+
+def rebuilds_y(rebuild: Any) -> bool:
+    """Whether ``rebuild`` asks for the outside quantities that ``fit`` is given as y."""
+    return isinstance(rebuild, str) and rebuild == "y"
+
+
+def read_targets(rebuild: Any, encoding: Encoding, outside: Encoding | None) -> Targets:
+    """Turn a ``rebuild`` argument into unscaled targets."""
+    width = len(encoding) + (len(outside) if outside else 0)
+    if outside is not None:
+        # Each class is a quantity of its own, so that scaling weighs rare and common ones alike.
+        each = np.arange(len(outside))
+        names = tuple(outside.names())
+        return Targets(
+            "outside", names, each, len(encoding) + each, each, np.ones(len(each)), width
+        )
+    if isinstance(rebuild, Mapping):
+        return _scores(rebuild, encoding)
+    if rebuild is not None and _holds_values(rebuild):
+        raise InputError("rebuild names columns. For outside values use rebuild='y' and fit(X, y).")
+    schema = encoding.schema
+    columns = schema.usable if rebuild is None else np.sort(_usable(rebuild, encoding))
+    dims = encoding.dims(columns)
+    names = tuple(schema.names[j] for j in columns.tolist())
+    owner = np.searchsorted(columns, encoding.owner[dims])
+    return Targets("columns", names, owner, dims, np.arange(len(dims)), np.ones(len(dims)), width)
+
+
+def _holds_values(rebuild: Any) -> bool:
+    """Tell a row's worth of values or labels from a list of columns, which has no repeats."""
+    given = np.asarray(rebuild)
+    repeats = given.dtype.kind in "iu" and len(np.unique(given)) < given.size
+    return given.ndim > 1 or repeats or (given.dtype.kind == "f" and given.size > 0)
+
+
+def _usable(keys: Any, encoding: Encoding) -> Index:
+    schema = encoding.schema
+    columns = np.array(positions(keys, schema.names), dtype=np.intp)
+    if len(columns) == 0:
+        raise InputError("rebuild names no column. Leave it out to rebuild all of them.")
+    if len(aside := np.setdiff1d(columns, schema.usable)):
+        raise InputError(
+            f"{listing(schema.names[j] for j in aside)} is set aside, so it cannot be rebuilt. "
+            "To rebuild a column that must not be chosen, exclude it."
+        )
+    return columns
+
+
+def _scores(key: Mapping[str, Any], encoding: Encoding) -> Targets:
+    if not key:
+        raise InputError("The scoring key is empty. Give {score: {column: weight}}.")
+    dims, slots, weights = [], [], []
+    for slot, (name, items) in enumerate(key.items()):
+        if not isinstance(items, Mapping) and not np.iterable(items):
+            raise InputError(f"The score {name!r} needs its columns, as {{column: weight}}.")
+        given = dict(items) if isinstance(items, Mapping) else dict.fromkeys(items, 1.0)
+        for j, weight in zip(_usable(list(given), encoding), given.values(), strict=True):
+            column = encoding.schema.columns[j]
+            if column.kind != "numeric" or not np.isfinite(weight):
+                raise InputError(
+                    f"The score {name!r} needs numbers and a finite weight for {column.name!r}."
+                )
+            dims.append(np.searchsorted(encoding.owner, j))
+            slots.append(slot)
+            weights.append(float(weight))
+    arrays = np.arange(len(key)), np.array(dims), np.array(slots), np.array(weights)
+    return Targets("scores", tuple(map(str, key)), *arrays, len(encoding))

@@ -1,0 +1,1 @@
+"""Whether other rows would give the same columns."""

@@ -1,0 +1,19 @@
+"""Short names for the kernels' array types, and the cutting of a matrix into blocks of rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Index = NDArray[np.intp]
+
+# A block of this many values stays in cache, and its temporaries are reused by the allocator.
+_BLOCK_VALUES = 3_000_000
+
+
+def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
+    """Cut rows into at least ``least`` blocks, each tall enough for an efficient product."""
+    height = max(_BLOCK_VALUES // width, min(width, 1024))
+    count = min(n_rows, max(least, round(n_rows / height)))
+    return (slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count))

@@ -1,0 +1,39 @@
+"""Checks of the arguments that users give."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+from suffice.support.errors import InputError
+
+
+def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
+    """Raise unless ``value`` is one of ``choices``."""
+    if not (isinstance(value, str | Real) and value in choices):
+        raise InputError(f"{name} is {value!r}. Give one of {', '.join(map(repr, choices))}.")
+
+
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    """Return ``value``, or raise unless it is a whole number from ``least`` to ``most``."""
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        bounds = f", {least} or more" if most == math.inf else f" from {least} to {most:,}"
+        raise InputError(f"{name} is {value!r}. Give a whole number{bounds}.")
+    return int(value)
+
+
+def check_number(
+    name: str, value: Any, *, zero: bool = False, below: float = math.inf, most: float = math.inf
+) -> float:
+    """Return ``value``, or raise unless it is a finite number above 0, or ``zero`` if allowed.
+
+    It must also be less than ``below``, and no more than ``most``.
+    """
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not ((number > 0 or (zero and number == 0)) and number < below and number <= most):
+        bounds = ", 0 or more" if zero else " above 0"
+        bounds += f" and below {below:g}" if below < math.inf else ""
+        bounds += f" and at most {most:g}" if most < math.inf else ""
+        bounds += ", like 0.9" if 1 in (below, most) else ""
+        raise InputError(f"{name} is {value!r}. Give a number{bounds}.")
+    return number

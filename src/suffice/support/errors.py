@@ -1,0 +1,94 @@
+"""The errors and notices that users see."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause and the remedy."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed. The message names what to install."""
+
+
+class TrainingError(RuntimeError):
+    """Training diverged or gave nothing usable, even after a retry."""
+
+
+class Notice(UserWarning):
+    """A guess that suffice made, or something in the data that deserves a look."""
+
+
+class UnseenCategories(Notice):
+    """New rows hold categories that fitting did not see."""
+
+
+_silenced: ContextVar[tuple[type[Notice], ...]] = ContextVar("silenced", default=())
+_recorded: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
+
+
+@contextmanager
+def silenced(kind: type[Notice] = Notice) -> Iterator[None]:
+    """Drop notices of this kind in the block, such as those that a refit would repeat."""
+    token = _silenced.set((*_silenced.get(), kind))
+    try:
+        yield
+    finally:
+        _silenced.reset(token)
+
+
+@contextmanager
+def recording() -> Iterator[list[str]]:
+    """Yield a list that collects each distinct notice that the block issues."""
+    messages: list[str] = []
+    token = _recorded.set(messages)
+    try:
+        yield messages
+    finally:
+        _recorded.reset(token)
+
+
+def notify(message: str, kind: type[Notice] = Notice) -> None:
+    """Issue a ``Notice``, attributed to the first caller outside this package."""
+    if issubclass(kind, _silenced.get()):
+        return
+    if (messages := _recorded.get()) is not None and message not in messages:
+        messages.append(message)
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, kind, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Quote and join ``items`` for a message, counting those beyond the first ``most``."""
+    quoted = [repr(str(item)) for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def nearest(name: object, names: Iterable[str]) -> str:
+    """Ask whether one of the ``names`` most like ``name`` was meant. Empty if none is like it."""
+    by_lower = {known.lower(): known for known in names}
+    near = difflib.get_close_matches(str(name).lower(), by_lower, n=3, cutoff=0.5)
+    return f"Did you mean {' or '.join(repr(by_lower[match]) for match in near)}?" if near else ""
+
+
+def unknown_name(name: object, names: Iterable[str], what: str = "column") -> InputError:
+    """Build the error for a name that is not among ``names``, with the nearest ones."""
+    names = list(names)
+    hint = nearest(name, names) or f"The choices are {listing(names, 12)}."
+    return InputError(f"There is no {what} named {str(name)!r}. {hint}")

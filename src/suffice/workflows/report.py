@@ -1,0 +1,115 @@
+"""``report``: a page for any result, judged on the rows that come with it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from suffice.reporting.report import Report
+from suffice.reporting.select import stability as stability_summary
+from suffice.reporting.select import summary as select_summary
+from suffice.reporting.summary import Summary
+from suffice.selection.base import PanelSelector
+from suffice.selection.stability.result import StabilityResult
+from suffice.support.errors import InputError
+from suffice.workflows.result import Evaluation
+
+_KINDS = ("select", "stability", "explain", "audit")
+
+
+def report(
+    result: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    image_shape: Sequence[int] | None = None,
+) -> Report:
+    """Make a page that opens with the finding, to show in a notebook or to save.
+
+    Parameters
+    ----------
+    result : selector, explainer, Explanation, AuditResult or StabilityResult
+        Estimators must be fitted.
+    X : table, images or sentences, optional
+        For a selector: the rows that it was fitted on, or new ones, to get held-out figures.
+        For an explainer: new rows to explain. For an ``Explanation``: the rows that it explains.
+    y : array of shape (n_rows,), optional
+        The target of X. With it, an explainer is also audited on these rows, which takes about
+        as long as a fit. A selector needs it only with ``rebuild="y"``.
+    groups : array of shape (n_rows,), optional
+        Each row's subject, which splits and intervals respect.
+    image_shape : tuple, optional
+        For a selector of pixels: (height, width) or (height, width, channels).
+
+    Returns
+    -------
+    Report
+        It has ``save(path)``, ``html`` and ``summary``, and ``suffice.plots`` can draw from it.
+
+    Examples
+    --------
+    >>> import suffice
+    >>> from sklearn.datasets import load_wine
+    >>> X = load_wine().data
+    >>> page = suffice.report(suffice.ColumnSelector(k=3).fit(X), X)
+    >>> page.summary["explained"] > page.summary["random_explained"]
+    True
+    """
+    return Report(summarize(result, X, y, groups, image_shape))
+
+
+def summarize(
+    result: Any,
+    X: Any = None,
+    y: Any = None,
+    groups: Any = None,
+    image_shape: Sequence[int] | None = None,
+) -> Summary:
+    """Summarize ``result``. A summary passes through. See ``suffice.report``."""
+    if isinstance(result, Report | Evaluation):
+        _refuse_rows(X, y, "finished result")
+        return result.details if isinstance(result, Evaluation) else result.summary
+    if isinstance(result, PanelSelector):
+        if getattr(X, "ndim", 2) > 2:
+            X, image_shape = X.reshape(len(X), -1), X.shape[1:]
+        return select_summary.summarize(result, X, y, groups=groups, image_shape=image_shape)
+    if image_shape is not None:
+        raise InputError("image_shape is for selectors. An explainer knows its images' shape.")
+    if isinstance(result, dict) and result.get("kind") in _KINDS:
+        _refuse_rows(X, y, "summary")
+        return result
+    if isinstance(result, StabilityResult):
+        _refuse_rows(X, y, "stability result")
+        found = stability_summary.summarize(result)
+        return {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
+    return _of_masks(result, X, y, groups)
+
+
+def _of_masks(result: Any, X: Any, y: Any, groups: Any) -> Summary:
+    # These import JAX, which a selector's report does without.
+    from suffice.auditing.assessment import Assessment
+    from suffice.auditing.result import AuditResult
+    from suffice.explanation.explainer import Explainer
+    from suffice.explanation.explanation import Explanation
+    from suffice.reporting.explain import audit as audit_summary
+    from suffice.reporting.explain import summary as explain_summary
+
+    if X is None and y is not None:
+        raise InputError("y was given without X. Pass the rows that it belongs to.")
+    if isinstance(result, Explainer):
+        return explain_summary.of_explainer(result, X, y, groups)
+    if isinstance(result, Explanation):
+        return explain_summary.of_explanation(result, X, y)
+    if isinstance(result, Assessment):
+        return explain_summary.of_assessment(result, X, y)
+    if isinstance(result, AuditResult):
+        _refuse_rows(X, y, "finished audit")
+        return audit_summary.summarize(result)
+    raise InputError(
+        f"There is no report for a {type(result).__name__}. Give a fitted selector or explainer, "
+        "or the result of explain, audit or stability."
+    )
+
+
+def _refuse_rows(X: Any, y: Any, what: str) -> None:
+    if X is not None or y is not None:
+        raise InputError(f"A {what} needs no X or y. Leave them out.")

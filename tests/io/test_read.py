@@ -1,0 +1,226 @@
+"""Formats, encodings, batches and limits."""
+
+import bz2
+import datetime
+import gzip
+import io
+import lzma
+import pickle
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from polars.testing import assert_frame_equal
+
+from suffice import InputError
+from suffice.io import limits
+from suffice.io.format import FileFormat
+from suffice.io.read import open_table
+from suffice.support.errors import MissingExtraError
+
+TEXT = "city,price\nKöln,1.5\nZürich,2\n"
+ROWS = [("Köln", 1.5), ("Zürich", 2.0)]
+
+
+def zipped(content, names=("table.csv",)):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in names:
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def saved(save, *arrays, **named):
+    buffer = io.BytesIO()
+    save(buffer, *arrays, **named)
+    return buffer.getvalue()
+
+
+def parquet(table):
+    return saved(table.write_parquet)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings(read, encoding):
+    assert read(TEXT.encode(encoding)).rows() == ROWS
+    assert ("Windows-1252" in read.notices) == (encoding == "cp1252")
+
+
+def test_the_first_accent_may_come_late(read, small_blocks):
+    text = "city,price\n" + "Bonn,1\n" * 500 + "Köln,2\n"
+    assert read(text.encode("cp1252"))["city"][-1] == "Köln"
+
+
+def test_other_encodings_are_named_by_the_user(read):
+    content = "都市,値\n東京,1\n".encode("shift_jis")
+    assert read(content, encoding="shift_jis").rows() == [("東京", 1)]
+    with pytest.raises(InputError, match=r"Line 4 .* not utf-8 .*--encoding"):
+        read(TEXT.encode() + "Genève,3\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped])
+@pytest.mark.parametrize("binary", [False, True])
+def test_compressed_files(read, pack, binary):
+    content = parquet(read(TEXT)) if binary else TEXT.encode()
+    assert read(pack(content), "misnamed.txt").rows() == ROWS
+
+
+def test_standard_input_can_be_read_twice(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(TEXT.encode()))))
+    source = open_table(Path("-"), FileFormat())
+    assert source.read().rows() == next(source.batches()).rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"", "is empty"),
+        (b"\n \n", "is empty"),
+        (b"a,b\n", "header but no rows"),
+        (parquet(pl.DataFrame({"a": []})), "header but no rows"),
+        (np.random.default_rng(0).bytes(3000), "binary file"),
+        (bytes(100), "binary file"),
+        (b"%PDF-1.7", "PDF"),
+        (b'[{"a": 1}]', "JSON"),
+        (pickle.dumps([1]), "pickle"),
+        (zipped(TEXT, ["a.csv", "b.csv"]), "archive of 'a.csv', 'b.csv'"),
+        (gzip.compress(TEXT.encode())[:-9], "damaged"),
+        (parquet(pl.DataFrame({"a": [1]}))[:-9], "damaged"),
+        (saved(np.save, np.eye(9))[:-9], "damaged"),
+        (saved(np.savez, X=np.eye(9))[:-9], "damaged"),
+        (zipped("<x>", ["xl/workbook.xml"]), "damaged"),
+        (saved(np.save, np.array([{}])), "pickled"),
+        (saved(np.save, np.eye(2) * 1j), "real numbers"),
+        (saved(np.save, np.empty((0, 3))), "is empty"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_no_table_gets_a_message(read, content, said):
+    with pytest.raises(InputError, match=said):
+        read(content)
+
+
+def test_folders_and_missing_files(read):
+    with pytest.raises(InputError, match="is a folder"):
+        read(read.folder)
+    with pytest.raises(InputError, match=r"no file .*Did you mean .*table\.csv"):
+        read(read.write(TEXT).with_name("tabel.csv"))
+
+
+@pytest.mark.parametrize(
+    "options", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "rot13"}, {"skip_lines": -1}]
+)
+def test_impossible_options(read, options):
+    with pytest.raises(InputError):
+        read(TEXT, **options)
+
+
+def test_npz_has_names_and_labels(read):
+    X, y = np.arange(6.0).reshape(3, 2), np.array([0, 1, 0])
+    path = read.write(saved(np.savez, X=X, y=y, feature_names=["a", "b"], Z=np.eye(2)), "d.npz")
+    assert open_table(path, FileFormat()).labels == ("y",)
+    assert read(path).to_dict(as_series=False) == {"a": [0, 2, 4], "b": [1, 3, 5], "y": [0, 1, 0]}
+    assert read(path, array="Z").rows() == [(1, 0), (0, 1)]
+    with pytest.raises(InputError, match="no array named 'W'"):
+        read(path, array="W")
+
+
+@pytest.mark.parametrize(
+    ("array", "rows"),
+    [
+        (np.array([1, 2]), [(1,), (2,)]),
+        (np.arange(8).reshape(2, 2, 2), [(0, 1, 2, 3), (4, 5, 6, 7)]),
+        (np.asfortranarray([[1, 2], [3, 4]], dtype=">f2"), [(1, 2), (3, 4)]),
+        (np.array([(1, b"a")], dtype=[("n", "i4"), ("s", "S1")]), [(1, "a")]),
+    ],
+)
+def test_npy(read, array, rows):
+    assert read(saved(np.save, array), "a.npy").rows() == rows
+
+
+def test_workbook(read):
+    path = read.folder / "book.xlsx"
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+        book.add_worksheet("Notes").write_column(0, 0, ["about", "this"])
+        sheet = book.add_worksheet("Data")
+        sheet.write(0, 1, "Results")
+        sheet.write_row(2, 1, ["code", "x", "day"])
+        sheet.write_row(3, 1, ["007", 1 / 3, datetime.date(2024, 2, 1)])
+        sheet.write_row(4, 1, ["008", "n/a", datetime.date(2024, 3, 1)])
+        sheet.write_row(6, 1, ["009", 1e-12, datetime.date(2024, 4, 1)])
+        sheet.write(8, 1, "Source: the lab")
+    table = read(path)
+    assert table["code"].to_list() == ["007", "008", "009"]
+    assert table["x"].to_list() == [1 / 3, None, 1e-12]
+    assert table["day"][0] == datetime.date(2024, 2, 1)
+    assert "sheet 'Data'" in read.notices
+    assert "line 9" in read.notices
+    assert read(path, sheet="Notes").rows() == read(path, sheet="1").rows() == [("this",)]
+    with pytest.raises(InputError, match="Did you mean 'Data'"):
+        read(path, sheet="Dta")
+
+
+def test_a_workbook_names_the_extra_that_it_needs(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    with pytest.raises(MissingExtraError, match="excel"):
+        read(zipped("", ["xl/workbook.xml"]))
+
+
+def test_late_rows_decide_the_type_of_every_batch(read, small_blocks):
+    late = ["0.5", "007", "word", "NA", "3", "1,5"]
+    rows = [f"{i};{i};1.50;{i};;2.000" for i in range(600)] + [";".join(late)] * 200
+    path = read.write("float;padded;text;gap;empty;comma\n" + "\n".join(rows))
+    source = open_table(path, FileFormat())
+    source.declare(["text"])
+    batches, whole = list(source.batches()), read(path, categorical="text")
+    assert len(batches) > 3
+    assert_frame_equal(pl.concat(batches), whole)
+    assert whole.row(1) == (1.0, "1", "1.50", 1, None, 2000.0)
+    assert whole.row(-1) == (0.5, "007", "word", None, 3, 1.5)
+
+
+def test_blocks_are_not_cut_inside_quotes(read, small_blocks):
+    table = read("n,note\n" + "".join(f'{i},"a\nb\nc"\n' for i in range(700)))
+    assert table.rows() == [(i, "a\nb\nc") for i in range(700)]
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.npy"])
+def test_typed_files_come_in_batches(read, small_blocks, monkeypatch, name):
+    monkeypatch.setattr("suffice.io.parquet._FETCHED_BYTES", 100)
+    matrix = np.arange(700.0).reshape(-1, 2)
+    path = read.write(
+        saved(np.save, matrix) if "npy" in name else parquet(pl.DataFrame(matrix)), name
+    )
+    batches = list(open_table(path, FileFormat()).batches())
+    assert [batch.height for batch in batches] == [100, 100, 100, 50]
+    np.testing.assert_array_equal(pl.concat(batches).to_numpy(), matrix)
+
+
+@pytest.mark.parametrize(
+    ("limit", "content", "said"),
+    [
+        ("MAX_COLUMNS", ",".join(["1"] * 60), "60 columns"),
+        ("MAX_COLUMNS", saved(np.save, np.ones((2, 60))), "60 columns"),
+        ("MAX_CELLS", "a,b\n" + "1,2\n" * 99, "at most 50"),
+        ("MAX_CELLS", saved(np.savez_compressed, X=np.ones((60, 2))), "at most 50"),
+        ("MAX_LINE_BYTES", "1," * 99, "line longer"),
+        ("MAX_UNPACKED_BYTES", zipped("1,2\n" * 99), "expands"),
+    ],
+    ids=lambda value: value if len(value) < 20 else "",
+)
+def test_limits(read, monkeypatch, limit, content, said):
+    monkeypatch.setattr(limits, limit, 50)
+    with pytest.raises(InputError, match=said):
+        read(content)
+
+
+def test_a_workbooks_numbers_are_not_swayed_by_its_text(read):
+    path = read.folder / "book.xlsx"
+    pl.DataFrame({"typed": ["1,5", "2,25"], "real": [1.234, 2.345]}).write_excel(path)
+    assert read(path).rows() == [(1.5, 1.234), (2.25, 2.345)]

@@ -1,0 +1,99 @@
+"""Writing is atomic, streams, and leaves text as text."""
+
+import os
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from suffice import InputError
+from suffice.io.write import write_batches, write_table
+from suffice.support.atomic import discard_unfinished, replacing
+
+TABLE = pl.DataFrame({"=sum": ["=1+1", "@x", "-2+3", "-5", "<b>", "http://a.b"], "n": range(6)})
+EXTENSIONS = [".csv", ".TSV", ".csv.gz", ".parquet", ".xlsx"]
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_batches_make_one_table(read, extension):
+    path = read.folder / f"out{extension}"
+    write_batches(TABLE.iter_slices(2), path)
+    assert_frame_equal(read(path), TABLE)
+    assert list(read.folder.iterdir()) == [path]
+
+
+def test_formulas_are_defused_in_csv(tmp_path):
+    write_table(TABLE, tmp_path / "out.csv")
+    first = [line.split(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()]
+    assert first == ["'=sum", "'=1+1", "'@x", "'-2+3", "-5", "<b>", "http://a.b"]
+
+
+def test_a_workbook_has_no_formula_or_link(tmp_path):
+    write_table(TABLE, tmp_path / "out.xlsx")
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as book:
+        sheet = book.read("xl/worksheets/sheet1.xml").decode()
+    assert "<t>=1+1</t>" in sheet
+    assert "<f>" not in sheet
+    assert "hyperlink" not in sheet
+
+
+@pytest.mark.parametrize("extension", [".csv", ".xlsx"])
+def test_gaps_lists_and_long_numbers(read, extension):
+    table = pl.DataFrame({"x": [np.nan, 1.5], "list": [["a"], None], "id": [10**17 + 1, 2]})
+    write_table(table, read.folder / f"out{extension}")
+    assert read(read.folder / f"out{extension}").rows() == [
+        (None, "['a']", 10**17 + 1),
+        (1.5, None, 2),
+    ]
+
+
+def test_npy_takes_only_numbers(tmp_path):
+    write_table(TABLE.select("n"), tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").ravel().tolist() == list(range(6))
+    with pytest.raises(InputError, match="only numbers"):
+        write_table(TABLE, tmp_path / "out.npy")
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_an_interrupted_write_leaves_the_old_file(tmp_path, extension):
+    def batches():
+        yield from TABLE.iter_slices(2)
+        raise KeyboardInterrupt
+
+    path = tmp_path / f"out{extension}"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_batches(batches(), path)
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_abrupt_exit_can_remove_scratch_files(tmp_path):
+    with replacing(tmp_path / "out") as scratch:
+        scratch.write_text("half")
+        discard_unfinished()
+        assert list(tmp_path.iterdir()) == []
+        scratch.write_text("whole")
+
+
+def test_links_permissions_and_devices_survive(tmp_path):
+    real, link = tmp_path / "real.csv", tmp_path / "link.csv"
+    real.touch(0o600)
+    link.symlink_to(real)
+    write_table(TABLE, link)
+    assert link.is_symlink()
+    assert real.stat().st_size > 0
+    assert real.stat().st_mode & 0o777 == 0o600
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    with replacing(pipe) as scratch:
+        assert scratch == pipe
+    assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(("name", "said"), [("out.doc", "which format"), ("no/out.csv", "folder")])
+def test_impossible_paths(tmp_path, name, said):
+    with pytest.raises(InputError, match=said):
+        write_table(TABLE, tmp_path / name)

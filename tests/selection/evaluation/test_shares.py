@@ -1,0 +1,26 @@
+import numpy as np
+
+from suffice.selection.evaluation.shares import Shares
+
+
+def test_intervals_cover_the_truth_when_rows_come_in_subjects():
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(30), 10)
+    wholes = rng.uniform(1, 2, size=(300, 1000))
+    parts = wholes * (0.5 + 0.1 * rng.normal(size=(30, 1000))[subjects])
+
+    def coverage(units):
+        low, high = Shares.of(parts, wholes, units).interval.T
+        return np.mean((low < 0.5) & (high > 0.5))
+
+    assert 0.93 < coverage(subjects) < 0.97
+    assert coverage(np.arange(300)) < 0.6
+
+
+def test_folds_add_up_to_the_whole():
+    parts, wholes = np.random.default_rng(0).random((2, 50, 3))
+    first, second, whole = (
+        Shares.of(parts[rows], 1 + wholes[rows], np.arange(50)[rows])
+        for rows in (slice(20), slice(20, None), slice(None))
+    )
+    np.testing.assert_allclose((first + second).interval, whole.interval)
