@@ -9,11 +9,11 @@ from suffice.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from suffice.auditing.audit import audit
     from suffice.auditing.result import AuditResult
-    from suffice.data.images import read_images
     from suffice.explanation.evalx import EvalX
     from suffice.explanation.explanation import Explanation
     from suffice.explanation.one_pass.realx import RealX
     from suffice.explanation.sequential.explainer import SequentialExplainer
+    from suffice.io.images import read_images
     from suffice.io.read import read_table
     from suffice.selection.autoencoder.selector import AutoencoderSelector
     from suffice.selection.column_selector import ColumnSelector
@@ -63,7 +63,7 @@ __getattr__ = lazy_exports(
         "StabilityResult": "suffice.selection.stability.result",
         "audit": "suffice.auditing.audit",
         "load": "suffice.storage.model_file",
-        "read_images": "suffice.data.images",
+        "read_images": "suffice.io.images",
         "read_table": "suffice.io.read",
         "select_genes": "suffice.selection.genes",
         "report": "suffice.workflows.report",

@@ -77,7 +77,7 @@ def _apply_to_images(explainer: Any, folder: Path, output: Path) -> str:
     import polars as pl
 
     from suffice.cli import jobs
-    from suffice.data.images import read_images
+    from suffice.io.images import read_images
     from suffice.io.write import write_table
 
     height, width, channels = explainer.space_.shape

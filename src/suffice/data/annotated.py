@@ -1,8 +1,6 @@
 """Read the expression matrix and the cell labels of an AnnData object."""
 
-import warnings
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,32 +8,9 @@ from scipy import sparse
 
 from suffice.data.matrix import Matrix, detection_rates, floating
 from suffice.support.errors import InputError, listing, notify, unknown_name
-from suffice.support.lazy import require
 
 # Whole numbers that reach this high are counts. Their logarithms never do.
 _HIGH_COUNT = 20
-
-
-def read_h5ad(path: Path) -> Any:
-    """Open an ``.h5ad`` file. Sparse matrices stay sparse."""
-    anndata = require("anndata", "anndata", "Reading .h5ad files")
-    if not path.is_file():
-        raise InputError(f"There is no file {str(path)!r}. Check its name.")
-    with warnings.catch_warnings():
-        # Older files draw warnings about their layout, which say nothing of the values.
-        warnings.simplefilter("ignore")
-        try:
-            adata = anndata.read_h5ad(path)
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{str(path)!r} is not a readable AnnData file ({error}). Write it again."
-            ) from None
-    for genes in [adata.var] + ([] if adata.raw is None else [adata.raw.var]):
-        if not genes.index.is_unique:
-            repeated = genes.index[genes.index.duplicated()].unique()
-            notify(f"Several genes are named {listing(repeated)}. Repeats now end in -1, -2, ...")
-            genes.index = anndata.utils.make_index_unique(genes.index)
-    return adata
 
 
 def is_annotated(X: Any) -> bool:

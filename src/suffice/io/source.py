@@ -28,11 +28,15 @@ class TableSource(ABC):
     names : the names of its columns.
     has_header : false if those names were made up.
     labels : the columns that a ``.npz`` file holds beside its matrix, such as ``y``.
+    height : the number of rows, if the file states it.
+    shape : the shape of one row of an array, before an image is flattened.
     """
 
     names: list[str]
     has_header = True
     labels: tuple[str, ...] = ()
+    height: int | None = None
+    shape: tuple[int, ...] = ()
 
     def __init__(self, stream: Stream, stated: FileFormat) -> None:
         self.name, self.size = stream.name, stream.size

@@ -34,7 +34,7 @@ def read_masks(path: Path) -> Any:
     source = open_table(path, FileFormat())
     if LISTED in source.names:
         source.declare(source.names)  # Its values are numbers in some rows and words in others.
-    frame, shape = source.read(), getattr(source, "shape", ())
+    frame, shape = source.read(), source.shape
     return frame.drop(source.labels).to_numpy().reshape(-1, *shape) if len(shape) > 1 else frame
 
 

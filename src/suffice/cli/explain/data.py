@@ -14,8 +14,8 @@ from suffice.cli.inputs import Inputs, load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.column import SetAside
 from suffice.data.column_types import guess_column
-from suffice.data.images import read_images
 from suffice.data.table import Table
+from suffice.io.images import read_images
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError, listing, notify
 
@@ -126,7 +126,7 @@ def _file(
 
 def _image_shape(source: TableSource, units: Units, width: int) -> tuple[int, ...] | None:
     if units.image_shape is None:
-        shape, side = getattr(source, "shape", ()), math.isqrt(width)
+        shape, side = source.shape, math.isqrt(width)
         square = side**2 == width and side >= _LEAST_IMAGE_SIDE
         if len(shape) < 2 and square and not source.has_header:
             notify(

@@ -16,6 +16,7 @@ from suffice.data import annotated
 from suffice.data.matrix import Matrix
 from suffice.data.schema import Schema
 from suffice.data.table import default_names
+from suffice.io.h5ad import read_h5ad
 from suffice.io.source import TableSource
 from suffice.selection.evaluation.streaming import Stream
 from suffice.support.errors import InputError
@@ -80,7 +81,7 @@ def _table(source: TableSource, columns: Columns, roles: Roles) -> Data:
     aside = [*(columns.ignore or []), *outside, *([batch] if batch else [])]
     columns = Columns(aside, columns.keep, columns.categorical, columns.missing)
     params = column_params(source, columns, roles.splitting)
-    height = getattr(source, "height", None)
+    height = source.height
     classes = tuple(source.find(name) for name in columns.categorical or ())
     stream = Stream(source.batches, height, tuple(outside), batch, split_by, time, classes)
     held: list[pl.DataFrame] = []
@@ -97,12 +98,12 @@ def _table(source: TableSource, columns: Columns, roles: Roles) -> Data:
     large = (
         source.size > _MANY_BYTES if height is None else height * len(source.names) > _MANY_VALUES
     )
-    shape = getattr(source, "shape", ())
+    shape = source.shape
     return Data(source.names, params, load, cut, stream, large, shape if len(shape) > 1 else None)
 
 
 def _annotated(file: Path, columns: Columns, roles: Roles, cells: Cells) -> Data:
-    adata = annotated.read_h5ad(file)
+    adata = read_h5ad(file)
     matrix = annotated.expression(adata, cells.layer, cells.raw)
     name = annotated.matrix_name(cells.layer, cells.raw)
     annotated.check_expression(matrix, name)
@@ -121,7 +122,7 @@ def _annotated(file: Path, columns: Columns, roles: Roles, cells: Cells) -> Data
 
 
 def _images(folder: Path, roles: Roles) -> Data:
-    from suffice.data.images import read_images
+    from suffice.io.images import read_images
 
     if roles.outside or roles.batch or roles.splitting.split_by or roles.splitting.time:
         raise InputError("A folder of images has no columns to split by, batch by or rebuild.")

@@ -1,0 +1,30 @@
+"""AnnData files."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from suffice.support.errors import InputError, listing, notify
+from suffice.support.lazy import require
+
+
+def read_h5ad(path: Path) -> Any:
+    """Open an ``.h5ad`` file. Sparse matrices stay sparse."""
+    anndata = require("anndata", "anndata", "Reading .h5ad files")
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}. Check its name.")
+    with warnings.catch_warnings():
+        # Older files draw warnings about their layout, which say nothing of the values.
+        warnings.simplefilter("ignore")
+        try:
+            adata = anndata.read_h5ad(path)
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{str(path)!r} is not a readable AnnData file ({error}). Write it again."
+            ) from None
+    for genes in [adata.var] + ([] if adata.raw is None else [adata.raw.var]):
+        if not genes.index.is_unique:
+            repeated = genes.index[genes.index.duplicated()].unique()
+            notify(f"Several genes are named {listing(repeated)}. Repeats now end in -1, -2, ...")
+            genes.index = anndata.utils.make_index_unique(genes.index)
+    return adata
