@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from suffice.cli.options import Columns, File, Json, Output, Reading, Save, Seed, Splitting
+from suffice.cli.outputs import Outputs
 
 
 def command(
@@ -32,10 +33,10 @@ def command(
     """
     from suffice.cli.inputs import load_inputs
     from suffice.io.write import write_table
-    from suffice.reporting.console import notices, print_json
     from suffice.selection.core_rows.estimator import CoreRows
     from suffice.selection.core_rows.evaluation import evaluate_rows
 
+    outputs = Outputs(as_json, save=save, tables={"-o": output})
     inputs = load_inputs(reading.open(file), columns, splitting)
     core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params).fit(inputs.X)
     evidence = evaluate_rows(core, inputs.X, inputs.groups, inputs.time)
@@ -48,16 +49,7 @@ def command(
     }
     if output is not None:
         write_table(inputs.table[core.order_], output)
-    if save is not None:
-        from suffice.storage.model_file import save as save_model
-
-        save_model(core, save)
-    if str(output) == "-":
-        return
-    if as_json:
-        print_json({**summary, "notices": notices()})
-    else:
-        _print(summary)
+    outputs.deliver(summary, _print, model=core)
 
 
 def _print(summary: dict[str, Any]) -> None:

@@ -6,16 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from suffice.data.containers import is_annotated
 from suffice.data.matrix import Matrix, detection_rates, floating
 from suffice.support.errors import InputError, listing, notify, unknown_name
 
 # Whole numbers that reach this high are counts. Their logarithms never do.
 _HIGH_COUNT = 20
-
-
-def is_annotated(X: Any) -> bool:
-    """Whether X is an AnnData object, found without importing anndata."""
-    return type(X).__module__.startswith("anndata") and hasattr(X, "var_names")
 
 
 def as_matrix(X: Any) -> Matrix | None:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import guess_column
+from suffice.data.containers import build_frame, is_frame
 from suffice.data.features import Key, positions
 from suffice.data.spikes import warn_of_spikes
-from suffice.data.table import Table, build_frame, declared_categorical, is_frame
+from suffice.data.table import Table, declared_categorical
 from suffice.support.errors import InputError, listing, nearest, notify
 
 _CACHED_VALUES = 100_000

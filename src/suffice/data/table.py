@@ -1,7 +1,6 @@
 """One view of arrays and of pandas and Polars frames, a column at a time."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,6 +9,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.containers import as_array, is_frame, is_pandas
 from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -47,28 +47,6 @@ def _numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"column_{position + 1}" for position in range(count))
 
 
-def is_frame(X: Any) -> bool:
-    """Whether X is an in-memory data frame of any library that Narwhals knows."""
-    return nw.dependencies.is_into_dataframe(X) or isinstance(X, nw.DataFrame)
-
-
-def is_dask(X: Any) -> bool:
-    """Whether X is a Dask array or frame, found without importing Dask."""
-    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
-
-
-def take_rows(X: Any, rows: NDArray[np.integer]) -> Any:
-    """Return the rows of X at these positions, in the caller's type."""
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
-    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
-
-
-def count_rows(X: Any) -> int:
-    """Count the rows of an array, a frame or a list."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
 class Table:
     """Wrap X, without copying it. ``matrix`` is set when X is a plain array of numbers."""
 
@@ -76,10 +54,10 @@ class Table:
         self.matrix: NDArray[Any] | None = None
         self.named = False
         if is_frame(X):
-            self._source = X if hasattr(X, "iloc") else nw.from_native(X).to_polars()
+            self._source = X if is_pandas(X) else nw.from_native(X).to_polars()
             self.named = all(isinstance(name, str) for name in self._source.columns)
         else:
-            self._source = _as_array(X)
+            self._source = _with_numbers_as_floats(as_array(X))
             if self._source.dtype.kind in "biuf":
                 self.matrix = self._source
         self.n_rows, width = self._source.shape
@@ -94,14 +72,14 @@ class Table:
         """Read one column."""
         if isinstance(self._source, np.ndarray):
             return read_vector(self._source[:, position])
-        if hasattr(self._source, "iloc"):
+        if is_pandas(self._source):
             return read_vector(self._source.iloc[:, position])
         return read_vector(self._source.to_series(position))
 
 
 def read_vector(values: Any) -> RawColumn:
     """Read a one-dimensional array, or a pandas or Polars series."""
-    if hasattr(values, "iloc"):
+    if is_pandas(values):
         return _from_pandas(values)
     if nw.dependencies.is_polars_series(values):
         return _from_polars(values)
@@ -119,21 +97,7 @@ def factorize(values: list[Any]) -> Labels:
     return Labels(np.array(index, dtype=np.intp), list(seen))
 
 
-def build_frame(columns: Mapping[str, Any], like: Any) -> Any:
-    """Make a frame of the same library as ``like``, with its index if it has one."""
-    backend = nw.get_native_namespace(nw.from_native(like, eager_only=True))
-    frame = nw.from_dict(dict(columns), backend=backend).to_native()
-    if hasattr(like, "iloc") and len(like) == len(frame):
-        frame.index = like.index
-    return frame
-
-
-def _as_array(X: Any) -> NDArray[Any]:
-    from sklearn.utils import check_array
-
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside the text into text.
-    array = check_array(X, dtype=None, ensure_all_finite=False)
+def _with_numbers_as_floats(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype == object and not any(isinstance(value, str) for value in array.flat):
         gaps = np.frompyfunc(_is_null, 1, 1)(array).astype(bool)
         return np.where(gaps, np.nan, array).astype(np.float64)
@@ -196,6 +160,6 @@ def declared_categorical(X: Any) -> set[int]:
     """Find the columns whose own type says that they are categories."""
     if not is_frame(X):
         return set()
-    kinds = X.dtypes if hasattr(X, "iloc") else nw.from_native(X).schema.dtypes()
+    kinds = X.dtypes if is_pandas(X) else nw.from_native(X).schema.dtypes()
     words = ("category", "categorical", "enum")
     return {j for j, kind in enumerate(kinds) if str(kind).lower().startswith(words)}

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from suffice.data.column import Column, spelling
 from suffice.data.column_types import guess_column
-from suffice.data.table import RawColumn, Table, declared_categorical, is_frame, read_vector
+from suffice.data.containers import as_table, is_frame, is_pandas, is_series
+from suffice.data.table import RawColumn, Table, declared_categorical, read_vector
 from suffice.support.checks import check_choice
 from suffice.support.errors import InputError, listing, unknown_name
 
@@ -45,7 +46,7 @@ class Target:
             raise InputError(f"The target {name!r} has only {found}: there is nothing to predict.")
         whole = bool((distinct % 1 == 0).all())
         if task == "auto":
-            declared = hasattr(vector, "to_frame") and declared_categorical(vector.to_frame())
+            declared = declared_categorical(as_table(vector))
             few = len(distinct) <= (_MOST_CODED_CLASSES if whole else 2)
             labels = column.kind == "categorical" or declared or few or positive is not None
             task = "classification" if labels else "regression"
@@ -64,7 +65,7 @@ class Target:
             )
         column = guess_column(name, raw, categorical=True, keep=True, gap_codes=())
         classes = np.array(sorted(column.categories))
-        if getattr(vector.dtype, "kind", "") in ("i", "u", "f") and isinstance(vector, np.ndarray):
+        if isinstance(vector, np.ndarray) and vector.dtype.kind in "iuf":
             classes = classes.astype(vector.dtype)
         column = Column(name, "categorical", tuple(sorted(column.categories)))
         target = cls(column, classes, len(classes) - 1)
@@ -91,8 +92,8 @@ def _read(y: Any) -> tuple[str, RawColumn, Any]:
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     if is_frame(y) and y.shape[1] == 1:
-        y = y.iloc[:, 0] if hasattr(y, "iloc") else y[Table(y).names[0]]
-    elif not hasattr(y, "to_frame"):
+        y = y.iloc[:, 0] if is_pandas(y) else y[Table(y).names[0]]
+    elif not is_series(y):
         y = np.asarray(y)
         if y.ndim == 2 and y.shape[1] == 1:
             y = y[:, 0]

@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from suffice.data.table import is_frame
+from suffice.data.containers import is_frame
 from suffice.support.errors import InputError, unknown_name
 
 _WORD = re.compile(r"\S*\w\S*")

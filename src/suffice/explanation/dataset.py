@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.containers import take_rows
 from suffice.data.splits import holdout, subject_codes
-from suffice.data.table import take_rows
 from suffice.data.target import Target
 from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
 from suffice.explanation.model_outputs import call_model

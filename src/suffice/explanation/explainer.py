@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.table import is_dask
+from suffice.data.containers import is_dask
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.predictor import Rows, TrainingSetup

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import as_labels, spelling
+from suffice.data.containers import count_rows, is_frame, is_pandas
 from suffice.data.features import Features
-from suffice.data.table import Table, count_rows, default_names, is_frame
+from suffice.data.table import Table, default_names
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.spaces.space import Masks, Space, sum_by_owner
 from suffice.explanation.spaces.table import TableSpace
@@ -139,7 +140,7 @@ def _matching_rows(given: Any, table: Table, X: Any, identifier: str | None) -> 
             repr(identifier),
         )
         notify(f"Matched the masks to the rows by {by}.")
-    elif hasattr(given, "iloc") and hasattr(X, "iloc") and not given.index.equals(X.index):
+    elif is_pandas(given) and is_pandas(X) and not given.index.equals(X.index):
         theirs, ours, by = list(given.index), list(X.index), "index"
         if theirs == list(range(len(theirs))):
             if len(theirs) == len(ours) and set(theirs) == set(ours):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column
-from suffice.data.table import count_rows, take_rows
+from suffice.data.containers import count_rows, take_rows
 from suffice.data.target import Target
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from suffice.data.containers import partitions
+
 
 def map_partitions(
     method: Callable[[Any], Any], X: Any, row_shape: tuple[int, ...], dtype: Any
@@ -13,17 +15,12 @@ def map_partitions(
     import dask
     import dask.array as da
 
-    if isinstance(X, da.Array):
-        X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
-        parts, lengths = X.to_delayed().ravel(), X.chunks[0]
-    else:
-        parts, lengths = X.to_delayed(), [np.nan] * X.npartitions
     empty = np.empty((0, *row_shape), dtype)
     # One task holds the explainer, so that it is sent to each worker once.
     shared = dask.delayed(_Holder(method), traverse=False)
     blocks = [
         da.from_delayed(dask.delayed(_apply)(shared, part, empty), (length, *row_shape), meta=empty)
-        for part, length in zip(parts, lengths, strict=True)
+        for part, length in partitions(X)
     ]
     return da.concatenate(blocks, allow_unknown_chunksizes=True)
 

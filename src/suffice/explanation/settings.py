@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from suffice.data.containers import is_frame
 from suffice.data.features import positions
 from suffice.data.schema import Schema
-from suffice.data.table import Table, is_frame
+from suffice.data.table import Table
 from suffice.data.text import is_text, sentences_of, split_words
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.space import Space

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffice.data.annotated import as_matrix, expression, is_annotated
+from suffice.data.annotated import as_matrix, expression
+from suffice.data.containers import as_array, is_annotated, is_dask, is_frame, take_columns
 from suffice.data.splits import draw_seed
-from suffice.data.table import Table, is_dask, is_frame
+from suffice.data.table import Table
 from suffice.selection.chunked.cluster import first_rows
 from suffice.selection.covariance.study import Study
 from suffice.selection.inputs.sample import Sample, centre_within
@@ -92,15 +92,11 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         if is_dask(X):
             self._check_columns(first_rows(X))
         else:
-            X = X if is_frame(X) else _as_array(X)
+            X = X if is_frame(X) else as_array(X, sparse=True)
             self._check_columns(X)
             if is_frame(X) and not self.schema_.named and Table(X).named:
                 X = np.asarray(X)  # Its names are not the ones that get_feature_names_out gives.
-        if hasattr(X, "iloc"):
-            return X.iloc[:, self.selected_.tolist()]
-        if is_frame(X):
-            return nw.from_native(X)[:, self.selected_.tolist()].to_native()
-        return X[:, self.selected_]
+        return take_columns(X, self.selected_)
 
     def reconstruct(self, X: Any) -> Any:
         """Rebuild all columns, in their own units, from the chosen ones.
@@ -228,7 +224,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
 
     def _check_table(self, X: Any) -> None:
         if not is_annotated(X) and as_matrix(X) is None:
-            self._check_columns(X if is_frame(X) else _as_array(X))
+            self._check_columns(X if is_frame(X) else as_array(X, sparse=True))
 
     def _check_columns(self, X: Any) -> None:
         try:
@@ -270,9 +266,3 @@ def warn_if_redundant(size: int, useful: int) -> None:
 
 def _by_batch(sample: Sample, batches: Index) -> Iterator[Sample]:
     return (sample.take(np.flatnonzero(batches == batch)) for batch in np.unique(batches))
-
-
-def _as_array(X: Any) -> Any:
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside the text into text.
-    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from suffice.data.containers import build_frame, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.splits import draw_seed
-from suffice.data.table import build_frame, is_dask, is_frame
 from suffice.selection.base import PanelSelector, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, Kinds
 from suffice.selection.chunked.cluster import measure_collection

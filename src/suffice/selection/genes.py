@@ -4,13 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.annotated import (
-    cell_labels,
-    check_expression,
-    expression,
-    is_annotated,
-    matrix_name,
-)
+from suffice.data.annotated import cell_labels, check_expression, expression, matrix_name
+from suffice.data.containers import is_annotated
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.support.errors import InputError, listing, notify

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from suffice.data.table import is_frame
+from suffice.data.containers import is_frame
 from suffice.storage.classes import name_of
 from suffice.storage.networks import arrays_of
 from suffice.support.errors import InputError, notify

@@ -8,6 +8,7 @@ import typer
 
 from suffice.cli.explain.options import Effort, Goal, Rows, Units
 from suffice.cli.options import Columns, Json, Reading, Report, Seed, Splitting, option
+from suffice.cli.outputs import Outputs
 
 _PANEL = "What to audit"
 _MASKS = (
@@ -58,7 +59,6 @@ def command(
         given, identifier = audit_masks.beside_images(data, given, identifier), None
 
     from suffice.auditing.audit import audit
-    from suffice.reporting.console import notices, print_json
     from suffice.reporting.explain import audit as audit_summary
     from suffice.reporting.explain.terminal import print_audit
 
@@ -77,14 +77,7 @@ def command(
     if goal.model_outputs:
         result = replace(result, about="model")
     summary = audit_summary.summarize(result, audit_masks.space_of(data, given), given)
-    summary |= {"file": file.name, "masks": masks.name, "notices": notices()}
+    summary |= {"file": file.name, "masks": masks.name}
     if data.columns is not None:
         summary["columns"] = data.columns
-    if report is not None:
-        from suffice.workflows.report import report as build_report
-
-        build_report(summary).save(report)
-    if as_json:
-        print_json(summary)
-    else:
-        print_audit(summary)
+    Outputs(as_json, report).deliver(summary, print_audit)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, Method, Rows, Units
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
+from suffice.cli.outputs import Outputs
 from suffice.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,38 +39,25 @@ def command(
     """
     from suffice.cli.explain.data import load_labelled
 
-    piped = str(output) == "-"
-    if piped and as_json:
-        raise InputError("Only one of --json and -o - can use standard output.")
+    outputs = Outputs(as_json, report, save, {"-o": output})
     data = load_labelled(file, reading, columns, splitting, goal, units)
     explainer = _build(data, choice, effort, seed)
 
     from suffice.auditing.assessment import assess
-    from suffice.reporting.console import notices, print_json
     from suffice.reporting.explain import summary as explain_summary
     from suffice.reporting.explain.terminal import print_explanation
 
     found = assess(explainer, data.X, data.y, data.groups, data.time)
     if goal.model_outputs:
         found = replace(found, audit=replace(found.audit, about="model"))
-    if save is not None:
-        from suffice.storage.model_file import save as save_model
-
-        save_model(found.explainer, save)
     if output is not None:
         _write_rows(found, data, output)
     summary = explain_summary.of_assessment(found, data.X, data.y, labels=data.files)
-    summary |= {"file": file.name, "notices": notices()}
+    summary |= {"file": file.name}
     if data.columns is not None:
         summary["columns"] = data.columns
-    if report is not None:
-        from suffice.workflows.report import report as build_report
-
-        build_report(summary).save(report)
-    if as_json:
-        print_json(explain_summary.brief(summary))
-    elif not piped:
-        print_explanation(explain_summary.brief(summary))
+    brief = explain_summary.brief(summary)
+    outputs.deliver(brief, print_explanation, model=found.explainer, details=summary)
 
 
 def _build(data: "Labelled", choice: ExplainerOptions, effort: float | None, seed: int) -> Any:

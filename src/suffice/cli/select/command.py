@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
+from suffice.cli.outputs import Outputs
 from suffice.cli.select.options import Aims, Cells, Limits, Scale, Search, Weights
 from suffice.io.format import output_format
-from suffice.support.errors import InputError, notify
+from suffice.support.errors import notify
 
 _FILE = "A table (CSV, Parquet, Excel, .npy, .npz, or - for stdin), an .h5ad file, or images."
 
@@ -38,13 +39,10 @@ def command(
     from suffice.cli.select.data import Roles, open_data
     from suffice.cli.select.setup import build_selector
     from suffice.io.write import write_batches, write_table
-    from suffice.reporting.console import notices
     from suffice.reporting.select.words import REBUILT_VALUES
     from suffice.selection.genes import check_key
 
-    piped = [path for path in (output, weights) if str(path) == "-"]
-    if len(piped) + as_json > 1:
-        raise InputError("Only one of --json, -o - and --weights - can use standard output.")
+    outputs = Outputs(as_json, report, save, {"-o": output, "--weights": weights})
     if weights is not None:
         output_format(weights)
     check_key(cells.key_added)
@@ -62,30 +60,13 @@ def command(
         notify(REBUILT_VALUES)
     if cells.annotate is not None:
         select_run.annotate(selector, data, cells, cells.annotate)
-    summary |= {"file": file.name, "notices": notices()}
-    _keep(selector, summary, save, report)
-    if not piped:
-        _show(summary, as_json)
+    outputs.deliver(summary | {"file": file.name}, _print, model=selector)
 
 
-def _keep(selector: Any, summary: dict[str, Any], model: Path | None, page: Path | None) -> None:
-    if model is not None:
-        from suffice.storage.model_file import save
-
-        save(selector, model)
-    if page is not None:
-        from suffice.workflows.report import report
-
-        report(summary).save(page)
-
-
-def _show(summary: dict[str, Any], as_json: bool) -> None:
-    from suffice.reporting.console import print_json, say
+def _print(summary: dict[str, Any]) -> None:
+    from suffice.reporting.console import say
     from suffice.reporting.select.terminal import print_selection
 
-    if as_json:
-        print_json(summary)
-        return
     print_selection(summary)
     if summary["stability"]:
         from suffice.reporting.select.stability import print_summary

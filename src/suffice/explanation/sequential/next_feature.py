@@ -7,8 +7,9 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.containers import is_frame
 from suffice.data.features import positions
-from suffice.data.table import factorize, is_frame
+from suffice.data.table import factorize
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.support.errors import InputError, listing

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column
+from suffice.data.containers import is_frame
 from suffice.data.features import Features, Groups
 from suffice.data.schema import Schema
-from suffice.data.table import Labels, Table, is_frame
+from suffice.data.table import Labels, Table
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space, refuse_custom
 from suffice.neural.masked import MaskedMLP, Shape, TableInputs
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import as_labels
+from suffice.data.containers import is_frame, is_pandas, take_rows
 from suffice.data.images import as_images
-from suffice.data.table import Table, is_frame, take_rows
+from suffice.data.table import Table
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
 from suffice.explanation.spaces.image import ImageSpace
@@ -58,7 +59,7 @@ def row_labels(X: Any, space: Space, positions: NDArray[np.intp]) -> list[str]:
                 found = as_labels(table.column(table.names.index(column.name)))
                 names = [*map(str, found.values), "missing"]
                 return [f"{column.name} {names[i]}" for i in found.index]
-    if hasattr(X, "iloc"):
+    if is_pandas(X):
         return [f"Index {key}" for key in X.index]
     return [f"Row {position + 1}" for position in positions]
 

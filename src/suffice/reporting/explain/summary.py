@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.assessment import Assessment
 from suffice.auditing.audit import audit
-from suffice.data.table import count_rows, take_rows
+from suffice.data.containers import count_rows, take_rows
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.sequential.explainer import SequentialExplainer

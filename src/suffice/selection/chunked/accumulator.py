@@ -8,6 +8,7 @@ import numpy as np
 
 from suffice.data.annotated import as_matrix
 from suffice.data.column_types import guess_column
+from suffice.data.containers import as_table
 from suffice.data.features import positions
 from suffice.data.matrix import Matrix
 from suffice.data.schema import Schema
@@ -17,7 +18,7 @@ from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.selection.covariance.moments import Moments, merge, rearrange
 from suffice.selection.covariance.study import Study, sample_moments
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.inputs.sample import Parts, Sample, as_table, outside_schema
+from suffice.selection.inputs.sample import Parts, Sample, outside_schema
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, silenced
 

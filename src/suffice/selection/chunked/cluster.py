@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from typing import Any
 
-from suffice.data.table import count_rows, is_dask
+from suffice.data.containers import count_rows, is_dask, partitions
 from suffice.selection.chunked.accumulator import Accumulator, Kinds
 from suffice.selection.inputs.sample import Sample
 from suffice.support.errors import InputError
@@ -16,7 +16,7 @@ _FAN_IN = 8
 
 def first_rows(X: Any) -> Any:
     """Compute the first partition that has rows."""
-    return _first_chunk([(part,) for part in _partitions(X)])[0]
+    return _first_chunk([(part,) for part, _ in partitions(X)])[0]
 
 
 def measure_collection(
@@ -27,7 +27,7 @@ def measure_collection(
     The tasks are pure, so the scheduler can redo those of a lost worker and get the same result.
     """
     dask = require("dask", "dask", "Fitting on a Dask collection")
-    parts = _partitions(X)
+    parts = [part for part, _ in partitions(X)]
     beside = [_alongside(values, name, X) for values, name in ((y, "y"), (batches, "batches"))]
     chunks = list(zip(parts, *(values or [None] * len(parts) for values in beside), strict=True))
     rows, outside, _ = _first_chunk(chunks)
@@ -71,19 +71,12 @@ class _Measurement:
         return Accumulator.of(self.sample, self.kinds)
 
 
-def _partitions(X: Any) -> list[Any]:
-    if hasattr(X, "iloc") or hasattr(X, "to_frame"):
-        return list(X.to_delayed())
-    whole_rows = X.rechunk({1: -1}) if X.ndim == 2 and len(X.chunks[1]) > 1 else X
-    return list(whole_rows.to_delayed().ravel())
-
-
 def _alongside(values: Any, name: str, X: Any) -> list[Any] | None:
     if values is None:
         return None
-    if not is_dask(values) or len(parts := _partitions(values)) != len(_partitions(X)):
+    if not is_dask(values) or len(parts := partitions(values)) != len(partitions(X)):
         raise InputError(f"With a Dask X, {name} must be a Dask collection partitioned like it.")
-    return parts
+    return [part for part, _ in parts]
 
 
 def _first_chunk(chunks: list[tuple[Any, ...]]) -> tuple[Any, ...]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from suffice.data.containers import as_table
 from suffice.data.schema import Schema
 from suffice.data.splits import folds, holdout, subject_codes
 from suffice.selection.covariance.study import Study
-from suffice.selection.inputs.sample import Sample, as_table
+from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError
 

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.data.annotated import as_matrix, check_expression, is_annotated
+from suffice.data.annotated import as_matrix, check_expression
 from suffice.data.column_types import guess_column
+from suffice.data.containers import as_table, is_annotated
 from suffice.data.matrix import detection_rates
 from suffice.data.schema import Schema
-from suffice.data.table import Table, declared_categorical, is_frame
+from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
 from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index, row_blocks
@@ -140,16 +141,6 @@ class Sample:
         if len(values) != len(self):
             raise InputError(f"{name} has {len(values):,} rows, but X has {len(self):,}.")
         return values
-
-
-def as_table(values: Any) -> Any:
-    """View a series or a vector as a table of one column."""
-    if is_frame(values):
-        return values
-    if hasattr(values, "to_frame"):
-        return values.to_frame()
-    array = np.asarray(values)
-    return array[:, None] if array.ndim == 1 else array
 
 
 def outside_schema(y: Any, partial: bool = False) -> Schema:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.table import take_rows
+from suffice.data.containers import take_rows
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.moments import Moments, merge
