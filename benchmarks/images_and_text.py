@@ -96,7 +96,7 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
     )
     split = np.arange(case.train), np.arange(case.train, len(case.y))
     result = pool_splits(
-        dataset, [audit_split(dataset, split, explainer._feature_masks(dataset.rows.values), 0)], 0
+        dataset, [audit_split(dataset, split, explainer.feature_masks(dataset.rows.values), 0)], 0
     )
     evaluated = case.evaluator().predict_proba(test, explainer.select(test))
     own = case.scores(explainer.predict_proba(test))

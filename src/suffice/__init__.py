@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from suffice.selection.stability.measure import stability
     from suffice.selection.stability.result import StabilityResult
     from suffice.storage.model_file import load, save
+    from suffice.workflows.evaluate import evaluate
     from suffice.workflows.report import report
+    from suffice.workflows.result import Evaluation
 
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "ColumnSelector",
     "CoreRows",
     "EvalX",
+    "Evaluation",
     "Explanation",
     "InputError",
     "Notice",
@@ -39,6 +42,7 @@ __all__ = [
     "StabilityResult",
     "TrainingError",
     "audit",
+    "evaluate",
     "load",
     "read_images",
     "read_table",
@@ -57,11 +61,13 @@ __getattr__ = lazy_exports(
         "ColumnSelector": "suffice.selection.column_selector",
         "CoreRows": "suffice.selection.core_rows.estimator",
         "EvalX": "suffice.explanation.evalx",
+        "Evaluation": "suffice.workflows.result",
         "Explanation": "suffice.explanation.explanation",
         "RealX": "suffice.explanation.one_pass.realx",
         "SequentialExplainer": "suffice.explanation.sequential.explainer",
         "StabilityResult": "suffice.selection.stability.result",
         "audit": "suffice.auditing.audit",
+        "evaluate": "suffice.workflows.evaluate",
         "load": "suffice.storage.model_file",
         "read_images": "suffice.io.images",
         "read_table": "suffice.io.read",

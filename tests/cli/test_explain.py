@@ -74,7 +74,7 @@ def test_json_has_the_figures_in_their_company(summary, folder):
     assert (summary["columns"]["id"], summary["columns"]["plan"]) == ("ignored", "categorical")
     assert summary["mean_features"] == pytest.approx(2.5, abs=0.3)
     assert min(summary["score"], summary["full_score"]) > max(0.85, summary["random_score"])
-    assert summary["verdict"] != "none_detected"  # 240 rows are too few to clear any masks.
+    assert summary["verdict"] == "inconclusive"  # 240 rows are too few to clear any masks.
     assert abs(summary["leak"]) < 0.05
     assert "cannot leak by construction" in summary["leak_finding"]
     assert summary["finding"] in (folder / "page.html").read_text(encoding="utf-8")
@@ -88,6 +88,15 @@ def test_the_output_is_what_apply_gives_and_marks_held_out_rows(summary, folder,
     assert shown == pytest.approx(summary["mean_features"])
     assert cli("apply", folder / "model", people, "-o", "again.csv").status == 0
     assert pl.read_csv("again.csv").equals(rows.drop("held_out"))
+
+
+def test_python_gives_the_summary_that_the_command_prints(summary, people):
+    table, explainer = suffice.read_table(people), suffice.SequentialExplainer(2.5, effort=0.1)
+    with pytest.warns(suffice.Notice, match="Set aside 'id'"):
+        result = suffice.evaluate(explainer, table.drop("left"), table["left"])
+    assert result.summary | {"file": "people.csv"} == summary
+    assert not hasattr(explainer, "budget_")
+    assert len(suffice.report(result).summary["examples"]) == len(result.held_out) == 240
 
 
 def test_the_terminal_says_it_all(people, cli):
@@ -115,7 +124,7 @@ def test_the_terminal_says_it_all(people, cli):
 def test_options_reach_the_explainer(people, asked, tmp_path):
     (tmp_path / "costs.csv").write_text("pair,3\nplan,0.5\n")
     options = "--group pair=a,[red]b --cost @costs.csv --include plan --exclude noise --band 0.1"
-    explainer, *_, groups, time = asked(
+    explainer, *_, groups, time, _ = asked(
         people, *QUICK, *options.split(), "--max-features", 2, "--split-by", "id", "--seed", 7
     )
     expected = {

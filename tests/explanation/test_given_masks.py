@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from suffice import InputError
-from suffice.explanation.given_masks import read_masks
+from suffice.explanation.given_masks.read import read_masks
 from suffice.explanation.settings import Settings, fit_space
 
 

@@ -7,6 +7,7 @@ from sklearn.datasets import load_digits
 
 import suffice
 from suffice.auditing.assessment import assess
+from suffice.reporting.explain.summary import of_assessment
 
 SCRIPT, MATH, MARKUP = "<script>window.broken=1</script>", r"$\x$", "[red]計画 &amp;"
 ROWS = 1200
@@ -36,7 +37,7 @@ def assessment(table):
 
 @pytest.fixture(scope="session")
 def explained(assessment, table):
-    return suffice.report(assessment, *table)
+    return suffice.report(of_assessment(assessment, *table))
 
 
 @pytest.fixture(scope="session")

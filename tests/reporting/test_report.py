@@ -13,7 +13,6 @@ from sklearn.exceptions import NotFittedError
 
 import suffice
 from suffice.reporting import page
-from suffice.reporting.explain import summary as explain_summary
 from suffice.reporting.explain.words import walk
 
 
@@ -132,7 +131,7 @@ def test_a_failed_save_leaves_the_old_file(stability, tmp_path, monkeypatch):
 
 
 def test_the_brief_summary_has_few_rows_and_no_pixels(patches):
-    examples = explain_summary.brief(suffice.report(*patches).summary)["examples"]
+    examples = suffice.Evaluation(patches[0], suffice.report(*patches).summary).summary["examples"]
     assert [example["pixels"] for example in examples] == [None] * 5
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from suffice.auditing.result import AuditResult
-from suffice.auditing.scoring import Split, SplitAudit, audit_split, pool_splits
-from suffice.data.splits import draw_seed, folds, holdout
+from suffice.auditing.scoring import SplitAudit, audit_split, pool_splits
+from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import outputs
 from suffice.explanation.explainer import Explainer
@@ -17,8 +17,6 @@ from suffice.explanation.scores import DecisionReport
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.target_leakage import warn_of_target_leakage
-
-_FEW_ROWS, _FOLDS = 1000, 4
 
 
 @dataclass(frozen=True)
@@ -39,36 +37,37 @@ class Assessment:
 
 
 def assess(
-    explainer: Explainer, X: Any, y: Any, groups: Any = None, time: Any = None
+    explainer: Explainer,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    time: Any = None,
+    model_outputs: bool = False,
 ) -> Assessment:
     """Fit a clone of ``explainer``, and audit it on a fifth of the rows or by cross-validation."""
-    dataset = Dataset.of(X, y, groups, explainer)
+    dataset = Dataset.of(X, y, groups, explainer, model_outputs=model_outputs)
     warn_of_target_leakage(dataset)
-    seed, count = draw_seed(explainer.random_state), len(dataset.rows)
-    how = {"strata": dataset.strata, "groups": dataset.groups}
-    splits: list[Split]
-    if time is None and count < _FEW_ROWS:
-        splits, held_out = folds(count, _FOLDS, seed, **how), np.array([], dtype=np.intp)
-        final = clone(explainer)._fit_rows(dataset, None)
+    seed = draw_seed(explainer.random_state)
+    splits = dataset.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
+    if len(splits) > 1:
+        held_out = np.array([], dtype=np.intp)
+        final = clone(explainer).fit_encoded(dataset, None)
         at_budget = {} if final.budget_ is None else {"budget": final.budget_}
         fitted = [
-            clone(explainer).set_params(**at_budget)._fit_rows(dataset, train)
+            clone(explainer).set_params(**at_budget).fit_encoded(dataset, train)
             for train, _ in splits
         ]
     else:
-        splits = [holdout(count, 0.2, seed, time=dataset.times(time), **how)]
-        final, held_out = (
-            clone(explainer)._fit_rows(dataset, splits[0][0]),
-            dataset.kept[splits[0][1]],
-        )
+        train, test = splits[0]
+        final, held_out = clone(explainer).fit_encoded(dataset, train), dataset.kept[test]
         fitted = [final]
     audits = [
-        audit_split(dataset, split, each._feature_masks(dataset.rows.values), seed, each.terms_)
+        audit_split(dataset, split, each.feature_masks(dataset.rows.values), seed, each.terms_)
         for each, split in zip(fitted, splits, strict=True)
     ]
     return Assessment(
         final,
-        pool_splits(dataset, audits, seed),
+        pool_splits(dataset, audits, seed, isinstance(final, SequentialExplainer)),
         held_out,
         _curve(dataset, final, fitted, audits),
         _decisions(dataset, fitted, audits),

@@ -3,18 +3,26 @@
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.result import AuditResult
-from suffice.auditing.scoring import Split, audit_split, pool_splits
-from suffice.data.splits import draw_seed, folds, holdout
+from suffice.auditing.scoring import audit_split, pool_splits
+from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
-from suffice.explanation.given_masks import read_masks
+from suffice.explanation.given_masks.read import open_masks, read_masks
+from suffice.explanation.given_masks.rows import marked_held_out
+from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.settings import Settings
+from suffice.explanation.spaces.space import Masks
 from suffice.explanation.target_leakage import warn_of_target_leakage
-from suffice.support.errors import InputError, unknown_name
+from suffice.support.errors import InputError, notify, unknown_name
+
+FITTED_ROWS_FLATTER = (
+    "Rows that it was fitted on flatter the score, and can show a leak that new rows lack."
+)
 
 
 def audit(
@@ -27,6 +35,8 @@ def audit(
     groups: Any = None,
     time: Any = None,
     id_column: str | None = None,
+    model_outputs: bool = False,
+    all_rows: bool = False,
     random_state: Any = 0,
     **settings: Any,
 ) -> AuditResult:
@@ -50,6 +60,10 @@ def audit(
         Each row's subject, which splits and intervals respect, and its time, to score the latest.
     id_column : str, optional
         The column that matches masks to rows. An identifier that both have is found unasked.
+    model_outputs : bool, default=False
+        Whether y holds a model's outputs, and not labels.
+    all_rows : bool, default=False
+        Of the ``-o`` file of ``suffice explain``, also audit the rows that it was fitted on.
     random_state : int, optional
     **settings
         ``task``, ``positive``, ``decision_threshold``, ``feature_groups``, ``ignore``, ``keep``,
@@ -74,43 +88,44 @@ def audit(
         check_is_fitted(masks)
         if top_k is not None:
             raise InputError("top_k is for attributions. An explainer has its own budget.")
-        inherited = {
-            name: getattr(masks, name)
-            for name in ("positive", "decision_threshold", "network", "effort")
-        }
+        own = ("positive", "decision_threshold", "network", "effort")
+        settings = {name: getattr(masks, name) for name in own} | {"task": masks.task_} | settings
         model = masks.model if model is None and y is None else model
-        chosen = Settings(**{**inherited, "task": masks.task_, **settings}, model=model)
-        dataset, constraints = Dataset.of(X, y, groups, chosen, masks.space_), masks.terms_
-        shown = masks._feature_masks(dataset.rows.values)
+        chosen = Settings(**settings, model=model)
+        dataset = Dataset.of(X, y, groups, chosen, masks.space_, model_outputs)
+        shown, constraints = masks.feature_masks(dataset.rows.values), masks.terms_
     else:
-        dataset, constraints = (
-            Dataset.of(
-                X, y, groups, Settings(**_with_identifier(settings, id_column), model=model)
-            ),
-            None,
-        )
-        given = masks.masks if isinstance(masks, Explanation) else masks
-        shown = (
-            read_masks(given, X, dataset.space, top_k, id_column)[dataset.kept]
-            & dataset.rows.available
-        )
+        chosen = Settings(**_with_identifier(settings, id_column), model=model)
+        dataset, constraints = Dataset.of(X, y, groups, chosen, model_outputs=model_outputs), None
+        given = masks.masks if isinstance(masks, Explanation) else open_masks(masks)
+        shown = read_masks(given, X, dataset.space, top_k, id_column)
+        if not all_rows:
+            dataset = _held_out_only(dataset, marked_held_out(given, X, dataset.space, id_column))
+        shown = shown[dataset.kept] & dataset.rows.available
     warn_of_target_leakage(dataset)
     seed = draw_seed(random_state)
-    splits = _splits(dataset, seed, time)
-    return pool_splits(
-        dataset, [audit_split(dataset, split, shown, seed, constraints) for split in splits], seed
+    # Every row is scored, unless there are so many that a part gives narrow intervals.
+    n_folds = 5 if len(dataset.rows) < 1500 else 3
+    splits = dataset.evaluation_splits(seed, time, few_rows=10_000, n_folds=n_folds, share=0.35)
+    audits = [audit_split(dataset, split, shown, seed, constraints) for split in splits]
+    return pool_splits(dataset, audits, seed, isinstance(masks, SequentialExplainer))
+
+
+def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:
+    if held_out is None or held_out.all():
+        return dataset
+    rows = np.flatnonzero(held_out[dataset.kept])
+    if len(rows) == 0:
+        notify(f"The masks include rows that the explainer was fitted on. {FITTED_ROWS_FLATTER}")
+        return dataset
+    notify(
+        f"Audited the {len(rows):,} rows that are marked as held out. "
+        "--all-rows (all_rows=) audits all."
     )
+    return dataset.take(rows)
 
 
 def _with_identifier(settings: dict[str, Any], id_column: str | None) -> dict[str, Any]:
     ignore = settings.get("ignore")
     listed = [] if ignore is None else [ignore] if isinstance(ignore, str | int) else list(ignore)
     return settings if id_column is None else {**settings, "ignore": [*listed, id_column]}
-
-
-def _splits(dataset: Dataset, seed: int, time: Any) -> list[Split]:
-    """Score every row unless there are so many that a part gives narrow intervals."""
-    count, how = len(dataset.rows), {"strata": dataset.strata, "groups": dataset.groups}
-    if time is not None or count >= 10_000:
-        return [holdout(count, 0.35, seed, time=dataset.times(time), **how)]
-    return folds(count, 5 if count < 1500 else 3, seed, **how)

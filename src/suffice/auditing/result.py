@@ -1,12 +1,13 @@
 """What an audit found, in figures and in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from suffice.auditing import words
 from suffice.explanation.scores import DecisionReport
+from suffice.support.intervals import Interval
 
-Interval = tuple[float, float]
-Verdict = Literal["leak", "none_detected", "inconclusive"]
+LeakVerdict = Literal["leak", "none_detected", "inconclusive"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,6 +43,10 @@ class AuditResult:
         The rows with a target, those that were scored, and the number of splits.
     decisions : DecisionReport or None
         The evaluator's accuracy, calibration, sensitivity and specificity.
+    unit, columns, image
+        What one feature is, the kind of each column of a table, and how images were cut.
+    cannot_leak : bool
+        Whether the masks came from an explainer that reads only the values already shown.
     """
 
     metric: str
@@ -61,7 +66,7 @@ class AuditResult:
     usage: dict[str, float]
     leak: float
     leak_interval: Interval
-    verdict: Verdict
+    verdict: LeakVerdict
     about: str
     task: str
     target: str
@@ -70,56 +75,25 @@ class AuditResult:
     scored_rows: int
     folds: int
     decisions: DecisionReport | None
+    unit: str = "feature"
+    columns: dict[str, str] = field(default_factory=dict)
+    image: dict[str, Any] | None = None
+    cannot_leak: bool = False
 
     @property
     def metric_name(self) -> str:
         """The metric as people write it."""
-        return "AUROC" if self.metric == "auroc" else "R²"
+        return words.metric(vars(self))
 
     def score_in_words(self) -> str:
         """Say how the masks score, and whether they beat one fixed subset."""
-        text = (
-            f"A mean of {self.mean_features:.1f} features a row predicts {self._subject} with "
-            f"{self.metric_name} {self.score:.3f}, where all features give {self.full_score:.3f}. "
-        )
-        low, high = self.advantage_interval
-        if not self.full_interval[0] > (0.5 if self.metric == "auroc" else 0):
-            return (
-                text + "Even all features do no better than chance, so there is little to explain."
-            )
-        relation = "better than" if low > 0 else "worse than" if high < 0 else "no better than"
-        return (
-            text + f"That is {relation} showing every row the same {len(self.fixed_features)} "
-            f"({self.fixed_score:.3f})."
-        )
+        figures = vars(self)
+        comparison = words.cautions(figures) or [words.against_fixed(figures)]
+        return f"{words.score(figures)}. {comparison[0]}"
 
     def verdict_in_words(self) -> str:
         """Say what the leak means."""
-        low, high = (round(bound, 3) + 0.0 for bound in self.leak_interval)
-        size = f"{round(self.leak, 3) + 0.0:.3f} nats, 95% interval {low:.3f} to {high:.3f}"
-        if self.verdict == "leak":
-            return (
-                f"Leak: the choice of features gives away {self._subject}, beyond what their "
-                f"values say ({size}). A reader of the values alone misses part of the grounds."
-            )
-        if self.verdict == "none_detected" and low > 0:
-            return (
-                f"No leak detected: what the choice of features adds about {self._subject} is too "
-                f"small to tell from the meter's own error ({size})."
-            )
-        if self.verdict == "none_detected":
-            return (
-                f"No leak detected: the choice of features adds nothing measurable about "
-                f"{self._subject} to their values ({size})."
-            )
-        return (
-            f"Inconclusive: {self.scored_rows:,} held-out rows are too few to tell whether the "
-            f"choice of features gives away {self._subject} ({size})."
-        )
-
-    @property
-    def _subject(self) -> str:
-        return "the labels" if self.about == "labels" else "the model's outputs"
+        return words.leak(vars(self))
 
     def __repr__(self) -> str:
         return f"{self.score_in_words()}\n{self.verdict_in_words()}"

@@ -1,14 +1,14 @@
 """Judge masks on held-out rows, one split at a time, and pool the splits into a result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.auditing.leak import fit_detector, leak_by_row
-from suffice.auditing.result import AuditResult, Interval, Verdict
+from suffice.auditing.result import AuditResult, LeakVerdict
+from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, outputs
@@ -16,14 +16,13 @@ from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.explanation.scores import DecisionReport, scorer
 from suffice.explanation.spaces.space import Masks
+from suffice.support.arrays import Array
 from suffice.support.errors import InputError
+from suffice.support.intervals import Interval, bootstrap_intervals
 
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
-
-_RESAMPLES = 300
 # A leak is called when its interval lies above the first, and ruled out below the second.
 _LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.004, 0.03
-# With few rows the detector can mend the evaluator's errors, which reads as about this over n.
+# With few rows the detector also corrects the evaluator, which biases the leak by about this / n.
 _SMALL_SAMPLE_BIAS = 10
 _ROWS_TO_CALL, _ROWS_TO_CLEAR, _MINORITY_TO_CLEAR = 150, 400, 40
 
@@ -78,34 +77,9 @@ def audit_split(
     )
 
 
-def resampler(
-    dataset: Dataset, rows: NDArray[np.intp], seed: int
-) -> Callable[[Callable[[Any], float]], NDArray[np.float64]]:
-    """Make a bootstrap over rows, or subjects, that gives each statistic the same resamples."""
-    units = np.unique(
-        rows if dataset.groups is None else dataset.groups[rows], return_inverse=True
-    )[1]
-    count = units.max() + 1
-
-    def resample(statistic: Callable[[Any], float]) -> NDArray[np.float64]:
-        rng = np.random.default_rng(seed)
-        draws = (
-            np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)
-        )
-        return np.array([statistic(times[units].astype(np.float64)) for times in draws])
-
-    return resample
-
-
-def interval(values: NDArray[np.float64]) -> Interval:
-    """Return the middle 95% of the values that are defined."""
-    low, high = (
-        np.nanquantile(values, [0.025, 0.975]) if np.isfinite(values).any() else (np.nan, np.nan)
-    )
-    return float(low), float(high)
-
-
-def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> AuditResult:
+def pool_splits(
+    dataset: Dataset, audits: Sequence[SplitAudit], seed: int, cannot_leak: bool = False
+) -> AuditResult:
     """Pool the test rows of all splits."""
     scored = np.concatenate([audited.rows for audited in audits])
     rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
@@ -119,35 +93,40 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         for name in audits[0].predictions
     }
     scorers = {name: scorer(outcome.estimates(values), rows.codes) for name, values in logs.items()}
-    scores = {name: measure(np.ones(len(rows))) for name, measure in scorers.items()}
-    resample = resampler(dataset, scored, seed)
-    spreads = {name: resample(measure) for name, measure in scorers.items()}
-    leaks, masks = (
-        np.concatenate([getattr(t, name) for t in audits]) for name in ("leaks", "masks")
-    )
-    leak_interval = interval(resample(lambda weights: float(np.average(leaks, weights=weights))))
+    leaks = np.concatenate([each.leaks for each in audits])
+    masks = np.concatenate([each.masks for each in audits])
+
+    def figures(weights: Array) -> dict[str, float]:
+        scores = {name: measure(weights) for name, measure in scorers.items()}
+        leak = float(np.average(leaks, weights=weights))
+        return scores | {"advantage": scores["own"] - scores["fixed"], "leak": leak}
+
+    scores = figures(np.ones(len(rows)))
+    units = scored if dataset.groups is None else dataset.groups[scored]
+    ranges = bootstrap_intervals(lambda weights: list(figures(weights).values()), units, seed)
+    intervals = dict(zip(scores, ranges, strict=True))
     names, settings = dataset.space.features.names, dataset.settings
     minority = len(rows) - np.unique(rows.codes, return_counts=True)[1].max()
     return AuditResult(
         metric="r2" if outcome.is_regression else "auroc",
         score=scores["own"],
-        score_interval=interval(spreads["own"]),
+        score_interval=intervals["own"],
         full_score=scores["full"],
-        full_interval=interval(spreads["full"]),
+        full_interval=intervals["full"],
         random_score=scores["random"],
-        random_interval=interval(spreads["random"]),
+        random_interval=intervals["random"],
         fixed_score=scores["fixed"],
-        fixed_interval=interval(spreads["fixed"]),
+        fixed_interval=intervals["fixed"],
         fixed_features=[names[j] for j in np.flatnonzero(audits[0].fixed)],
-        advantage_interval=interval(spreads["own"] - spreads["fixed"]),
+        advantage_interval=intervals["advantage"],
         log_loss=float(-(rows.labels * logs["own"]).sum(axis=1).mean()),
         fixed_log_loss=float(-(rows.labels * logs["fixed"]).sum(axis=1).mean()),
         mean_features=float(masks.sum(axis=1).mean()),
         usage=dict(zip(names, masks.mean(axis=0).tolist(), strict=True)),
-        leak=float(leaks.mean()),
-        leak_interval=leak_interval,
-        verdict=leak_verdict(leak_interval, len(dataset.rows), len(rows), int(minority)),
-        about="labels" if settings.model is None else "model",
+        leak=scores["leak"],
+        leak_interval=intervals["leak"],
+        verdict=leak_verdict(intervals["leak"], len(dataset.rows), len(rows), int(minority)),
+        about=dataset.about,
         task=target.task,
         target=target.column.name,
         positive=None if outcome.is_regression else target.classes.tolist()[target.positive],
@@ -159,10 +138,12 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         else DecisionReport.of(
             outcome, outcome.estimates(logs["own"]), rows, settings.decision_threshold
         ),
+        **dataset.space.describe(),
+        cannot_leak=cannot_leak,
     )
 
 
-def leak_verdict(leak_interval: Interval, rows: int, scored: int, minority: int) -> Verdict:
+def leak_verdict(leak_interval: Interval, rows: int, scored: int, minority: int) -> LeakVerdict:
     """Give the verdict. ``minority`` counts the scored rows outside the commonest target value.
 
     A detector with few rows learns nothing and so gives a narrow interval around zero. Clearing

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from suffice.data.column import as_labels
 from suffice.data.column_types import guess_column
 from suffice.data.table import read_vector
+from suffice.support.arrays import Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError
 
-Rows = NDArray[np.intp]
+Split = tuple[Index, Index]
+"""The positions of the rows to fit on, and of those held out."""
 
 
 def draw_seed(random_state: Any) -> int:
@@ -23,7 +25,7 @@ def draw_seed(random_state: Any) -> int:
     return int(np.random.default_rng(random_state).integers(2**31 - 1))
 
 
-def subject_codes(groups: Any, n_rows: int) -> Rows:
+def subject_codes(groups: Any, n_rows: int) -> Index:
     """Number the subjects. A row with no subject is one of its own."""
     values = groups if hasattr(groups, "dtype") else np.array(groups, dtype=object)
     if len(values) != n_rows:
@@ -42,7 +44,7 @@ def holdout(
     strata: NDArray[Any] | None = None,
     groups: Any = None,
     time: Any = None,
-) -> tuple[Rows, Rows]:
+) -> Split:
     """Split rows into those to fit on and about ``share`` of them to hold out.
 
     Each of the ``strata`` is shared out in proportion, each of the ``groups`` stays on one
@@ -64,7 +66,7 @@ def folds(
     *,
     strata: NDArray[Any] | None = None,
     groups: Any = None,
-) -> list[tuple[Rows, Rows]]:
+) -> list[Split]:
     """Make up to ``count`` splits that hold out each row once. See ``holdout``."""
     unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)
     _require_units(unit, 2, groups)
@@ -74,14 +76,31 @@ def folds(
     return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
 
 
-def _require_units(unit: Rows, least: int, groups: Any) -> None:
+def evaluation_splits(
+    n_rows: int,
+    seed: int,
+    *,
+    few_rows: int,
+    n_folds: int,
+    share: float,
+    strata: NDArray[Any] | None = None,
+    groups: Any = None,
+    time: Any = None,
+) -> list[Split]:
+    """Cross-validate below ``few_rows``. With more rows, or with ``time``, hold out ``share``."""
+    if time is None and n_rows < few_rows:
+        return folds(n_rows, n_folds, seed, strata=strata, groups=groups)
+    return [holdout(n_rows, share, seed, strata=strata, groups=groups, time=time)]
+
+
+def _require_units(unit: Index, least: int, groups: Any) -> None:
     count = int(unit.max(initial=-1)) + 1
     if count < least:
         what = "sample" if groups is None else "subject"
         raise InputError(f"There are too few rows to hold any out: only {count} {what}.")
 
 
-def _places(unit: Rows, seed: int, strata: NDArray[Any] | None) -> NDArray[np.float64]:
+def _places(unit: Index, seed: int, strata: NDArray[Any] | None) -> NDArray[np.float64]:
     """Spread the units of each stratum evenly over (0, 1), in a random order."""
     rng = np.random.default_rng(seed)
     stratum = np.zeros(unit.max() + 1, dtype=np.intp)
@@ -97,7 +116,7 @@ def _places(unit: Rows, seed: int, strata: NDArray[Any] | None) -> NDArray[np.fl
     return place[unit] if np.ptp(place) else _places(unit, seed, None)
 
 
-def _places_in_time(unit: Rows, time: Any) -> NDArray[np.float64]:
+def _places_in_time(unit: Index, time: Any) -> NDArray[np.float64]:
     """Place each unit by its latest row, so that equal times stay on one side."""
     time = _times(time, len(unit))
     latest = np.full(unit.max() + 1, -np.inf)

@@ -1,19 +1,20 @@
 """From the caller's X and y to encoded rows that can be split and trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.containers import take_rows
-from suffice.data.splits import holdout, subject_codes
+from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
 from suffice.data.target import Target
 from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
+from suffice.support.arrays import Index
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, listing, notify
 
@@ -22,21 +23,34 @@ _LEAST_ROWS = 10
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows that have a target. ``kept`` holds their positions in the caller's X."""
+    """The rows that have a target. ``kept`` holds their positions in the caller's X.
+
+    ``about`` says what the target is: "labels", or the outputs of a "model".
+    """
 
     space: Space
     outcome: Outcome
     rows: Rows
-    kept: NDArray[np.intp]
+    kept: Index
     n_given: int
-    groups: NDArray[np.intp] | None
+    groups: Index | None
     settings: Settings
+    about: str
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, groups: Any, settings: Settings, space: Space | None = None
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any,
+        settings: Settings,
+        space: Space | None = None,
+        model_outputs: bool = False,
     ) -> "Dataset":
-        """Encode X, in ``space`` if one is given, and y or the outputs of ``settings.model``."""
+        """Encode X, in ``space`` if one is given, and y or the outputs of ``settings.model``.
+
+        ``model_outputs`` says that y itself holds a model's outputs.
+        """
         check_number("effort", settings.effort)
         space = space or fit_space(X, settings)
         values = space.encode(X)
@@ -61,27 +75,24 @@ class Dataset:
             if probabilities is None
             else probabilities[kept].astype(np.float32)
         )
-        return cls(
-            space,
-            outcome,
-            Rows(values, space.available(values), labels, codes),
-            kept,
-            n_given,
-            subjects,
-            settings,
-        )
+        rows = Rows(values, space.available(values), labels, codes)
+        about = "model" if model_outputs or settings.model is not None else "labels"
+        return cls(space, outcome, rows, kept, n_given, subjects, settings, about)
+
+    def take(self, rows: Index) -> "Dataset":
+        """Keep the rows at these positions."""
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, rows=self.rows[rows], kept=self.kept[rows], groups=groups)
 
     @property
-    def strata(self) -> NDArray[np.intp]:
+    def strata(self) -> Index:
         """Classes, or fifths of a regression's range, for splits to share out evenly."""
         codes = self.rows.codes
         if self.outcome.is_regression:
             return np.searchsorted(np.quantile(codes, [0.2, 0.4, 0.6, 0.8]), codes)
         return codes.astype(np.intp)
 
-    def split(
-        self, seed: int, within: NDArray[np.intp] | None = None
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def split(self, seed: int, within: Index | None = None) -> Split:
         """Split the rows, or those ``within``, into training and validation rows."""
         within = np.arange(len(self.rows)) if within is None else within
         share = np.clip(1000 / len(within), 0.05, 0.15)
@@ -93,23 +104,29 @@ class Dataset:
         )
         return np.random.default_rng(seed).permutation(within[train]), within[validation]
 
-    def setup(self, train: NDArray[np.intp], validation: NDArray[np.intp]) -> TrainingSetup:
-        """Gather what training on these rows needs."""
-        rows, settings = self.rows, self.settings
-        return TrainingSetup(
-            self.space,
-            self.outcome,
-            rows[train],
-            rows[validation],
-            settings.effort,
-            settings.network,
-        )
-
-    def times(self, time: Any) -> Any:
-        """Cut the times of the caller's rows down to those that were kept."""
+    def evaluation_splits(
+        self, seed: int, time: Any, *, few_rows: int, n_folds: int, share: float
+    ) -> list[Split]:
+        """Choose the rows to score. ``time`` has a value for each row of the caller's X."""
         if time is not None and len(time) != self.n_given:
             raise InputError(f"time has {len(time):,} values for {self.n_given:,} rows.")
-        return None if time is None else take_rows(time, self.kept)
+        return evaluation_splits(
+            len(self.rows),
+            seed,
+            few_rows=few_rows,
+            n_folds=n_folds,
+            share=share,
+            strata=self.strata,
+            groups=self.groups,
+            time=None if time is None else take_rows(time, self.kept),
+        )
+
+    def setup(self, train: Index, validation: Index) -> TrainingSetup:
+        """Gather what training on these rows needs."""
+        sides = self.rows[train], self.rows[validation]
+        return TrainingSetup(
+            self.space, self.outcome, *sides, self.settings.effort, self.settings.network
+        )
 
 
 def _warn_of_rare_classes(target: Target, codes: NDArray[np.float64]) -> None:

@@ -33,9 +33,9 @@ class MaskedEstimator(Settings, BaseEstimator):
             y = column_or_1d(y, warn=True)
         dataset = Dataset.of(X, y, groups, self)
         warn_of_target_leakage(dataset)
-        return self._fit_rows(dataset, None)
+        return self.fit_encoded(dataset, None)
 
-    def _fit_rows(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
+    def fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
         """Fit on some rows of a data set that is already encoded, or on all."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)

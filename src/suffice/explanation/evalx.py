@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
-from suffice.explanation.given_masks import read_masks
+from suffice.explanation.given_masks.read import read_masks
 from suffice.support.checks import check_number
 
 

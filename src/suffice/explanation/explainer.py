@@ -52,7 +52,7 @@ class Explainer(MaskedEstimator):
             check_is_fitted(self)
             none = np.zeros((1, len(self.features_)), dtype=bool)
             return map_partitions(self.select, X, self.space_.export_masks(none, X).shape[1:], bool)
-        masks = self._feature_masks(self._encode(X))
+        masks = self.feature_masks(self._encode(X))
         return self.space_.export_masks(masks, X)
 
     def predict(self, X: Any) -> Any:
@@ -113,7 +113,7 @@ class Explainer(MaskedEstimator):
             self.outcome_, self._from_selected(values), rows, self.decision_threshold
         )
 
-    def _feature_masks(self, values: NDArray[Any]) -> Masks:
+    def feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""
         return self._choose(values).masks
 
@@ -129,7 +129,7 @@ class Explainer(MaskedEstimator):
         return constraints
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        return self._estimates(values, self._feature_masks(values))
+        return self._estimates(values, self.feature_masks(values))
 
     def _course(
         self, values: NDArray[Any], order: NDArray[np.intp]

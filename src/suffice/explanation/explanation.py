@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.given_masks import LISTED, SEPARATOR
 from suffice.explanation.model_outputs import ModelOutputs
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.space import Space
 from suffice.support.errors import InputError
+
+#: The column in which ``Explanation.to_frame`` lists each row's features, and what parts them.
+LISTED, SEPARATOR = "features", "; "
 
 STOPS = {
     "enough": "no other feature was worth its cost",
@@ -118,8 +120,8 @@ class Explanation:
     decisions: NDArray[Any]
     masks: NDArray[np.bool_]
     stops: NDArray[np.str_]
-    _outcome: Outcome
-    _space: Space
+    outcome: Outcome
+    space: Space
     _lengths: NDArray[np.intp]
     _features: NDArray[np.intp]
     _values: list[Any]
@@ -154,7 +156,7 @@ class Explanation:
 
     @cached_property
     def features(self) -> list[list[str]]:
-        names = self._space.features.names
+        names = self.space.features.names
         return self._by_row([names[feature] for feature in self._features.tolist()])
 
     @cached_property
@@ -179,16 +181,16 @@ class Explanation:
 
     @cached_property
     def model_predictions(self) -> NDArray[np.float64] | None:
-        if self._model is None or self._outcome.is_regression:
+        if self._model is None or self.outcome.is_regression:
             return self.model_decisions
         probabilities = self._model.probabilities
         return None if probabilities is None else _pick(probabilities, self._tracked)
 
     @cached_property
     def differs(self) -> NDArray[np.bool_] | None:
-        if self._model is None or self._outcome.is_regression:
+        if self._model is None or self.outcome.is_regression:
             return None
-        encode = self._outcome.target.encode
+        encode = self.outcome.target.encode
         return encode(self._model.decisions) != encode(self.decisions)
 
     def reasons(self, outcome: Any = None, top: int | None = None) -> list[list[Reveal]]:
@@ -198,16 +200,16 @@ class Explanation:
         "higher", the default, or "lower". The sizes depend on the order of the reveals.
         """
         sign, classes = 1, None
-        if self._outcome.is_regression:
+        if self.outcome.is_regression:
             if outcome not in (None, "higher", "lower"):
                 raise InputError(
                     f"outcome is {outcome!r}. For a regression, give 'higher' or 'lower'."
                 )
             sign = -1 if outcome == "lower" else 1
         elif outcome is None:
-            classes = self._outcome.target.encode(self.decisions).astype(int)
+            classes = self.outcome.target.encode(self.decisions).astype(int)
         else:
-            classes = np.full(len(self), self._outcome.target.class_index(outcome))
+            classes = np.full(len(self), self.outcome.target.class_index(outcome))
         courses = zip(*map(self._by_row, self._course(classes)), strict=True)
         pushes = [
             [r for r in self._reveals(row, *c) if sign * r.change > 0]
@@ -219,7 +221,7 @@ class Explanation:
         """For each of the model's decisions, return the share of its rows decided alike."""
         if self.differs is None or self._model is None:
             raise InputError("Agreement needs a classifier passed as model=.")
-        codes = self._outcome.target.encode(self._model.decisions)
+        codes = self.outcome.target.encode(self._model.decisions)
         shares = {name: ~self.differs[codes == k] for k, name in enumerate(self._classes)}
         return {name: float(same.mean()) for name, same in shares.items() if len(same)}
 
@@ -244,12 +246,12 @@ class Explanation:
 
     @cached_property
     def _classes(self) -> list[Any]:
-        return self._outcome.target.classes.tolist()
+        return self.outcome.target.classes.tolist()
 
     @cached_property
     def _tracked(self) -> NDArray[np.intp] | None:
-        target = self._outcome.target
-        if self._outcome.is_regression:
+        target = self.outcome.target
+        if self.outcome.is_regression:
             return None
         if len(target.classes) == 2:
             return np.full(len(self), target.positive)

@@ -11,10 +11,10 @@ from suffice.explanation.evaluator.predictor import Rows
 from suffice.explanation.outcome import Outcome
 
 Weights = NDArray[np.float64]
-Scorer = Callable[[Weights], float]
+WeightedScore = Callable[[Weights], float]
 
 
-def scorer(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> Scorer:
+def scorer(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> WeightedScore:
     """Make R² for values, or for probabilities the AUROC of each class against the rest, averaged.
 
     Classes with no weight are left out. A score that is undefined is NaN.

@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from suffice.data.column import SetAside
+from suffice.data.column_types import guess_column
 from suffice.data.containers import is_frame
 from suffice.data.features import positions
 from suffice.data.schema import Schema
 from suffice.data.table import Table
-from suffice.data.text import is_text, sentences_of, split_words
+from suffice.data.text import is_text
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, notify, silenced
+
+# A table of sentences has few other columns, so wider ones are not searched for text.
+_MOST_COLUMNS_WITH_TEXT = 4
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -46,7 +51,7 @@ def fit_space(X: Any, settings: Settings) -> Space:
             settings, "images", "feature_groups", "ignore", "keep", "categorical", "missing", "text"
         )
         return ImageSpace.fit(X, settings.image_shape, settings.patch_size)
-    column = settings.text or _lone_text_column(X, settings)
+    column = settings.text or find_text_column(X, settings)
     if column is not None or is_text(X):
         _refuse(settings, "text", "feature_groups", "patch_size")
         return TextSpace.fit(X, column)
@@ -61,17 +66,28 @@ def fit_space(X: Any, settings: Settings) -> Space:
     return TableSpace.fit(X, schema, settings.feature_groups)
 
 
-def _lone_text_column(X: Any, settings: Settings) -> str | None:
-    """Name the frame's only column, if that holds sentences."""
-    if not is_frame(X) or settings.categorical or settings.keep:
+def find_text_column(X: Any, settings: Settings) -> str | None:
+    """Name a frame's one column of sentences, if it has nothing else to predict from."""
+    if not is_frame(X) or settings.categorical or settings.keep or settings.missing:
         return None
-    names = Table(X).names
-    left = set(names) - {names[j] for j in positions(settings.ignore, names)}
-    if len(left) != 1:
+    table = Table(X)
+    used = sorted(set(range(len(table.names))) - set(positions(settings.ignore, table.names)))
+    if len(used) > _MOST_COLUMNS_WITH_TEXT:
         return None
-    sentences = sentences_of(X, *left)[:1000]
-    varied = len(set(sentences)) > len(sentences) / 2
-    return left.pop() if varied and np.mean([len(split_words(s)) for s in sentences]) >= 3 else None
+    with silenced():
+        columns = [
+            guess_column(
+                table.names[j], table.column(j), categorical=False, keep=False, gap_codes=()
+            )
+            for j in used
+        ]
+    sentences = [column.name for column in columns if column.set_aside is SetAside.FREE_TEXT]
+    if len(sentences) != 1 or not all(column.set_aside for column in columns):
+        return None
+    notify(
+        f"Took the words of {sentences[0]!r} for the features. --text (text=) names another column."
+    )
+    return sentences[0]
 
 
 def _refuse(settings: Settings, kind: str, *names: str) -> None:

@@ -58,7 +58,7 @@ class TableInputs(Constant):
         return inputs * _take(masks, self.owner)
 
     def roughness(self, weight: jax.Array, progress: jax.Array) -> jax.Array:
-        """Penalise first-layer weights: ramps must earn their place, and later all inputs.
+        """Penalise first-layer weights: a group lasso on ramps, and later a lasso on all.
 
         The second part starts late, since features that matter only together show no signal
         at first and would be removed for good.

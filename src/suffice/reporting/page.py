@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
+from suffice.auditing import words as audit_words
 from suffice.reporting.charts import audit, canvas, explain, images, select
 from suffice.reporting.console import plain
 from suffice.reporting.explain import words as explain_words
@@ -51,6 +52,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {
         "charts": {"audit": audit, "explain": explain, "images": images, "select": select},
         "words": explain_words,
+        "audit_words": audit_words,
         "select_words": select_words,
         "version": __version__,
     }
@@ -58,7 +60,7 @@ def _environment() -> jinja2.Environment:
         "between": select_words.between,
         "counted": counted,
         "estimate": explain_words.estimate,
-        "figure": explain_words.figure,
+        "figure": audit_words.figure,
         "percent": select_words.percent,
         "png": _png,
         "short": canvas.label,

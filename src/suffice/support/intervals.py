@@ -1,6 +1,6 @@
 """95% intervals: from a standard error, or by resampling independent units of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,19 +19,23 @@ def t_margin(standard_error: Any, freedom: int) -> Any:
     return special.stdtrit(freedom, 1 - _TAIL) * standard_error
 
 
-def bootstrap_interval(statistic: Callable[[Array], float], units: Index, seed: int) -> Interval:
-    """Return the percentile interval of ``statistic``, a function of one weight a row.
+def bootstrap_intervals(
+    statistics: Callable[[Array], Sequence[float]], units: Index, seed: int
+) -> list[Interval]:
+    """Return the percentile interval of each of ``statistics``, a function of one weight a row.
 
-    Rows with the same label in ``units`` are drawn together. Resamples on which the statistic
-    is NaN are left out.
+    Rows with the same label in ``units`` are drawn together. Resamples on which a statistic is
+    NaN are left out of its interval.
     """
     labels, unit = np.unique(units, return_inverse=True)
     rng, count = np.random.default_rng(seed), len(labels)
     draws = (
         np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)
     )
-    values = np.array([statistic(times[unit].astype(np.float64)) for times in draws])
-    if np.isnan(values).all():
-        return np.nan, np.nan
-    low, high = np.nanquantile(values, [_TAIL, 1 - _TAIL]).tolist()
+    values = np.array([statistics(times[unit].astype(np.float64)) for times in draws])
+    return [_middle(column[~np.isnan(column)]) for column in values.T]
+
+
+def _middle(values: Array) -> Interval:
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL]).tolist() if len(values) else [np.nan] * 2
     return low, high

@@ -27,7 +27,7 @@ def report(
 
     Parameters
     ----------
-    result : selector, explainer, Explanation, AuditResult or StabilityResult
+    result : Evaluation, selector, explainer, Explanation, AuditResult or StabilityResult
         Estimators must be fitted.
     X : table, images or sentences, optional
         For a selector: the rows that it was fitted on, or new ones, to get held-out figures.
@@ -86,27 +86,26 @@ def summarize(
 
 def _of_masks(result: Any, X: Any, y: Any, groups: Any) -> Summary:
     # These import JAX, which a selector's report does without.
-    from suffice.auditing.assessment import Assessment
+    from suffice.auditing.audit import audit
     from suffice.auditing.result import AuditResult
     from suffice.explanation.explainer import Explainer
     from suffice.explanation.explanation import Explanation
-    from suffice.reporting.explain import audit as audit_summary
     from suffice.reporting.explain import summary as explain_summary
 
     if X is None and y is not None:
         raise InputError("y was given without X. Pass the rows that it belongs to.")
     if isinstance(result, Explainer):
-        return explain_summary.of_explainer(result, X, y, groups)
+        seed = result.random_state
+        audited = None if y is None else audit(X, y, result, groups=groups, random_state=seed)
+        return explain_summary.of_explainer(result, X, y, audited)
     if isinstance(result, Explanation):
         return explain_summary.of_explanation(result, X, y)
-    if isinstance(result, Assessment):
-        return explain_summary.of_assessment(result, X, y)
     if isinstance(result, AuditResult):
         _refuse_rows(X, y, "finished audit")
-        return audit_summary.summarize(result)
+        return explain_summary.of_audit(result)
     raise InputError(
         f"There is no report for a {type(result).__name__}. Give a fitted selector or explainer, "
-        "or the result of explain, audit or stability."
+        "or the result of evaluate, explain, audit or stability."
     )
 
 

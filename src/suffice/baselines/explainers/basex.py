@@ -8,13 +8,13 @@ import jax
 from suffice.explanation.evaluator.predictor import predictor_loss
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import rebar_surrogate
-from suffice.explanation.one_pass.training import Batch, Loss, LossState, priced
+from suffice.explanation.one_pass.training import Batch, Loss, LossState, cost_penalty
 
 
 def basex_loss(networks: Any, batch: Batch, state: LossState, progress: jax.Array) -> Any:
     """REBAR for the selector, and its sampled masks for the predictor."""
     logits = batch.logits(networks.selector)
-    loss, state = priced(networks.selector, logits, batch, state, progress)
+    loss, state = cost_penalty(networks.selector, logits, batch, state, progress)
     h = batch.likelihood(networks.predictor)
     loss -= rebar_surrogate(h, logits, batch.logit_u, batch.logit_v).mean()
     examples = (batch.values, batch.show(logits + batch.logit_u > 0), batch.labels)

@@ -9,14 +9,14 @@ import numpy as np
 from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, predictor_loss
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import log_probability
-from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, priced
+from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, cost_penalty
 from suffice.neural.masked import MaskedMLP
 
 
 def invase_loss(networks: Any, batch: Batch, state: LossState, progress: jax.Array) -> Any:
     """Reward a mask by its log likelihood, less that of a critic which sees every feature."""
     logits = batch.logits(networks.selector)
-    loss, state = priced(networks.selector, logits, batch, state, progress)
+    loss, state = cost_penalty(networks.selector, logits, batch, state, progress)
     chosen = logits + batch.logit_u > 0
     reward = batch.likelihood(networks.predictor)(chosen) - batch.likelihood(networks.critic)(
         batch.allowed

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli.explain.options import Effort, Goal, Rows, Units
+from suffice.cli.explain.options import Effort, Goal, RowsFile, Units
 from suffice.cli.options import Columns, Json, Reading, Report, Seed, Splitting, option
 from suffice.cli.outputs import Outputs
 
@@ -18,7 +18,7 @@ _MASKS = (
 
 
 def command(
-    file: Rows,
+    file: RowsFile,
     masks: Annotated[
         Path, typer.Option("--masks", metavar="FILE", help=_MASKS, rich_help_panel=_PANEL)
     ],
@@ -48,18 +48,16 @@ def command(
     from suffice.cli.audit import masks as audit_masks
     from suffice.cli.explain.data import load_labelled
 
-    given = audit_masks.read_masks(masks)
+    given = audit_masks.load_masks(masks)
     units = audit_masks.units_for(given, units, file)
     if identifier is not None and not file.is_dir():
         columns = replace(columns, ignore=[*(columns.ignore or []), identifier])
     data = load_labelled(file, reading, columns, splitting, goal, units)
-    if not all_rows:
-        data, given = audit_masks.held_out_only(data, given)
     if data.holds_images:
         given, identifier = audit_masks.beside_images(data, given, identifier), None
 
     from suffice.auditing.audit import audit
-    from suffice.reporting.explain import audit as audit_summary
+    from suffice.reporting.explain.summary import of_audit
     from suffice.reporting.explain.terminal import print_audit
 
     settings = data.settings if effort is None else data.settings | {"effort": effort}
@@ -71,13 +69,12 @@ def command(
         groups=data.groups,
         time=data.time,
         id_column=identifier,
+        model_outputs=goal.model_outputs,
+        all_rows=all_rows,
         random_state=seed,
         **settings,
     )
-    if goal.model_outputs:
-        result = replace(result, about="model")
-    summary = audit_summary.summarize(result, audit_masks.space_of(data, given), given)
-    summary |= {"file": file.name, "masks": masks.name}
+    summary = of_audit(result) | {"file": file.name, "masks": masks.name}
     if data.columns is not None:
         summary["columns"] = data.columns
     Outputs(as_json, report).deliver(summary, print_audit)

@@ -1,26 +1,22 @@
 """``suffice explain``: for each row, the few features that suffice to predict it."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, Method, Rows, Units
+from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, RowsFile, Units
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.support.errors import InputError
 
 if TYPE_CHECKING:
-    from suffice.auditing.assessment import Assessment
     from suffice.cli.explain.data import Labelled
-
-#: The column of the ``-o`` file that marks the rows that the explainer was not fitted on.
-HELD_OUT = "held_out"
+    from suffice.workflows.result import Evaluation
 
 
 def command(
-    file: Rows,
+    file: RowsFile,
     goal: Goal,
-    choice: ExplainerOptions,
+    options: ExplainerOptions,
     units: Units,
     columns: Columns,
     splitting: Splitting,
@@ -41,66 +37,70 @@ def command(
 
     outputs = Outputs(as_json, report, save, {"-o": output})
     data = load_labelled(file, reading, columns, splitting, goal, units)
-    explainer = _build(data, choice, effort, seed)
+    explainer = _build(data, options, effort, seed)
 
-    from suffice.auditing.assessment import assess
-    from suffice.reporting.explain import summary as explain_summary
     from suffice.reporting.explain.terminal import print_explanation
+    from suffice.workflows.evaluate import evaluate
 
-    found = assess(explainer, data.X, data.y, data.groups, data.time)
-    if goal.model_outputs:
-        found = replace(found, audit=replace(found.audit, about="model"))
+    found = evaluate(
+        explainer,
+        data.X,
+        data.y,
+        data.groups,
+        data.time,
+        model_outputs=goal.model_outputs,
+        row_names=data.files,
+    )
     if output is not None:
         _write_rows(found, data, output)
-    summary = explain_summary.of_assessment(found, data.X, data.y, labels=data.files)
-    summary |= {"file": file.name}
+    found.details["file"] = file.name
     if data.columns is not None:
-        summary["columns"] = data.columns
-    brief = explain_summary.brief(summary)
-    outputs.deliver(brief, print_explanation, model=found.explainer, details=summary)
+        found.details["columns"] = data.columns
+    outputs.deliver(found.summary, print_explanation, model=found.model, details=found.details)
 
 
-def _build(data: "Labelled", choice: ExplainerOptions, effort: float | None, seed: int) -> Any:
+def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, seed: int) -> Any:
     """Check the options against one another, and turn them into an unfitted explainer."""
     from suffice.cli import lists
 
-    one_pass = "text" in data.settings or choice.penalty is not None
-    method = choice.method or (Method.realx if one_pass else Method.sequential)
-    if method is Method.sequential and choice.penalty is not None:
+    one_pass = "text" in data.settings or options.penalty is not None
+    method = options.method or ("realx" if one_pass else "sequential")
+    if method == "sequential" and options.penalty is not None:
         raise InputError("--penalty needs --method realx. The sequential method takes --budget.")
-    if method is Method.realx and (choice.max_features, choice.band) != (None, None):
+    if method == "realx" and (options.max_features, options.band) != (None, None):
         raise InputError("--max-features and --band need --method sequential, and no text.")
     known = [*data.table.columns, *data.settings.get("feature_groups", ())]
     given: dict[str, Any] = {
-        "budget": choice.budget,
-        "penalty": choice.penalty,
-        "max_features": choice.max_features,
-        "band": choice.band,
-        "include": lists.names(choice.include, known) or None,
-        "exclude": lists.names(choice.exclude, known) or None,
-        "costs": lists.named_numbers(choice.cost, "--cost", known) or None,
+        "budget": options.budget,
+        "penalty": options.penalty,
+        "max_features": options.max_features,
+        "band": options.band,
+        "include": lists.names(options.include, known) or None,
+        "exclude": lists.names(options.exclude, known) or None,
+        "costs": lists.named_numbers(options.cost, "--cost", known) or None,
         "effort": effort,
         "random_state": seed,
     }
     from suffice.explanation.one_pass.realx import RealX
     from suffice.explanation.sequential.explainer import SequentialExplainer
 
-    kind = RealX if method is Method.realx else SequentialExplainer
+    kind = RealX if method == "realx" else SequentialExplainer
     return kind(**data.settings, **{k: v for k, v in given.items() if v is not None})
 
 
-def _write_rows(found: "Assessment", data: "Labelled", output: Path) -> None:
+def _write_rows(found: "Evaluation", data: "Labelled", output: Path) -> None:
     """Write what ``suffice apply`` would, and mark the held-out rows."""
     import numpy as np
     import polars as pl
 
     from suffice.cli import jobs
     from suffice.cli.inputs import carried
+    from suffice.explanation.given_masks.rows import HELD_OUT
     from suffice.io.write import write_table
 
     names = data.table.columns
-    if hasattr(found.explainer, "schema_"):
-        names = carried(found.explainer.schema_, names)
+    if hasattr(found.model, "schema_"):
+        names = carried(found.model.schema_, names)
     held_out = pl.Series(HELD_OUT, np.isin(np.arange(len(data.y)), found.held_out))
-    answers = jobs.answers(found.explainer, data.X).with_columns(held_out)
+    answers = jobs.answers(found.model, data.X).with_columns(held_out)
     write_table(jobs.beside(data.table[names], answers), output)

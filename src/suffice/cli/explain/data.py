@@ -9,18 +9,13 @@ import numpy as np
 import polars as pl
 
 from suffice.cli import lists
-from suffice.cli.explain.options import Goal, Task, Units, parse_shape
-from suffice.cli.inputs import Inputs, load_inputs
+from suffice.cli.explain.options import Goal, Units, parse_shape
+from suffice.cli.inputs import load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
-from suffice.data.column import SetAside
-from suffice.data.column_types import guess_column
-from suffice.data.table import Table
 from suffice.io.images import read_images
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError, listing, notify
 
-# A table of sentences has few other columns, so wider ones are not searched for text.
-_MOST_BESIDE_TEXT = 4
 _LEAST_IMAGE_SIDE = 16
 
 
@@ -50,12 +45,6 @@ class Labelled:
         """Whether X is an array of images, and not a frame."""
         return isinstance(self.X, np.ndarray)
 
-    def take(self, rows: np.ndarray) -> "Labelled":
-        """Keep the rows at these positions."""
-        parts = {name: getattr(self, name) for name in ("X", "y", "table", "groups", "time")}
-        taken = {name: part[rows] for name, part in parts.items() if part is not None}
-        return replace(self, **taken, files=self.files and [self.files[row] for row in rows])
-
 
 def load_labelled(
     file: Path, reading: Reading, columns: Columns, splitting: Splitting, goal: Goal, units: Units
@@ -69,8 +58,8 @@ def load_labelled(
         data = _file(reading.open(file), columns, splitting, goal, units)
     given = data.settings | {"positive": goal.positive, "decision_threshold": goal.threshold}
     given["patch_size"] = units.patch_size
-    if goal.task is not Task.auto:
-        given["task"] = str(goal.task)
+    if goal.task != "auto":
+        given["task"] = goal.task
     return replace(data, settings={k: v for k, v in given.items() if v is not None})
 
 
@@ -118,7 +107,10 @@ def _file(
         raise InputError(f"{source.name} has no column left to predict {inputs.y.name!r} from.")
     if shape := _image_shape(source, units, len(used)):
         return _as_images(data, used, shape)
-    if text := text or _sentences(inputs, used):
+
+    from suffice.explanation.settings import Settings, find_text_column  # It imports JAX.
+
+    if text := text or find_text_column(inputs.X, Settings(**inputs.params)):
         kinds = dict.fromkeys(inputs.X.columns, "ignored") | {text: "text"}
         return replace(data, settings=settings | {"text": text}, columns=kinds)
     return data
@@ -153,21 +145,3 @@ def _as_images(data: Labelled, pixels: list[str], shape: tuple[int, ...]) -> Lab
         settings=data.settings | {"ignore": None},
         columns=dict.fromkeys(data.X.columns, "ignored") | dict.fromkeys(pixels, "numeric"),
     )
-
-
-def _sentences(inputs: Inputs, used: list[str]) -> str | None:
-    """Name the one column of sentences, if the table has nothing else to predict from."""
-    if len(used) > _MOST_BESIDE_TEXT or inputs.params["keep"] or inputs.params["categorical"]:
-        return None
-    if any(kind.is_float() for kind in inputs.X[used].dtypes) or inputs.params["missing"]:
-        return None
-    table = Table(inputs.X[used])
-    reasons = [
-        guess_column(name, table.column(j), categorical=False, keep=False, gap_codes=()).set_aside
-        for j, name in enumerate(used)
-    ]
-    if not all(reasons) or reasons.count(SetAside.FREE_TEXT) != 1:
-        return None
-    name = used[reasons.index(SetAside.FREE_TEXT)]
-    notify(f"Took the words of {name!r} for the features. --text names another column.")
-    return name

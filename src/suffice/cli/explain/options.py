@@ -2,31 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from suffice.cli.options import option
 from suffice.support.errors import InputError
-
-
-class Method(StrEnum):
-    """How each row's features are chosen."""
-
-    sequential = "sequential"
-    realx = "realx"
-
-
-class Task(StrEnum):
-    """What kind of thing the target is."""
-
-    auto = "auto"
-    classification = "classification"
-    regression = "regression"
-
 
 _goal = partial(option, "What to predict")
 _choice = partial(option, "Choosing features (with no budget, a small one that is enough)")
@@ -34,7 +17,7 @@ _limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
 _unit = partial(option, "What a feature is (a column, unless one of these is given)")
 Names = list[str] | None
 
-Rows = Annotated[
+RowsFile = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
@@ -53,9 +36,10 @@ class Goal:
     """The target, and how decisions about it are made."""
 
     target: Annotated[str | None, _goal("--target", "NAME", "The column to predict.")] = None
-    task: Annotated[Task, _goal("--task", "NAME", "classification or regression; guessed.")] = (
-        Task.auto
-    )
+    task: Annotated[
+        Literal["auto", "classification", "regression"],
+        _goal("--task", "NAME", "classification or regression; guessed."),
+    ] = "auto"
     positive: Annotated[
         str | None, _goal("--positive", "CLASS", "The class of interest; the last by default.")
     ] = None
@@ -75,7 +59,8 @@ class ExplainerOptions:
         float | None, _choice("--budget", "COST", "The mean cost of a row; a feature costs 1.")
     ] = None
     method: Annotated[
-        Method | None, _choice("--method", "NAME", "sequential by default, but realx for text.")
+        Literal["sequential", "realx"] | None,
+        _choice("--method", "NAME", "sequential by default, but realx for text."),
     ] = None
     max_features: Annotated[
         int | None, _choice("--max-features", "N", "The most for any one row (sequential).")

@@ -19,7 +19,7 @@ from suffice.neural.training import Schedule, train
 ROUND_STEPS = 50
 _VALIDATION_ROWS = 4096
 # With this many rows a network seldom overfits, and gains most as the learning rate falls.
-_PLENTY = 15_000
+_MANY_ROWS = 15_000
 
 
 @dataclass(frozen=True)
@@ -59,20 +59,20 @@ class TrainingSetup:
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         rows = len(self.train)
-        return np.array(min(rows**-0.5, (100 if rows < _PLENTY else 25) / rows), np.float32)
+        return np.array(min(rows**-0.5, (100 if rows < _MANY_ROWS else 25) / rows), np.float32)
 
     def train_network(self, model: Any, objective: Batches, steps: float, label: str) -> Any:
-        """Train on labels, by the space's plan, until the validation rows no longer improve."""
+        """Train on labels until the validation loss no longer falls."""
         hyperparameters, rounds = self.space.hyperparameters(), self.rounds(steps)
         schedule = Schedule(
             rounds,
             ROUND_STEPS,
             hyperparameters.learning_rate,
             final_rate=0.02,
-            # Like the shrinkage, decay would bias a network that has rows enough to do without.
+            # With many rows, weight decay only adds bias, so it falls as they grow.
             weight_decay=hyperparameters.weight_decay * min(1, 25_000 / len(self.train)),
             averaging=0.995,
-            patience=max(6, rounds // 4) if len(self.train) < _PLENTY else None,
+            patience=max(6, rounds // 4) if len(self.train) < _MANY_ROWS else None,
         )
         state = (None, self.shrinkage)
         return train(model, objective, schedule, jax.random.key(0), state=state, label=label).model

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from suffice.explanation.evaluator.predictor import predictor_loss
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import rebar_surrogate
-from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, priced
+from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, cost_penalty
 from suffice.support.checks import check_choice
 
 # The price of a nat of ``mask_information``, as a share of the price of a feature.
@@ -38,7 +38,7 @@ def realx_loss(networks: Networks, batch: Batch, state: LossState, progress: jax
     logits = batch.logits(networks.selector)
     h = batch.likelihood(state.frozen or networks.predictor)
     price = state.controller.penalty * state.costs.mean() * jnp.minimum(1, 2 * progress)
-    loss, state = priced(networks.selector, logits, batch, state, progress)
+    loss, state = cost_penalty(networks.selector, logits, batch, state, progress)
     loss += _CODE_PRICE * price * mask_information(logits, batch.allowed)
     loss -= rebar_surrogate(h, logits, batch.logit_u, batch.logit_v).mean()
     if networks.predictor is not None:

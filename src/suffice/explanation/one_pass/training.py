@@ -32,14 +32,17 @@ class Networks(NamedTuple):
 
 
 class PenaltyController(NamedTuple):
-    """The price of a unit of cost, and the budget that it is steered toward, or NaN if fixed."""
+    """The price of a unit of cost, and the budget that it is steered toward, or NaN if fixed.
+
+    ``loose`` is the larger budget that the steering starts from.
+    """
 
     penalty: Any
     budget: Any
     loose: Any
 
     def advance(self, spent: jax.Array, progress: jax.Array) -> "PenaltyController":
-        """Raise the penalty while too much is spent. The aim starts loose, and tightens."""
+        """Raise the penalty while too much is spent. The aim falls to the budget by half time."""
         aim = self.budget * (self.loose / self.budget) ** jnp.maximum(0, 1 - 2 * progress)
         push = jnp.nan_to_num(jnp.clip(jnp.log(spent / aim), -0.5, 0.5))
         return self._replace(penalty=self.penalty * jnp.exp(0.05 * push))
@@ -84,16 +87,17 @@ class LossState(NamedTuple):
 Loss = Callable[[Any, Batch, LossState, jax.Array], tuple[jax.Array, LossState]]
 
 
-def priced(
+def cost_penalty(
     selector: Any, logits: jax.Array, batch: Batch, state: LossState, progress: jax.Array
 ) -> tuple[jax.Array, LossState]:
     """Return the penalty on the expected cost, with the selector's regularisers, and steer it."""
     spent = ((jax.nn.sigmoid(logits) * batch.allowed) @ state.costs).mean()
-    # A saturated logit gets no gradient and never recovers, so a fading spring holds it back.
-    spring = 5e-4 * 0.01**progress * (logits**2 * batch.allowed).sum(axis=1).mean()
+    # A saturated logit gets no gradient and never recovers. So logits get an L2 penalty, which
+    # decays during training.
+    l2 = 5e-4 * 0.01**progress * (logits**2 * batch.allowed).sum(axis=1).mean()
     smooth = 0.01 * state.shrinkage * roughness(selector, progress)
     controller = state.controller.advance(jax.lax.stop_gradient(spent), progress)
-    return state.controller.penalty * spent + spring + smooth, state._replace(controller=controller)
+    return state.controller.penalty * spent + l2 + smooth, state._replace(controller=controller)
 
 
 def train_selector(

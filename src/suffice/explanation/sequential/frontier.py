@@ -86,8 +86,8 @@ class Frontier:
     def setting(self, budget: float) -> tuple[float, float, float]:
         """Return the penalty and threshold that learn most within the budget, and their cost.
 
-        Rows with equal shown values move together, so the cost still has small jumps. If the
-        budget falls just short of where one lands, it is exceeded by up to 2%.
+        Rows with equal shown values move together, so the mean cost rises in small jumps. If
+        the budget lies just below the top of a jump, it is exceeded by up to 2%.
         """
         at = self._best(budget)
         if self.costs[at] < 0.97 * budget:
@@ -142,7 +142,7 @@ def _penalties(constraints: MaskConstraints, depth: int) -> NDArray[np.float64]:
 
 
 def _needed(paths: Paths) -> NDArray[np.float64]:
-    """A reveal is made only if its own gain and all earlier ones but the first pass."""
+    """Return the threshold below which each reveal is made: the least gain so far but the first."""
     gains = paths.gains.astype(np.float64)
     gains[:, 0] = np.inf
     return np.minimum.accumulate(gains, axis=1)
@@ -163,14 +163,14 @@ def _information_by_step(
 def _sweep(
     paths: Paths, costs: NDArray[np.float64], gained: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Lower the threshold past every reveal, and add up the cost and information let in."""
+    """Return falling thresholds, with the mean cost and the information that each admits."""
     made = paths.order >= 0
     needed = _needed(paths)[made]
     order = np.argsort(-needed, kind="stable")
     needed = np.append(needed[order], -np.inf)
     ends = np.flatnonzero(needed[:-1] > needed[1:])
     spent, learned = (np.cumsum(values[made][order]) / len(made) for values in (costs, gained))
-    # Keep the first setting to reach each level of cost, so that no jump's landing is lost.
+    # Keep the first setting to reach each level of cost, so that the top of each jump is kept.
     levels = np.linspace(0, 1, _THRESHOLDS) ** 2 * spent[-1]
     ends = ends[np.searchsorted(spent[ends], levels).clip(max=len(ends) - 1)]
     below = needed[ends + 1]

@@ -1,4 +1,4 @@
-"""Two ways to find out what a reveal is worth: by trying it, or to first order."""
+"""The policy's training targets: the worth of a reveal, by roll-outs or to first order."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -89,12 +89,12 @@ class RollOutTargets(PolicyTargets):
     recent: list[Arrays] = field(default_factory=list)
 
     def steps(self) -> int:
-        """Roll-outs are dear, so only a large table, with more to learn, gets many."""
+        """Roll-outs are costly, so only a large table, with more to learn, gets many."""
         return min(max(len(self.rows) // 5, 2000), 4000)
 
     @staticmethod
     def loss(policy: Policy, batch: Any, state: None, progress: Any) -> Any:
-        """Weigh the differences within a state above their common level.
+        """Weigh errors in the differences among a state's features above errors in their mean.
 
         All of a state's features were tried on one row, so the differences are far less noisy.
         Noise also grows with the worth, and it is small worths that decide where rows stop.
@@ -123,9 +123,9 @@ class RollOutTargets(PolicyTargets):
         )
         stops = np.cumprod(paths.gains > 0, axis=1).sum(axis=1)
         masks = prefixes(start, paths.order, self.rng.integers(np.minimum(stops + 3, self.depth)))
-        astray = self.rng.random(len(rows)) < 0.3
-        sizes = (self.depth * self.rng.random(astray.sum()) ** 1.5).astype(int)
-        masks[astray] = start[astray] | masks_of_size(self.rng, allowed[astray], sizes)
+        off_path = self.rng.random(len(rows)) < 0.3
+        sizes = (self.depth * self.rng.random(off_path.sum()) ** 1.5).astype(int)
+        masks[off_path] = start[off_path] | masks_of_size(self.rng, allowed[off_path], sizes)
         return masks
 
     def _try(
@@ -135,8 +135,10 @@ class RollOutTargets(PolicyTargets):
         tried = allowed & ~masks
         if masks.shape[1] > _TRIED_FEATURES:
             gains = net_gains(policy, rows.values, masks, allowed, penalty)
-            favourites = top_features(gains, tried, _TRIED_FEATURES // 3)
-            tried = top_features(self.rng.random(masks.shape) + favourites, tried, _TRIED_FEATURES)
+            most_promising = top_features(gains, tried, _TRIED_FEATURES // 3)
+            tried = top_features(
+                self.rng.random(masks.shape) + most_promising, tried, _TRIED_FEATURES
+            )
         row, feature = np.nonzero(tried)
         values, first = rows.values[row], masks[row]
         first[np.arange(len(row)), feature] = True

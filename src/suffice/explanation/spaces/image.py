@@ -60,6 +60,16 @@ class ImageSpace(Space):
             spread.astype(np.float32),
         )
 
+    def describe(self) -> dict[str, Any]:
+        height, width, size = *self.shape[:2], self.patch_size
+        corners = ([top, left] for top in range(0, height, size) for left in range(0, width, size))
+        image = {
+            "shape": list(self.shape),
+            "patch_size": size,
+            "corners": dict(zip(self.features.names, corners, strict=True)),
+        }
+        return {"unit": "patch" if size > 1 else "pixel", "columns": {}, "image": image}
+
     def encode(self, X: Any) -> NDArray[np.float32]:
         values = as_images(X, self.shape).reshape(-1, len(self.centre)).astype(np.float32)
         values -= self.centre
@@ -83,12 +93,7 @@ class ImageSpace(Space):
             return Custom.around(rng, custom, self._pixels(), self.shape, n_out)
         if self.patch_size > 1:
             return ConvNet.random(rng, self._pixels(), self.shape, n_out)
-        return MaskedMLP.random(
-            rng,
-            self._pixels(),
-            len(self.features),
-            [384, 256, 256, n_out],
-        )
+        return MaskedMLP.random(rng, self._pixels(), len(self.features), [384, 256, 256, n_out])
 
     def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> MaskedMLP:
         count = len(self.features)
@@ -99,8 +104,8 @@ class ImageSpace(Space):
 
     def hyperparameters(self) -> Hyperparameters:
         if self.patch_size > 1:
-            return Hyperparameters(40, 1000, 5000, 64, 3e-3, 0.1)
-        return Hyperparameters(200, 1000, 7000, 512, 2.5e-3, 0.1)
+            return Hyperparameters(epochs=40, most_steps=5000, batch=64, learning_rate=3e-3)
+        return Hyperparameters(epochs=200, most_steps=7000, batch=512, learning_rate=2.5e-3)
 
     def salience(self) -> NDArray[np.float32]:
         """Pixels that hardly vary, such as a blank border, are shown less often."""

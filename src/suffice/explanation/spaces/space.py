@@ -15,14 +15,14 @@ Masks = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """How to train a predictor on one kind of input. ``epochs`` is at most ``most_steps``."""
+    """How to train a predictor on one kind of input. The bounds on steps override ``epochs``."""
 
     epochs: int
-    least_steps: int
     most_steps: int
     batch: int
     learning_rate: float
-    weight_decay: float
+    weight_decay: float = 0.1
+    least_steps: int = 1000
 
     def steps(self, n_rows: int) -> int:
         """The steps to take on this many rows."""
@@ -37,6 +37,10 @@ class Space(ABC):
     """
 
     features: Features
+
+    def describe(self) -> dict[str, Any]:
+        """Give, as plain values, the unit that is shown, a table's columns and an image's cut."""
+        return {"unit": "feature", "columns": {}, "image": None}
 
     @abstractmethod
     def encode(self, X: Any) -> NDArray[Any]:

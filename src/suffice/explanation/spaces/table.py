@@ -51,6 +51,9 @@ class TableSpace(Space):
         inputs = TableInputs(*table[:3].astype(np.int32), *table[3:].astype(np.float32))
         return cls(schema, features, centre, scale, inputs)
 
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"columns": self.schema.kinds()}
+
     def encode(self, X: Any) -> NDArray[np.float32]:
         return self.scaled(self.schema.codes(X, self.schema.usable))
 
@@ -99,7 +102,9 @@ class TableSpace(Space):
         return self.network(rng, len(self.features))
 
     def hyperparameters(self) -> Hyperparameters:
-        return Hyperparameters(80, 1000, 4000, 256, 1e-2, 0.05)
+        return Hyperparameters(
+            epochs=80, most_steps=4000, batch=256, learning_rate=1e-2, weight_decay=0.05
+        )
 
 
 def _location(column: Column, codes: NDArray[np.floating]) -> tuple[float, float]:

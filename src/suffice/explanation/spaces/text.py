@@ -44,6 +44,9 @@ class TextSpace(Space):
     def _numbers(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.vocabulary, _FIRST_WORD)}
 
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"unit": "word"}
+
     def words(self, X: Any) -> list[list[str]]:
         """Split each sentence into the words that masks refer to."""
         return [split_words(sentence) for sentence in sentences_of(X, self.column)]
@@ -76,7 +79,14 @@ class TextSpace(Space):
         return WordScorer.from_embeddings(rng, predictor_network.embeddings)
 
     def hyperparameters(self) -> Hyperparameters:
-        return Hyperparameters(30, 500, 6000, 128, 3e-3, 0.3)
+        return Hyperparameters(
+            epochs=30,
+            least_steps=500,
+            most_steps=6000,
+            batch=128,
+            learning_rate=3e-3,
+            weight_decay=0.3,
+        )
 
     def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
         """Masks may have any width that covers the words that they mark."""

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from suffice.auditing import words as audit_words
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
 from suffice.reporting.explain import words
@@ -30,10 +31,10 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
         style = {"xycoords": ax.get_yaxis_transform(), "fontsize": 10}
         style["weight"] = "normal" if place else "bold"
         canvas.note(ax, name, 0, place, (0, 12), **style)
-        canvas.note(ax, words.figure(score), 1, place, (0, 12), ha="right", **style)
-    floor = words.chance(summary)
+        canvas.note(ax, audit_words.figure(score), 1, place, (0, 12), ha="right", **style)
+    floor = audit_words.chance(summary)
     ax.set(xlim=(min(floor, ax.dataLim.x0), 1), ylim=(len(lines) - 0.6, -0.7), yticks=[])
-    ax.set_xlabel(f"{words.metric(summary)} (a guess scores {floor:g}, and the best is 1)")
+    ax.set_xlabel(f"{audit_words.metric(summary)} (a guess scores {floor:g}, and the best is 1)")
     return ax
 
 
@@ -45,7 +46,7 @@ def leak(summary: Summary, *, ax: Axes | None = None) -> Axes:
     ax.axvline(0, color=INK, lw=1)
     ax.hlines(0, low, high, color=colour, alpha=0.35, lw=9)
     ax.plot(summary["leak"], 0, "o", color=colour, ms=8)
-    canvas.note(ax, words.figure(summary["leak"]), summary["leak"], 0, (5, 13), color=colour)
+    canvas.note(ax, audit_words.figure(summary["leak"]), summary["leak"], 0, (5, 13), color=colour)
     right = np.nanmax([1.25 * high, _LEAST_NATS])
     ax.set(xlim=(np.nanmin([low, 0]) - 0.05 * right, right), ylim=(-0.7, 1.1), yticks=[])
     ax.xaxis.set_major_locator(MaxNLocator(6))

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
+from suffice.auditing import words as audit_words
 from suffice.reporting.charts import canvas, images
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN, WARM, column
 from suffice.reporting.explain import words
@@ -23,7 +24,7 @@ def budget_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw a sequential explainer's score against its budget, and mark the budget in force."""
     canvas.require(summary, "curve_source", "Give a fitted SequentialExplainer.")
     budgets, scores = column(summary["curve"], "budget"), column(summary["curve"], "score")
-    ax, plural, budget = canvas.axes(ax), words.units(summary), summary["budget"]
+    ax, plural, budget = canvas.axes(ax), audit_words.units(summary), summary["budget"]
     ax.plot(budgets, scores, "o-", color=MAIN, lw=2.2, ms=3.5, label=f"Chosen {plural}")
     if summary["curve_full_score"] is not None:
         ax.axhline(summary["curve_full_score"], color=INK, lw=1, ls="--", label=f"All {plural}")
@@ -41,7 +42,7 @@ def budget_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     else:
         ax.xaxis.set_major_locator(MaxNLocator(8, integer=bool(budgets[-1] >= 3), steps=[1, 2, 5]))
     ax.set_xlabel("Budget (the mean cost of a row)")
-    ax.set_ylabel(f"{words.metric(summary)} ({summary['curve_source']} rows)")
+    ax.set_ylabel(f"{audit_words.metric(summary)} ({summary['curve_source']} rows)")
     canvas.legend(ax)
     return ax
 

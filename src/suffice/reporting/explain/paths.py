@@ -60,7 +60,7 @@ def _node(explanation: Explanation, feature: str | None, rows: list[int]) -> Nod
     decisions = explanation.decisions[rows]
     usual = (
         decisions.mean()
-        if explanation._outcome.is_regression
+        if explanation.outcome.is_regression
         else Counter(decisions.tolist()).most_common(1)[0][0]
     )
     share = len(rows) / len(explanation)

@@ -17,7 +17,6 @@ from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
-from suffice.reporting.explain.audit import commonest_first
 from suffice.reporting.explain.paths import common_paths, in_order
 from suffice.reporting.summary import Summary, jsonable
 
@@ -28,7 +27,7 @@ _MOST_WORDS, _THUMBNAIL = 50, 96
 
 def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) -> Summary:
     """Describe the rows as a whole, and list some. X and y may be None."""
-    space = explanation._space
+    space = explanation.space
     is_text = isinstance(space, TextSpace)
     chosen = _sample(explanation, _MOST_IMAGES if isinstance(space, ImageSpace) else _MOST_ROWS)
     actual = _actual(explanation, y)
@@ -64,10 +63,15 @@ def row_labels(X: Any, space: Space, positions: NDArray[np.intp]) -> list[str]:
     return [f"Row {position + 1}" for position in positions]
 
 
+def commonest_first(shares: dict[str, float]) -> dict[str, float]:
+    """Sort shares, largest first."""
+    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+
+
 def _sample(explanation: Explanation, most: int) -> NDArray[np.intp]:
     """Draw rows at random, taking turns among the decisions so that a rare one is seen early."""
     order = np.random.default_rng(0).permutation(len(explanation))
-    if not explanation._outcome.is_regression:
+    if not explanation.outcome.is_regression:
         kinds = np.unique(explanation.decisions[order], return_inverse=True)[1]
         if explanation.differs is not None:
             kinds = 2 * kinds + explanation.differs[order]
@@ -82,7 +86,7 @@ def _sample(explanation: Explanation, most: int) -> NDArray[np.intp]:
 def _actual(explanation: Explanation, y: Any) -> list[Any]:
     if y is None:
         return [None] * len(explanation)
-    target = explanation._outcome.target
+    target = explanation.outcome.target
     classes = target.classes.tolist()
     return [
         None if np.isnan(code) else classes[int(code)] if classes else code
@@ -122,7 +126,7 @@ def _thumbnails(X: Any, space: ImageSpace) -> list[Any]:
 
 def _usage(explanation: Explanation) -> dict[str, float]:
     counts = Counter(name for names in explanation.features for name in names)
-    names = explanation._space.features.names
+    names = explanation.space.features.names
     return commonest_first({name: counts[name] / len(explanation) for name in names})
 
 
@@ -137,7 +141,7 @@ def _word_usage(explanation: Explanation) -> dict[str, float]:
 def _agreement(explanation: Explanation) -> list[Summary] | None:
     if explanation.differs is None:
         return None
-    target = explanation._outcome.target
+    target = explanation.outcome.target
     codes = target.encode(explanation.model_decisions)
     return [
         {

@@ -7,47 +7,62 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.auditing import words as audit_words
 from suffice.auditing.assessment import Assessment
-from suffice.auditing.audit import audit
+from suffice.auditing.result import AuditResult
 from suffice.data.containers import count_rows, take_rows
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
+from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.sequential.explainer import SequentialExplainer
-from suffice.reporting.explain import audit as audit_summary
 from suffice.reporting.explain import rows as explain_rows
 from suffice.reporting.explain import words
 from suffice.reporting.summary import Summary, jsonable
 from suffice.support.errors import InputError
 
-_MOST_EXPLAINED, _BRIEF_ROWS = 5000, 5
+_MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "protocol rows_source in_order agreement curve_source curve_full_score"
 )
 
 
+def of_audit(result: AuditResult) -> Summary:
+    """Write out an audit. docs/reports.md lists the keys."""
+    summary: Summary = {"kind": "audit", **jsonable(result)}
+    return summary | {
+        "usage": explain_rows.commonest_first(summary["usage"]),
+        "protocol": words.protocol(summary),
+        "finding": words.finding(summary),
+        "fixed_finding": audit_words.against_fixed(summary),
+        "leak_finding": result.verdict_in_words(),
+        "cautions": audit_words.cautions(summary),
+    }
+
+
 def of_assessment(
-    found: Assessment, X: Any = None, y: Any = None, labels: Sequence[str] | None = None
+    found: Assessment, X: Any, y: Any, labels: Sequence[str] | None = None
 ) -> Summary:
-    """Write out an assessment, with rows of the X and y that it was made from, if given."""
+    """Write out an assessment, with rows of the X and y that it was made from."""
     explainer = found.explainer
-    summary = _blank() | audit_summary.summarize(found.audit, explainer.space_, explainer)
+    summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | {"decisions": jsonable(found.decisions)}
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
-    if X is not None:
-        held_out = len(found.held_out) > 0
-        rows = found.held_out if held_out else np.arange(count_rows(X))
-        explained = _rows(explainer, X, y, rows, labels)
-        if summary["unit"] != "word":
-            del explained["usage"]
-        del explained["mean_features"]
-        summary |= explained | {"rows_source": "held-out" if held_out else "training"}
-    return _finished(summary)
+    held_out = len(found.held_out) > 0
+    explained = _rows(
+        explainer, X, y, found.held_out if held_out else np.arange(count_rows(X)), labels
+    )
+    if summary["unit"] != "word":
+        del explained["usage"]
+    del explained["mean_features"]
+    return _finished(summary | explained | {"rows_source": "held-out" if held_out else "training"})
 
 
-def of_explainer(explainer: Explainer, X: Any = None, y: Any = None, groups: Any = None) -> Summary:
-    """Write out an explainer with its validation figures, or audit it on new rows X and y."""
+def of_explainer(
+    explainer: Explainer, X: Any = None, y: Any = None, audited: AuditResult | None = None
+) -> Summary:
+    """Write out an explainer with its validation figures, or with its audit on X and y."""
     check_is_fitted(explainer)
     if X is None and not isinstance(explainer, SequentialExplainer):
         raise InputError(
@@ -55,14 +70,13 @@ def of_explainer(explainer: Explainer, X: Any = None, y: Any = None, groups: Any
         )
     about = "labels" if explainer.model is None else "model"
     summary = _blank() | _target(explainer.outcome_.target, about) | _settings(explainer)
-    summary |= audit_summary.describe_features(explainer.space_)
+    summary |= explainer.space_.describe()
     if isinstance(explainer, SequentialExplainer):
         summary |= _curve(explainer.curve_, explainer.full_score_, "validation")
         if X is None:
             summary |= _at_budget(summary)
-    if X is not None and y is not None:
-        result = audit(X, y, explainer, groups=groups, random_state=explainer.random_state)
-        summary |= audit_summary.summarize(result, explainer.space_, explainer)
+    if audited is not None:
+        summary |= of_audit(audited)
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
         if summary["decisions"]:
             summary["decisions"] = jsonable(explainer.decision_report(X, y))
@@ -76,18 +90,12 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
     """Write out the rows of an explanation. X and y are those that it explains, if given."""
     _check_lengths(len(explanation), X=X, y=y)
     about = "labels" if explanation.model_decisions is None else "model"
-    summary = _blank() | _target(explanation._outcome.target, about)
-    space = explanation._space
+    summary = _blank() | _target(explanation.outcome.target, about)
+    space = explanation.space
     labels = explain_rows.row_labels(X, space, np.arange(len(explanation)))
-    summary |= audit_summary.describe_features(space)
+    summary |= space.describe()
     summary |= explain_rows.describe(explanation, X, y, labels)
     return _finished(summary | {"rows": len(explanation), "rows_source": "given"})
-
-
-def brief(summary: Summary) -> Summary:
-    """Keep a few rows and no pixels, for the terminal and JSON."""
-    examples = [{**row, "pixels": None} for row in summary["examples"][:_BRIEF_ROWS]]
-    return summary | {"examples": examples}
 
 
 def _blank() -> Summary:
@@ -117,7 +125,7 @@ def _settings(explainer: Explainer) -> Summary:
             "method": "sequential" if sequential else type(explainer).__name__.lower(),
             "budget": explainer.budget_,
             "budget_rule": None if explainer.budget_ is None else rule,
-            "penalty": getattr(explainer, "penalty", None),
+            "penalty": explainer.penalty if isinstance(explainer, OnePassExplainer) else None,
         }
     )
 

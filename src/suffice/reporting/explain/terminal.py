@@ -1,5 +1,6 @@
 """Print the summary of an explanation, or of an audit."""
 
+from suffice.auditing import words as audit_words
 from suffice.explanation.explanation import value_in_words
 from suffice.reporting.console import say, table
 from suffice.reporting.explain import words
@@ -38,10 +39,10 @@ def _scores(summary: Summary) -> None:
         say(caution, style="yellow")
     say()
     rows = [
-        [name, words.figure(score), words.span(interval)]
+        [name, audit_words.figure(score), words.span(interval)]
         for name, score, interval in words.comparisons(summary)
     ]
-    table(["Held out", words.metric(summary), "Interval"], rows, "lrr")
+    table(["Held out", audit_words.metric(summary), "Interval"], rows, "lrr")
     say()
     say(summary["fixed_finding"])
 
@@ -59,14 +60,18 @@ def _curve(summary: Summary) -> None:
         [
             f"{point['budget']:g}",
             f"{point['mean_features']:.1f}",
-            words.figure(point["score"]),
+            audit_words.figure(point["score"]),
             "<" * (point["budget"] == summary["budget"]),
         ]
         for point in summary["curve"]
     ]
     if rows:
         say()
-        table(["Budget", words.units(summary).capitalize(), words.metric(summary), ""], rows, "rrr")
+        table(
+            ["Budget", audit_words.units(summary).capitalize(), audit_words.metric(summary), ""],
+            rows,
+            "rrr",
+        )
 
 
 def _usage(summary: Summary) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from suffice.auditing.words import figure, mean_shown, score, subject, units
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
-from suffice.support.errors import counted
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
 _ENDINGS = {
@@ -17,15 +17,6 @@ STOPS = {
     "max_features": "It stopped at the most features allowed.",
     "exhausted": "It stopped because no feature was left.",
 }
-BY_CONSTRUCTION = (
-    "This method cannot leak by construction, since each choice looks only at values that are "
-    "already shown."
-)
-
-
-def figure(value: float | None) -> str:
-    """Write a score or a leak."""
-    return "n/a" if value is None else f"{round(value, 3) + 0.0:.3f}"
 
 
 def estimate(value: Any) -> str:
@@ -40,31 +31,6 @@ def span(interval: list[float | None] | None) -> str:
     return " to ".join(map(figure, interval)) if interval and None not in interval else "n/a"
 
 
-def units(summary: Summary) -> str:
-    """Name the features in the plural."""
-    return "patches" if summary["unit"] == "patch" else f"{summary['unit']}s"
-
-
-def metric(summary: Summary) -> str:
-    """Name the score as people write it."""
-    return "AUROC" if summary["metric"] == "auroc" else "R²"
-
-
-def chance(summary: Summary) -> float:
-    """Return the score of a guess."""
-    return 0.5 if summary["metric"] == "auroc" else 0.0
-
-
-def subject(summary: Summary) -> str:
-    """Name what is predicted."""
-    if summary["about"] == "model":
-        return "the model's outputs"
-    if summary["target"] in ("class", "label", "target"):
-        return f"the {summary['target']}"
-    nameless = summary["target"] == "y" or summary["target"].startswith("column_")
-    return "the target" if nameless else summary["target"]
-
-
 def task(summary: Summary) -> str:
     """State the task, and the class that chances refer to."""
     of = "a model's outputs" if summary["about"] == "model" else repr(summary["target"])
@@ -72,12 +38,6 @@ def task(summary: Summary) -> str:
     if summary["positive"] is not None:
         text += f"; the positive class is {str(summary['positive'])!r}"
     return f"{text}."
-
-
-def mean_shown(summary: Summary) -> str:
-    """Write "4.0 features a row"."""
-    row = {"word": "a sentence", "feature": "a row"}.get(summary["unit"], "an image")
-    return f"{summary['mean_features']:.1f} {units(summary)} {row}"
 
 
 def overall_agreement(summary: Summary) -> float:
@@ -95,11 +55,7 @@ def finding(summary: Summary) -> str:
         return f"{mean_shown(summary)} give the model's own decision for {share} of these rows."
     if summary["score"] is None:
         return f"{mean_shown(summary)} were chosen to predict {subject(summary)}."
-    return (
-        f"{mean_shown(summary)} predict {subject(summary)} with {metric(summary)} "
-        f"{figure(summary['score'])}, against {figure(summary['full_score'])} for all "
-        f"{units(summary)}{_ENDINGS.get(summary['verdict'], '') if ending else ''}."
-    )
+    return f"{score(summary)}{_ENDINGS.get(summary['verdict'], '') if ending else ''}."
 
 
 def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | None] | None]]:
@@ -115,33 +71,6 @@ def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | 
         (name, summary[key], summary[f"{key.split('_')[0]}_interval"])
         for key, name in names.items()
     ]
-
-
-def against_fixed(summary: Summary) -> str:
-    """Say whether choosing row by row is worth it."""
-    low, high = (end or 0.0 for end in summary["advantage_interval"])
-    relation = "better than" if low > 0 else "worse than" if high < 0 else "no better than"
-    names = summary["fixed_features"]
-    same = f"the same {len(names):,} {summary['unit'] if len(names) == 1 else units(summary)}"
-    if summary["unit"] == "word":
-        same = f"the same {counted(len(names), 'word position')}"
-    elif summary["unit"] == "feature" and 0 < len(names) <= 8:
-        same += f" ({', '.join(names)})"
-    return f"Choosing row by row is {relation} showing every row {same}."
-
-
-def cautions(summary: Summary) -> list[str]:
-    """List what a reader should know before relying on the scores."""
-    low, floor = summary["full_interval"][0], chance(summary)
-    if low is None or low <= floor:
-        return [f"Even all {units(summary)} do no better than chance: there is little to explain."]
-    if (summary["score_interval"][0] or floor) <= floor:
-        return [f"The chosen {units(summary)} do no better than chance."]
-    if None not in (summary["score"], summary["random_score"]) and (
-        summary["score"] <= summary["random_score"]
-    ):
-        return [f"The chosen {units(summary)} do no better than as many random ones."]
-    return []
 
 
 def protocol(summary: Summary) -> str:

@@ -1,0 +1,115 @@
+"""An audit's figures in sentences, for Python, the terminal and the page alike."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from suffice.support.errors import counted
+
+Figures = Mapping[str, Any]
+"""The fields of an ``AuditResult``, or a summary that has the same keys."""
+
+
+def figure(value: float | None) -> str:
+    """Write a score or a leak."""
+    return "n/a" if value is None or math.isnan(value) else f"{round(value, 3) + 0.0:.3f}"
+
+
+def units(figures: Figures) -> str:
+    """Name the features in the plural."""
+    return "patches" if figures["unit"] == "patch" else f"{figures['unit']}s"
+
+
+def metric(figures: Figures) -> str:
+    """Name the score as people write it."""
+    return "AUROC" if figures["metric"] == "auroc" else "R²"
+
+
+def chance(figures: Figures) -> float:
+    """Return the score of a guess."""
+    return 0.5 if figures["metric"] == "auroc" else 0.0
+
+
+def subject(figures: Figures) -> str:
+    """Name what is predicted."""
+    if figures["about"] == "model":
+        return "the model's outputs"
+    if figures["target"] in ("class", "label", "target"):
+        return f"the {figures['target']}"
+    nameless = figures["target"] == "y" or figures["target"].startswith("column_")
+    return "the target" if nameless else figures["target"]
+
+
+def mean_shown(figures: Figures) -> str:
+    """Write "4.0 features a row"."""
+    row = {"word": "a sentence", "feature": "a row"}.get(figures["unit"], "an image")
+    return f"{figures['mean_features']:.1f} {units(figures)} {row}"
+
+
+def score(figures: Figures) -> str:
+    """State the score beside that of all features, with no full stop."""
+    return (
+        f"{mean_shown(figures)} predict {subject(figures)} with {metric(figures)} "
+        f"{figure(figures['score'])}, against {figure(figures['full_score'])} for all "
+        f"{units(figures)}"
+    )
+
+
+def against_fixed(figures: Figures) -> str:
+    """Say whether choosing row by row is worth it."""
+    low, high = (end or 0.0 for end in figures["advantage_interval"])
+    relation = "better than" if low > 0 else "worse than" if high < 0 else "no better than"
+    names = figures["fixed_features"]
+    same = f"the same {len(names):,} {figures['unit'] if len(names) == 1 else units(figures)}"
+    if figures["unit"] == "word":
+        same = f"the same {counted(len(names), 'word position')}"
+    elif figures["unit"] == "feature" and 0 < len(names) <= 8:
+        same += f" ({', '.join(names)})"
+    return f"Choosing row by row is {relation} showing every row {same}."
+
+
+def cautions(figures: Figures) -> list[str]:
+    """List what a reader should know before relying on the scores."""
+    low, floor = figures["full_interval"][0], chance(figures)
+    if low is None or not low > floor:
+        return [f"Even all {units(figures)} do no better than chance: there is little to explain."]
+    if (figures["score_interval"][0] or floor) <= floor:
+        return [f"The chosen {units(figures)} do no better than chance."]
+    if None not in (figures["score"], figures["random_score"]) and (
+        figures["score"] <= figures["random_score"]
+    ):
+        return [f"The chosen {units(figures)} do no better than as many random ones."]
+    return []
+
+
+def leak(figures: Figures) -> str:
+    """Say what the leak means."""
+    low, high = figures["leak_interval"]
+    size = f"{figure(figures['leak'])} nats, 95% interval {figure(low)} to {figure(high)}"
+    target = "the labels" if figures["about"] == "labels" else "the model's outputs"
+    if figures["verdict"] == "none_detected" and round(low, 3) > 0:
+        return (
+            f"No leak detected: what the choice of features adds about {target} is too "
+            f"small to tell from the meter's own error ({size})."
+        )
+    if figures["verdict"] == "none_detected":
+        return (
+            f"No leak detected: the choice of features adds nothing measurable about "
+            f"{target} to their values ({size})."
+        )
+    if figures["verdict"] == "leak":
+        text = (
+            f"Leak: the choice of features gives away {target}, beyond what their "
+            f"values say ({size}). A reader of the values alone misses part of the grounds."
+        )
+    else:
+        text = (
+            f"Inconclusive: {figures['scored_rows']:,} held-out rows are too few to tell whether "
+            f"the choice of features gives away {target} ({size})."
+        )
+    if figures["cannot_leak"]:
+        text += (
+            " This method cannot leak by construction, since each choice looks only at values "
+            "that are already shown."
+        )
+    return text

@@ -1,0 +1,140 @@
+"""Turn masks or attributions, in any form, into rows x features masks."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.column import as_labels, spelling
+from suffice.data.containers import count_rows, is_frame
+from suffice.data.features import Features
+from suffice.data.table import Table, default_names
+from suffice.explanation.evaluator.random_masks import top_features
+from suffice.explanation.explanation import LISTED, SEPARATOR
+from suffice.explanation.given_masks.columns import owners_of_columns
+from suffice.explanation.given_masks.rows import matching_rows, set_aside_names, shared_identifier
+from suffice.explanation.spaces.space import Masks, Space, sum_by_owner
+from suffice.explanation.spaces.table import TableSpace
+from suffice.io.format import FileFormat
+from suffice.support.checks import check_count
+from suffice.support.errors import InputError, listing, notify
+
+_TRUTHS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
+
+
+def open_masks(given: Any) -> Any:
+    """Read a file of masks: as an array if its rows have several axes, and else as a frame.
+
+    Anything but a path passes through.
+    """
+    if not isinstance(given, str | os.PathLike):
+        return given
+    from suffice.io.read import open_table
+
+    source = open_table(Path(given), FileFormat())
+    if LISTED in source.names:
+        source.declare(source.names)  # Its values are numbers in some rows and words in others.
+    frame, shape = source.read(), source.shape
+    return frame.drop(source.labels).to_numpy().reshape(-1, *shape) if len(shape) > 1 else frame
+
+
+def read_masks(
+    given: Any, X: Any, space: Space, top_k: int | None = None, id_column: str | None = None
+) -> Masks:
+    """Return rows x features masks from masks, or from the ``top_k`` attributions by size.
+
+    ``given`` is an array, a frame, a file, or an object with ``values`` and ``feature_names``
+    such as a ``shap.Explanation``. Attributions of one feature's parts are summed first, and
+    a feature whose attribution is exactly zero is never shown.
+    """
+    if top_k is not None:
+        check_count("top_k", top_k, most=len(space.features))
+    given, names = open_masks(given), None
+    if is_frame(given):
+        numbers, names = _from_frame(given, X, space, id_column)
+    elif hasattr(given, "values") and hasattr(given, "feature_names"):
+        numbers, names = _as_numbers(given.values), given.feature_names
+    else:
+        numbers = _as_numbers(given)
+    if numbers.ndim < 2 or len(numbers) != count_rows(X):
+        raise InputError(
+            f"The masks have shape {numbers.shape}, but the data has {count_rows(X):,} rows. "
+            "Give one row of masks for each."
+        )
+    _check_numbers(numbers, top_k)
+    if isinstance(space, TableSpace):
+        if numbers.ndim > (2 if top_k is None else 3):
+            raise InputError(f"The masks have shape {numbers.shape}. Give rows x columns.")
+        owners = owners_of_columns(numbers.shape[1], names, X, space)
+        if (numbers[:, owners < 0] != 0).any():
+            notify("The masks mark columns that are set aside. Those marks were dropped.")
+        numbers = sum_by_owner(numbers, owners, len(space.features))
+        # With one attribution for each class, a feature's size is the sum of their sizes.
+        sizes = abs(numbers).reshape(*numbers.shape[:2], -1).sum(axis=2)
+    else:
+        sizes = abs(space.pool(numbers, X))
+    return sizes > 0 if top_k is None else top_features(sizes, sizes > 0, top_k)
+
+
+def _as_numbers(given: Any) -> NDArray[Any]:
+    try:
+        numbers = np.asarray(given.toarray() if hasattr(given, "toarray") else given)
+        return numbers if numbers.dtype.kind in "bf" else numbers.astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError("The masks are not a rectangular array of numbers or booleans.") from None
+
+
+def _check_numbers(numbers: NDArray[Any], top_k: int | None) -> None:
+    if not (finite := np.isfinite(numbers).reshape(len(numbers), -1).all(axis=1)).all():
+        raise InputError(
+            f"Row {int(np.argmin(finite)) + 1:,} of the masks has a missing or infinite value."
+        )
+    if top_k is None and (other := (numbers != 0) & (numbers != 1)).any():
+        raise InputError(
+            f"Masks hold only 0 and 1, but these hold {numbers[other][0]:g}. If they are "
+            "attributions, say how many features to keep, with --top-k (top_k=)."
+        )
+
+
+def _from_frame(
+    given: Any, X: Any, space: Space, id_column: str | None
+) -> tuple[NDArray[Any], list[str] | None]:
+    table = Table(given)
+    identifier = id_column or shared_identifier(given, X, space)
+    rows = matching_rows(given, X, identifier)
+    if LISTED in table.names and LISTED not in space.features.column_names:
+        return _from_lists(table, space.features)[rows], list(space.features.names)
+    set_aside = set_aside_names(space)
+    wanted = [
+        j for j, name in enumerate(table.names) if name != identifier and name not in set_aside
+    ]
+    if not wanted:
+        raise InputError("The masks have no column besides identifiers.")
+    numbers = np.column_stack([_column_numbers(table, j) for j in wanted])[rows]
+    nameless = not table.named or table.names == default_names(len(table.names))
+    if nameless and len(wanted) == len(table.names):
+        return numbers, None
+    return numbers, [table.names[j] for j in wanted]
+
+
+def _column_numbers(table: Table, position: int) -> NDArray[np.float64]:
+    raw = table.column(position)
+    if isinstance(raw, np.ndarray):
+        return raw
+    labels = as_labels(raw)
+    if words := [value for value in labels.values if spelling(value) not in _TRUTHS]:
+        raise InputError(
+            f"Column {table.names[position]!r} of the masks holds {listing(words, 2)}. If it "
+            "identifies the rows, name it with --id (id_column=)."
+        )
+    return np.array([*(_TRUTHS[spelling(value)] for value in labels.values), np.nan])[labels.index]
+
+
+def _from_lists(table: Table, features: Features) -> Masks:
+    labels = as_labels(table.column(table.names.index(LISTED)))
+    masks = np.zeros((len(labels.values) + 1, len(features)), dtype=bool)
+    for mask, text in zip(masks, labels.values, strict=False):
+        mask[features.find([name for name in str(text).split(SEPARATOR) if name])] = True
+    return masks[labels.index]
