@@ -46,9 +46,7 @@ def predict_by_subset(
         drawn = [MLP.random(rng, [width, 32, 32, 1]) for _ in some]
         networks = jax.tree.map(lambda *leaves: np.stack(leaves), *drawn)
         schedule = Schedule(20, STEPS, 0.02, final_rate=0.02, weight_decay=0.02)
-        trained = train(
-            networks, Batches(_loss, draw), schedule, jax.random.key(0), state=(None, masks)
-        )
+        trained = train(networks, Batches(_loss, draw), schedule, carried=masks)
         for subset, row in zip(some, np.asarray(_logits(trained.model, masks, X_new)), strict=True):
             logits = np.where(subsets == subset, row, logits)
     return logits

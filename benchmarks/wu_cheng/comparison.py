@@ -10,6 +10,7 @@ from benchmarks.common import print_table, timed
 from benchmarks.wu_cheng import methods
 from benchmarks.wu_cheng.methods import DEFAULT, GREEDY, METHODS, NOT_RUN, PAPER, RANDOM, Runs, show
 from benchmarks.wu_cheng.protocol import SETTINGS, WIDE, load
+from suffice.neural.batches import Batches
 from suffice.neural.training import Schedule, train
 from suffice.selection.autoencoder.network import GramLoss, paper_start
 
@@ -107,10 +108,10 @@ def _gram_step(runs: Runs, n_rows: int) -> dict[str, float]:
     rng = np.random.default_rng(0)
     rows = rng.choice(load(runs.folder, "isolet").train.astype(np.float32), n_rows)
     covariance = np.cov(rows.T, bias=True, dtype=np.float32)
-    loss = GramLoss(rows.mean(axis=0), covariance, np.float32(1 / 128))
-    start, key = paper_start(np.arange(rows.shape[1]), 50, False, rng), jax.random.key(0)
-    train(start, loss, Schedule(1, 1, 1e-3), key)
-    _, seconds = timed(lambda: train(start, loss, Schedule(1, 1000, 1e-3), key), time.process_time)
+    loss = Batches(GramLoss(rows.mean(axis=0), covariance, np.float32(1 / 128)))
+    start = paper_start(np.arange(rows.shape[1]), 50, False, rng)
+    train(start, loss, Schedule(1, 1, 1e-3))
+    _, seconds = timed(lambda: train(start, loss, Schedule(1, 1000, 1e-3)), time.process_time)
     return {"ms": seconds}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from suffice import TrainingError
-from suffice.neural.batches import Batches
+from suffice.neural.batches import Batches, shuffled_rows
 from suffice.neural.convolution import _windows
 from suffice.neural.layers import Dense
 from suffice.neural.training import Constant, Schedule, train
@@ -28,7 +28,7 @@ def fit(schedule, validate=None, targets=Y):
         squared_error, lambda *_: (np.tile(X, (50, 1, 1)), np.tile(targets, (50, 1, 1))), validate
     )
     start = Dense.random(np.random.default_rng(1), 3, 1), Offset(np.ones(1, np.float32))
-    return train(start, objective, schedule, jax.random.key(0))
+    return train(start, objective, schedule)
 
 
 def test_it_reaches_least_squares_and_leaves_constants_alone():
@@ -53,6 +53,15 @@ def test_it_stops_early_and_returns_the_best_round():
 def test_divergence_is_reported():
     with pytest.raises(TrainingError, match="diverged"):
         fit(Schedule(3, 50, 0.05), targets=Y * np.float32(1e30))
+
+
+def test_each_epoch_shows_each_row_once():
+    objective = shuffled_rows(None, np.zeros((10, 2)), batch_size=4, steps=6, rng=RNG)
+    positions, seeds = objective.draw(None, 0)
+    first, second = positions.reshape(2, -1)
+    assert sorted(first) == sorted(second) == [-1, -1, *range(10)]
+    assert first.tolist() != second.tolist()
+    assert len(set(seeds)) == 6
 
 
 @pytest.mark.parametrize("side", [5, 6])

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from suffice.neural.batches import Batches, shuffled_rows
 from suffice.neural.layers import Dense
-from suffice.neural.training import Clock
 from suffice.selection.autoencoder.network import (
     GramLoss,
     Network,
-    RowLoss,
     code_width,
     paper_start,
+    row_loss,
 )
 
 FULL_WEIGHT, K = 0.3, 2
@@ -55,17 +55,16 @@ def test_loss_and_gradient_match_the_formula(solver, owner, squared):
     parameters = [rng.normal(size=shape) for shape in shapes]
     w, *layers = (array.astype(np.float32) for array in parameters)
     network = Network(w, Dense(*layers[:2]), Dense(*layers[2:]), None, owner, K, squared)
-    weight, key = np.float32(FULL_WEIGHT), jax.random.key(0)
     if solver == "gram":
-        objective = GramLoss(X.mean(axis=0), np.cov(X.T, bias=True), weight)
-    else:
-        objective = RowLoss(X, batch_size=12, steps=1, full_weight=weight)  # Three are padding.
-    state = objective.refresh(network, None, key, 0)
+        objective = Batches(GramLoss(X.mean(axis=0), np.cov(X.T, bias=True), FULL_WEIGHT))
+    else:  # A batch of twelve has three rows of padding.
+        objective = shuffled_rows(eqx.Partial(row_loss, full_weight=FULL_WEIGHT), X, 12, 1, rng)
+    batch = jax.tree.map(lambda steps: steps[0], objective.draw(network, 0))
 
-    def loss(network, objective, state):
-        return objective.loss(network, state, key, Clock(0, 0))[0]
+    def loss(network, batch_loss):
+        return batch_loss(network, batch, None, 0)[0]
 
-    value, gradient = eqx.filter_jit(eqx.filter_value_and_grad(loss))(network, objective, state)
+    value, gradient = eqx.filter_jit(eqx.filter_value_and_grad(loss))(network, objective.batch_loss)
     expected = central_differences(lambda: formula(X, parameters, owner, squared), parameters)
     assert value == pytest.approx(formula(X, parameters, owner, squared), rel=1e-5)
     for found, wanted in zip(jax.tree.leaves(gradient), expected, strict=True):
@@ -77,10 +76,3 @@ def test_tied_weights_keep_exactly_the_k_that_the_ranking_names():
     assert len(np.unique(network.weight)) < 20
     inputs, _ = eqx.filter_jit(Network.kept_encoder)(network)
     assert inputs.tolist() == network.ranking()[:7].tolist()
-
-
-def test_each_epoch_shows_each_row_once():
-    objective = RowLoss(np.zeros((10, 2)), batch_size=4, steps=6, full_weight=0)
-    first, second = objective.refresh(None, None, jax.random.key(0), 0).reshape(2, -1)
-    assert sorted(first) == sorted(second) == [-1, -1, *range(10)]
-    assert first.tolist() != second.tolist()

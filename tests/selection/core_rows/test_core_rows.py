@@ -9,10 +9,10 @@ from sklearn.datasets import load_digits
 from sklearn.utils import estimator_checks
 
 from suffice import CoreRows, InputError, Notice
-from suffice.neural.training import Clock
+from suffice.neural.batches import RowBatch
 from suffice.selection.autoencoder.network import paper_start
 from suffice.selection.core_rows.evaluation import evaluate_rows
-from suffice.selection.core_rows.network import CoreLoss
+from suffice.selection.core_rows.network import core_loss
 
 
 @pytest.fixture
@@ -40,8 +40,7 @@ def test_the_core_loss_matches_the_formula():
     network.weight[:] = v = np.array([0.1, 0.9, 0.3, 0.0, 0.7, 0.2])
     C = network.encoder.weight @ network.decoder.weight
     kept, full = (np.mean((A - A @ np.diag(w) @ C) ** 2) for w in (v * (v > 0.5), v))
-    loss, state = CoreLoss(A, 5, 1, 0.5), np.arange(5)[None]
-    found, _ = eqx.filter_jit(CoreLoss.loss)(loss, network, state, None, Clock(0, 0))
+    found = eqx.filter_jit(core_loss)(network, RowBatch(A, np.full(5, 0.2), None, 0))
     assert found == pytest.approx(2 * kept + full + 0.01 * v.sum(), rel=1e-5)
 
 

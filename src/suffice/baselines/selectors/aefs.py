@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,9 +11,8 @@ from numpy.typing import NDArray
 
 from suffice.baselines.selectors.networks import fit_network
 from suffice.baselines.selectors.ranking import Scorer, TunedSelector
+from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP
-from suffice.neural.training import Clock
-from suffice.selection.autoencoder.batches import RowObjective, weighted_mse
 
 _WEIGHT_DECAY = 1e-3
 
@@ -60,21 +60,17 @@ class AEFS(TunedSelector):
         start = MLP.random(rng, [rows.shape[1], k, rows.shape[1]])
 
         def scores(penalty: float) -> NDArray[Any]:
-            model = fit_network(start, _Loss, rows, rng, self, penalty=np.float32(penalty))
+            loss = eqx.Partial(_loss, penalty=np.asarray(penalty, np.float32))
+            model = fit_network(start, loss, rows, rng, self)
             return np.linalg.norm(model.layers[0].weight, axis=1)
 
         return scores
 
 
-class _Loss(RowObjective):
-    penalty: Any
-
-    def batch_loss(
-        self, model: MLP, batch: jax.Array, weights: jax.Array, key: jax.Array, clock: Clock
-    ) -> jax.Array:
-        error = batch.shape[1] * weighted_mse(model(batch, jax.nn.sigmoid), batch, weights)
-        squares = [layer.weight**2 for layer in model.layers]
-        # The small constant gives the norm a gradient at zero.
-        row_norms = jnp.sqrt(squares[0].sum(axis=1) + 1e-12)
-        decay = _WEIGHT_DECAY * (squares[0].sum() + squares[1].sum())
-        return (error + decay) / 2 + self.penalty * row_norms.sum()
+def _loss(model: MLP, batch: RowBatch, penalty: jax.Array) -> jax.Array:
+    error = batch.rows.shape[1] * batch.error(model(batch.rows, jax.nn.sigmoid))
+    squares = [layer.weight**2 for layer in model.layers]
+    # The small constant gives the norm a gradient at zero.
+    row_norms = jnp.sqrt(squares[0].sum(axis=1) + 1e-12)
+    decay = _WEIGHT_DECAY * (squares[0].sum() + squares[1].sum())
+    return (error + decay) / 2 + penalty * row_norms.sum()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,9 +11,8 @@ from numpy.typing import NDArray
 
 from suffice.baselines.selectors.networks import fit_network
 from suffice.baselines.selectors.ranking import RankingSelector
+from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP
-from suffice.neural.training import Clock
-from suffice.selection.autoencoder.batches import RowObjective, weighted_mse
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -53,17 +53,11 @@ class AgnoSS(RankingSelector):
         width = rows.shape[1]
         start = (np.ones(width, np.float32), MLP.random(rng, [width, k, width]))
         rows = rows / 2  # So that the output's tanh reaches two standard deviations.
-        gates, _ = fit_network(start, _Loss, rows, rng, self, penalty=np.float32(self.penalty))
-        return np.abs(gates)
+        loss = eqx.Partial(_loss, penalty=np.asarray(self.penalty, np.float32))
+        return np.abs(fit_network(start, loss, rows, rng, self)[0])
 
 
-class _Loss(RowObjective):
-    penalty: Any
-
-    def batch_loss(
-        self, model: Any, batch: jax.Array, weights: jax.Array, key: jax.Array, clock: Clock
-    ) -> jax.Array:
-        gates, layers = model
-        rebuilt = jnp.tanh(layers(batch * gates, jnp.tanh))
-        error = batch.shape[1] * weighted_mse(rebuilt, batch, weights)
-        return error + self.penalty * jnp.abs(gates).sum()
+def _loss(model: Any, batch: RowBatch, penalty: jax.Array) -> jax.Array:
+    gates, layers = model
+    rebuilt = jnp.tanh(layers(batch.rows * gates, jnp.tanh))
+    return len(gates) * batch.error(rebuilt) + penalty * jnp.abs(gates).sum()

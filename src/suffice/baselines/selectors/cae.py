@@ -12,9 +12,8 @@ from scipy.special import softmax
 
 from suffice.baselines.selectors.networks import fit_network
 from suffice.baselines.selectors.ranking import RankingSelector
+from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP, Dense
-from suffice.neural.training import Clock
-from suffice.selection.autoencoder.batches import RowObjective, weighted_mse
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 10.0, 0.1
 
@@ -60,7 +59,7 @@ class CAE(RankingSelector):
         width = rows.shape[1]
         hidden = [max(3 * k // 2, 16)] if self.decoder == "mlp" else []
         start = (Dense.random(rng, k, width).weight, MLP.random(rng, [k, *hidden, width]))
-        return distinct_choices(fit_network(start, _Loss, rows, rng, self)[0])
+        return distinct_choices(fit_network(start, _loss, rows, rng, self)[0])
 
 
 def distinct_choices(logits: NDArray[Any]) -> NDArray[Any]:
@@ -72,13 +71,9 @@ def distinct_choices(logits: NDArray[Any]) -> NDArray[Any]:
     return scores
 
 
-class _Loss(RowObjective):
-    def batch_loss(
-        self, model: Any, batch: jax.Array, weights: jax.Array, key: jax.Array, clock: Clock
-    ) -> jax.Array:
-        logits, decoder = model
-        cooling = (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** clock.progress
-        noisy = logits + jax.random.gumbel(key, logits.shape, logits.dtype)
-        chosen = batch @ jax.nn.softmax(noisy / (_FIRST_TEMPERATURE * cooling), axis=1).T
-        rebuilt = decoder(chosen, lambda x: jnp.maximum(x, 0.2 * x))
-        return batch.shape[1] * weighted_mse(rebuilt, batch, weights)
+def _loss(model: Any, batch: RowBatch) -> jax.Array:
+    logits, decoder = model
+    cooling = (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** batch.progress
+    noisy = logits + jax.random.gumbel(batch.key, logits.shape, logits.dtype)
+    chosen = batch.rows @ jax.nn.softmax(noisy / (_FIRST_TEMPERATURE * cooling), axis=1).T
+    return logits.shape[1] * batch.error(decoder(chosen, lambda x: jnp.maximum(x, 0.2 * x)))

@@ -74,8 +74,7 @@ class TrainingSetup:
             averaging=0.995,
             patience=max(6, rounds // 4) if len(self.train) < _MANY_ROWS else None,
         )
-        state = (None, self.shrinkage)
-        return train(model, objective, schedule, jax.random.key(0), state=state, label=label).model
+        return train(model, objective, schedule, carried=self.shrinkage, label=label).model
 
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""

@@ -149,12 +149,6 @@ def train_selector(
         final_rate=0.1,
         averaging=0.99,
     )
-    trained = train(
-        networks,
-        Batches(loss, draw),
-        schedule,
-        jax.random.key(0),
-        state=(None, state),
-        label="Learning what to select",
-    )
-    return trained.model, float(trained.state[1].controller.penalty)
+    label = "Learning what to select"
+    trained = train(networks, Batches(loss, draw), schedule, carried=state, label=label)
+    return trained.model, float(trained.carried.controller.penalty)

@@ -1,6 +1,5 @@
 """Teach the sequential policy what each reveal is worth, against a frozen predictor."""
 
-import jax
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
@@ -49,4 +48,4 @@ def fit_policy(
         epsilon=1e-11,
     )
     objective, label = Batches(kind.loss, targets.draw), "Learning what to reveal"
-    return train(Policy(network, prices), objective, schedule, jax.random.key(0), label=label).model
+    return train(Policy(network, prices), objective, schedule, label=label).model

@@ -3,7 +3,6 @@
 The derivations are in docs/math/autoencoder.md.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
@@ -12,9 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP, Dense
-from suffice.neural.training import Clock, Objective
-from suffice.selection.autoencoder.batches import RowObjective, weighted_mse
 
 PAPER_INTERVAL = (0.999999, 0.9999999)
 
@@ -83,39 +81,25 @@ def paper_start(
     return Network(weight, encoder, decoder, None, owner.astype(np.int32), k, squared)
 
 
-class RowLoss(RowObjective):
-    """The paper's loss on minibatches. With ``validation`` rows, training can stop early."""
-
-    full_weight: Any
-    validation: Any = None
-
-    def batch_loss(
-        self, model: Network, batch: jax.Array, weights: jax.Array, key: jax.Array, clock: Clock
-    ) -> jax.Array:
-        kept = weighted_mse(model.rebuild(batch), batch, weights)
-        full = weighted_mse(model.decode(batch @ model.full_encoder()), batch, weights)
-        return kept + self.full_weight * full
-
-    def in_loop(self) -> RowObjective:
-        return RowObjective.in_loop(replace(self, validation=None))
-
-    def validation_loss(self, model: Network, state: Any) -> float | None:
-        return None if self.validation is None else float(rebuild_error(model, self.validation))
+def row_loss(model: Network, batch: RowBatch, full_weight: Any) -> jax.Array:
+    """The paper's loss on a minibatch: the error of the k best features, and that of all."""
+    full = model.decode(batch.rows @ model.full_encoder())
+    return batch.error(model.rebuild(batch.rows)) + full_weight * batch.error(full)
 
 
-class GramLoss(Objective):
+class GramLoss(eqx.Module):
     """The same loss over all rows, for a linear decoder, from their mean and covariance."""
 
     mean: Any
     covariance: Any
     full_weight: Any
 
-    def loss(self, model: Network, state: Any, key: jax.Array, clock: Clock) -> tuple[Any, Any]:
+    def __call__(self, model: Network, batch: Any, carried: Any, progress: Any) -> tuple[Any, Any]:
         inputs, kept = model.kept_encoder()
         full = model.full_encoder()
         kept_error = self._error(model, kept, inputs, kept.T @ self.covariance[inputs])
         full_error = self._error(model, full, slice(None), full.T @ self.covariance)
-        return kept_error + self.full_weight * full_error, state
+        return kept_error + self.full_weight * full_error, carried
 
     def _error(self, model: Network, encoder: jax.Array, inputs: Any, cross: jax.Array) -> Any:
         """One branch's error, where ``cross`` is the covariance of its code with the columns."""

@@ -1,19 +1,21 @@
 """Train the Wu & Cheng network: its start, its solver and its schedule."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
 
-import jax
+import equinox as eqx
 import numpy as np
 
+from suffice.neural.batches import Batches, shuffled_rows
 from suffice.neural.layers import MLP
-from suffice.neural.training import Objective, Schedule, train
-from suffice.selection.autoencoder.batches import batches_an_epoch, usable_batch_size
+from suffice.neural.training import Schedule, train
 from suffice.selection.autoencoder.network import (
     GramLoss,
     Network,
-    RowLoss,
     paper_start,
     rebuild_error,
+    row_loss,
 )
 from suffice.selection.autoencoder.start import curved_problem, greedy_start, linear_problem
 from suffice.selection.base import ScaledRows
@@ -52,21 +54,21 @@ def fit_network(rows: ScaledRows, recipe: Recipe) -> tuple[Network, list[float]]
         rows, validation = split_rows(rows, min(0.15, _MOST_VALIDATION_ROWS / len(rows.matrix)))
     matrix, covariance = rows.matrix, None
     n_rows, width = matrix.shape
-    mean, batch_size = matrix.mean(axis=0), usable_batch_size(n_rows, recipe.batch_size)
+    mean = matrix.mean(axis=0)
     if recipe.gram or (recipe.greedy and not recipe.curved and width <= n_rows):
         centred = matrix if recipe.greedy else matrix - mean
         covariance = centred.T @ centred / n_rows
     start = _start(rows, recipe, covariance, rng)
-    schedule = _schedule(recipe, batches_an_epoch(n_rows, batch_size), validation is not None)
+    schedule = _schedule(recipe, math.ceil(n_rows / recipe.batch_size), validation is not None)
     weight = np.asarray(recipe.full_weight, np.float32)
-    objective: Objective
     if recipe.gram and covariance is not None:
-        objective = GramLoss(_single(mean), _single(covariance), weight)
+        objective = Batches(GramLoss(_single(mean), _single(covariance), weight))
     else:
-        held_out = None if validation is None else _single(validation)
-        objective = RowLoss(_single(matrix), batch_size, schedule.steps, weight, held_out)
-    key = jax.random.key(rows.seed)
-    trained = train(start, objective, schedule, key, label="Training the autoencoder")
+        loss = eqx.Partial(row_loss, full_weight=weight)
+        objective = shuffled_rows(loss, _single(matrix), recipe.batch_size, schedule.steps, rng)
+    if validation is not None:
+        objective = replace(objective, validate=partial(rebuild_error, rows=_single(validation)))
+    trained = train(start, objective, schedule, label="Training the autoencoder")
     worse = recipe.greedy and _is_worse(trained.model, start, rows, validation)
     return start if worse else trained.model, trained.losses
 

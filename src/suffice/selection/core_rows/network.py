@@ -1,14 +1,15 @@
 """Core-subspace learning: the Wu & Cheng network on a transposed table."""
 
+import math
 from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from suffice.neural.training import Clock, Schedule, train
-from suffice.selection.autoencoder.batches import batches_an_epoch
-from suffice.selection.autoencoder.network import Network, RowLoss, paper_start
+from suffice.neural.batches import RowBatch, shuffled_rows
+from suffice.neural.training import Schedule, train
+from suffice.selection.autoencoder.network import Network, paper_start, row_loss
 from suffice.selection.autoencoder.training import PAPER_EPOCHS, PAPER_EPSILON, PAPER_RATE
 from suffice.support.arrays import Array
 
@@ -19,26 +20,24 @@ _KEPT_WEIGHT, _FULL_WEIGHT, _PENALTY = 2.0, 1.0, 0.01
 _BATCHES_AN_EPOCH = 4
 
 
-class CoreLoss(RowLoss):
-    """Both branches' errors and an L1 penalty, over scores that stay non-negative."""
-
-    def batch_loss(
-        self, model: Network, batch: jax.Array, weights: jax.Array, key: jax.Array, clock: Clock
-    ) -> jax.Array:
-        error = super().batch_loss(model, batch, weights, key, clock)
-        return _KEPT_WEIGHT * error + _PENALTY * model.weight.sum()
-
-    def constrain(self, model: Network) -> Network:
-        return replace(model, weight=jnp.maximum(model.weight, 0))
-
-
 def row_scores(matrix: Array, k: int, seed: int) -> Array:
     """Score each row of ``matrix``, with the published settings. The k highest are the core."""
-    columns = np.ascontiguousarray(matrix.T, dtype=np.float32)
-    batch_size = -(-len(columns) // _BATCHES_AN_EPOCH)
-    steps = batches_an_epoch(len(columns), batch_size)
-    start = paper_start(np.arange(len(matrix)), k, False, np.random.default_rng(seed))
-    loss = CoreLoss(columns, batch_size, steps, np.float32(_FULL_WEIGHT / _KEPT_WEIGHT))
+    columns, rng = np.ascontiguousarray(matrix.T, dtype=np.float32), np.random.default_rng(seed)
+    batch_size = math.ceil(len(columns) / _BATCHES_AN_EPOCH)
+    steps = math.ceil(len(columns) / batch_size)
+    start = paper_start(np.arange(len(matrix)), k, False, rng)
+    batches = shuffled_rows(core_loss, columns, batch_size, steps, rng)
+    objective = replace(batches, constrain=_non_negative)
     schedule = Schedule(PAPER_EPOCHS, steps, PAPER_RATE, epsilon=PAPER_EPSILON)
-    trained = train(start, loss, schedule, jax.random.key(seed), label="Learning the core rows")
+    trained = train(start, objective, schedule, label="Learning the core rows")
     return trained.model.scores().astype(np.float64)
+
+
+def core_loss(model: Network, batch: RowBatch) -> jax.Array:
+    """Both branches' errors, and an L1 penalty on the non-negative scores."""
+    error = row_loss(model, batch, _FULL_WEIGHT / _KEPT_WEIGHT)
+    return _KEPT_WEIGHT * error + _PENALTY * model.weight.sum()
+
+
+def _non_negative(model: Network) -> Network:
+    return replace(model, weight=jnp.maximum(model.weight, 0))
