@@ -34,6 +34,14 @@ def test_old_files_give_their_outputs(path):
         assert found[method] == roughly(values), method
 
 
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_old_files_can_be_saved_again(path, tmp_path):
+    model, X, _ = SCRIPT["load_fixture"](path.parent, path.stem)
+    suffice.save(model, tmp_path / "model")
+    again = suffice.load(tmp_path / "model", model.get_params(deep=False).get("network"))
+    assert SCRIPT["outputs"](again, X) == SCRIPT["outputs"](model, X)
+
+
 def test_every_public_estimator_has_a_fixture():
     public = [getattr(module, name) for module in (suffice, baselines) for name in module.__all__]
     estimators = {cls for cls in public if inspect.isclass(cls) and issubclass(cls, BaseEstimator)}

@@ -1,7 +1,9 @@
 """A model file keeps everything that outputs need, and refuses what it cannot vouch for."""
 
+import copy
 import json
 import pickle
+import shutil
 import struct
 from pathlib import Path
 
@@ -17,7 +19,8 @@ from sklearn.exceptions import NotFittedError
 
 import suffice
 from suffice import InputError
-from suffice.storage import classes, model_file
+from suffice.data.column import SetAside
+from suffice.storage import model_file
 from suffice.storage.networks import arrays_of, with_arrays
 from suffice.storage.pack import Packer
 from suffice.storage.unpack import Unpacker
@@ -38,13 +41,26 @@ def path(panel, tmp_path):
 
 
 def rewrite(path, change):
-    """Change a file's description, and give it the checksum that fits."""
+    """Change a file's header or objects, and give it the checksum that fits."""
     arrays = safetensors.numpy.load_file(path)
     with safetensors.safe_open(path, framework="numpy") as file:
-        description = json.loads(file.metadata()["suffice"])
-    change(description)
-    description["sha256"] = model_file._checksum(description["objects"], arrays)
-    safetensors.numpy.save_file(arrays, path, {"suffice": json.dumps(description)})
+        header = json.loads(file.metadata()["suffice"])
+    if header["version"] == 1:
+        change(header)
+        text = json.dumps(header["objects"], separators=(",", ":"))
+    else:
+        header["objects"], text = json.loads(arrays["objects"].tobytes()), ""
+        change(header)
+        arrays["objects"] = np.frombuffer(json.dumps(header.pop("objects")).encode(), np.uint8)
+    header["sha256"] = model_file._checksum(arrays, text)
+    safetensors.numpy.save_file(arrays, path, {"suffice": json.dumps(header)})
+
+
+@pytest.fixture
+def old_path(tmp_path):
+    return Path(
+        shutil.copy(Path(__file__).parent / "version_1" / "panel.suffice", tmp_path / "old")
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,10 +86,6 @@ def test_values_come_back_exactly(value):
     assert repr(loaded) == repr(value)
     if isinstance(value, np.ndarray):
         assert np.isfortran(loaded) == np.isfortran(value)
-
-
-def test_every_listed_class_exists():
-    assert {classes.name_of(classes.class_named(name)) for name in classes.NAMES} == classes.NAMES
 
 
 def test_a_loaded_model_saves_to_the_same_bytes(path):
@@ -160,33 +172,97 @@ def test_foreign_files(path, content, said):
         suffice.load(path)
 
 
+def fields(description, name="ColumnSelector"):
+    return next(each["fields"] for each in description["objects"] if each["class"] == name)
+
+
+@pytest.mark.parametrize("version", ["path", "old_path"])
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (lambda d: d.update(version=2), "version 2, which is newer.*Upgrade"),
-        (lambda d: d["objects"][-1].update({"class": "pathlib.Path"}), "does not know"),
-        (lambda d: d["objects"][-1]["fields"].update(__class__=1), "malformed"),
-        (lambda d: d["objects"][-1]["fields"].update(transform=1), "malformed"),
-        (lambda d: d["objects"][-1]["fields"].update(k={"object": 999}), "malformed"),
+        (lambda d: d["objects"][-1].update({"class": "pathlib.Path"}), "Path', which .* not know"),
+        (lambda d: fields(d).update(rank_=1), r"'ColumnSelector\.rank_', which .* not know"),
+        (lambda d: fields(d, "Column").update(unit="kg"), r"'Column\.unit', which .* not know"),
+        (lambda d: fields(d).pop("exclude"), "its ColumnSelector lacks 'exclude'"),
+        (lambda d: fields(d).pop("ridge_"), "its ColumnSelector lacks 'ridge_'"),
+        (lambda d: fields(d, "Column").pop("gap_codes"), "its Column lacks 'gap_codes'"),
+        (lambda d: fields(d).update(__class__=1), "does not know"),
+        (lambda d: fields(d).update(transform=1), "transform"),
+        (lambda d: fields(d).update(k={"object": 999}), "malformed"),
         (lambda d: d["objects"].pop(), "no estimator"),
     ],
 )
-def test_descriptions_that_cannot_be_honoured(path, change, said):
+def test_descriptions_that_cannot_be_honoured(request, version, change, said):
+    path = request.getfixturevalue(version)
     rewrite(path, change)
     with pytest.raises(InputError, match=said):
         suffice.load(path)
 
 
-def test_fields_added_since_take_their_defaults(path, panel):
-    def forget(description):
-        del description["objects"][-1]["fields"]["exclude"]
-        for described in description["objects"]:
-            described["fields"].pop("gap_codes", None)
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda d: d.update(version=3), "version 3, which is newer.*Upgrade"),
+        (lambda d: d.update(version=0), "malformed"),
+        (lambda d: fields(d, "Column").update(set_aside="too short"), "'too short' is not a valid"),
+        (lambda d: d["objects"][-1].update(extras={"transform": 1}), "transform cannot be"),
+    ],
+)
+def test_versions_and_values_that_are_not_known(path, change, said):
+    rewrite(path, change)
+    with pytest.raises(InputError, match=said):
+        suffice.load(path)
 
-    rewrite(path, forget)
-    loaded = suffice.load(path)
-    assert loaded.exclude is None
-    assert loaded.score(X) == panel.score(X)
+
+@pytest.mark.parametrize(
+    ("reason", "set_aside"),
+    [
+        ("", None),
+        ("as asked", SetAside.REQUESTED),
+        ("empty", SetAside.EMPTY),
+        ("constant", SetAside.CONSTANT),
+        ("row numbers", SetAside.ROW_NUMBERS),
+        ("an identifier", SetAside.IDENTIFIER),
+        ("free text", SetAside.FREE_TEXT),
+        ("more than 1,000 categories", SetAside.MANY_CATEGORIES),
+    ],
+)
+def test_a_version_1_reason_becomes_an_enum(old_path, reason, set_aside):
+    rewrite(old_path, lambda d: fields(d, "Column").update(reason=reason))
+    assert suffice.load(old_path).schema_.columns[0].set_aside is set_aside
+    suffice.save(suffice.load(old_path), old_path)
+    assert suffice.load(old_path).schema_.columns[0].set_aside is set_aside
+
+
+def test_a_users_own_attribute_is_kept(path, old_path, panel):
+    noted = copy.copy(panel)
+    noted.study = {"wave": 3}
+    suffice.save(noted, path)
+    assert suffice.load(path).study == {"wave": 3}
+    rewrite(old_path, lambda d: fields(d).update(study="wave 2"))
+    assert suffice.load(old_path).study == "wave 2"
+
+
+@pytest.mark.parametrize(("name", "value"), [("rank_", 3), ("rival", PCA()), ("score", 0.9)])
+def test_an_attribute_that_cannot_be_kept_is_named(path, panel, name, value):
+    whole, noted = path.read_bytes(), copy.copy(panel)
+    setattr(noted, name, value)
+    with pytest.warns(suffice.Notice, match=rf"ColumnSelector\.{name} is not kept"):
+        suffice.save(noted, path)
+    assert path.read_bytes() == whole
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(path, panel):
+    broken = copy.copy(panel)
+    del broken.mean_
+    with pytest.raises(InputError, match="has lost its mean_"):
+        suffice.save(broken, path)
+
+
+def test_the_header_does_not_grow_with_the_columns(path):
+    """safetensors refuses a header of over 100 MB, which a list of the columns could reach."""
+    suffice.save(suffice.ColumnSelector(k=2).fit(RNG.normal(size=(20, 3000))), path)
+    assert struct.unpack("<Q", path.read_bytes()[:8])[0] < 2000
 
 
 def test_missing_files_and_folders(path):

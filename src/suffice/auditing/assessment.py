@@ -62,7 +62,9 @@ def assess(
         final, held_out = clone(explainer).fit_encoded(dataset, train), dataset.kept[test]
         fitted = [final]
     audits = [
-        audit_split(dataset, split, each.feature_masks(dataset.rows.values), seed, each.terms_)
+        audit_split(
+            dataset, split, each.feature_masks(dataset.rows.values), seed, each.constraints_
+        )
         for each, split in zip(fitted, splits, strict=True)
     ]
     return Assessment(
@@ -84,7 +86,7 @@ def _curve(
     for each, audited in zip(fitted, audits, strict=True):
         rows = dataset.rows[audited.rows]
         masks.append(
-            each.frontier_.masks(budgets, each.policy_, each.terms_, rows, each.max_features_)
+            each.frontier_.masks(budgets, each.policy_, each.constraints_, rows, each.max_features_)
         )
         predictions.append([outputs(audited.evaluator, rows.values, shown) for shown in masks[-1]])
     codes = np.concatenate([dataset.rows.codes[audited.rows] for audited in audits])

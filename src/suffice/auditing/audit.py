@@ -93,7 +93,7 @@ def audit(
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)
         dataset = Dataset.of(X, y, groups, chosen, masks.space_, model_outputs)
-        shown, constraints = masks.feature_masks(dataset.rows.values), masks.terms_
+        shown, constraints = masks.feature_masks(dataset.rows.values), masks.constraints_
     else:
         chosen = Settings(**_with_identifier(settings, id_column), model=model)
         dataset, constraints = Dataset.of(X, y, groups, chosen, model_outputs=model_outputs), None

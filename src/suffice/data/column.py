@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
 from suffice.support.errors import InputError, UnseenCategories, counted, listing, notify
 
+# Part of the model format, as are ``spelling`` and the values of ``SetAside``.
 GAP_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a"})
 
 Kind = Literal["numeric", "date", "categorical", "ignored"]

@@ -9,6 +9,7 @@ import numpy as np
 from suffice.data.containers import is_frame
 from suffice.support.errors import InputError, unknown_name
 
+# Part of the model format: a saved vocabulary was cut by these patterns.
 _WORD = re.compile(r"\S*\w\S*")
 _EDGES = re.compile(r"^\W+|\W+$")
 

@@ -39,7 +39,7 @@ class Explainer(MaskedEstimator):
     exclude: Any = None
 
     if TYPE_CHECKING:
-        terms_: MaskConstraints = field(init=False)
+        constraints_: MaskConstraints = field(init=False)
         budget_: float | None = field(init=False)
 
     def select(self, X: Any) -> Any:
@@ -78,7 +78,7 @@ class Explainer(MaskedEstimator):
         """
         values = self._encode(X)
         selection = self._choose(values)
-        included = np.flatnonzero(self.terms_.included)
+        included = np.flatnonzero(self.constraints_.included)
         order = np.hstack([np.where(selection.masks[:, included], included, -1), selection.order])
         before, after, last = self._course(values, order)
         rows, steps = np.nonzero(order >= 0)

@@ -17,6 +17,8 @@ from suffice.data.target import Target
 from suffice.neural.training import Constant
 
 _KNOTS = 24
+# Part of the model format: they turn a saved network's outputs into a distribution.
+_LOG_SHARPNESS_OFFSET, _MOST_LOG_SHARPNESS, _FREE_TERM_WEIGHT = -1.0, 5, 0.3
 
 
 class Head(Constant):
@@ -37,9 +39,10 @@ class Head(Constant):
     def __call__(self, outputs: jax.Array) -> jax.Array:
         if self.places is None:
             return jax.nn.log_softmax(self.prior + outputs)
-        middle, sharpness = outputs[:, :1], jnp.exp(jnp.minimum(outputs[:, 1:2] - 1, 5))
-        bell = -sharpness * (self.places - middle) ** 2 + jnp.exp(-1.0) * self.places**2
-        return jax.nn.log_softmax(self.prior + bell + 0.3 * outputs[:, 2:])
+        middle, flat = outputs[:, :1], _LOG_SHARPNESS_OFFSET
+        sharpness = jnp.exp(jnp.minimum(outputs[:, 1:2] + flat, _MOST_LOG_SHARPNESS))
+        bell = -sharpness * (self.places - middle) ** 2 + jnp.exp(flat) * self.places**2
+        return jax.nn.log_softmax(self.prior + bell + _FREE_TERM_WEIGHT * outputs[:, 2:])
 
 
 @dataclass(frozen=True)

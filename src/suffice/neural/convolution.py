@@ -12,6 +12,7 @@ from suffice.neural.masked import PixelInputs
 
 _CHANNELS = (32, 48, 64, 64, 64)
 _LAST_SIDE = 4
+_TILE = 4  # Part of the model format: the side and the stride of the first convolution.
 
 
 def masked_images(
@@ -36,8 +37,8 @@ class ConvNet(eqx.Module):
         cls, rng: np.random.Generator, pixels: PixelInputs, shape: tuple[int, ...], n_out: int
     ) -> "ConvNet":
         """Draw as many layers as it takes to shrink an image of ``shape`` to 4 x 4 or less."""
-        height, width = -(-shape[0] // 4), -(-shape[1] // 4)
-        stem = Dense.random(rng, 16 * (shape[2] + 1), _CHANNELS[0])
+        height, width = -(-shape[0] // _TILE), -(-shape[1] // _TILE)
+        stem = Dense.random(rng, _TILE**2 * (shape[2] + 1), _CHANNELS[0])
         convolutions: list[Dense] = []
         channels = _CHANNELS[0]
         while max(height, width) > _LAST_SIDE or not convolutions:
@@ -49,7 +50,7 @@ class ConvNet(eqx.Module):
 
     def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
         images = masked_images(self.pixels, self.shape, values, masks)
-        hidden = jax.nn.silu(self.stem(_tiles(images, 4)))
+        hidden = jax.nn.silu(self.stem(_tiles(images, _TILE)))
         for convolution in self.convolutions:
             hidden = jax.nn.silu(convolution(_windows(hidden)))
         return self.head(hidden.reshape(len(hidden), -1))

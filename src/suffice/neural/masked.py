@@ -17,6 +17,8 @@ from suffice.neural.layers import MLP, Dense
 from suffice.neural.training import Constant
 
 _ACTIVATIONS: dict[str, Any] = {"silu": jax.nn.silu, "selu": jax.nn.selu}
+# Part of the model format, as are the numbers of ``Shape``: where each kind of input is cut off.
+_RAMP_LIMIT, _BOWL_LIMIT, _LINE_LIMIT = 0.5, 3, 6
 
 
 class Shape(IntEnum):
@@ -50,7 +52,8 @@ class TableInputs(Constant):
         gaps = jnp.isnan(values)
         filled = jnp.where(gaps, 0, values)
         t = (_take(filled, self.source) - self.centre) * self.slope
-        limit = jnp.where(self.shape == Shape.RAMP, 0.5, jnp.where(self.shape == Shape.BOWL, 3, 6))
+        limit = jnp.where(self.shape == Shape.BOWL, _BOWL_LIMIT, _LINE_LIMIT)
+        limit = jnp.where(self.shape == Shape.RAMP, _RAMP_LIMIT, limit)
         cut = jnp.clip(t, -limit, limit)
         cut = jnp.where(self.shape == Shape.BOWL, (cut**2 - 1) / 2, cut)
         present = jnp.where(self.shape == Shape.CATEGORY, t == 0, cut * (self.shape != Shape.GAP))

@@ -10,6 +10,8 @@ import numpy as np
 from suffice.neural.layers import MLP, Dense
 
 _WIDTH = 8
+# Part of the model format: they bring a saved network's inputs near unit size.
+_LOG_COUNT_CENTRE, _SUM_SCALE = 2, 4
 
 
 def _embeddings(rng: np.random.Generator, n_words: int) -> Any:
@@ -40,7 +42,9 @@ class BagOfWords(eqx.Module):
         shown = masks * (words > 0)
         total = (_look_up(self.embeddings, words) * shown[..., None]).sum(axis=1)
         counts = jnp.stack([shown.sum(axis=1), (words > 0).sum(axis=1)], axis=1)
-        return self.linear(total) + self.mlp(jnp.hstack([total, jnp.log1p(counts) - 2]))
+        return self.linear(total) + self.mlp(
+            jnp.hstack([total, jnp.log1p(counts) - _LOG_COUNT_CENTRE])
+        )
 
 
 class WordScorer(eqx.Module):
@@ -57,6 +61,6 @@ class WordScorer(eqx.Module):
 
     def __call__(self, words: jax.Array, masks: jax.Array) -> jax.Array:
         each = _look_up(self.embeddings, words)
-        whole = (each * (masks * (words > 0))[..., None]).sum(axis=1, keepdims=True) / 4
+        whole = (each * (masks * (words > 0))[..., None]).sum(axis=1, keepdims=True) / _SUM_SCALE
         both = jnp.concatenate([each, jnp.broadcast_to(whole, each.shape)], axis=-1)
         return self.mlp(both)[..., 0]

@@ -146,7 +146,7 @@ class ColumnSelector(PanelSelector):
             study = measure_collection(X, self._outside(y), batches, options, detect).study()
         else:
             study = Study.of(self._read(X, y, batches), draw_seed(self.random_state))
-        self.__dict__.pop("tally_", None)
+        self.__dict__.pop("accumulator_", None)
         return self._fit_study(study)
 
     def partial_fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
@@ -159,12 +159,12 @@ class ColumnSelector(PanelSelector):
         y = self._outside(y)
         if self.__sklearn_is_fitted__():
             self._check_table(X)
-            if not hasattr(self, "tally_"):
+            if not hasattr(self, "accumulator_"):
                 notify("fit keeps no moments, so partial_fit starts again from these rows.")
-        earlier: Accumulator | None = getattr(self, "tally_", None)
+        earlier: Accumulator | None = getattr(self, "accumulator_", None)
         accumulator = (earlier.kinds if earlier else self._kinds(X, y)).measure(X, y, batches)
-        self.tally_ = earlier.merge(accumulator) if earlier else accumulator
-        return self._fit_study(self.tally_.study())
+        self.accumulator_ = earlier.merge(accumulator) if earlier else accumulator
+        return self._fit_study(self.accumulator_.study())
 
     def score(self, X: Any, y: Any = None, batches: Any = None) -> float:
         """Return the share of variance rebuilt, of whatever ``rebuild`` named.

@@ -1,81 +1,137 @@
-"""The only classes that a model file can name.
+"""The only classes that a model file can name, and what each of them saves.
 
-The names are part of the format. When a class moves or is renamed, change its place here and
-leave its name alone. A class is imported when a file names it, so a panel loads without JAX.
+The stored names of classes and fields are part of the format, and stay when Python's names
+change. ``stored=attribute`` is a field whose attribute has another name, and ``name?`` is one
+that a model may lack. An estimator's fields are its arguments and its fitted attributes.
 """
 
 import importlib
 
-_PLACES = {
-    # Estimators
-    "ColumnSelector": "selection.column_selector:ColumnSelector",
-    "AutoencoderSelector": "selection.autoencoder.selector:AutoencoderSelector",
-    "CoreRows": "selection.core_rows.estimator:CoreRows",
-    "SequentialExplainer": "explanation.sequential.explainer:SequentialExplainer",
-    "RealX": "explanation.one_pass.realx:RealX",
-    "EvalX": "explanation.evalx:EvalX",
-    "BaseX": "baselines.explainers.basex:BaseX",
-    "INVASE": "baselines.explainers.invase:INVASE",
-    "L2X": "baselines.explainers.l2x:L2X",
-    "AEFS": "baselines.selectors.aefs:AEFS",
-    "AgnoSS": "baselines.selectors.agnos_s:AgnoSS",
-    "CAE": "baselines.selectors.cae:CAE",
-    "InfFS": "baselines.selectors.inf_fs:InfFS",
-    "LaplacianScore": "baselines.selectors.laplacian_score:LaplacianScore",
-    "MCFS": "baselines.selectors.mcfs:MCFS",
-    "NDFS": "baselines.selectors.ndfs:NDFS",
-    "PFA": "baselines.selectors.pfa:PFA",
-    "SPEC": "baselines.selectors.spec:SPEC",
-    "UDFS": "baselines.selectors.udfs:UDFS",
-    # Columns and targets
-    "Column": "data.column:Column",
-    "Schema": "data.schema:Schema",
-    "Features": "data.features:Features",
-    "Target": "data.target:Target",
-    # Parts of selectors
-    "Layout": "selection.inputs.encoding:Encoding",
-    "SelectorNetwork": "selection.autoencoder.network:Network",
-    "Kinds": "selection.chunked.accumulator:Kinds",
-    "Moments": "selection.covariance.moments:Moments",
-    "Parts": "selection.inputs.sample:Parts",
-    "Reason": "selection.reasons:Reason",
-    "Tally": "selection.chunked.accumulator:Accumulator",
-    "Ridge": "selection.covariance.ridge:Ridge",
-    "Targets": "selection.inputs.targets:Targets",
-    # Parts of explainers
-    "TableSpace": "explanation.spaces.table:TableSpace",
-    "ImageSpace": "explanation.spaces.image:ImageSpace",
-    "TextSpace": "explanation.spaces.text:TextSpace",
-    "CurvePoint": "explanation.sequential.frontier:CurvePoint",
-    "Frontier": "explanation.sequential.frontier:Frontier",
-    "Head": "explanation.outcome:Head",
-    "Outcome": "explanation.outcome:Outcome",
-    "Policy": "explanation.sequential.policy:Policy",
-    "Predictor": "explanation.evaluator.predictor:Predictor",
-    "Prices": "explanation.sequential.policy:Prices",
-    "Terms": "explanation.constraints:MaskConstraints",
-    # Networks
-    "BagOfWords": "neural.words:BagOfWords",
-    "ConvNet": "neural.convolution:ConvNet",
-    "Custom": "neural.custom:Custom",
-    "Dense": "neural.layers:Dense",
-    "MLP": "neural.layers:MLP",
-    "MaskedMLP": "neural.masked:MaskedMLP",
-    "PixelInputs": "neural.masked:PixelInputs",
-    "TableInputs": "neural.masked:TableInputs",
-    "WordScorer": "neural.words:WordScorer",
-}
-_NAMES = {f"suffice.{place}": name for name, place in _PLACES.items()}
+from suffice.data.column import SetAside
 
-NAMES = frozenset(_PLACES)
+
+class Form:
+    """Where a class is, and its fields. ``enums`` names the type of those stored as text."""
+
+    def __init__(self, place: str, *fields: str, **enums: type) -> None:
+        self.place, self.enums = f"suffice.{place}", enums
+        words = " ".join(fields).split()
+        names = [word.removesuffix("?").split("=") for word in words]
+        self.attributes = {name[0]: name[-1] for name in names}
+        self.required = {word.split("=")[0] for word in words if not word.endswith("?")}
+
+    def imported(self) -> type:
+        """Import the class. That waits until a file names it, so a panel loads without JAX."""
+        module, name = self.place.split(":")
+        return getattr(importlib.import_module(module), name)
+
+
+_ESTIMATOR = "ignore keep categorical missing random_state n_features_in_ feature_names_in_?"
+_SELECTOR = f"{_ESTIMATOR} k scale schema_ parts_ mean_ order_ selected_ _sklearn_output_config?"
+_PANEL = f"""{_SELECTOR} targets_ ridge_ stand_in_ correlation_ n_samples_seen_ training_score_
+    source_?"""
+_RANKING = f"{_PANEL} scale_ scores_"
+_TRAINED = f"{_RANKING} steps batch_size learning_rate"
+_GRAPH = f"{_RANKING} n_neighbors n_clusters"
+_MASKED = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
+    patch_size network effort space_ outcome_ predictor_ task_ features_ classes_? schema_?"""
+_EXPLAINER = f"""{_MASKED} budget costs include exclude terms_=constraints_ budget_ penalty_
+    threshold_ _sklearn_output_config?"""
+_ONE_PASS = f"{_EXPLAINER} penalty selector_"
+
+FORMS = {
+    # Estimators
+    "ColumnSelector": Form(
+        "selection.column_selector:ColumnSelector",
+        f"{_PANEL} explained include exclude rebuild feature_groups quotas costs max_cost",
+        "min_detection swaps reasons_ error_curve_ n_useful_ tally_=accumulator_?",
+    ),
+    "AutoencoderSelector": Form(
+        "selection.autoencoder.selector:AutoencoderSelector",
+        f"{_RANKING} importance full_weight solver decoder init epochs batch_size learning_rate",
+        "solver_ input_scale_ input_offset_ full_weight_ network_ loss_curve_",
+    ),
+    "CoreRows": Form(
+        "selection.core_rows.estimator:CoreRows", _SELECTOR, "method offset_ scale_ components_"
+    ),
+    "SequentialExplainer": Form(
+        "explanation.sequential.explainer:SequentialExplainer",
+        f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
+    ),
+    "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
+    "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate"),
+    "BaseX": Form("baselines.explainers.basex:BaseX", _ONE_PASS),
+    "INVASE": Form("baselines.explainers.invase:INVASE", _ONE_PASS),
+    "L2X": Form("baselines.explainers.l2x:L2X", _ONE_PASS),
+    "AEFS": Form("baselines.selectors.aefs:AEFS", _TRAINED, "penalty penalty_"),
+    "AgnoSS": Form("baselines.selectors.agnos_s:AgnoSS", _TRAINED, "penalty"),
+    "CAE": Form("baselines.selectors.cae:CAE", _TRAINED, "decoder"),
+    "InfFS": Form("baselines.selectors.inf_fs:InfFS", _RANKING, "mixing mixing_"),
+    "LaplacianScore": Form(
+        "baselines.selectors.laplacian_score:LaplacianScore", _RANKING, "n_neighbors"
+    ),
+    "MCFS": Form("baselines.selectors.mcfs:MCFS", _GRAPH),
+    "NDFS": Form("baselines.selectors.ndfs:NDFS", _GRAPH, "regression_weight penalty rounds"),
+    "PFA": Form("baselines.selectors.pfa:PFA", _RANKING, "explained"),
+    "SPEC": Form("baselines.selectors.spec:SPEC", _GRAPH, "criterion"),
+    "UDFS": Form("baselines.selectors.udfs:UDFS", _GRAPH, "penalty rounds penalty_"),
+    # Columns and targets
+    "Column": Form(
+        "data.column:Column",
+        "name kind categories low high has_gaps gap_codes set_aside day_first",
+        set_aside=SetAside,
+    ),
+    "Schema": Form("data.schema:Schema", "columns named"),
+    "Features": Form("data.features:Features", "names column_names owner"),
+    "Target": Form("data.target:Target", "column classes positive"),
+    # Parts of selectors
+    "Layout": Form("selection.inputs.encoding:Encoding", "schema owner level gaps_count"),
+    "SelectorNetwork": Form(
+        "selection.autoencoder.network:Network", "weight encoder decoder curve owner k squared"
+    ),
+    "Kinds": Form("selection.chunked.accumulator:Kinds", "table outside detect verbatim"),
+    "Moments": Form(
+        "selection.covariance.moments:Moments", "count mean products pairs sums squares"
+    ),
+    "Parts": Form("selection.inputs.sample:Parts", "table outside batch"),
+    "Reason": Form("selection.reasons:Reason", "name columns gain cost forced substitutes"),
+    "Tally": Form("selection.chunked.accumulator:Accumulator", "kinds parts moments detected"),
+    "Ridge": Form("selection.covariance.ridge:Ridge", "dims weights precision strength reach"),
+    "Targets": Form(
+        "selection.inputs.targets:Targets", "kind names owner dims slots key width scale"
+    ),
+    # Parts of explainers
+    "TableSpace": Form(
+        "explanation.spaces.table:TableSpace", "schema features centre scale inputs"
+    ),
+    "ImageSpace": Form(
+        "explanation.spaces.image:ImageSpace", "shape patch_size features centre scale spread"
+    ),
+    "TextSpace": Form("explanation.spaces.text:TextSpace", "column vocabulary features"),
+    "CurvePoint": Form("explanation.sequential.frontier:CurvePoint", "budget mean_features score"),
+    "Frontier": Form(
+        "explanation.sequential.frontier:Frontier", "penalties thresholds costs information"
+    ),
+    "Head": Form("explanation.outcome:Head", "prior places"),
+    "Outcome": Form("explanation.outcome:Outcome", "target knots"),
+    "Policy": Form("explanation.sequential.policy:Policy", "network prices penalty_range"),
+    "Predictor": Form("explanation.evaluator.predictor:Predictor", "network head"),
+    "Prices": Form("explanation.sequential.policy:Prices", "costs information"),
+    "Terms": Form("explanation.constraints:MaskConstraints", "costs included open"),
+    # Networks
+    "BagOfWords": Form("neural.words:BagOfWords", "embeddings linear mlp"),
+    "ConvNet": Form("neural.convolution:ConvNet", "pixels stem convolutions head shape"),
+    "Custom": Form("neural.custom:Custom", "pixels module head shape"),
+    "Dense": Form("neural.layers:Dense", "weight bias"),
+    "MLP": Form("neural.layers:MLP", "layers"),
+    "MaskedMLP": Form("neural.masked:MaskedMLP", "inputs mlp activation"),
+    "PixelInputs": Form("neural.masked:PixelInputs", "owner"),
+    "TableInputs": Form("neural.masked:TableInputs", "source owner shape centre slope"),
+    "WordScorer": Form("neural.words:WordScorer", "embeddings mlp"),
+}
+_NAMES = {form.place: name for name, form in FORMS.items()}
 
 
 def name_of(cls: type) -> str | None:
     """Return the name under which ``cls`` is stored, or None if it cannot be."""
     return _NAMES.get(f"{cls.__module__}:{cls.__qualname__}")
-
-
-def class_named(name: str) -> type:
-    """Import the class that is stored under ``name``."""
-    module, attribute = _PLACES[name].split(":")
-    return getattr(importlib.import_module(f"suffice.{module}"), attribute)

@@ -11,18 +11,17 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.io.streams import no_such_file
-from suffice.storage import classes
-from suffice.storage.pack import Packer
+from suffice.storage.classes import FORMS
+from suffice.storage.migrations import STEPS, VERSION
+from suffice.storage.pack import Packer, stored_name
 from suffice.storage.unpack import Unpacker
 from suffice.support.atomic import replacing
 from suffice.support.errors import InputError, listing
 from suffice.support.version import __version__
 
-VERSION = 1
 _KEY = "suffice"
 _OPENING = b'{"__metadata__":{"suffice":'
 _MALFORMED = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
@@ -55,19 +54,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes a fitted selector or explainer and then a path, not a "
             f"{type(model).__name__}."
         )
+    check_is_fitted(model, msg=f"Fit this {stored_name(model)} before saving it.")
     packer = Packer()
     packer.pack(model)
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        raise NotFittedError(f"Fit this {type(model).__name__} before saving it.") from None
-    description = {
-        "version": VERSION,
-        "written_by": __version__,
-        "sha256": _checksum(packer.objects, packer.arrays),
-        "objects": packer.objects,
-    }
-    content = safetensors.numpy.save(packer.arrays, {_KEY: _compact(description)})
+    # The description is a tensor, because safetensors limits its header to 100 MB.
+    arrays = packer.arrays | {"objects": np.frombuffer(_compact(packer.objects).encode(), np.uint8)}
+    header = {"version": VERSION, "written_by": __version__, "sha256": _checksum(arrays)}
+    content = safetensors.numpy.save(arrays, {_KEY: _compact(header)})
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
@@ -90,15 +83,10 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
     """
     path = Path(path)
     try:
-        description, arrays = _read(path)
-        objects = description["objects"]
-        if description["sha256"] != _checksum(objects, arrays):
-            raise _damaged(path, "its checksum does not match")
-        if unknown := {described["class"] for described in objects} - classes.NAMES:
-            raise InputError(
-                f"{path} holds {listing(sorted(unknown))}, which suffice {__version__} "
-                "does not know. If a newer version wrote the file, upgrade suffice."
-            )
+        header, arrays = _read(path)
+        objects = _current_objects(path, header, arrays)
+        for described in objects:
+            _check_fields(path, described["class"], set(described["fields"]))
         model = Unpacker(arrays, network).build(objects)
     except InputError:
         raise
@@ -126,21 +114,38 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
             metadata = file.metadata() or {}
             if _KEY not in metadata:
                 raise foreign
-            description = json.loads(metadata[_KEY])
-            _check_version(path, description)
-            return description, {key: file.get_tensor(key) for key in list(file.keys())}
+            header = json.loads(metadata[_KEY])
+            if header["version"] > VERSION:
+                raise InputError(
+                    f"{path} has format version {header['version']}, which is newer than version "
+                    f"{VERSION}, the latest that suffice {__version__} reads. Upgrade suffice."
+                )
+            return header, {key: file.get_tensor(key) for key in list(file.keys())}
     except safetensors.SafetensorError:
         if len(opening) > 8 and _OPENING.startswith(opening[8:]):
             raise _damaged(path, "it is truncated or was altered") from None
         raise foreign from None
 
 
-def _check_version(path: Path, description: dict[str, Any]) -> None:
-    version = description["version"]
-    if version > VERSION:
+def _current_objects(path: Path, header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Any:
+    """Verify the checksum, and return the list of objects as the current version describes them."""
+    in_header = _compact(header["objects"]) if header["version"] == 1 else ""
+    if header["sha256"] != _checksum(arrays, in_header):
+        raise _damaged(path, "its checksum does not match")
+    objects = json.loads(in_header or arrays["objects"].tobytes())
+    for version in range(header["version"], VERSION):
+        STEPS[version](objects)
+    return objects
+
+
+def _check_fields(path: Path, name: str, fields: set[str]) -> None:
+    form = FORMS.get(name)
+    if form and (absent := form.required - fields):
+        raise _damaged(path, f"its {name} lacks {listing(sorted(absent))}")
+    if unknown := [f"{name}.{f}" for f in fields - form.attributes.keys()] if form else [name]:
         raise InputError(
-            f"{path} has format version {version}, which is newer than version {VERSION}, the "
-            f"latest that suffice {__version__} reads. Upgrade suffice."
+            f"{path} holds {listing(sorted(unknown))}, which suffice {__version__} "
+            "does not know. If a newer version wrote the file, upgrade suffice."
         )
 
 
@@ -148,8 +153,8 @@ def _compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), allow_nan=False)
 
 
-def _checksum(objects: list[dict[str, Any]], arrays: dict[str, NDArray[Any]]) -> str:
-    digest = hashlib.sha256(_compact(objects).encode())
+def _checksum(arrays: dict[str, NDArray[Any]], text: str = "") -> str:
+    digest = hashlib.sha256(text.encode())
     for key, array in sorted(arrays.items()):
         digest.update(_compact([key, array.dtype.name, array.shape]).encode())
         digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).tobytes())

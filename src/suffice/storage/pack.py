@@ -1,6 +1,5 @@
 """Take a fitted model apart into JSON and arrays. docs/model-format.md gives the layout."""
 
-import dataclasses
 import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -11,13 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from suffice.data.containers import is_frame
-from suffice.storage.classes import name_of
+from suffice.storage.classes import FORMS, name_of
 from suffice.storage.networks import arrays_of
 from suffice.support.errors import InputError, notify
 
-# These hold other people's code, or settings of one Python session.
-_DROPPED_PARAMETERS = ("model", "network")
-_DROPPED_ATTRIBUTES = ("_metadata_request",)
+# These hold other people's code.
+_DROPPED_ARGUMENTS = ("model", "network")
 
 
 class Packer:
@@ -65,47 +63,72 @@ class Packer:
         return {"dtype": dtype, "shape": array.shape, "items": self.pack(items.ravel().tolist())}
 
     def _object(self, value: Any) -> dict[str, int]:
-        name = name_of(type(value))
-        if name is None:
-            raise InputError(
-                f"An object of type {type(value).__qualname__} cannot be saved. A model file holds "
-                "suffice's own selectors and explainers, not subclasses or pipelines of them."
-            )
-        if isinstance(value, BaseEstimator):
-            fields = self._estimator_fields(value)
-        else:
-            fields = {
-                field.name: self._field(name, field.name, getattr(value, field.name))
-                for field in dataclasses.fields(value)
-            }
-        self.objects.append({"class": name, "fields": fields})
+        name, state = stored_name(value), dict(vars(value))
+        form, fields = FORMS[name], {}
+        arguments = value.get_params(deep=False) if isinstance(value, BaseEstimator) else ()
+        for field, attribute in form.attributes.items():
+            if attribute not in state:
+                if field in form.required:
+                    raise InputError(f"This {name} has lost its {attribute}. Fit the model again.")
+            elif (name, field) == ("Custom", "module"):
+                arrays = arrays_of(state.pop(attribute))
+                fields[field] = {"network": {path: self.pack(a) for path, a in arrays.items()}}
+            elif attribute in arguments:
+                fields[field] = self._argument(attribute, state.pop(attribute))
+            else:
+                fields[field] = self.pack(state.pop(attribute))
+        extras = self._extras(type(value), state)
+        self.objects.append({"class": name, "fields": fields} | (extras and {"extras": extras}))
         return {"object": len(self.objects) - 1}
 
-    def _field(self, owner: str, name: str, value: Any) -> Any:
-        if (owner, name) == ("Custom", "module"):
-            return {"network": {path: self.pack(a) for path, a in arrays_of(value).items()}}
-        return self.pack(value)
-
-    def _estimator_fields(self, estimator: Any) -> dict[str, Any]:
-        parameters = estimator.get_params(deep=False)
-        fields = {name: self._parameter(name, value) for name, value in parameters.items()}
-        for name, value in vars(estimator).items():
-            cached = isinstance(getattr(type(estimator), name, None), cached_property)
-            if not (name in parameters or cached or name in _DROPPED_ATTRIBUTES):
-                fields[name] = self.pack(value)
-        return fields
-
-    def _parameter(self, name: str, value: Any) -> Any:
+    def _argument(self, name: str, value: Any) -> Any:
         """Pack an argument. What it meant for the fit is in the fitted attributes already."""
-        if name in _DROPPED_PARAMETERS or value is None:
+        if name in _DROPPED_ARGUMENTS:
             return None
-        try:
-            Packer().pack(plain := _plain(value))
-        except InputError:
-            if name != "random_state":
-                notify(f"{name}= is not kept in the model file. Set it again before any refit.")
-            return None
-        return self.pack(plain)
+        if _can_pack(plain := _plain(value)):
+            return self.pack(plain)
+        if name != "random_state":
+            notify(f"{name}= is not kept in the model file. Set it again before any refit.")
+        return None
+
+    def _extras(self, cls: type, undeclared: dict[str, Any]) -> dict[str, Any]:
+        """Pack the attributes that a user set on a model, and name any that cannot be kept."""
+        extras = {}
+        for name, value in undeclared.items():
+            # A cache is computed again, and metadata routing is a setting of one Python session.
+            if isinstance(getattr(cls, name, None), cached_property) or name == "_metadata_request":
+                continue
+            if may_be_extra(cls, name) and _can_pack(value):
+                extras[name] = self.pack(value)
+            else:
+                notify(
+                    f"{cls.__name__}.{name} is not kept in the model file. An attribute of your "
+                    "own is kept if it holds plain data and its name does not end in _."
+                )
+        return extras
+
+
+def stored_name(value: Any) -> str:
+    """Return the name under which the class of ``value`` is stored, or refuse it."""
+    if name := name_of(type(value)):
+        return name
+    raise InputError(
+        f"An object of type {type(value).__qualname__} cannot be saved. A model file holds "
+        "suffice's own selectors and explainers, not subclasses or pipelines of them."
+    )
+
+
+def may_be_extra(cls: type, name: str) -> bool:
+    """Whether a user may give this name to an attribute: it hides no method or fitted attribute."""
+    return issubclass(cls, BaseEstimator) and not name.endswith("_") and not hasattr(cls, name)
+
+
+def _can_pack(value: Any) -> bool:
+    try:
+        Packer().pack(value)
+    except InputError:
+        return False
+    return True
 
 
 def _plain(value: Any) -> Any:

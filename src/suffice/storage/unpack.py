@@ -1,15 +1,13 @@
 """Put a model together again from JSON and arrays. No constructor or method of it is run."""
 
-import dataclasses
-import inspect
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.column import Column, SetAside
-from suffice.storage.classes import class_named
+from suffice.storage.classes import FORMS
 from suffice.storage.networks import with_arrays
+from suffice.storage.pack import may_be_extra
 
 
 class Unpacker:
@@ -22,29 +20,23 @@ class Unpacker:
     def build(self, objects: list[dict[str, Any]]) -> Any:
         """Build each object in turn, and return the last."""
         for described in objects:
-            cls = class_named(described["class"])
-            fields = {name: self._unpack(value) for name, value in described["fields"].items()}
-            self._objects.append(self._instance(cls, fields))
+            self._objects.append(self._instance(described))
         return self._objects[-1]
 
-    def _instance(self, cls: type, fields: dict[str, Any]) -> Any:
-        if cls is Column:
-            codes = {Column("", "ignored", set_aside=why).reason: why for why in SetAside}
-            why = fields.get("set_aside") or codes.get(fields.get("reason", ""))
-            fields["set_aside"] = why and SetAside(why)
-        # A field that was added after the file was written takes its default.
-        if hasattr(cls, "get_params"):
-            parameters = inspect.signature(cls).parameters
-            fields = {name: parameter.default for name, parameter in parameters.items()} | fields
-            if "network" in parameters:
-                fields["network"] = self._network
-        else:
-            fields = {field.name: _value_of(field, fields) for field in dataclasses.fields(cls)}
-        instance: Any = object.__new__(cls)
-        for name, value in fields.items():
-            if name.startswith("__") or inspect.isfunction(getattr(cls, name, None)):
-                raise ValueError(f"{name} is not a field of {cls.__name__}")
-            vars(instance)[name] = value
+    def _instance(self, described: dict[str, Any]) -> Any:
+        form = FORMS[described["class"]]
+        instance: Any = object.__new__(cls := form.imported())
+        for name, packed in described.get("extras", {}).items():
+            if not may_be_extra(cls, name):
+                raise ValueError(f"{name} cannot be an attribute of {cls.__name__}")
+            vars(instance)[name] = self._unpack(packed)
+        for field, packed in described["fields"].items():
+            value = self._unpack(packed)
+            if field in form.enums and value is not None:
+                value = form.enums[field](value)
+            elif field == "network" and value is None:  # The argument, which is never stored.
+                value = self._network
+            vars(instance)[form.attributes[field]] = value
         return instance
 
     def _unpack(self, packed: Any) -> Any:
@@ -82,9 +74,3 @@ class Unpacker:
         if kind.kind not in "biufmMU" or kind.itemsize > 16:
             raise ValueError(f"unknown array type {dtype!r}")
         return np.array(values, dtype).reshape(shape)
-
-
-def _value_of(field: dataclasses.Field[Any], fields: dict[str, Any]) -> Any:
-    if field.name in fields or field.default is dataclasses.MISSING:
-        return fields[field.name]
-    return field.default

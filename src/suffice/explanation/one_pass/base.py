@@ -39,18 +39,18 @@ class OnePassExplainer(Explainer):
             check_number("penalty", self.penalty, zero=True)
             if self.budget is not None:
                 raise InputError("Give budget or penalty, not both: a budget finds the penalty.")
-        self.terms_ = self._read_constraints(setup)
+        self.constraints_ = self._read_constraints(setup)
         frozen = fit_predictor(setup, rng) if self._pretrains() else None
         self.budget_ = self.budget
         if self.budget is None and self.penalty is None:
             self.budget_ = smallest_close_budget(
-                setup, frozen or fit_predictor(setup, rng), self.terms_
+                setup, frozen or fit_predictor(setup, rng), self.constraints_
             )
         networks, self.penalty_ = train_selector(
             setup,
             self._networks(setup, rng, frozen),
             self._loss(),
-            self.terms_,
+            self.constraints_,
             rng,
             budget=self.budget_,
             penalty=self.penalty,
@@ -61,7 +61,9 @@ class OnePassExplainer(Explainer):
         rows = (setup.validation if len(setup.validation) >= 500 else setup.train)[:8192]
         logits = self._logits(rows.values, rows.available)
         self.threshold_ = (
-            0.0 if self.budget_ is None else threshold_for(logits, self.terms_.costs, self.budget_)
+            0.0
+            if self.budget_ is None
+            else threshold_for(logits, self.constraints_.costs, self.budget_)
         )
         if not self._chosen(logits).any():
             remedy = (
@@ -75,10 +77,10 @@ class OnePassExplainer(Explainer):
         return predictor
 
     def _logits(self, values: NDArray[Any], available: Masks) -> NDArray[np.float64]:
-        allowed = self.terms_.allowed(available)
-        raw = outputs(self.selector_, values, self.terms_.start(available) | allowed)
+        allowed = self.constraints_.allowed(available)
+        raw = outputs(self.selector_, values, self.constraints_.start(available) | allowed)
         logits = np.where(allowed, raw.astype(np.float64), -np.inf)
-        if (self.budget_ or 0) >= self.terms_.costs[self.terms_.open].max():
+        if (self.budget_ or 0) >= self.constraints_.costs[self.constraints_.open].max():
             # No row is left with nothing, when the budget affords any one feature.
             logits[np.arange(len(logits)), logits.argmax(axis=1)] += 1e6
         return logits
@@ -94,7 +96,7 @@ class OnePassExplainer(Explainer):
         order = np.argsort(-logits, axis=1, kind="stable")[:, : chosen.sum(axis=1).max()]
         order = np.where(np.take_along_axis(chosen, order, axis=1), order, -1)
         return Selection(
-            chosen | self.terms_.start(available), order, np.full(len(values), "selected")
+            chosen | self.constraints_.start(available), order, np.full(len(values), "selected")
         )
 
 

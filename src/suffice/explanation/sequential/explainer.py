@@ -100,7 +100,7 @@ class SequentialExplainer(Explainer):
     def with_budget(self, budget: float) -> Self:
         """Return a copy that spends another budget, with no refit."""
         check_is_fitted(self)
-        self.terms_.check_budget(budget)
+        self.constraints_.check_budget(budget)
         other = copy.copy(self)
         other.budget = budget
         other._spend(budget)
@@ -119,7 +119,7 @@ class SequentialExplainer(Explainer):
         """
         check_is_fitted(self)
         values, shown, barred = partly_known(self.space_, known, unobtainable)
-        constraints = self.terms_
+        constraints = self.constraints_
         shown &= constraints.included | constraints.open
         gains = net_gains(self.policy_, values, shown, constraints.open & ~barred, self.penalty_)[0]
         step = int((shown & constraints.open).sum())
@@ -151,7 +151,7 @@ class SequentialExplainer(Explainer):
                 "The sequential explainer cannot tell one hidden word from another. "
                 "For text, use RealX (--method realx)."
             )
-        self.terms_ = constraints = self._read_constraints(setup)
+        self.constraints_ = constraints = self._read_constraints(setup)
         self.outcome_ = setup.outcome
         self.max_features_ = self._depth()
         self._check_band()
@@ -175,10 +175,10 @@ class SequentialExplainer(Explainer):
         return predictor
 
     def _depth(self) -> int:
-        count = int(self.terms_.open.sum())
+        count = int(self.constraints_.open.sum())
         if self.max_features is not None:
             return min(count, check_count("max_features", self.max_features))
-        bought = (self.budget or 0) / (self.terms_.costs[self.terms_.open].mean() or 1)
+        bought = (self.budget or 0) / (self.constraints_.costs[self.constraints_.open].mean() or 1)
         return min(count, max(MOST_FOR_ROLL_OUTS, int(3 * bought)))
 
     def _spend(self, budget: float) -> None:
@@ -214,7 +214,7 @@ class SequentialExplainer(Explainer):
 
     def _choose(self, values: NDArray[Any]) -> Selection:
         available = self.space_.available(values)
-        start, allowed = self.terms_.start(available), self.terms_.allowed(available)
+        start, allowed = self.constraints_.start(available), self.constraints_.allowed(available)
         paths = walk(
             self.policy_,
             values,
@@ -224,7 +224,9 @@ class SequentialExplainer(Explainer):
             self.max_features_,
             self._rule(values),
         )
-        capped = "exhausted" if self.max_features_ == self.terms_.open.sum() else "max_features"
+        capped = (
+            "exhausted" if self.max_features_ == self.constraints_.open.sum() else "max_features"
+        )
         return Selection(
             paths.masks, paths.order, np.where(paths.order[:, -1] >= 0, capped, "enough")
         )

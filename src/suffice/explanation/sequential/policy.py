@@ -16,6 +16,8 @@ from suffice.neural.training import Constant
 
 # Penalties are shares of the information that all features together hold.
 LEAST_PENALTY, MOST_PENALTY = 0.004, 0.5
+# Part of the model format: they scale a saved network's input and outputs.
+_CONTEXT_SCALE, _LOG_WORTH_OFFSET, _MOST_LOG_WORTH = 1.5, -3, 3
 
 
 class Prices(Constant):
@@ -29,17 +31,21 @@ class Policy(eqx.Module):
     """Predicts the worth of revealing each feature and then carrying on, from shown values only.
 
     Worth is the information gained, less the penalty for the features that follow, as a share
-    of the information in all features.
+    of the information in all features. It was trained on the penalties in ``penalty_range``.
     """
 
     network: Any
     prices: Prices
+    penalty_range: tuple[float, float] = eqx.field(
+        static=True, default=(LEAST_PENALTY, MOST_PENALTY)
+    )
 
     def worth(self, values: jax.Array, masks: jax.Array, penalty: jax.Array) -> jax.Array:
         """Return rows x features worths. ``penalty`` has one value a row."""
-        learned = jnp.minimum(penalty, MOST_PENALTY)
-        context = jnp.log(learned / np.sqrt(LEAST_PENALTY * MOST_PENALTY)) / 1.5
-        return jnp.exp(jnp.minimum(self.network(values, masks.astype("float32"), context) - 3, 3))
+        least, most = self.penalty_range
+        context = jnp.log(jnp.minimum(penalty, most) / np.sqrt(least * most)) / _CONTEXT_SCALE
+        outputs = self.network(values, masks.astype("float32"), context)
+        return jnp.exp(jnp.minimum(outputs + _LOG_WORTH_OFFSET, _MOST_LOG_WORTH))
 
     def gains(self, values: Any, masks: Any, allowed: Any, penalty: Any) -> jax.Array:
         """Return each feature's worth less its own price, or -inf if it cannot be revealed."""

@@ -17,6 +17,8 @@ from suffice.neural.masked import MaskedMLP, Shape, TableInputs
 
 _MOST_CATEGORIES = 64
 _LEAST_CATEGORY_ROWS = 3
+# Part of the model format: the number of deviations at which values turn logarithmic.
+_TAIL = 4
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,10 @@ def _squash(codes: NDArray[Any], centre: NDArray[Any], scale: NDArray[Any]) -> N
     numeric = np.flatnonzero(np.isfinite(centre))
     with np.errstate(over="ignore"):
         values = codes.astype(np.float32, order="C")
-        standard = ((codes[:, numeric] - centre[numeric]) / (4 * scale[numeric])).astype(np.float32)
-    values[:, numeric] = 4 * np.arcsinh(standard.clip(-1e30, 1e30))
+        standard = ((codes[:, numeric] - centre[numeric]) / (_TAIL * scale[numeric])).astype(
+            np.float32
+        )
+    values[:, numeric] = _TAIL * np.arcsinh(standard.clip(-1e30, 1e30))
     return values
 
 

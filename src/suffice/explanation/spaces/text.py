@@ -16,7 +16,7 @@ from suffice.support.errors import InputError, listing, notify
 
 _MOST_WORDS = 30_000
 _LENGTHS = (64, 128, 256)
-_UNKNOWN, _FIRST_WORD = 1, 2
+_UNKNOWN, _FIRST_WORD = 1, 2  # Part of the model format: they index saved embeddings.
 
 
 @dataclass(frozen=True)

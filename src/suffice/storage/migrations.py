@@ -1,0 +1,41 @@
+"""Bring an older file's description up to date, before anything is built from it.
+
+A step changes the list of objects in place, and writes values in their JSON form.
+"""
+
+from typing import Any
+
+from suffice.storage.classes import FORMS
+
+# For each class, the fields that version 1 lacks, with the values that keep its behaviour.
+_ADDED_IN_2: dict[str, dict[str, Any]] = {
+    "Policy": {"penalty_range": {"tuple": [0.004, 0.5]}},
+}
+_SET_ASIDE = {
+    "": None,
+    "as asked": "requested",
+    "empty": "empty",
+    "constant": "constant",
+    "row numbers": "row_numbers",
+    "an identifier": "identifier",
+    "free text": "free_text",
+    "more than 1,000 categories": "many_categories",
+}
+
+
+def _to_version_2(objects: list[dict[str, Any]]) -> None:
+    for described in objects:
+        fields = described["fields"]
+        fields |= _ADDED_IN_2.get(described["class"], {})
+        if described["class"] == "Column" and "reason" in fields:
+            fields["set_aside"] = _SET_ASIDE[fields.pop("reason")]
+    # Version 1 kept the attributes that a user had set on the model among its fields.
+    model = objects[-1]
+    if form := FORMS.get(model["class"]):
+        own = [name for name in model["fields"] if name not in form.attributes and name[-1] != "_"]
+        model["extras"] = {name: model["fields"].pop(name) for name in own}
+
+
+STEPS = {1: _to_version_2}
+"""The step that leads from each old version to the next."""
+VERSION = len(STEPS) + 1
