@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from suffice.selection.stability.measure import stability
     from suffice.selection.stability.result import StabilityResult
     from suffice.storage.model_file import load, save
+    from suffice.workflows.apply.function import apply
     from suffice.workflows.evaluate import evaluate
     from suffice.workflows.report import report
     from suffice.workflows.result import Evaluation
@@ -41,6 +42,7 @@ __all__ = [
     "SequentialExplainer",
     "StabilityResult",
     "TrainingError",
+    "apply",
     "audit",
     "evaluate",
     "load",
@@ -66,6 +68,7 @@ __getattr__ = lazy_exports(
         "RealX": "suffice.explanation.one_pass.realx",
         "SequentialExplainer": "suffice.explanation.sequential.explainer",
         "StabilityResult": "suffice.selection.stability.result",
+        "apply": "suffice.workflows.apply.function",
         "audit": "suffice.auditing.audit",
         "evaluate": "suffice.workflows.evaluate",
         "load": "suffice.storage.model_file",

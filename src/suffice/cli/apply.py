@@ -1,13 +1,16 @@
 """``suffice apply``: use a saved model on new rows."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from suffice.cli.options import Budget, Columns, Missing, Model, Output, Reading
 from suffice.io.format import output_format
-from suffice.support.errors import InputError, counted
+from suffice.support.errors import counted
+
+if TYPE_CHECKING:
+    from suffice.workflows.apply.use import Use
 
 
 def command(
@@ -36,52 +39,48 @@ def command(
     Columns match by name, and those that the model does not use pass through.
     Without -o, the result goes to standard output as CSV.
     """
-    from suffice.cli.saved import load_model
     from suffice.reporting.console import say
+    from suffice.workflows.apply.function import load_model, use_of
 
     output = output or Path("-")
-    fitted = load_model(model, budget)
-    explains = hasattr(fitted, "space_")
-    if explains and rebuild is not None:
-        raise InputError(f"--rebuild is for selectors, and {model} holds none. Drop the option.")
-    if explains and hasattr(fitted.space_, "patch_size") and file.is_dir():
-        done = _apply_to_images(fitted, file, output)
+    use = use_of(load_model(model, budget), rebuild)
+    if use.image_shape is not None and file.is_dir():
+        rows = _apply_to_folder(use, use.image_shape, file, output)
     else:
-        done = _apply_to_table(fitted, file, reading, Columns(missing=missing), rebuild, output)
+        rows = _apply_to_table(use, file, reading, Columns(missing=missing), output)
     piped = str(output) == "-"
-    say(done, "." if piped else f", and wrote {output}.", stderr=piped)
+    say(use.describe(rows), "." if piped else f", and wrote {output}.", stderr=piped)
 
 
 def _apply_to_table(
-    fitted: Any, file: Path, reading: Reading, columns: Columns, rebuild: bool | None, output: Path
+    use: "Use", file: Path, reading: Reading, columns: Columns, output: Path
 ) -> str:
-    from suffice.cli import jobs
-    from suffice.cli.inputs import missing_codes
+    from suffice.data.table import Header
     from suffice.io.write import write_batches
-    from suffice.selection.core_rows.estimator import CoreRows
+    from suffice.workflows.apply.new_rows import NewRows
 
-    source = reading.open(file, jobs.input_schema(fitted).names)
-    if hasattr(fitted, "space_"):
-        job = jobs.explainer_job(fitted, source)
-    elif isinstance(fitted, CoreRows):
-        job = jobs.core_rows_job(fitted, source, rebuild)
-    else:
-        job = jobs.panel_job(fitted, source, rebuild)
+    source = reading.open(file, use.schema.names)
+    names = source.names
+    header = Header(names, source.has_header, source.name, source.labels)
+    rows = NewRows(use, header, columns.missing_codes())
+    strict = {j for j, column in rows.needed.items() if column.kind in ("numeric", "date")}
     as_text = output_format(output).startswith((".csv", ".tsv"))
-    batches = job.rows.through(job.step, missing_codes(source, columns), verbatim=as_text)
-    write_batches(batches, output)
-    return job.done.format(rows=counted(job.rows.count, "row"))
+    source.declare(
+        lenient=[name for j, name in enumerate(names) if j not in strict],
+        missing={names[j]: codes for j, codes in rows.missing.items()},
+        verbatim=[names[j] for j in rows.carried if as_text or j in rows.needed],
+    )
+    write_batches(rows.through(source.batches()), output)
+    return counted(rows.count, "row")
 
 
-def _apply_to_images(explainer: Any, folder: Path, output: Path) -> str:
+def _apply_to_folder(use: "Use", shape: tuple[int, ...], folder: Path, output: Path) -> str:
     import polars as pl
 
-    from suffice.cli import jobs
     from suffice.io.images import read_images
     from suffice.io.write import write_table
 
-    height, width, channels = explainer.space_.shape
+    height, width, channels = shape
     found = read_images(folder, (height, width), colour=channels > 1)
-    files = pl.DataFrame({"image": found.files})
-    write_table(jobs.beside(files, jobs.answers(explainer, found.images)), output)
-    return f"{jobs.verb(explainer)} {counted(len(files), 'image')}"
+    write_table(pl.DataFrame({"image": found.files} | use.results(found.images)), output)
+    return counted(len(found.files), "image")

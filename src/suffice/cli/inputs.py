@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from suffice.cli.options import Columns, Splitting
-from suffice.data.schema import Schema
+from suffice.data.features import gap_codes
+from suffice.data.table import without_codes
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError, notify
 
@@ -92,26 +93,5 @@ def column_params(
 
 def missing_codes(source: TableSource, columns: Columns) -> dict[str, list[str]]:
     """Return the values of ``--missing``, by the file's own column names."""
-    missing: dict[str, list[str]] = {}
-    for name, codes in columns.missing_codes().items():
-        for column in source.names if name == "*" else [source.find(name)]:
-            missing.setdefault(column, []).extend(codes)
-    return missing
-
-
-def without_codes(values: pl.Series, codes: list[str]) -> pl.Series:
-    """Turn the values that ``codes`` name into gaps."""
-    if not codes:
-        return values
-    if values.dtype.is_numeric():
-        numbers = pl.Series(codes).cast(pl.Float64, strict=False).drop_nulls()
-        coded = values.cast(pl.Float64).is_in(numbers.to_list())
-    else:
-        coded = values.cast(pl.String).str.to_lowercase().is_in([code.lower() for code in codes])
-    return values.set(coded.fill_null(False), None)
-
-
-def carried(schema: Schema, names: list[str]) -> list[str]:
-    """List those ``names`` that go to the output as they are: identifiers and other bystanders."""
-    own = {c.name for c in schema.columns if c.kind != "ignored" or c.never_varied}
-    return [name for name in names if name not in own]
+    codes = gap_codes(columns.missing_codes(), source.names)
+    return {source.names[j]: list(values) for j, values in codes.items()}

@@ -135,7 +135,7 @@ class Columns:
     ] = None
     missing: Missing = None
 
-    def missing_codes(self) -> dict[str, list[str]]:
+    def missing_codes(self) -> dict[Any, list[str]]:
         """Return the values of ``--missing``, by column."""
         codes: dict[str, list[str]] = {}
         for pair in self.missing or []:

@@ -4,12 +4,26 @@ No library is imported to recognise its objects: if it is not loaded, X cannot b
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from narwhals import dependencies
 from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from suffice.support.errors import InputError
+
+
+def default_names(count: int) -> list[str]:
+    """Name the columns of a table that has no header."""
+    return list(_numbered_names(count))
+
+
+@lru_cache(maxsize=4)
+def _numbered_names(count: int) -> tuple[str, ...]:
+    return tuple(f"column_{position + 1}" for position in range(count))
 
 
 def is_frame(X: Any) -> bool:
@@ -77,15 +91,44 @@ def as_table(values: Any) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
+def as_frame(X: Any) -> Any:
+    """Return a frame, a series, an array or a list as a frame. An array gives a Polars one."""
+    if is_dask(X) or is_annotated(X) or issparse(X):
+        raise InputError(f"X is a {type(X).__name__}. Give a frame or a dense array in memory.")
+    if is_frame(X) or is_series(X):
+        return as_table(X)
+    rows = as_array(X if np.ndim(X) > 1 else np.array(X, dtype=object).reshape(-1, 1))
+    return build_frame(columns_of(rows), like=None)
+
+
+def columns_of(X: Any) -> dict[Any, Any]:
+    """Return the columns of a frame as pandas or Polars series, or of an array as vectors."""
+    if is_pandas(X):
+        return dict(X.items())
+    if is_frame(X):
+        return nw.from_native(X).to_polars().to_dict()
+    return dict(zip(default_names(X.shape[1]), X.T, strict=True))
+
+
+def join_columns(left: Mapping[Any, Any], right: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Put two sets of columns side by side. A name on the left gives way to one on the right."""
+    joined: dict[Any, Any] = {}
+    for name, values in left.items():
+        while name in right or name in joined:
+            name = f"{name} (input)"
+        joined[name] = values
+    return joined | dict(right)
+
+
 def build_frame(columns: Mapping[str, Any], like: Any) -> Any:
     """Make a frame of ``like``'s library, with its index. It is Polars if ``like`` is no frame."""
     if is_pandas(like):
-        # A series would be aligned by its own index, and an array is taken in order.
-        frame = type(like)({name: v.array if is_pandas(v) else v for name, v in columns.items()})
+        frame = type(like)({name: _without_index(values) for name, values in columns.items()})
         return frame.set_axis(like.index) if len(like) == len(frame) else frame
     import polars as pl
 
-    frame = pl.DataFrame(columns)
+    lists = {name: v.tolist() if _holds_objects(v) else v for name, v in columns.items()}
+    frame = pl.DataFrame(lists, strict=False)
     if not is_frame(like) or isinstance(like, pl.DataFrame):
         return frame
     return nw.from_arrow(frame, backend=nw.from_native(like).implementation).to_native()
@@ -100,3 +143,15 @@ def partitions(X: Any) -> list[tuple[Any, float]]:
     if any(count > 1 for count in X.numblocks[1:]):
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
     return list(zip(X.to_delayed().ravel(), X.chunks[0], strict=True))
+
+
+def _without_index(values: Any) -> Any:
+    """Prepare a column for pandas, which would align a series by its index and not by order."""
+    if is_pandas(values):
+        return values.reset_index(drop=True)
+    values = values.to_numpy() if is_series(values) else values
+    return values.tolist() if _holds_objects(values) else values
+
+
+def _holds_objects(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype == object

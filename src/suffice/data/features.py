@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.matching import match_names
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, unknown_name
 
@@ -22,18 +23,31 @@ def positions(
     return [] if keys is None else list(dict.fromkeys(_each_position(keys, names, what)))
 
 
+def gap_codes(
+    missing: Mapping[Key, Any] | None, names: Sequence[str]
+) -> dict[int, tuple[Any, ...]]:
+    """Read ``missing=``, which maps a column, or ``*`` for all, to one value or to several."""
+    codes: dict[int, tuple[Any, ...]] = {}
+    for key, given in (missing or {}).items():
+        values = tuple(np.array(given, dtype=object).ravel().tolist())
+        for j in range(len(names)) if key == "*" else positions(key, names):
+            codes[j] = codes.get(j, ()) + values
+    return codes
+
+
 def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -> list[int]:
     wanted: list[Any] = list(keys) if np.iterable(keys) and not isinstance(keys, str) else [keys]
     if len(wanted) == len(names) and all(isinstance(key, bool | np.bool_) for key in wanted):
         return np.flatnonzero(wanted).tolist()
-    where = {name: j for j, name in enumerate(names)}
+    words = [key for key in wanted if isinstance(key, str)]
+    where = dict(zip(words, match_names(words, names), strict=True))
     found = []
     for key in wanted:
         if isinstance(key, Integral) and not isinstance(key, bool):
             if not 0 <= int(key) < len(names):
                 raise InputError(f"There is no {what} {key}: positions run 0 to {len(names) - 1}.")
             found.append(int(key))
-        elif key in where:
+        elif where.get(key, -1) >= 0:
             found.append(where[key])
         else:
             raise unknown_name(key, names, what)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffice.data.column import Column, SetAside, infinite_values
+from suffice.data.containers import default_names
 from suffice.data.features import positions
 from suffice.data.schema import Schema
-from suffice.data.table import default_names
-from suffice.support.errors import InputError, listing
+from suffice.data.table import Header
+from suffice.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,8 @@ class Matrix:
     def codes(self, schema: Schema, columns: NDArray[np.intp] | None = None) -> Any:
         """Return the values of ``schema``'s columns, as ``Schema.codes`` does for a table."""
         wanted = np.arange(len(schema.columns)) if columns is None else columns
-        if self.names is not None and schema.named:
-            where = {name: j for j, name in enumerate(self.names)}
-            needed = [schema.names[j] for j in wanted]
-            if absent := [name for name in needed if name not in where]:
-                raise InputError(f"The matrix lacks columns seen in fitting: {listing(absent)}.")
-            sources = np.array([where[name] for name in needed])
-        elif self.shape[1] in (len(schema.columns), len(wanted)):
-            sources = wanted if self.shape[1] == len(schema.columns) else np.arange(len(wanted))
-        else:
-            raise InputError(
-                f"X has {self.shape[1]} features, but suffice is expecting "
-                f"{len(schema.columns)} features as input."
-            )
+        header = Header(self.names or default_names(self.shape[1]), self.names is not None)
+        sources = np.array(schema.locate(header, wanted.tolist()))[wanted]
         whole = np.array_equal(sources, np.arange(self.shape[1]))
         values = self.values if whole else self.values[:, sources]
         if np.isinf(values.data if sparse.issparse(values) else values).any():

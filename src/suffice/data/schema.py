@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import guess_column
 from suffice.data.containers import build_frame, is_frame
-from suffice.data.features import Key, positions
+from suffice.data.features import Key, gap_codes, positions
+from suffice.data.matching import match_names
 from suffice.data.spikes import warn_of_spikes
-from suffice.data.table import Table, declared_categorical
-from suffice.support.errors import InputError, listing, nearest, notify
+from suffice.data.table import Header, Table, declared_categorical
+from suffice.support.errors import InputError, counted, listing, nearest, notify
 
 _CACHED_VALUES = 100_000
 
@@ -53,16 +54,13 @@ class Schema:
         categories = set(positions(categorical, names))
         verbatim, kept = kept, kept | categories
         categories |= declared_categorical(X)
-        gap_codes = {
-            positions(key, names)[0]: tuple(np.array(codes, dtype=object).ravel().tolist())
-            for key, codes in (missing or {}).items()
-        }
+        gaps = gap_codes(missing, names)
         plain = {} if table.matrix is None else _plain_columns(table.matrix, names)
         columns = []
         for j, name in enumerate(names):
             if j in ignored:
                 columns.append(Column(name, "ignored", set_aside=SetAside.REQUESTED))
-            elif plain and j not in categories and j not in gap_codes:
+            elif plain and j not in categories and j not in gaps:
                 columns.append(plain[j])
             else:
                 columns.append(
@@ -71,7 +69,7 @@ class Schema:
                         table.column(j),
                         categorical=j in categories,
                         keep=j in kept or bool(plain),
-                        gap_codes=gap_codes.get(j, ()),
+                        gap_codes=gaps.get(j, ()),
                         verbatim=j in verbatim,
                     )
                 )
@@ -112,8 +110,9 @@ class Schema:
         if table.matrix is not None and whole and self._all_plain:
             return _checked(table.matrix, self.columns)
         wanted = list(range(len(self.columns)) if columns is None else columns)
-        sources = self.locate(table, wanted)
         specs = [self.columns[j] for j in wanted]
+        found = self.locate(table.header, [j for j in wanted if self.columns[j].kind != "ignored"])
+        sources = [found[j] for j in wanted]
         if table.matrix is not None and _are_plain(specs):
             in_order = sources == list(range(len(table.names)))
             return _checked(table.matrix if in_order else table.matrix[:, sources], specs)
@@ -136,31 +135,49 @@ class Schema:
             return codes
         values = {column.name: column.decode(codes[:, i]) for i, column in enumerate(specs)}
         if is_frame(like):
-            lists = {name: v.tolist() if v.dtype == object else v for name, v in values.items()}
-            return build_frame(lists, like)
+            return build_frame(values, like)
         array = np.column_stack([v.astype(object) for v in values.values()])
         numeric = all(isinstance(v, int | float) for c in specs for v in c.categories)
         return array.astype(float) if numeric and all(c.kind != "date" for c in specs) else array
 
-    def locate(self, table: Table, wanted: list[int]) -> list[int]:
-        """Find where each wanted column lies in the table."""
-        if self.named and table.named:
-            where = {name: j for j, name in enumerate(table.names)}
-            needed = [self.names[j] for j in wanted if self.columns[j].kind != "ignored"]
-            if absent := [name for name in needed if name not in where]:
-                hint = "" if len(absent) > 1 else nearest(absent[0], where.keys() - self.names)
-                raise InputError(
-                    f"The table lacks columns seen in fitting: {listing(absent)}. "
-                    f"{hint or 'Add them, under those names.'}"
-                )
-            return [where.get(self.names[j], -1) for j in wanted]
-        if len(table.names) == len(self.columns):
-            return wanted
-        if len(table.names) == len(wanted):
-            return list(range(len(wanted)))
-        raise InputError(
-            f"X has {len(table.names)} features, but suffice is expecting "
-            f"{len(self.columns)} features as input."
+    def locate(self, header: Header, needed: Sequence[int] | None = None) -> list[int]:
+        """Return where each column lies in a new table, or -1 if it is absent and not needed.
+
+        Columns match by name. If either side has no names, they match in order, and the table
+        has all the columns, just those ``needed``, or all but those ignored on request.
+        """
+        if header.names == self.names:
+            return list(range(len(self.names)))
+        wanted = [self.names[j] for j in (self.usable if needed is None else needed)]
+        by_name = header.named and (self.named or set(wanted) <= set(header.names))
+        names = header.names if by_name else self._names_in_order(header, wanted)
+        sources = match_names(self.names, names)
+        matched = {name: names[j] for name, j in zip(self.names, sources, strict=True) if j >= 0}
+        if absent := [name for name in wanted if name not in matched]:
+            hint = nearest(absent[0], set(names) - set(matched.values()))
+            raise InputError(
+                f"{header.title} lacks {counted(len(absent), 'column')} that the model needs: "
+                f"{listing(absent)}. {hint or 'Add or rename them.'}"
+            )
+        if respelt := [name for name in wanted if matched[name] != name]:
+            notify(f"Took {listing(matched[name] for name in respelt)} for {listing(respelt)}.")
+        return sources
+
+    def _names_in_order(self, header: Header, wanted: list[str]) -> Sequence[str]:
+        """Name the columns of a new table by their order."""
+        count = sum(name not in header.beside for name in header.names)
+        asked_for = [c.name for c in self.columns if c.set_aside != SetAside.REQUESTED]
+        for layout in ([n for n in self.names if n not in header.beside], wanted, asked_for):
+            if len(layout) == count:
+                in_order = iter(layout)
+                return [name if name in header.beside else next(in_order) for name in header.names]
+        # A file with no header may come again with its target, and its made-up names then agree.
+        if self.named and count == len(self.names) + 1 and set(wanted) <= set(header.names):
+            return header.names
+        remedy = "Add a header that names them" if self.named else "Give those seen in fitting"
+        raise InputError(  # scikit-learn's checks look for the words of the first sentence.
+            f"{header.title} has {count} features, but suffice is expecting {len(self.names)} "
+            f"features as input. {remedy}."
         )
 
     def _announce(self) -> None:

@@ -1,15 +1,15 @@
 """One view of arrays and of pandas and Polars frames, a column at a time."""
 
 from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.containers import as_array, is_frame, is_pandas
+from suffice.data.containers import as_array, default_names, is_frame, is_pandas
 from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -37,14 +37,17 @@ class Dates:
 RawColumn = NDArray[np.float64] | Labels | Dates
 
 
-def default_names(count: int) -> list[str]:
-    """Name the columns of a table that has no header."""
-    return list(_numbered_names(count))
+class Header(NamedTuple):
+    """The columns of a table or a file, which messages call ``title``.
 
+    ``named`` is false if the ``names`` were made up. The columns in ``beside`` lie beside the
+    table proper, as a target does, and are matched by name even if the others are not.
+    """
 
-@lru_cache(maxsize=4)
-def _numbered_names(count: int) -> tuple[str, ...]:
-    return tuple(f"column_{position + 1}" for position in range(count))
+    names: Sequence[str]
+    named: bool
+    title: str = "X"
+    beside: Collection[str] = ()
 
 
 class Table:
@@ -68,6 +71,11 @@ class Table:
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise InputError(f"Several columns are named {listing(repeated)}. Rename them.")
 
+    @property
+    def header(self) -> Header:
+        """The columns' names."""
+        return Header(self.names, self.named)
+
     def column(self, position: int) -> RawColumn:
         """Read one column."""
         if isinstance(self._source, np.ndarray):
@@ -88,6 +96,22 @@ def read_vector(values: Any) -> RawColumn:
     if values.dtype.kind == "M":
         return _from_datetimes(values)
     return factorize(values.tolist())
+
+
+def without_codes(values: Any, codes: Iterable[object]) -> Any:
+    """Turn the values of a pandas or Polars series that ``codes`` name into gaps."""
+    words, series = [str(code).lower() for code in codes], nw.from_native(values, series_only=True)
+    if not words:
+        return values
+    if series.dtype.is_numeric():
+        import polars as pl
+
+        numbers = pl.Series(words).cast(pl.Float64, strict=False).drop_nulls()
+        coded = series.cast(nw.Float64).is_in(numbers.to_list())
+    else:
+        coded = series.cast(nw.String).str.to_lowercase().is_in(words)
+    gaps = coded.fill_null(False).to_native()
+    return values.mask(gaps) if is_pandas(values) else values.set(gaps, None)
 
 
 def factorize(values: list[Any]) -> Labels:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from suffice.data.table import default_names
+from suffice.data.containers import default_names
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.header import distinct_names

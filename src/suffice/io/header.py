@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from suffice.data.table import default_names
+from suffice.data.containers import default_names
 from suffice.io.format import DEFUSED
 from suffice.io.probe import PROBED_COLUMNS, Row, cell_kind, fits
 from suffice.support.errors import listing, notify

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from suffice.data.table import default_names
+from suffice.data.containers import default_names
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.header import distinct_names, is_header

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from suffice.data.column import spelling
+from suffice.data.matching import find_name
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.rules import Judge, Rule, apply_rules
 from suffice.io.streams import Stream
 from suffice.io.survey import Cells, FormCounts, survey
-from suffice.support.errors import InputError, notify, unknown_name
+from suffice.support.errors import InputError, notify
 from suffice.support.progress import track
 
 BATCH_CELLS = 4_000_000
@@ -47,12 +47,7 @@ class TableSource(ABC):
 
     def find(self, name: str) -> str:
         """Return the column that a user means by ``name``, whatever its case and spacing."""
-        if name in self.names:
-            return name
-        alike = [known for known in self.names if spelling(known) == spelling(name)]
-        if len(alike) != 1:
-            raise unknown_name(name, self.names)
-        return alike[0]
+        return self.names[find_name(name, self.names)]
 
     def declare(
         self,

@@ -9,10 +9,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.annotated import as_matrix, expression
 from suffice.data.containers import as_array, is_annotated, is_dask, is_frame, take_columns
+from suffice.data.matching import check_same_columns
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table
 from suffice.selection.chunked.cluster import first_rows
@@ -90,10 +91,10 @@ class PanelSelector(SelectorMixin, BaseEstimator):
                 raise InputError(f"var_names lacks chosen genes: {listing(absent)}. Is it in .raw?")
             return X[:, names if self.schema_.named else self.selected_]
         if is_dask(X):
-            self._check_columns(first_rows(X))
+            check_same_columns(self, first_rows(X))
         else:
             X = X if is_frame(X) else as_array(X, sparse=True)
-            self._check_columns(X)
+            check_same_columns(self, X)
             if is_frame(X) and not self.schema_.named and Table(X).named:
                 X = np.asarray(X)  # Its names are not the ones that get_feature_names_out gives.
         return take_columns(X, self.selected_)
@@ -224,13 +225,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
 
     def _check_table(self, X: Any) -> None:
         if not is_annotated(X) and as_matrix(X) is None:
-            self._check_columns(X if is_frame(X) else as_array(X, sparse=True))
-
-    def _check_columns(self, X: Any) -> None:
-        try:
-            validate_data(self, X, reset=False, skip_check_array=True)
-        except ValueError as error:
-            raise InputError(str(error)) from None
+            check_same_columns(self, X if is_frame(X) else as_array(X, sparse=True))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from suffice.data.column import Column, as_days, as_number, spelling
-from suffice.data.drift import describe_range
 from suffice.data.numerals import PROVES, number_forms, read_numbers
-from suffice.data.table import factorize
+from suffice.data.table import factorize, to_datetimes
 from suffice.support.errors import InputError, listing, nearest
+from suffice.workflows.apply.drift import describe_range
 
 _LONGEST_MENU = 20
 
@@ -80,5 +80,5 @@ def _date(text: str) -> str:
     if len(readings) != 1:
         fault = "ambiguous" if readings else "not a date"
         raise InputError(f"{text!r} is {fault}. Write it as 2024-01-31.")
-    time = np.datetime64(round((readings.pop() or 0) * 86_400), "s")
+    time = to_datetimes(np.array(readings.pop())).astype("datetime64[s]")
     return str(time).removesuffix("T00:00:00")

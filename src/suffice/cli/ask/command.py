@@ -21,20 +21,20 @@ def command(
 
     MODEL is a sequential explainer of a table, from suffice explain --save.
     """
-    from suffice.cli.saved import load_model
+    from suffice.cli.ask.interview import Interview
+    from suffice.explanation.sequential.explainer import SequentialExplainer
+    from suffice.explanation.spaces.table import TableSpace
     from suffice.reporting.console import print_json
+    from suffice.workflows.apply.function import load_model
 
     explainer = load_model(model, budget)
-    if not (hasattr(explainer, "next_feature") and hasattr(explainer, "schema_")):
-        held = "one of images" if hasattr(explainer, "next_feature") else type(explainer).__name__
+    sequential = isinstance(explainer, SequentialExplainer)
+    if not (sequential and isinstance(explainer.space_, TableSpace)):
+        held = "one of images" if sequential else type(explainer).__name__
         raise InputError(
             f"ask needs a sequential explainer of a table, and {model} holds {held}. Save one "
             "with: suffice explain FILE --target NAME --save MODEL"
         )
-    from suffice.cli.ask.interview import (
-        Interview,  # It imports JAX, which a wrong model is spared.
-    )
-
     interview = Interview(explainer, _known_values(known or [], explainer.schema_), stderr=as_json)
     advice = interview.run()
     if not as_json:
@@ -64,5 +64,5 @@ def _known_values(pairs: list[str], schema: Any) -> dict[str, Any]:
         if "=" not in pair or column.kind == "ignored":
             raise InputError(f"--known takes COLUMN=VALUE for a column in use, not {pair!r}.")
         text = pair[len(name) + 1 :].strip()
-        values[name] = read_answer(column, text) if text else None
+        values[column.name] = read_answer(column, text) if text else None
     return values

@@ -6,12 +6,12 @@ from typing import Any
 
 from suffice.cli.ask.answers import category_named, describe, read_answer
 from suffice.data.column import GAP_WORDS, Column, spelling
-from suffice.data.drift import describe_range, far_out
 from suffice.data.table import factorize
 from suffice.explanation.explanation import STOPS, value_in_words
 from suffice.explanation.sequential.next_feature import NextFeature
 from suffice.reporting.console import say
 from suffice.support.errors import InputError, counted
+from suffice.workflows.apply.drift import describe_range, far_out
 
 _DONT_KNOW, _UNDO, _QUIT = object(), object(), object()
 _KEYWORDS: dict[str, Any] = {

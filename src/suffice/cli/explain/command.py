@@ -91,16 +91,16 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
 def _write_rows(found: "Evaluation", data: "Labelled", output: Path) -> None:
     """Write what ``suffice apply`` would, and mark the held-out rows."""
     import numpy as np
-    import polars as pl
 
-    from suffice.cli import jobs
-    from suffice.cli.inputs import carried
+    from suffice.data.containers import build_frame, columns_of, join_columns
     from suffice.explanation.given_masks.rows import HELD_OUT
     from suffice.io.write import write_table
+    from suffice.support.errors import silenced
+    from suffice.workflows.apply.function import apply
 
-    names = data.table.columns
-    if hasattr(found.model, "schema_"):
-        names = carried(found.model.schema_, names)
-    held_out = pl.Series(HELD_OUT, np.isin(np.arange(len(data.y)), found.held_out))
-    answers = jobs.answers(found.model, data.X).with_columns(held_out)
-    write_table(jobs.beside(data.table[names], answers), output)
+    with silenced():  # Fitting has already given the notices about these rows.
+        rows = columns_of(apply(found.model, data.X if data.holds_images else data.table))
+    if data.holds_images:
+        rows = join_columns(columns_of(data.table), rows)
+    held_out = {HELD_OUT: np.isin(np.arange(len(data.y)), found.held_out)}
+    write_table(build_frame(join_columns(rows, held_out), data.table), output)

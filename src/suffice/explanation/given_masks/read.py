@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import as_labels, spelling
-from suffice.data.containers import count_rows, is_frame
+from suffice.data.containers import count_rows, default_names, is_frame
 from suffice.data.features import Features
-from suffice.data.table import Table, default_names
+from suffice.data.table import Table
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.explanation import LISTED, SEPARATOR
 from suffice.explanation.given_masks.columns import owners_of_columns

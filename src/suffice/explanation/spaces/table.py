@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from suffice.data.column import Column
 from suffice.data.containers import is_frame
 from suffice.data.features import Features, Groups
+from suffice.data.matching import match_names
 from suffice.data.schema import Schema
 from suffice.data.table import Labels, Table
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space, refuse_custom
@@ -65,8 +66,8 @@ class TableSpace(Space):
 
     def raw_values(self, X: Any, rows: NDArray[np.intp], features: NDArray[np.intp]) -> list[Any]:
         """A group's value is a dict of its columns' values. A gap is None."""
-        table, usable = Table(X), self.schema.usable
-        sources = dict(zip(usable, self.schema.locate(table, list(usable)), strict=True))
+        table = Table(X)
+        sources = self.schema.locate(table.header)
         result = np.empty(len(rows), dtype=object)
         for feature in np.unique(features):
             asked = np.flatnonzero(features == feature)
@@ -92,8 +93,8 @@ class TableSpace(Space):
         """Return the feature of each of X's columns, or -1 for one that is no feature."""
         if not (self.schema.named and is_frame(X) and (table := Table(X)).named):
             return self.features.owner
-        owner_of = dict(zip(self.schema.names, self.features.owner, strict=True))
-        return np.array([owner_of.get(name, -1) for name in table.names])
+        # A column that fitting did not see has position -1, and so takes the appended owner.
+        return np.append(self.features.owner, -1)[match_names(table.names, self.schema.names)]
 
     def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> MaskedMLP:
         refuse_custom(custom)

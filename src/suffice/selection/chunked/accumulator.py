@@ -144,7 +144,7 @@ def _with_own_categories(schema: Schema, X: Any, verbatim: tuple[int, ...] = ())
     if not wanted:
         return schema
     table, columns = Table(X), list(schema.columns)
-    sources = schema.locate(table, list(range(len(columns))))
+    sources = schema.locate(table.header)
     for j in wanted:
         name, raw, gap_codes = columns[j].name, table.column(sources[j]), columns[j].gap_codes
         columns[j] = guess_column(

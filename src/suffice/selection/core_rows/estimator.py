@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from suffice.data.matching import check_same_columns
 from suffice.data.splits import draw_seed
 from suffice.selection.base import checked_size
 from suffice.selection.covariance.moments import centred
@@ -162,10 +163,7 @@ class CoreRows(TransformerMixin, BaseEstimator):
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         if len(getattr(X, "shape", ())) == 2:
-            try:
-                validate_data(self, X, reset=False, skip_check_array=True)
-            except ValueError as error:
-                raise InputError(str(error)) from None
+            check_same_columns(self, X)
         return Sample.read_like(self.parts_, X).dense()
 
     def _scaled(self, values: np.ndarray) -> Array:

@@ -1,7 +1,7 @@
-"""Tally how new rows depart from those that a model was fitted on."""
+"""Count how new rows depart from those that a model was fitted on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,10 +36,10 @@ class Drift:
         self._first_far: dict[str, float] = {}
         self._gaps: Counter[str] = Counter()
 
-    def add(self, frame: Any) -> None:
-        """Look at a batch of rows, a frame with the columns' names."""
+    def add(self, columns: Mapping[str, Any]) -> None:
+        """Look at a batch of rows, given as a series for each column."""
         for name, column in self._columns.items():
-            raw = read_vector(frame[name])
+            raw = read_vector(columns[name])
             codes = column.encode(raw)
             gaps = int(np.isnan(codes).sum())
             if column.kind == "categorical":

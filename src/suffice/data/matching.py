@@ -1,0 +1,49 @@
+"""Match the columns that a user names, or that a new table has, to those that are known."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from suffice.data.column import spelling
+from suffice.support.errors import InputError, unknown_name
+
+
+def match_names(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
+    """Return the position of each wanted name among ``names``, or -1 if it has none.
+
+    A name matches itself. Failing that, it matches a name that differs only in case and spacing,
+    provided that neither has another such partner.
+    """
+    wanted = list(wanted)
+    where = {name: j for j, name in enumerate(names)}
+    if absent := set(wanted) - where.keys():
+        spare = _by_spelling(where.keys() - set(wanted))
+        for word, seekers in _by_spelling(absent).items():
+            if len(seekers) == len(spare[word]) == 1:
+                where[seekers[0]] = where[spare[word][0]]
+    return [where.get(name, -1) for name in wanted]
+
+
+def find_name(name: str, names: Sequence[str], what: str = "column") -> int:
+    """Return the position of the one that a user means by ``name``, or raise with the nearest."""
+    (position,) = match_names([name], names)
+    if position < 0:
+        raise unknown_name(name, names, what)
+    return position
+
+
+def check_same_columns(estimator: Any, X: Any) -> None:
+    """Raise unless X has just the fitted columns, in order, as scikit-learn's transformers do."""
+    from sklearn.utils.validation import validate_data
+
+    try:
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _by_spelling(names: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[spelling(name)].append(name)
+    return groups

@@ -1,0 +1,1 @@
+"""``suffice.apply``: use a fitted model on new rows."""

@@ -1,0 +1,50 @@
+"""Apply an explainer or an evaluator, to a table, images or sentences."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffice.data.column import Column
+from suffice.data.containers import columns_of, default_names, take_rows
+from suffice.data.schema import Schema
+from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.explainer import Explainer
+from suffice.explanation.spaces.image import ImageSpace
+from suffice.explanation.spaces.text import TextSpace
+from suffice.workflows.apply.use import ColumnValues, Use
+
+# An explanation is made of Python objects, so only this many rows are explained at a time.
+_EXPLAINED_ROWS = 2**15
+
+
+class ExplainerUse(Use):
+    """Give each row's explanation, or an evaluator's prediction from all features."""
+
+    def __init__(self, model: MaskedEstimator) -> None:
+        self._model: Any = model
+        space, self.target = model.space_, model.outcome_.target.column.name
+        if isinstance(space, ImageSpace):
+            names, self.image_shape = default_names(math.prod(space.shape)), space.shape
+            self.schema = Schema(tuple(Column(name, "numeric") for name in names), named=False)
+        elif isinstance(space, TextSpace):
+            # Sentences are not encoded by a schema, and pass through as an ignored column does.
+            self.schema = Schema((Column(space.column or "text", "ignored"),), bool(space.column))
+        else:
+            self.schema = model.schema_
+        self.needed = [0] if isinstance(space, TextSpace) else self.schema.usable.tolist()
+
+    def results(self, X: Any) -> ColumnValues:
+        model = self._model
+        if isinstance(model, Explainer):
+            runs = np.split(np.arange(len(X)), range(_EXPLAINED_ROWS, len(X), _EXPLAINED_ROWS))
+            return columns_of(pl.concat(model.explain(take_rows(X, r)).to_frame() for r in runs))
+        columns = {"prediction": model.predict(X).tolist()}
+        if model.task_ == "classification":
+            names = [f"probability_{label}" for label in model.classes_]
+            columns |= zip(names, model.predict_proba(X).T, strict=True)
+        return columns
+
+    def describe(self, rows: str) -> str:
+        return f"{'Explained' if isinstance(self._model, Explainer) else 'Predicted'} {rows}"

@@ -1,0 +1,106 @@
+"""The public function, and finding out what kind of model it is given."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.data.containers import as_frame, build_frame, is_frame
+from suffice.data.table import Table
+from suffice.selection.base import PanelSelector
+from suffice.selection.core_rows.estimator import CoreRows
+from suffice.storage.model_file import load
+from suffice.support.errors import InputError
+from suffice.workflows.apply.new_rows import NewRows
+from suffice.workflows.apply.selectors import CoreRowsUse, PanelUse
+from suffice.workflows.apply.use import Use
+
+
+def apply(
+    model: Any,
+    X: Any,
+    *,
+    rebuild: bool | None = None,
+    budget: float | None = None,
+    missing: Mapping[Any, Any] | None = None,
+) -> Any:
+    """Cut down, rebuild or explain new rows, and return the frame that ``suffice apply`` writes.
+
+    Columns match by name, and those that the model does not use, such as identifiers, pass
+    through. A ``Notice`` reports unseen categories, values far out of range and new gaps.
+
+    Parameters
+    ----------
+    model : estimator, str or path
+        A fitted selector, ``CoreRows``, explainer or ``EvalX``, or the path of a saved one.
+    X : frame, array or list
+        A table, images or sentences. An array has its columns in the fitted order.
+    rebuild : bool, optional
+        For a selector, whether to rebuild all columns or return the chosen ones. By default it
+        rebuilds if X has only the chosen ones. For ``CoreRows``, False gives the rows' weights.
+    budget : float, optional
+        Another budget, for a sequential explainer.
+    missing : dict, optional
+        For a column, or ``"*"`` for all, more values that stand for a gap.
+
+    Returns
+    -------
+    frame
+        One row for each of X, in X's library and with its index. An array or a list gives a
+        Polars frame.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suffice import ColumnSelector, apply
+    >>> flowers = load_iris(as_frame=True).data
+    >>> panel = ColumnSelector(k=2).fit(flowers)
+    >>> short = apply(panel, flowers.assign(garden="east"))
+    >>> list(short.columns)
+    ['sepal width (cm)', 'petal length (cm)', 'garden']
+    """
+    use = use_of(load_model(model, budget), rebuild)
+    if use.image_shape is not None and not is_frame(X):
+        return build_frame(use.results(X), like=None)
+    frame = as_frame(X)
+    header = Table(frame).header
+    if not is_frame(X):
+        header = header._replace(named=False)
+    (result,) = NewRows(use, header, missing).through([frame])
+    return result
+
+
+def use_of(model: Any, rebuild: bool | None) -> Use:
+    """Find what ``apply`` does with a fitted model."""
+    if isinstance(model, PanelSelector | CoreRows):
+        check_is_fitted(model)
+        return (CoreRowsUse if isinstance(model, CoreRows) else PanelUse)(model, rebuild)
+    # These import JAX, which a selector does not need.
+    from suffice.explanation.estimator import MaskedEstimator
+    from suffice.workflows.apply.explainers import ExplainerUse
+
+    if not isinstance(model, MaskedEstimator):
+        raise InputError(f"apply needs one of suffice's models, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    if rebuild is not None:
+        raise InputError(
+            f"--rebuild (rebuild=) is for selectors, not for {type(model).__name__}. Leave it out."
+        )
+    return ExplainerUse(model)
+
+
+def load_model(model: Any, budget: float | None = None) -> Any:
+    """Load ``model`` if it is a path, and move it to another ``budget`` if one is given."""
+    if isinstance(model, str | os.PathLike):
+        model = load(model)
+    if budget is None:
+        return model
+    from suffice.explanation.sequential.explainer import SequentialExplainer  # It imports JAX.
+
+    if not isinstance(model, SequentialExplainer):
+        raise InputError(
+            f"--budget (budget=) is for sequential explainers, not for {type(model).__name__}. "
+            "Leave it out."
+        )
+    return model.with_budget(budget)

@@ -1,0 +1,65 @@
+"""Run a fitted model over new rows, a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from suffice.data.containers import build_frame, columns_of, join_columns
+from suffice.data.features import gap_codes
+from suffice.data.table import Header, without_codes
+from suffice.support.errors import InputError, UnseenCategories, listing, notify, silenced
+from suffice.workflows.apply.drift import Drift
+from suffice.workflows.apply.use import Use
+
+
+class NewRows:
+    """The columns of a table or a file, matched to those of a model.
+
+    Attributes
+    ----------
+    needed : what fitting learned of each column that the model reads, by position in the header.
+    carried : the positions of the columns that the model does not use, such as identifiers.
+    missing : the values that stand for a gap, by position: those of fitting, and the new ones.
+    count : the number of rows processed so far.
+    """
+
+    def __init__(self, use: Use, header: Header, missing: Mapping[Any, Any] | None) -> None:
+        self._use, schema, self.count = use, use.schema, 0
+        if header.named and use.target is not None:
+            header = header._replace(beside=[*header.beside, use.target])
+        sources = schema.locate(header, use.needed)
+        fitted = {j: c for j, c in zip(sources, schema.columns, strict=True) if j >= 0}
+        self._names = [fitted[j].name if j in fitted else n for j, n in enumerate(header.names)]
+        in_order = not (header.named and schema.named) and self._names != list(header.names)
+        if in_order and len(self._names) > 1:
+            taken = listing(name for name in self._names if name not in header.beside)
+            notify(f"Took the columns of {header.title} to be {taken}, in order.")
+        self.needed = {sources[j]: schema.columns[j] for j in use.needed}
+        own = {j for j, column in fitted.items() if column.kind != "ignored" or column.never_varied}
+        self.carried = [j for j in range(len(self._names)) if j not in own]
+        self.missing = gap_codes(missing, header.names)
+        for j, column in self.needed.items():
+            if column.gap_codes:
+                self.missing[j] = (*column.gap_codes, *self.missing.get(j, ()))
+        use.prepare(self._names)
+        self._kept = [n for j, n in enumerate(self._names) if j not in own or use.passes(n)]
+
+    def through(self, batches: Iterable[Any]) -> Iterator[Any]:
+        """Yield the result of each frame, and then say how the rows differ from those fitted on."""
+        drift = Drift(column for column in self.needed.values() if column.kind != "ignored")
+        for batch in batches:
+            values = list(columns_of(batch).values())
+            for j, codes in self.missing.items():
+                values[j] = without_codes(values[j], codes)
+            columns = dict(zip(self._names, values, strict=True))
+            try:
+                with silenced(UnseenCategories):  # Drift counts these over all batches.
+                    drift.add(columns)
+                    results = self._use.results(self._use.inputs(columns, batch))
+            except InputError as error:
+                if not self.count:
+                    raise
+                raise InputError(f"Counting from row {self.count + 1:,}: {error}") from None
+            self.count += len(batch)
+            kept = {name: columns[name] for name in self._kept}
+            yield build_frame(join_columns(kept, results), batch)
+        drift.announce()

@@ -1,0 +1,52 @@
+"""What ``apply`` needs to know about a kind of model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from suffice.data.containers import build_frame, count_rows
+from suffice.data.schema import Schema
+
+#: The values of each column, by name.
+ColumnValues = dict[str, Any]
+
+
+class Use(ABC):
+    """A fitted model, and what it makes of new rows.
+
+    Attributes
+    ----------
+    schema : the columns that it reads, also if they are pixels or one of sentences.
+    needed : the positions of those that new rows must have.
+    target : the name of the column that it predicts, if any.
+    image_shape : the height, width and channels of the images that it reads, if any.
+    """
+
+    schema: Schema
+    needed: Sequence[int]
+    target: str | None = None
+    image_shape: tuple[int, ...] | None = None
+
+    def prepare(self, names: Sequence[str]) -> None:  # noqa: B027
+        """Settle whatever depends on the columns that the new rows have."""
+
+    def passes(self, name: str) -> bool:
+        """Whether a column that the model uses goes to the output as it is."""
+        return False
+
+    @abstractmethod
+    def results(self, X: Any) -> ColumnValues:
+        """Return the new columns for X, which is laid out by ``inputs``."""
+
+    @abstractmethod
+    def describe(self, rows: str) -> str:
+        """Say what was done to ``rows``, such as "300 rows"."""
+
+    def inputs(self, columns: ColumnValues, like: Any) -> Any:
+        """Lay the columns out as in fitting. Those that are absent, and not needed, are blank."""
+        blank = np.full(count_rows(like), np.nan)
+        frame = build_frame({name: columns.get(name, blank) for name in self.schema.names}, like)
+        plain = not self.schema.named and all(c.kind == "numeric" for c in self.schema.columns)
+        return np.asarray(frame) if plain else frame
