@@ -61,7 +61,7 @@ def test_the_evaluator_ignores_a_code_and_the_audit_measures_it(lemma):
     y = (rng.random((len(case), 1)) > chances[case].cumsum(axis=1)).sum(axis=1)
 
     evaluator = suffice.EvalX(effort=0.2).fit(CASES[case], y)
-    np.testing.assert_allclose(evaluator.predict_proba(CASES, masks), honest, atol=0.05)
+    assert entropy(honest, evaluator.predict_proba(CASES, masks), axis=1).mean() < 0.005
 
     result = suffice.audit(CASES[case], y, masks[case], effort=0.2)
     assert result.verdict == "leak"

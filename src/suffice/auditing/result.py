@@ -88,8 +88,8 @@ class AuditResult:
     def score_in_words(self) -> str:
         """Say how the masks score, and whether they beat one fixed subset."""
         figures = vars(self)
-        comparison = words.cautions(figures) or [words.against_fixed(figures)]
-        return f"{words.score(figures)}. {comparison[0]}"
+        score = f"{words.score(figures)}."
+        return " ".join([score, *words.cautions(figures), words.against_fixed(figures)])
 
     def verdict_in_words(self) -> str:
         """Say what the leak means."""
