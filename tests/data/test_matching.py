@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from suffice import InputError, Notice
+from suffice.data.arrays.matrix import Matrix
 from suffice.data.features import positions
 from suffice.data.matching import match_names
-from suffice.data.matrix import Matrix
 from suffice.data.schema import Schema
 
 VALUES = np.random.default_rng(0).normal(size=(20, 4))
@@ -39,9 +39,9 @@ def test_frames_and_matrices_match_alike():
     with pytest.warns(Notice, match="Took 'SITE' for 'site'"):
         np.testing.assert_array_equal(schema.codes(pl.DataFrame(VALUES[:, ::-1], names)), VALUES)
     with pytest.warns(Notice, match="Took 'SITE' for 'site'"):
-        np.testing.assert_array_equal(Matrix(VALUES[:, ::-1], names).codes(schema), VALUES)
+        np.testing.assert_array_equal(schema.codes(Matrix(VALUES[:, ::-1], names)), VALUES)
     with pytest.raises(InputError, match=r"lacks 1 column .*'dose'. Did you mean 'doze'"):
-        Matrix(VALUES, ["age", "Body mass", "doze", "site"]).codes(schema)
+        schema.codes(Matrix(VALUES, ["age", "Body mass", "doze", "site"]))
 
 
 def test_an_array_has_all_columns_or_those_needed_or_those_not_ignored():

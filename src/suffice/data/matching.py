@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from suffice.data.column import spelling
-from suffice.support.errors import InputError, unknown_name
+from suffice.support.errors import InputError
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
@@ -22,14 +22,6 @@ def match_names(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
             if len(seekers) == len(spare[word]) == 1:
                 where[seekers[0]] = where[spare[word][0]]
     return [where.get(name, -1) for name in wanted]
-
-
-def find_name(name: str, names: Sequence[str], what: str = "column") -> int:
-    """Return the position of the one that a user means by ``name``, or raise with the nearest."""
-    (position,) = match_names([name], names)
-    if position < 0:
-        raise unknown_name(name, names, what)
-    return position
 
 
 def check_same_columns(estimator: Any, X: Any) -> None:

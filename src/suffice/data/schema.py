@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import guess_column
 from suffice.data.containers import build_frame, is_frame
@@ -17,8 +18,6 @@ from suffice.data.matching import match_names
 from suffice.data.spikes import warn_of_spikes
 from suffice.data.table import Header, Table, declared_categorical
 from suffice.support.errors import InputError, counted, listing, nearest, notify
-
-_CACHED_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,9 @@ class Schema:
         or the values, that stand for a gap in it. Nothing is set aside from a plain array of
         numbers, and its values are first checked by ``codes``.
         """
+        if isinstance(X, Matrix) and (categorical or missing):
+            option = "categorical" if categorical else "missing"
+            raise InputError(f"{option} does not apply to sparse matrices or to AnnData.")
         table = Table(X)
         names = table.names
         ignored, kept = set(positions(ignore, names)), set(positions(keep, names))
@@ -75,7 +77,8 @@ class Schema:
                 )
         schema = cls(tuple(columns), table.named)
         schema._announce()
-        warn_of_spikes(table, schema.columns)
+        if not isinstance(X, Matrix):
+            warn_of_spikes(table, schema.columns)
         return schema
 
     @cached_property
@@ -101,19 +104,19 @@ class Schema:
     ) -> NDArray[np.floating]:
         """Encode X as rows x ``columns`` (all by default): numbers, category indices and NaN.
 
-        Ignored columns are all NaN, and X need not have them. Frames are matched by name.
-        An array has either all columns or exactly those asked for. The result may be X
-        itself, so never write to it.
+        X need not have the ignored columns, which come back as NaN. A ``Matrix`` keeps its form,
+        so its ignored columns hold any values. The result may be X itself: never write to it.
         """
         table = Table(X)
         whole = columns is None and len(table.names) == len(self.columns)
-        if table.matrix is not None and whole and self._all_plain:
+        if table.matrix is not None and not table.named and whole and self._all_plain:
             return _checked(table.matrix, self.columns)
         wanted = list(range(len(self.columns)) if columns is None else columns)
         specs = [self.columns[j] for j in wanted]
         found = self.locate(table.header, [j for j in wanted if self.columns[j].kind != "ignored"])
         sources = [found[j] for j in wanted]
-        if table.matrix is not None and _are_plain(specs):
+        read = [c for c in specs if c.kind != "ignored"] if isinstance(X, Matrix) else specs
+        if table.matrix is not None and _are_plain(read):
             in_order = sources == list(range(len(table.names)))
             return _checked(table.matrix if in_order else table.matrix[:, sources], specs)
         codes = np.full((table.n_rows, len(wanted)), np.nan, order="F")
@@ -195,28 +198,14 @@ def _are_plain(columns: Sequence[Column]) -> bool:
     return all(column.kind == "numeric" and not column.gap_codes for column in columns)
 
 
-def _plain_columns(matrix: NDArray[Any], names: list[str]) -> dict[int, Column]:
-    # Block by block, so that the maximum finds the rows still in the cache.
-    step = max(_CACHED_VALUES // matrix.shape[1], 1) if matrix.flags.c_contiguous else len(matrix)
-    low, high = np.full(len(names), np.inf), np.full(len(names), -np.inf)
-    for start in range(0, len(matrix), step):
-        block = matrix[start : start + step]
-        low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
-    gaps = np.isnan(low)
-    if gaps.any():
-        low[:], high[:] = np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
-    rows = zip(names, low.tolist(), high.tolist(), gaps.tolist(), strict=True)
+def _plain_columns(matrix: Any, names: list[str]) -> dict[int, Column]:
+    rows = zip(names, *ranges(matrix), strict=True)
     return {j: Column(name, "numeric", (), a, b, gap) for j, (name, a, b, gap) in enumerate(rows)}
 
 
-def _checked(matrix: NDArray[Any], columns: Sequence[Column]) -> NDArray[np.floating]:
-    if matrix.dtype.kind != "f":
-        return matrix.astype(np.float64)
+def _checked(matrix: Any, columns: Sequence[Column]) -> NDArray[np.floating]:
     if matrix.dtype not in (np.float32, np.float64):
         matrix = matrix.astype(np.float64)
-    with np.errstate(over="ignore", invalid="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(np.ones(len(matrix), matrix.dtype) @ matrix))
-    for j in suspects.tolist():
-        if np.isinf(matrix[:, j]).any():
-            raise infinite_values(columns[j].name, matrix[:, j])
+    if found := infinite_columns(matrix):
+        raise infinite_values(columns[found[0]].name, dense(matrix[:, found[:1]])[:, 0])
     return matrix

@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.arrays.matrix import Matrix, dense
 from suffice.data.containers import as_array, default_names, is_frame, is_pandas
 from suffice.support.errors import InputError, listing
 
@@ -51,22 +52,26 @@ class Header(NamedTuple):
 
 
 class Table:
-    """Wrap X, without copying it. ``matrix`` is set when X is a plain array of numbers."""
+    """Wrap X, without copying it. ``matrix`` is set when X is an array of numbers or a Matrix."""
 
     def __init__(self, X: Any) -> None:
-        self.matrix: NDArray[Any] | None = None
-        self.named = False
-        if is_frame(X):
+        self.matrix: Any = None
+        labels = None
+        if isinstance(X, Matrix):
+            self._source = self.matrix = X.values
+            labels = X.names
+        elif is_frame(X):
             self._source = X if is_pandas(X) else nw.from_native(X).to_polars()
-            self.named = all(isinstance(name, str) for name in self._source.columns)
+            labels = list(self._source.columns)
         else:
             self._source = _with_numbers_as_floats(as_array(X))
             if self._source.dtype.kind in "biuf":
                 self.matrix = self._source
+        self.named = labels is not None and all(isinstance(label, str) for label in labels)
         self.n_rows, width = self._source.shape
         if self.n_rows == 0 or width == 0:
             raise InputError(f"The table is empty: it has {self.n_rows} rows and {width} columns.")
-        self.names: list[str] = list(self._source.columns) if self.named else default_names(width)
+        self.names: list[str] = labels if labels and self.named else default_names(width)
         if self.named and len(set(self.names)) < width:
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise InputError(f"Several columns are named {listing(repeated)}. Rename them.")
@@ -78,8 +83,8 @@ class Table:
 
     def column(self, position: int) -> RawColumn:
         """Read one column."""
-        if isinstance(self._source, np.ndarray):
-            return read_vector(self._source[:, position])
+        if not is_frame(self._source):
+            return read_vector(dense(self._source[:, position : position + 1])[:, 0])
         if is_pandas(self._source):
             return read_vector(self._source.iloc[:, position])
         return read_vector(self._source.to_series(position))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from suffice.data.matching import find_name
+from suffice.data.features import positions
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.rules import Judge, Rule, apply_rules
@@ -47,7 +47,7 @@ class TableSource(ABC):
 
     def find(self, name: str) -> str:
         """Return the column that a user means by ``name``, whatever its case and spacing."""
-        return self.names[find_name(name, self.names)]
+        return self.names[positions(name, self.names)[0]]
 
     def declare(
         self,

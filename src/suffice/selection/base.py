@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.annotated import as_matrix, expression
+from suffice.data.arrays.annotated import as_matrix, expression
+from suffice.data.arrays.matrix import dense
 from suffice.data.containers import as_array, is_annotated, is_dask, is_frame, take_columns
 from suffice.data.matching import check_same_columns
 from suffice.data.splits import draw_seed
@@ -188,12 +188,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
     def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
         """Return the codes of the chosen columns, and all dimensions rebuilt from them."""
         check_is_fitted(self)
-        matrix = as_matrix(self._expression(X))
-        if matrix is None:
-            codes = self.schema_.codes(X, self.selected_)
-        else:
-            codes = matrix.codes(self.schema_, self.selected_)
-            codes = codes.toarray() if sparse.issparse(codes) else codes
+        codes = dense(self.schema_.codes(as_matrix(self._expression(X)) or X, self.selected_))
         chosen = self.parts_.table.expand(codes, self.selected_) - self.mean_[self.ridge_.dims]
         return codes, self._decode(chosen) + self.mean_
 

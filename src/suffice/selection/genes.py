@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.annotated import cell_labels, check_expression, expression, matrix_name
+from suffice.data.arrays.annotated import cell_labels, check_expression, expression, matrix_name
 from suffice.data.containers import is_annotated
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector

@@ -12,9 +12,9 @@ from scipy import sparse
 from suffice.cli.inputs import column_params
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.select.options import Cells
-from suffice.data import annotated
+from suffice.data.arrays import annotated
+from suffice.data.arrays.matrix import Matrix
 from suffice.data.containers import default_names
-from suffice.data.matrix import Matrix
 from suffice.data.schema import Schema
 from suffice.io.h5ad import read_h5ad
 from suffice.io.source import TableSource

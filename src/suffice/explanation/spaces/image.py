@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.arrays.images import as_images
 from suffice.data.features import Features
-from suffice.data.images import as_images
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
 from suffice.neural.convolution import ConvNet
 from suffice.neural.custom import Custom

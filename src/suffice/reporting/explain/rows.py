@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.arrays.images import as_images
 from suffice.data.column import as_labels
 from suffice.data.containers import is_frame, is_pandas, take_rows
-from suffice.data.images import as_images
 from suffice.data.table import Table
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.annotated import as_matrix
+from suffice.data.arrays.annotated import as_matrix
 from suffice.data.splits import draw_seed
 from suffice.reporting.select import words
 from suffice.reporting.summary import Summary

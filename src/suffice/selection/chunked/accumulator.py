@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.annotated import as_matrix
+from suffice.data.arrays.annotated import as_matrix
+from suffice.data.arrays.matrix import ranges
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table
 from suffice.data.features import positions
-from suffice.data.matrix import Matrix
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.selection.chunked.union import Counted, correspondence, unite
@@ -41,7 +41,7 @@ class Kinds:
         """Like ``Schema.infer``, but keep constant and empty columns, which may vary later."""
         kept: list[int] = []
         if (matrix := as_matrix(X)) is not None:
-            schema, detect = matrix.schema(options), True
+            schema, detect = Schema.infer(matrix, **options), True
         else:
             kept = positions(options.get("keep"), Table(X).names)
             schema = Schema.infer(X, **{**options, "keep": kept + _still(X, options)})
@@ -154,7 +154,7 @@ def _with_own_categories(schema: Schema, X: Any, verbatim: tuple[int, ...] = ())
 
 
 def _with_ranges(encoding: Encoding, codes: Any) -> Schema:
-    lows, highs, gaps = Matrix(codes).ranges()
+    lows, highs, gaps = ranges(codes)
     columns = (
         replace(c, low=low, high=high, has_gaps=gap) if c.kind in ("numeric", "date") else c
         for c, low, high, gap in zip(encoding.schema.columns, lows, highs, gaps, strict=True)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.data.annotated import as_matrix, check_expression
+from suffice.data.arrays.annotated import as_matrix, check_expression
+from suffice.data.arrays.matrix import dense, detection_rates
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, is_annotated
-from suffice.data.matrix import detection_rates
 from suffice.data.schema import Schema
 from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
@@ -55,8 +55,8 @@ class Sample:
         matrix = as_matrix(X)
         if matrix is not None and is_annotated(X):
             check_expression(matrix, ".X")
-        schema = Schema.infer(X, **options or {}) if matrix is None else matrix.schema(options)
-        return cls.read_as(schema, X if matrix is None else matrix, y, batches)
+        X = matrix or X
+        return cls.read_as(Schema.infer(X, **options or {}), X, y, batches)
 
     @classmethod
     def read_as(
@@ -64,7 +64,7 @@ class Sample:
     ) -> "Sample":
         """Read columns of known kinds, and find which of their categories to mark."""
         matrix = as_matrix(X)
-        codes = schema.codes(X) if matrix is None else matrix.codes(schema)
+        codes = schema.codes(matrix or X)
         sample = cls(
             Parts(Encoding.of(schema, codes)), codes, detection=getattr(matrix, "detection", None)
         )
@@ -79,7 +79,7 @@ class Sample:
     def read_like(cls, parts: Parts, X: Any, y: Any = None, batches: Any = None) -> "Sample":
         """Read new rows into the layouts that fitting found."""
         matrix, schema = as_matrix(X), parts.table.schema
-        codes = schema.codes(X) if matrix is None else matrix.codes(schema)
+        codes = schema.codes(matrix or X)
         sample = cls(
             replace(parts, batch=None), codes, detection=getattr(matrix, "detection", None)
         )
@@ -120,8 +120,7 @@ class Sample:
 
     def dense(self, with_batches: bool = False) -> NDArray[np.floating]:
         """Return the dimensions of all rows. The result may be the caller's own array."""
-        codes = self.codes.toarray() if sparse.issparse(self.codes) else self.codes
-        pieces = [self.parts.table.expand(codes)]
+        pieces = [self.parts.table.expand(dense(self.codes))]
         if self.parts.outside is not None and self.outside is not None:
             pieces.append(self.parts.outside.expand(self.outside))
         if with_batches and self.parts.batch is not None and self.batches is not None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from suffice.data.arrays.matrix import Matrix, detection_rates, floating
 from suffice.data.containers import is_annotated
-from suffice.data.matrix import Matrix, detection_rates, floating
 from suffice.support.errors import InputError, listing, notify, unknown_name
 
 # Whole numbers that reach this high are counts. Their logarithms never do.

@@ -1,0 +1,1 @@
+"""Numbers that are not read a column at a time: sparse matrices, AnnData and images."""

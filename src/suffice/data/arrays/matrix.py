@@ -1,0 +1,112 @@
+"""Matrices of numbers that are too large to read a column at a time: sparse ones, and AnnData."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffice.support.errors import InputError
+
+_CACHED_VALUES = 100_000
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Numbers, dense or in CSR form, with the names of their columns if they have any.
+
+    ``detection`` is each column's share of non-zero values, where the numbers themselves no
+    longer show it.
+    """
+
+    values: Any
+    names: list[str] | None = None
+    detection: NDArray[np.float64] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
+        return self.values.shape
+
+    def detection_rates(self) -> NDArray[np.float64]:
+        """The share of rows in which each column has a value other than zero."""
+        return detection_rates(self.values) if self.detection is None else self.detection
+
+
+def ranges(values: Any) -> tuple[list[float], list[float], list[bool]]:
+    """Return each column's least value, its greatest, and whether it has gaps."""
+    low, high, gaps = _sparse_ranges(values) if sparse.issparse(values) else _dense_ranges(values)
+    return low.tolist(), high.tolist(), gaps.tolist()
+
+
+def infinite_columns(values: Any) -> list[int]:
+    """Find the columns that hold an infinity."""
+    if sparse.issparse(values):
+        return np.unique(values.indices[np.isinf(values.data)]).tolist()
+    # One product finds the few columns whose sum is not finite, and makes no copy.
+    with np.errstate(over="ignore", invalid="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(np.ones(len(values), values.dtype) @ values))
+    return [j for j in suspects.tolist() if np.isinf(values[:, j]).any()]
+
+
+def dense(values: Any) -> NDArray[Any]:
+    """Return a matrix as an array, without copying one that is dense."""
+    return values.toarray() if sparse.issparse(values) else values
+
+
+def floating(values: Any) -> Any:
+    """Return floats, in CSR form without repeated entries if sparse, copying only if need be."""
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        raise InputError(f"Expected a matrix of real numbers, not {values.ndim}-D {values.dtype}.")
+    if sparse.issparse(values):
+        values = sparse.csr_array(values)
+        if not values.has_canonical_format:
+            values = values.copy()
+            values.sum_duplicates()
+    if values.dtype in (np.float32, np.float64):
+        return values
+    return values.astype(np.float32 if values.dtype.itemsize <= 2 else np.float64)
+
+
+def detection_rates(values: Any) -> NDArray[np.float64]:
+    """The share of rows in which each column has a value other than zero."""
+    if sparse.issparse(values):
+        counts = _column_counts(values, (values.data != 0) & ~np.isnan(values.data))
+    else:
+        counts = np.count_nonzero((values != 0) & ~np.isnan(values), axis=0)
+    return counts / max(values.shape[0], 1)
+
+
+def _dense_ranges(values: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    n_rows, width = values.shape
+    # Block by block, so that the maximum finds the rows still in the cache.
+    step = max(_CACHED_VALUES // width, 1) if values.flags.c_contiguous else n_rows
+    low, high = np.full(width, np.inf), np.full(width, -np.inf)
+    for start in range(0, n_rows, step):
+        block = values[start : start + step]
+        low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
+    if (gaps := np.isnan(low)).any():
+        low[:], high[:] = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    return low, high, gaps
+
+
+def _sparse_ranges(values: sparse.csr_array) -> tuple[NDArray[Any], ...]:
+    stored = _column_counts(values, np.ones(values.nnz, dtype=bool))
+    low = np.where(stored < values.shape[0], 0, np.inf).astype(values.dtype)
+    high = 0 - low  # Negation would give minus zero.
+    data, indices = values.data, values.indices
+    if (gaps := np.isnan(data)).any():
+        data, indices = data[~gaps], indices[~gaps]
+    np.minimum.at(low, indices, data)
+    np.maximum.at(high, indices, data)
+    return low, high, _column_counts(values, gaps) > 0
+
+
+def _column_counts(values: sparse.csr_array, marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Count marked entries by column, in pieces, because ``bincount`` widens its input."""
+    counts = np.zeros(values.shape[1], dtype=np.intp)
+    for start in range(0, values.nnz, 10**7):
+        piece = slice(start, start + 10**7)
+        counts += np.bincount(values.indices[piece][marked[piece]], minlength=len(counts))
+    return counts
