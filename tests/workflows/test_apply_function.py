@@ -81,6 +81,14 @@ def test_arrays_and_lists_give_polars_frames():
     np.testing.assert_allclose(suffice.apply(core, X, rebuild=False), core.transform(X))
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_ignored_column_of_an_array_passes_through():
+    X = np.random.default_rng(0).normal(size=(50, 5))
+    core = suffice.CoreRows(k=3, ignore=0).fit(X)
+    expected = np.column_stack([X[:, 0], core.reconstruct(X)[:, 1:]])
+    np.testing.assert_allclose(suffice.apply(core, X), expected)
+
+
 def test_a_list_of_mixed_rows_is_taken_in_order(panel, table):
     with pytest.warns(Notice, match="to be 'id', 'size', 'twice', 'cost', 'kind', in order"):
         assert_frame_equal(suffice.apply(panel, table.rows()), table.drop("twice"))
@@ -118,6 +126,7 @@ def test_what_cannot_be_applied_is_refused(panel, table):
         (lambda: suffice.apply(panel, table.drop("cost")), "lacks 1 column .*'cost'"),
         (lambda: suffice.apply(panel, np.ones((3, 2))), "X has 2 features"),
         (lambda: suffice.apply(panel, sparse.eye_array(5)), "dense array"),
+        (lambda: suffice.apply(panel, "new.csv"), "X is a str"),
         (lambda: suffice.apply(panel, table, budget=2), "sequential explainers"),
         (lambda: suffice.apply(saved("evalx")[0], table, rebuild=True), "for selectors"),
         (lambda: suffice.apply(table, panel), "not a DataFrame"),

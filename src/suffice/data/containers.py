@@ -11,7 +11,6 @@ import narwhals as nw
 import numpy as np
 from narwhals import dependencies
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from suffice.support.errors import InputError
 
@@ -93,10 +92,10 @@ def as_table(values: Any) -> Any:
 
 def as_frame(X: Any) -> Any:
     """Return a frame, a series, an array or a list as a frame. An array gives a Polars one."""
-    if is_dask(X) or is_annotated(X) or issparse(X):
-        raise InputError(f"X is a {type(X).__name__}. Give a frame or a dense array in memory.")
     if is_frame(X) or is_series(X):
         return as_table(X)
+    if not isinstance(X, np.ndarray | list | tuple):
+        raise InputError(f"X is a {type(X).__name__}. Give a frame or a dense array in memory.")
     rows = as_array(X if np.ndim(X) > 1 else np.array(X, dtype=object).reshape(-1, 1))
     return build_frame(columns_of(rows), like=None)
 
