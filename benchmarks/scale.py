@@ -20,7 +20,7 @@ from scipy import sparse
 
 from benchmarks.common import print_table, timed
 from suffice import ColumnSelector
-from suffice.selection.covariance import study
+from suffice.selection.covariance import training_set
 
 _BLOCK = 10_000
 
@@ -97,7 +97,7 @@ def sketch_loss():
     train, test = X[:6000], X[6000:]
     for k in 50, 300:
         exact = ColumnSelector(k).fit(train)
-        with mock.patch.object(study, "MOST_FORMED", 0):
+        with mock.patch.object(training_set, "MOST_FORMED", 0):
             sketched = ColumnSelector(k).fit(train)
         scores = [(panel.training_score_, panel.score(test)) for panel in (exact, sketched)]
         yield [k, *(f"{share:.2%}" for pair in zip(*scores, strict=True) for share in pair)]

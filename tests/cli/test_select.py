@@ -11,15 +11,15 @@ from scipy import sparse
 
 import suffice
 from suffice.io import source
-from suffice.selection.covariance import sketch, study
-from suffice.selection.evaluation import random_panels as company
+from suffice.selection.covariance import sketch, training_set
+from suffice.selection.evaluation import random_panels
 
 ITEMS = [f"{trait}{i}" for trait in "abc" for i in (1, 2, 3)]
 
 
 @pytest.fixture(autouse=True)
 def few_random_panels(monkeypatch):
-    monkeypatch.setattr(company, "_MOST_PANELS", 20)
+    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def cells(tmp_path):
     adata.write_h5ad(tmp_path / "cells.h5ad")
 
 
-def test_json_has_the_panel_and_its_company(cli, items):
+def test_json_has_the_panel_and_its_baselines(cli, items):
     result = cli("select", "items.csv", "-k", 3, "--json").json
     assert sorted(result["selected"]) == ["a1", "b1", "c1"]
     assert result["rows"] == 2400
@@ -141,7 +141,7 @@ def test_repeated_gene_names_are_made_distinct(cli, cells):
 
 def test_a_sketched_matrix_is_judged_like_any_other(cli, cells, monkeypatch):
     exact = cli("select", "cells.h5ad", "-k", 2, "--json").json
-    monkeypatch.setattr(study, "MOST_FORMED", 10)
+    monkeypatch.setattr(training_set, "MOST_FORMED", 10)
     monkeypatch.setattr(sketch, "_LEAST_RANK", 10)
     sketched = cli("select", "cells.h5ad", "-k", 2, "--json").json
     for key in "explained", "pca_explained":

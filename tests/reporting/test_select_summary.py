@@ -5,16 +5,19 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 
-from suffice import ColumnSelector, InputError
+from suffice import ColumnSelector, InputError, report
 from suffice.baselines.selectors.pfa import PFA
-from suffice.reporting.select.summary import summarize
-from suffice.selection.evaluation import random_panels as company
+from suffice.selection.evaluation import random_panels
 from suffice.selection.evaluation.folds import Folds
 
 
 @pytest.fixture(autouse=True)
 def few_random_panels(monkeypatch):
-    monkeypatch.setattr(company, "_MOST_PANELS", 20)
+    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
+
+
+def summarize(*arguments, **options):
+    return report(*arguments, **options).summary
 
 
 def planted(rows, seed=0):
@@ -67,8 +70,8 @@ def test_subjects_do_not_straddle_the_split():
 
 def test_a_rare_class_reaches_every_fold():
     labels = np.array(["common"] * 95 + ["rare"] * 5)
-    sample = ColumnSelector(rebuild="y")._read(planted(100), labels)
-    assert [(labels[split.test] == "rare").sum() for split in Folds.of(sample, 0).splits] == [1] * 5
+    sample = ColumnSelector(rebuild="y")._read(planted(100), labels, None)
+    assert [(labels[held.test] == "rare").sum() for held in Folds.of(sample, 0).holdouts] == [1] * 5
 
 
 def test_new_rows_are_scored_with_the_fitted_weights():

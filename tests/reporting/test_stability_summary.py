@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suffice import ColumnSelector, stability
-from suffice.reporting.select.stability import print_summary, summarize
+from suffice.reporting.select.stability import print_stability, summarize
 
 
 def test_summary_survives_json_and_ends_in_plain_words(capsys):
@@ -18,7 +18,7 @@ def test_summary_survives_json_and_ends_in_plain_words(capsys):
     summary = json.loads(json.dumps(summarize(result), allow_nan=False))
     assert summary["frequency"] == {"[red]": 1}
     assert summary["span"] is None
-    print_summary(summary)
+    print_stability(summary)
     printed = capsys.readouterr().out
     assert "Interchangeable: '[red]' with '<b>'." in printed
     assert printed.strip().endswith(str(result))

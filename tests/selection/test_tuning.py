@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from suffice import Notice
-from suffice.selection.base import ScaledRows
+from suffice.selection.scoring import ScaledRows
 from suffice.selection.tuning import tune
 
 
@@ -13,12 +13,12 @@ def numbered(n_rows):
 
 
 def test_the_least_validation_error_wins_and_ties_go_to_the_first():
-    def judge(fitting, validation):
+    def prepare(fitting, validation):
         assert len(validation) == 10
         assert sorted(np.r_[fitting.matrix, validation].ravel()) == list(range(50))
         return lambda value: abs(value - 2)
 
-    assert tune("penalty", [5, 3, 1], numbered(50), judge) == 3
+    assert tune("penalty", [5, 3, 1], numbered(50), prepare) == 3
 
 
 def test_too_few_rows_take_the_first_value():

@@ -15,6 +15,8 @@ from suffice.support.errors import InputError
 Split = tuple[Index, Index]
 """The positions of the rows to fit on, and of those held out."""
 
+_PERIODS = 20
+
 
 def draw_seed(random_state: Any) -> int:
     """Turn a ``random_state`` argument into a seed, without touching NumPy's global state."""
@@ -91,6 +93,23 @@ def evaluation_splits(
     if time is None and n_rows < few_rows:
         return folds(n_rows, n_folds, seed, strata=strata, groups=groups)
     return [holdout(n_rows, share, seed, strata=strata, groups=groups, time=time)]
+
+
+def sample_rows(n_rows: int, share: float, seed: int) -> Index:
+    """Draw the rows to hold out, with no memory for the others, of which a stream has many."""
+    size = max(1, round(share * n_rows))
+    return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
+
+
+def independent_units(rows: Index, n_rows: int, groups: Any = None, time: Any = None) -> Index:
+    """Label held-out ``rows`` with the units that an interval may take to be independent.
+
+    Those are subjects, or else periods, since neighbours in time resemble one another.
+    """
+    if groups is not None or time is None:
+        return rows if groups is None else subject_codes(groups, n_rows)[rows]
+    times = _times(time, n_rows)[rows]
+    return np.searchsorted(np.sort(times), times) * _PERIODS // len(rows)
 
 
 def _require_units(unit: Index, least: int, groups: Any) -> None:

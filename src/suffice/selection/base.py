@@ -1,7 +1,6 @@
 """What every column selector shares: tables in, the caller's type out, and the rebuild."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,50 +13,46 @@ from suffice.data.arrays.annotated import as_matrix, expression
 from suffice.data.arrays.matrix import dense
 from suffice.data.containers import as_array, is_annotated, is_dask, is_frame, take_columns
 from suffice.data.matching import check_same_columns
-from suffice.data.splits import draw_seed
 from suffice.data.table import Table
 from suffice.selection.chunked.cluster import first_rows
-from suffice.selection.covariance.study import Study
-from suffice.selection.inputs.sample import Sample, centre_within
+from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.inputs.sample import Encodings, Sample, centre_within
 from suffice.selection.inputs.targets import Targets
-from suffice.selection.reasons import count_independent, stand_ins, weight_table
-from suffice.selection.search.rules import Rules
-from suffice.selection.search.span import Blocks
+from suffice.selection.reasons import Reason, stand_ins, weight_table
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, listing, notify
 
 
-@dataclass(frozen=True)
-class ScaledRows:
-    """The rows that a selector ranks: centred, scaled if asked, and with zeros in the gaps.
+class TableEstimator(BaseEstimator):
+    """The base of the estimators that choose k columns or rows. Each takes these parameters."""
 
-    Dimension i of ``matrix`` belongs to feature ``owner[i]``, counted from 0 over the usable
-    columns. A categorical column has several dimensions. ``k`` features are wanted.
-    """
+    k: Any
+    scale: bool
+    random_state: Any
+    ignore: Any
+    keep: Any
+    categorical: Any
+    missing: Any
 
-    matrix: Array
-    owner: Index
-    k: int
-    seed: int
+    def _reading_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("ignore", "keep", "categorical", "missing")}
 
-    @property
-    def n_features(self) -> int:
-        """The number of features to choose from."""
-        return int(self.owner[-1]) + 1
+    def _store_schema(self, encodings: Encodings) -> None:
+        self.parts_, self.schema_ = encodings, encodings.table.schema
+        self.n_features_in_ = len(self.schema_.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if self.schema_.named:
+            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
 
-    def best_first(self, scores: Array) -> Index:
-        """Order the features by the highest score among their dimensions, with NaN last."""
-        best = np.full(self.n_features, -np.inf)
-        np.fmax.at(best, self.owner, scores)
-        return np.argsort(-best, kind="stable")
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
 
-class PanelSelector(SelectorMixin, BaseEstimator):
-    """The base of the column selectors.
-
-    A subclass takes ``k``, ``scale``, ``ignore``, ``keep``, ``categorical``, ``missing`` and, if
-    it draws anything, ``random_state``. It implements ``_rank``.
+class PanelSelector(SelectorMixin, TableEstimator):
+    """The base of the column selectors. A subclass implements ``_read`` and ``_fit_measured``.
 
     Attributes
     ----------
@@ -65,6 +60,8 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         The positions of the chosen columns, ascending, as ``transform`` returns them.
     order_ : ndarray of int
         The same, most useful first.
+    reasons_ : tuple of Reason
+        One for each chosen feature, in that order.
     stand_in_, correlation_ : ndarray of shape (n_features_in_,)
         For each column, the chosen column that it correlates with most, or -1, and how much.
     schema_ : Schema
@@ -75,12 +72,13 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         The share of variance rebuilt on those rows, which flatters the panel. See ``score``.
     """
 
-    k: int | None
-    scale: bool
+    reasons_: tuple[Reason, ...]
+    source_: dict[str, Any] | None = None
+    """The ``layer`` and ``use_raw`` by which the matrix was taken from an AnnData object."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose columns of X, an array or a pandas or Polars frame. y is ignored."""
-        return self._fit_study(Study.of(self._read(X, y)))
+        return self._fit_measured(TrainingSet.of(self._read(X, y, None)))
 
     def transform(self, X: Any) -> Any:
         """Cut X down to the chosen columns, keeping its type and its values."""
@@ -124,58 +122,27 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         return weight_table(self.parts_, self.targets_, self.ridge_, self.mean_)
 
-    def _rank(self, rows: ScaledRows) -> Index:
-        """Return at least ``rows.k`` distinct features, most useful first."""
-        raise NotImplementedError
-
     def _decode(self, chosen: Array) -> Array:
         """Map the centred dimensions ``ridge_.dims``, with NaN for gaps, to all dimensions."""
         return self.ridge_.predict(chosen)
 
-    def _read(self, X: Any, y: Any = None, batches: Any = None) -> Sample:
-        return Sample.read(X, None, batches, self._reading_options())
+    def _read(self, X: Any, y: Any, batches: Any) -> Sample:
+        """Check the parameters, and read the rows to fit on."""
+        raise NotImplementedError
 
-    def _reading_options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("ignore", "keep", "categorical", "missing")}
-
-    def _fit_study(self, study: Study) -> Self:
-        """Fit on rows that are already read and measured."""
-        assert study.sample is not None
-        encoding, covariance = study.parts.table, study.covariance
-        usable = encoding.schema.usable
-        k = checked_size(self.k, len(usable))
-        self.scale_ = (
-            encoding.unit_scale(covariance.variance) if self.scale else np.ones(len(encoding))
-        )
-        matrix = np.nan_to_num(study.sample.dense() - covariance.mean, copy=False)
-        matrix *= self.scale_
-        seed = draw_seed(getattr(self, "random_state", 0))
-        rows = ScaledRows(matrix, np.searchsorted(usable, encoding.owner), k, seed)
-        order = usable[np.asarray(self._rank(rows))[:k]]
-        self._store(study, study.targets(None, self.scale), order)
-        correlation = study.covariance.rows(self.ridge_.dims)[:, self.ridge_.dims]
-        warn_if_redundant(k, count_independent(correlation, encoding.owner[self.ridge_.dims]))
-        return self
-
-    def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
-        """Return the features, and the rules that any panel of this size would have to meet."""
-        encoding = study.parts.table
-        blocks = Blocks(np.searchsorted(encoding.schema.usable, encoding.owner))
-        return blocks, Rules(np.ones(len(blocks), dtype=bool), size)
+    def _fit_measured(self, training: TrainingSet) -> Self:
+        """Choose columns from rows that are already read and measured, and ``_store`` them."""
+        raise NotImplementedError
 
     def _store(
-        self, study: Study, targets: Targets, order: Index, most_error: float = np.inf
+        self, training: TrainingSet, targets: Targets, order: Index, most_error: float = np.inf
     ) -> None:
         """Keep the chosen columns, and fit their rebuild."""
-        encoding, covariance = study.parts.table, study.covariance
-        self.schema_, self.parts_, self.targets_ = encoding.schema, study.parts, targets
-        self.order_, self.selected_ = order, np.sort(order)
+        encoding, covariance = training.encodings.table, training.covariance
+        self._store_schema(training.encodings)
+        self.__dict__.pop("source_", None)
+        self.targets_, self.order_, self.selected_ = targets, order, np.sort(order)
         self.mean_, self.n_samples_seen_ = covariance.mean, covariance.count
-        self.n_features_in_ = len(encoding.schema.columns)
-        for stale in "feature_names_in_", "source_":
-            self.__dict__.pop(stale, None)
-        if encoding.schema.named:
-            self.feature_names_in_ = np.array(encoding.schema.names, dtype=object)
         dims = encoding.dims(order)
         rows, variance = covariance.rows(dims), covariance.variance
         self.ridge_ = covariance.ridge(targets, dims, rows, most_error)
@@ -197,9 +164,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
         self._check_table(X)
         sample = Sample.read_like(self.parts_, self._expression(X), y, batches)
         error = total = 0.0
-        for block in (
-            sample.blocks() if sample.batches is None else _by_batch(sample, sample.batches)
-        ):
+        for block in _blocks_or_batches(sample):
             rows = block.dense() - self.mean_
             if block.batches is not None:
                 centre_within(rows, block.batches)
@@ -216,7 +181,7 @@ class PanelSelector(SelectorMixin, BaseEstimator):
 
     def _expression(self, X: Any) -> Any:
         """Take from an AnnData object the matrix that the panel was fitted on."""
-        return expression(X, **getattr(self, "source_", {})) if is_annotated(X) else X
+        return expression(X, **self.source_ or {}) if is_annotated(X) else X
 
     def _check_table(self, X: Any) -> None:
         if not is_annotated(X) and as_matrix(X) is None:
@@ -231,7 +196,6 @@ class PanelSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -254,5 +218,7 @@ def warn_if_redundant(size: int, useful: int) -> None:
         )
 
 
-def _by_batch(sample: Sample, batches: Index) -> Iterator[Sample]:
+def _blocks_or_batches(sample: Sample) -> Iterator[Sample]:
+    if (batches := sample.batches) is None:
+        return sample.blocks()
     return (sample.take(np.flatnonzero(batches == batch)) for batch in np.unique(batches))

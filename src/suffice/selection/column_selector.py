@@ -1,7 +1,8 @@
 """The default selector: greedy search with swaps, under the user's constraints."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,24 +11,26 @@ from suffice.data.containers import build_frame, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.splits import draw_seed
 from suffice.selection.base import PanelSelector, warn_if_redundant
-from suffice.selection.chunked.accumulator import Accumulator, Kinds
+from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
 from suffice.selection.covariance.sketch import ImplicitCovariance
-from suffice.selection.covariance.study import Study
+from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.inputs.targets import Targets, rebuilds_y
 from suffice.selection.reasons import Reason
+from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.greedy import NOTHING, SearchProblem, Solution, choose
-from suffice.selection.search.rules import Rules
 from suffice.selection.search.span import Blocks
-from suffice.selection.sizes import horizon, knee, left_out
+from suffice.selection.sizes import left_out, suggest_size
+from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
 
 Keys = Key | Iterable[Key] | None
 
 
+@dataclass(eq=False, repr=False)
 class ColumnSelector(PanelSelector):
     """Choose the columns from which a linear map best rebuilds all the others.
 
@@ -95,44 +98,24 @@ class ColumnSelector(PanelSelector):
     0.6
     """
 
-    def __init__(
-        self,
-        k: int | None = None,
-        *,
-        explained: float | None = None,
-        scale: bool = True,
-        include: Keys = None,
-        exclude: Keys = None,
-        rebuild: Keys | Mapping[str, Any] = None,
-        feature_groups: Groups | None = None,
-        quotas: Mapping[str, tuple[Iterable[Key], int | None, int | None]] | None = None,
-        costs: Mapping[Key, float] | Sequence[float] | None = None,
-        max_cost: float | None = None,
-        min_detection: float | None = None,
-        swaps: bool = True,
-        ignore: Keys = None,
-        keep: Keys = None,
-        categorical: Keys = None,
-        missing: Mapping[Key, Any] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.k = k
-        self.explained = explained
-        self.scale = scale
-        self.include = include
-        self.exclude = exclude
-        self.rebuild = rebuild
-        self.feature_groups = feature_groups
-        self.quotas = quotas
-        self.costs = costs
-        self.max_cost = max_cost
-        self.min_detection = min_detection
-        self.swaps = swaps
-        self.ignore = ignore
-        self.keep = keep
-        self.categorical = categorical
-        self.missing = missing
-        self.random_state = random_state
+    k: int | None = None
+    _: KW_ONLY
+    explained: float | None = None
+    scale: bool = True
+    include: Keys = None
+    exclude: Keys = None
+    rebuild: Keys | Mapping[str, Any] = None
+    feature_groups: Groups | None = None
+    quotas: Mapping[str, tuple[Iterable[Key], int | None, int | None]] | None = None
+    costs: Mapping[Key, float] | Sequence[float] | None = None
+    max_cost: float | None = None
+    min_detection: float | None = None
+    swaps: bool = True
+    ignore: Keys = None
+    keep: Keys = None
+    categorical: Keys = None
+    missing: Mapping[Key, Any] | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
         """Choose columns of X. y is ignored unless ``rebuild="y"``.
@@ -140,14 +123,12 @@ class ColumnSelector(PanelSelector):
         ``batches`` labels each row. Columns are then centred within each batch, so that no
         column is chosen for telling the batches apart.
         """
-        self._check_size()
         if is_dask(X):
-            options, detect = self._reading_options(), self.min_detection is not None
-            study = measure_collection(X, self._outside(y), batches, options, detect).study()
+            training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
-            study = Study.of(self._read(X, y, batches), draw_seed(self.random_state))
+            training = TrainingSet.of(self._read(X, y, batches), draw_seed(self.random_state))
         self.__dict__.pop("accumulator_", None)
-        return self._fit_study(study)
+        return self._fit_measured(training)
 
     def partial_fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
         """Add a chunk of rows, and choose again from all rows so far.
@@ -162,9 +143,9 @@ class ColumnSelector(PanelSelector):
             if not hasattr(self, "accumulator_"):
                 notify("fit keeps no moments, so partial_fit starts again from these rows.")
         earlier: Accumulator | None = getattr(self, "accumulator_", None)
-        accumulator = (earlier.kinds if earlier else self._kinds(X, y)).measure(X, y, batches)
+        accumulator = (earlier.reader if earlier else self._reader(X, y)).measure(X, y, batches)
         self.accumulator_ = earlier.merge(accumulator) if earlier else accumulator
-        return self._fit_study(self.accumulator_.study())
+        return self._fit_measured(self.accumulator_.training_set())
 
     def score(self, X: Any, y: Any = None, batches: Any = None) -> float:
         """Return the share of variance rebuilt, of whatever ``rebuild`` named.
@@ -188,11 +169,13 @@ class ColumnSelector(PanelSelector):
             names = tuple(np.array(self.parts_.table.names())[self.targets_.dims].tolist())
         return build_frame(dict(zip(names, values.T, strict=True)), like=X)
 
-    def _read(self, X: Any, y: Any = None, batches: Any = None) -> Sample:
+    def _read(self, X: Any, y: Any, batches: Any) -> Sample:
+        self._check_size()
         return Sample.read(X, self._outside(y), batches, self._reading_options())
 
-    def _kinds(self, X: Any, y: Any) -> Kinds:
-        return Kinds.infer(X, y, self._reading_options(), self.min_detection is not None)
+    def _reader(self, X: Any, y: Any) -> ChunkReader:
+        self._check_size()
+        return ChunkReader.infer(X, y, self._reading_options(), self.min_detection is not None)
 
     def _outside(self, y: Any) -> Any:
         if rebuilds_y(self.rebuild) and y is None:
@@ -200,27 +183,31 @@ class ColumnSelector(PanelSelector):
         return y if rebuilds_y(self.rebuild) else None
 
     def _check_size(self) -> None:
-        share = self.explained
-        if self.k is not None and share is not None:
+        if self.k is not None and self.explained is not None:
             raise InputError("Give k or explained, not both.")
-        if share is not None:
-            check_number("explained", share, most=1)
+        if self.explained is not None:
+            check_number("explained", self.explained, most=1)
 
-    def _fit_study(self, study: Study) -> Self:
-        constraints = self._constraints(study)
-        rules = constraints.rules(self.k, self.explained)
-        targets = study.targets(self.rebuild, self.scale)
-        total = float(study.covariance.target_variance(targets).sum())
-        if self.k is None and self.explained is None and self.max_cost is None:
-            size = self._suggest_size(study, targets, constraints, rules)
-            rules = constraints.rules(size)
-        solution = _solve(study, targets, constraints.blocks, rules, self.swaps)
+    def _needs_size(self) -> bool:
+        return self.k is None and self.explained is None and self.max_cost is None
+
+    def _fit_measured(self, training: TrainingSet) -> Self:
+        constraints = self._constraints(training)
+        feasible = constraints.feasible(self.k, self.explained)
+        targets = training.targets(self.rebuild, self.scale)
+        total = float(training.covariance.target_variance(targets).sum())
+        if self._needs_size():
+            curve = partial(_estimated_curve, training, targets, constraints)
+            feasible = constraints.feasible(
+                suggest_size(feasible, training.covariance.count, curve)
+            )
+        solution = _solve(training, targets, constraints.blocks, feasible, self.swaps)
         self.reasons_ = _reasons(solution, constraints)
         self.error_curve_ = np.maximum(1 - np.cumsum(solution.gains), 0)
         self.n_useful_ = int(np.count_nonzero(solution.gains > NOTHING))
         order = np.concatenate([reason.columns for reason in self.reasons_])
         most_error = np.inf if self.explained is None else (1 - self.explained) * total
-        self._store(study, targets, order, most_error)
+        self._store(training, targets, order, most_error)
         warn_if_redundant(len(self.reasons_), self.n_useful_)
         if self.explained is not None and self.error_curve_[-1] > 1 - self.explained + 2 * NOTHING:
             notify(
@@ -229,40 +216,54 @@ class ColumnSelector(PanelSelector):
             )
         return self
 
-    def _constraints(self, study: Study, **changes: Any) -> PanelConstraints:
-        parts, params = study.parts, vars(self) | changes
-        return PanelConstraints.read(params, parts.table, parts.width, study.detection_rates)
-
-    def _freedom(self, study: Study, size: int) -> tuple[Blocks, Rules]:
-        # With no budget, a fair rival is one that costs no more than this panel.
-        reasons = () if self.costs is None else getattr(self, "reasons_", ())
-        spent = sum(reason.cost for reason in reasons) if len(reasons) == size else None
-        constraints = self._constraints(study, max_cost=self.max_cost or spent)
-        return constraints.blocks, constraints.rules(size)
-
-    def _suggest_size(
-        self, study: Study, targets: Targets, constraints: PanelConstraints, rules: Rules
-    ) -> int:
-        count, base = study.covariance.count, constraints.base
-        farthest = max(horizon(int(base.allowed.sum()), count), len(base.forced))
-        greedy = _solve(study, targets, constraints.blocks, replace(base, size=farthest), False)
-        dimensions = np.cumsum(constraints.blocks.widths[greedy.order])
-        shares = left_out(np.cumsum(greedy.gains), dimensions, count)
-        return rules.nearest_size(knee(np.arange(1, farthest + 1), shares))
+    def _constraints(self, training: TrainingSet, **changes: Any) -> PanelConstraints:
+        encodings, params = training.encodings, vars(self) | changes
+        return PanelConstraints.read(
+            params, encodings.table, encodings.width, training.detection_rates
+        )
 
 
-def _solve(study: Study, targets: Targets, blocks: Blocks, rules: Rules, swaps: bool) -> Solution:
-    covariance = study.covariance
+def as_column_selector(panel: PanelSelector) -> ColumnSelector:
+    """Return the panel, or else a ``ColumnSelector`` with its size, targets and constraints."""
+    if isinstance(panel, ColumnSelector):
+        return panel
+    return ColumnSelector(panel.k, scale=panel.scale)
+
+
+def search_space(panel: PanelSelector, training: TrainingSet) -> tuple[Blocks, FeasibleSet]:
+    """Return the features, and what a panel must satisfy to be compared with this fitted one."""
+    search = as_column_selector(panel)
+    # With costs and no budget, a fair comparison is with panels that cost no more.
+    spent = None if search.costs is None else sum(reason.cost for reason in panel.reasons_)
+    constraints = search._constraints(training, max_cost=search.max_cost or spent)
+    return constraints.blocks, constraints.feasible(len(panel.reasons_))
+
+
+def _estimated_curve(
+    training: TrainingSet, targets: Targets, constraints: PanelConstraints, farthest: int
+) -> tuple[Index, Array]:
+    """Estimate, with no rows held out, what the greedy panel of each size rebuilds of new ones."""
+    blocks, feasible = constraints.blocks, replace(constraints.base, size=farthest)
+    greedy = _solve(training, targets, blocks, feasible, swaps=False)
+    dimensions = np.cumsum(blocks.widths[greedy.order])
+    shares = left_out(np.cumsum(greedy.gains), dimensions, training.covariance.count)
+    return np.arange(1, farthest + 1), shares
+
+
+def _solve(
+    training: TrainingSet, targets: Targets, blocks: Blocks, feasible: FeasibleSet, swaps: bool
+) -> Solution:
+    covariance = training.covariance
     total = float(covariance.target_variance(targets).sum()) or 1.0
     if not isinstance(covariance, ImplicitCovariance):
-        return choose(SearchProblem(covariance.products(targets), blocks, total, rules), swaps)
-    model = covariance.products(targets, rules.size)
-    features, exact = covariance.narrow(SearchProblem(model, blocks, total, rules))
+        return choose(SearchProblem(covariance.products(targets), blocks, total, feasible), swaps)
+    model = covariance.products(targets, feasible.size)
+    features, exact = covariance.narrow(SearchProblem(model, blocks, total, feasible))
     return choose(exact, swaps).renumbered(features)
 
 
 def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason, ...]:
-    features, rules = constraints.features, constraints.base
+    features, feasible = constraints.features, constraints.base
     rows = (
         a.tolist() for a in (solution.order, solution.gains, solution.substitutes, solution.losses)
     )
@@ -271,8 +272,8 @@ def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason,
             name=features.names[feature],
             columns=tuple(features.columns(feature).tolist()),
             gain=gain,
-            cost=float(rules.cost([feature])),
-            forced=feature in rules.forced,
+            cost=float(feasible.cost([feature])),
+            forced=feature in feasible.forced,
             substitutes=tuple(
                 (features.names[j], loss) for j, loss in zip(others, losses, strict=True) if j >= 0
             ),

@@ -1,4 +1,4 @@
-"""Turn the constraints that a user states, by name, into rules for the search."""
+"""Turn the constraints that a user states, by name, into the feasible set of the search."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 from suffice.data.features import Features, positions
 from suffice.selection.base import checked_size
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.search.rules import Limit, Mask, Rules, constrain
+from suffice.selection.search.feasible_set import FeasibleSet, Limit, Mask, constrain
 from suffice.selection.search.span import Blocks
 from suffice.support.arrays import Array
 from suffice.support.checks import check_number
@@ -19,11 +19,14 @@ from suffice.support.errors import InputError, listing, notify
 
 @dataclass(frozen=True)
 class PanelConstraints:
-    """The features of a table, and all that limits a panel apart from its size."""
+    """The features of a table, and all that constrains a panel apart from its size.
+
+    ``forbidden_by`` names, for errors, the parameters that rule features out.
+    """
 
     features: Features
     blocks: Blocks
-    base: Rules
+    base: FeasibleSet
     limits: list[Limit]
     forbidden_by: str
 
@@ -35,7 +38,7 @@ class PanelConstraints:
         width: int,
         detection: Callable[[], Array],
     ) -> "PanelConstraints":
-        """Read ``ColumnSelector``'s parameters, for a table within ``width`` dimensions."""
+        """Read ``ColumnSelector``'s parameters, for rows of ``width`` dimensions in all."""
         schema = encoding.schema
         features = Features.of(schema.names, schema.usable.tolist(), params["feature_groups"])
         owner = np.full(width, -1, dtype=np.intp)
@@ -58,11 +61,11 @@ class PanelConstraints:
         limits = _quotas(features, params["quotas"])
         if costs is not None and budget is not None:
             limits.append(_budget(budget, costs, forced, allowed))
-        base = Rules(allowed, forced=tuple(forced), costs=costs, budgeted=budget is not None)
+        base = FeasibleSet(allowed, forced=tuple(forced), costs=costs, budgeted=budget is not None)
         return cls(features, Blocks(owner), base, limits, " and ".join(forbidden_by))
 
-    def rules(self, size: int | None = None, share: float | None = None) -> Rules:
-        """Return the rules for a panel of this size or share, or raise if none can meet them."""
+    def feasible(self, size: int | None = None, share: float | None = None) -> FeasibleSet:
+        """Return the feasible panels of this size or share, or raise if there are none."""
         base, features = self.base, self.features
         included = listing(features.names[j] for j in base.forced)
         if size is not None:
@@ -80,7 +83,7 @@ class PanelConstraints:
 
 
 def _members(features: Features, keys: Any) -> Array:
-    """Count, for each feature, how many of the named columns it has. A group's name is all its."""
+    """Count the named columns in each feature. A group's name names all its columns."""
     counts = np.zeros(len(features))
     if keys is None:
         return counts

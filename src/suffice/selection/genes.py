@@ -58,13 +58,12 @@ def select_genes(
     check_key(key_added)
     if label_key is not None and params.setdefault("rebuild", "y") != "y":
         raise InputError("Give label_key or rebuild, not both.")
-    matrix, name = expression(adata, layer, use_raw), matrix_name(layer, use_raw)
-    check_expression(matrix, name)
+    matrix = expression(adata, layer, use_raw)
+    check_expression(matrix, matrix_name(layer, use_raw))
     labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
     panel = ColumnSelector(k, **params).fit(matrix, labels, batches)
     panel.source_ = {"layer": layer, "use_raw": use_raw}
-    settings = {"matrix": name, "batch_key": batch_key, "label_key": label_key}
-    record_panel(adata, panel, matrix.detection_rates(), key_added, settings)
+    record_panel(adata, panel, key_added, batch_key=batch_key, label_key=label_key)
     return panel
 
 
@@ -74,9 +73,7 @@ def check_key(key_added: str) -> None:
         raise InputError(f"{key_added!r} belongs to scanpy. Give another key_added.")
 
 
-def record_panel(
-    adata: Any, panel: PanelSelector, detection: np.ndarray, key: str, settings: dict[str, Any]
-) -> None:
+def record_panel(adata: Any, panel: PanelSelector, key: str, **settings: str | None) -> None:
     """Write a fitted panel into ``var`` and ``uns``, in forms that an ``.h5ad`` file can hold."""
     genes = [panel.schema_.names[j] for j in panel.order_]
     rank_of = {gene: float(rank) for rank, gene in enumerate(genes)}
@@ -85,9 +82,10 @@ def record_panel(
         notify(f"{listing(absent)} is only in .raw. uns[{key!r}] lists it, but var cannot.")
     adata.var[key] = ~np.isnan(ranks)
     adata.var[f"{key}_rank"] = ranks
+    settings = {"matrix": matrix_name(**panel.source_ or {})} | settings
     adata.uns[key] = {
         "genes": np.array(genes, dtype=object),
-        "detection_rate": detection[panel.order_],
+        "detection_rate": panel._expression(adata).detection_rates()[panel.order_],
         "training_score": panel.training_score_,
         "params": {"scale": bool(panel.scale)} | {k: v for k, v in settings.items() if v},
     }

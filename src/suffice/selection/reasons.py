@@ -7,7 +7,7 @@ import numpy as np
 
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.inputs.sample import Parts
+from suffice.selection.inputs.sample import Encodings
 from suffice.selection.inputs.targets import Targets
 from suffice.support.arrays import Array, Index
 
@@ -40,10 +40,10 @@ def stand_ins(rows: Array, variance: Array, dims: Index, encoding: Encoding) -> 
     ``rows`` holds the covariance of the chosen ``dims`` with all dimensions.
     """
     inverse = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))[: len(encoding)]
-    leaning = rows[:, : len(encoding)] * inverse[dims, None]
-    nearest = np.abs(leaning).argmax(axis=0)
-    strength = leaning[nearest, np.arange(len(encoding))] * inverse
-    # Categories have no direction, and a categorical column goes by its strongest indicator.
+    scaled = rows[:, : len(encoding)] * inverse[dims, None]
+    nearest = np.abs(scaled).argmax(axis=0)
+    strength = scaled[nearest, np.arange(len(encoding))] * inverse
+    # A categorical column takes the absolute correlation of its strongest indicator.
     categorical = (encoding.level >= 0) | (encoding.level[dims[nearest]] >= 0)
     strength = np.where(categorical, np.abs(strength), strength)
     weakest_first = np.argsort(np.abs(strength), kind="stable")
@@ -63,11 +63,11 @@ def count_independent(covariance: Array, owner: Index) -> int:
     return len(np.unique(owner[np.linalg.cholesky(correlation).diagonal() > 1e-3]))
 
 
-def weight_table(parts: Parts, targets: Targets, ridge: Ridge, mean: Array) -> Any:
+def weight_table(encodings: Encodings, targets: Targets, ridge: Ridge, mean: Array) -> Any:
     """Write a linear rebuild as a Polars frame of intercepts and weights."""
     import polars as pl
 
-    names = parts.table.names() + (parts.outside.names() if parts.outside else [])
+    names = encodings.table.names() + (encodings.outside.names() if encodings.outside else [])
     inputs = [names[dim] for dim in ridge.dims]
     weights = np.vstack([mean - mean[ridge.dims] @ ridge.weights, ridge.weights])
     if targets.kind == "scores":

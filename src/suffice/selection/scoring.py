@@ -1,38 +1,83 @@
 """The base of the selectors that hold all rows as a dense matrix, and score every column."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from suffice.selection.base import PanelSelector
-from suffice.selection.covariance.study import Study
+from suffice.data.splits import draw_seed
+from suffice.selection.base import PanelSelector, checked_size, warn_if_redundant
+from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
-from suffice.support.arrays import Array
+from suffice.selection.reasons import Reason, count_independent
+from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
 
 MOST_DENSE_VALUES = 500_000_000
 
 
-class ScoringSelector(PanelSelector):
-    """A subclass implements ``_check_settings``, and a ``_rank`` that calls ``_set_scores``."""
+@dataclass(frozen=True)
+class ScaledRows:
+    """The rows that a selector scores: centred, scaled if asked, and with zeros in the gaps.
 
-    def _check_settings(self) -> None:
+    Dimension i of ``matrix`` belongs to feature ``owner[i]``, counted from 0 over the usable
+    columns. A categorical column has several dimensions. ``k`` features are wanted.
+    """
+
+    matrix: Array
+    owner: Index
+    k: int
+    seed: int
+
+    def best(self, scores: Array) -> Index:
+        """Return the k features with the highest scores, best first. NaN comes last."""
+        return np.argsort(-scores, kind="stable")[: self.k]
+
+
+class ScoringSelector(PanelSelector):
+    """A selector that keeps the k columns with the highest ``scores_``."""
+
+    def check_settings(self, n_rows: int, width: int) -> None:
+        """Refuse bad parameters, or a table too large for the method. ``fit`` calls this."""
         raise NotImplementedError
 
-    def _read(self, X: Any, y: Any = None, batches: Any = None) -> Sample:
-        self._check_settings()
-        sample = super()._read(X)
-        check_dense_size(type(self).__name__, len(sample), sample.parts.width, least_rows=2)
+    def score_features(self, rows: ScaledRows) -> Array:
+        """Score each feature, higher being better. ``fit`` calls this, with ``scale_`` set."""
+        raise NotImplementedError
+
+    @property
+    def reasons_(self) -> tuple[Reason, ...]:  # type: ignore[override]
+        """The chosen columns. Scores say nothing of their gains or substitutes."""
+        names = self.schema_.names
+        return tuple(Reason(names[j], (j,), np.nan, 1.0, False, ()) for j in self.order_.tolist())
+
+    def _read(self, X: Any, y: Any, batches: Any) -> Sample:
+        if batches is not None:
+            raise InputError(f"{type(self).__name__} takes no batches. Use ColumnSelector.")
+        sample = Sample.read(X, options=self._reading_options())
+        self.check_settings(len(sample), sample.encodings.width)
+        check_dense_size(type(self).__name__, len(sample), sample.encodings.width, least_rows=2)
         return sample
 
-    def _fit_study(self, study: Study) -> Any:
-        self.schema_, self.mean_ = study.parts.table.schema, study.covariance.mean
-        return super()._fit_study(study)
-
-    def _set_scores(self, scores: Array) -> None:
-        """Keep the scores of the usable columns, with NaN for those that are set aside."""
-        self.scores_ = np.full(len(self.schema_.columns), np.nan)
-        self.scores_[self.schema_.usable] = scores
+    def _fit_measured(self, training: TrainingSet) -> Self:
+        assert training.sample is not None
+        encoding, covariance = training.encodings.table, training.covariance
+        usable, k = encoding.schema.usable, checked_size(self.k, len(encoding.schema.usable))
+        self.mean_, self.scale_ = covariance.mean, np.ones(len(encoding))
+        if self.scale:
+            self.scale_ = encoding.unit_scale(covariance.variance)
+        matrix = np.nan_to_num(training.sample.dense() - self.mean_, copy=False)
+        matrix *= self.scale_
+        owner = np.searchsorted(usable, encoding.owner)
+        rows = ScaledRows(matrix, owner, k, draw_seed(self.random_state))
+        self.scores_ = np.full(len(encoding.schema.columns), np.nan)
+        self.scores_[usable] = self.score_features(rows)
+        self._store(
+            training, training.targets(None, self.scale), usable[rows.best(self.scores_[usable])]
+        )
+        dims = self.ridge_.dims
+        warn_if_redundant(k, count_independent(covariance.rows(dims)[:, dims], owner[dims]))
+        return self
 
 
 def check_dense_size(method: str, n_rows: int, width: int, least_rows: int = 1) -> None:

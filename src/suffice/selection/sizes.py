@@ -1,15 +1,29 @@
 """Suggest how many features a panel needs."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
+from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.support.arrays import Array
 
 _FARTHEST = 100
 
 
-def horizon(n_features: int, n_rows: int) -> int:
+def suggest_size(
+    feasible: FeasibleSet, n_rows: int, curve: Callable[[int], tuple[Any, Array]]
+) -> int:
+    """Return the feasible size nearest to the knee of a curve, whether estimated or held out.
+
+    ``curve(farthest)`` returns some sizes up to ``farthest``, and the share that each rebuilds.
+    """
+    return feasible.nearest_size(knee(*curve(horizon(feasible, n_rows))))
+
+
+def horizon(feasible: FeasibleSet, n_rows: int) -> int:
     """How far to follow the curve before suggesting a size."""
-    return max(1, min(n_features, _FARTHEST, n_rows // 2))
+    return max(1, len(feasible.forced), min(int(feasible.allowed.sum()), _FARTHEST, n_rows // 2))
 
 
 def knee(sizes: np.ndarray, shares: Array) -> int:

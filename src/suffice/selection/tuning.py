@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from suffice.data.splits import holdout
-from suffice.selection.base import ScaledRows
 from suffice.selection.covariance.ridge import Ridge, fit_ridge
+from suffice.selection.scoring import ScaledRows
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import notify
 
@@ -39,14 +39,14 @@ def tune(
     name: str,
     grid: Sequence[float],
     rows: ScaledRows,
-    judge: Callable[[ScaledRows, Array], Callable[[float], float]],
+    prepare: Callable[[ScaledRows, Array], Callable[[float], float]],
 ) -> float:
     """Return the value in ``grid`` with the least validation error. Ties go to the first.
 
-    ``judge(fitting, validation)`` does the work that all values share, and returns the function
+    ``prepare(fitting, validation)`` does the work that all values share, and returns the function
     from a value to its error.
     """
     if len(rows.matrix) < LEAST_ROWS:
         notify(f"There are too few rows to tune {name} on, so it is {grid[0]:g}.")
         return grid[0]
-    return min(grid, key=judge(*split_rows(rows, 0.2)))
+    return min(grid, key=prepare(*split_rows(rows, 0.2)))

@@ -87,15 +87,17 @@ FORMS = {
     # Parts of selectors
     "Layout": Form("selection.inputs.encoding:Encoding", "schema owner level gaps_count"),
     "SelectorNetwork": Form(
-        "selection.autoencoder.network:Network", "weight encoder decoder curve owner k squared"
+        "selection.autoencoder.network:Network", "weight encoder decoder curve=mlp owner k squared"
     ),
-    "Kinds": Form("selection.chunked.accumulator:Kinds", "table outside detect verbatim"),
+    "Kinds": Form("selection.chunked.accumulator:ChunkReader", "table outside detect verbatim"),
     "Moments": Form(
         "selection.covariance.moments:Moments", "count mean products pairs sums squares"
     ),
-    "Parts": Form("selection.inputs.sample:Parts", "table outside batch"),
+    "Parts": Form("selection.inputs.sample:Encodings", "table outside batch"),
     "Reason": Form("selection.reasons:Reason", "name columns gain cost forced substitutes"),
-    "Tally": Form("selection.chunked.accumulator:Accumulator", "kinds parts moments detected"),
+    "Tally": Form(
+        "selection.chunked.accumulator:Accumulator", "kinds=reader parts=encodings moments detected"
+    ),
     "Ridge": Form("selection.covariance.ridge:Ridge", "dims weights precision strength reach"),
     "Targets": Form(
         "selection.inputs.targets:Targets", "kind names owner dims slots key width scale"

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from suffice.selection.base import PanelSelector
+from suffice.selection.core_rows.estimator import CoreRows
 from suffice.support.errors import InputError, recording
 from suffice.workflows.result import Evaluation
+from suffice.workflows.selectors import evaluate_core_rows, evaluate_panel
 
 
 def evaluate(
@@ -15,26 +18,46 @@ def evaluate(
     groups: Any = None,
     time: Any = None,
     *,
+    batches: Any = None,
+    layer: str | None = None,
+    use_raw: bool = False,
+    image_shape: Sequence[int] | None = None,
+    stability: bool = False,
+    scheduler: str | None = None,
     model_outputs: bool = False,
     row_names: Sequence[str] | None = None,
 ) -> Evaluation:
     """Fit a copy of a selector or an explainer, and judge it on rows that it did not see.
 
     This is what ``suffice select``, ``suffice rows`` and ``suffice explain`` do. An explainer is
-    audited on a fifth of the rows, or by cross-validation if there are under 1,000.
+    audited on a fifth of the rows, or by cross-validation if there are under 1,000. A selector
+    is fitted on all rows, and its figures come from choosing again without the rows scored. If
+    it has no size, it gets the knee of the held-out curve.
 
     Parameters
     ----------
     estimator : selector, CoreRows or explainer
         It is not changed.
     X : table, images or sentences
-        Whatever the estimator's ``fit`` takes.
+        Whatever the estimator's ``fit`` takes, but no Dask collection. A selector also takes an
+        array of images. A ``ColumnSelector`` streams a Polars LazyFrame, whose columns ``y``,
+        ``groups``, ``time`` and ``batches`` then name.
     y : array of shape (n_rows,), optional
         The target, for an estimator that needs one.
     groups : array of shape (n_rows,), optional
         Each row's subject. The rows of one subject stay on one side of every split.
     time : array of shape (n_rows,), optional
         Each row's date or time. The latest rows are held out.
+    batches : array of shape (n_rows,), optional
+        For a ``ColumnSelector``: each row's batch, within which the columns are centred.
+    layer, use_raw
+        For a column selector and AnnData: read this layer, or ``.raw``, in place of ``.X``.
+    image_shape : tuple, optional
+        For a column selector: each row of X is an image of (height, width[, channels]).
+    stability : bool, default=False
+        For a column selector: add the result of ``suffice.stability`` to the summary.
+    scheduler : str, optional
+        The address of a Dask cluster on which to measure the chunks of a LazyFrame.
     model_outputs : bool, default=False
         For an explainer: whether y holds a model's outputs, and not labels.
     row_names : list of str, optional
@@ -54,9 +77,26 @@ def evaluate(
     >>> result.summary["scored_rows"], result.model.budget_
     (200, 4)
     """
+    for_panels: dict[str, Any] = {"batches": batches, "layer": layer, "use_raw": use_raw}
+    for_panels |= {"image_shape": image_shape, "stability": stability, "scheduler": scheduler}
+    for_explainers = {"model_outputs": model_outputs, "row_names": row_names}
     with recording() as notices:
-        result = _of_explainer(estimator, X, y, groups, time, model_outputs, row_names)
+        if isinstance(estimator, PanelSelector):
+            _refuse(estimator, for_explainers)
+            result = evaluate_panel(estimator, X, y, groups, time, **for_panels)
+        elif isinstance(estimator, CoreRows):
+            _refuse(estimator, for_panels | for_explainers)
+            result = evaluate_core_rows(estimator, X, groups, time)
+        else:
+            _refuse(estimator, for_panels)
+            result = _of_explainer(estimator, X, y, groups, time, model_outputs, row_names)
     return replace(result, details=result.details | {"notices": notices})
+
+
+def _refuse(estimator: Any, options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"{name} does not apply to {type(estimator).__name__}. Leave it out.")
 
 
 def _of_explainer(

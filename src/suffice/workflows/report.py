@@ -5,14 +5,15 @@ from typing import Any
 
 from suffice.reporting.report import Report
 from suffice.reporting.select import stability as stability_summary
-from suffice.reporting.select import summary as select_summary
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
+from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.stability.result import StabilityResult
 from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
+from suffice.workflows.selectors import summarize_fitted
 
-_KINDS = ("select", "stability", "explain", "audit")
+_KINDS = ("select", "core_rows", "stability", "explain", "audit")
 
 
 def report(
@@ -21,13 +22,14 @@ def report(
     y: Any = None,
     *,
     groups: Any = None,
+    time: Any = None,
     image_shape: Sequence[int] | None = None,
 ) -> Report:
     """Make a page that opens with the finding, to show in a notebook or to save.
 
     Parameters
     ----------
-    result : Evaluation, selector, explainer, Explanation, AuditResult or StabilityResult
+    result : Evaluation, selector, CoreRows, explainer, Explanation, AuditResult or StabilityResult
         Estimators must be fitted.
     X : table, images or sentences, optional
         For a selector: the rows that it was fitted on, or new ones, to get held-out figures.
@@ -37,6 +39,8 @@ def report(
         as long as a fit. A selector needs it only with ``rebuild="y"``.
     groups : array of shape (n_rows,), optional
         Each row's subject, which splits and intervals respect.
+    time : array of shape (n_rows,), optional
+        For a selector: each row's date or time. The latest rows are held out.
     image_shape : tuple, optional
         For a selector of pixels: (height, width) or (height, width, channels).
 
@@ -54,7 +58,7 @@ def report(
     >>> page.summary["explained"] > page.summary["random_explained"]
     True
     """
-    return Report(summarize(result, X, y, groups, image_shape))
+    return Report(summarize(result, X, y, groups, time, image_shape))
 
 
 def summarize(
@@ -62,16 +66,17 @@ def summarize(
     X: Any = None,
     y: Any = None,
     groups: Any = None,
+    time: Any = None,
     image_shape: Sequence[int] | None = None,
 ) -> Summary:
     """Summarize ``result``. A summary passes through. See ``suffice.report``."""
     if isinstance(result, Report | Evaluation):
         _refuse_rows(X, y, "finished result")
         return result.details if isinstance(result, Evaluation) else result.summary
-    if isinstance(result, PanelSelector):
-        if getattr(X, "ndim", 2) > 2:
-            X, image_shape = X.reshape(len(X), -1), X.shape[1:]
-        return select_summary.summarize(result, X, y, groups=groups, image_shape=image_shape)
+    if isinstance(result, PanelSelector | CoreRows):
+        return summarize_fitted(result, X, y, groups, time, image_shape)
+    if time is not None:
+        raise InputError("time is for selectors. For an explainer, pass it to suffice.evaluate.")
     if image_shape is not None:
         raise InputError("image_shape is for selectors. An explainer knows its images' shape.")
     if isinstance(result, dict) and result.get("kind") in _KINDS:

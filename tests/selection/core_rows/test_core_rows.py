@@ -5,13 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits
 from sklearn.utils import estimator_checks
 
 from suffice import CoreRows, InputError, Notice
 from suffice.neural.batches import RowBatch
 from suffice.selection.autoencoder.network import paper_start
-from suffice.selection.core_rows.evaluation import evaluate_rows
 from suffice.selection.core_rows.network import core_loss
 
 
@@ -87,15 +85,6 @@ def test_impossible_sizes_are_refused(blends):
         CoreRows(61).fit(blends)
     with pytest.raises(InputError, match="limited to 20,000 rows"):
         CoreRows.self_expression(np.zeros((20_001, 1)))
-
-
-def test_evidence_tells_structure_from_noise():
-    digits, noise = load_digits().data[:400], np.random.default_rng(0).normal(size=(200, 30))
-    good, empty = (evaluate_rows(CoreRows(6).fit(X), X) for X in (digits, noise))
-    assert good.beats_random
-    assert good.random_explained < good.explained_interval[0] < good.explained < good.pca_explained
-    assert not empty.beats_random
-    assert empty.explained == pytest.approx(6 / 30, abs=0.03)
 
 
 @estimator_checks.parametrize_with_checks([CoreRows(k=1)])

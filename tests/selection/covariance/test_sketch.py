@@ -3,9 +3,9 @@ import pytest
 from scipy import sparse
 
 from suffice import ColumnSelector, InputError
-from suffice.selection.covariance import sketch, study
+from suffice.selection.covariance import sketch, training_set
 from suffice.selection.covariance.sketch import ImplicitCovariance
-from suffice.selection.covariance.study import Study
+from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.search.products import among
 
@@ -18,7 +18,7 @@ def cells(correlated):
 @pytest.fixture
 def sketched(monkeypatch):
     """Send small tables down the path of the largest ones."""
-    monkeypatch.setattr(study, "MOST_FORMED", 10)
+    monkeypatch.setattr(training_set, "MOST_FORMED", 10)
     monkeypatch.setattr(sketch, "_LEAST_RANK", 40)
 
 
@@ -52,7 +52,7 @@ def test_implicit_products_equal_the_covariance_within_batches(
 
 
 def test_the_factor_model_gives_consistent_blocks_and_rows(cells, sketched):
-    fitted = Study.of(Sample.read(cells))
+    fitted = TrainingSet.of(Sample.read(cells))
     model = fitted.covariance.products(fitted.targets({"s": [1, 2, 9], "t": [2, 5]}, True))
     dims = np.array([1, 2, 40])
     formed = among(model, dims)

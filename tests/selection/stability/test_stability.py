@@ -87,7 +87,7 @@ def test_merged_moments_give_the_fit_that_the_rows_give():
     X = planted().to_numpy() + 1e6
     refits = Refits(ColumnSelector(4), X, None, None, seed=0)
     chunks = [np.arange(0, 70), np.arange(200, 330), np.array([399])]
-    merged = refits.fit(reduce(add, map(refits.piece, chunks)))
+    merged = refits.fit(reduce(add, map(refits.subsample, chunks)))
     direct = ColumnSelector(4).fit(X[np.concatenate(chunks)])
     assert_array_equal(merged.columns, direct.selected_)
     assert_allclose(merged.errors(X), X - direct.reconstruct(X), atol=1e-6)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.baselines.selectors.networks import fit_network
-from suffice.baselines.selectors.ranking import Scorer, TunedSelector
+from suffice.baselines.selectors.ranking import ScoresAt, TunedSelector
 from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP
 
@@ -56,7 +56,7 @@ class AEFS(TunedSelector):
 
     _grid: ClassVar[tuple[float, ...]] = (0.03, 0.3, 3.0)
 
-    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> Scorer:
+    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> ScoresAt:
         start = MLP.random(rng, [rows.shape[1], k, rows.shape[1]])
 
         def scores(penalty: float) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.stats import rankdata
 
-from suffice.baselines.selectors.ranking import Scorer, TunedSelector
+from suffice.baselines.selectors.ranking import ScoresAt, TunedSelector
 
 _DAMPING = 0.9
 _POWER_STEPS = 100
@@ -52,7 +52,7 @@ class InfFS(TunedSelector):
     _grid: ClassVar[tuple[float, ...]] = (0.1, 0.3, 0.5, 0.7, 0.9)
     _most_columns: ClassVar[int | None] = 15_000
 
-    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> Scorer:
+    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> ScoresAt:
         unlike, spread = rank_dissimilarity(rows), rows.std(axis=0, dtype=np.float64)
         return lambda mixing: path_sums(unlike, spread / (spread.max() or 1), mixing)
 

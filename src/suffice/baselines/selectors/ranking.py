@@ -7,15 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.selection.base import ScaledRows
-from suffice.selection.inputs.sample import Sample
-from suffice.selection.scoring import ScoringSelector
+from suffice.selection.scoring import ScaledRows, ScoringSelector
 from suffice.selection.tuning import linear_error, tune
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array
 from suffice.support.checks import check_choice, check_count, check_number
 from suffice.support.errors import InputError
 
-Scorer = Callable[[float], NDArray[Any]]
+ScoresAt = Callable[[float], NDArray[Any]]
 
 _COUNTS = ("n_neighbors", "n_clusters", "rounds", "steps", "batch_size")
 _POSITIVE = ("penalty", "regression_weight", "learning_rate")
@@ -47,20 +45,14 @@ class RankingSelector(ScoringSelector):
         """
         raise NotImplementedError
 
-    def _read(self, X: Any, y: Any = None, batches: Any = None) -> Sample:
-        sample, method = super()._read(X), type(self).__name__
-        for count, most, what in (
-            (len(sample), self._most_rows, "rows"),
-            (sample.parts.width, self._most_columns, "columns"),
-        ):
+    def check_settings(self, n_rows: int, width: int) -> None:
+        sizes = (n_rows, self._most_rows, "rows"), (width, self._most_columns, "columns")
+        for count, most, what in sizes:
             if most is not None and count > most:
                 raise InputError(
-                    f"{method} handles at most {most:,} {what}, and there are {count:,}. "
-                    f"Use fewer {what}, or ColumnSelector."
+                    f"{type(self).__name__} handles at most {most:,} {what}, and there are "
+                    f"{count:,}. Use fewer {what}, or ColumnSelector."
                 )
-        return sample
-
-    def _check_settings(self) -> None:
         for name in (field.name for field in fields(self)):
             value = getattr(self, name)
             if name in self._choices:
@@ -71,17 +63,9 @@ class RankingSelector(ScoringSelector):
                 share = name in _SHARES
                 check_number(name, value, zero=share, most=1 if share else np.inf)
 
-    def _rank(self, rows: ScaledRows) -> Index:
-        matrix, spread = _varying(rows.matrix)
-        rng = np.random.default_rng(rows.seed)
-        k = min(rows.k, matrix.shape[1])
-        return self._keep_scores(rows, spread(self._scores(matrix, k, rng) if k else []))
-
-    def _keep_scores(self, rows: ScaledRows, scores: Array) -> Index:
-        best = np.full(rows.n_features, np.nan)
-        np.fmax.at(best, rows.owner, scores)
-        self._set_scores(best)
-        return rows.best_first(scores)
+    def score_features(self, rows: ScaledRows) -> Array:
+        matrix, k, by_feature = _varying(rows)
+        return by_feature(self._scores(matrix, k, np.random.default_rng(rows.seed)) if k else [])
 
 
 class TunedSelector(RankingSelector):
@@ -90,46 +74,41 @@ class TunedSelector(RankingSelector):
     _tuned: ClassVar[str] = "penalty"
     _grid: ClassVar[tuple[float, ...]]
 
-    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> Scorer:
-        """Do what all values of the setting share, and return the rest of ``_scores``."""
+    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> ScoresAt:
+        """Do the work that all values share, and return the map from a value to the scores."""
         raise NotImplementedError
 
-    def _rank(self, rows: ScaledRows) -> Index:
+    def score_features(self, rows: ScaledRows) -> Array:
         value = getattr(self, self._tuned)
         if value == "auto":
-            value = tune(self._tuned, self._grid, rows, self._judge)
+            value = tune(self._tuned, self._grid, rows, self._validation_error)
         setattr(self, f"{self._tuned}_", float(value))
-        return self._keep_scores(rows, self._prepare(rows)(value))
+        return self._feature_scores(rows)(value)
 
-    def _prepare(self, rows: ScaledRows) -> Scorer:
-        matrix, spread = _varying(rows.matrix)
-        if matrix.size == 0:
-            return lambda value: spread([])
-        scorer = self._scorer(
-            matrix, min(rows.k, matrix.shape[1]), np.random.default_rng(rows.seed)
-        )
-        return lambda value: spread(scorer(value))
+    def _feature_scores(self, rows: ScaledRows) -> ScoresAt:
+        matrix, k, by_feature = _varying(rows)
+        scores = self._scorer(matrix, k, np.random.default_rng(rows.seed)) if k else None
+        return lambda value: by_feature(scores(value) if scores else [])
 
-    def _judge(self, rows: ScaledRows, validation: Array) -> Callable[[float], float]:
-        scorer = self._prepare(rows)
-
-        def error(value: float) -> float:
-            return linear_error(rows, rows.best_first(scorer(value))[: rows.k], validation)
-
-        return error
+    def _validation_error(self, rows: ScaledRows, held: Array) -> Callable[[float], float]:
+        scores = self._feature_scores(rows)
+        return lambda value: linear_error(rows, rows.best(scores(value)), held)
 
 
-def _varying(matrix: Array) -> tuple[NDArray[np.float32], Callable[[Any], Array]]:
-    """Drop the constant columns. Also return the function that puts NaN in their places."""
-    varies = np.ptp(matrix, axis=0) > 0
-    kept = matrix[:, varies]
+def _varying(rows: ScaledRows) -> tuple[NDArray[np.float32], int, Callable[[Any], Array]]:
+    """Return the dimensions that vary, how many to choose, and a map from their scores.
+
+    That map gives each feature the highest score of its dimensions, or NaN if none varies.
+    """
+    varies = np.ptp(rows.matrix, axis=0) > 0
+    kept = rows.matrix[:, varies]
     kept -= kept.mean(axis=0)
     if kept.size:
         kept /= kept.std()
 
-    def spread(scores: Any) -> Array:
-        everywhere = np.full(len(varies), np.nan)
-        everywhere[varies] = scores
-        return everywhere
+    def by_feature(scores: Any) -> Array:
+        best = np.full(rows.owner[-1] + 1, np.nan)
+        np.fmax.at(best, rows.owner[varies], scores)
+        return best
 
-    return np.ascontiguousarray(kept, dtype=np.float32), spread
+    return np.ascontiguousarray(kept, dtype=np.float32), min(rows.k, kept.shape[1]), by_feature

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.linalg import eigh
 
 from suffice.baselines.selectors.graph import GraphSelector, nearest_rows
-from suffice.baselines.selectors.ranking import Scorer, TunedSelector
+from suffice.baselines.selectors.ranking import ScoresAt, TunedSelector
 from suffice.baselines.selectors.row_sparse import reweighting, ridge_solver
 
 _BLOCK_ENTRIES = 4_000_000
@@ -58,7 +58,7 @@ class UDFS(TunedSelector, GraphSelector):
 
     _grid: ClassVar[tuple[float, ...]] = (0.001, 0.01, 0.1, 1.0, 10.0)
 
-    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> Scorer:
+    def _scorer(self, rows: NDArray[Any], k: int, rng: np.random.Generator) -> ScoresAt:
         rows = rows.astype(np.float64)
         laplacian = local_laplacian(rows, nearest_rows(rows, self.n_neighbors)[1])
         factor = _scatter_factor(rows, laplacian)

@@ -1,27 +1,11 @@
 """The options that only ``suffice select`` has. ``--help`` imports this, so it stays light."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from suffice.cli.options import WRITTEN, option
-
-
-class Method(StrEnum):
-    """How the columns are chosen."""
-
-    greedy = "greedy"
-    autoencoder = "autoencoder"
-
-
-class Decoder(StrEnum):
-    """How the autoencoder rebuilds."""
-
-    linear = "linear"
-    mlp = "mlp"
-
 
 _search = partial(option, "Search (with no size, the held-out curve suggests one)")
 _limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
@@ -33,7 +17,7 @@ Names = list[str] | None
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchOptions:
     """The size of the panel, and how it is sought."""
 
     k: Annotated[int | None, _search("-k", "N", "The number of columns to choose.")] = None
@@ -41,10 +25,11 @@ class Search:
         float | None, _search("--explained", "SHARE", "Or the share of variance, such as 0.9.")
     ] = None
     method: Annotated[
-        Method, _search("--method", "NAME", "greedy (the default) or autoencoder.")
-    ] = Method.greedy
+        Literal["greedy", "autoencoder"],
+        _search("--method", "NAME", "greedy (the default) or autoencoder."),
+    ] = "greedy"
     decoder: Annotated[
-        Decoder | None,
+        Literal["linear", "mlp"] | None,
         _search("--decoder", "NAME", "The autoencoder's: linear, or mlp for curves."),
     ] = None
     scale: Annotated[
@@ -60,7 +45,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Limits:
+class ConstraintOptions:
     """Constraints on the panel."""
 
     include: Annotated[Names, _limit("--include", "NAME", "Always choose this column.")] = None
@@ -77,7 +62,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Aims:
+class RebuildOptions:
     """What the panel must rebuild."""
 
     rebuild: Annotated[Names, _aim("--rebuild", "NAME", "Only these columns, or @FILE.")] = None
@@ -90,7 +75,7 @@ class Aims:
 
 
 @dataclass(frozen=True)
-class Cells:
+class SingleCellOptions:
     """Which expression matrix to use, and how."""
 
     layer: Annotated[str | None, _cells("--layer", "NAME", "Use this layer, not .X.")] = None
@@ -108,7 +93,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Scale:
+class StreamOptions:
     """How a large file is read."""
 
     stream: Annotated[

@@ -1,16 +1,15 @@
 """A stability result as plain values, and those as terminal text."""
 
 from dataclasses import asdict
-from typing import Any
 
 from suffice.reporting.console import say, table
-from suffice.reporting.summary import jsonable
+from suffice.reporting.summary import Summary, jsonable
 from suffice.selection.stability.result import StabilityResult
 
 _STAND_INS_SHOWN = 4
 
 
-def summarize(result: StabilityResult) -> dict[str, Any]:
+def summarize(result: StabilityResult) -> Summary:
     """Return the result as JSON types. docs/stability.md explains each key."""
     often_first = sorted(zip(result.names, result.frequency, strict=True), key=lambda p: -p[1])
     return jsonable(
@@ -36,7 +35,7 @@ def summarize(result: StabilityResult) -> dict[str, Any]:
     )
 
 
-def print_summary(summary: dict[str, Any]) -> None:
+def print_stability(summary: Summary) -> None:
     """Print what ``summarize`` returned, ending in the plain words."""
     say(f"Stability, over {summary['resamples']} half-samples of the rows", style="bold")
     say()
@@ -59,7 +58,7 @@ def print_summary(summary: dict[str, Any]) -> None:
         say(line)
 
 
-def _agreement(summary: dict[str, Any]) -> str:
+def _agreement(summary: Summary) -> str:
     low, high = summary["overlap_range"]
     text = (
         f"Selections from disjoint halves overlap by {summary['overlap']:.2f} ({low:.2f} to "
@@ -73,7 +72,7 @@ def _agreement(summary: dict[str, Any]) -> str:
     )
 
 
-def _column_row(column: dict[str, Any]) -> list[str]:
+def _column_row(column: Summary) -> list[str]:
     others = column["stand_ins"]
     spare = len(others) - _STAND_INS_SHOWN
     return [
@@ -85,7 +84,7 @@ def _column_row(column: dict[str, Any]) -> list[str]:
     ]
 
 
-def _size_row(size: dict[str, Any]) -> list[str]:
+def _size_row(size: Summary) -> list[str]:
     left_out = f"{size['left_out_error']:.1%} ± {size['left_out_margin']:.1%}"
     rest = [f"{size[key]:.1%}" for key in ("test_error", "leave_one_out", "replace_one")]
     return [f"{size['rows']:,}", f"{size['train_error']:.1%}", left_out, *rest]

@@ -4,20 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.arrays.annotated import as_matrix
-from suffice.data.splits import draw_seed
 from suffice.reporting.select import words
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
-from suffice.selection.evaluation.held_out import evaluate
+from suffice.selection.column_selector import ColumnSelector, as_column_selector
 from suffice.selection.evaluation.result import PanelEvaluation
 from suffice.selection.evaluation.shares import Shares
-from suffice.selection.inputs.sample import Sample
 from suffice.selection.reasons import Reason
 from suffice.support.arrays import Array
-from suffice.support.errors import InputError
 
 _STANDS_IN_FOR = 5
 _WEAKEST_CORRELATION = 0.2
@@ -30,53 +25,27 @@ _HELD_OUT_KEYS = (
 
 def summarize(
     panel: PanelSelector,
-    X: Any = None,
-    y: Any = None,
-    *,
-    groups: Any = None,
-    time: Any = None,
-    batches: Any = None,
-    image_shape: Sequence[int] | None = None,
-    random_state: Any = 0,
-) -> Summary:
-    """Judge a fitted selector on X, or else describe it with training figures.
-
-    X is either the very rows that it was fitted on, and the choice is then repeated with rows
-    held out, or rows that it has never seen. ``groups`` and ``time`` guide the splits.
-    """
-    check_is_fitted(panel)
-    if X is None:
-        return describe(panel, image_shape=image_shape)
-    X = panel._expression(X)
-    sample = Sample.read_like(panel.parts_, X, y, batches)
-    evaluation = evaluate(panel, sample, draw_seed(random_state), groups=groups, time=time)
-    detection = None if as_matrix(X) is None else sample.detection_rates()
-    return describe(panel, evaluation, len(sample), detection=detection, image_shape=image_shape)
-
-
-def describe(
-    panel: PanelSelector,
     evaluation: PanelEvaluation | None = None,
-    rows: int | None = None,
-    *,
-    suggested: bool = False,
-    detection: Array | None = None,
     matrix: str | None = None,
     image_shape: Sequence[int] | None = None,
 ) -> Summary:
-    """Write out a selector and its evaluation. docs/select.md lists the keys."""
-    schema, reasons = panel.schema_, _reasons(panel)
-    priced = getattr(panel, "costs", None) is not None
+    """Write out a selector with its evaluation, or else with its training figures.
+
+    ``matrix`` names the matrix of an AnnData object. docs/select.md lists the keys.
+    """
+    schema, reasons, search = panel.schema_, panel.reasons_, as_column_selector(panel)
+    suggested = evaluation is not None and evaluation.size_was_suggested
+    detection = None if evaluation is None else evaluation.detection
     summary: Summary = {
         "kind": "select",
         "method": type(panel).__name__,
-        "rows": rows or panel.n_samples_seen_,
+        "rows": evaluation.n_rows if evaluation else panel.n_samples_seen_,
         "columns": schema.kinds(),
         "usable": len(schema.usable),
         "matrix": matrix,
         "k": len(reasons),
-        "useful": getattr(panel, "n_useful_", None),
-        "cost": sum(reason.cost for reason in reasons) if priced else None,
+        "useful": panel.n_useful_ if isinstance(panel, ColumnSelector) else None,
+        "cost": None if search.costs is None else sum(reason.cost for reason in reasons),
         "selected": [schema.names[j] for j in panel.order_],
         "rebuilds": panel.targets_.kind,
         "held_out": evaluation is not None,
@@ -91,19 +60,16 @@ def describe(
     ]
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
-    summary["size_rule"] = _size_rule(panel, suggested)
+    summary["size_rule"] = _size_rule(search, suggested)
     summary["finding"] = words.finding(summary)
-    summary["cautions"] = words.cautions(summary, getattr(panel, "explained", None))
+    summary["cautions"] = words.cautions(summary, search.explained)
     return summary
 
 
 def _training(panel: PanelSelector) -> Summary:
-    errors = getattr(panel, "error_curve_", None)
-    shares = (
-        {len(panel.order_): panel.training_score_}
-        if errors is None
-        else dict(enumerate(1 - errors, 1))
-    )
+    shares = {len(panel.order_): panel.training_score_}
+    if isinstance(panel, ColumnSelector):
+        shares = dict(enumerate(1 - panel.error_curve_, start=1))
     empty = dict.fromkeys(("interval", "random", "random_spread", "pca"))
     return dict.fromkeys(_HELD_OUT_KEYS.split()) | {
         "protocol": f"the {panel.n_samples_seen_:,} training rows. Pass X for held-out figures",
@@ -183,6 +149,7 @@ def _feature(
     covered = np.isin(panel.stand_in_, reason.columns) & (strength >= _WEAKEST_CORRELATION)
     covered[panel.selected_] = False
     closest = np.flatnonzero(covered)[np.argsort(-strength[covered].round(9), kind="stable")]
+    rate = np.nan if detection is None else detection[[*reason.columns]].min()
     return {
         "name": reason.name,
         "columns": [names[j] for j in reason.columns],
@@ -191,9 +158,7 @@ def _feature(
         "gain": _number(reason.gain),
         "cost": reason.cost,
         "forced": reason.forced,
-        "detection_rate": None
-        if detection is None
-        else _number(detection[[*reason.columns]].min()),
+        "detection_rate": _number(rate),
         "stands_in_for": [
             {"name": names[j], "correlation": _number(panel.correlation_[j])}
             for j in closest[:_STANDS_IN_FOR]
@@ -203,19 +168,13 @@ def _feature(
     }
 
 
-def _reasons(panel: PanelSelector) -> Sequence[Reason]:
-    if hasattr(panel, "reasons_"):
-        return panel.reasons_
-    return [Reason(panel.schema_.names[j], (j,), np.nan, 1.0, False, ()) for j in panel.order_]
-
-
 def _target_names(panel: PanelSelector) -> Sequence[str]:
-    return () if getattr(panel, "rebuild", None) is None else panel.targets_.names
+    return () if as_column_selector(panel).rebuild is None else panel.targets_.names
 
 
-def _size_rule(panel: PanelSelector, suggested: bool) -> str | None:
+def _size_rule(panel: ColumnSelector, suggested: bool) -> str | None:
     """Say how the size was reached, unless it was given."""
-    share, budget = getattr(panel, "explained", None), getattr(panel, "max_cost", None)
+    share, budget = panel.explained, panel.max_cost
     if share is not None:
         return f"the smallest panel found that rebuilds {words.percent(share)} of the training rows"
     if panel.k is None and budget is not None:
@@ -231,11 +190,6 @@ def _images(
 ) -> Summary:
     """Give the chosen pixels as (row, column), and some held-out images with their rebuilds."""
     schema = panel.schema_
-    if len(shape) not in (2, 3) or np.prod(shape) != len(schema.usable):
-        raise InputError(
-            f"Images of {' x '.join(map(str, shape))} do not have {len(schema.usable):,} values, "
-            "as these rows do. Give height x width, with x channels for colour."
-        )
     places = np.unravel_index(np.searchsorted(schema.usable, panel.order_), shape)
     pixels = dict.fromkeys(zip(places[0].tolist(), places[1].tolist(), strict=True))
     low = min(schema.columns[j].low for j in schema.usable)

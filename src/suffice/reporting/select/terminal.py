@@ -1,17 +1,18 @@
 """Print the summary of a selection."""
 
-from typing import Any
-
 from suffice.reporting.console import say, table
-from suffice.reporting.select.words import between, counted, percent, unit
+from suffice.reporting.select.stability import print_stability
+from suffice.reporting.select.words import between, percent, unit
+from suffice.reporting.summary import Summary
+from suffice.support.errors import counted
 
 _WORST = 5
 _MOST_TARGETS = 40
 _NAMED_STAND_INS = 3
 
 
-def print_selection(summary: dict[str, Any]) -> None:
-    """Print the finding, the figures in their company, the panel, and what it misses."""
+def print_selection(summary: Summary) -> None:
+    """Print the finding, the figures beside their baselines, the panel, and what it misses."""
     say(summary["finding"], style="bold")
     for caution in summary["cautions"]:
         say(caution, style="yellow")
@@ -27,41 +28,32 @@ def print_selection(summary: dict[str, Any]) -> None:
         _fits("Rebuilt worst", summary["rebuilt"], _WORST)
     say()
     _footnotes(summary)
+    if summary["stability"]:
+        say()
+        print_stability(summary["stability"])
 
 
-def _figures(summary: dict[str, Any]) -> None:
-    own, others = "explained", "explained_unchosen"
+def _figures(summary: Summary) -> None:
     of = " of the quantities" if summary["targets"] else ""
-    rows = [
-        [
-            "This panel",
-            percent(summary[own]),
-            between(summary[f"{own}_interval"]),
-            f"{percent(summary[others])} ({between(summary[f'{others}_interval'])})",
-        ],
-        [
-            f"{summary['random_panels']} random panels",
-            percent(summary["random_explained"]),
-            between(summary["random_spread"]),
-            percent(summary["random_unchosen"]),
-        ],
-        [
-            f"PCA{of}, {counted(summary['pca_components'], 'component')}",
-            percent(summary["pca_explained"]),
-            between(summary["pca_interval"]),
-            "",
-        ],
+    components = counted(summary["pca_components"], "component")
+    lines = [
+        ("This panel", "explained", "explained_interval"),
+        (f"{summary['random_panels']} random panels", "random_explained", "random_spread"),
+        ("All columns", "all_explained", "all_interval"),
+        (f"PCA{of}, {components}", "pca_explained", "pca_interval"),
     ]
-    if summary["all_explained"] is not None:
-        rows.insert(
-            2, ["All columns", percent(summary["all_explained"]), between(summary["all_interval"])]
-        )
-    width = 4 if summary["rebuilds"] == "columns" and summary[others] is not None else 3
-    headers = ["Held out", "Rebuilt", "Interval", "Of the unchosen only"]
-    table(headers[:width], [row[:width] for row in rows], "lrrr"[:width])
+    if summary["all_explained"] is None:
+        del lines[2]
+    headers = ["Held out", "Rebuilt", "Interval"]
+    rows = [[name, percent(summary[share]), between(summary[ends])] for name, share, ends in lines]
+    if summary["rebuilds"] == "columns" and (unchosen := summary["explained_unchosen"]) is not None:
+        headers.append("Of the unchosen only")
+        rows[0].append(f"{percent(unchosen)} ({between(summary['explained_unchosen_interval'])})")
+        rows[1].append(percent(summary["random_unchosen"]))
+    table(headers, rows, "lrrr"[: len(headers)])
 
 
-def _features(summary: dict[str, Any]) -> None:
+def _features(summary: Summary) -> None:
     features = summary["features"]
     columns = [
         ("#", "r", [str(rank) for rank in range(1, len(features) + 1)]),
@@ -76,14 +68,14 @@ def _features(summary: dict[str, Any]) -> None:
     table(headers, zip(*cells, strict=True), "".join(sides))
 
 
-def _fits(title: str, entries: list[dict[str, Any]], most: int) -> None:
+def _fits(title: str, entries: list[Summary], most: int) -> None:
     if len(entries) > most:
         entries = sorted(entries, key=lambda entry: entry["explained"] or 0)[:most]
     rows = [[e["name"], percent(e["explained"]), between(e["interval"])] for e in entries]
     table([title, "Held out", "Interval"], rows, "lrr")
 
 
-def _footnotes(summary: dict[str, Any]) -> None:
+def _footnotes(summary: Summary) -> None:
     if summary["matrix"]:
         say(f"Matrix: {summary['matrix']}.")
     if summary["cost"] is not None:
@@ -100,7 +92,7 @@ def _footnotes(summary: dict[str, Any]) -> None:
     )
 
 
-def _name(feature: dict[str, Any]) -> str:
+def _name(feature: Summary) -> str:
     return feature["name"] + (" (included)" if feature["forced"] else "")
 
 
@@ -108,7 +100,7 @@ def _optional(share: float | None, digits: int = 1) -> str:
     return "" if share is None else percent(share, digits)
 
 
-def _stand_ins(feature: dict[str, Any]) -> str:
+def _stand_ins(feature: Summary) -> str:
     names = [entry["name"] for entry in feature["stands_in_for"]]
     shown = names[:1]
     while len(shown) < min(len(names), _NAMED_STAND_INS) and len("".join(shown)) < 10:
@@ -117,7 +109,7 @@ def _stand_ins(feature: dict[str, Any]) -> str:
     return ", ".join(shown) + (f" +{more:,}" if more else "")
 
 
-def _substitute(feature: dict[str, Any]) -> str:
+def _substitute(feature: Summary) -> str:
     if feature["forced"] or not feature["substitutes"]:
         return ""
     best = feature["substitutes"][0]

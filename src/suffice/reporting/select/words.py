@@ -1,6 +1,7 @@
 """The sentences of a selection's summary, which the terminal and the report share."""
 
-from typing import Any
+from suffice.reporting.summary import Summary
+from suffice.support.errors import counted
 
 REBUILT_VALUES = (
     "Rebuilt values have less spread than real ones, and their correlations are distorted, mostly "
@@ -16,10 +17,12 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def between(interval: list[float] | None, digits: int = 1) -> str:
     """Write an interval of shares."""
-    return " to ".join(percent(end, digits) for end in interval) if interval else "n/a"
+    if not interval or None in interval:
+        return "n/a"
+    return " to ".join(percent(end, digits) for end in interval)
 
 
-def unit(summary: dict[str, Any]) -> str:
+def unit(summary: Summary) -> str:
     """Name what the panel is made of, in the singular."""
     if summary.get("images"):
         return "pixel"
@@ -28,12 +31,7 @@ def unit(summary: dict[str, Any]) -> str:
     return "gene" if summary.get("matrix") else "column"
 
 
-def counted(count: int, noun: str) -> str:
-    """Write ``1 column`` or ``2 columns``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def subject(summary: dict[str, Any]) -> str:
+def subject(summary: Summary) -> str:
     """Name what is rebuilt."""
     if not summary["targets"]:
         noun = "gene" if summary.get("matrix") else "column"
@@ -44,7 +42,7 @@ def subject(summary: dict[str, Any]) -> str:
     return f"the {len(summary['targets']):,} {kinds[summary['rebuilds']]}"
 
 
-def finding(summary: dict[str, Any]) -> str:
+def finding(summary: Summary) -> str:
     """State the result, and how it compares with random panels."""
     noun, k = unit(summary), summary["k"]
     verb = "rebuilds" if k == 1 else "rebuild"
@@ -62,7 +60,7 @@ def finding(summary: dict[str, Any]) -> str:
     return f"{claim} on held-out rows. Nothing was left to choose."
 
 
-def cautions(summary: dict[str, Any], wanted: float | None) -> list[str]:
+def cautions(summary: Summary, wanted: float | None) -> list[str]:
     """List what a reader should know before relying on the panel."""
     noted = []
     if summary["verdict"] == "no_better_than_random":

@@ -20,14 +20,14 @@ PAPER_INTERVAL = (0.999999, 0.9999999)
 class Network(eqx.Module):
     """A weight for each feature, and the encoder and decoder that both branches share.
 
-    ``owner[j]`` is the feature that input j belongs to. ``curve``, if there is one, adds a
+    ``owner[j]`` is the feature that input j belongs to. ``mlp``, if there is one, adds a
     non-linear term to the decoder.
     """
 
     weight: Any
     encoder: Dense
     decoder: Dense
-    curve: MLP | None
+    mlp: MLP | None
     owner: Any
     k: int = eqx.field(static=True)
     squared: bool = eqx.field(static=True)
@@ -58,7 +58,7 @@ class Network(eqx.Module):
     def decode(self, projected: Any) -> jax.Array:
         """Rebuild rows from their product with ``full_encoder`` or ``kept_encoder``."""
         code = projected + self.encoder.bias
-        return self.decoder(code) if self.curve is None else self.decoder(code) + self.curve(code)
+        return self.decoder(code) if self.mlp is None else self.decoder(code) + self.mlp(code)
 
     def rebuild(self, rows: jax.Array) -> jax.Array:
         """The selector's branch, which reads only the k best features."""

@@ -1,6 +1,7 @@
 """``AutoencoderSelector``: choose columns with Wu & Cheng's two-branch autoencoder."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,15 +9,14 @@ import numpy as np
 from suffice.selection.autoencoder.training import (
     PAPER_EPOCHS,
     PAPER_RATE,
-    Recipe,
+    NetworkSettings,
     fit_network,
     held_out_error,
 )
-from suffice.selection.base import ScaledRows
 from suffice.selection.covariance.matrices import MOST_FORMED
-from suffice.selection.scoring import ScoringSelector
+from suffice.selection.scoring import ScaledRows, ScoringSelector
 from suffice.selection.tuning import tune
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array
 from suffice.support.checks import check_choice, check_count, check_number
 from suffice.support.errors import InputError
 
@@ -26,6 +26,7 @@ _FULL_WEIGHTS = (1 / 128, 1 / 1024, 1 / 16, 1 / 2)
 _MOST_AUTO_GRAM = 2000
 
 
+@dataclass(eq=False, repr=False)
 class AutoencoderSelector(ScoringSelector):
     """Choose k columns with the network of Wu & Cheng (NeurIPS 2021).
 
@@ -48,7 +49,7 @@ class AutoencoderSelector(ScoringSelector):
         ``"gram"`` takes full steps from the covariance, at a cost that does not depend on the
         number of rows. ``"auto"`` uses it for a linear decoder and up to 2,000 columns.
     decoder : {"linear", "mlp"}, default="linear"
-        ``"mlp"`` adds two hidden layers, for columns that depend on each other in curved ways.
+        ``"mlp"`` adds two hidden layers, for columns that depend on each other non-linearly.
         It changes which columns are chosen, and serves ``reconstruct`` and ``score``.
     init : {"greedy", "paper"}, default="greedy"
         ``"paper"`` starts from equal scores and random layers. With ``scale=False`` it also
@@ -88,40 +89,22 @@ class AutoencoderSelector(ScoringSelector):
     (178, 13)
     """
 
-    def __init__(
-        self,
-        k: int = 10,
-        *,
-        scale: bool = True,
-        importance: str = "abs",
-        full_weight: float | str = 1 / 128,
-        solver: str = "auto",
-        decoder: str = "linear",
-        init: str = "greedy",
-        epochs: int | None = None,
-        batch_size: int = 128,
-        learning_rate: float | None = None,
-        random_state: Any = 0,
-        ignore: Any = None,
-        keep: Any = None,
-        categorical: Any = None,
-        missing: Any = None,
-    ) -> None:
-        self.k = k
-        self.scale = scale
-        self.importance = importance
-        self.full_weight = full_weight
-        self.solver = solver
-        self.decoder = decoder
-        self.init = init
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.ignore = ignore
-        self.keep = keep
-        self.categorical = categorical
-        self.missing = missing
+    k: int = 10
+    _: KW_ONLY
+    scale: bool = True
+    importance: str = "abs"
+    full_weight: float | str = 1 / 128
+    solver: str = "auto"
+    decoder: str = "linear"
+    init: str = "greedy"
+    epochs: int | None = None
+    batch_size: int = 128
+    learning_rate: float | None = None
+    random_state: Any = 0
+    ignore: Any = None
+    keep: Any = None
+    categorical: Any = None
+    missing: Any = None
 
     @classmethod
     def paper(cls, k: int, batch_size: int = 128, **changes: Any) -> Self:
@@ -134,7 +117,7 @@ class AutoencoderSelector(ScoringSelector):
         schedule = {"epochs": PAPER_EPOCHS, "batch_size": batch_size, "learning_rate": PAPER_RATE}
         return cls(k).set_params(**published | schedule | changes)
 
-    def _check_settings(self) -> None:
+    def check_settings(self, n_rows: int, width: int) -> None:
         check_choice("importance", self.importance, ("abs", "square"))
         check_choice("solver", self.solver, ("auto", "gram", "minibatch"))
         check_choice("decoder", self.decoder, ("linear", "mlp"))
@@ -148,9 +131,16 @@ class AutoencoderSelector(ScoringSelector):
             check_number("learning_rate", self.learning_rate)
         if self.solver == "gram" and self.decoder == "mlp":
             raise InputError("The Gram solver needs a linear decoder. Use solver='minibatch'.")
+        if self.solver == "gram" and width > MOST_FORMED:
+            raise InputError(
+                f"The Gram solver handles at most {MOST_FORMED:,} columns, and there are "
+                f"{width:,}. Use solver='minibatch'."
+            )
 
-    def _rank(self, rows: ScaledRows) -> Index:
-        self.solver_ = self._choose_solver(len(rows.owner))
+    def score_features(self, rows: ScaledRows) -> Array:
+        gram_suits = self.decoder == "linear" and len(rows.owner) <= _MOST_AUTO_GRAM
+        automatic = "gram" if gram_suits else "minibatch"
+        self.solver_ = automatic if self.solver == "auto" else self.solver
         matrix, paper = rows.matrix, self.init == "paper"
         # Adam's steps have an absolute size, so the values are brought to a variance of 1.
         unit = 1.0 if paper else np.sqrt(np.vdot(matrix, matrix) / matrix.size) or 1.0
@@ -159,29 +149,18 @@ class AutoencoderSelector(ScoringSelector):
         self.input_offset_ = self.mean_ * (paper and not self.scale)
         matrix += self.input_offset_
         if self.full_weight == "auto":
-            self.full_weight_ = tune("full_weight", _FULL_WEIGHTS, rows, self._judge)
+            self.full_weight_ = tune("full_weight", _FULL_WEIGHTS, rows, self._validation_error)
         else:
             self.full_weight_ = float(self.full_weight)
-        self.network_, losses = fit_network(rows, self._recipe(self.full_weight_))
+        self.network_, losses = fit_network(rows, self._settings(self.full_weight_))
         self.loss_curve_ = np.array(losses)
-        self._set_scores(self.network_.scores())
-        return self.network_.ranking()
+        return self.network_.scores()
 
-    def _choose_solver(self, width: int) -> str:
-        if self.solver == "auto":
-            return "gram" if self.decoder == "linear" and width <= _MOST_AUTO_GRAM else "minibatch"
-        if self.solver == "gram" and width > MOST_FORMED:
-            raise InputError(
-                f"The Gram solver handles at most {MOST_FORMED:,} columns, and there are "
-                f"{width:,}. Use solver='minibatch'."
-            )
-        return self.solver
-
-    def _recipe(self, full_weight: float) -> Recipe:
-        return Recipe(
+    def _settings(self, full_weight: float) -> NetworkSettings:
+        return NetworkSettings(
             greedy=self.init == "greedy",
             gram=self.solver_ == "gram",
-            curved=self.decoder == "mlp",
+            nonlinear=self.decoder == "mlp",
             squared=self.importance == "square",
             full_weight=full_weight,
             epochs=self.epochs,
@@ -189,16 +168,14 @@ class AutoencoderSelector(ScoringSelector):
             learning_rate=self.learning_rate,
         )
 
-    def _judge(self, rows: ScaledRows, validation: Array) -> Callable[[float], float]:
-        def error(full_weight: float) -> float:
-            network, _ = fit_network(rows, self._recipe(full_weight))
-            return held_out_error(network, rows, validation)
-
-        return error
+    def _validation_error(self, rows: ScaledRows, held: Array) -> Callable[[float], float]:
+        return lambda weight: held_out_error(
+            fit_network(rows, self._settings(weight))[0], rows, held
+        )
 
     def _decode(self, chosen: Array) -> Array:
         linear = super()._decode(chosen)
-        if self.network_.curve is None:
+        if self.network_.mlp is None:
             return linear
         dims, scale, offset = self.ridge_.dims, self.input_scale_, self.input_offset_
         filled = linear[:, dims]

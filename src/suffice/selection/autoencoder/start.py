@@ -1,43 +1,39 @@
 """Start the Wu & Cheng network at the columns that the greedy search finds."""
 
-from typing import Any
-
 import numpy as np
 
 from suffice.neural.layers import Dense
 from suffice.selection.autoencoder.network import Network, code_width
-from suffice.selection.base import ScaledRows
+from suffice.selection.scoring import ScaledRows
 from suffice.selection.search.greedy import SearchProblem, choose
-from suffice.selection.search.products import Factored, Formed, Products
-from suffice.selection.search.rules import Rules
-from suffice.selection.search.span import Blocks, Span
+from suffice.selection.search.products import Factored, Formed
+from suffice.selection.search.span import Span
 from suffice.selection.tuning import ridge_on
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array
 
 _MOST_KNOTS = 6
 _ROWS_A_TERM = 10
-_MOST_CURVE_ROWS = 4000
-_MOST_CURVE_VALUES = 20_000_000
+_MOST_SPLINE_ROWS = 4000
+_MOST_SPLINE_VALUES = 20_000_000
 
 
 def linear_problem(rows: ScaledRows, covariance: Array | None) -> SearchProblem:
-    """Ask for the k features from which straight lines best rebuild the rows."""
-    matrix = rows.matrix
+    """Ask for the k features from which a linear map best rebuilds the rows."""
+    matrix, owner, k = rows.matrix, rows.owner, rows.k
     if covariance is None:
-        return _problem(rows, Factored.of(matrix, matrix), rows.owner, np.vdot(matrix, matrix))
-    return _problem(
-        rows, Formed(covariance, covariance @ covariance), rows.owner, covariance.trace()
-    )
+        return SearchProblem.of(Factored.of(matrix, matrix), owner, np.vdot(matrix, matrix), k)
+    products = Formed(covariance, covariance @ covariance)
+    return SearchProblem.of(products, owner, covariance.trace(), k)
 
 
-def curved_problem(rows: ScaledRows, rng: np.random.Generator) -> SearchProblem:
-    """Ask for the k features from which a sum of broken lines best rebuilds the rows.
+def nonlinear_problem(rows: ScaledRows, rng: np.random.Generator) -> SearchProblem:
+    """Ask for the k features from which a piecewise linear model best rebuilds the rows.
 
-    A line cannot tell that x gives x² while x² does not give x. So each numeric column enters
-    the search together with hinges at its quantiles.
+    A linear model cannot tell that x gives x² while x² does not give x. So each numeric
+    column enters the search together with hinges at its quantiles.
     """
     n_rows, width = rows.matrix.shape
-    count = min(n_rows, _MOST_CURVE_ROWS, max(_MOST_CURVE_VALUES // (width * _MOST_KNOTS), 100))
+    count = min(n_rows, _MOST_SPLINE_ROWS, max(_MOST_SPLINE_VALUES // (width * _MOST_KNOTS), 100))
     matrix = rows.matrix[rng.choice(n_rows, count, replace=False)]
     knots = int(np.clip(count // (_ROWS_A_TERM * rows.k) - 1, 0, _MOST_KNOTS))
     numeric = np.bincount(rows.owner)[rows.owner] == 1
@@ -46,7 +42,7 @@ def curved_problem(rows: ScaledRows, rng: np.random.Generator) -> SearchProblem:
     terms -= terms.mean(axis=0)
     owner = np.concatenate([rows.owner, *[rows.owner[numeric]] * knots])
     targets = terms[:, :width]
-    return _problem(rows, Factored.of(terms, targets), owner, np.vdot(targets, targets))
+    return SearchProblem.of(Factored.of(terms, targets), owner, np.vdot(targets, targets), rows.k)
 
 
 def greedy_start(rows: ScaledRows, problem: SearchProblem, squared: bool) -> Network:
@@ -69,13 +65,8 @@ def greedy_start(rows: ScaledRows, problem: SearchProblem, squared: bool) -> Net
         weight=(np.sqrt(scores) if squared else scores).astype(np.float32),
         encoder=Dense(encoder, np.zeros(code, np.float32)),
         decoder=Dense(decoder, np.zeros(width, np.float32)),
-        curve=None,
+        mlp=None,
         owner=rows.owner.astype(np.int32),
         k=rows.k,
         squared=squared,
     )
-
-
-def _problem(rows: ScaledRows, products: Products, owner: Index, total: Any) -> SearchProblem:
-    rules = Rules(np.ones(rows.n_features, dtype=bool), size=rows.k)
-    return SearchProblem(products, Blocks(owner), float(total) or 1.0, rules)

@@ -17,8 +17,8 @@ from suffice.selection.autoencoder.network import (
     rebuild_error,
     row_loss,
 )
-from suffice.selection.autoencoder.start import curved_problem, greedy_start, linear_problem
-from suffice.selection.base import ScaledRows
+from suffice.selection.autoencoder.start import greedy_start, linear_problem, nonlinear_problem
+from suffice.selection.scoring import ScaledRows
 from suffice.selection.tuning import LEAST_ROWS, linear_error, split_rows
 from suffice.support.arrays import Array
 
@@ -26,20 +26,20 @@ PAPER_EPOCHS, PAPER_RATE = 200, 1e-3
 # The paper's Keras uses this in Adam.
 PAPER_EPSILON = 1e-7
 
-_POLISH = Schedule(rounds=2, steps=50, learning_rate=1e-3, final_rate=0.01)
-_CURVE = Schedule(60, 100, learning_rate=1e-2, final_rate=0.05, averaging=0.95, patience=6)
+_FINE_TUNING = Schedule(rounds=2, steps=50, learning_rate=1e-3, final_rate=0.01)
+_MLP = Schedule(60, 100, learning_rate=1e-2, final_rate=0.05, averaging=0.95, patience=6)
 _GRAM_EPOCHS, _GRAM_RATE = 1500, 1e-2
 _MOST_GRAM_ROUNDS = 20
 _MOST_VALIDATION_ROWS = 5000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class NetworkSettings:
     """The settings of ``AutoencoderSelector``, checked and with nothing left to choose."""
 
     greedy: bool
     gram: bool
-    curved: bool
+    nonlinear: bool
     squared: bool
     full_weight: float
     epochs: int | None
@@ -47,77 +47,79 @@ class Recipe:
     learning_rate: float | None
 
 
-def fit_network(rows: ScaledRows, recipe: Recipe) -> tuple[Network, list[float]]:
+def fit_network(rows: ScaledRows, settings: NetworkSettings) -> tuple[Network, list[float]]:
     """Return the trained network and each round's loss. A greedy start is never made worse."""
     rng, validation = np.random.default_rng(rows.seed), None
-    if recipe.curved and recipe.epochs is None and len(rows.matrix) >= LEAST_ROWS:
+    if settings.nonlinear and settings.epochs is None and len(rows.matrix) >= LEAST_ROWS:
         rows, validation = split_rows(rows, min(0.15, _MOST_VALIDATION_ROWS / len(rows.matrix)))
     matrix, covariance = rows.matrix, None
     n_rows, width = matrix.shape
     mean = matrix.mean(axis=0)
-    if recipe.gram or (recipe.greedy and not recipe.curved and width <= n_rows):
-        centred = matrix if recipe.greedy else matrix - mean
+    if settings.gram or (settings.greedy and not settings.nonlinear and width <= n_rows):
+        centred = matrix if settings.greedy else matrix - mean
         covariance = centred.T @ centred / n_rows
-    start = _start(rows, recipe, covariance, rng)
-    schedule = _schedule(recipe, math.ceil(n_rows / recipe.batch_size), validation is not None)
-    weight = np.asarray(recipe.full_weight, np.float32)
-    if recipe.gram and covariance is not None:
-        objective = Batches(GramLoss(_single(mean), _single(covariance), weight))
+    start = _start(rows, settings, covariance, rng)
+    schedule = _schedule(settings, math.ceil(n_rows / settings.batch_size), validation is not None)
+    weight = np.asarray(settings.full_weight, np.float32)
+    if settings.gram and covariance is not None:
+        objective = Batches(GramLoss(_float32(mean), _float32(covariance), weight))
     else:
         loss = eqx.Partial(row_loss, full_weight=weight)
-        objective = shuffled_rows(loss, _single(matrix), recipe.batch_size, schedule.steps, rng)
+        objective = shuffled_rows(loss, _float32(matrix), settings.batch_size, schedule.steps, rng)
     if validation is not None:
-        objective = replace(objective, validate=partial(rebuild_error, rows=_single(validation)))
+        objective = replace(objective, validate=partial(rebuild_error, rows=_float32(validation)))
     trained = train(start, objective, schedule, label="Training the autoencoder")
-    worse = recipe.greedy and _is_worse(trained.model, start, rows, validation)
+    worse = settings.greedy and _is_worse(trained.model, start, rows, validation)
     return start if worse else trained.model, trained.losses
 
 
 def held_out_error(network: Network, rows: ScaledRows, validation: Array) -> float:
     """The error with which the estimator would rebuild ``validation`` from this network."""
-    if network.curve is None:
+    if network.mlp is None:
         return linear_error(rows, network.ranking()[: rows.k], validation)
-    return float(rebuild_error(network, _single(validation)))
+    return float(rebuild_error(network, _float32(validation)))
 
 
 def _start(
-    rows: ScaledRows, recipe: Recipe, covariance: Array | None, rng: np.random.Generator
+    rows: ScaledRows, settings: NetworkSettings, covariance: Array | None, rng: np.random.Generator
 ) -> Network:
-    if recipe.greedy:
-        problem = curved_problem(rows, rng) if recipe.curved else linear_problem(rows, covariance)
-        network = greedy_start(rows, problem, recipe.squared)
+    if settings.greedy:
+        problem = (
+            nonlinear_problem(rows, rng) if settings.nonlinear else linear_problem(rows, covariance)
+        )
+        network = greedy_start(rows, problem, settings.squared)
     else:
-        network = paper_start(rows.owner, rows.k, recipe.squared, rng)
-    if not recipe.curved:
+        network = paper_start(rows.owner, rows.k, settings.squared, rng)
+    if not settings.nonlinear:
         return network
     code, width = network.decoder.weight.shape
     hidden = int(np.clip(4 * code, 64, 256))
     # With a last layer of zeros, training starts from the linear decoder.
-    return replace(network, curve=MLP.random(rng, [code, hidden, hidden, width], last_gain=0))
+    return replace(network, mlp=MLP.random(rng, [code, hidden, hidden, width], last_gain=0))
 
 
-def _schedule(recipe: Recipe, batches: int, stops_early: bool) -> Schedule:
+def _schedule(settings: NetworkSettings, batches: int, stops_early: bool) -> Schedule:
     if stops_early:
-        schedule = _CURVE
-    elif recipe.greedy and recipe.epochs is None:
-        schedule = _POLISH
-    elif recipe.gram:
-        epochs = recipe.epochs or _GRAM_EPOCHS
+        schedule = _MLP
+    elif settings.greedy and settings.epochs is None:
+        schedule = _FINE_TUNING
+    elif settings.gram:
+        epochs = settings.epochs or _GRAM_EPOCHS
         rounds = max(r for r in range(1, _MOST_GRAM_ROUNDS + 1) if epochs % r == 0)
-        rate = PAPER_RATE if recipe.epochs else _GRAM_RATE
+        rate = PAPER_RATE if settings.epochs else _GRAM_RATE
         schedule = Schedule(rounds, epochs // rounds, rate)
     else:
-        schedule = Schedule(recipe.epochs or PAPER_EPOCHS, batches, PAPER_RATE)
-    rate = recipe.learning_rate or schedule.learning_rate
+        schedule = Schedule(settings.epochs or PAPER_EPOCHS, batches, PAPER_RATE)
+    rate = settings.learning_rate or schedule.learning_rate
     return replace(schedule, learning_rate=rate, epsilon=PAPER_EPSILON)
 
 
 def _is_worse(trained: Network, start: Network, rows: ScaledRows, validation: Array | None) -> bool:
-    if trained.curve is None and set(trained.ranking()[: rows.k]) == set(start.ranking()[: rows.k]):
+    if trained.mlp is None and set(trained.ranking()[: rows.k]) == set(start.ranking()[: rows.k]):
         return False
-    judged = rows.matrix[:_MOST_VALIDATION_ROWS] if validation is None else validation
-    return held_out_error(trained, rows, judged) > held_out_error(start, rows, judged)
+    scored = rows.matrix[:_MOST_VALIDATION_ROWS] if validation is None else validation
+    return held_out_error(trained, rows, scored) > held_out_error(start, rows, scored)
 
 
-def _single(values: Array) -> np.ndarray:
+def _float32(values: Array) -> np.ndarray:
     return np.ascontiguousarray(values, dtype=np.float32)

@@ -13,19 +13,19 @@ from suffice.data.containers import as_table
 from suffice.data.features import positions
 from suffice.data.schema import Schema
 from suffice.data.table import Table
-from suffice.selection.chunked.union import Counted, correspondence, unite
+from suffice.selection.chunked.union import CategoryCounts, correspondence, unite
 from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.selection.covariance.moments import Moments, merge, rearrange
-from suffice.selection.covariance.study import Study, sample_moments
+from suffice.selection.covariance.training_set import TrainingSet, sample_moments
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.inputs.sample import Parts, Sample, outside_schema
+from suffice.selection.inputs.sample import Encodings, Sample, outside_schema
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, silenced
 
 
 @dataclass(frozen=True)
-class Kinds:
-    """The kinds of the columns of a table and of its outside quantities, from a first chunk.
+class ChunkReader:
+    """Reads chunks as the kinds of column that the first one had, in X and in y.
 
     ``detect`` asks for the non-zero values to be counted, which takes a pass of its own. The
     categories of the ``verbatim`` columns stay apart even if they differ only in case.
@@ -37,14 +37,16 @@ class Kinds:
     verbatim: tuple[int, ...] = ()
 
     @classmethod
-    def infer(cls, X: Any, y: Any, options: Mapping[str, Any], detect: bool = False) -> "Kinds":
+    def infer(
+        cls, X: Any, y: Any, options: Mapping[str, Any], detect: bool = False
+    ) -> "ChunkReader":
         """Like ``Schema.infer``, but keep constant and empty columns, which may vary later."""
         kept: list[int] = []
         if (matrix := as_matrix(X)) is not None:
             schema, detect = Schema.infer(matrix, **options), True
         else:
             kept = positions(options.get("keep"), Table(X).names)
-            schema = Schema.infer(X, **{**options, "keep": kept + _still(X, options)})
+            schema = Schema.infer(X, **{**options, "keep": kept + _constant_columns(X, options)})
         _check_width(len(schema.usable))
         outside = None if y is None else outside_schema(y, partial=True)
         return cls(schema, outside, detect, tuple(kept))
@@ -64,45 +66,45 @@ class Kinds:
 
 @dataclass(frozen=True)
 class Accumulator:
-    """The moments of the rows so far, their layouts, and each column's count of non-zeros."""
+    """The moments of the rows so far, their encodings, and each column's count of non-zeros."""
 
-    kinds: Kinds
-    parts: Parts
+    reader: ChunkReader
+    encodings: Encodings
     moments: Moments
     detected: Array | None = None
 
     @classmethod
-    def of(cls, sample: Sample, kinds: Kinds) -> "Accumulator":
-        """Measure one chunk, as ``kinds`` read it."""
-        _check_width(sample.parts.width)
-        table = sample.parts.table
+    def of(cls, sample: Sample, reader: ChunkReader) -> "Accumulator":
+        """Measure one chunk, which ``reader`` has read."""
+        _check_width(sample.encodings.width)
+        table = sample.encodings.table
         table = replace(table, schema=_with_ranges(table, sample.codes))
         kept = sample.labelled()
-        detected = kept.detection_rates() * len(kept) if kinds.detect else None
-        return cls(kinds, replace(sample.parts, table=table), sample_moments(sample), detected)
+        detected = kept.detection_rates() * len(kept) if reader.detect else None
+        return cls(reader, replace(sample.encodings, table=table), sample_moments(sample), detected)
 
     def merge(self, other: "Accumulator") -> "Accumulator":
-        """Combine two tallies of the same columns."""
-        if (self.parts.batch is None) != (other.parts.batch is None):
+        """Combine the moments of two sets of rows with the same columns."""
+        if (self.encodings.batch is None) != (other.encodings.batch is None):
             raise InputError("Pass batches with every chunk or with none.")
         mine, theirs = self._counted(), other._counted()
-        parts = Parts(**{name: unite(mine[name], theirs[name]) for name in mine})
-        _check_width(parts.width)
-        moments = merge(self.arranged(parts), other.arranged(parts))
+        encodings = Encodings(**{name: unite(mine[name], theirs[name]) for name in mine})
+        _check_width(encodings.width)
+        moments = merge(self.arranged(encodings), other.arranged(encodings))
         if self.detected is None or other.detected is None:
-            return Accumulator(self.kinds, parts, moments)
-        return Accumulator(self.kinds, parts, moments, self.detected + other.detected)
+            return Accumulator(self.reader, encodings, moments)
+        return Accumulator(self.reader, encodings, moments, self.detected + other.detected)
 
-    def study(self) -> Study:
+    def training_set(self) -> TrainingSet:
         """Return what a selector needs to fit on these rows."""
         rates = None if self.detected is None else self.detected / max(self.moments.count, 1)
-        return Study.from_moments(self.parts, self.moments, rates)
+        return TrainingSet.from_moments(self.encodings, self.moments, rates)
 
-    def arranged(self, parts: Parts) -> Moments:
-        """Return the moments in the layouts of a tally that this one was merged into."""
+    def arranged(self, encodings: Encodings) -> Moments:
+        """Return the moments in wider encodings, such as those that a merge has made."""
         sources, start = [], 0
         for name, counted in self._counted().items():
-            source, present = correspondence(counted, getattr(parts, name))
+            source, present = correspondence(counted, getattr(encodings, name))
             sources.append((start + source, present))
             start += len(counted.encoding)
         source, present = (np.concatenate(pieces) for pieces in zip(*sources, strict=True))
@@ -110,12 +112,14 @@ class Accumulator:
             return self.moments
         return rearrange(self.moments, source, present)
 
-    def _counted(self) -> dict[str, Counted]:
+    def _counted(self) -> dict[str, CategoryCounts]:
         sums, start, result = self.moments.mean * self.moments.observed, 0, {}
         for name in ("table", "outside", "batch"):
-            if (encoding := getattr(self.parts, name)) is not None:
-                verbatim = self.kinds.verbatim if name == "table" else ()
-                result[name] = Counted(encoding, sums[start : start + len(encoding)], verbatim)
+            if (encoding := getattr(self.encodings, name)) is not None:
+                verbatim = self.reader.verbatim if name == "table" else ()
+                result[name] = CategoryCounts(
+                    encoding, sums[start : start + len(encoding)], verbatim
+                )
                 start += len(encoding)
         return result
 
@@ -128,7 +132,7 @@ def _check_width(width: int) -> None:
         )
 
 
-def _still(X: Any, options: Mapping[str, Any]) -> list[int]:
+def _constant_columns(X: Any, options: Mapping[str, Any]) -> list[int]:
     with silenced():
         try:
             columns = Schema.infer(X, **options).columns

@@ -1,12 +1,12 @@
 """Reduce the moments of Dask collections, or of a stream of chunks, on a Dask cluster."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
 from typing import Any
 
 from suffice.data.containers import count_rows, is_dask, partitions
-from suffice.selection.chunked.accumulator import Accumulator, Kinds
+from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.inputs.sample import Sample
 from suffice.support.errors import InputError
 from suffice.support.lazy import require
@@ -20,7 +20,7 @@ def first_rows(X: Any) -> Any:
 
 
 def measure_collection(
-    X: Any, y: Any, batches: Any, options: Mapping[str, Any], detect: bool
+    X: Any, y: Any, batches: Any, infer: Callable[[Any, Any], ChunkReader]
 ) -> Accumulator:
     """Measure each partition where it lies, and merge the results in a fixed tree.
 
@@ -31,8 +31,8 @@ def measure_collection(
     beside = [_alongside(values, name, X) for values, name in ((y, "y"), (batches, "batches"))]
     chunks = list(zip(parts, *(values or [None] * len(parts) for values in beside), strict=True))
     rows, outside, _ = _first_chunk(chunks)
-    kinds = dask.delayed(Kinds.infer(rows, outside, options, detect), traverse=False)
-    accumulators = [dask.delayed(_measure)(kinds, *chunk) for chunk in chunks]
+    reader = dask.delayed(infer(rows, outside), traverse=False)
+    accumulators = [dask.delayed(_measure)(reader, *chunk) for chunk in chunks]
     while len(accumulators) > 1:
         starts = range(0, len(accumulators), _FAN_IN)
         accumulators = [dask.delayed(_merge)(*accumulators[i : i + _FAN_IN]) for i in starts]
@@ -40,7 +40,7 @@ def measure_collection(
 
 
 def measure_on_cluster(
-    address: str, samples: Iterable[Sample], kinds: Kinds
+    address: str, samples: Iterable[Sample], reader: ChunkReader
 ) -> Iterator[Accumulator]:
     """Measure chunks on the cluster at ``address``, a few at a time, and yield them in order."""
     distributed = require("distributed", "dask", "--scheduler")
@@ -54,21 +54,12 @@ def measure_on_cluster(
         waiting: deque[Any] = deque()
         most = 2 * max(len(client.nthreads()), 1)
         for sample in samples:
-            waiting.append(client.submit(_Measurement(sample, kinds), pure=False))
+            # The task carries its rows, so that the scheduler can repeat it on another worker.
+            waiting.append(client.submit(partial(Accumulator.of, sample, reader), pure=False))
             if len(waiting) >= most:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-
-
-class _Measurement:
-    """A task that carries its rows, so that the scheduler can run it again on another worker."""
-
-    def __init__(self, sample: Sample, kinds: Kinds) -> None:
-        self.sample, self.kinds = sample, kinds
-
-    def __call__(self) -> Accumulator:
-        return Accumulator.of(self.sample, self.kinds)
 
 
 def _alongside(values: Any, name: str, X: Any) -> list[Any] | None:
@@ -88,8 +79,8 @@ def _first_chunk(chunks: list[tuple[Any, ...]]) -> tuple[Any, ...]:
     raise InputError("The table is empty: none of its partitions has a row.")
 
 
-def _measure(kinds: Kinds, X: Any, y: Any, batches: Any) -> Accumulator | None:
-    return kinds.measure(X, y, batches) if count_rows(X) else None
+def _measure(reader: ChunkReader, X: Any, y: Any, batches: Any) -> Accumulator | None:
+    return reader.measure(X, y, batches) if count_rows(X) else None
 
 
 def _merge(*accumulators: Accumulator | None) -> Accumulator | None:

@@ -1,4 +1,4 @@
-"""Bring together the layouts of two chunks, which may have met different categories."""
+"""Merge the encodings of two chunks, which may have met different categories."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,8 +12,8 @@ from suffice.support.arrays import Array, Index
 
 
 @dataclass(frozen=True)
-class Counted:
-    """A layout, the sum of each dimension, and the columns whose spellings all stay apart."""
+class CategoryCounts:
+    """An encoding, each dimension's sum, and the columns whose categories are case-sensitive."""
 
     encoding: Encoding
     sums: Array
@@ -30,8 +30,8 @@ class Counted:
         return {self.key(column, categories[encoding.level[dim]]): dim for dim in dims}
 
 
-def unite(first: Counted, second: Counted) -> Encoding:
-    """Lay out the categories of both, or only the commonest of a feature."""
+def unite(first: CategoryCounts, second: CategoryCounts) -> Encoding:
+    """Encode the categories of both: all those of a label, and the commonest of a feature."""
     schema, columns, levels = first.encoding.schema, [], {}
     labels = not first.encoding.gaps_count
     for j, (a, b) in enumerate(zip(schema.columns, second.encoding.schema.columns, strict=True)):
@@ -51,8 +51,11 @@ def unite(first: Counted, second: Counted) -> Encoding:
     return Encoding.with_levels(replace(schema, columns=tuple(columns)), levels, labels)
 
 
-def correspondence(old: Counted, new: Encoding) -> tuple[Index, NDArray[np.bool_]]:
-    """Find each new dimension among the old, or else another of its column, and say which."""
+def correspondence(old: CategoryCounts, new: Encoding) -> tuple[Index, NDArray[np.bool_]]:
+    """Return each new dimension's position among the old ones, and whether it was there.
+
+    A new category gets the position of its column's first dimension.
+    """
     source = np.searchsorted(old.encoding.owner, new.owner)
     present = new.level < 0
     for j in np.unique(new.owner[new.level >= 0]).tolist():

@@ -1,15 +1,16 @@
 """``CoreRows``: the few rows whose weighted sums rebuild all the others."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags, check_array
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.matching import check_same_columns
 from suffice.data.splits import draw_seed
-from suffice.selection.base import checked_size
+from suffice.selection.base import TableEstimator, checked_size
 from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.scoring import check_dense_size
@@ -23,7 +24,8 @@ _MOST_SELF_EXPRESSION_ROWS = 20_000
 _RANK_TOLERANCE = 1e-7
 
 
-class CoreRows(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class CoreRows(TransformerMixin, TableEstimator):
     """Choose the k rows from which least squares best rebuilds every row.
 
     Parameters
@@ -61,33 +63,19 @@ class CoreRows(TransformerMixin, BaseEstimator):
     True
     """
 
-    def __init__(
-        self,
-        k: int = 10,
-        *,
-        method: str = "greedy",
-        scale: bool = True,
-        random_state: Any = 0,
-        ignore: Any = None,
-        keep: Any = None,
-        categorical: Any = None,
-        missing: Any = None,
-    ) -> None:
-        self.k = k
-        self.method = method
-        self.scale = scale
-        self.random_state = random_state
-        self.ignore = ignore
-        self.keep = keep
-        self.categorical = categorical
-        self.missing = missing
+    k: int = 10
+    _: KW_ONLY
+    method: str = "greedy"
+    scale: bool = True
+    random_state: Any = 0
+    ignore: Any = None
+    keep: Any = None
+    categorical: Any = None
+    missing: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose rows of X, an array or a pandas or Polars frame. y is ignored."""
-        options = {
-            name: getattr(self, name) for name in ("ignore", "keep", "categorical", "missing")
-        }
-        return self._fit_sample(Sample.read(X, options=options))
+        return self._fit_sample(Sample.read(X, options=self._reading_options()))
 
     def transform(self, X: Any) -> Array:
         """Return the weights of the ``selected_`` rows that best rebuild each row of X."""
@@ -129,14 +117,9 @@ class CoreRows(TransformerMixin, BaseEstimator):
 
     def _fit_sample(self, sample: Sample) -> Self:
         check_choice("method", self.method, ("greedy", "autoencoder"))
-        check_dense_size("CoreRows", len(sample), sample.parts.width)
+        check_dense_size("CoreRows", len(sample), sample.encodings.width)
         k = checked_size(self.k, len(sample), "rows")
-        self.parts_, self.schema_ = sample.parts, sample.parts.table.schema
-        self.n_features_in_ = len(self.schema_.columns)
-        if self.schema_.named:
-            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._store_schema(sample.encodings)
         matrix, self.mean_ = centred(sample.dense())
         ranges = np.ptp(matrix, axis=0) if self.scale else np.ones(len(self.mean_))
         self.offset_, self.scale_ = self.mean_ * self.scale, 1 / np.where(ranges > 0, ranges, 1)
@@ -168,11 +151,6 @@ class CoreRows(TransformerMixin, BaseEstimator):
 
     def _scaled(self, values: np.ndarray) -> Array:
         return (values - self.offset_) * self.scale_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
 
 
 def row_weights(rows: Array, basis: Array) -> Array:

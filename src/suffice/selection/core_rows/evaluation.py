@@ -7,61 +7,49 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.extmath import randomized_svd
 
-from suffice.data.splits import draw_seed, folds, holdout, subject_codes
+from suffice.data.splits import draw_seed
 from suffice.selection.core_rows.estimator import CoreRows, row_errors
+from suffice.selection.evaluation.folds import plan_holdouts
+from suffice.selection.evaluation.shares import Shares, beats_random
 from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, silenced
 
-_RANDOM_DRAWS, _RESAMPLES = 20, 400
-_MOST_CROSS_VALIDATED, _MOST_TEST_ROWS = 1000, 2000
+_RANDOM_DRAWS, _MOST_SCORED = 20, 2000
 
 
 @dataclass(frozen=True)
-class RowEvidence:
-    """Held-out shares of variance. Intervals hold 95%, and ``random_range`` all the draws."""
+class RowEvaluation:
+    """Held-out ``shares`` of variance: of the core rows, of PCA, and of each random draw.
 
-    explained: float
-    explained_interval: tuple[float, float]
-    random_explained: float
-    random_range: tuple[float, float]
-    pca_explained: float
+    ``errors`` holds the squared error of each row in ``scored``, over a row's mean variance.
+    """
+
+    protocol: str
+    n_rows: int
+    shares: Shares
     beats_random: bool
-    held_out_rows: int
+    scored: Index
+    errors: Array
 
 
-def evaluate_rows(core: CoreRows, X: Any, groups: Any = None, time: Any = None) -> RowEvidence:
+def evaluate_rows(core: CoreRows, X: Any, groups: Any = None, time: Any = None) -> RowEvaluation:
     """Refit a fitted ``CoreRows`` on part of X, and measure it on the rest."""
     sample, seed = Sample.read_like(core.parts_, X), draw_seed(core.random_state)
     n_rows, rng = len(sample), np.random.default_rng(seed)
-    if time is None and n_rows <= _MOST_CROSS_VALIDATED:
-        splits = folds(n_rows, 5, seed, groups=groups)
-    else:
-        splits = [holdout(n_rows, 0.2, seed, groups=groups, time=time)]
-    splits = [(train, rng.permutation(test)[:_MOST_TEST_ROWS]) for train, test in splits]
+    protocol, holdouts = plan_holdouts(n_rows, _MOST_SCORED, seed, groups, time)
+    splits = [(np.delete(np.arange(n_rows), held.withheld), held.test) for held in holdouts]
     if core.k > (fewest := min(len(train) for train, _ in splits)):
         raise InputError(f"Holding rows out leaves {fewest:,} to choose from. Give at most that k.")
-    losses = np.hstack([_losses(core, sample, train, test, rng) for train, test in splits])
-    tested = np.concatenate([test for _, test in splits])
-    units = tested if groups is None else subject_codes(groups, n_rows)[tested]
-    sums = np.array([np.bincount(np.unique(units, return_inverse=True)[1], row) for row in losses])
-    if not sums[0].any():
+    losses = np.hstack([_losses(core, sample, train, test, rng) for train, test in splits]).T
+    total, saved = losses[:, :1], losses[:, :1] - losses[:, 1:]
+    if not total.any():
         raise InputError("Every column is constant, so all rows are alike.")
-    chosen, pca, *random = (1 - sums[1:].sum(axis=1) / sums[0].sum()).tolist()
-    # The Bayesian bootstrap weighs every subject, so no resample has a total of zero.
-    resampled = sums @ rng.exponential(size=(sums.shape[1], _RESAMPLES))
-    shares = 1 - resampled[1:] / resampled[0]
-    low, high = np.quantile(shares[0], [0.025, 0.975]).tolist()
-    lead = np.quantile(shares[0] - shares[2:].mean(axis=0), 0.025)
-    return RowEvidence(
-        explained=chosen,
-        explained_interval=(low, high),
-        random_explained=float(np.mean(random)),
-        random_range=(min(random), max(random)),
-        pca_explained=pca,
-        beats_random=bool(lead > 1e-9 and chosen > np.quantile(random, 0.9)),
-        held_out_rows=len(tested),
-    )
+    scored, units = np.hstack([(held.test, held.units) for held in holdouts])
+    shares = Shares.of(saved, total, units)
+    lead = Shares.of(saved[:, :1] - saved[:, 2:].mean(axis=1, keepdims=True), total, units)
+    better = beats_random(shares.value[0], shares.value[2:], lead)
+    return RowEvaluation(protocol, n_rows, shares, better, scored, losses[:, 1] / total.mean())
 
 
 def _losses(

@@ -112,14 +112,14 @@ def covariance_matrix(moments: Moments) -> Array:
 def _pairwise_correlation(moments: Moments, deviation: Array, gappy: NDArray[np.bool_]) -> Array:
     pairs, sums, squares = moments.pairwise()
     means = sums / np.maximum(pairs, 1)
-    # A column with gaps goes by its spread in the shared rows, which steadies high correlations.
+    # A column with gaps is scaled by its spread in the shared rows, for steadier correlations.
     # A complete one keeps its own, so that exact sums, as of a category's indicators, stay exact.
     shared = np.sqrt(np.maximum(squares - sums * means, 0))
     spread = np.where(gappy[:, None], shared, deviation[:, None] * np.sqrt(pairs))
     spread = spread * spread.T
     varies = spread > 1e-7 * pairs * np.outer(deviation, deviation)
     correlation = (moments.products - sums * means.T) / np.where(varies, spread, np.inf)
-    # Two or three shared rows always look correlated, so a thin overlap is trusted less.
+    # Two or three shared rows always look correlated, so a small overlap shrinks toward zero.
     overlap = np.minimum.outer(moments.observed, moments.observed)
     correlation *= pairs * (overlap + 2) / np.maximum((pairs + 2) * overlap, 1)
     np.fill_diagonal(correlation, 1)

@@ -10,7 +10,7 @@ STRENGTHS = np.logspace(-10, 3, 53)
 # The chosen columns were picked for fitting these very rows, so each counts for more than one
 # degree of freedom. This is the usual guard against generalised cross-validation's overfitting.
 _FREEDOM_SPENT = 1.4
-_LEAST_REACH = 10  # In deviations.
+_LEAST_REACH = 10  # In standard deviations.
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Ridge:
     """A linear map from the centred dimensions ``dims`` to all centred dimensions.
 
     ``strength`` was added to the diagonal of the chosen dimensions' scaled covariance.
-    ``precision`` inverts the result, in the dimensions' own units. A chosen value counts for
-    at most ``reach``, which no training value exceeds.
+    ``precision`` inverts the result, in the dimensions' own units. A centred input is clipped
+    to ``reach``, which no training value exceeds.
     """
 
     dims: Index
@@ -72,7 +72,7 @@ def fit_ridge(
     above ``most_error`` are passed over.
     """
     own = variance[dims]
-    # A column that is tiny in the shared unit is held back, but not lost to rounding.
+    # A column that is tiny in the shared unit is penalised more, but not lost to rounding.
     unit = own if scaled else np.minimum(own.mean(), 1e4 * own)
     scale = 1 / np.sqrt(np.where(unit > 0, unit, np.inf))
     values, vectors = np.linalg.eigh(rows[:, dims] * np.outer(scale, scale))
@@ -85,7 +85,7 @@ def fit_ridge(
     total = others @ variance
     error = np.maximum(total - saved, 1e-14 * total)
     freedom = count - 1 - _FREEDOM_SPENT * (inverse @ values)
-    # With under one row to spare, the criterion is a ratio of two rounding errors.
+    # With under one residual degree of freedom, the criterion is a ratio of two rounding errors.
     criterion = np.where(freedom >= 1, error / np.maximum(freedom, 1) ** 2, np.inf)
     criterion[error > most_error] = np.inf
     best = int(criterion.argmin())

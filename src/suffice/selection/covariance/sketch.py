@@ -72,7 +72,7 @@ class ImplicitCovariance(Covariance):
         self._model: FactorModel | None = None
         self._known: dict[int, Array] = {}
         self._batches = np.zeros(len(sample), np.intp) if sample.batches is None else sample.batches
-        self._thick = sample.codes.size > _DENSE_ENOUGH * np.prod(sample.codes.shape)
+        self._dense_enough = sample.codes.size > _DENSE_ENOUGH * np.prod(sample.codes.shape)
         self._measure()
 
     def rows(self, dims: Index) -> Array:
@@ -96,14 +96,14 @@ class ImplicitCovariance(Covariance):
 
     def narrow(self, problem: SearchProblem) -> tuple[Index, SearchProblem]:
         """Shortlist features by the model, and return them with their exact problem."""
-        model, rules, blocks = problem.products, problem.rules, problem.blocks
+        model, feasible, blocks = problem.products, problem.feasible, problem.blocks
         assert isinstance(model, FactorModel)
-        span = Span(model, blocks, rules.forced)
+        span = Span(model, blocks, feasible.forced)
         grow(span, problem)
         owned = blocks.owner >= 0
-        missed = np.bincount(blocks.owner[owned], model.missed[owned]) * rules.allowed
+        missed = np.bincount(blocks.owner[owned], model.missed[owned]) * feasible.allowed
         overlooked = np.argsort(-missed, kind="stable")[: max(len(span.chosen), 100)]
-        features = np.union1d(shortlist(span, rules, each=2), overlooked)
+        features = np.union1d(shortlist(span, feasible, each=2), overlooked)
         dims = blocks.dims(features)
         rows = self.rows(dims)
         cross = model.targets.of(rows)
@@ -113,35 +113,33 @@ class ImplicitCovariance(Covariance):
         return self.times(vectors) if self._model is None else self._model.times(vectors)
 
     def _fit_model(self, targets: Targets, rank: int) -> FactorModel:
-        """Fit a Nyström approximation of the correlations, exact toward a few targets."""
+        """Fit a Nyström approximation of the correlations. It is exact for a few targets."""
         rng, matrix = np.random.default_rng(self.seed), targets.matrix()
         deviation = np.sqrt(np.where(self.variance > 0, self.variance, 1))
-        # The model only draws up a shortlist, so single precision does unless the means dwarf it.
-        tame = (np.abs(self._means) < 10 * deviation).all() and np.abs(
-            np.log10(deviation)
-        ).max() < 9
-        rough = np.float32 if tame else np.float64
+        # The model only makes a shortlist, so float32 serves unless it would lose the variance.
+        small_means = (np.abs(self._means) < 10 * deviation).all()
+        dtype = np.float32 if small_means and np.abs(np.log10(deviation)).max() < 9 else np.float64
         few = len(targets) <= rank
         if few:
             probes = rng.normal(size=(rank, len(deviation))) / deviation
         else:
             probes = rng.choice([-1.0, 1.0], size=(rank, len(targets))) @ matrix.T
-        echoes = self.times(probes, rough)
-        spanning = [echoes / deviation] + ([matrix.T.toarray() * deviation] if few else [])
+        products = self.times(probes, dtype)
+        spanning = [products / deviation] + ([matrix.T.toarray() * deviation] if few else [])
         basis = linalg.qr(np.vstack(spanning).T, mode="economic")[0].T / deviation
-        image = self.times(basis, rough)
+        image = self.times(basis, dtype)
         values, vectors = np.linalg.eigh(image @ basis.T)
         kept = values > 1e-6 * max(values[-1], 1e-300)
         factors = image.T @ (vectors[:, kept] / np.sqrt(values[kept]))
         own = np.maximum(self.variance - np.square(factors).sum(axis=1), 0)
-        unseen = np.square(echoes - (probes @ factors) @ factors.T).mean(axis=0)
+        unseen = np.square(products - (probes @ factors) @ factors.T).mean(axis=0)
         missed = unseen / np.maximum(own, 1e-3 * deviation**2)
         model = FactorModel(factors, own, missed, targets)
         return replace(model, missed=own / deviation**2) if few else model
 
     def _measure(self) -> None:
         """Find each batch's means, and the variance about them."""
-        shape = (int(self._batches.max()) + 1, self.sample.parts.width)
+        shape = (int(self._batches.max()) + 1, self.sample.encodings.width)
         counts, sums, squares = np.zeros((3, *shape))
         dense = not sparse.issparse(self.sample.codes)
         self._origin = centred(self.sample.take(slice(64)).dense())[1] if dense else np.zeros(1)
@@ -163,9 +161,9 @@ class ImplicitCovariance(Covariance):
 
     def _blocks(self) -> Iterator[tuple[Any, Index]]:
         """Yield float64 copies of blocks of rows, sparse if the table is, with their batches."""
-        sample, encoding = self.sample, self.sample.parts.table
-        budget = _BLOCK_VALUES * (1 if self._thick else 10)
-        height = max(1, min(int(budget / sample.parts.width), -(-self.count // 4)))
+        sample, encoding = self.sample, self.sample.encodings.table
+        budget = _BLOCK_VALUES * (1 if self._dense_enough else 10)
+        height = max(1, min(int(budget / sample.encodings.width), -(-self.count // 4)))
         for start in range(0, self.count, height):
             rows = slice(start, start + height)
             part = sample.take(rows)
@@ -175,8 +173,8 @@ class ImplicitCovariance(Covariance):
             block = part.codes.astype(np.float64)
             if len(encoding) < block.shape[1]:
                 block = block[:, encoding.owner]
-            if part.parts.outside is not None and part.outside is not None:
-                outside = sparse.csr_array(part.parts.outside.expand(part.outside))
+            if part.encodings.outside is not None and part.outside is not None:
+                outside = sparse.csr_array(part.encodings.outside.expand(part.outside))
                 block = sparse.hstack([block, outside], format="csr")
             yield block, self._batches[rows]
 
@@ -188,7 +186,7 @@ class ImplicitCovariance(Covariance):
             for block, batches in self._blocks():
                 _fill_with_means(block, self._means, batches)
                 block = block.astype(dtype, copy=False)
-                if self._thick and sparse.issparse(block):
+                if self._dense_enough and sparse.issparse(block):
                     block = block.toarray()
                 total += _dense(left(block).T @ block)
                 advance(len(batches))

@@ -6,16 +6,20 @@ import numpy as np
 from scipy import sparse
 
 from suffice.selection.covariance.ridge import Ridge
+from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.evaluation.folds import Fold
+from suffice.selection.evaluation.random_panels import RandomPanels
+from suffice.selection.evaluation.result import PanelScores
 from suffice.selection.evaluation.shares import Shares
 from suffice.selection.inputs.sample import Sample, centre_within
 from suffice.selection.inputs.targets import Targets
+from suffice.selection.search.span import Blocks
 from suffice.support.arrays import Array, Index
 
 _FILLING_ROUNDS = 5
 
 
-class HeldRows:
+class HeldOutRows:
     """Held-out rows, centred on the fitted ``mean``, and the variance of their targets."""
 
     def __init__(self, sample: Sample, units: Index, mean: Array, targets: Targets) -> None:
@@ -51,16 +55,23 @@ class HeldRows:
         member = sparse.csr_array((np.ones(len(owner)), (np.arange(len(owner)), owner)))
         gaps = np.isnan(residuals)
         wholes = np.where(gaps, 0, np.square(values)) @ member
-        return Shares.of(
-            wholes - np.where(gaps, 0, np.square(residuals)) @ member, wholes, self.units
-        )
+        errors = np.where(gaps, 0, np.square(residuals)) @ member
+        return Shares.of(wholes - errors, wholes, self.units)
+
+    def panel_scores(self, residuals: Array, dims: Index) -> tuple[PanelScores, Array]:
+        """Score the ``residuals`` of a rebuild from ``dims``. Also return what each row saves."""
+        left = self.targets.of(residuals)
+        quantities = self.by_quantity(self.values, left, self.targets.owner)
+        saved = self.saved(left)
+        whole, unchosen = self.shares([saved]), self.shares([saved], [self.own(dims)])
+        return PanelScores(whole, unchosen, quantities), saved
 
 
-class FoldScorer(HeldRows):
+class FoldScorer(HeldOutRows):
     """Held-out rows beside the covariance of the others, from which any panel can be fitted."""
 
-    def __init__(self, fold: Fold, targets: Targets) -> None:
-        self.covariance = fold.study.covariance
+    def __init__(self, fold: Fold, targets: Targets, blocks: Blocks) -> None:
+        self.covariance, self.blocks = fold.training.covariance, blocks
         super().__init__(fold.test, fold.units, self.covariance.mean, targets)
 
     def ridge(self, dims: Index, rows: Array | None = None) -> Ridge:
@@ -77,6 +88,25 @@ class FoldScorer(HeldRows):
             residuals -= self.values
             result.append(self.saved(residuals))
         return result
+
+    def curve(self, order: Index, sizes: Sequence[int]) -> list[Array]:
+        """Return each row's variance rebuilt from the first so many features of ``order``."""
+        lengths = np.cumsum(self.blocks.widths[order])
+        return self.prefixes(self.blocks.dims(order), [lengths[size - 1] for size in sizes])
+
+    def random(self, panels: RandomPanels) -> tuple[list[Array], list[Array], list[Array]]:
+        """Return each random panel's ``saved`` and ``own`` variance, and the curves of some."""
+        if isinstance(self.covariance, ImplicitCovariance):
+            # This caches the covariance of all their dimensions, in one pass over the rows.
+            self.covariance.rows(self.blocks.dims(np.unique(panels.orders)))
+        saved, own, curves = [], [], []
+        for i, order in enumerate(panels.orders):
+            sizes = panels.random_sizes if i < panels.curve_panels else [panels.size]
+            curve = self.curve(order, sizes)
+            saved.append(curve[sizes.index(panels.size)])
+            own.append(self.own(self.blocks.dims(order[: panels.size])))
+            curves += curve if i < panels.curve_panels else []
+        return saved, own, curves
 
     def components(self, counts: Sequence[int]) -> list[Array]:
         """Return each row's variance rebuilt from so many principal components."""

@@ -7,26 +7,27 @@ from having picked the columns that suit them.
 import operator
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from suffice.data.splits import subject_codes
+from suffice.data.arrays.annotated import as_matrix
+from suffice.data.splits import independent_units
 from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.column_selector import ColumnSelector, as_column_selector, search_space
 from suffice.selection.covariance.sketch import ImplicitCovariance
-from suffice.selection.covariance.study import Study
-from suffice.selection.evaluation.fold_scorer import FoldScorer, HeldRows
+from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.evaluation.fold_scorer import FoldScorer, HeldOutRows
 from suffice.selection.evaluation.folds import Folds
-from suffice.selection.evaluation.random_panels import RandomPanels, affordable_trials, curve_sizes
-from suffice.selection.evaluation.result import PanelEvaluation, PanelScores, Scores
+from suffice.selection.evaluation.random_panels import RandomPanels, affordable_panels, curve_sizes
+from suffice.selection.evaluation.result import FoldScores, PanelEvaluation, PanelScores
 from suffice.selection.evaluation.shares import Shares
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.search.rules import Rules
+from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.span import Blocks
-from suffice.selection.sizes import horizon, knee
+from suffice.selection.sizes import horizon, suggest_size
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import silenced
 from suffice.support.progress import track
@@ -38,112 +39,140 @@ _NO_LIMITS = {"explained": None, "max_cost": None, "quotas": None, "swaps": Fals
 
 
 def fit_and_evaluate(
-    selector: PanelSelector, folds: Folds, study: Study | None = None
-) -> tuple[PanelEvaluation, bool]:
-    """Fit ``selector`` on all rows, and judge it. Also say whether its size was suggested.
+    selector: PanelSelector, X: Any, y: Any, batches: Any, groups: Any, time: Any, seed: int
+) -> PanelEvaluation:
+    """Fit ``selector`` on all rows, and judge it.
 
     A table that is too large for its covariance is fitted once, without the few held-out rows.
     """
-    suggest = all(getattr(selector, name, None) is None for name in ("k", "explained", "max_cost"))
-    once = False
-    if study is None:
-        assert folds.sample is not None
-        if len(folds) == 1 and len(folds.splits[0].withheld) <= len(folds.sample) / 20:
-            study = next(iter(folds)).study
-            once = isinstance(study.covariance, ImplicitCovariance)
-        study = study if once and study else Study.of(folds.sample, folds.seed)
-    if suggest:
-        selector.set_params(k=_suggest_size(selector, study, folds))
-    selector._fit_study(study)
-    return _evaluate(selector, study, folds, refit=not once), suggest
+    folds = Folds.of(selector._read(X, y, batches), seed, groups, time)
+    sample = folds.sample
+    assert sample is not None
+    few_held = len(folds) == 1 and len(folds.holdouts[0].withheld) <= len(sample) / 20
+    training = next(iter(folds)).training if few_held else None
+    if training is not None and isinstance(training.covariance, ImplicitCovariance):
+        evaluation = fit_in_folds(selector, training, folds, refit=False)
+    else:
+        evaluation = fit_in_folds(selector, TrainingSet.of(sample, seed), folds)
+    return replace(evaluation, n_rows=len(sample), detection=_detection(selector, X, sample))
 
 
-def evaluate(panel: PanelSelector, sample: Sample, seed: int, **splitting: Any) -> PanelEvaluation:
+def fit_in_folds(
+    selector: PanelSelector, training: TrainingSet, folds: Folds, refit: bool = True
+) -> PanelEvaluation:
+    """Fit ``selector``, and judge it in the folds. With no size, it takes their curve's knee."""
+    search = as_column_selector(selector)
+    if suggested := search._needs_size():
+        constraints = search._constraints(training)
+        curve = partial(_held_out_curve, search, training, folds, constraints.blocks)
+        selector.set_params(
+            k=suggest_size(constraints.feasible(), training.covariance.count, curve)
+        )
+    selector._fit_measured(training)
+    return replace(_evaluate(selector, training, folds, refit), size_was_suggested=suggested)
+
+
+def evaluate_fitted(
+    panel: PanelSelector, X: Any, y: Any, groups: Any, time: Any, seed: int
+) -> PanelEvaluation:
     """Judge a fitted panel on the very rows that it was fitted on, or on new ones."""
-    folds, study = Folds.of(sample, seed, **splitting), Study.of(sample, seed)
-    spread = np.sqrt(study.covariance.variance)
-    same = np.abs(study.covariance.mean - panel.mean_) <= 1e-6 * spread + 1e-12 * abs(panel.mean_)
-    if study.covariance.count == panel.n_samples_seen_ and same.all():
-        return _evaluate(panel, study, folds, refit=True)
-    groups = splitting.get("groups")
-    units = np.arange(len(sample)) if groups is None else subject_codes(groups, len(sample))
-    piece = units % (1 + len(sample) * sample.parts.width // _DENSE_VALUES)
-    pieces = (np.flatnonzero(piece == number) for number in np.unique(piece))
-    fits = [_direct_fit(panel, sample.take(rows), units[rows]) for rows in pieces]
-    return replace(_evaluate(panel, study, folds, refit=False), direct=_summed(fits))
+    sample = Sample.read_like(panel.parts_, X := panel._expression(X), y)
+    folds, training = Folds.of(sample, seed, groups, time), TrainingSet.of(sample, seed)
+    spread = np.sqrt(training.covariance.variance)
+    same = np.abs(training.covariance.mean - panel.mean_) <= 1e-6 * spread + 1e-12 * abs(
+        panel.mean_
+    )
+    seen = training.covariance.count == panel.n_samples_seen_ and bool(same.all())
+    return replace(
+        _evaluate(panel, training, folds, refit=seen),
+        n_rows=len(sample),
+        direct=None if seen else _direct_scores(panel, sample, groups),
+        detection=_detection(panel, X, sample),
+    )
 
 
-def _direct_fit(panel: PanelSelector, sample: Sample, units: Index) -> PanelScores:
-    held = HeldRows(sample, units, panel.mean_, panel.targets_)
-    return _fit(held, panel._residuals(held.rows), panel.ridge_.dims)[0]
+def _detection(panel: PanelSelector, X: Any, sample: Sample) -> Array | None:
+    matters = as_matrix(X) is not None or as_column_selector(panel).min_detection is not None
+    return sample.detection_rates() if matters else None
 
 
-def _evaluate(panel: PanelSelector, study: Study, folds: Folds, refit: bool) -> PanelEvaluation:
-    size = len(getattr(panel, "reasons_", panel.order_))
+def _direct_scores(panel: PanelSelector, sample: Sample, groups: Any) -> PanelScores:
+    """Score the fitted weights on new rows, in blocks of whole subjects that fit in memory."""
+    units, scores = independent_units(np.arange(len(sample)), len(sample), groups), []
+    block = units % (1 + len(sample) * sample.encodings.width // _DENSE_VALUES)
+    for rows in (np.flatnonzero(block == number) for number in np.unique(block)):
+        held = HeldOutRows(sample.take(rows), units[rows], panel.mean_, panel.targets_)
+        scores.append(held.panel_scores(panel._residuals(held.rows), panel.ridge_.dims)[0])
+    return _summed(scores)
+
+
+def _evaluate(
+    panel: PanelSelector, training: TrainingSet, folds: Folds, refit: bool
+) -> PanelEvaluation:
+    size, results, examples = len(panel.reasons_), [], None
     with silenced():
-        blocks, rules = panel._freedom(study, size)
-    random_panels = _draw_random_panels(panel, study, folds, blocks, rules)
-    results, examples = [], None
+        blocks, feasible = search_space(panel, training)
+    random_panels = _draw_random_panels(panel, training, folds, blocks, feasible)
     with track("Scoring held-out rows", len(folds)) as advance, silenced():
         for fold in folds:
             # Every fold weighs the targets alike, or a column that is all but constant in one
             # fold's training rows could outweigh the rest.
-            scorer = FoldScorer(fold, panel.targets_)
-            rival = _refitted(panel, fold.study, size) if refit else None
-            order = _feature_order(
-                _extended(rival or panel, fold.study, random_panels.sizes[-1]), blocks
-            )
-            results.append(_scores(panel, rival, order, scorer, blocks, random_panels))
+            scorer = FoldScorer(fold, panel.targets_, blocks)
+            refitted = _refitted(panel, fold.training) if refit else None
+            longer = _extended(refitted or panel, fold.training, random_panels.sizes[-1])
+            order = _feature_order(longer, blocks)
+            results.append(_scores(panel, refitted, order, scorer, random_panels))
             examples = examples or _examples(panel, scorer)
             advance(1)
     assert examples is not None
     ungrouped = len(blocks) == len(panel.schema_.usable)
     return PanelEvaluation(
         protocol=folds.protocol,
+        n_rows=training.covariance.count,
         size=size,
         components=_ranks(panel, blocks, _feature_order(panel, blocks))[-1],
         random_panels=random_panels,
         scores=_summed(results),
         examples=examples,
-        had_choice=bool(len(rules.forced) < size < rules.allowed.sum()),
-        evenly_weighted=ungrouped and panel.scale and getattr(panel, "rebuild", None) is None,
+        had_choice=bool(len(feasible.forced) < size < feasible.allowed.sum()),
+        evenly_weighted=ungrouped and panel.scale and as_column_selector(panel).rebuild is None,
+        detection=training.detection,
     )
 
 
 def _draw_random_panels(
-    panel: PanelSelector, study: Study, folds: Folds, blocks: Blocks, rules: Rules
+    panel: PanelSelector, training: TrainingSet, folds: Folds, blocks: Blocks, feasible: FeasibleSet
 ) -> RandomPanels:
-    large = isinstance(study.covariance, ImplicitCovariance)
-    farthest = rules.size or 1
+    large = isinstance(training.covariance, ImplicitCovariance)
+    farthest = feasible.size or 1
     if isinstance(panel, ColumnSelector) and not large:
-        farthest = max(farthest, horizon(int(rules.allowed.sum()), study.covariance.count))
-    random_panels = RandomPanels.plan(folds, blocks, rules, farthest, folds.seed, pooled=large)
+        farthest = max(farthest, horizon(feasible, training.covariance.count))
+    random_panels = RandomPanels.plan(folds, blocks, feasible, farthest, pooled=large)
     if panel.targets_.kind != "outside" or large or len(blocks.owner) > _MOST_FOR_CEILING:
         return random_panels
-    return replace(random_panels, everything=blocks.dims(np.flatnonzero(rules.allowed)))
+    return replace(random_panels, everything=blocks.dims(np.flatnonzero(feasible.allowed)))
 
 
 def _scores(
     panel: PanelSelector,
-    rival: PanelSelector | None,
+    refitted: PanelSelector | None,
     order: Index,
     scorer: FoldScorer,
-    blocks: Blocks,
     random_panels: RandomPanels,
-) -> Scores:
-    """Score ``rival``, which was chosen without these rows, or else the panel's own columns."""
+) -> FoldScores:
+    """Score ``refitted``, which was chosen without these rows, or else the panel's own columns."""
     final, encoding = scorer.ridge(panel.ridge_.dims), panel.parts_.table
     residuals = scorer.rows - final.predict(scorer.rows[:, final.dims])
     owner = np.searchsorted(encoding.schema.usable, encoding.owner)
     columns = scorer.by_quantity(scorer.rows[:, : len(owner)], residuals[:, : len(owner)], owner)
-    if rival is not None:
-        residuals = rival._residuals(scorer.rows)
-    fit, saved = _fit(scorer, residuals, (rival or panel).ridge_.dims)
-    curve, ranks = _curve(scorer, blocks, order, random_panels.sizes), _ranks(panel, blocks, order)
+    if refitted is not None:
+        residuals = refitted._residuals(scorer.rows)
+    fit, saved = scorer.panel_scores(residuals, (refitted or panel).ridge_.dims)
+    curve, ranks = scorer.curve(order, random_panels.sizes), _ranks(panel, scorer.blocks, order)
     curve[random_panels.sizes.index(random_panels.size)] = saved
-    random, own, random_curve = _random(scorer, blocks, random_panels)
+    random, own, random_curve = scorer.random(random_panels)
     dims = random_panels.everything
-    return Scores(
+    return FoldScores(
         fit=fit,
         curve=scorer.shares(curve),
         pca=scorer.shares(scorer.components([ranks[count - 1] for count in random_panels.sizes])),
@@ -166,72 +195,34 @@ def _examples(panel: PanelSelector, scorer: FoldScorer) -> tuple[Array, Array]:
     return original, rebuilt
 
 
-def _fit(held: HeldRows, residuals: Array, dims: Index) -> tuple[PanelScores, Array]:
-    left = held.targets.of(residuals)
-    quantities = held.by_quantity(held.values, left, held.targets.owner)
-    saved = held.saved(left)
-    return PanelScores(
-        held.shares([saved]), held.shares([saved], [held.own(dims)]), quantities
-    ), saved
-
-
-def _curve(scorer: FoldScorer, blocks: Blocks, order: Index, sizes: Sequence[int]) -> list[Array]:
-    lengths = np.cumsum(blocks.widths[order])
-    return scorer.prefixes(blocks.dims(order), [lengths[count - 1] for count in sizes])
-
-
-def _random(
-    scorer: FoldScorer, blocks: Blocks, random_panels: RandomPanels
-) -> tuple[list[Array], list[Array], list[Array]]:
-    if isinstance(scorer.covariance, ImplicitCovariance):
-        scorer.covariance.rows(
-            blocks.dims(np.unique(random_panels.orders))
-        )  # One pass serves them all.
-    size, saved, own, curves = random_panels.size, [], [], []
-    for i, order in enumerate(random_panels.orders):
-        sizes = random_panels.random_sizes if i < random_panels.curve_panels else [size]
-        curve = _curve(scorer, blocks, order, sizes)
-        saved.append(curve[sizes.index(size)])
-        own.append(scorer.own(blocks.dims(order[:size])))
-        curves += curve if i < random_panels.curve_panels else []
-    return saved, own, curves
-
-
-def _suggest_size(selector: PanelSelector, study: Study, folds: Folds) -> int:
-    """Find the knee of the greedy search's held-out curve."""
-    greedy = (
-        selector if isinstance(selector, ColumnSelector) else ColumnSelector(scale=selector.scale)
-    )
-    constraints = greedy._constraints(study)
-    rules, blocks = constraints.rules(), constraints.blocks
-    farthest = max(horizon(int(rules.allowed.sum()), study.covariance.count), len(rules.forced))
-    sizes = curve_sizes(farthest, affordable_trials(folds, blocks, farthest))
-    curves, targets = [], study.targets(greedy.rebuild, greedy.scale)
+def _held_out_curve(
+    search: ColumnSelector, training: TrainingSet, folds: Folds, blocks: Blocks, farthest: int
+) -> tuple[Index, Array]:
+    """Return some sizes, and what the greedy panel of each rebuilds of the held-out rows."""
+    sizes = curve_sizes(farthest, affordable_panels(folds, blocks, farthest))
+    curves, targets = [], training.targets(search.rebuild, search.scale)
     with track("Finding a size", len(folds)) as advance, silenced():
         for fold in folds:
-            ranking = clone(greedy).set_params(k=farthest, **_NO_LIMITS)._fit_study(fold.study)
-            scorer = FoldScorer(fold, targets)
-            curves.append(
-                scorer.shares(_curve(scorer, blocks, _feature_order(ranking, blocks), sizes))
-            )
+            greedy = clone(search).set_params(k=farthest, **_NO_LIMITS)._fit_measured(fold.training)
+            scorer = FoldScorer(fold, targets, blocks)
+            curves.append(scorer.shares(scorer.curve(_feature_order(greedy, blocks), sizes)))
             advance(1)
-    shares = np.nan_to_num(reduce(operator.add, curves).value)
-    return rules.nearest_size(knee(np.array(sizes), shares))
+    return np.array(sizes), np.nan_to_num(_summed(curves).value)
 
 
-def _refitted(panel: PanelSelector, study: Study, size: int) -> PanelSelector:
-    rival = clone(panel).set_params(k=size)
-    if isinstance(rival, ColumnSelector):
-        rival.set_params(explained=None)
-    return rival._fit_study(study)
+def _refitted(panel: PanelSelector, training: TrainingSet) -> PanelSelector:
+    copy = clone(panel).set_params(k=len(panel.reasons_))
+    if isinstance(copy, ColumnSelector):
+        copy.set_params(explained=None)
+    return copy._fit_measured(training)
 
 
-def _extended(panel: PanelSelector, study: Study, farthest: int) -> PanelSelector:
-    """Carry a panel on greedily, whatever its limits, so that the curve goes beyond it."""
+def _extended(panel: PanelSelector, training: TrainingSet, farthest: int) -> PanelSelector:
+    """Extend a panel greedily, whatever its limits, so that the curve goes beyond it."""
     if not isinstance(panel, ColumnSelector) or len(panel.reasons_) >= farthest:
         return panel
     longer = clone(panel).set_params(k=farthest, include=panel.order_, **_NO_LIMITS)
-    longer._fit_study(study)
+    longer._fit_measured(training)
     longer.order_ = np.concatenate([panel.order_, longer.order_[len(panel.order_) :]])
     return longer
 

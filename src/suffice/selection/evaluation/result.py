@@ -5,12 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffice.selection.evaluation.random_panels import RandomPanels
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.shares import Shares, beats_random
 from suffice.selection.sizes import knee
 from suffice.support.arrays import Array
-
-# A lead below this share of what random panels rebuild, and of what they miss, is no lead.
-_SLIGHT = 0.02
 
 
 @dataclass(frozen=True)
@@ -23,8 +20,8 @@ class PanelScores:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """Shares of variance on held-out rows.
+class FoldScores:
+    """Shares of variance on the held-out rows of a fold, or summed over all folds.
 
     ``curve`` and ``pca`` follow ``RandomPanels.sizes``, and ``random_curve`` holds ``random_sizes``
     for one order after another. ``advantage`` is the panel's lead over the mean random panel.
@@ -50,22 +47,28 @@ class PanelEvaluation:
     Attributes
     ----------
     protocol : which rows were held out, as a phrase.
+    n_rows : the number of rows given.
     size, components : the panel's number of features, and of independent dimensions.
     examples : the codes of a few held-out rows, and of their rebuilt versions.
     had_choice : whether the constraints left anything to choose.
     evenly_weighted : whether every feature is one column, and as much a target as any other.
-    direct : the fitted panel's own result, when all rows are new to it.
+    direct : the scores of the fitted weights themselves, when all rows are new to them.
+    detection : each column's share of non-zero values, where that matters.
+    size_was_suggested : whether the size is the knee of the held-out curve.
     """
 
     protocol: str
+    n_rows: int
     size: int
     components: int
     random_panels: RandomPanels
-    scores: Scores
+    scores: FoldScores
     examples: tuple[Array, Array]
     had_choice: bool
     evenly_weighted: bool
     direct: PanelScores | None = None
+    detection: Array | None = None
+    size_was_suggested: bool = False
 
     @property
     def suggested_size(self) -> int | None:
@@ -75,11 +78,8 @@ class PanelEvaluation:
 
     @property
     def beats_random(self) -> bool:
-        """Whether the panel's lead is real, more than slight, and beyond most random panels."""
+        """Whether the panel is clearly better than random ones."""
         scores = self.scores
         if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
             return False  # Columns that rebuild only themselves are all equally good.
-        random = scores.random.value
-        slight = _SLIGHT * max(min(random.mean(), 1 - random.mean()), 0)
-        lucky = np.quantile(random, 0.75) - 1e-9
-        return bool(scores.advantage.interval[0, 0] > slight and scores.fit.whole.value[0] > lucky)
+        return beats_random(scores.fit.whole.value[0], scores.random.value, scores.advantage)

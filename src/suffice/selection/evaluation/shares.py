@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from suffice.support.arrays import Array, Index
+from suffice.support.intervals import t_margin
+
+# A lead below this share of what random choices rebuild, and of what they miss, does not count.
+_SLIGHT, _ROUNDING = 0.02, 1e-9
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Shares:
 
     @classmethod
     def of(cls, parts: Array, wholes: Array, units: Index) -> "Shares":
-        """Sum matrices with one row a row and one column a share. ``units`` labels the rows."""
+        """Sum matrices of shape (rows, shares) over the ``units`` that label their rows."""
         labels, unit = np.unique(units, return_inverse=True)
         wholes = np.broadcast_to(wholes, parts.shape)
         if len(labels) < len(unit):
@@ -46,9 +50,18 @@ class Shares:
             return np.full((len(value), 2), np.nan)
         scatter = self.sums[2] - 2 * value * self.sums[3] + value**2 * self.sums[4]
         error = np.sqrt(np.maximum(scatter, 0) * self.units / freedom) / self._whole
-        reach = special.stdtrit(freedom, 0.975) * error
-        return np.column_stack([value - reach, np.minimum(value + reach, 1)])
+        margin = t_margin(error, freedom)
+        return np.column_stack([value - margin, np.minimum(value + margin, 1)])
 
     @property
     def _whole(self) -> Array:
         return np.where(self.sums[1] > 0, self.sums[1], np.nan)
+
+
+def beats_random(share: float, random: Array, lead: Shares) -> bool:
+    """Whether a choice's ``lead`` over the mean ``random`` one is significant and not slight.
+
+    Its ``share`` must also reach that of three random choices in four.
+    """
+    slight = max(_SLIGHT * min(random.mean(), 1 - random.mean()), _ROUNDING)
+    return bool(lead.interval[0, 0] > slight and share > np.quantile(random, 0.75) - _ROUNDING)

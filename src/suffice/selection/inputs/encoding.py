@@ -18,7 +18,7 @@ class Encoding:
     """Dimension i belongs to column ``owner[i]``, and marks its category ``level[i]``, or -1.
 
     If ``gaps_count``, a categorical column that had gaps in fitting takes a gap for one more
-    answer, with all indicators zero. Any other gap is NaN in all of its column's dimensions.
+    category, with all indicators zero. Any other gap is NaN in all of its column's dimensions.
     """
 
     schema: Schema
@@ -28,7 +28,7 @@ class Encoding:
 
     @classmethod
     def of(cls, schema: Schema, codes: NDArray[np.floating], labels: bool = False) -> "Encoding":
-        """Lay out the usable columns, given their ``codes``. ``labels`` keep every category."""
+        """Encode the usable columns, given their ``codes``. ``labels`` keeps all categories."""
         levels = {}
         for j, column in enumerate(schema.columns):
             if column.kind == "categorical":
@@ -39,7 +39,7 @@ class Encoding:
 
     @classmethod
     def with_levels(cls, schema: Schema, levels: dict[int, Index], labels: bool) -> "Encoding":
-        """Lay out the usable columns, given the categories to mark in each categorical one."""
+        """Encode the usable columns, given the categories to mark in each categorical one."""
         widths = np.zeros(len(schema.columns), dtype=np.intp)
         widths[schema.usable] = 1
         widths[list(levels)] = [len(marked) for marked in levels.values()]

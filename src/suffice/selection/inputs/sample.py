@@ -21,8 +21,8 @@ from suffice.support.errors import InputError, listing, notify
 
 
 @dataclass(frozen=True)
-class Parts:
-    """The layouts of the table, of the outside quantities and of the batch labels, in order."""
+class Encodings:
+    """The encodings of the table, of the outside quantities and of the batch labels, in order."""
 
     table: Encoding
     outside: Encoding | None = None
@@ -41,7 +41,7 @@ class Sample:
     ``detection`` overrides the share of non-zero values in each column.
     """
 
-    parts: Parts
+    encodings: Encodings
     codes: Any
     outside: NDArray[np.floating] | None = None
     batches: Index | None = None
@@ -63,31 +63,27 @@ class Sample:
         cls, schema: Schema, X: Any, y: Any, batches: Any, outside: Schema | None = None
     ) -> "Sample":
         """Read columns of known kinds, and find which of their categories to mark."""
-        matrix = as_matrix(X)
-        codes = schema.codes(matrix or X)
-        sample = cls(
-            Parts(Encoding.of(schema, codes)), codes, detection=getattr(matrix, "detection", None)
-        )
+        codes, detection = _codes(schema, X)
+        sample = cls(Encodings(Encoding.of(schema, codes)), codes, detection=detection)
         if y is not None:
             outside = outside or outside_schema(y)
             values = outside.codes(as_table(y))
-            parts = replace(sample.parts, outside=Encoding.of(outside, values, labels=True))
-            sample = replace(sample, parts=parts, outside=sample._beside(values, "y"))
+            encodings = replace(sample.encodings, outside=Encoding.of(outside, values, labels=True))
+            sample = replace(sample, encodings=encodings, outside=sample._same_length(values, "y"))
         return sample.in_batches(batches)
 
     @classmethod
-    def read_like(cls, parts: Parts, X: Any, y: Any = None, batches: Any = None) -> "Sample":
-        """Read new rows into the layouts that fitting found."""
-        matrix, schema = as_matrix(X), parts.table.schema
-        codes = schema.codes(matrix or X)
-        sample = cls(
-            replace(parts, batch=None), codes, detection=getattr(matrix, "detection", None)
-        )
-        if parts.outside is not None:
+    def read_like(
+        cls, encodings: Encodings, X: Any, y: Any = None, batches: Any = None
+    ) -> "Sample":
+        """Read new rows with the encodings that fitting found."""
+        codes, detection = _codes(encodings.table.schema, X)
+        sample = cls(replace(encodings, batch=None), codes, detection=detection)
+        if encodings.outside is not None:
             if y is None:
                 raise InputError("This panel rebuilds outside quantities, so pass them as y.")
-            values = parts.outside.schema.codes(as_table(y))
-            sample = replace(sample, outside=sample._beside(values, "y"))
+            values = encodings.outside.schema.codes(as_table(y))
+            sample = replace(sample, outside=sample._same_length(values, "y"))
         return sample.in_batches(batches)
 
     def __len__(self) -> int:
@@ -99,12 +95,12 @@ class Sample:
             return self
         table = as_table(batches)
         schema = Schema.infer(table, categorical=[0])
-        codes = self._beside(schema.codes(table), "batches")
+        codes = self._same_length(schema.codes(table), "batches")
         if np.isnan(codes).any():
             row = int(np.isnan(codes[:, 0]).argmax()) + 1
             raise InputError(f"The batch is missing in row {row:,}. Give each row a batch.")
-        parts = replace(self.parts, batch=Encoding.of(schema, codes, labels=True))
-        return replace(self, parts=parts, batches=codes[:, 0].astype(np.intp))
+        encodings = replace(self.encodings, batch=Encoding.of(schema, codes, labels=True))
+        return replace(self, encodings=encodings, batches=codes[:, 0].astype(np.intp))
 
     def take(self, rows: Index | slice) -> "Sample":
         """Return some of the rows."""
@@ -120,26 +116,31 @@ class Sample:
 
     def dense(self, with_batches: bool = False) -> NDArray[np.floating]:
         """Return the dimensions of all rows. The result may be the caller's own array."""
-        pieces = [self.parts.table.expand(dense(self.codes))]
-        if self.parts.outside is not None and self.outside is not None:
-            pieces.append(self.parts.outside.expand(self.outside))
-        if with_batches and self.parts.batch is not None and self.batches is not None:
-            pieces.append(self.parts.batch.expand(self.batches[:, None].astype(np.float64)))
+        pieces = [self.encodings.table.expand(dense(self.codes))]
+        if self.encodings.outside is not None and self.outside is not None:
+            pieces.append(self.encodings.outside.expand(self.outside))
+        if with_batches and self.encodings.batch is not None and self.batches is not None:
+            pieces.append(self.encodings.batch.expand(self.batches[:, None].astype(np.float64)))
         return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
     def blocks(self) -> Iterator["Sample"]:
         """Cut the rows into blocks that are small enough to make dense."""
         least = 4 if sparse.issparse(self.codes) else 1
-        return (self.take(rows) for rows in row_blocks(len(self), self.parts.width, least))
+        return (self.take(rows) for rows in row_blocks(len(self), self.encodings.width, least))
 
     def detection_rates(self) -> Array:
         """The share of rows in which each column is not zero."""
         return detection_rates(self.codes) if self.detection is None else self.detection
 
-    def _beside(self, values: NDArray[np.floating], name: str) -> NDArray[np.floating]:
+    def _same_length(self, values: NDArray[np.floating], name: str) -> NDArray[np.floating]:
         if len(values) != len(self):
             raise InputError(f"{name} has {len(values):,} rows, but X has {len(self):,}.")
         return values
+
+
+def _codes(schema: Schema, X: Any) -> tuple[Any, Array | None]:
+    matrix = as_matrix(X)
+    return (schema.codes(X), None) if matrix is None else (schema.codes(matrix), matrix.detection)
 
 
 def outside_schema(y: Any, partial: bool = False) -> Schema:

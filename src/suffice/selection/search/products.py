@@ -23,7 +23,7 @@ class Products(Protocol):
         """Return these rows of G and of H, in compact form."""
 
     def expand(self, compact: Array, dims: Index | None = None) -> Array:
-        """Spell out compact rows, at ``dims`` or everywhere."""
+        """Expand compact rows, at ``dims`` or everywhere."""
 
 
 @dataclass(frozen=True)

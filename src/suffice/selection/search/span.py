@@ -73,7 +73,7 @@ class _Pool:
         self.norms = (cross[:, 0, 0] if self.single else cross).copy()
 
     def terms(self, v: Array, u: Array) -> tuple[Array, Array]:
-        """Return this pool's blocks of VᵀV and VᵀU + UᵀV, for stacks of V and U, now spent."""
+        """Return this pool's blocks of VᵀV and VᵀU + UᵀV, for stacks. Overwrites V and U."""
         if self.single:
             if not self.whole:
                 v, u = v[..., self.dims[:, 0]], u[..., self.dims[:, 0]]
@@ -243,7 +243,7 @@ class Span:
 
 
 class Elimination:
-    """Adds features as ``Span`` does, a few times faster, if all are single and they are few.
+    """Adds features as ``Span`` does, but faster, for a few features of one dimension.
 
     It keeps the factors of R and N at every column, so nothing is ever solved for.
     """

@@ -11,7 +11,7 @@ from suffice.selection.stability.result import ColumnStability, Status
 
 # How far from chance to always a frequency must be, for its column to count as settled.
 _SETTLED = 0.75
-# Shares of variance: of a chosen column's own part, and of the whole column.
+# Shares of variance: of what only a chosen column holds, and of the whole column.
 _RELATED = 0.25
 _SIMILAR, _DUPLICATE = 0.8, 0.98
 _TIE_IN_STANDARD_ERRORS = 3
@@ -26,7 +26,7 @@ def corrected_overlap(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> fl
     return float((np.sum(first & second) - chance) / room) if room > 0 else 1.0
 
 
-def judge_columns(
+def classify_columns(
     rows: NDArray[Any],
     owner: NDArray[np.intp],
     chosen: Sequence[int],
@@ -41,37 +41,37 @@ def judge_columns(
     held the rows ``halves[i]`` and chose the columns ``masks[i]``. Only the ``free`` columns can
     stand in for another, or be chosen by chance.
     """
-    panel, judged = _Panel(rows, owner, chosen, masks.shape[1]), []
+    panel, classified = _Regression(rows, owner, chosen, masks.shape[1]), []
     chance = float(masks[:, free].mean()) if len(free) else 0.0
     for j in chosen:
         shares = panel.own_part_shares(j)
         related = free[shares[free] >= panel.least_share]
         related = related[np.argsort(-shares[related], kind="stable")]
-        twins, frequency = panel.twins(j, related, halves), masks[:, j].mean()
+        equivalents, frequency = panel.equivalents(j, related, halves), masks[:, j].mean()
         status: Status = "firm"
         stand_ins: list[int] = []
-        if twins or not _settled(frequency, chance):
+        if equivalents or not _settled(frequency, chance):
             took_over = masks[~masks[:, j]].sum(axis=0)
             by_use = sorted(related.tolist(), key=lambda m: -took_over[m])
-            stand_ins = [m for m in by_use if took_over[m] or m in twins]
+            stand_ins = [m for m in by_use if took_over[m] or m in equivalents]
         covered = masks[:, [j, *stand_ins]].any(axis=1).mean()
         if not _settled(covered, 1 - (1 - chance) ** (1 + len(stand_ins))):
             status = "unsettled"
         elif stand_ins:
             status = "interchangeable"
         others = tuple(names[m] for m in stand_ins)
-        judged.append(
+        classified.append(
             ColumnStability(names[j], j, status, float(frequency), others, float(covered))
         )
-    return tuple(judged)
+    return tuple(classified)
 
 
 def _settled(frequency: float, chance: float) -> bool:
     return frequency - chance >= _SETTLED * (1 - chance) - 1e-12
 
 
-class _Panel:
-    """The least-squares fit of all inputs on the chosen ones, to try exchanges against."""
+class _Regression:
+    """The least-squares fit of all inputs on the chosen ones, on which exchanges are tried."""
 
     def __init__(
         self, rows: NDArray[Any], owner: NDArray[np.intp], chosen: Sequence[int], n_columns: int
@@ -105,10 +105,12 @@ class _Panel:
         shares[self.owner[self.inputs]] = 0
         return shares
 
-    def twins(self, column: int, related: NDArray[np.intp], halves: NDArray[np.bool_]) -> list[int]:
+    def equivalents(
+        self, column: int, related: NDArray[np.intp], halves: NDArray[np.bool_]
+    ) -> list[int]:
         """The near-duplicates among ``related``, and similar columns that serve as well.
 
-        All half-samples come from the same rows, so they tend to repeat a lead that is luck.
+        All half-samples come from the same rows, so they tend to repeat a chance advantage.
         """
         values = self.rows[:, self.owner == column]
         alike = {m: _share(values, self.rows[:, self.owner == m]) for m in related.tolist()}

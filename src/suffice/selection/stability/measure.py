@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from suffice.data.splits import draw_seed, folds
-from suffice.selection.stability.agreement import judge_columns
-from suffice.selection.stability.refits import Piece, Refits
+from suffice.selection.stability.agreement import classify_columns
+from suffice.selection.stability.refits import Refits, Subsample
 from suffice.selection.stability.resampling import (
     FOLDS,
     learning_curve,
@@ -93,7 +93,7 @@ def stability(
     chosen, rows = refits.chosen.tolist(), refits.scaled_rows()
     low, high = np.quantile(halves.overlaps, [0.1, 0.9]).tolist()
     return StabilityResult(
-        columns=judge_columns(
+        columns=classify_columns(
             rows, owner, chosen, refits.free, halves.masks, halves.members, names
         ),
         names=tuple(names),
@@ -110,7 +110,7 @@ def stability(
     )
 
 
-def _chunks(refits: Refits, groups: Any, seed: int) -> list[Piece]:
+def _chunks(refits: Refits, groups: Any, seed: int) -> list[Subsample]:
     """Cut the rows into the chunks from which every resample is put together."""
     n_rows, k = len(refits.sample), len(refits.chosen)
     if k == 0:
@@ -125,4 +125,4 @@ def _chunks(refits: Refits, groups: Any, seed: int) -> list[Piece]:
             f"A half-sample has {n_rows // 2:,} rows, too few to tell {k:,} columns apart, so "
             "some of its choices are arbitrary. Choose fewer columns, or gather more rows."
         )
-    return [refits.piece(rows) for rows in parts]
+    return [refits.subsample(rows) for rows in parts]

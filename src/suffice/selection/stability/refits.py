@@ -1,4 +1,4 @@
-"""Refit any selector on parts of a table, and measure each fit with one linear rebuild."""
+"""Refit any selector on subsamples of a table, and measure each fit with one linear rebuild."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,31 +12,31 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import take_rows
 from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.column_selector import ColumnSelector, search_space
 from suffice.selection.covariance.moments import Moments, merge
 from suffice.selection.covariance.ridge import Ridge
-from suffice.selection.covariance.study import Study, sample_moments
+from suffice.selection.covariance.training_set import TrainingSet, sample_moments
 from suffice.selection.inputs.sample import Sample, centre_within
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
 
 # Twenty chunks' moments take 360 MB at this width, or four times that with gaps.
 _MOST_MERGED = 1500
-_MOST_JUDGED_VALUES, _LEAST_JUDGED_ROWS, _MOST_JUDGED_ROWS = 2_000_000, 500, 20_000
+_MOST_SCORED_VALUES, _LEAST_SCORED_ROWS, _MOST_SCORED_ROWS = 2_000_000, 500, 20_000
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Some rows, with their moments if the table is narrow enough for those to pay."""
+class Subsample:
+    """Some rows, with their moments if the table is narrow enough for merging to save time."""
 
     rows: Index
     moments: Moments | None
 
-    def __add__(self, other: "Piece") -> "Piece":
+    def __add__(self, other: "Subsample") -> "Subsample":
         rows = np.concatenate([self.rows, other.rows])
         if self.moments is None or other.moments is None:
-            return Piece(rows, None)
-        return Piece(rows, merge(self.moments, other.moments))
+            return Subsample(rows, None)
+        return Subsample(rows, merge(self.moments, other.moments))
 
 
 @dataclass(frozen=True)
@@ -60,67 +60,69 @@ class Refits:
     ----------
     chosen : the columns chosen from all rows, or by the selector as it was given, if fitted.
     free : the columns that the selector could choose or leave, one for each of its features.
-    judged, values : the rows on which fits are measured, and their dimensions.
+    scored, values : the rows on which fits are measured, and their dimensions.
     """
 
     def __init__(self, selector: Any, X: Any, y: Any, batches: Any, seed: int) -> None:
-        self._ours = isinstance(selector, PanelSelector)
+        self._is_panel = isinstance(selector, PanelSelector)
         self._selector, self._X, self._y = selector, X, y
         extra = {} if batches is None else {"batches": batches}
         fitted = selector if _is_fitted(selector) else clone(selector).fit(X, y, **extra)
-        if self._ours:
+        if self._is_panel:
             self.sample = Sample.read_like(fitted.parts_, X, y, batches)
         else:
             # Another library's selector sees every column, so none is set aside.
             self.sample = Sample.read(X, None, batches, {"keep": range(np.shape(X)[1])})
-        self.encoding = self.sample.parts.table
-        self.whole = Study.of(self.sample, seed)
-        self.targets = fitted.targets_ if self._ours else self.whole.targets(None, True)
+        self.encoding = self.sample.encodings.table
+        self.whole = TrainingSet.of(self.sample, seed)
+        self.targets = fitted.targets_ if self._is_panel else self.whole.targets(None, True)
         self.total = self.whole.covariance.target_variance(self.targets).sum()
         if not self.total > 0:
             raise InputError("Every column is constant, so there is no selection to resample.")
-        self.chosen = fitted.order_ if self._ours else self._support(fitted)
+        self.chosen = fitted.order_ if self._is_panel else self._support(fitted)
         self.free = self._free_columns(fitted)
-        self._merges = self.sample.parts.width <= min(_MOST_MERGED, len(self.sample))
-        self._draw_judged_rows(seed)
+        self._merges = self.sample.encodings.width <= min(_MOST_MERGED, len(self.sample))
+        self._draw_scored_rows(seed)
 
-    def _draw_judged_rows(self, seed: int) -> None:
-        n_rows, width = len(self.sample), self.sample.parts.width
-        count = int(np.clip(_MOST_JUDGED_VALUES // width, _LEAST_JUDGED_ROWS, _MOST_JUDGED_ROWS))
+    def _draw_scored_rows(self, seed: int) -> None:
+        n_rows, width = len(self.sample), self.sample.encodings.width
+        count = int(np.clip(_MOST_SCORED_VALUES // width, _LEAST_SCORED_ROWS, _MOST_SCORED_ROWS))
         # The chunks are cut from the permutation that this seed gives, so another is needed.
-        self.judged = np.sort(np.random.default_rng([seed, 1]).permutation(n_rows)[:count])
-        self.values = self.sample.take(self.judged).dense().astype(np.float64)
+        self.scored = np.sort(np.random.default_rng([seed, 1]).permutation(n_rows)[:count])
+        self.values = self.sample.take(self.scored).dense().astype(np.float64)
         if self.sample.batches is not None:
-            centre_within(self.values, self.sample.batches[self.judged])
+            centre_within(self.values, self.sample.batches[self.scored])
             self.values += self.whole.covariance.mean
 
-    def piece(self, rows: Index) -> Piece:
+    def subsample(self, rows: Index) -> Subsample:
         """Measure some rows, once, for all the fits that will use them."""
-        return Piece(rows, sample_moments(self.sample.take(rows)) if self._merges else None)
+        return Subsample(rows, sample_moments(self.sample.take(rows)) if self._merges else None)
 
-    def study(self, piece: Piece) -> Study:
-        """Return the covariance of a piece, with its rows if the selector needs them."""
-        if piece.moments is None:
-            return Study.of(self.sample.take(piece.rows))
-        study = Study.from_moments(self.sample.parts, piece.moments)
+    def training_set(self, subsample: Subsample) -> TrainingSet:
+        """Return the covariance of a subsample, with its rows if the selector needs them."""
+        if subsample.moments is None:
+            return TrainingSet.of(self.sample.take(subsample.rows))
+        training = TrainingSet.from_moments(self.sample.encodings, subsample.moments)
         selector = self._selector
         by_moments = isinstance(selector, ColumnSelector) and selector.min_detection is None
-        needs_rows = self._ours and not by_moments
-        return replace(study, sample=self.sample.take(piece.rows)) if needs_rows else study
+        needs_rows = self._is_panel and not by_moments
+        return (
+            replace(training, sample=self.sample.take(subsample.rows)) if needs_rows else training
+        )
 
-    def fit(self, piece: Piece, study: Study | None = None) -> Refit:
-        """Choose columns from a piece, and fit their rebuild on it."""
-        study, selector = study or self.study(piece), clone(self._selector)
-        if self._ours:
-            selector._fit_study(study)
+    def fit(self, subsample: Subsample, training: TrainingSet | None = None) -> Refit:
+        """Choose columns from a subsample, and fit their rebuild on it."""
+        training, selector = training or self.training_set(subsample), clone(self._selector)
+        if self._is_panel:
+            selector._fit_measured(training)
             return Refit(selector.selected_, selector.ridge_, selector.mean_)
-        rows = np.sort(piece.rows)
+        rows = np.sort(subsample.rows)
         selector.fit(_take(self._X, rows), None if self._y is None else _take(self._y, rows))
-        return self.rebuild(study, self._support(selector))
+        return self.rebuild(training, self._support(selector))
 
-    def rebuild(self, study: Study, columns: Index) -> Refit:
+    def rebuild(self, training: TrainingSet, columns: Index) -> Refit:
         """Fit the rebuild from given columns."""
-        dims, covariance = self.encoding.dims(columns), study.covariance
+        dims, covariance = self.encoding.dims(columns), training.covariance
         ridge = covariance.ridge(self.targets, dims, covariance.rows(dims))
         return Refit(columns, ridge, covariance.mean)
 
@@ -128,12 +130,12 @@ class Refits:
         """The squared error of each of ``values[where]``, over the rows' mean squared deviation."""
         return np.nansum(self.targets.of(fit.errors(self.values[where])) ** 2, axis=1) / self.total
 
-    def among_judged(self, rows: Index) -> NDArray[np.bool_]:
-        """Mark the judged rows that are among these."""
-        return np.isin(self.judged, rows, assume_unique=True)
+    def among_scored(self, rows: Index) -> NDArray[np.bool_]:
+        """Mark the scored rows that are among these."""
+        return np.isin(self.scored, rows, assume_unique=True)
 
     def scaled_rows(self) -> Array:
-        """The judged rows of the table: centred, weighted as the targets are, and gaps zero."""
+        """The scored rows of the table: centred, weighted as the targets are, and gaps zero."""
         width, importance = len(self.encoding), self.targets.importance()
         scale = np.sqrt(importance[:width])
         if not scale.all() or self.targets.kind != "columns":
@@ -153,10 +155,10 @@ class Refits:
     def _free_columns(self, fitted: Any) -> Index:
         owner = self.encoding.owner
         varies = np.unique(owner[self.whole.covariance.variance[: len(owner)] > 0])
-        if not self._ours:
+        if not self._is_panel:
             return varies
-        blocks, rules = fitted._freedom(self.whole, len(self.chosen))
-        features = np.setdiff1d(np.flatnonzero(rules.allowed), rules.forced)
+        blocks, feasible = search_space(fitted, self.whole)
+        features = np.setdiff1d(np.flatnonzero(feasible.allowed), feasible.forced)
         return np.intersect1d([owner[blocks.dims([feature])[0]] for feature in features], varies)
 
 

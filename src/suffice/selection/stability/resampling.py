@@ -1,27 +1,27 @@
 """The two experiments behind ``stability``: disjoint halves, and growing training sets."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 from suffice.selection.stability.agreement import corrected_overlap
-from suffice.selection.stability.refits import Piece, Refit, Refits
+from suffice.selection.stability.refits import Refit, Refits, Subsample
 from suffice.selection.stability.result import SizePoint
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
+from suffice.support.intervals import t_margin
+from suffice.support.progress import Advance
 
 FOLDS = 5
-Step = Callable[[float], None]
 
 
 @dataclass(frozen=True)
 class Halves:
-    """Half-sample i held the judged rows ``members[i]``, and chose the columns ``masks[i]``."""
+    """Half-sample i held the scored rows ``members[i]``, and chose the columns ``masks[i]``."""
 
     masks: NDArray[np.bool_]
     members: NDArray[np.bool_]
@@ -31,7 +31,11 @@ class Halves:
 
 
 def split_in_halves(
-    refits: Refits, chunks: Sequence[Piece], n_pairs: int, rng: np.random.Generator, step: Step
+    refits: Refits,
+    chunks: Sequence[Subsample],
+    n_pairs: int,
+    rng: np.random.Generator,
+    step: Advance,
 ) -> Halves:
     """Select on each half of ``n_pairs`` random splits, and compare the halves of each.
 
@@ -41,10 +45,10 @@ def split_in_halves(
     every_column = np.arange(len(refits.encoding.schema.columns))
     for _ in range(n_pairs):
         parts = np.array_split(rng.permutation(len(chunks)), 2)
-        pieces = [_joined(chunks[i] for i in part) for part in parts]
-        sides = [_fit_and_rival(refits, piece, rng) for piece in pieces]
+        subsamples = [_joined(chunks[i] for i in part) for part in parts]
+        sides = [_fit_and_random(refits, subsample, rng) for subsample in subsamples]
         chosen = [fit.columns for fit, _ in sides]
-        members += [refits.among_judged(piece.rows) for piece in pieces]
+        members += [refits.among_scored(subsample.rows) for subsample in subsamples]
         masks += [np.isin(every_column, columns) for columns in chosen]
         overlaps.append(corrected_overlap(masks[-2][refits.free], masks[-1][refits.free]))
         for fits, others, rows in zip(sides, chosen[::-1], members[:-3:-1], strict=True):
@@ -54,12 +58,14 @@ def split_in_halves(
     return Halves(np.array(masks), np.array(members), np.array(overlaps), *spans)
 
 
-def _fit_and_rival(refits: Refits, piece: Piece, rng: np.random.Generator) -> tuple[Refit, Refit]:
+def _fit_and_random(
+    refits: Refits, subsample: Subsample, rng: np.random.Generator
+) -> tuple[Refit, Refit]:
     """Fit the selector, and as many random columns."""
-    study = refits.study(piece)
-    fit = refits.fit(piece, study)
+    training = refits.training_set(subsample)
+    fit = refits.fit(subsample, training)
     random = rng.permutation(np.union1d(refits.free, fit.columns))[: len(fit.columns)]
-    return fit, refits.rebuild(study, random)
+    return fit, refits.rebuild(training, random)
 
 
 def _missed(refits: Refits, fit: Refit, others: Index, rows: Array) -> tuple[float, float]:
@@ -71,7 +77,7 @@ def _missed(refits: Refits, fit: Refit, others: Index, rows: Array) -> tuple[flo
     return np.nansum((errors * scale) ** 2), np.nansum((deviations * scale) ** 2)
 
 
-def training_sizes(chunks: Sequence[Piece], k: int) -> list[int]:
+def training_sizes(chunks: Sequence[Subsample], k: int) -> list[int]:
     """How many chunks to train on: all but a fold, and up to three halvings of that."""
     most = len(chunks) - -(-len(chunks) // FOLDS)
     rows_a_chunk = np.mean([len(chunk.rows) for chunk in chunks])
@@ -81,28 +87,28 @@ def training_sizes(chunks: Sequence[Piece], k: int) -> list[int]:
 
 def learning_curve(
     refits: Refits,
-    chunks: Sequence[Piece],
+    chunks: Sequence[Subsample],
     sizes: Sequence[int],
     n_probes: int,
     rng: np.random.Generator,
-    step: Step,
+    step: Advance,
 ) -> tuple[tuple[SizePoint, ...], float, tuple[float, float]]:
     """Measure each size over five folds. Also return the last size's gain, with its interval.
 
     In each fold, ``n_probes`` training rows are left out, and replaced, one at a time.
     """
-    folds = [_Fold(refits, chunks, f, n_probes, rng) for f in range(FOLDS)]
+    folds = [_CurveFold(refits, chunks, f, n_probes, rng) for f in range(FOLDS)]
     points, test_losses = [], []
     for size in sizes:
-        trials = [fold.trial(size, step) for fold in folds]
-        test = np.empty(len(refits.judged))
-        for fold, trial in zip(folds, trials, strict=True):
-            test[fold.test] = trial.losses[fold.test]
+        fits = [fold.fit(size, step) for fold in folds]
+        test = np.empty(len(refits.scored))
+        for fold, fit in zip(folds, fits, strict=True):
+            test[fold.test] = fit.losses[fold.test]
         # Each row is tested in one fold. Comparing it with itself cancels the spread among rows.
-        gap = np.concatenate([(test - trial.losses)[trial.train] for trial in trials]).mean()
-        rises, left_out, replaced = np.concatenate([trial.probes for trial in trials]).T
+        gap = np.concatenate([(test - fit.losses)[fit.train] for fit in fits]).mean()
+        rises, left_out, replaced = np.concatenate([fit.probes for fit in fits]).T
         point = SizePoint(
-            rows=round(float(np.mean([trial.n_rows for trial in trials]))),
+            rows=round(float(np.mean([fit.n_rows for fit in fits]))),
             train_error=float(test.mean() - gap),
             left_out_error=float(test.mean() - gap + rises.mean()),
             left_out_margin=_margin(rises),
@@ -118,8 +124,8 @@ def learning_curve(
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """One fit's loss on each judged row. Each row of ``probes`` is one perturbed training row.
+class _ProbedFit:
+    """One fit's loss on each scored row. Each row of ``probes`` is one perturbed training row.
 
     It holds the rise in that row's own loss when it is left out, and the largest changes in a
     test row's loss when it is left out and when it is replaced.
@@ -131,13 +137,13 @@ class _Trial:
     probes: Array
 
 
-class _Fold:
+class _CurveFold:
     """A fifth of the chunks to test on, and the others in the order that they are trained on."""
 
     def __init__(
         self,
         refits: Refits,
-        chunks: Sequence[Piece],
+        chunks: Sequence[Subsample],
         fold: int,
         count: int,
         rng: np.random.Generator,
@@ -145,41 +151,41 @@ class _Fold:
         held = np.array_split(np.arange(len(chunks)), FOLDS)[fold]
         rest = [chunks[(held[-1] + 1 + i) % len(chunks)] for i in range(len(chunks) - len(held))]
         self.refits, self.chunks, self.count, self.rng = refits, rest, count, rng
-        self.test = refits.among_judged(np.concatenate([chunks[i].rows for i in held]))
+        self.test = refits.among_scored(np.concatenate([chunks[i].rows for i in held]))
         if self.test.sum() < 2:
             raise InputError("A few subjects hold nearly all rows, so they cannot be resampled.")
 
-    def trial(self, size: int, step: Step) -> _Trial:
+    def fit(self, size: int, step: Advance) -> _ProbedFit:
         refits, chunks = self.refits, self.chunks[:size]
         # The probes come from one chunk, so only that one has to be measured again.
         source = max(chunks, key=lambda chunk: len(chunk.rows))
-        pool = np.flatnonzero(refits.among_judged(source.rows))
+        pool = np.flatnonzero(refits.among_scored(source.rows))
         probes = self.rng.permutation(pool)[: min(self.count, len(source.rows) - 1)]
-        rows = refits.judged[probes]
-        unprobed = refits.piece(np.setdiff1d(source.rows, rows))
+        rows = refits.scored[probes]
+        unprobed = refits.subsample(np.setdiff1d(source.rows, rows))
         fixed = _joined([unprobed, *(chunk for chunk in chunks if chunk is not source)])
         whole = self._with(fixed, rows)
         losses, changes = refits.losses(refits.fit(whole), slice(None)), []
         for i, probe in enumerate(probes):
             spare, *others = self.rng.permutation(np.flatnonzero(self.test))
             short = refits.fit(self._with(fixed, np.delete(rows, i)))
-            swapped = refits.fit(self._with(fixed, np.r_[np.delete(rows, i), refits.judged[spare]]))
+            swapped = refits.fit(self._with(fixed, np.r_[np.delete(rows, i), refits.scored[spare]]))
             moves = [
                 np.abs(refits.losses(f, others) - losses[others]).max() for f in (short, swapped)
             ]
             changes.append([refits.losses(short, [probe])[0] - losses[probe], *moves])
         step(1 + 2 * self.count)
-        train = refits.among_judged(whole.rows)
-        return _Trial(len(whole.rows), losses, train, np.reshape(changes, (-1, 3)))
+        train = refits.among_scored(whole.rows)
+        return _ProbedFit(len(whole.rows), losses, train, np.reshape(changes, (-1, 3)))
 
-    def _with(self, piece: Piece, rows: Index) -> Piece:
-        return piece + self.refits.piece(rows) if len(rows) else piece
+    def _with(self, subsample: Subsample, rows: Index) -> Subsample:
+        return subsample + self.refits.subsample(rows) if len(rows) else subsample
 
 
 def _margin(values: Array) -> float:
     """Half the width of the 95% interval of their mean."""
-    return float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values)))
+    return float(t_margin(values.std(ddof=1) / np.sqrt(len(values)), len(values) - 1))
 
 
-def _joined(pieces: Iterable[Piece]) -> Piece:
-    return reduce(add, pieces)
+def _joined(subsamples: Iterable[Subsample]) -> Subsample:
+    return reduce(add, subsamples)

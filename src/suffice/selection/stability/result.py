@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from suffice.support.errors import listing
 
 Status = Literal["firm", "interchangeable", "unsettled"]
-Verdict = Literal["stable", "interchangeable", "mixed", "unstable"]
+StabilityVerdict = Literal["stable", "interchangeable", "mixed", "unstable"]
 
 # A gain below half a point of variance is not worth twice the rows.
 _WORTHWHILE_GAIN = 0.005
@@ -123,7 +123,7 @@ class StabilityResult:
         return [column.name for column in self.columns if column.status == "unsettled"]
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> StabilityVerdict:
         """``"stable"``, ``"interchangeable"``, ``"mixed"`` or ``"unstable"``."""
         if not self.unsettled:
             return "interchangeable" if self.interchangeable else "stable"

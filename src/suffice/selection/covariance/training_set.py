@@ -15,7 +15,7 @@ from suffice.selection.covariance.matrices import (
 )
 from suffice.selection.covariance.moments import Moments, measure, merge
 from suffice.selection.covariance.sketch import ImplicitCovariance
-from suffice.selection.inputs.sample import Parts, Sample
+from suffice.selection.inputs.sample import Encodings, Sample
 from suffice.selection.inputs.targets import Targets, read_targets
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, listing
@@ -25,25 +25,25 @@ from suffice.support.progress import track
 _ALWAYS_FORMED = 400
 # The wide path holds three float64 copies of the table.
 _MOST_WIDE_VALUES = 50_000_000
-_STRETCH = 100_000
+_CHUNK_ROWS = 100_000
 
 
 @dataclass(frozen=True)
-class Study:
-    """The layouts and covariance of some rows, with the rows themselves if they are at hand."""
+class TrainingSet:
+    """The encodings and covariance of some rows, with the rows themselves if they are at hand."""
 
-    parts: Parts
+    encodings: Encodings
     covariance: Covariance
     sample: Sample | None = None
     detection: Array | None = None
 
     @classmethod
-    def of(cls, sample: Sample, seed: int = 0) -> "Study":
+    def of(cls, sample: Sample, seed: int = 0) -> "TrainingSet":
         """Measure rows in the way that suits their shape."""
         sample = sample.labelled()
         if len(sample) == 0:
             raise InputError("None of the rows to fit on has a value to rebuild.")
-        count, width = len(sample), sample.parts.width
+        count, width = len(sample), sample.encodings.width
         dense = not sparse.issparse(sample.codes)
         wide = dense and width > max(count, _ALWAYS_FORMED)
         covariance: Covariance
@@ -51,27 +51,27 @@ class Study:
             if wide and count <= MOST_FORMED and count * width <= _MOST_WIDE_VALUES:
                 covariance = WideCovariance(sample.dense(), sample.batches)
             elif width <= MOST_FORMED:
-                covariance = formed(sample.parts, sample_moments(sample))
+                covariance = formed(sample.encodings, sample_moments(sample))
             else:
                 covariance = ImplicitCovariance(sample, seed)
-        return cls(sample.parts, covariance, sample)
+        return cls(sample.encodings, covariance, sample)
 
     @classmethod
     def from_moments(
-        cls, parts: Parts, moments: Moments, detection: Array | None = None
-    ) -> "Study":
-        """Stand in for rows of which only the moments are known."""
-        return cls(parts, formed(parts, moments), None, detection)
+        cls, encodings: Encodings, moments: Moments, detection: Array | None = None
+    ) -> "TrainingSet":
+        """Describe rows of which only the moments are known."""
+        return cls(encodings, formed(encodings, moments), None, detection)
 
     def __post_init__(self) -> None:
-        encoding, variance = self.parts.table, self.covariance.variance
+        encoding, variance = self.encodings.table, self.covariance.variance
         if len(huge := np.flatnonzero(~(variance[: len(encoding)] < 1e120))):
             names = listing(encoding.schema.names[j] for j in encoding.owner[huge])
             raise InputError(f"The values of {names} are too large to square. Rescale them.")
 
     def targets(self, rebuild: Any, scale: bool) -> Targets:
         """Return what ``rebuild`` asks for, with each quantity weighing the same if ``scale``."""
-        targets = read_targets(rebuild, self.parts.table, self.parts.outside)
+        targets = read_targets(rebuild, self.encodings.table, self.encodings.outside)
         return targets.scaled(self.covariance.target_variance(targets)) if scale else targets
 
     def detection_rates(self) -> Array:
@@ -84,21 +84,23 @@ class Study:
 
 def sample_moments(sample: Sample) -> Moments:
     """Measure all dimensions of a sample, those of its batch labels last."""
-    parts = sample.parts
-    plain = parts.outside is None and parts.batch is None and parts.table.is_plain
+    encodings = sample.encodings
+    plain = encodings.outside is None and encodings.batch is None and encodings.table.is_plain
     # Plain numbers are measured where they lie, so they need no cutting into small blocks.
     in_place = plain and not sparse.issparse(sample.codes)
-    starts = range(0, len(sample), _STRETCH)
-    pieces = (sample.take(slice(i, i + _STRETCH)) for i in starts) if in_place else sample.blocks()
+    starts = range(0, len(sample), _CHUNK_ROWS)
+    blocks = (
+        (sample.take(slice(i, i + _CHUNK_ROWS)) for i in starts) if in_place else sample.blocks()
+    )
     with track("Measuring columns", len(sample)) as advance:
 
-        def measured(piece: Sample) -> Moments:
-            advance(len(piece))
-            return measure(piece.labelled().dense(with_batches=True))
+        def measured(block: Sample) -> Moments:
+            advance(len(block))
+            return measure(block.labelled().dense(with_batches=True))
 
-        return reduce(merge, map(measured, pieces))
+        return reduce(merge, map(measured, blocks))
 
 
-def formed(parts: Parts, moments: Moments) -> FormedCovariance:
+def formed(encodings: Encodings, moments: Moments) -> FormedCovariance:
     """Turn moments into a covariance, within batches if there are any."""
-    return FormedCovariance(moments, len(parts.batch) if parts.batch else 0)
+    return FormedCovariance(moments, len(encodings.batch) if encodings.batch else 0)

@@ -26,7 +26,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Rules:
+class FeasibleSet:
     """What a panel must satisfy, and when it is large enough.
 
     It has exactly ``size`` features, or else grows until it rebuilds ``share`` of the variance
@@ -77,19 +77,20 @@ class Rules:
         )
 
     def nearest_size(self, wanted: int) -> int:
-        """Return a size close to ``wanted`` that the rules allow. They must not yet have one."""
+        """Return a size close to ``wanted`` that is feasible. ``size`` must be unset."""
         if not self.limited:
             return max(wanted, len(self.forced))
         completion, free = Completion(self, self.example), self.allowed.copy()
         free[list(self.example)] = False
-        size, thrift = len(self.example), -(self.usage[np.isfinite(self.most)]).sum(axis=0)
+        size, frugality = len(self.example), -(self.usage[np.isfinite(self.most)]).sum(axis=0)
         while (
-            size < wanted and (j := completion.admit(np.where(free, thrift, -np.inf))) is not None
+            size < wanted
+            and (j := completion.admit(np.where(free, frugality, -np.inf))) is not None
         ):
             free[j], size = False, size + 1
         return size
 
-    def with_limits(self, limits: Sequence[Limit]) -> "Rules":
+    def with_limits(self, limits: Sequence[Limit]) -> "FeasibleSet":
         """Add limits that ``example`` is known to meet."""
         return replace(
             self,
@@ -98,8 +99,8 @@ class Rules:
             most=np.array([*self.most, *(limit.most * (1 + _ROUNDING) for limit in limits)]),
         )
 
-    def subset(self, features: Index) -> "Rules":
-        """Renumber the rules for some features, which include ``forced`` and ``example``."""
+    def subset(self, features: Index) -> "FeasibleSet":
+        """Keep only some features, renumbered. They include ``forced`` and ``example``."""
         position = {feature: i for i, feature in enumerate(features.tolist())}
         return replace(
             self,
@@ -114,16 +115,16 @@ class Rules:
 class Completion:
     """A panel that meets the limits and holds all that has been chosen so far.
 
-    A greedy pick is admitted only if it can join the plan, alone or in place of a member that
+    A greedy pick is admitted only if it can join this panel, alone or in place of a member that
     is not yet chosen. So growth never reaches a dead end.
     """
 
-    def __init__(self, rules: Rules, chosen: Sequence[int]) -> None:
-        self._rules = rules
+    def __init__(self, feasible: FeasibleSet, chosen: Sequence[int]) -> None:
+        self._rules = feasible
         self._members = set(chosen)
-        if rules.limited and not self._complete(chosen):
-            self._members |= set(rules.example)
-        self.spare = sorted(self._members - set(chosen), key=lambda j: (-rules.cost([j]), j))
+        if feasible.limited and not self._complete(chosen):
+            self._members |= set(feasible.example)
+        self.spare = sorted(self._members - set(chosen), key=lambda j: (-feasible.cost([j]), j))
 
     def admit(self, scores: Array) -> int | None:
         """Take the feature with the best finite score that can join, if there is one."""
@@ -139,16 +140,16 @@ class Completion:
         return None
 
     def _complete(self, chosen: Sequence[int]) -> bool:
-        rules = self._rules
-        return rules.size in (None, len(chosen)) and bool(rules.within(rules.used(chosen)))
+        feasible = self._rules
+        return feasible.size in (None, len(chosen)) and bool(feasible.within(feasible.used(chosen)))
 
     def _join(self, candidates: Index) -> int | None:
-        rules = self._rules
-        freed = rules.usage[:, self.spare].T
-        if rules.size is None:
-            freed = np.vstack([freed, np.zeros(len(rules.least))])
-        used = rules.used(list(self._members)) + rules.usage.T[candidates, None] - freed
-        fits = rules.within(used)
+        feasible = self._rules
+        freed = feasible.usage[:, self.spare].T
+        if feasible.size is None:
+            freed = np.vstack([freed, np.zeros(len(feasible.least))])
+        used = feasible.used(list(self._members)) + feasible.usage.T[candidates, None] - freed
+        fits = feasible.within(used)
         possible = np.flatnonzero(fits.any(axis=1) | np.isin(candidates, self.spare))
         if len(possible) == 0:
             return None
@@ -167,25 +168,27 @@ def first_best(scores: Array) -> int:
     return int((scores >= best - 1e-9 * abs(best)).argmax())
 
 
-def constrain(rules: Rules, limits: Sequence[Limit], labels: tuple[str, str]) -> Rules:
+def constrain(
+    feasible: FeasibleSet, limits: Sequence[Limit], labels: tuple[str, str]
+) -> FeasibleSet:
     """Add limits and find the cheapest panel that meets them, or else name the clash.
 
-    ``labels`` name, for that error, what forced features and what forbade them.
+    ``labels`` name, for that error, the parameters that forced features and that forbade them.
     """
     if not limits:
-        return rules
-    count = len(rules.allowed)
-    forced = np.isin(np.arange(count), rules.forced).astype(float)
+        return feasible
+    count = len(feasible.allowed)
+    forced = np.isin(np.arange(count), feasible.forced).astype(float)
     everything = [
         *limits,
         Limit(labels[0], forced, least=forced.sum()),
-        Limit(labels[1], (~rules.allowed).astype(float), most=0),
+        Limit(labels[1], (~feasible.allowed).astype(float), most=0),
         Limit("a panel of one feature or more", np.ones(count), least=1),
     ]
-    if rules.size is not None:
-        everything.append(Limit(f"k={rules.size}", np.ones(count), rules.size, rules.size))
-    costs = np.ones(count) if rules.costs is None else rules.costs
-    limited = rules.with_limits(limits)
+    if feasible.size is not None:
+        everything.append(Limit(f"k={feasible.size}", np.ones(count), feasible.size, feasible.size))
+    costs = np.ones(count) if feasible.costs is None else feasible.costs
+    limited = feasible.with_limits(limits)
     example = _cheapest(everything, costs)
     if example is None or not limited.within(limited.used(example)):
         clash = "; ".join(limit.label for limit in _smallest_clash(everything, costs))
