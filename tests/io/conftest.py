@@ -4,8 +4,9 @@ import warnings
 
 import pytest
 
-from suffice.io import records, source, streams
+from suffice.io import source
 from suffice.io.read import read_table
+from suffice.io.text import decoding
 
 
 class Reader:
@@ -36,7 +37,6 @@ def read(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a file of a few hundred lines go through many blocks and batches."""
-    monkeypatch.setattr(streams, "_CHUNK", 512)
-    monkeypatch.setattr(records, "FIRST_BLOCK_BYTES", 512)
-    monkeypatch.setattr(records, "BLOCK_BYTES", 2048)
+    monkeypatch.setattr(decoding, "FIRST_BLOCK_SIZE", 512)
+    monkeypatch.setattr(decoding, "BLOCK_SIZE", 2048)
     monkeypatch.setattr(source, "BATCH_CELLS", 16 * 100)

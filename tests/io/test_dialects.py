@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from suffice.io.records import is_regular, split_rows
+from suffice.io.text.records import is_regular, split_rows
 from suffice.io.write import write_table
 
 QUICK = settings(

@@ -52,6 +52,17 @@ def test_encodings(read, encoding):
     assert ("Windows-1252" in read.notices) == (encoding == "cp1252")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("cell", ["½ cup", "5€ each", "£3 off", "“ÀÉÎ”"])
+def test_a_tiny_file_of_symbols_is_not_garbled(read, encoding, cell):
+    assert read(f"a,b\n{cell},9\n".encode(encoding), header=True).rows() == [(cell, 9)]
+
+
+def test_a_character_may_straddle_two_blocks(read, small_blocks):
+    for length in range(505, 512):
+        assert read(f"a\n{'x' * length}東京\n", header=True).item()[-2:] == "東京"
+
+
 def test_the_first_accent_may_come_late(read, small_blocks):
     text = "city,price\n" + "Bonn,1\n" * 500 + "Köln,2\n"
     assert read(text.encode("cp1252"))["city"][-1] == "Köln"

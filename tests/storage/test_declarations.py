@@ -15,7 +15,7 @@ from suffice.storage.classes import FORMS, name_of
 # Saved weights were fitted with these. To change one, store it in the file, and give older
 # files this value in storage/migrations.py.
 CONSTANTS = {
-    "data.column": {"GAP_WORDS": {"", "na", "n/a", "nan", "null", "?", "#n/a"}},
+    "data.parsing.words": {"GAP_WORDS": {"", "na", "n/a", "nan", "null", "?", "#n/a"}},
     "data.text": {"_WORD": re.compile(r"\S*\w\S*"), "_EDGES": re.compile(r"^\W+|\W+$")},
     "explanation.outcome": {
         "_LOG_SHARPNESS_OFFSET": -1,

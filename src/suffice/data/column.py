@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import Any, Literal
@@ -10,12 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
 from suffice.support.errors import InputError, UnseenCategories, counted, listing, notify
 
 # Part of the model format, as are ``spelling`` and the values of ``SetAside``.
-GAP_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a"})
-
 Kind = Literal["numeric", "date", "categorical", "ignored"]
 
 
@@ -86,7 +85,8 @@ class Column:
 
     ``low`` and ``high`` bound its numbers, ``gap_codes`` are the values declared to mean
     missing, and ``set_aside`` says why it is ignored. A constant column that is ignored keeps
-    its value as its only category. ``day_first`` says how dates that come as text are read.
+    its value as its only category. ``day_first`` and ``decimal`` say how dates and numbers that
+    come as text are read.
     """
 
     name: str
@@ -98,6 +98,7 @@ class Column:
     gap_codes: tuple[Any, ...] = ()
     set_aside: SetAside | None = None
     day_first: bool = False
+    decimal: str = "."
 
     @property
     def reason(self) -> str:
@@ -113,6 +114,12 @@ class Column:
     def never_varied(self) -> bool:
         """Whether it was set aside as constant or empty."""
         return self.set_aside in (SetAside.CONSTANT, SetAside.EMPTY)
+
+    def as_numeric(self) -> "Column":
+        """Read categories that are all digits, such as 007, as numbers. Others stay."""
+        if self.categories and all(isinstance(c, str) and c.isdecimal() for c in self.categories):
+            return replace(self, kind="numeric", categories=())
+        return self
 
     def encode(self, raw: RawColumn) -> NDArray[np.float64]:
         """Turn values into numbers or category indices, with NaN for gaps."""
@@ -176,10 +183,14 @@ class Column:
     def _parse(self, labels: Labels) -> NDArray[np.float64]:
         gaps = {spelling(code) for code in self.gap_codes}
         dated = self.kind == "date"
-        read = as_days(labels.values, self.day_first) if dated else map(as_number, labels.values)
+        read = (
+            as_days(labels.values, self.day_first)
+            if dated
+            else _as_numbers(labels.values, self.decimal)
+        )
         numbers = []
         for i, (value, number) in enumerate(zip(labels.values, read, strict=True)):
-            if (gaps or number is None) and spelling(value) in gaps | GAP_WORDS:
+            if (gaps and spelling(value) in gaps) or (number is None and _is_gap(value)):
                 number = np.nan
             if number is None:
                 holds = "dates" if dated else "numbers"
@@ -219,9 +230,21 @@ def infinite_values(name: str, numbers: NDArray[np.floating]) -> InputError:
 
 def as_days(values: list[Any], day_first: bool) -> list[float | None]:
     """Read dates, or their text, as days since 1970. None stands for what is no date."""
-    import polars as pl
+    from suffice.data.parsing.frames import parse_dates
 
-    from suffice.data.dates import read_dates
+    return parse_dates(values, day_first)
 
-    times = read_dates(pl.Series(list(map(str, values)), dtype=pl.String))
-    return (times["day_first" if day_first else "month_first"].dt.epoch("us") / 86_400e6).to_list()
+
+def _as_numbers(values: list[Any], decimal: str) -> list[float | None]:
+    """Read values as numbers. Polars is loaded only for text such as $5 or 1,5."""
+    numbers = [None if decimal == "," and isinstance(v, str) else as_number(v) for v in values]
+    if rest := [i for i, number in enumerate(numbers) if number is None]:
+        from suffice.data.parsing.frames import parse_numbers
+
+        for i, number in zip(rest, parse_numbers([values[i] for i in rest], decimal), strict=True):
+            numbers[i] = number
+    return numbers
+
+
+def _is_gap(value: Any) -> bool:
+    return spelling(value) in GAP_WORDS or str(value).strip().lower() in GAP_WORDS_AMONG_NUMBERS

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.column import GAP_WORDS, Column, SetAside, as_days, as_labels, as_number, spelling
+from suffice.data.column import Column, SetAside, as_labels, spelling
+from suffice.data.parsing.words import GAP_WORDS, cell_kind
 from suffice.data.table import Dates, Labels, RawColumn
 from suffice.support.errors import listing, notify
 
@@ -21,7 +22,6 @@ _IDENTIFIER_NAME = re.compile(
     r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"
     r"[ _.-]?(id|no\.?|number)$)|[a-z]I[Dd]$"
 )
-_DATE_LIKE = re.compile(r"\s*\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d")
 
 
 def guess_column(
@@ -40,11 +40,11 @@ def guess_column(
     column = Column(name, "numeric", gap_codes=gap_codes)
     gaps = GAP_WORDS | {spelling(code) for code in gap_codes}
     merged: list[Any] = []
-    if isinstance(raw, Dates) and not categorical:
+    if isinstance(raw, Dates):
         column = replace(column, kind="date")
-    elif isinstance(raw, Labels) and not categorical and _holds_dates(raw, gaps):
-        column = replace(column, kind="date", day_first=_day_comes_first(name, raw))
-    elif categorical or (isinstance(raw, Labels) and _holds_words(raw, gaps)):
+    elif isinstance(raw, Labels) and not categorical:
+        column = _typed_text(column, raw, lenient=keep and len(raw.values) <= _ENOUGH_VALUES)
+    if categorical or column.kind == "categorical":
         gaps = gaps - GAP_WORDS | {""} if verbatim else gaps
         categories, merged = _categories(as_labels(raw), gaps, verbatim)
         column = replace(column, kind="categorical", categories=categories)
@@ -53,7 +53,7 @@ def guess_column(
     column = replace(column, has_gaps=len(present) < len(codes))
     if len(present) and column.kind != "categorical":
         column = replace(column, low=float(present.min()), high=float(present.max()))
-    reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, raw)
+    reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present)
     if not reason:
         if merged:
             notify(
@@ -67,33 +67,22 @@ def guess_column(
     return Column(name, "ignored", categories=constant, set_aside=reason)
 
 
-def _holds_dates(labels: Labels, gaps: frozenset[str]) -> bool:
-    """Whether nearly all values are dates. ``encode`` reports those that are not."""
-    probe = [value for value in labels.values[:200] if spelling(value) not in gaps]
-    if not probe or sum(bool(_DATE_LIKE.match(str(value))) for value in probe) < 0.9 * len(probe):
-        return False
-    return min(as_days(probe, order).count(None) for order in (True, False)) <= 0.1 * len(probe)
-
-
-def _day_comes_first(name: str, labels: Labels) -> bool:
-    day_first, month_first = as_days(labels.values, True), as_days(labels.values, False)
-    if day_first.count(None) == month_first.count(None) and day_first != month_first:
-        notify(
-            f"The dates in column {name!r} are ambiguous, and were read with the month first. "
-            "If the day comes first, convert the column to dates before fitting."
-        )
-    return day_first.count(None) < month_first.count(None)
-
-
-def _holds_words(labels: Labels, gaps: frozenset[str]) -> bool:
-    """A few words among many different numbers are typing errors, which ``encode`` reports."""
-    if any(isinstance(value, bool | np.bool_) for value in labels.values):
-        return True
-    present = np.array([spelling(value) not in gaps for value in labels.values], dtype=bool)
-    words = present & np.array([as_number(value) is None for value in labels.values], dtype=bool)
+def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
+    """Type a column of text by the rules that files are read by."""
+    gaps = {str(code).lower() for code in column.gap_codes}
+    words = [str(v).lower() not in gaps and cell_kind(str(v)) == "word" for v in labels.values]
     counts = labels.counts()
-    many_numbers = (present & ~words).sum() > 10 * words.sum()
-    return bool(counts[words].sum() > (0.2 if many_numbers else 0.01) * counts[present].sum())
+    # A column that is plainly words needs no survey, and so no Polars.
+    if 2 * counts[np.array(words, dtype=bool)].sum() <= counts.sum():
+        from suffice.data.parsing.frames import guess_format
+
+        found = guess_format(column.name, labels, column.gap_codes, lenient)
+        if found.dtype.is_numeric():
+            return replace(column, decimal=found.decimal)
+        if found.dtype.is_temporal():
+            return replace(column, kind="date", day_first=found.day_first)
+    empty = all(spelling(value) in GAP_WORDS | gaps for value in labels.values)
+    return column if empty else replace(column, kind="categorical")
 
 
 def _categories(
@@ -114,7 +103,7 @@ def _categories(
     return tuple(sorted(chosen.values(), key=None if numeric else spelling)), merged
 
 
-def _unusable(column: Column, present: NDArray[np.float64], raw: RawColumn) -> SetAside | None:
+def _unusable(column: Column, present: NDArray[np.float64]) -> SetAside | None:
     """Say why a column is no feature, if it is none."""
     if len(present) == 0:
         return SetAside.EMPTY
@@ -134,8 +123,7 @@ def _unusable(column: Column, present: NDArray[np.float64], raw: RawColumn) -> S
             if len(np.unique(present)) >= min(_ENOUGH_VALUES, len(present))
             else None
         )
-    padded = isinstance(raw, Labels) and any(re.match(r"0\d\d", str(v)) for v in raw.values)
-    return SetAside.IDENTIFIER if padded and len(np.unique(present)) > 0.9 * len(present) else None
+    return None
 
 
 def _unusable_words(column: Column, rows: int) -> SetAside | None:

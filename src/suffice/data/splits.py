@@ -146,7 +146,7 @@ def _places_in_time(unit: Index, time: Any) -> NDArray[np.float64]:
 def _times(time: Any, n_rows: int) -> NDArray[np.float64]:
     """Turn numbers, dates or the text of either into numbers."""
     raw = read_vector(time if hasattr(time, "dtype") else np.array(time, dtype=object))
-    column = guess_column("time", raw, categorical=False, keep=True, gap_codes=())
+    column = guess_column("time", raw, categorical=False, keep=True, gap_codes=()).as_numeric()
     if column.kind == "categorical":
         raise InputError(f"The time must be a number or a date, not {column.categories[0]!r}.")
     times = column.encode(raw)

@@ -36,7 +36,7 @@ class Target:
         """Find the task unless it is given. ``positive`` names the class of interest."""
         check_choice("task", task, ("auto", "classification", "regression"))
         name, raw, vector = _read(y)
-        column = guess_column(name, raw, categorical=False, keep=True, gap_codes=())
+        column = guess_column(name, raw, categorical=False, keep=True, gap_codes=()).as_numeric()
         codes = column.encode(raw)
         distinct = np.unique(codes[~np.isnan(codes)])
         if len(distinct) < 2:

@@ -8,27 +8,25 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from suffice.data.containers import default_names
 from suffice.io import limits
 from suffice.io.format import FileFormat
-from suffice.io.header import distinct_names
 from suffice.io.source import TypedSource
-from suffice.io.streams import DAMAGE, Stream, damaged
+from suffice.io.streams import DAMAGE, InputFile, as_damage
+from suffice.io.text.header import distinct_names
 from suffice.support.errors import InputError, listing, notify, unknown_name
 
 _NAME_ARRAYS = ("feature_names", "columns")
 
 
 class ArraySource(TypedSource):
-    """One array as a table. In a ``.npz``, each array with one value a row is a column too.
+    """One array as a table. In a ``.npz``, each array with one value a row is a column too."""
 
-    ``shape`` is that of one row, before an image is flattened.
-    """
-
-    def __init__(self, stream: Stream, stated: FileFormat, *, zipped: bool) -> None:
-        super().__init__(stream, stated)
+    def __init__(self, file: InputFile, stated: FileFormat, *, zipped: bool) -> None:
+        super().__init__(file, stated)
         self._matrix: NDArray[Any] | None = None
         self._beside: dict[str, NDArray[Any]] = {}
         given = self._unzip() if zipped else None
@@ -48,9 +46,7 @@ class ArraySource(TypedSource):
     def _load(self) -> NDArray[Any]:
         # A new mapping for each batch lets go of the pages of the last one.
         with self._guarded():
-            return (
-                np.load(self._stream.path, mmap_mode="r") if self._matrix is None else self._matrix
-            )
+            return np.load(self._file.path, mmap_mode="r") if self._matrix is None else self._matrix
 
     def _rows(self, start: int, count: int) -> pl.DataFrame:
         rows = np.asarray(self._load()[start : start + count])
@@ -75,7 +71,7 @@ class ArraySource(TypedSource):
 
     def _unzip(self) -> list[str] | None:
         """Load the matrix and the arrays beside it, and return the stored column names."""
-        with self._guarded(), np.load(self._stream.path) as archive:
+        with self._guarded(), np.load(self._file.path) as archive:
             shapes = _shapes(archive.zip)
             if {"indptr", "format"} <= shapes.keys():
                 raise InputError(f"{self.name} holds a SciPy sparse matrix. Save it as .h5ad.")
@@ -104,17 +100,16 @@ class ArraySource(TypedSource):
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except (ValueError, *DAMAGE) as error:
-            if "object" in str(error).lower():
+        with as_damage(self.name, ValueError, *DAMAGE):
+            try:
+                yield
+            except ValueError as error:
+                if isinstance(error, InputError) or "object" not in str(error).lower():
+                    raise
                 raise InputError(
                     f"{self.name} holds pickled Python objects, which are not loaded because "
                     "they can run code. Save the array as numbers, or as text with astype(str)."
                 ) from None
-            raise damaged(self.name, error) from None
 
 
 def _shapes(archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
@@ -122,9 +117,7 @@ def _shapes(archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
     shapes = {}
     for member in archive.namelist():
         with archive.open(member) as file:
-            major, _ = np.lib.format.read_magic(file)
-            if major == 1:
-                shapes[member.removesuffix(".npy")] = np.lib.format.read_array_header_1_0(file)[0]
-            else:
-                shapes[member.removesuffix(".npy")] = np.lib.format.read_array_header_2_0(file)[0]
+            major, _ = npy.read_magic(file)
+            read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
+            shapes[member.removesuffix(".npy")] = read(file)[0]
     return shapes

@@ -9,25 +9,15 @@ import polars as pl
 
 from suffice.io import limits
 from suffice.io.format import SEPARATORS, FileFormat
-from suffice.io.layout import FOOTER_ROWS, find_layout, footer_start, ragged
-from suffice.io.probe import Row
-from suffice.io.records import (
-    ONE_COLUMN,
-    Block,
-    cut_blocks,
-    guess_separator,
-    is_regular,
-    split_rows,
-)
 from suffice.io.source import TextSource
-from suffice.io.streams import Decoder, Stream
-from suffice.io.survey import Cells
+from suffice.io.streams import InputFile
+from suffice.io.text.decoding import read_blocks
+from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start, ragged
+from suffice.io.text.records import ONE_COLUMN, TextRow, guess_separator, is_regular, split_rows
 from suffice.support.errors import notify
-from suffice.support.progress import Advance, track
+from suffice.support.progress import track
 
 _SAMPLE_LINES = 400
-_LEAST_SAMPLE_LINES = 25
-_SAMPLE_BYTES = 2**19
 
 
 class DelimitedSource(TextSource):
@@ -35,11 +25,11 @@ class DelimitedSource(TextSource):
 
     _separator: str
 
-    def __init__(self, stream: Stream, stated: FileFormat) -> None:
-        super().__init__(stream, stated)
-        self._decoder = Decoder(self.name, stated.encoding)
-        first = (stated.skip_lines or 0) + 1
-        sample = self._sample(first)
+    def __init__(self, file: InputFile, stated: FileFormat, encoding: str) -> None:
+        super().__init__(file, stated)
+        self._encoding, self._tail = encoding, FOOTER_ROWS + (stated.skip_footer or 0)
+        text, first, _ = next(read_blocks(file, encoding, stated.skip_lines or 0, self._tail))
+        sample = b"\n".join(text.split(b"\n", _SAMPLE_LINES)[:-1]).decode() + "\n"
         if hint := re.match(r'"?sep=(.)"?\n', sample):  # Excel's way to state the separator.
             sample, first = sample[hint.end() :], first + 1
         self._separator = stated.separator or (hint[1] if hint else self._guess_separator(sample))
@@ -62,50 +52,31 @@ class DelimitedSource(TextSource):
             notify(f"Read {self.name} as separated by {word}s (--separator).")
         return separator
 
-    def _sample(self, first: int) -> str:
-        lines: list[bytes] = []
-        size = 0
-        for block in self._blocks(first):
-            for line in block.text.split(b"\n", _SAMPLE_LINES)[:-1]:
-                lines.append(line + b"\n")
-                size += len(line)
-                enough = size > _SAMPLE_BYTES and len(lines) >= _LEAST_SAMPLE_LINES
-                if enough or len(lines) == _SAMPLE_LINES or size > limits.MAX_LINE_BYTES / 4:
-                    return b"".join(lines).decode()
-        return b"".join(lines).decode()
+    def _blocks(
+        self, types: list[type[pl.DataType]], gaps: dict[int, str]
+    ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
+        blocks = read_blocks(self._file, self._encoding, self._layout.first_line - 1, self._tail)
+        with track(self._task, None if self._file.packed else self.size) as advance:
+            for text, line, last in blocks:
+                advance(len(text))
+                if last and not (text := self._without_footer(text, line)):
+                    break
+                if (cells := self._parse(text, types, gaps)) is not None:
+                    yield cells, np.arange(line, line + cells.height)
+                elif rows := self._split(text, line):
+                    columns = islice(zip(*(row.cells for row in rows), strict=False), len(types))
+                    cells = pl.DataFrame({str(j): values for j, values in enumerate(columns)})
+                    yield cells, np.array([row.line for row in rows])
 
-    def _blocks(self, first: int, advance: Advance | None = None) -> Iterator[Block]:
-        """Yield the text from line ``first`` on."""
-        reserve = FOOTER_ROWS + (self._stated.skip_footer or 0)
-        text = self._decoder.decode(self._stream.chunks(advance))
-        for block in cut_blocks(text, self.name, reserve):
-            if block.line < first:
-                rest = islice(block.text.split(b"\n", first - block.line), first - block.line, None)
-                block = Block(next(rest, b""), first, block.last)
-            if block.text:
-                yield block
-
-    def _cells(self, types: list[type[pl.DataType]], gaps: dict[int, str]) -> Iterator[Cells]:
-        with track(self._task, self.size) as advance:
-            for block in self._blocks(self._layout.first_line, advance):
-                text = self._without_footer(block) if block.last else block.text
-                frame = self._parse(text, types, gaps) if text else None
-                if frame is not None:
-                    yield Cells(frame, np.arange(block.line, block.line + frame.height))
-                elif rows := self._split(text, block.line):
-                    yield _as_cells(rows, len(self.names))
-
-    def _without_footer(self, block: Block) -> bytes:
-        count = FOOTER_ROWS + (self._stated.skip_footer or 0)
-        text = block.text.rstrip(b"\n")
-        tail = text.rsplit(b"\n", count)[-count:]
-        first = block.line + text.count(b"\n") + 1 - len(tail)
+    def _without_footer(self, text: bytes, line: int) -> bytes:
+        text = text.rstrip(b"\n")
+        tail = text.rsplit(b"\n", self._tail)[-self._tail :]
         rows = [
-            next(split_rows(line.decode() + "\n", self._separator, number))
-            for number, line in enumerate(tail, first)
+            next(split_rows(row.decode() + "\n", self._separator, number))
+            for number, row in enumerate(tail, line + text.count(b"\n") + 1 - len(tail))
         ]
-        dropped = tail[footer_start(rows, self._layout, self._stated) :]
-        return block.text[: len(text) + 1 - sum(len(line) + 1 for line in dropped)]
+        footer = tail[footer_start(rows, self._layout, self._stated) :]
+        return (text + b"\n")[: len(text) + 1 - sum(len(row) + 1 for row in footer)]
 
     def _parse(
         self, text: bytes, types: list[type[pl.DataType]], gaps: dict[int, str]
@@ -138,7 +109,7 @@ class DelimitedSource(TextSource):
         pattern = rf'(?m)(^|{mark})[" +-]*0[0-9]+[" ]*($|{mark})'
         return bool(pl.Series([text]).cast(pl.String).str.contains(pattern).item())
 
-    def _split(self, text: bytes, line: int) -> list[Row]:
+    def _split(self, text: bytes, line: int) -> list[TextRow]:
         count, rows = len(self.names), []
         for row in split_rows(text.decode(), self._separator, line, self._layout.width):
             if not "".join(row.cells).strip():
@@ -148,9 +119,3 @@ class DelimitedSource(TextSource):
             else:
                 rows.append(row)
         return rows
-
-
-def _as_cells(rows: list[Row], width: int) -> Cells:
-    columns = islice(zip(*(row.cells for row in rows), strict=False), width)
-    frame = pl.DataFrame([pl.Series(str(j), cells, pl.String) for j, cells in enumerate(columns)])
-    return Cells(frame, np.array([row.line for row in rows]))

@@ -2,8 +2,6 @@
 
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
@@ -11,8 +9,9 @@ import polars as pl
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.source import TypedSource
-from suffice.io.streams import Stream, damaged
+from suffice.io.streams import InputFile, as_damage
 
+_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _FETCHED_BYTES = 2**27
 # About what the footer spends on one column of one row group.
 _FOOTER_BYTES_A_CHUNK = 150
@@ -28,10 +27,10 @@ class ParquetSource(TypedSource):
     # A page that spans several reads is unpacked for each, so reads are longer than batches.
     _batches_a_read = 3
 
-    def __init__(self, stream: Stream, stated: FileFormat) -> None:
-        super().__init__(stream, stated)
-        with self._guarded():
-            path = stream.path.resolve()
+    def __init__(self, file: InputFile, stated: FileFormat) -> None:
+        super().__init__(file, stated)
+        with as_damage(self.name, *_ERRORS):
+            path = file.path.resolve()
             self._scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             self.names = self._scan.collect_schema().names()
             limits.check_width(self.name, len(self.names))
@@ -42,7 +41,7 @@ class ParquetSource(TypedSource):
 
     def _rows(self, start: int, count: int) -> pl.DataFrame:
         rows = self._scan.slice(start, count)
-        with self._guarded():
+        with as_damage(self.name, *_ERRORS):
             if self._strips == 1:
                 return rows.collect()
             strips = np.array_split(np.arange(len(self.names)), self._strips)
@@ -51,14 +50,7 @@ class ParquetSource(TypedSource):
 
     def _row_group_bytes(self) -> float:
         """Estimate a row group's size from the footer's, since Polars does not tell it."""
-        with self._stream.path.open("rb") as file:
+        with self._file.path.open("rb") as file:
             file.seek(-8, os.SEEK_END)
             footer = int.from_bytes(file.read(4), "little")
         return self.size / max(footer / (_FOOTER_BYTES_A_CHUNK * len(self.names)) - 1, 1)
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise damaged(self.name, error) from None

@@ -16,9 +16,10 @@ from suffice.io.delimited import DelimitedSource
 from suffice.io.format import FileFormat
 from suffice.io.parquet import ParquetSource
 from suffice.io.source import TableSource
-from suffice.io.streams import DAMAGE, Stream, chunks_of, damaged, wide_encoding
+from suffice.io.streams import DAMAGE, InputFile, as_damage
+from suffice.io.text.decoding import detect_encoding
 from suffice.io.workbook import WorkbookSource
-from suffice.support.errors import InputError, listing
+from suffice.support.errors import InputError, listing, notify
 
 _PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1\x15", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FOREIGN = {
@@ -31,7 +32,7 @@ _FOREIGN = {
     rb"(?i)\s*<(!doctype html|html|\?xml)": "a web page or XML",
     rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON",
 }
-_CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19\x1c\x1d\x7f]")
+_UNPRINTABLE = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\x7f\ue000-\uf8ff]")
 
 
 def read_table(
@@ -99,53 +100,58 @@ def read_table(
 
 def open_table(path: Path, stated: FileFormat) -> TableSource:
     """Open the file at ``path``, or standard input for ``-``."""
-    return _open(Stream.open(path), stated)
+    return _open(InputFile.at(path), stated)
 
 
-def _open(stream: Stream, stated: FileFormat) -> TableSource:
-    start = next(stream.chunks(), b"")[:4096]
-    if not start:
-        raise InputError(f"{stream.name} is empty: it has no rows.")
-    if stream.packed and start.startswith((_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL)):
-        stream = Stream.copy_of(stream.chunks(), stream.name)
+def _open(file: InputFile, stated: FileFormat) -> TableSource:
+    with file.open() as content:
+        start = content.read(4096)
+        if file.packed and start.startswith((_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL)):
+            content.seek(0)
+            file = InputFile.copy_of(content, file.name)
     if start.startswith(_PARQUET):
-        return ParquetSource(stream, stated)
+        return ParquetSource(file, stated)
     if start.startswith(_NUMPY):
-        return ArraySource(stream, stated, zipped=False)
+        return ArraySource(file, stated, zipped=False)
     if start.startswith(_OLD_EXCEL):
-        return WorkbookSource(stream, stated)
+        return WorkbookSource(file, stated)
     if start.startswith(_ZIP):
-        return _open_archive(stream, stated)
-    if not (stated.encoding or wide_encoding(start)):
-        _refuse_other_formats(stream.name, start)
-    return DelimitedSource(stream, stated)
+        return _open_archive(file, stated)
+    return DelimitedSource(file, stated, stated.encoding or _text_encoding(file, start))
 
 
-def _open_archive(stream: Stream, stated: FileFormat) -> TableSource:
-    try:
-        with zipfile.ZipFile(stream.path) as archive:
-            members = [m for m in archive.namelist() if not re.search(r"/$|^__MACOSX/", m)]
-            if members and all(member.endswith(".npy") for member in members):
-                return ArraySource(stream, stated, zipped=True)
-            if any(member.startswith("xl/") or member == "content.xml" for member in members):
-                return WorkbookSource(stream, stated)
-            if len(members) != 1 or members[0].lower().endswith(".zip"):
-                raise InputError(
-                    f"{stream.name} is an archive of {listing(members) or 'nothing'}, not one "
-                    "table. Unpack it and give the table."
-                )
-            with archive.open(members[0]) as member:
-                inner = Stream.copy_of(chunks_of(member), stream.name)
-    except (*DAMAGE, NotImplementedError, RuntimeError) as error:
-        raise damaged(stream.name, error) from None
-    return _open(inner, stated)
+def _open_archive(file: InputFile, stated: FileFormat) -> TableSource:
+    # RuntimeError is how zipfile reports a password, or a compression that it lacks.
+    with as_damage(file.name, *DAMAGE, RuntimeError), zipfile.ZipFile(file.path) as archive:
+        members = [m for m in archive.namelist() if not re.search(r"/$|^__MACOSX/", m)]
+        if members and all(member.endswith(".npy") for member in members):
+            return ArraySource(file, stated, zipped=True)
+        if any(member.startswith("xl/") or member == "content.xml" for member in members):
+            return WorkbookSource(file, stated)
+        if len(members) != 1 or members[0].lower().endswith(".zip"):
+            raise InputError(
+                f"{file.name} is an archive of {listing(members) or 'nothing'}, not one table. "
+                "Unpack it and give the table."
+            )
+        with archive.open(members[0]) as member:
+            return _open(InputFile.copy_of(member, file.name), stated)
 
 
-def _refuse_other_formats(name: str, start: bytes) -> None:
+def _text_encoding(file: InputFile, start: bytes) -> str:
+    """Find the encoding of a text table, and refuse any other kind of file by name."""
+    encoding = detect_encoding(file)
+    text = start.decode(encoding or "ascii", "replace")
     kind = next((kind for mark, kind in _FOREIGN.items() if re.match(mark, start)), None)
-    binary = len(_CONTROL_BYTES.findall(start)) > 0.02 * len(start) or b"\0" in start[:4]
-    if kind or binary:
+    if kind or len(_UNPRINTABLE.findall(text)) > 0.02 * len(text) or "\0" in text[:4]:
         raise InputError(
-            f"{name} is {kind or 'a binary file'}, not a table. "
+            f"{file.name} is {kind or 'a binary file'}, not a table. "
             "Give a CSV, TSV, Parquet, Excel, .npy or .npz file."
         )
+    if encoding is None:
+        raise InputError(
+            f"{file.name} is not UTF-8, UTF-16 or Windows-1252 text. "
+            "Name its encoding with --encoding."
+        )
+    if encoding == "cp1252":
+        notify(f"{file.name} is not UTF-8, so it was read as Windows-1252 (--encoding).")
+    return encoding

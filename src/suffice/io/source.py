@@ -1,17 +1,19 @@
 """What every kind of table file offers: its names, and its rows whole or in batches."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from suffice.data.features import positions
+from suffice.data.parsing.rules import TextFormat, TypingRules
+from suffice.data.parsing.survey import FormCounts, survey
 from suffice.io import limits
-from suffice.io.format import FileFormat
-from suffice.io.rules import Judge, Rule, apply_rules
-from suffice.io.streams import Stream
-from suffice.io.survey import Cells, FormCounts, survey
+from suffice.io.format import DEFUSED, FileFormat
+from suffice.io.streams import InputFile
 from suffice.support.errors import InputError, notify
 from suffice.support.progress import track
 
@@ -38,12 +40,12 @@ class TableSource(ABC):
     height: int | None = None
     shape: tuple[int, ...] = ()
 
-    def __init__(self, stream: Stream, stated: FileFormat) -> None:
-        self.name, self.size = stream.name, stream.size
-        self._stream, self._stated = stream, stated
+    def __init__(self, file: InputFile, stated: FileFormat) -> None:
+        self.name, self.size = file.name, file.size
+        self._file, self._stated = file, stated
         self._lenient: set[str] = set()
         self._verbatim: set[str] = set()
-        self._gap_codes: dict[str, list[str]] = {}
+        self._gap_codes: dict[str, tuple[str, ...]] = {}
 
     def find(self, name: str) -> str:
         """Return the column that a user means by ``name``, whatever its case and spacing."""
@@ -60,7 +62,7 @@ class TableSource(ABC):
         Text in the ``verbatim`` columns stays text, whatever it looks like.
         """
         self._lenient, self._verbatim = set(lenient), set(verbatim)
-        self._gap_codes = {name: list(map(str, codes)) for name, codes in (missing or {}).items()}
+        self._gap_codes = {name: tuple(map(str, codes)) for name, codes in (missing or {}).items()}
 
     @abstractmethod
     def read(self) -> pl.DataFrame:
@@ -109,68 +111,88 @@ class TextSource(TableSource):
     """A file whose cells are text. Every row is surveyed before any column's type is fixed."""
 
     _separator: str | None = None
-    _rules: list[Rule] | None = None
+    _formats: list[TextFormat] | None = None
 
     @abstractmethod
-    def _cells(self, types: list[type[pl.DataType]], gaps: dict[int, str]) -> Iterator[Cells]:
-        """Yield blocks of rows. A column may come parsed as its entry in ``types``.
+    def _blocks(
+        self, types: list[type[pl.DataType]], gaps: dict[int, str]
+    ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
+        """Yield blocks of rows with their line numbers.
 
-        ``gaps`` has the word that columns use for a gap. Both may change between blocks.
+        A column comes as text, or parsed as its entry in ``types``. ``gaps`` has the word that
+        columns use for a gap. Both may change between blocks.
         """
 
     def read(self) -> pl.DataFrame:
         kept: list[pl.DataFrame] = []
-        rules = self._survey(kept)
+        formats = self._survey(kept)
         parsed = {j for frame in kept for j, kind in enumerate(frame.dtypes) if kind != pl.String}
-        if any(rules[j].dtype == pl.String or rules[j].mark == "," for j in parsed):
+        if any(formats[j].dtype == pl.String or formats[j].decimal == "," for j in parsed):
             # Those columns began as plain numbers, and their spelling turns out to matter.
             kept.clear()
             return pl.concat(self.batches(), rechunk=True)
-        return self._convert(kept, rules)
+        return self._convert(kept, formats)
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        rules = self._rules or self._survey(None)
-        plain = [self._plain[j] and rule.mark == "." for j, rule in enumerate(rules)]
+        formats = self._formats or self._survey(None)
         types = [
-            rule.dtype if fast and rule.dtype.is_numeric() else pl.String
-            for rule, fast in zip(rules, plain, strict=True)
+            chosen.dtype
+            if plain and chosen.dtype.is_numeric() and chosen.decimal == "."
+            else pl.String
+            for chosen, plain in zip(formats, self._plain, strict=True)
         ]
         held: list[pl.DataFrame] = []
-        for cells in self._cells(types, self._gaps):
-            held.append(cells.frame)
+        for cells, _ in self._blocks(types, self._gaps):
+            held.append(cells)
             if sum(frame.height for frame in held) >= self._batch_rows:
-                batch, held = self._convert(held, rules), []
+                batch, held = self._convert(held, formats), []
                 yield batch
         if held:
-            yield self._convert(held, rules)
+            yield self._convert(held, formats)
 
-    def _survey(self, kept: list[pl.DataFrame] | None) -> list[Rule]:
-        tallies = [FormCounts(verbatim=name in self._verbatim) for name in self.names]
-        codes = {j: self._gap_codes[n] for j, n in enumerate(self.names) if n in self._gap_codes}
-        types: list[type[pl.DataType]] = [pl.String] * len(tallies)
+    def _survey(self, kept: list[pl.DataFrame] | None) -> list[TextFormat]:
+        found = [FormCounts(self._gap_codes.get(n, ()), n in self._verbatim) for n in self.names]
+        types: list[type[pl.DataType]] = [pl.String] * len(found)
         self._gaps: dict[int, str] = {}
         self._blank_rows = rows = 0
-        for cells in self._cells(types, self._gaps):
-            rows += cells.frame.height
+        for cells, lines in self._blocks(types, self._gaps):
+            rows += cells.height
             if kept is not None:
-                limits.check_cells(self.name, rows * len(tallies))
-                kept.append(cells.frame)
-            survey(tallies, cells, codes)
-            types[:] = [tally.plain_type() for tally in tallies]
-            self._gaps |= {
-                j: t.first["gap"].value for j, t in enumerate(tallies) if "gap" in t.first
-            }
+                limits.check_cells(self.name, rows * len(found))
+                kept.append(cells)
+            survey(found, cells, lines)
+            types[:] = [column.plain_type() for column in found]
+            self._gaps |= {j: c.first["gap"][1] for j, c in enumerate(found) if "gap" in c.first}
         if not rows:
             raise self._no_rows()
         if self._blank_rows:
             notify(f"Skipped empty rows in {self.name}: {self._blank_rows:,}.")
-        self._plain = [tally.plain for tally in tallies]
-        judge = Judge(self.name, self._stated, self._separator, self._lenient)
-        self._rules = judge.rules(self.names, tallies)
-        return self._rules
+        self._plain = [column.plain for column in found]
+        stated = self._stated
+        rules = TypingRules(
+            self.name, stated.decimal, stated.day_first, self._separator, self._lenient
+        )
+        self._formats = rules.formats(dict(zip(self.names, found, strict=True)))
+        return self._formats
 
-    def _convert(self, frames: list[pl.DataFrame], rules: list[Rule]) -> pl.DataFrame:
-        table = pl.concat([apply_rules(rules, frame) for frame in frames], rechunk=True)
-        table = table.fill_nan(None)
+    def _convert(self, blocks: list[pl.DataFrame], formats: list[TextFormat]) -> pl.DataFrame:
+        table = pl.concat([_parse(block, formats) for block in blocks], rechunk=True).fill_nan(None)
         table.columns = self.names
         return table
+
+
+def _parse(block: pl.DataFrame, formats: list[TextFormat]) -> pl.DataFrame:
+    """Convert a block. Columns of one format go together, since each call to Polars costs."""
+    columns = block.get_columns()
+    alike = defaultdict(list)
+    for j, (chosen, dtype) in enumerate(zip(formats, block.dtypes, strict=True)):
+        if dtype == pl.String or dtype != chosen.dtype:
+            alike[chosen, dtype].append(j)
+    for (chosen, dtype), members in alike.items():
+        values = pl.concat([columns[j] for j in members], rechunk=True)
+        if chosen.dtype == pl.String:
+            values = values.str.strip_chars().str.replace(DEFUSED, "$1").replace("", None)
+        values = chosen.parse(values) if dtype == pl.String else values.cast(chosen.dtype)
+        for i, j in enumerate(members):
+            columns[j] = values.slice(i * block.height, block.height).alias(str(j))
+    return pl.DataFrame(columns)

@@ -9,11 +9,10 @@ import polars as pl
 
 from suffice.io import limits
 from suffice.io.format import FileFormat
-from suffice.io.layout import FOOTER_ROWS, find_layout, footer_start
-from suffice.io.probe import Row
 from suffice.io.source import TextSource
-from suffice.io.streams import Stream, damaged
-from suffice.io.survey import Cells
+from suffice.io.streams import InputFile, as_damage
+from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start
+from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, listing, notify, unknown_name
 from suffice.support.lazy import require
 
@@ -23,18 +22,16 @@ _SAMPLE_ROWS = 200
 class WorkbookSource(TextSource):
     """One sheet. Its cells become text, so that titles, gaps and types are judged as in CSV."""
 
-    def __init__(self, stream: Stream, stated: FileFormat) -> None:
-        super().__init__(stream, stated)
+    def __init__(self, file: InputFile, stated: FileFormat) -> None:
+        super().__init__(file, stated)
         fastexcel = require("fastexcel", "excel", "Reading a workbook")
-        if zipfile.is_zipfile(stream.path):
-            with zipfile.ZipFile(stream.path) as archive:
+        if zipfile.is_zipfile(file.path):
+            with zipfile.ZipFile(file.path) as archive:
                 size = sum(member.file_size for member in archive.infolist())
             limits.check_unpacked(self.name, size, limits.MAX_WORKBOOK_BYTES)
-        try:
-            book = fastexcel.read_excel(stream.path.read_bytes())
+        with as_damage(self.name, fastexcel.FastExcelError):
+            book = fastexcel.read_excel(file.path.read_bytes())
             grid = self._text_of(book, self._choose_sheet(book))
-        except fastexcel.FastExcelError as error:
-            raise damaged(self.name, error) from None
         skipped = stated.skip_lines or 0
         self._layout = find_layout(self.name, _rows(grid, skipped, _SAMPLE_ROWS), stated)
         self.names, self.has_header = self._layout.names, self._layout.has_header
@@ -43,11 +40,13 @@ class WorkbookSource(TextSource):
         end = tail + footer_start(_rows(grid, tail, grid.height), self._layout, stated)
         self._grid = grid[first:end, : len(self.names)]
 
-    def _cells(self, types: list[type[pl.DataType]], gaps: dict[int, str]) -> Iterator[Cells]:
+    def _blocks(
+        self, types: list[type[pl.DataType]], gaps: dict[int, str]
+    ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
         filled = self._grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         self._blank_rows = int((~filled).sum())
         lines = self._layout.first_line + np.flatnonzero(filled.to_numpy())
-        yield Cells(self._grid.filter(filled), lines)
+        yield self._grid.filter(filled), lines
 
     def _choose_sheet(self, book: Any) -> str:
         names, stated = book.sheet_names, self._stated.sheet
@@ -80,6 +79,6 @@ class WorkbookSource(TextSource):
         return pl.DataFrame([text for text in columns if text.null_count() < len(text)])
 
 
-def _rows(grid: pl.DataFrame, start: int, count: int) -> list[Row]:
+def _rows(grid: pl.DataFrame, start: int, count: int) -> list[TextRow]:
     rows = enumerate(grid.slice(start, count).iter_rows(), start + 1)
-    return [Row(line, [cell or "" for cell in cells]) for line, cells in rows]
+    return [TextRow(line, [cell or "" for cell in cells]) for line, cells in rows]

@@ -19,6 +19,7 @@ from suffice.support.errors import InputError, notify
 from suffice.support.lazy import require
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
+_TIME_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
 # Spreadsheets evaluate a CSV cell that starts like this, unless it only lists numbers.
 _FORMULA = r"^[\t\r ]*(=.|[-+@].)"
 _HARMLESS = r"^[-+]+$|^([-+]?[0-9.,' ]+([eE][-+]?[0-9]+)?%?(; |$))+$"
@@ -117,17 +118,11 @@ def _write_array(batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
     xlsxwriter = require("xlsxwriter", "excel", "Writing a workbook")
-    options = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-    }
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
     with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
         sheet, written = book.add_worksheet(), 0
         sheet.add_write_handler(str, _write_text)
         sheet.freeze_panes(1, 0)
-        day = book.add_format({"num_format": "yyyy-mm-dd"})
         for batch in batches:
             if written + batch.height > _SHEET_ROWS or batch.width > _SHEET_COLUMNS:
                 raise InputError(
@@ -135,13 +130,13 @@ def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
                     "Write a .csv or .parquet file."
                 )
             if not written:
-                sheet.set_column(0, batch.width - 1, 18)
+                for j, dtype in enumerate(batch.dtypes):
+                    look = {"num_format": _TIME_FORMATS.get(dtype.base_type(), "General")}
+                    sheet.set_column(j, j, 18, book.add_format(look))
                 sheet.write_row(0, 0, batch.columns, book.add_format({"bold": True}))
-            formats = [day if dtype == pl.Date else None for dtype in batch.dtypes]
             for row in pl.DataFrame([_exact(_flat(values)) for values in batch]).iter_rows():
                 written += 1
-                for j, (value, look) in enumerate(zip(row, formats, strict=True)):
-                    sheet.write(written, j, value, look)
+                sheet.write_row(written, 0, row)
 
 
 def _exact(values: pl.Series) -> pl.Series:

@@ -78,7 +78,7 @@ FORMS = {
     # Columns and targets
     "Column": Form(
         "data.column:Column",
-        "name kind categories low high has_gaps gap_codes set_aside day_first",
+        "name kind categories low high has_gaps gap_codes set_aside day_first decimal",
         set_aside=SetAside,
     ),
     "Schema": Form("data.schema:Schema", "columns named"),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from suffice.data.column import Column, as_days, as_number, spelling
-from suffice.data.numerals import PROVES, number_forms, read_numbers
+from suffice.data.parsing.numerals import PROVES, number_forms, read_numbers
 from suffice.data.table import factorize, to_datetimes
 from suffice.support.errors import InputError, listing, nearest
 from suffice.workflows.apply.drift import describe_range

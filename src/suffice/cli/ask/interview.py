@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from suffice.cli.ask.answers import category_named, describe, read_answer
-from suffice.data.column import GAP_WORDS, Column, spelling
+from suffice.data.column import Column, spelling
+from suffice.data.parsing.words import GAP_WORDS
 from suffice.data.table import factorize
 from suffice.explanation.explanation import STOPS, value_in_words
 from suffice.explanation.sequential.next_feature import NextFeature

@@ -2,13 +2,6 @@
 
 import polars as pl
 
-from suffice.data.column import GAP_WORDS
-
-GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
-    *("none", "n.a.", "-", "--", "–", "—", ".", "..", "\\n", "-nan", "<na>", "nat"),
-    *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
-}
-
 _NUMERAL = (
     r"^(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[$€£¥₹])? ?(?P<inner>-)?"
     r"(?P<digits>[.,]?[0-9][0-9.,' ]*?(?:e[-+]?[0-9]+)?) ?(?P<after>[%$€£¥₹])?"

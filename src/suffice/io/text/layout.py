@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from suffice.data.containers import default_names
+from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
 from suffice.io.format import FileFormat
-from suffice.io.header import distinct_names, is_header
-from suffice.io.probe import Row, cell_kind, fits, typed_columns
+from suffice.io.text.header import distinct_names, fits, is_header, typed_columns
+from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, notify
 
 FOOTER_ROWS = 20
@@ -22,7 +23,7 @@ _PROSE = re.compile(r"^[#(`*]|:( |$)|\S+ \S+ \S")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """A table's column names, and the line of its first row of data.
 
     ``width`` also counts the empty fields that a separator at the end of each line makes.
@@ -37,13 +38,14 @@ class Layout:
     totals_are_data: bool
 
 
-def find_layout(name: str, sample: Sequence[Row], stated: FileFormat) -> Layout:
+def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> TableLayout:
     """Find the header, or its absence, in the first rows of a file."""
     rows = [row for row in sample if row.filled]
     if not rows:
         below = " below the skipped lines" if stated.skip_lines else ""
         raise InputError(f"{name} is empty{below}: it has no rows.")
-    width = _usual_width(rows)
+    widths = Counter(len(row.cells) for row in rows)
+    width = max(widths, key=lambda width: (width > 1, widths[width], width))
     limits.check_width(name, width)
     body = [row for row in rows if len(row.cells) == width]
     typed = typed_columns(
@@ -74,10 +76,10 @@ def find_layout(name: str, sample: Sequence[Row], stated: FileFormat) -> Layout:
                 "If the first row does name them, pass --header."
             )
     totals = sum(bool(_TOTAL.fullmatch(row.filled[0])) for row in rest[:-2])
-    return Layout(names, max(width, len(names)), rest[0].line, typed, has_header, totals > 0)
+    return TableLayout(names, max(width, len(names)), rest[0].line, typed, has_header, totals > 0)
 
 
-def footer_start(tail: Sequence[Row], layout: Layout, stated: FileFormat) -> int:
+def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileFormat) -> int:
     """Count the rows of ``tail`` that come before the footer and the blank lines at the end."""
     end = len(tail)
     while end and not tail[end - 1].filled:
@@ -90,12 +92,7 @@ def footer_start(tail: Sequence[Row], layout: Layout, stated: FileFormat) -> int
     return end
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
-    counts = Counter(len(row.cells) for row in rows)
-    return max(counts, key=lambda width: (width > 1, counts[width], width))
-
-
-def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
+def _first_row(rows: Sequence[TextRow], width: int, typed: dict[int, str]) -> int:
     """Pass over titles and export details, to the header or else to the first row of data."""
     rows = rows[:_TITLE_ROWS]
     full = min(width, max(len(row.filled) for row in rows))
@@ -126,13 +123,15 @@ def _first_row(rows: Sequence[Row], width: int, typed: dict[int, str]) -> int:
     return next(sparse, first)
 
 
-def _is_units(row: Row, typed: dict[int, str]) -> bool:
+def _is_units(row: TextRow, typed: dict[int, str]) -> bool:
+    """Whether a row has only words or dashes above the numbers and dates."""
     agree, differ = fits(row, typed)
     dashes = sum(not cell.strip("-–—") for cell in row.filled)
     return not agree and (differ > 1 or (differ + dashes >= len(row.filled) and len(row.cells) > 1))
 
 
-def _is_footer(row: Row, layout: Layout) -> bool:
+def _is_footer(row: TextRow, layout: TableLayout) -> bool:
+    """Whether a row is a total, the end of a code fence, or a note with no data beside it."""
     filled = row.filled
     if not filled:
         return True
@@ -151,7 +150,7 @@ def _is_footer(row: Row, layout: Layout) -> bool:
     )
 
 
-def _header_cells(name: str, top: Row, rest: Sequence[Row], width: int) -> list[str]:
+def _header_cells(name: str, top: TextRow, rest: Sequence[TextRow], width: int) -> list[str]:
     cells = [top.cells[0].removeprefix("# "), *top.cells[1:]]
 
     def unused(j: int) -> bool:
@@ -168,7 +167,7 @@ def _header_cells(name: str, top: Row, rest: Sequence[Row], width: int) -> list[
     return cells
 
 
-def ragged(name: str, row: Row, names: Sequence[str]) -> InputError:
+def ragged(name: str, row: TextRow, names: Sequence[str]) -> InputError:
     """Build the error for a row with too many or too few fields."""
     count = len(row.cells)
     if count > len(names):
@@ -183,13 +182,10 @@ def ragged(name: str, row: Row, names: Sequence[str]) -> InputError:
     )
 
 
-def _announce_skipped(rows: Sequence[Row], where: str, flag: str) -> None:
+def _announce_skipped(rows: Sequence[TextRow], where: str, flag: str) -> None:
     if rows:
         first, last = rows[0].line, rows[-1].line
         lines = f"line {first:,}" if first == last else f"lines {first:,} to {last:,}"
-        notify(f"Skipped {lines}, {where}: {_quote(rows[0])} ({flag}).")
-
-
-def _quote(row: Row) -> str:
-    text = " ".join(row.filled)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+        text = " ".join(rows[0].filled)
+        text = text if len(text) <= 60 else text[:57] + "..."
+        notify(f"Skipped {lines}, {where}: {text!r} ({flag}).")

@@ -2,13 +2,7 @@
 
 import polars as pl
 
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
-_MONTH_NUMBERS = {
-    name[:length]: str(number) for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)
-}
+DATE_FORMS = frozenset({"date", "day first", "month first", "either first"})
 _DATE = (
     r"^(?P<a>[0-9]{1,4}|[a-z]{3,9})(?P<between>[-/. ]) ?(?P<b>[0-9]{1,2}|[a-z]{3,9})"
     r"(?P<again>[-/., ]) ?(?P<c>[0-9]{1,4})"
@@ -16,8 +10,6 @@ _DATE = (
     r"(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|(?P<east>[-+])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
-# As in POSIX, 69 is 1969 and 68 is 2068.
-_FIRST_SHORT_YEAR = 69
 
 
 def read_dates(values: pl.Series) -> pl.DataFrame:
@@ -40,20 +32,38 @@ def read_dates(values: pl.Series) -> pl.DataFrame:
     def reading(day_first: bool) -> pl.Expr:
         month_is_b = year_first | b_is_name | (~a_is_name & day_first)
         year = pl.when(year_first).then(a).otherwise(c)
-        month = pl.when(month_is_b).then(b).otherwise(a).replace(_MONTH_NUMBERS)
+        month = pl.when(month_is_b).then(b).otherwise(a).replace("sept", "sep")
         day = pl.when(year_first).then(c).when(month_is_b).then(a).otherwise(b)
         text = pl.concat_str(_full_year(year), month, day, separator="-")
-        date = text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
+        dates = (text.str.to_date(form, strict=False) for form in ("%Y-%m-%d", "%Y-%B-%d"))
+        date = pl.coalesce(dates).cast(pl.Datetime("us"))
         return pl.when(plausible).then(date + _time_of_day())
 
     parts = values.str.strip_chars().str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     return parts.select(day_first=reading(True), month_first=reading(False))
 
 
+def date_forms(values: pl.Series) -> pl.DataFrame:
+    """Name each value's ``form``, ``word`` if it is no date. Its ``unit`` is ``time`` or empty."""
+    day, month = pl.col("day_first"), pl.col("month_first")
+    cases = {
+        "date": day == month,
+        "either first": day != month,
+        "day first": day.is_not_null(),
+        "month first": month.is_not_null(),
+    }
+    forms = [pl.when(case).then(pl.lit(form)) for form, case in cases.items()]
+    time = pl.coalesce(day, month)
+    unit = pl.when(time != time.dt.truncate("1d")).then(pl.lit("time")).otherwise(pl.lit(""))
+    return read_dates(values).select(form=pl.coalesce(*forms, pl.lit("word")), unit=unit)
+
+
 def _full_year(year: pl.Expr) -> pl.Expr:
-    number = year.cast(pl.Int32, strict=False)
-    century = pl.when(number >= 100).then(0).when(number >= _FIRST_SHORT_YEAR).then(1900)
-    return (number + century.otherwise(2000)).cast(pl.String)
+    """As in POSIX, 69 is 1969 and 68 is 2068."""
+    century = (
+        pl.when(year.str.len_bytes() == 4).then(pl.lit("")).when(year >= "69").then(pl.lit("19"))
+    )
+    return century.otherwise(pl.lit("20")) + year
 
 
 def _time_of_day() -> pl.Expr:

@@ -7,12 +7,34 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from suffice.data.containers import default_names
+from suffice.data.parsing.words import cell_kind
 from suffice.io.format import DEFUSED
-from suffice.io.probe import PROBED_COLUMNS, Row, cell_kind, fits
+from suffice.io.text.records import TextRow
 from suffice.support.errors import listing, notify
 
+_PROBED_COLUMNS = 60
 
-def is_header(top: Row, rest: Sequence[Row], typed: dict[int, str]) -> bool:
+
+def typed_columns(body: Sequence[TextRow], width: int) -> dict[int, str]:
+    """Find which of the first and last columns hold mostly numbers, or mostly dates."""
+    typed = {}
+    for j in sorted({*range(width)[:_PROBED_COLUMNS], *range(width)[-_PROBED_COLUMNS:]}):
+        kinds = Counter(cell_kind(row.cells[j]) for row in body)
+        del kinds["gap"]
+        for kind in ("number", "date"):
+            if kinds[kind] and kinds[kind] >= 0.75 * kinds.total():
+                typed[j] = kind
+    return typed
+
+
+def fits(row: TextRow, typed: dict[int, str]) -> tuple[int, int]:
+    """Count the cells that agree with their column's kind, and those that do not."""
+    kinds = [(cell_kind(row.cells[j]), kind) for j, kind in typed.items() if j < len(row.cells)]
+    agree = sum(found == kind for found, kind in kinds)
+    return agree, sum(found != "gap" for found, _ in kinds) - agree
+
+
+def is_header(top: TextRow, rest: Sequence[TextRow], typed: dict[int, str]) -> bool:
     """Whether ``top`` is unlike the rows below it."""
     if len(top.cells) == 1 and not typed and len(top.cells[0].split()) > 3:
         return False  # One sentence a line.
@@ -23,7 +45,7 @@ def is_header(top: Row, rest: Sequence[Row], typed: dict[int, str]) -> bool:
     if not body:
         return True
     if not typed:
-        probed = range(min(len(top.cells), PROBED_COLUMNS))
+        probed = range(min(len(top.cells), _PROBED_COLUMNS))
         recurs = [any(cells[j].strip() == top.cells[j].strip() for cells in body) for j in probed]
         return 2 * sum(recurs) < len(recurs)
     agree, differ = fits(top, typed)

@@ -1,0 +1,23 @@
+"""The words that mean a gap, and a quick look at a cell that needs no Polars."""
+
+import re
+
+GAP_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a"})
+GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
+    *("none", "n.a.", "-", "--", "–", "—", ".", "..", "\\n", "-nan", "<na>", "nat"),
+    *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
+}
+_NUMBER = re.compile(r"[-+−–($€£¥₹\s]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[-)%$€£¥₹\s]*|[-+]?inf(inity)?")
+_DATE = re.compile(
+    r"(\d{1,4}[-/. ] ?(\d{1,2}|[a-z]{3,9})|[a-z]{3,9}[-/. ] ?\d{1,2})[-/., ] ?\d{1,4}([t, ].*)?"
+)
+
+
+def cell_kind(cell: str) -> str:
+    """Say whether a cell looks like a ``gap``, a ``number``, a ``date`` or a ``word``."""
+    text = cell.strip().lower()
+    if text in GAP_WORDS_AMONG_NUMBERS:
+        return "gap"
+    if _NUMBER.fullmatch(text):
+        return "number"
+    return "date" if _DATE.fullmatch(text) else "word"

@@ -1,0 +1,1 @@
+"""From bytes to rows of text, and where the table lies among them."""

@@ -1,0 +1,103 @@
+"""Turn a file's bytes into blocks of whole lines."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from suffice.io import limits
+from suffice.io.streams import InputFile
+from suffice.support.errors import InputError
+
+FIRST_BLOCK_SIZE, BLOCK_SIZE = 2**17, 2**22
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_LONGEST_QUOTED_LINES = 2000
+
+
+def detect_encoding(file: InputFile) -> str | None:
+    """Name the file's encoding, if it is a UTF or Windows-1252.
+
+    The library's threshold and ranking are made for prose: they reject a short table of prices,
+    or prefer a garbled reading of it. Of the encodings that fit, the right one gives the shortest
+    lines.
+    """
+    with file.open() as raw:
+        fits = from_bytes(_sample(raw), cp_isolation=_ENCODINGS, threshold=100)
+    best = max(fits, key=lambda fit: _line_ends_per_character(str(fit)), default=None)
+    return best.encoding if best else None
+
+
+def _line_ends_per_character(text: str) -> float:
+    return (text.count("\n") + text.count("\r")) / (len(text) + 1)
+
+
+def _sample(raw: IO[bytes]) -> bytes:
+    """Take the bytes that lead up to the end of the first line beyond ASCII, however far down."""
+    first = piece = raw.read(FIRST_BLOCK_SIZE)
+    while piece.isascii():
+        if not (piece := raw.read(FIRST_BLOCK_SIZE)):
+            return first
+    piece += raw.readline(limits.MAX_LINE_BYTES)
+    line = re.search(rb"[\x80-\xff][^\r\n]*[\r\n]?", piece)
+    assert line is not None
+    # After an ASCII byte and at a multiple of four, the cut splits no character.
+    cuts = (end for end in range(line.end(), len(piece)) if end % 4 == 0 and piece[end - 1] < 128)
+    return piece[: next(cuts, None)]
+
+
+def read_blocks(
+    file: InputFile, encoding: str, skip: int, least_lines: int
+) -> Iterator[tuple[bytes, int, bool]]:
+    """Yield whole rows as UTF-8, the number of their first line, and whether they end the file.
+
+    The first ``skip`` lines are left out. Each block has ``least_lines``, if the file does.
+    """
+    with file.open() as raw, io.TextIOWrapper(raw, encoding, "surrogateescape") as text:
+        held, line, size = b"", skip + 1, FIRST_BLOCK_SIZE
+        try:
+            for _ in range(skip):
+                _read_line(text, file.name)
+            while rows := _read_rows(text, file.name, size, least_lines):
+                # Fixed-width exports pad with NUL, and DOS programs end with Ctrl-Z.
+                block = rows.removeprefix("\ufeff").replace("\0", "").replace("\x1a", "").encode()
+                if held and count_byte(block, "\n") > least_lines:
+                    yield held, line, False
+                    held, line = b"", line + count_byte(held, "\n")
+                held, size = held + block, BLOCK_SIZE
+        except (UnicodeDecodeError, UnicodeEncodeError) as error:
+            line += held.count(b"\n") + str(error.object[: error.start]).count("\n")
+            raise InputError(
+                f"Line {line:,} of {file.name} is not {encoding.replace('_', '-')} text. "
+                "Save the file as UTF-8, or name its encoding with --encoding."
+            ) from None
+    yield held.removesuffix(b"\n") + b"\n", line, True
+
+
+def count_byte(text: bytes, character: str) -> int:
+    """Count an ASCII character, several times as fast as ``bytes.count``."""
+    return int(np.count_nonzero(np.frombuffer(text, dtype=np.uint8) == ord(character)))
+
+
+def _read_rows(text: IO[str], name: str, size: int, least_lines: int) -> str:
+    """Read about ``size`` characters, and on to the end of a line that is not inside quotes."""
+    whole, newline, begun = text.read(size).rpartition("\n")
+    parts = [whole + newline, _read_line(text, name, begun)]
+    quotes = sum(part.count('"') for part in parts if '"' in part)
+    # A quote that stays open for longer than this is a stray one.
+    while len(parts) <= least_lines + 1 or (quotes % 2 and len(parts) < _LONGEST_QUOTED_LINES):
+        parts.append(_read_line(text, name))
+        quotes += parts[-1].count('"')
+    return "".join(parts)
+
+
+def _read_line(text: IO[str], name: str, begun: str = "") -> str:
+    line = begun + text.readline(limits.MAX_LINE_BYTES + 1)
+    if len(line) > limits.MAX_LINE_BYTES:
+        raise InputError(
+            f"{name} has a line longer than the limit of {limits.MAX_LINE_BYTES // 2**20} MiB. "
+            "A table has one row a line."
+        )
+    return line

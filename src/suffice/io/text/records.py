@@ -1,0 +1,111 @@
+"""Split delimited text into rows, and guess what separates its fields.
+
+Polars parses every regular block. The ``csv`` module takes the rest, because Polars neither says
+on which line a row is ragged nor accepts a stray quote.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from suffice.data.parsing.words import cell_kind
+from suffice.io import limits
+from suffice.io.text.decoding import count_byte
+
+#: Stands for the separator of a file that has none.
+ONE_COLUMN = "\x1f"
+_CANDIDATES = "\t;|,"
+
+
+class TextRow(NamedTuple):
+    """The cells of a row, and the line on which it starts."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells that are not blank."""
+        return list(filter(None, map(str.strip, self.cells)))
+
+
+def is_regular(text: bytes, separator: str, width: int) -> bool:
+    """Whether each line is a row, quotes are orderly, and the fields add up to ``width`` a row."""
+    mark, lines, pieces = re.escape(separator).encode(), count_byte(text, "\n"), text.split(b'"')
+    outside = b'"'.join(pieces[::2])  # Each quoted run is now a single quote.
+    return (
+        count_byte(outside, "\n") == lines
+        and count_byte(outside, separator) == lines * (width - 1)
+        and not re.search(rb'"([^%s"\n]|(?<=[^%s"\n]"))' % (mark, mark), outside)
+        and not re.search(rb'\n[%s" \t]*\n' % mark, b"\n" + text)
+    )
+
+
+def split_rows(text: str, separator: str, line: int = 1, width: int = 0) -> Iterator[TextRow]:
+    """Split text that ends with a newline into rows, the first of which is on ``line``."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+    if separator == " ":
+        text = "\n".join(row.strip() for row in text.replace("\t", " ").split("\n"))
+    lines = io.StringIO(_hide_stray_quotes(text, separator, width))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator == " ")
+    start, hidden = line, "\0" in lines.getvalue()
+    for cells in reader:
+        yield TextRow(start, ([c.replace("\0", '"') for c in cells] if hidden else cells) or [""])
+        start = line + reader.line_num
+
+
+def _hide_stray_quotes(text: str, separator: str, width: int) -> str:
+    """Put NUL for each quote that starts a field but does not wrap it, so that it is a letter.
+
+    Two quotes that would join lines of ``width`` fields each are stray too.
+    """
+
+    def mend(field: re.Match[str]) -> str:
+        if field[1] is None:
+            return "\0"
+        if width > 1 and "\n" in field[1]:
+            start, end = text.rfind("\n", 0, field.start()) + 1, text.index("\n", field.end())
+            if all(row.count(separator) == width - 1 for row in text[start:end].split("\n")):
+                return "\0" + field[1].replace('"', "\0")
+        return '"' + field[1]
+
+    ends = re.escape(separator) + "\n"
+    opening = rf'(?<![^{ends}]) *"(?:((?:[^"]++|"")*+") *(?=[{ends}]))?'
+    return re.sub(opening, mend, text) if '"' in text else text
+
+
+def guess_separator(sample: str) -> str:
+    """Find the separator that cuts the sample into the most even and the cleanest rows."""
+    scores = {mark: _fit(sample, mark) for mark in _CANDIDATES if mark in sample}
+    best = max(scores, key=scores.__getitem__, default=",")
+    if scores.get(best, 0) > 0:
+        return best
+    if " " in sample.lstrip().partition("\n")[0].strip() and _fit(sample, " ") > 0:
+        cells = sample.split()[-200:]
+        if sum(cell_kind(cell) == "number" for cell in cells) > len(cells) / 2:
+            return " "
+    return ONE_COLUMN
+
+
+def _fit(sample: str, separator: str) -> float:
+    """Score a separator by the share of rows with the usual width, and of cells free of others."""
+    rows = [row.cells for row in split_rows(sample, separator) if row.cells != [""]]
+    widths = [len(cells) for cells in rows]
+    counts = Counter(width for width in widths if width > 1)
+    if not counts:
+        return 0
+    width, count = max(counts.items(), key=lambda item: (item[1], item[0]))
+    first, last = widths.index(width), len(widths) - 1 - widths[::-1].index(width)
+    inside = widths[first : last + 1]
+    cells = [cell for row in rows[first : last + 1][-30:] for cell in row[:50]]
+    if counts.total() < 0.3 * len(rows) or inside.count(1) > 0.2 * len(inside):
+        return 0
+    # Under a header of one name, 1,5 is a number.
+    lone_name = separator == "," and widths[0] == 1 and first == 1 and width == 2
+    if lone_name and all(cell.lstrip("-").isdigit() for cell in cells):
+        return 0
+    clean = [cell_kind(c) == "number" or not any(m in c for m in _CANDIDATES) for c in cells]
+    return count / len(inside) + count / len(rows) + sum(clean) / len(clean) / 2
