@@ -60,8 +60,9 @@ def test_few_rows_are_cross_validated_and_inconclusive(data):
     assert (result.verdict, result.scored_rows, result.folds) == ("inconclusive", 120, 5)
 
 
-def test_copies_of_a_subject_widen_the_interval(data):
+def test_visits_of_a_subject_widen_the_interval(data):
     X, y = np.repeat(data[0][:150], 10, axis=0), np.repeat(data[1][:150], 10)
+    X += 0.01 * data[0][:1500]
     subjects = np.repeat(np.arange(150), 10)
     naive, grouped = (
         suffice.audit(X, y, np.ones(X.shape), groups=g, effort=0.1) for g in (None, subjects)
@@ -99,3 +100,26 @@ def test_an_assessment_holds_out_the_latest_rows(data):
     assert assessment.curve[0].score == pytest.approx(assessment.audit.score)
     again = suffice.audit(data[0][2000:3500], data[1][2000:3500], assessment.explainer)
     assert (again.usage["column_1"], again.verdict) == (1, "none_detected")
+
+
+def test_noise_whose_rows_repeat_scores_chance():
+    rng = np.random.default_rng(0)
+    source = rng.permutation(np.repeat(np.arange(300), 4))
+    X, y = rng.normal(size=(300, 4))[source], rng.integers(2, size=300)[source]
+    with pytest.warns(suffice.Notice, match="900 rows equal to an earlier row"):
+        result = suffice.evaluate(suffice.SequentialExplainer(2, effort=0.2), X, y)
+    assert not set(source[result.held_out]) & set(np.delete(source, result.held_out))
+    low, high = result.summary["full_interval"]
+    assert low < 0.5 < high
+    assert high - low > 0.2  # As wide as 60 rows make it, and not 240.
+
+
+def test_a_rare_class_gets_its_own_figure(data):
+    X = data[0]
+    y = np.where(X[:, 1] + data[0][::-1, 2] > 2.9, "fraud", "normal")
+    summary = suffice.report(suffice.audit(X, y, np.ones(X.shape), effort=0.1)).summary
+    found = summary["decisions"]["recall"]["fraud"]
+    assert summary["decisions"]["sensitivity"] > 0.95 > 0.5 > found
+    assert (
+        f"'fraud' is rare, with 2.0% of the rows, and {found:.1%}" in summary["decisions_finding"]
+    )

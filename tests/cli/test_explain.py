@@ -195,6 +195,14 @@ def test_audit_takes_the_held_out_rows_of_an_output_file(summary, folder, people
     assert found["columns"] == summary["columns"]
 
 
+def test_python_reads_an_output_file_as_the_command_does(summary, folder, people):
+    table = suffice.read_table(people)
+    with pytest.warns(suffice.Notice) as notices:
+        found = suffice.audit(table.drop("left"), table["left"], folder / "rows.csv", effort=0.1)
+    assert any("240 rows that are marked as held out" in str(each.message) for each in notices)
+    assert found.usage == pytest.approx(summary["usage"])
+
+
 def test_audit_takes_a_saved_explainer(summary, folder, people, cli):
     options = ["--masks", folder / "model", "--report", "audit.html", "--json"]
     result = cli("audit", people, *QUICK, *options)

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
+import suffice
 from suffice import EvalX, RealX, SequentialExplainer
 
 
@@ -40,3 +41,19 @@ def test_it_works_in_a_grid_search_and_repeats_with_its_seed():
     np.testing.assert_array_equal(again.predict_proba(X), search.predict_proba(X))
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
     assert again.predict(X).dtype == bool
+
+
+def test_a_class_that_fitting_did_not_see_counts_as_wrong(explainer, new):
+    X, y = new
+    right = explainer.predict(X) == y
+    changed = np.where(np.arange(len(y)) < 400, "cured", y).astype(object)
+    changed[-50:] = None
+    with pytest.warns(suffice.Notice, match="400 rows, which count as wrong.*task="):
+        found = explainer.score(X, changed), explainer.decision_report(X, changed).accuracy
+    assert found == pytest.approx([right[400:-50].sum() / (len(y) - 50)] * 2)
+
+
+def test_weights_are_not_taken_for_subjects(train):
+    weights = np.random.default_rng(0).random(len(train[1]))
+    with pytest.raises(suffice.InputError, match="looks like a weight"):
+        suffice.EvalX(ignore="patient_id").fit(*train, weights)

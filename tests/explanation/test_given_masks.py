@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from suffice import InputError
+from suffice import InputError, Notice
 from suffice.explanation.given_masks.read import read_masks
 from suffice.explanation.settings import Settings, fit_space
 
@@ -77,3 +77,56 @@ def test_an_index_that_could_mean_two_things_is_refused(case):
     X, space, masks = case
     with pytest.raises(InputError, match="by position or by index"):
         read_masks(masks, X.sample(frac=1, random_state=0), space)
+
+
+def test_shap_shapes_of_a_table_read_alike():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(30, 4)), columns=list("abcd"))
+    values, space = rng.normal(size=(30, 4, 3)), fit_space(X, Settings())
+    expected = np.eye(4, dtype=bool)[abs(values).sum(axis=2).argmax(axis=1)]
+    made_up = [f"Feature {j}" for j in range(4)]
+    for given in (
+        values,
+        [values[..., k] for k in range(3)],
+        SimpleNamespace(values=values, feature_names=made_up),
+    ):
+        np.testing.assert_array_equal(read_masks(given, X, space, top_k=1), expected)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_shap_shapes_of_images_read_alike(channels):
+    rng = np.random.default_rng(0)
+    images = rng.random((12, 4, 6, channels))
+    values, space = rng.normal(size=(*images.shape, 5)), fit_space(images, Settings(patch_size=2))
+    patches = values.reshape(12, 2, 2, 3, 2, channels, 5).sum(axis=(2, 4, 5)).reshape(12, 6, 5)
+    expected = np.eye(6, dtype=bool)[abs(patches).sum(axis=2).argmax(axis=1)]
+    for given in (
+        values,
+        values.sum(axis=3),
+        values.reshape(12, -1, 5),
+        np.moveaxis(values, 3, 1),
+        [values[..., k] for k in range(5)],
+        SimpleNamespace(values=values, feature_names=None),
+    ):
+        np.testing.assert_array_equal(read_masks(given, images, space, top_k=1), expected)
+    with pytest.raises(InputError, match="one value a pixel or a patch"):
+        read_masks(np.ones((12, 6, 4)), images, space)
+
+
+def test_tokens_are_aligned_with_words_even_when_they_are_as_many():
+    sentences = ["Unbelievable acting , by Zoë", "not good"]
+    space = fit_space(sentences, Settings())
+    tokens = [["un", "##believable", " acting, ", "by zoe"], ["[CLS]", "Ġnot", "Ġgood", "[SEP]"]]
+    values = [np.array([0.4, 0.4, 0.5, 0.0]), np.array([9.0, 0.1, -0.3, 9.0])]
+    for each in (values, [np.column_stack([row, -row]) for row in values]):
+        given = SimpleNamespace(values=each, data=tokens, feature_names=None)
+        assert read_masks(given, sentences, space, top_k=1).argmax(axis=1).tolist() == [0, 1]
+    with pytest.raises(InputError, match=r"tokens of row 1 .* do not spell"):
+        read_masks(given, sentences[::-1], space, top_k=1)
+    with pytest.raises(InputError, match="do not list the tokens"):
+        read_masks(SimpleNamespace(values=values, feature_names=None), sentences, space, top_k=1)
+
+
+def test_sentences_without_spaces_get_a_warning():
+    with pytest.warns(Notice, match="put spaces between them"):
+        fit_space(["今天天气很好", "这部电影很无聊", "服务非常周到"], Settings())

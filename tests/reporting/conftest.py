@@ -37,7 +37,7 @@ def assessment(table):
 
 @pytest.fixture(scope="session")
 def explained(assessment, table):
-    return suffice.report(of_assessment(assessment, *table))
+    return suffice.report(of_assessment(assessment, table[0]))
 
 
 @pytest.fixture(scope="session")

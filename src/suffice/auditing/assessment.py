@@ -26,7 +26,8 @@ class Assessment:
     ``held_out`` lists the rows of X that the explainer was not fitted on. With few rows it is
     empty: the explainer has seen them all, and the figures are cross-validated at its budget.
     ``curve`` gives the evaluator's score at other budgets, for a sequential explainer.
-    ``decisions`` is about the explainer's own predictions.
+    ``decisions`` is about the explainer's own predictions. ``targets`` is y, with a model's
+    probabilities turned into its decisions.
     """
 
     explainer: Explainer
@@ -34,6 +35,7 @@ class Assessment:
     held_out: NDArray[np.intp]
     curve: list[CurvePoint]
     decisions: DecisionReport | None
+    targets: Any
 
 
 def assess(
@@ -73,7 +75,14 @@ def assess(
         held_out,
         _curve(dataset, final, fitted, audits),
         _decisions(dataset, fitted, audits),
+        _decided(dataset) if model_outputs and not dataset.outcome.is_regression else y,
     )
+
+
+def _decided(dataset: Dataset) -> NDArray[Any]:
+    codes = np.full(dataset.n_given, np.nan)
+    codes[dataset.kept] = dataset.rows.codes
+    return dataset.outcome.target.column.decode(codes)
 
 
 def _curve(

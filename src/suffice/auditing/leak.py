@@ -29,6 +29,7 @@ from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness
 from suffice.neural.training import Constant
+from suffice.support.arrays import Index
 
 _STRENGTHS = (0.03, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
 
@@ -106,17 +107,17 @@ def fit_detector(
 
 
 def leak_by_row(
-    evaluator: Predictor, detector: Detector, rows: Rows, masks: Masks
+    evaluator: Predictor, detector: Detector, rows: Rows, masks: Masks, units: Index
 ) -> NDArray[np.float64]:
     """Return the log likelihood that each held-out row gains from knowing its mask.
 
-    Each half of the rows sets how far the detector is trusted on the other half. The detector's
-    validation rows would not do: an explainer may have been fitted on them.
+    Each half of the ``units`` sets how far the detector is trusted on the other half. The
+    detector's validation rows would not do: an explainer may have been fitted on them.
     """
     plain = outputs(evaluator, rows.values, masks).astype(np.float64)
     odds = outputs(detector, rows.values, masks)
     tilted = np.array([log_softmax(plain + strength * odds, axis=1) for strength in _STRENGTHS])
     gains = (rows.labels * (tilted - plain)).sum(axis=2)
-    best = np.argmax([gains[:, 1::2].sum(axis=1), gains[:, ::2].sum(axis=1)], axis=1)
-    each = np.arange(len(rows))
-    return gains[best[each % 2], each]
+    half = np.unique(units, return_inverse=True)[1] % 2
+    best = np.argmax([gains[:, half != side].sum(axis=1) for side in (0, 1)], axis=1)
+    return gains[best[half], np.arange(len(rows))]

@@ -45,6 +45,8 @@ class AuditResult:
         The evaluator's accuracy, calibration, sensitivity and specificity.
     unit, columns, image
         What one feature is, the kind of each column of a table, and how images were cut.
+    fixed_varies : bool
+        Whether the folds chose different fixed subsets. ``fixed_features`` is then the first's.
     cannot_leak : bool
         Whether the masks came from an explainer that reads only the values already shown.
     """
@@ -79,6 +81,7 @@ class AuditResult:
     columns: dict[str, str] = field(default_factory=dict)
     image: dict[str, Any] | None = None
     cannot_leak: bool = False
+    fixed_varies: bool = False
 
     @property
     def metric_name(self) -> str:

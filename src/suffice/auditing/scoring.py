@@ -70,7 +70,7 @@ def audit_split(
     return SplitAudit(
         split[1],
         own,
-        leak_by_row(evaluator, detector, test, own),
+        leak_by_row(evaluator, detector, test, own, dataset.units(split[1])),
         {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()},
         fixed,
         evaluator,
@@ -102,7 +102,7 @@ def pool_splits(
         return scores | {"advantage": scores["own"] - scores["fixed"], "leak": leak}
 
     scores = figures(np.ones(len(rows)))
-    units = scored if dataset.groups is None else dataset.groups[scored]
+    units = dataset.units(scored)
     ranges = bootstrap_intervals(lambda weights: list(figures(weights).values()), units, seed)
     intervals = dict(zip(scores, ranges, strict=True))
     names, settings = dataset.space.features.names, dataset.settings
@@ -140,6 +140,7 @@ def pool_splits(
         ),
         **dataset.space.describe(),
         cannot_leak=cannot_leak,
+        fixed_varies=any((each.fixed != audits[0].fixed).any() for each in audits),
     )
 
 

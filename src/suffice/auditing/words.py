@@ -63,6 +63,8 @@ def against_fixed(figures: Figures) -> str:
     same = f"the same {len(names):,} {figures['unit'] if len(names) == 1 else units(figures)}"
     if figures["unit"] == "word":
         same = f"the same {counted(len(names), 'word position')}"
+    elif figures["fixed_varies"]:
+        same += ", chosen afresh in each fold"
     elif figures["unit"] == "feature" and 0 < len(names) <= 8:
         same += f" ({', '.join(names)})"
     return f"Choosing row by row is {relation} showing every row {same}."

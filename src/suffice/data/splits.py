@@ -10,7 +10,7 @@ from suffice.data.column_types import guess_column
 from suffice.data.table import read_vector
 from suffice.support.arrays import Index
 from suffice.support.checks import check_count
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, notify
 
 Split = tuple[Index, Index]
 """The positions of the rows to fit on, and of those held out."""
@@ -34,7 +34,15 @@ def subject_codes(groups: Any, n_rows: int) -> Index:
         raise InputError(f"groups has {len(values):,} values for {n_rows:,} rows.")
     if getattr(values.dtype, "kind", "") in ("i", "u") and isinstance(values, np.ndarray):
         values = values.astype(object)  # As floats, long identifiers would run together.
-    index = as_labels(read_vector(values)).index
+    raw = read_vector(values)
+    if isinstance(raw, np.ndarray) and np.nan_to_num(raw % 1).any():
+        if len(np.unique(raw)) > 0.9 * n_rows:
+            raise InputError(
+                "groups has a fractional number for each row, which looks like a weight or a "
+                "measurement. Give each row's subject, or leave it out."
+            )
+        notify("groups holds fractional numbers. They are taken for subjects, not for weights.")
+    index = as_labels(raw).index
     return np.unique(np.where(index < 0, -1 - np.arange(n_rows), index), return_inverse=True)[1]
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.column import Column, spelling
+from suffice.data.column import Column, as_labels, spelling
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, is_frame, is_pandas, is_series
 from suffice.data.table import RawColumn, Table, declared_categorical, read_vector
@@ -86,6 +86,12 @@ class Target:
     def encode(self, y: Any) -> NDArray[np.float64]:
         """Turn y into class indices or numbers, with NaN for gaps."""
         return self.column.encode(_read(y)[1])
+
+    def unseen(self, y: Any) -> NDArray[np.bool_]:
+        """Mark the rows of y whose class is none of ``classes``. A gap is no class."""
+        labels = as_labels(_read(y)[1])
+        strangers = self.column.unseen(labels)
+        return np.array([*(value in strangers for value in labels.values), False])[labels.index]
 
 
 def _read(y: Any) -> tuple[str, RawColumn, Any]:

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.containers import take_rows
+from suffice.data.copies import independent_units
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
 from suffice.data.target import Target
 from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
-from suffice.explanation.model_outputs import call_model
+from suffice.explanation.model_outputs import ModelOutputs, are_chances, call_model
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
-from suffice.support.arrays import Index
+from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, listing, notify
 
@@ -25,6 +26,7 @@ _LEAST_ROWS = 10
 class Dataset:
     """The rows that have a target. ``kept`` holds their positions in the caller's X.
 
+    ``groups`` numbers the rows that must stay together: one subject's, and copies of a row.
     ``about`` says what the target is: "labels", or the outputs of a "model".
     """
 
@@ -54,7 +56,7 @@ class Dataset:
         check_number("effort", settings.effort)
         space = space or fit_space(X, settings)
         values = space.encode(X)
-        target, codes, probabilities = _read_target(X, y, settings, space)
+        target, codes, probabilities = _read_target(X, y, settings, space, model_outputs)
         if len(codes) != len(values):
             raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
         check_threshold(settings.decision_threshold, target)
@@ -68,6 +70,7 @@ class Dataset:
             )
         subjects = None if groups is None else subject_codes(groups, len(codes))[kept]
         n_given, values, codes = len(codes), values[kept], codes[kept]
+        units = independent_units(values, subjects, codes)
         _warn_of_rare_classes(target, codes)
         outcome = Outcome.fit(target, codes)
         labels = (
@@ -77,7 +80,11 @@ class Dataset:
         )
         rows = Rows(values, space.available(values), labels, codes)
         about = "model" if model_outputs or settings.model is not None else "labels"
-        return cls(space, outcome, rows, kept, n_given, subjects, settings, about)
+        return cls(space, outcome, rows, kept, n_given, units, settings, about)
+
+    def units(self, rows: Index) -> Index:
+        """Label these rows by the independent unit that each belongs to."""
+        return rows if self.groups is None else self.groups[rows]
 
     def take(self, rows: Index) -> "Dataset":
         """Keep the rows at these positions."""
@@ -145,22 +152,38 @@ def check_threshold(threshold: Any, target: Target) -> None:
         check_number("decision_threshold", threshold, below=1)
         if target.task == "regression":
             raise InputError(
-                "decision_threshold is for classification, but the target is a number."
+                "decision_threshold is for classification, but the target is a number. If it holds "
+                "a model's probabilities, pass --model-outputs (model_outputs=)."
             )
 
 
 def _read_target(
-    X: Any, y: Any, settings: Settings, space: Space
-) -> tuple[Target, NDArray[np.float64], NDArray[np.float64] | None]:
-    if settings.model is None:
-        target = Target.infer(y, settings.task, settings.positive)
-        return target, target.encode(y), None
-    # Beside a model, y only names the classes of a function that has no names of its own.
-    names = (
-        None
-        if y is None or hasattr(settings.model, "classes_")
-        else Target.infer(y, settings.task).classes
-    )
-    outputs = call_model(settings.model, X, space, settings.task, names)
-    target = outputs.target(settings.task, settings.positive)
-    return target, target.encode(outputs.decisions), outputs.probabilities
+    X: Any, y: Any, settings: Settings, space: Space, model_outputs: bool
+) -> tuple[Target, Array, Array | None]:
+    """Return the target, each row's code, and a model's probabilities if it gives any."""
+    threshold = settings.decision_threshold
+    classify = settings.task == "classification" or threshold is not None
+    if threshold is not None:
+        check_number("decision_threshold", threshold, below=1)
+    if settings.model is not None:
+        # Beside a model, y only names the classes of a function that has no names of its own.
+        unnamed = y is not None and not hasattr(settings.model, "classes_")
+        names = Target.infer(y, settings.task).classes if unnamed else None
+        outputs = call_model(settings.model, X, space, classify, names)
+        target = outputs.target(settings.task, settings.positive)
+        if threshold is None:
+            outputs.warn_of_own_threshold(target)
+        return (
+            target,
+            target.encode(outputs.cut_at(threshold, target).decisions),
+            outputs.probabilities,
+        )
+    if model_outputs and classify and (column := Target.infer(y)).task == "regression":
+        chances = column.encode(y)
+        if are_chances(filled := np.nan_to_num(chances)):
+            outputs = ModelOutputs.of_chances(filled)
+            target = outputs.target("auto", settings.positive, column.column.name)
+            codes = target.encode(outputs.cut_at(threshold, target).decisions)
+            return target, np.where(np.isnan(chances), np.nan, codes), outputs.probabilities
+    target = Target.infer(y, settings.task, settings.positive)
+    return target, target.encode(y), None

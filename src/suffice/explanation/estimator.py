@@ -17,7 +17,9 @@ from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.target_leakage import warn_of_target_leakage
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, UnseenCategories, counted, notify, silenced
+
+UNSEEN = -1
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -65,13 +67,31 @@ class MaskedEstimator(Settings, BaseEstimator):
         """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
         predictions = self.predict(X)
         target = self.outcome_.target
-        codes = target.encode(y)
+        codes = self._codes_to_score(y, len(predictions))
         known = ~np.isnan(codes)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         measure = r2_score if self.outcome_.is_regression else accuracy_score
         return float(
             measure(codes[known], target.encode(predictions)[known], sample_weight=weights)
         )
+
+    def _codes_to_score(self, y: Any, n_rows: int) -> NDArray[np.float64]:
+        """Encode y. A gap is NaN, and a new class is ``UNSEEN``, which no prediction equals."""
+        with silenced(UnseenCategories):
+            codes = self.outcome_.target.encode(y)
+        if len(codes) != n_rows:
+            raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
+        if not self.outcome_.is_regression and (unseen := self.outcome_.target.unseen(y)).any():
+            hint = " In cross-validation, task='classification' gives stratified folds."
+            notify(
+                f"y has a class that fitting did not see in {counted(unseen.sum(), 'row')}, which "
+                f"count as wrong.{hint if self.task == 'auto' else ''}",
+                UnseenCategories,
+            )
+            codes = np.where(unseen, UNSEEN, codes)
+        if np.isnan(codes).all():
+            raise InputError("No row has a target, so there is nothing to score.")
+        return codes
 
     def _encode(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)

@@ -10,14 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import is_dask
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.estimator import UNSEEN, MaskedEstimator
 from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.partitions import map_partitions
 from suffice.explanation.scores import DecisionReport
 from suffice.explanation.spaces.space import Masks
-from suffice.support.errors import InputError
 
 
 class Selection(NamedTuple):
@@ -85,7 +84,9 @@ class Explainer(MaskedEstimator):
         features = order[rows, steps]
         model = None
         if self.model is not None:
-            model = call_model(self.model, X, self.space_, self.task_, self.outcome_.target.classes)
+            target = self.outcome_.target
+            model = call_model(self.model, X, self.space_, len(target.classes) > 0, target.classes)
+            model = model.cut_at(self.decision_threshold, target)
         return Explanation(
             self._decide(last),
             self.space_.export_masks(selection.masks, X),
@@ -104,11 +105,10 @@ class Explainer(MaskedEstimator):
         """Measure calibration, sensitivity and specificity on rows that were not fitted on."""
         values = self._encode(X)
         self._require_classes()
-        codes = self.outcome_.target.encode(y)
-        if len(codes) != len(values):
-            raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
+        codes = self._codes_to_score(y, len(values))
         values, codes = values[~np.isnan(codes)], codes[~np.isnan(codes)]
-        rows = Rows(values, self.space_.available(values), self.outcome_.labels(codes), codes)
+        labels = self.outcome_.labels(codes) * (codes != UNSEEN)[:, None]
+        rows = Rows(values, self.space_.available(values), labels, codes)
         return DecisionReport.of(
             self.outcome_, self._from_selected(values), rows, self.decision_threshold
         )

@@ -15,6 +15,7 @@ from scipy.special import ndtr
 
 from suffice.data.target import Target
 from suffice.neural.training import Constant
+from suffice.support.arrays import Index
 
 _KNOTS = 24
 # Part of the model format: they turn a saved network's outputs into a distribution.
@@ -90,14 +91,15 @@ class Outcome:
         return (probabilities * self.knots).sum(axis=-1) if self.is_regression else probabilities
 
     def decisions(self, estimates: NDArray[np.float64], threshold: float | None = None) -> Any:
-        """Return class indices, or a regression's estimates as they are.
-
-        With a ``threshold``, the positive class is chosen when its probability reaches it.
-        """
+        """Return class indices, or a regression's estimates as they are."""
         if self.is_regression:
             return estimates
-        if threshold is None:
-            return estimates.argmax(axis=-1)
-        positive = self.target.positive
-        others = np.where(np.arange(estimates.shape[-1]) == positive, -1, estimates)
-        return np.where(estimates[..., positive] >= threshold, positive, others.argmax(axis=-1))
+        return decide(estimates, self.target.positive, threshold)
+
+
+def decide(chances: NDArray[np.float64], positive: int, threshold: float | None) -> Index:
+    """Choose the ``positive`` class from a chance of ``threshold`` up, and else the likeliest."""
+    if threshold is None:
+        return chances.argmax(axis=-1)
+    others = np.where(np.arange(chances.shape[-1]) == positive, -1, chances)
+    return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))

@@ -1,5 +1,6 @@
 """Apply a compiled function to any number of rows without compiling it again."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -7,9 +8,23 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+# The process in which JAX first ran. Its threads do not survive a fork.
+_first_process: list[int] = []
+
+
+def _refuse_fork() -> None:
+    if not _first_process:
+        _first_process.append(os.getpid())
+    if _first_process[0] != os.getpid():
+        raise RuntimeError(
+            "This process was forked after a network had run, and JAX would hang in it. Start "
+            "workers with multiprocessing.get_context('spawn'), or use joblib or threads."
+        )
+
 
 def on_device(model: Any) -> Any:
     """Copy a model's arrays to the device once, ahead of many calls."""
+    _refuse_fork()
     leaves, structure = jax.tree.flatten(model)
     if not any(isinstance(leaf, np.ndarray) for leaf in leaves):
         return model
@@ -29,6 +44,7 @@ def by_chunks(
 
     One size means one compilation, and the same result for a row alone as within a batch.
     """
+    _refuse_fork()
     size, count = chunk_size(values[0].size), len(values)
     model = on_device(model) if count > size else model
     parts = []

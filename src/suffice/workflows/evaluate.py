@@ -113,4 +113,4 @@ def _of_explainer(
             f"ColumnSelector(k=10), and not {explainer!r}."
         )
     found = assess(explainer, X, y, groups, time, model_outputs)
-    return Evaluation(found.explainer, of_assessment(found, X, y, names), found.held_out)
+    return Evaluation(found.explainer, of_assessment(found, X, names), found.held_out)

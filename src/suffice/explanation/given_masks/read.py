@@ -1,6 +1,7 @@
 """Turn masks or attributions, in any form, into rows x features masks."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.explanation import LISTED, SEPARATOR
 from suffice.explanation.given_masks.columns import owners_of_columns
 from suffice.explanation.given_masks.rows import matching_rows, set_aside_names, shared_identifier
+from suffice.explanation.given_masks.tokens import by_word
 from suffice.explanation.spaces.space import Masks, Space, sum_by_owner
 from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.spaces.text import TextSpace
 from suffice.io.format import FileFormat
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, listing, notify
@@ -55,7 +58,9 @@ def read_masks(
     if is_frame(given):
         numbers, names = _from_frame(given, X, space, id_column)
     elif hasattr(given, "values") and hasattr(given, "feature_names"):
-        numbers, names = _as_numbers(given.values), given.feature_names
+        numbers, names = _from_explanation(given, X, space)
+    elif isinstance(given, list | tuple) and _one_for_each_class(given, count_rows(X)):
+        numbers = np.moveaxis(_as_numbers(given), 0, -1)
     else:
         numbers = _as_numbers(given)
     if numbers.ndim < 2 or len(numbers) != count_rows(X):
@@ -74,8 +79,32 @@ def read_masks(
         # With one attribution for each class, a feature's size is the sum of their sizes.
         sizes = abs(numbers).reshape(*numbers.shape[:2], -1).sum(axis=2)
     else:
-        sizes = abs(space.pool(numbers, X))
+        classes = [numbers] if top_k is None else space.by_class(numbers)
+        sizes = np.sum([abs(space.pool(each, X)) for each in classes], axis=0)
     return sizes > 0 if top_k is None else top_features(sizes, sizes > 0, top_k)
+
+
+def _from_explanation(given: Any, X: Any, space: Space) -> tuple[NDArray[Any], Any]:
+    """Read a ``shap.Explanation``, whose values for text belong to tokens and not to words."""
+    if isinstance(space, TextSpace):
+        tokens = getattr(given, "data", None)
+        tokens = given.feature_names if tokens is None else tokens
+        if tokens is None or not len(tokens) == len(given.values) == count_rows(X):
+            raise InputError(
+                "The attributions do not list the tokens of each sentence, so they cannot be "
+                "matched to its words. Give an array with one value a word."
+            )
+        return by_word(given.values, tokens, space.words(X)), None
+    names = given.feature_names
+    # SHAP makes these names up when it is given an array.
+    made_up = names is not None and all(str(name) == f"Feature {j}" for j, name in enumerate(names))
+    if made_up and not set(names) <= set(space.features.column_names):
+        names = None
+    return _as_numbers(given.values), names
+
+
+def _one_for_each_class(given: Sequence[Any], n_rows: int) -> bool:
+    return 0 < len(given) != n_rows and np.ndim(given[0]) > 1 and len(given[0]) == n_rows
 
 
 def _as_numbers(given: Any) -> NDArray[Any]:

@@ -45,7 +45,8 @@ class PenaltyController(NamedTuple):
         """Raise the penalty while too much is spent. The aim falls to the budget by half time."""
         aim = self.budget * (self.loose / self.budget) ** jnp.maximum(0, 1 - 2 * progress)
         push = jnp.nan_to_num(jnp.clip(jnp.log(spent / aim), -0.5, 0.5))
-        return self._replace(penalty=self.penalty * jnp.exp(0.05 * push))
+        # In JAX's 64-bit mode the product would otherwise change the type of the loop's state.
+        return self._replace(penalty=self.penalty * jnp.exp(0.05 * push).astype(self.penalty.dtype))
 
 
 class Batch(NamedTuple):

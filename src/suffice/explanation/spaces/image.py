@@ -1,5 +1,6 @@
 """Pixels or square patches as features."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from suffice.neural.convolution import ConvNet
 from suffice.neural.custom import Custom
 from suffice.neural.masked import MaskedMLP, PixelInputs
 from suffice.support.checks import check_count
+from suffice.support.errors import InputError
 
 _PATCHES_A_SIDE = 7
 
@@ -119,12 +121,36 @@ class ImageSpace(Space):
             return np.repeat(pixels, self.shape[2], axis=1)
         return pixels.reshape(len(masks), *self.shape[:2])
 
+    def by_class(self, attributions: NDArray[Any]) -> list[NDArray[Any]]:
+        shape = attributions.shape[1:]
+        has_classes = shape not in self._layouts() and shape[:-1] in self._layouts()
+        return super().by_class(attributions) if has_classes else [attributions]
+
     def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
+        shape, (height, width, channels) = numbers.shape[1:], self.shape
+        if shape not in self._layouts():
+            raise InputError(
+                f"The masks have shape {numbers.shape}, but the images have shape {self.shape} "
+                f"and {len(self.features):,} patches. Give one value a pixel or a patch."
+            )
+        if shape == (channels, height, width) != self.shape:
+            numbers = np.moveaxis(numbers, 1, -1)
         if numbers[0].size == len(self.centre):
-            if numbers.ndim > 2:
-                numbers = as_images(numbers, self.shape)
-            numbers = numbers.reshape(len(numbers), -1, self.shape[2]).sum(axis=2)
+            numbers = numbers.reshape(len(numbers), -1, channels).sum(axis=2)
         return super().pool(numbers, X)
+
+    def _layouts(self) -> set[tuple[int, ...]]:
+        """The shapes of one image's marks: by value, by pixel or by patch, flat or not."""
+        height, width, channels = self.shape
+        patches = -(-height // self.patch_size), -(-width // self.patch_size)
+        grids = {
+            self.shape,
+            (channels, height, width),
+            (height, width),
+            (height, width, 1),
+            patches,
+        }
+        return grids | {(math.prod(grid),) for grid in grids}
 
     def _pixels(self) -> PixelInputs:
         return PixelInputs(np.repeat(self.features.owner, self.shape[2]).astype(np.int32))

@@ -74,6 +74,10 @@ class Space(ABC):
         """Turn masks over features into masks over the original columns, pixels or words."""
         return self.features.to_columns(masks)
 
+    def by_class(self, attributions: NDArray[Any]) -> list[NDArray[Any]]:
+        """Take apart attributions whose last axis runs over the classes, if they have one."""
+        return list(np.moveaxis(attributions, -1, 0)) if attributions.ndim > 2 else [attributions]
+
     def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
         """Add up another tool's marks or attributions, one a part, into one for each feature."""
         owner = self.features.owner

@@ -34,6 +34,11 @@ class TextSpace(Space):
         counts = Counter(plain_word(word) for words in sentences for word in words)
         if not counts:
             raise InputError("The text has no words in any row.")
+        if np.mean([len(words) == 1 for words in sentences]) > 0.8:
+            notify(
+                "Most sentences are a single word, so there is nothing to choose within them. "
+                "Words end at white space: for Chinese, Japanese or Thai, put spaces between them."
+            )
         longest = max(map(len, sentences))
         length = next((length for length in _LENGTHS if length >= longest), _LENGTHS[-1])
         names = tuple(f"word {position + 1}" for position in range(length))
@@ -90,7 +95,9 @@ class TextSpace(Space):
 
     def pool(self, numbers: NDArray[Any], X: Any) -> NDArray[np.float64]:
         """Masks may have any width that covers the words that they mark."""
-        masks = numbers.reshape(len(numbers), -1).astype(np.float64)
+        if numbers.ndim > 2:
+            raise InputError(f"The masks have shape {numbers.shape}. Give rows x words.")
+        masks = numbers.astype(np.float64)
         lengths = np.array([len(words) for words in self.words(X)])
         beyond = ((masks != 0) & (np.arange(masks.shape[1]) >= lengths[:, None])).any(axis=1)
         if beyond.any():

@@ -35,23 +35,28 @@ def of_audit(result: AuditResult) -> Summary:
         "protocol": words.protocol(summary),
         "finding": words.finding(summary),
         "fixed_finding": audit_words.against_fixed(summary),
+        "decisions_finding": words.decisions(summary),
         "leak_finding": result.verdict_in_words(),
         "cautions": audit_words.cautions(summary),
     }
 
 
-def of_assessment(
-    found: Assessment, X: Any, y: Any, labels: Sequence[str] | None = None
-) -> Summary:
-    """Write out an assessment, with rows of the X and y that it was made from."""
+def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None) -> Summary:
+    """Write out an assessment, with rows of the X that it was made from."""
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | {"decisions": jsonable(found.decisions)}
+    if summary["folds"] > 1 and explainer.budget is None and explainer.budget_ is not None:
+        summary["protocol"] += ", at a budget that was chosen with all of them"
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
     held_out = len(found.held_out) > 0
     explained = _rows(
-        explainer, X, y, found.held_out if held_out else np.arange(count_rows(X)), labels
+        explainer,
+        X,
+        found.targets,
+        found.held_out if held_out else np.arange(count_rows(X)),
+        labels,
     )
     if summary["unit"] != "word":
         del explained["usage"]
@@ -179,4 +184,7 @@ def _check_lengths(count: int, **given: Any) -> None:
 
 def _finished(summary: Summary) -> Summary:
     summary["kind"] = "explain"
-    return summary | {"finding": words.finding(summary)}
+    return summary | {
+        "finding": words.finding(summary),
+        "decisions_finding": words.decisions(summary),
+    }

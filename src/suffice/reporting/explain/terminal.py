@@ -88,7 +88,7 @@ def _decisions(summary: Summary) -> None:
     if made is None:
         return
     say()
-    say(words.decisions(summary))
+    say(summary["decisions_finding"])
     if 2 < len(made["recall"]) <= _MOST_CLASSES:
         rows = [[name, f"{made['rows'][name]:,}", percent(r)] for name, r in made["recall"].items()]
         say()

@@ -13,6 +13,8 @@ _ENDINGS = {
     "none_detected": ", and no leak was detected",
     "inconclusive": ", and these rows cannot settle whether their choice leaks",
 }
+# A class is rare if it has less than this part of an equal share of the rows.
+_RARE_SHARE = 0.25
 STOPS = {
     "max_features": "It stopped at the most features allowed.",
     "exhausted": "It stopped because no feature was left.",
@@ -80,16 +82,31 @@ def protocol(summary: Summary) -> str:
     return f"{summary['scored_rows']:,} held-out rows of {summary['rows']:,}"
 
 
-def decisions(summary: Summary) -> str:
+def decisions(summary: Summary) -> str | None:
     """State how good the decisions and the chances are."""
     made = summary["decisions"]
+    if made is None:
+        return None
     at = "" if made["threshold"] is None else f" at a threshold of {made['threshold']:g}"
     right = "agree with the model" if summary["about"] == "model" else "are right"
     return (
         f"{percent(made['accuracy'])} of the decisions{at} {right}. For "
         f"{str(made['positive'])!r}, sensitivity is {percent(made['sensitivity'])} and specificity "
         f"{percent(made['specificity'])}; its chances are off by a mean of "
-        f"{100 * made['calibration_error']:.1f} points (calibration error)."
+        f"{100 * made['calibration_error']:.1f} points (calibration error).{_rare_class(made)}"
+    )
+
+
+def _rare_class(made: Summary) -> str:
+    """Give the rarest class's own figure, where accuracy and the positive class would hide it."""
+    counts = {name: count for name, count in made["rows"].items() if count}
+    rarest, total = min(counts, key=counts.__getitem__), sum(counts.values())
+    if counts[rarest] >= _RARE_SHARE * total / len(counts):
+        return ""
+    return (
+        f" The class {rarest!r} is rare, with {percent(counts[rarest] / total)} of the rows, and "
+        f"{percent(made['recall'][rarest])} of its {counts[rarest]:,} are found. Always deciding "
+        f"for the commonest class would score {percent(max(counts.values()) / total)}."
     )
 
 
