@@ -1,0 +1,157 @@
+"""Run every example, on generated files of the same form as the public ones.
+
+PyTorch, Transformers and SHAP are too heavy to install for this, so small stand-ins take their
+place. They test each example's use of suffice, and not its use of those libraries.
+"""
+
+import re
+import runpy
+import sys
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, special
+from sklearn.datasets import load_digits
+from sklearn.linear_model import RidgeClassifier
+
+import suffice
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """``run(name, *arguments, **stand_ins)`` runs a script at low effort, for its output."""
+
+    def call(name, *arguments, **stand_ins):
+        for trained in ("SequentialExplainer", "RealX", "audit"):
+            monkeypatch.setattr(suffice, trained, partial(getattr(suffice, trained), effort=0.01))
+        for library, stand_in in stand_ins.items():
+            monkeypatch.setitem(sys.modules, library, stand_in)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return call
+
+
+def torch_stand_in():
+    return MagicMock(
+        Tensor=type("Tensor", (), {}),
+        tensor=lambda values, dtype=None: np.asarray(values),
+        no_grad=lambda: lambda function: function,
+    )
+
+
+def as_logits(scores):
+    """Stand in for a tensor on which ``.softmax(dim=1).numpy()`` is called."""
+    return SimpleNamespace(
+        softmax=lambda dim: SimpleNamespace(numpy=lambda: special.softmax(scores, axis=dim))
+    )
+
+
+def test_every_example_has_a_test():
+    tested = re.findall(r'run\(\s*"(\w+\.py)"', Path(__file__).read_text())
+    assert sorted(tested) == sorted(path.name for path in EXAMPLES.glob("*.py"))
+
+
+def table_rows(text):
+    rows = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("|")]
+    return {row[0]: row[1:] for row in rows[2:]}
+
+
+def test_the_short_form_keeps_each_scale(tmp_path, run):
+    rng = np.random.default_rng(0)
+    items = [f"{scale}{i}" for scale in "ACENO" for i in range(1, 6)]
+    signs = np.tile([1, -1, 1, 1, -1], 5)
+    answers = np.repeat(rng.normal(size=(300, 5)), 5, axis=1) * signs + rng.normal(size=(300, 25))
+    pd.DataFrame(answers, columns=items).to_csv(tmp_path / "bfi.csv", index=False)
+    key = {
+        "rownames": items,
+        "Item": "Wording",
+        "Big6": [item[0] for item in items],
+        "Keying": signs,
+    }
+    pd.DataFrame(key).to_csv(tmp_path / "bfi.dictionary.csv", index=False)
+    rows = table_rows(run("short_form.py", tmp_path))
+    assert list(rows) == list("ACENO")
+    assert all(float(row[0]) > 0.8 for row in rows.values())
+
+
+def test_the_gene_panel_recalls_more_than_random_genes(tmp_path, run):
+    rng = np.random.default_rng(0)
+    kinds, rates = np.arange(90) % 3, np.full((3, 300), 0.5)
+    rates[[0, 1, 2], [10, 11, 12]] = 20
+    names = ["CD3D", "MS4A1", "LYZ", *(f"G{j}" for j in range(297))]
+    adata = anndata.AnnData(
+        sparse.csr_matrix(np.log1p(rng.poisson(rates[kinds]))),
+        {"bulk_labels": np.array(["T", "B", "NK"])[kinds]},
+        pd.DataFrame({"dispersions_norm": rng.random(300)}, index=names),
+    )
+    adata.raw = adata
+    adata.write_h5ad(tmp_path / "pbmc68k_reduced.h5ad")
+    _, designed, *_, random = table_rows(run("gene_panel.py", tmp_path))["mean"]
+    assert float(designed) > 0.95 > float(random)
+
+
+def test_the_sentiment_model_is_explained_by_its_words(tmp_path, run):
+    rng = np.random.default_rng(0)
+    (tmp_path / "tables").mkdir()
+    for part, count in (("train", 400), ("dev", 20)):
+        words = rng.choice(["the", "film", "plot", "was", "cast", "so"], (count, 7))
+        words[np.arange(count), rng.integers(0, 7, count)] = rng.choice(["good", "poor"], count)
+        table = pd.DataFrame({"sentence": map(" ".join, words), "label": 0})
+        table.to_csv(tmp_path / "tables" / f"sst2_{part}.tsv", sep="\t", index=False)
+
+    def network(sentences):
+        return SimpleNamespace(logits=as_logits([[3, 6 * ("good" in s)] for s in sentences]))
+
+    transformers = MagicMock()
+    transformers.AutoTokenizer.from_pretrained.return_value = lambda s, **_: {"sentences": s}
+    transformers.AutoModelForSequenceClassification.from_pretrained().eval.return_value = network
+    printed = run(
+        "explain_sentiment_model.py", tmp_path, torch=torch_stand_in(), transformers=transformers
+    )
+    explained = re.findall(r"(.*)\n  (\w+), from: (.*)", printed)
+    assert len(explained) == 5
+    for sentence, decision, words in explained:
+        assert decision == ("positive" if "good" in sentence else "negative")
+        assert {"good", "poor"} & set(words.split(", "))
+
+
+def test_the_image_model_is_explained_audited_and_reported(tmp_path, run):
+    model = RidgeClassifier().fit(*load_digits(return_X_y=True))
+    torch = torch_stand_in()
+    torch.nn.Sequential().side_effect = lambda images: as_logits(
+        10 * model.decision_function(16 * images.reshape(-1, 64))
+    )
+    printed = run("explain_torch_model.py", tmp_path / "page.html", torch=torch)
+    agreement = re.search("Agreement for each digit: (.*)", printed)[1]
+    shares = [float(share) for share in re.findall(r": ([\d.]+)", agreement)]
+    assert np.mean(shares) > 0.3  # Chance is 0.1.
+    assert "<svg" in (tmp_path / "page.html").read_text()
+
+
+def test_attributions_of_one_hot_columns_are_audited(tmp_path, run):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(20, 60, (31_000, 14)))
+    table[1] = rng.choice(["private", "public"], len(table))
+    table[14] = np.where(table[0] + rng.normal(0, 5, len(table)) > 40, ">50K", "<=50K")
+    (tmp_path / "tables").mkdir()
+    table.to_csv(tmp_path / "tables" / "adult.data", header=False, index=False)
+
+    def attribute(X):
+        values = np.broadcast_to(1 / np.arange(1, X.shape[1] + 1), X.shape)
+        return SimpleNamespace(values=values, feature_names=list(X), base_values=0, data=X.values)
+
+    shap = SimpleNamespace(TreeExplainer=lambda model: attribute)
+    printed = run("audit_treeshap.py", tmp_path, shap=shap)
+    audits = re.findall(r"([\d.]+) features a row predict income with AUROC ([\d.]+)", printed)
+    assert [round(float(count)) for count, _ in audits] == [2, 4, 4]
+    assert all(float(auroc) > 0.9 for _, auroc in audits)
