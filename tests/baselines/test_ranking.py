@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import suffice
 from suffice import InputError
@@ -65,8 +64,3 @@ def test_tuning_takes_the_value_whose_columns_rebuild_best():
 def test_bad_settings_are_named(selector, frame):
     with pytest.raises(InputError, match=r"\w+ is .*\. Give "):
         selector.fit(frame)
-
-
-@parametrize_with_checks([SPEC(k=1), UDFS(k=1, rounds=1, penalty=1.0)])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)

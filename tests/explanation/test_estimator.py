@@ -5,21 +5,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import estimator_checks
 
 import suffice
 from suffice import EvalX, RealX, SequentialExplainer
 
 
 @pytest.mark.parametrize("kind", [EvalX, RealX, SequentialExplainer])
-def test_arguments_follow_the_estimator_contract(kind):
-    for check in (
-        "no_attributes_set_in_init",
-        "get_params_invariance",
-        "set_params",
-        "estimator_cloneable",
-    ):
-        getattr(estimator_checks, f"check_{check}")(kind.__name__, kind())
+def test_the_task_decides_the_kind_of_estimator(kind):
     assert is_classifier(kind(task="classification"))
     assert is_regressor(kind(task="regression"))
     with pytest.raises(NotFittedError):

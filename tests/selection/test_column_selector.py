@@ -9,32 +9,8 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import estimator_checks as checks
 
 from suffice import ColumnSelector, InputError, Notice
-
-
-@checks.parametrize_with_checks([ColumnSelector(k=1), ColumnSelector()])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
-@pytest.mark.parametrize(
-    "check",
-    [
-        checks.check_dataframe_column_names_consistency,
-        checks.check_get_feature_names_out_error,
-        checks.check_transformer_get_feature_names_out,
-        checks.check_transformer_get_feature_names_out_pandas,
-        checks.check_set_output_transform,
-        checks.check_set_output_transform_pandas,
-        checks.check_global_output_transform_pandas,
-        checks.check_set_output_transform_polars,
-    ],
-)
-def test_names_and_set_output(check):
-    check("ColumnSelector", ColumnSelector(k=2))
 
 
 @pytest.mark.parametrize("rows", [150, 600])

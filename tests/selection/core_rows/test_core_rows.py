@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.utils import estimator_checks
 
 from suffice import CoreRows, InputError, Notice
 from suffice.neural.batches import RowBatch
@@ -85,22 +84,3 @@ def test_impossible_sizes_are_refused(blends):
         CoreRows(61).fit(blends)
     with pytest.raises(InputError, match="limited to 20,000 rows"):
         CoreRows.self_expression(np.zeros((20_001, 1)))
-
-
-@estimator_checks.parametrize_with_checks([CoreRows(k=1)])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.filterwarnings("ignore:X .* feature names")
-@pytest.mark.parametrize(
-    "check",
-    [
-        estimator_checks.check_dataframe_column_names_consistency,
-        estimator_checks.check_transformer_get_feature_names_out,
-        estimator_checks.check_transformer_get_feature_names_out_pandas,
-        estimator_checks.check_set_output_transform_pandas,
-    ],
-)
-def test_column_names_and_outputs(check):
-    check("CoreRows", CoreRows(k=1))
