@@ -17,7 +17,7 @@ from suffice.io.text.records import ONE_COLUMN, TextRow, guess_separator, is_reg
 from suffice.support.errors import notify
 from suffice.support.progress import track
 
-_SAMPLE_LINES = 400
+_LEAST_SAMPLE_LINES, _SAMPLE_LINES = 25, 400
 
 
 class DelimitedSource(TextSource):
@@ -28,7 +28,9 @@ class DelimitedSource(TextSource):
     def __init__(self, file: InputFile, stated: FileFormat, encoding: str) -> None:
         super().__init__(file, stated)
         self._encoding, self._tail = encoding, FOOTER_ROWS + (stated.skip_footer or 0)
-        text, first, _ = next(read_blocks(file, encoding, stated.skip_lines or 0, self._tail))
+        text, first, _ = next(
+            read_blocks(file, encoding, stated.skip_lines or 0, 0, _LEAST_SAMPLE_LINES)
+        )
         sample = b"\n".join(text.split(b"\n", _SAMPLE_LINES)[:-1]).decode() + "\n"
         if hint := re.match(r'"?sep=(.)"?\n', sample):  # Excel's way to state the separator.
             sample, first = sample[hint.end() :], first + 1

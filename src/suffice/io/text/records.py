@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
 from suffice.io.text.decoding import count_byte
@@ -34,14 +36,17 @@ class TextRow(NamedTuple):
 
 def is_regular(text: bytes, separator: str, width: int) -> bool:
     """Whether each line is a row, quotes are orderly, and the fields add up to ``width`` a row."""
-    mark, lines, pieces = re.escape(separator).encode(), count_byte(text, "\n"), text.split(b'"')
-    outside = b'"'.join(pieces[::2])  # Each quoted run is now a single quote.
-    return (
-        count_byte(outside, "\n") == lines
-        and count_byte(outside, separator) == lines * (width - 1)
-        and not re.search(rb'"([^%s"\n]|(?<=[^%s"\n]"))' % (mark, mark), outside)
-        and not re.search(rb'\n[%s" \t]*\n' % mark, b"\n" + text)
-    )
+    mark, lines = re.escape(separator).encode(), count_byte(text, "\n")
+    if re.search(rb'\n[%s" \t]*\n' % mark, b"\n" + text):
+        return False
+    if b'"' in text:
+        codes = np.frombuffer(text, dtype=np.uint8)
+        # Reduce each quoted run to its closing quote, which must then be a whole field.
+        text = codes[~np.logical_xor.accumulate(codes == ord('"'))].tobytes()
+        stray = re.search(rb'"([^%s"\n]|(?<=[^%s"\n]"))' % (mark, mark), text)
+        if stray or count_byte(text, "\n") < lines:
+            return False
+    return count_byte(text, separator) == lines * (width - 1)
 
 
 def split_rows(text: str, separator: str, line: int = 1, width: int = 0) -> Iterator[TextRow]:
