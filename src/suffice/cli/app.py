@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from suffice.cli import process
-from suffice.cli.binding import bind
-from suffice.support.errors import InputError, MissingExtraError, TrainingError
+from suffice.cli.binding import SingleValued, bind
+from suffice.support.errors import InputError, MissingExtraError, TrainingError, describe_failure
 from suffice.support.version import __version__
 
 #: The module, within this package, that has each command's function.
@@ -32,15 +32,16 @@ def run_as_process() -> None:
     """Run the command on the command line, and exit with its status."""
     process.collect_garbage_rarely()
     process.exit_on_interrupt()
+    process.buffer_output()
     process.tolerate_any_text()
     process.keep_compiled_code()
     try:
         status = run(sys.argv[1:])
-        sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes again on exit, and would report the closed pipe then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
+    if status:
+        # Python flushes again on exit, and would report a closed pipe or a full disk once more.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
 
 
@@ -55,10 +56,8 @@ def run(arguments: Sequence[str]) -> int:
     except typer.TyperException as error:
         command = f"suffice {arguments[0]}" if named else "suffice"
         message = f"{' '.join(error.format_message().split())} See '{command} --help'."
-    except (InputError, MissingExtraError, TrainingError) as error:
-        message = " ".join(str(error).splitlines())
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except (InputError, MissingExtraError, TrainingError, OSError) as error:
+        message = describe_failure(error)
     except MemoryError:
         message = "There is not enough memory for this table. Use fewer rows or columns."
     _console().print_error(message)
@@ -76,7 +75,8 @@ def invoke(arguments: Sequence[str]) -> int:
     )
     app.callback()(_program)
     for name in arguments[:1] if named else COMMANDS:
-        app.command(name)(bind(importlib.import_module(f"suffice.cli.{COMMANDS[name]}").command))
+        command = importlib.import_module(f"suffice.cli.{COMMANDS[name]}").command
+        app.command(name, cls=SingleValued)(bind(command))
     group = typer.main.get_command(app)
     return group.main(list(arguments), prog_name="suffice", standalone_mode=False) or 0
 
@@ -88,7 +88,7 @@ def _console() -> ModuleType:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"suffice {__version__}")
+        print(f"suffice {__version__}", flush=True)
         raise typer.Exit
 
 

@@ -3,13 +3,30 @@
 import dataclasses
 import inspect
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from typer.core import TyperCommand, TyperOption
+
 from suffice.cli.options import WRITTEN
 from suffice.support.atomic import check_writable
 from suffice.support.errors import InputError
+
+
+class SingleValued(TyperCommand):
+    """A command that refuses a repeated option, where Click would keep the last value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for option, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if (
+                count > 1
+                and isinstance(option, TyperOption)
+                and not (option.multiple or option.is_flag)
+            ):
+                raise InputError(f"{option.opts[0]} is given {count} times. It takes one value.")
+        return super().parse_args(ctx, args)
 
 
 def bind(command: Callable[..., None]) -> Callable[..., None]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, describe_failure
 
 
 @dataclass(frozen=True)
@@ -32,25 +33,50 @@ class Outputs:
         *,
         model: Any = None,
         details: dict[str, Any] | None = None,
+        writers: Mapping[str, Callable[[Path], None]] | None = None,
     ) -> None:
-        """Save the model, write the report, and print the summary unless a table is piped.
+        """Save the model, print the summary unless a table is piped, and write the other files.
 
-        The report shows ``details``, if it has more to show than the summary.
+        The report shows ``details``, if it has more to show than the summary. ``writers`` has a
+        function for each option in ``tables``. One output that fails does not stop the others.
         """
         from suffice.reporting.console import notices, print_json
 
         said = {"notices": notices()}
+        steps: list[Callable[[], None]] = []
         if self.save is not None:
             from suffice.storage.model_file import save
 
-            save(model, self.save)
-        if self.report is not None:
+            steps.append(partial(save, model, self.save))
+        if not self._piped:
+            steps.append(partial(print_json if self.as_json else print_text, summary | said))
+        for flag, write in (writers or {}).items():
+            if (path := self.tables[flag]) is not None:
+                steps.append(partial(write, path))
+        if (page := self.report) is not None:
             from suffice.workflows.report import report
 
-            report((details or summary) | said).save(self.report)
-        if not self._piped:
-            (print_json if self.as_json else print_text)(summary | said)
+            steps.append(lambda: report((details or summary) | said).save(page))
+        _attempt_all(steps)
 
     @property
     def _piped(self) -> list[str]:
         return [f"{flag} -" for flag, path in self.tables.items() if str(path) == "-"]
+
+
+def _attempt_all(steps: list[Callable[[], None]]) -> None:
+    """Run every step, and then raise one error for those that failed."""
+    failures: list[str] = []
+    closed: BaseException | None = None
+    for step in steps:
+        try:
+            step()
+        except (BrokenPipeError, SystemExit) as error:  # Rich exits when its pipe is closed.
+            closed = error
+        except (InputError, OSError) as error:
+            failures.append(describe_failure(error))
+    if failures:
+        rest = " The other outputs are complete." * (len(failures) < len(steps))
+        raise InputError(" ".join(failures) + rest)
+    if closed is not None:
+        raise closed

@@ -51,6 +51,12 @@ def collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+def buffer_output() -> None:
+    """Undo ``PYTHONUNBUFFERED``, under which Python ignores a write that the disk cuts short."""
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding)
+
+
 def tolerate_any_text() -> None:
     """Escape the characters that the terminal's encoding lacks, where Python would raise."""
     for stream in (sys.stdin, sys.stdout):

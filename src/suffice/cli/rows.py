@@ -1,5 +1,6 @@
 """``suffice rows``: choose the rows that rebuild all the others."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -41,6 +42,6 @@ def command(
     inputs = load_inputs(reading.open(file), columns, splitting)
     core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params)
     result = evaluate(core, inputs.X, groups=inputs.groups, time=inputs.time)
-    if output is not None:
-        write_table(inputs.table[result.model.order_], output)
-    outputs.deliver(result.summary | {"file": file.name}, print_core_rows, model=result.model)
+    writers = {"-o": partial(write_table, inputs.table[result.model.order_])}
+    summary = result.summary | {"file": file.name}
+    outputs.deliver(summary, print_core_rows, model=result.model, writers=writers)

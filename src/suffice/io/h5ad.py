@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from suffice.support.atomic import replacing
 from suffice.support.errors import InputError, listing, notify
 from suffice.support.lazy import require
 
@@ -28,3 +29,16 @@ def read_h5ad(path: Path) -> Any:
             notify(f"Several genes are named {listing(repeated)}. Repeats now end in -1, -2, ...")
             genes.index = anndata.utils.make_index_unique(genes.index)
     return adata
+
+
+def write_h5ad(adata: Any, path: Path) -> None:
+    """Write an ``.h5ad`` file, which is complete or left as it was."""
+    anndata = require("anndata", "anndata", "Writing .h5ad files")
+    # A file that came with nullable strings is written with them, which anndata must be told.
+    with replacing(path) as scratch, anndata.settings.override(allow_write_nullable_strings=True):
+        try:
+            adata.write_h5ad(scratch)
+        except RuntimeError as error:  # HDF5 reports a full disk so, on closing the file.
+            raise (
+                error.__context__ if isinstance(error.__context__, OSError) else OSError(str(error))
+            ) from None

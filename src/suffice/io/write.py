@@ -3,9 +3,10 @@
 import gzip
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -15,7 +16,7 @@ import polars as pl
 
 from suffice.io.format import output_format
 from suffice.support.atomic import discard, replacing, temporary_file
-from suffice.support.errors import InputError, notify
+from suffice.support.errors import InputError, notify, writing
 from suffice.support.lazy import require
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
@@ -34,9 +35,9 @@ def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str])
     """Write one or more frames with the same columns as one table, holding one at a time."""
     kind = output_format(Path(path))
     if str(path) == "-":
-        for text in _as_text(batches, ","):
-            sys.stdout.buffer.write(text)
-        sys.stdout.buffer.flush()
+        with writing("standard output"):
+            sys.stdout.buffer.writelines(_as_text(batches, ","))
+            sys.stdout.buffer.flush()
         return
     with replacing(path) as scratch:
         if kind == ".parquet":
@@ -88,7 +89,8 @@ def _defused(values: pl.Series) -> pl.Series:
 def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
     first, second = next(batches), next(batches, None)
     if second is None:
-        first.write_parquet(path)
+        with _as_os_error():
+            first.write_parquet(path)
         return
     # Polars cannot append, and would run a Python source on its own threads, away from the
     # notices and the progress bar. So each batch is set down, and the parts are joined.
@@ -96,12 +98,25 @@ def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
     try:
         for batch in chain([first, second], batches):
             parts.append(temporary_file(path.parent))
-            batch.cast(first.schema).write_parquet(parts[-1], compression="lz4")
+            alike = batch.cast(first.schema)
+            with _as_os_error():
+                alike.write_parquet(parts[-1], compression="lz4")
         joined = pl.scan_parquet(parts, glob=False, low_memory=True)
-        joined.sink_parquet(path, row_group_size=first.height)
+        with _as_os_error():
+            joined.sink_parquet(path, row_group_size=first.height)
     finally:
         for part in parts:
             discard(part)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars wraps a failed write in an error of its own, with the system's code in the text."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        code = re.search(r"os error (\d+)", str(error))
+        raise (OSError(int(code[1]), "") if code else OSError(str(error))) from None
 
 
 def _write_array(batches: Iterable[pl.DataFrame], path: Path) -> None:
@@ -119,7 +134,8 @@ def _write_array(batches: Iterable[pl.DataFrame], path: Path) -> None:
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
     xlsxwriter = require("xlsxwriter", "excel", "Writing a workbook")
     options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    packed = io.BytesIO()  # XlsxWriter leaves its archive open if a write to it fails.
+    with xlsxwriter.Workbook(packed, options) as book:
         sheet, written = book.add_worksheet(), 0
         sheet.add_write_handler(str, _write_text)
         sheet.freeze_panes(1, 0)
@@ -137,6 +153,7 @@ def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
             for row in pl.DataFrame([_exact(_flat(values)) for values in batch]).iter_rows():
                 written += 1
                 sheet.write_row(written, 0, row)
+    path.write_bytes(packed.getbuffer())
 
 
 def _exact(values: pl.Series) -> pl.Series:

@@ -21,7 +21,7 @@ from rich.table import Table
 from rich.text import Text
 
 from suffice.reporting.summary import jsonable
-from suffice.support.errors import Notice
+from suffice.support.errors import Notice, writing
 from suffice.support.progress import Advance, listening
 
 # C0 and C1 controls, the marks that reverse the direction of text, and lone surrogates.
@@ -51,7 +51,8 @@ def say(*parts: str | tuple[str, str], style: str = "", stderr: bool = False) ->
     pairs = [(part, "") if isinstance(part, str) else part for part in parts]
     text = Text.assemble(*((plain(words), look) for words, look in pairs), style=style)
     # Wrapping would break a search for a phrase in redirected output.
-    console.print(text, soft_wrap=not console.is_terminal)
+    with writing("standard error" if stderr else "standard output"):
+        console.print(text, soft_wrap=not console.is_terminal)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
@@ -63,12 +64,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], align: str =
         )
     for row in rows:
         grid.add_row(*(Text(plain(cell)) for cell in row))
-    _console(stderr=False).print(grid)
+    with writing("standard output"):
+        _console(stderr=False).print(grid)
 
 
 def print_json(value: Any) -> None:
     """Print ``value`` as strict JSON. It may hold dataclasses and NumPy values."""
-    print(json.dumps(jsonable(value), indent=2, allow_nan=False), flush=True)
+    with writing("standard output"):
+        print(json.dumps(jsonable(value), indent=2, allow_nan=False), flush=True)
 
 
 def print_error(message: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, writing
 
 _unfinished: set[Path] = set()
 
@@ -35,15 +35,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     path = Path(path)
     check_writable(path)
     if _is_device(path):
-        yield path
+        with writing(path):
+            yield path
         return
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{target.name[:80]}.{secrets.token_hex(4)}.part")
     _unfinished.add(scratch)
     try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        with writing(path):
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, scratch)
         scratch.replace(target)

@@ -1,6 +1,7 @@
 """The errors and notices that users see."""
 
 import difflib
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -66,6 +67,25 @@ def notify(message: str, kind: type[Notice] = Notice) -> None:
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, kind, stacklevel=level)
+
+
+def describe_failure(error: Exception) -> str:
+    """Word an error for a user. One of the system's is given with the file that it concerns."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return " ".join(str(error).splitlines())
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Put ``name`` in an error of the system that names no file, as that of a full disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None:
+            raise
+        reason = os.strerror(error.errno) if error.errno else str(error)
+        raise OSError(error.errno, reason, str(name)) from None
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

@@ -1,5 +1,6 @@
 """``suffice explain``: for each row, the few features that suffice to predict it."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,12 +52,16 @@ def command(
         model_outputs=goal.model_outputs,
         row_names=data.files,
     )
-    if output is not None:
-        _write_rows(found, data, output)
     found.details["file"] = file.name
     if data.columns is not None:
         found.details["columns"] = data.columns
-    outputs.deliver(found.summary, print_explanation, model=found.model, details=found.details)
+    outputs.deliver(
+        found.summary,
+        print_explanation,
+        model=found.model,
+        details=found.details,
+        writers={"-o": partial(_write_rows, found, data)},
+    )
 
 
 def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, seed: int) -> Any:

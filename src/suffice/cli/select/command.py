@@ -50,7 +50,8 @@ def command(
     from suffice.selection.genes import check_key
     from suffice.workflows.evaluate import evaluate
 
-    outputs = Outputs(as_json, report, save, {"-o": output, "--weights": weights})
+    tables = {"-o": output, "--weights": weights, "--annotate": cells.annotate}
+    outputs = Outputs(as_json, report, save, tables)
     if weights is not None:
         output_format(weights)
     check_key(cells.key_added)
@@ -58,11 +59,12 @@ def command(
     selector = build_selector(data, search, limits, targets, cells, seed)
     result = evaluate(selector, **evaluation_arguments(data, search, streaming))
     panel = result.model
-    if output is not None:
-        write_batches(data.cut(panel.schema_, panel.selected_), output)
     if weights is not None:
-        write_table(panel.rebuild_weights(), weights)
         notify(REBUILT_VALUES)
-    if cells.annotate is not None:
-        annotate(data.load()["X"], panel, cells, cells.annotate)
-    outputs.deliver(result.summary | {"file": file.name}, print_selection, model=panel)
+    writers = {
+        "-o": lambda path: write_batches(data.cut(panel.schema_, panel.selected_), path),
+        "--weights": lambda path: write_table(panel.rebuild_weights(), path),
+        "--annotate": lambda path: annotate(data.load()["X"], panel, cells, path),
+    }
+    summary = result.summary | {"file": file.name}
+    outputs.deliver(summary, print_selection, model=panel, writers=writers)

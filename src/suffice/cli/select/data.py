@@ -17,12 +17,11 @@ from suffice.data.arrays import annotated
 from suffice.data.arrays.matrix import Matrix
 from suffice.data.containers import default_names
 from suffice.data.schema import Schema
-from suffice.io.h5ad import read_h5ad
+from suffice.io.h5ad import read_h5ad, write_h5ad
 from suffice.io.source import TableSource
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.streaming import ChunkedTable
 from suffice.selection.genes import record_panel
-from suffice.support.atomic import replacing
 from suffice.support.errors import InputError
 
 # Beyond these, a table is streamed if the method allows it.
@@ -71,8 +70,7 @@ def open_data(
 def annotate(adata: Any, panel: PanelSelector, cells: SingleCellOptions, path: Path) -> None:
     """Write a copy of the ``.h5ad`` file with the panel recorded in it."""
     record_panel(adata, panel, cells.key_added, batch_key=cells.batch)
-    with replacing(path) as scratch:
-        adata.write_h5ad(scratch)
+    write_h5ad(adata, path)
 
 
 def _table(

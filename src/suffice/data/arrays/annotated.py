@@ -38,14 +38,15 @@ def expression(adata: Any, layer: str | None = None, use_raw: bool = False) -> M
         raise InputError("Use a layer or .raw, not both.")
     if use_raw and adata.raw is None:
         raise InputError("This AnnData object has no .raw. Use .X or a layer.")
-    if layer is not None and layer not in adata.layers:
-        if not adata.layers:
+    layers = [name for name in adata.layers if name is not None]  # Newer anndata lists .X as None.
+    if layer is not None and layer not in layers:
+        if not layers:
             raise InputError(f"There is no layer named {layer!r}: this AnnData object has none.")
-        raise unknown_name(layer, adata.layers, "layer")
+        raise unknown_name(layer, layers, "layer")
     source = adata.raw if use_raw else adata
     values = source.X if layer is None else adata.layers[layer]
     if values is None:
-        raise InputError(f"This AnnData object has no .X. Use a layer: {listing(adata.layers)}.")
+        raise InputError(f"This AnnData object has no .X. Use a layer: {listing(layers)}.")
     names = [str(name) for name in source.var_names]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(

@@ -1,0 +1,81 @@
+"""A write that fails is an error, and costs none of the other outputs."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import suffice
+
+pytest.importorskip("resource")
+needs_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+
+
+@pytest.fixture
+def table(tmp_path):
+    values = np.random.default_rng(0).normal(size=(600, 4))
+    frame = pl.DataFrame(values, list("abcd"))
+    frame.write_csv(tmp_path / "table.csv")
+    return frame
+
+
+@needs_full_device
+@pytest.mark.parametrize(
+    ("flag", "name"),
+    [("-o", "x.parquet"), ("-o", "x.xlsx"), ("-o", "x.npy"), ("--weights", "x.csv.gz")],
+)
+def test_a_full_disk_costs_only_its_own_file(cli, table, flag, name):
+    Path(name).symlink_to("/dev/full")
+    other = "--weights" if flag == "-o" else "-o"
+    done = cli("select", "table.csv", "-k", 2, flag, name, other, "y.csv", "--save", "m", "--json")
+    assert done.status == 2
+    assert f"{name}: No space left on device. The other outputs are complete." in done.err
+    assert '"features"' in done.out
+    assert len(suffice.load("m").selected_) == 2
+    assert len(pl.read_csv("y.csv")) == (4 if flag == "-o" else 600)
+
+
+@needs_full_device
+def test_every_failed_output_is_named(cli, table):
+    for name in ("m", "r.html"):
+        Path(name).symlink_to("/dev/full")
+    done = cli("rows", "table.csv", "-k", 2, "--save", "m", "--report", "r.html", "-o", "y.csv")
+    assert "m: No space left on device. r.html: No space left" in done.err
+    assert (done.status, len(pl.read_csv("y.csv"))) == (2, 2)
+
+
+@pytest.mark.parametrize("command", ["apply m table.csv", "select table.csv -k 2 --json"])
+def test_a_short_write_to_standard_output_is_an_error(table, tmp_path, command):
+    suffice.save(suffice.ColumnSelector(2).fit(table), tmp_path / "m")
+    code = (
+        "import resource; from suffice.cli.app import run_as_process;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)); run_as_process()"
+    )
+    with (tmp_path / "out").open("wb") as out:
+        done = subprocess.run(
+            [sys.executable, "-Bu", "-c", code, *command.split()],
+            stdout=out,
+            stderr=subprocess.PIPE,
+            text=True,
+            cwd=tmp_path,
+        )
+    assert (done.returncode, done.stderr) == (2, "Error: standard output: File too large.\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("explain table.csv --target a --target=b", "--target"),
+        ("select table.csv -k 2 -k3", "-k"),
+        ("rows table.csv -o x.csv --output y.csv", "-"),
+        ("apply m table.csv --budget 1 --budget 1", "--budget"),
+    ],
+)
+def test_an_option_of_one_value_is_refused_twice(cli, table, command, flag):
+    done = cli(*command.split())
+    assert done.status == 2
+    assert done.err.startswith(f"Error: {flag}")
+    assert "is given 2 times" in done.err
