@@ -95,9 +95,7 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
         case.X, case.y, None, suffice.EvalX(effort=case.effort**1.5), explainer.space_
     )
     split = np.arange(case.train), np.arange(case.train, len(case.y))
-    result = pool_splits(
-        dataset, [audit_split(dataset, split, explainer.feature_masks(dataset.rows.values), 0)], 0
-    )
+    result = pool_splits(dataset, [audit_split(dataset, split, explainer, 0)], 0)
     evaluated = case.evaluator().predict_proba(test, explainer.select(test))
     own = case.scores(explainer.predict_proba(test))
     return [result.mean_features, *own, *case.scores(evaluated), result.leak, result.verdict]

@@ -1,10 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.stats import entropy
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import suffice
-from suffice.auditing.assessment import assess
+from suffice.auditing.assessment import Examples, assess
+from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.scoring import leak_verdict
+from suffice.explanation.dataset import Dataset
+from suffice.explanation.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -92,11 +98,15 @@ def test_a_misspelt_argument_is_named(data):
 
 def test_an_assessment_holds_out_the_latest_rows(data):
     X, y = data[0][:2000], data[1][:2000]
-    assessment = assess(suffice.SequentialExplainer(1, effort=0.1), X, y, time=-np.arange(2000.0))
+    assessment = assess(
+        suffice.SequentialExplainer(1, effort=0.1), Examples(X, y), time=-np.arange(2000.0)
+    )
     np.testing.assert_array_equal(assessment.held_out, np.arange(400))
     assert assessment.decisions.accuracy == pytest.approx(
         assessment.explainer.score(X[:400], y[:400])
     )
+    risks = assessment.explainer.predict_proba(X[:400])[:, 1]
+    assert assessment.audit.prediction_score == pytest.approx(roc_auc_score(y[:400], risks))
     assert assessment.curve[0].score == pytest.approx(assessment.audit.score)
     again = suffice.audit(data[0][2000:3500], data[1][2000:3500], assessment.explainer)
     assert (again.usage["column_1"], again.verdict) == (1, "none_detected")
@@ -123,3 +133,52 @@ def test_a_rare_class_gets_its_own_figure(data):
     assert (
         f"'fraud' is rare, with 2.0% of the rows, and {found:.1%}" in summary["decisions_finding"]
     )
+
+
+def test_hidden_values_move_the_masks_of_a_selector_that_peeks():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    dataset = Dataset.of(X, X[:, 0] > 0, None, Settings())
+
+    def moved(feature_masks):
+        explainer = SimpleNamespace(space_=dataset.space, feature_masks=feature_masks)
+        return moved_masks(explainer, dataset.rows, feature_masks(dataset.rows.values), rng)
+
+    # A third draw exceeds the larger of two a third of the time.
+    assert moved(lambda X: X.max(axis=1, keepdims=True) == X) == pytest.approx(1 / 3, abs=0.03)
+    assert moved(lambda X: np.column_stack([np.ones(len(X), bool), X[:, 0] > 0])) == 0
+
+
+def test_weights_decide_what_is_learned_and_what_is_reported():
+    """Column 0 decides in the many light rows, and column 1 in the few heavy ones."""
+    rng = np.random.default_rng(0)
+    X, heavy = rng.normal(size=(3000, 4)), rng.random(3000) < 0.2
+    y, weights = np.where(heavy, X[:, 1], X[:, 0]) > 1.3, np.where(heavy, 50.0, 1.0)
+    explainer = suffice.SequentialExplainer(1, effort=0.1)
+    result = suffice.evaluate(explainer, X, y, sample_weight=weights)
+    found, (X, y, weights) = result.summary, (each[result.held_out] for each in (X, y, weights))
+    risks = result.model.predict_proba(X)[:, 1]
+    assert (found["usage"]["column_2"], found["fixed_features"]) == (pytest.approx(1), ["column_2"])
+    assert found["prediction_score"] == pytest.approx(
+        roc_auc_score(y, risks, sample_weight=weights)
+    )
+    assert found["decisions"]["accuracy"] == pytest.approx(result.model.score(X, y, weights))
+    precision = average_precision_score(y, risks, sample_weight=weights)
+    assert found["decisions"]["average_precision"] == pytest.approx(precision)
+
+
+def test_given_test_rows_are_scored_unless_they_copy_training_rows(data):
+    X, y = data[0], np.where(data[1], "up", "down").astype(object)
+    y[1500:1520] = "sideways"
+    explainer = suffice.SequentialExplainer(1, effort=0.1)
+    with pytest.warns(suffice.Notice) as notices:
+        result = suffice.evaluate(explainer, X[:1000], y[:1000], test=(X[900:1600], y[900:1600]))
+    assert sorted(str(each.message)[:22] for each in notices) == [
+        "Left out 100 test rows",
+        "The target has classes",
+    ]
+    assert (result.summary["protocol"], len(result.held_out)) == ("600 test rows", 0)
+    right = result.model.predict(X[1000:1600]) == y[1000:1600]
+    assert result.summary["decisions"]["accuracy"] == pytest.approx(right.mean())
+    with pytest.raises(suffice.InputError, match="copies of the training rows"):
+        suffice.evaluate(explainer, X[:1000], y[:1000], test=(X[:500], y[:500]))

@@ -11,10 +11,10 @@ import pytest
 from PIL import Image
 
 import suffice
-from suffice.auditing import assessment
 from suffice.cli.app import run
 from suffice.cli.audit.masks import beside_images
 from suffice.cli.explain.data import Labelled
+from suffice.workflows import explainers
 
 ROWS = 1200
 QUICK = ["--target", "left", "--effort", "0.1"]
@@ -53,11 +53,11 @@ def summary(folder):
 def asked(cli, monkeypatch):
     """Return the arguments that ``suffice explain`` would fit with."""
 
-    def stop(*arguments):
-        raise StopIteration(arguments)
+    def stop(explainer, given, time, test, model_outputs):
+        raise StopIteration((explainer, *given, time, test))
 
     def call(*arguments):
-        monkeypatch.setattr(assessment, "assess", stop)
+        monkeypatch.setattr(explainers, "assess", stop)
         with pytest.raises(StopIteration) as stopped:
             cli("explain", *arguments)
         return stopped.value.value
@@ -74,7 +74,10 @@ def test_json_has_the_figures_in_their_company(summary, folder):
     assert (summary["columns"]["id"], summary["columns"]["plan"]) == ("ignored", "categorical")
     assert summary["mean_features"] == pytest.approx(2.5, abs=0.3)
     assert min(summary["score"], summary["full_score"]) > max(0.85, summary["random_score"])
-    assert summary["verdict"] == "inconclusive"  # 240 rows are too few to clear any masks.
+    assert (summary["verdict"], summary["moved_masks"]) == ("none_detected", 0)
+    assert (
+        f"AUROC {summary['prediction_score']:.3f} ({summary['score']:.3f} by" in summary["finding"]
+    )
     assert abs(summary["leak"]) < 0.05
     assert "cannot leak by construction" in summary["leak_finding"]
     assert summary["finding"] in (folder / "page.html").read_text(encoding="utf-8")
@@ -124,7 +127,7 @@ def test_the_terminal_says_it_all(people, cli):
 def test_options_reach_the_explainer(people, asked, tmp_path):
     (tmp_path / "costs.csv").write_text("pair,3\nplan,0.5\n")
     options = "--group pair=a,[red]b --cost @costs.csv --include plan --exclude noise --band 0.1"
-    explainer, *_, groups, time, _ = asked(
+    explainer, _, _, groups, _, time, _ = asked(
         people, *QUICK, *options.split(), "--max-features", 2, "--split-by", "id", "--seed", 7
     )
     expected = {
@@ -140,6 +143,17 @@ def test_options_reach_the_explainer(people, asked, tmp_path):
     assert {name: getattr(explainer, name) for name in expected} == expected
     assert (groups[1], time) == ("c1", None)
     assert isinstance(asked(people, *QUICK, "--penalty", 0.1)[0], suffice.RealX)
+
+
+def test_weights_and_test_rows_come_from_their_files(asked):
+    rng = np.random.default_rng(0)
+    train, test = (pl.DataFrame(rng.random((30, 3)), ["a", "w", "y"]) for _ in range(2))
+    train.write_parquet("train.parquet")
+    test.write_parquet("test.parquet")
+    options = ["--target", "y", "--weight", "w", "--test", "test.parquet"]
+    explainer, *_, weights, _, scored = asked("train.parquet", *options)
+    assert (explainer.ignore, list(weights)) == (["w"], list(train["w"]))
+    assert (list(scored.y), list(scored.sample_weight)) == (list(test["y"]), list(test["w"]))
 
 
 def test_sentences_are_found_and_get_realx(asked, tmp_path):

@@ -40,7 +40,7 @@ def test_a_class_that_fitting_did_not_see_counts_as_wrong(explainer, new):
     right = explainer.predict(X) == y
     changed = np.where(np.arange(len(y)) < 400, "cured", y).astype(object)
     changed[-50:] = None
-    with pytest.warns(suffice.Notice, match="400 rows, which count as wrong.*task="):
+    with pytest.warns(suffice.Notice, match="'cured', in 400 rows, which count as wrong.*task="):
         found = explainer.score(X, changed), explainer.decision_report(X, changed).accuracy
     assert found == pytest.approx([right[400:-50].sum() / (len(y) - 50)] * 2)
 

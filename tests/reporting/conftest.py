@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 import suffice
-from suffice.auditing.assessment import assess
+from suffice.auditing.assessment import Examples, assess
 from suffice.reporting.explain.summary import of_assessment
 
 SCRIPT, MATH, MARKUP = "<script>window.broken=1</script>", r"$\x$", "[red]計画 &amp;"
@@ -32,7 +32,7 @@ def table():
 @pytest.fixture(scope="session")
 def assessment(table):
     explainer = suffice.SequentialExplainer(budget=2.5, positive="<i>yes", effort=0.1)
-    return assess(explainer, *table)
+    return assess(explainer, Examples(*table))
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,14 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 from suffice.auditing.result import AuditResult
-from suffice.auditing.scoring import SplitAudit, audit_split, pool_splits
+from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import outputs
@@ -17,66 +17,91 @@ from suffice.explanation.scores import DecisionReport
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.target_leakage import warn_of_target_leakage
+from suffice.support.arrays import Index
+from suffice.support.errors import InputError, listing
 
 
 @dataclass(frozen=True)
 class Assessment:
     """A fitted explainer, and held-out figures for it.
 
-    ``held_out`` lists the rows of X that the explainer was not fitted on. With few rows it is
-    empty: the explainer has seen them all, and the figures are cross-validated at its budget.
-    ``curve`` gives the evaluator's score at other budgets, for a sequential explainer.
-    ``decisions`` is about the explainer's own predictions. ``targets`` is y, with a model's
-    probabilities turned into its decisions.
+    ``held_out`` lists the rows that were scored and not fitted on: of the test set if one was
+    given, and else of X. With few rows it is empty: the explainer has seen them all, and the
+    figures are cross-validated at its budget. ``curve`` gives the evaluator's score at other
+    budgets, for a sequential explainer. ``decisions`` is about the explainer's own predictions.
+    ``targets`` is the y of the same rows, with a model's probabilities turned into its decisions.
     """
 
     explainer: Explainer
     audit: AuditResult
-    held_out: NDArray[np.intp]
+    held_out: Index
     curve: list[CurvePoint]
     decisions: DecisionReport | None
     targets: Any
 
 
+class Examples(NamedTuple):
+    """Rows with what goes beside them, in the order that ``fit`` takes."""
+
+    X: Any
+    y: Any = None
+    groups: Any = None
+    sample_weight: Any = None
+
+
 def assess(
     explainer: Explainer,
-    X: Any,
-    y: Any,
-    groups: Any = None,
+    given: Examples,
     time: Any = None,
+    test: Examples | None = None,
     model_outputs: bool = False,
 ) -> Assessment:
-    """Fit a clone of ``explainer``, and audit it on a fifth of the rows or by cross-validation."""
-    dataset = Dataset.of(X, y, groups, explainer, model_outputs=model_outputs)
+    """Fit a clone of ``explainer``, and audit it on ``test``, a fifth of the rows, or by folds."""
+    X, y, groups, weights = given
+    dataset = listed = Dataset.of(X, y, groups, explainer, None, model_outputs, weights)
     warn_of_target_leakage(dataset)
-    seed = draw_seed(explainer.random_state)
-    splits = dataset.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
+    seed, start = draw_seed(explainer.random_state), 0
+    if test is None:
+        splits = dataset.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
+    else:
+        _check_test(given, time, test)
+        X, y, groups, weights = test
+        listed = Dataset.of(
+            X, y, groups, explainer, dataset.space, model_outputs, weights, dataset.outcome
+        )
+        start, (dataset, split) = dataset.n_given, dataset.with_test(listed)
+        splits = [split]
     if len(splits) > 1:
-        held_out = np.array([], dtype=np.intp)
-        final = clone(explainer).fit_encoded(dataset, None)
+        final, held_out = clone(explainer).fit_encoded(dataset, None), np.array([], dtype=np.intp)
         at_budget = {} if final.budget_ is None else {"budget": final.budget_}
         fitted = [
             clone(explainer).set_params(**at_budget).fit_encoded(dataset, train)
             for train, _ in splits
         ]
     else:
-        train, test = splits[0]
-        final, held_out = clone(explainer).fit_encoded(dataset, train), dataset.kept[test]
-        fitted = [final]
-    audits = [
-        audit_split(
-            dataset, split, each.feature_masks(dataset.rows.values), seed, each.constraints_
-        )
-        for each, split in zip(fitted, splits, strict=True)
-    ]
+        final = clone(explainer).fit_encoded(dataset, splits[0][0])
+        fitted, held_out = [final], dataset.kept[splits[0][1]] - start
+    audits = [audit_split(dataset, *pair, seed) for pair in zip(splits, fitted, strict=True)]
     return Assessment(
         final,
-        pool_splits(dataset, audits, seed, isinstance(final, SequentialExplainer)),
+        pool_splits(dataset, audits, seed),
         held_out,
-        _curve(dataset, final, fitted, audits),
-        _decisions(dataset, fitted, audits),
-        _decided(dataset) if model_outputs and not dataset.outcome.is_regression else y,
+        _curve(dataset, final, audits) if isinstance(final, SequentialExplainer) else [],
+        decision_report(dataset, audits, "prediction"),
+        _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
     )
+
+
+def _check_test(given: Examples, time: Any, test: Examples) -> None:
+    if time is not None:
+        raise InputError("Give test rows or a time, not both: each says which rows to score.")
+    if given.groups is not None and test.groups is not None:
+        shared = {*np.asarray(given.groups).tolist()} & {*np.asarray(test.groups).tolist()}
+        if shared := shared - {None}:
+            raise InputError(
+                f"The training and the test rows share subjects: {listing(shared, 3)}. Move each "
+                "to one side, or leave out --split-by (groups=)."
+            )
 
 
 def _decided(dataset: Dataset) -> NDArray[Any]:
@@ -86,37 +111,21 @@ def _decided(dataset: Dataset) -> NDArray[Any]:
 
 
 def _curve(
-    dataset: Dataset, final: Explainer, fitted: list[Any], audits: list[SplitAudit]
+    dataset: Dataset, final: SequentialExplainer, audits: list[SplitAudit]
 ) -> list[CurvePoint]:
-    if not isinstance(final, SequentialExplainer):
-        return []
     budgets = sorted({*final.frontier_.budgets(), cast(float, final.budget_)})
     masks, predictions = [], []
-    for each, audited in zip(fitted, audits, strict=True):
-        rows = dataset.rows[audited.rows]
+    for audited in audits:
+        rows, each = dataset.rows[audited.rows], cast(SequentialExplainer, audited.explainer)
         masks.append(
             each.frontier_.masks(budgets, each.policy_, each.constraints_, rows, each.max_features_)
         )
         predictions.append([outputs(audited.evaluator, rows.values, shown) for shown in masks[-1]])
-    codes = np.concatenate([dataset.rows.codes[audited.rows] for audited in audits])
+    rows = dataset.rows[np.concatenate([audited.rows for audited in audits])]
     pooled = zip(
         budgets, np.concatenate(masks, axis=1), np.concatenate(predictions, axis=1), strict=True
     )
     return [
-        CurvePoint.of(budget, shown, dataset.outcome.estimates(logs), codes)
+        CurvePoint.of(budget, shown, dataset.outcome.estimates(logs), rows)
         for budget, shown, logs in pooled
     ]
-
-
-def _decisions(
-    dataset: Dataset, fitted: list[Any], audits: list[SplitAudit]
-) -> DecisionReport | None:
-    if dataset.outcome.is_regression:
-        return None
-    logs = [
-        outputs(each.predictor_, dataset.rows.values[t.rows], t.masks)
-        for each, t in zip(fitted, audits, strict=True)
-    ]
-    rows = dataset.rows[np.concatenate([audited.rows for audited in audits])]
-    estimates = dataset.outcome.estimates(np.concatenate(logs))
-    return DecisionReport.of(dataset.outcome, estimates, rows, dataset.settings.decision_threshold)

@@ -14,7 +14,6 @@ from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.given_masks.read import open_masks, read_masks
 from suffice.explanation.given_masks.rows import marked_held_out
-from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.target_leakage import warn_of_target_leakage
@@ -35,6 +34,7 @@ def audit(
     groups: Any = None,
     time: Any = None,
     id_column: str | None = None,
+    sample_weight: Any = None,
     model_outputs: bool = False,
     all_rows: bool = False,
     random_state: Any = 0,
@@ -60,6 +60,8 @@ def audit(
         Each row's subject, which splits and intervals respect, and its time, to score the latest.
     id_column : str, optional
         The column that matches masks to rows. An identifier that both have is found unasked.
+    sample_weight : array of shape (n_rows,), optional
+        How much each row counts, in training and in every figure.
     model_outputs : bool, default=False
         Whether y holds a model's outputs, and not labels.
     all_rows : bool, default=False
@@ -92,23 +94,23 @@ def audit(
         settings = {name: getattr(masks, name) for name in own} | {"task": masks.task_} | settings
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)
-        dataset = Dataset.of(X, y, groups, chosen, masks.space_, model_outputs)
-        shown, constraints = masks.feature_masks(dataset.rows.values), masks.constraints_
+        dataset = Dataset.of(X, y, groups, chosen, masks.space_, model_outputs, sample_weight)
+        source: Explainer | Masks = masks
     else:
         chosen = Settings(**_with_identifier(settings, id_column), model=model)
-        dataset, constraints = Dataset.of(X, y, groups, chosen, model_outputs=model_outputs), None
+        dataset = Dataset.of(X, y, groups, chosen, None, model_outputs, sample_weight)
         given = masks.masks if isinstance(masks, Explanation) else open_masks(masks)
         shown = read_masks(given, X, dataset.space, top_k, id_column)
         if not all_rows:
             dataset = _held_out_only(dataset, marked_held_out(given, X, dataset.space, id_column))
-        shown = shown[dataset.kept] & dataset.rows.available
+        source = shown[dataset.kept] & dataset.rows.available
     warn_of_target_leakage(dataset)
     seed = draw_seed(random_state)
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3
     splits = dataset.evaluation_splits(seed, time, few_rows=10_000, n_folds=n_folds, share=0.35)
-    audits = [audit_split(dataset, split, shown, seed, constraints) for split in splits]
-    return pool_splits(dataset, audits, seed, isinstance(masks, SequentialExplainer))
+    audits = [audit_split(dataset, split, source, seed) for split in splits]
+    return pool_splits(dataset, audits, seed)
 
 
 def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:

@@ -19,12 +19,12 @@ from scipy.special import log_softmax
 from suffice.explanation.evaluator.predictor import (
     ROUND_STEPS,
     Predictor,
-    Rows,
     TrainingSetup,
     in_steps,
     outputs,
 )
 from suffice.explanation.evaluator.random_masks import others_masks
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness

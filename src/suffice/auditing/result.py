@@ -14,8 +14,8 @@ LeakVerdict = Literal["leak", "none_detected", "inconclusive"]
 class AuditResult:
     """Held-out scores of some masks, their baselines and their leak. Print it for the verdict.
 
-    Every score comes from a fresh evaluator that cannot read a code. Intervals are 95%, over
-    rows or, with ``groups``, over subjects.
+    Every score but ``prediction_score`` comes from a fresh evaluator that cannot read a code.
+    Intervals are 95%, over rows or, with ``groups``, over subjects.
 
     Attributes
     ----------
@@ -45,6 +45,13 @@ class AuditResult:
         The evaluator's accuracy, calibration, sensitivity and specificity.
     unit, columns, image
         What one feature is, the kind of each column of a table, and how images were cut.
+    prediction_score, prediction_interval
+        Given an explainer, the score of its own predictions, which are what its user gets.
+    moved_masks : float or None
+        Given an explainer, the share of masks that changed when the hidden values were replaced.
+        If none did, the masks cannot leak, whatever the meter reads.
+    weighted : bool
+        Whether rows counted by ``sample_weight``.
     fixed_varies : bool
         Whether the folds chose different fixed subsets. ``fixed_features`` is then the first's.
     cannot_leak : bool
@@ -82,6 +89,10 @@ class AuditResult:
     image: dict[str, Any] | None = None
     cannot_leak: bool = False
     fixed_varies: bool = False
+    prediction_score: float | None = None
+    prediction_interval: Interval | None = None
+    moved_masks: float | None = None
+    weighted: bool = False
 
     @property
     def metric_name(self) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
 from suffice.auditing.result import AuditResult, LeakVerdict
 from suffice.data.splits import Split
@@ -13,10 +13,12 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, outputs
 from suffice.explanation.evaluator.random_masks import masks_of_size
+from suffice.explanation.explainer import Explainer
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.explanation.scores import DecisionReport, scorer
+from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
 from suffice.support.intervals import Interval, bootstrap_intervals
 
@@ -29,36 +31,44 @@ _ROWS_TO_CALL, _ROWS_TO_CLEAR, _MINORITY_TO_CLEAR = 150, 400, 40
 
 @dataclass(frozen=True)
 class SplitAudit:
-    """One split's test rows, their masks and leaks, and log probabilities under each mask set."""
+    """One split's test rows, their masks and leaks, and the estimates from each set of masks.
 
-    rows: NDArray[np.intp]
+    ``estimates`` and ``log_losses`` have the evaluator's under "own", "full", "random" and
+    "fixed" masks. With an explainer, ``estimates`` has its "prediction" too.
+    """
+
+    rows: Index
     masks: Masks
-    leaks: NDArray[np.float64]
-    predictions: dict[str, NDArray[np.float32]]
+    leaks: Array
+    estimates: dict[str, Array]
+    log_losses: dict[str, Array]
     fixed: Masks
     evaluator: Predictor
+    explainer: Explainer | None
+    moved_masks: float
 
 
-def audit_split(
-    dataset: Dataset,
-    split: Split,
-    masks: Masks,
-    seed: int,
-    constraints: MaskConstraints | None = None,
-) -> SplitAudit:
+def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed: int) -> SplitAudit:
     """Train an evaluator and a detector on one side of a split, and score the other.
 
-    The baselines keep to an explainer's ``constraints``, so that the comparison is fair.
+    ``source`` is a fitted explainer, whose constraints then bind the baselines too, or the masks
+    of all rows.
     """
+    if isinstance(source, Explainer):
+        explainer, masks = source, source.feature_masks(dataset.rows.values)
+    else:
+        explainer, masks = None, source
+    constraints = (
+        explainer.constraints_ if explainer else MaskConstraints.of(dataset.space.features)
+    )
     rng = np.random.default_rng([seed, 1])  # Not the stream of an explainer with the same seed.
     train, validation = dataset.split(int(rng.integers(2**31)), split[0])
     setup, known = dataset.setup(train, validation), (masks[train], masks[validation])
     evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
     detector = fit_detector(setup, evaluator, known, rng)
     test, own = dataset.rows[split[1]], masks[split[1]]
-    constraints = constraints or MaskConstraints.of(dataset.space.features)
     start, allowed = constraints.start(test.available), constraints.allowed(test.available)
-    spent = float((known[0] @ constraints.costs).mean())
+    spent = float(np.average(known[0] @ constraints.costs, weights=setup.train.weights))
     budget = round(spent) if (constraints.costs % 1 == 0).all() else spent
     fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
     sets = {
@@ -67,46 +77,59 @@ def audit_split(
         "random": start | masks_of_size(rng, allowed, (own & allowed).sum(axis=1)),
         "fixed": test.available & fixed,
     }
+    logs = {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()}
+    estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
+    classes = dataset.outcome.target.classes.tolist()
+    if explainer and explainer.outcome_.target.classes.tolist() == classes:
+        estimates["prediction"] = explainer.estimates_from(test.values, own)
     return SplitAudit(
-        split[1],
-        own,
-        leak_by_row(evaluator, detector, test, own, dataset.units(split[1])),
-        {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()},
-        fixed,
-        evaluator,
+        rows=split[1],
+        masks=own,
+        leaks=leak_by_row(evaluator, detector, test, own, dataset.units(split[1])),
+        estimates=estimates,
+        log_losses={name: -(test.labels * values).sum(axis=1) for name, values in logs.items()},
+        fixed=fixed,
+        evaluator=evaluator,
+        explainer=explainer,
+        moved_masks=moved_masks(explainer, test, own, rng) if explainer else np.nan,
     )
 
 
-def pool_splits(
-    dataset: Dataset, audits: Sequence[SplitAudit], seed: int, cannot_leak: bool = False
-) -> AuditResult:
+def pooled(audits: Sequence[SplitAudit], name: str) -> Array:
+    """Join one kind of estimates over the test rows of all splits."""
+    return np.concatenate([each.estimates[name] for each in audits])
+
+
+def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> AuditResult:
     """Pool the test rows of all splits."""
-    scored = np.concatenate([audited.rows for audited in audits])
+    scored, first = np.concatenate([each.rows for each in audits]), audits[0]
     rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
     if len(np.unique(rows.codes)) < 2:
         raise InputError(
             "The held-out rows all have the same target, so they cannot be scored. "
             "Give more rows, or split them another way."
         )
-    logs = {
-        name: np.concatenate([t.predictions[name] for t in audits])
-        for name in audits[0].predictions
-    }
-    scorers = {name: scorer(outcome.estimates(values), rows.codes) for name, values in logs.items()}
+    scorers = {name: scorer(pooled(audits, name), rows.codes) for name in first.estimates}
     leaks = np.concatenate([each.leaks for each in audits])
     masks = np.concatenate([each.masks for each in audits])
 
-    def figures(weights: Array) -> dict[str, float]:
+    def figures(times_drawn: Array) -> dict[str, float]:
+        weights = times_drawn * rows.weights
         scores = {name: measure(weights) for name, measure in scorers.items()}
         leak = float(np.average(leaks, weights=weights))
         return scores | {"advantage": scores["own"] - scores["fixed"], "leak": leak}
 
-    scores = figures(np.ones(len(rows)))
-    units = dataset.units(scored)
-    ranges = bootstrap_intervals(lambda weights: list(figures(weights).values()), units, seed)
+    def log_loss(name: str) -> float:
+        losses = np.concatenate([each.log_losses[name] for each in audits])
+        return float(np.average(losses, weights=rows.weights))
+
+    scores, units = figures(np.ones(len(rows))), dataset.units(scored)
+    ranges = bootstrap_intervals(lambda times: list(figures(times).values()), units, seed)
     intervals = dict(zip(scores, ranges, strict=True))
-    names, settings = dataset.space.features.names, dataset.settings
-    minority = len(rows) - np.unique(rows.codes, return_counts=True)[1].max()
+    names, usage = dataset.space.features.names, np.average(masks, axis=0, weights=rows.weights)
+    minority = len(rows) - int(np.unique(rows.codes, return_counts=True)[1].max())
+    moved = float(np.mean([each.moved_masks for each in audits])) if first.explainer else None
+    verdict = leak_verdict(intervals["leak"], len(dataset.rows), len(rows), minority)
     return AuditResult(
         metric="r2" if outcome.is_regression else "auroc",
         score=scores["own"],
@@ -117,15 +140,15 @@ def pool_splits(
         random_interval=intervals["random"],
         fixed_score=scores["fixed"],
         fixed_interval=intervals["fixed"],
-        fixed_features=[names[j] for j in np.flatnonzero(audits[0].fixed)],
+        fixed_features=[names[j] for j in np.flatnonzero(first.fixed)],
         advantage_interval=intervals["advantage"],
-        log_loss=float(-(rows.labels * logs["own"]).sum(axis=1).mean()),
-        fixed_log_loss=float(-(rows.labels * logs["fixed"]).sum(axis=1).mean()),
-        mean_features=float(masks.sum(axis=1).mean()),
-        usage=dict(zip(names, masks.mean(axis=0).tolist(), strict=True)),
+        log_loss=log_loss("own"),
+        fixed_log_loss=log_loss("fixed"),
+        mean_features=float(usage.sum()),
+        usage=dict(zip(names, usage.tolist(), strict=True)),
         leak=scores["leak"],
         leak_interval=intervals["leak"],
-        verdict=leak_verdict(intervals["leak"], len(dataset.rows), len(rows), int(minority)),
+        verdict="none_detected" if moved == 0 else verdict,
         about=dataset.about,
         task=target.task,
         target=target.column.name,
@@ -133,15 +156,26 @@ def pool_splits(
         rows=len(dataset.rows),
         scored_rows=len(rows),
         folds=len(audits),
-        decisions=None
-        if outcome.is_regression
-        else DecisionReport.of(
-            outcome, outcome.estimates(logs["own"]), rows, settings.decision_threshold
-        ),
+        decisions=decision_report(dataset, audits, "own"),
         **dataset.space.describe(),
-        cannot_leak=cannot_leak,
-        fixed_varies=any((each.fixed != audits[0].fixed).any() for each in audits),
+        cannot_leak=isinstance(first.explainer, SequentialExplainer),
+        fixed_varies=any((each.fixed != first.fixed).any() for each in audits),
+        prediction_score=scores.get("prediction"),
+        prediction_interval=intervals.get("prediction"),
+        moved_masks=moved,
+        weighted=bool(np.ptp(rows.weights) > 0),
     )
+
+
+def decision_report(
+    dataset: Dataset, audits: Sequence[SplitAudit], name: str
+) -> DecisionReport | None:
+    """Judge the decisions from one kind of estimates, unless the target is a number."""
+    if dataset.outcome.is_regression:
+        return None
+    rows = dataset.rows[np.concatenate([each.rows for each in audits])]
+    threshold = dataset.settings.decision_threshold
+    return DecisionReport.of(dataset.outcome, pooled(audits, name), rows, threshold)
 
 
 def leak_verdict(leak_interval: Interval, rows: int, scored: int, minority: int) -> LeakVerdict:

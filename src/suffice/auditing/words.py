@@ -48,10 +48,12 @@ def mean_shown(figures: Figures) -> str:
 
 def score(figures: Figures) -> str:
     """State the score beside that of all features, with no full stop."""
+    value = figure(figures["score"])
+    if figures["prediction_score"] is not None:
+        value = f"{figure(figures['prediction_score'])} ({value} by an independent evaluator)"
     return (
-        f"{mean_shown(figures)} predict {subject(figures)} with {metric(figures)} "
-        f"{figure(figures['score'])}, against {figure(figures['full_score'])} for all "
-        f"{units(figures)}"
+        f"{mean_shown(figures)} predict {subject(figures)} with {metric(figures)} {value}, "
+        f"against {figure(figures['full_score'])} for all {units(figures)}"
     )
 
 
@@ -89,6 +91,13 @@ def leak(figures: Figures) -> str:
     low, high = figures["leak_interval"]
     size = f"{figure(figures['leak'])} nats, 95% interval {figure(low)} to {figure(high)}"
     target = "the labels" if figures["about"] == "labels" else "the model's outputs"
+    if figures["moved_masks"] == 0:
+        why = " This method cannot leak by construction." if figures["cannot_leak"] else ""
+        return (
+            "No leak detected: changing the hidden values never changed a mask, so the choice of "
+            f"features follows from the shown values.{why} What the meter reads is its own "
+            f"error ({size})."
+        )
     if figures["verdict"] == "none_detected" and round(low, 3) > 0:
         return (
             f"No leak detected: what the choice of features adds about {target} is too "
@@ -109,9 +118,6 @@ def leak(figures: Figures) -> str:
             f"Inconclusive: {figures['scored_rows']:,} held-out rows are too few to tell whether "
             f"the choice of features gives away {target} ({size})."
         )
-    if figures["cannot_leak"]:
-        text += (
-            " This method cannot leak by construction, since each choice looks only at values "
-            "that are already shown."
-        )
+    if figures["moved_masks"]:
+        text += f" Changing the hidden values changed {figures['moved_masks']:.0%} of the masks."
     return text

@@ -11,7 +11,15 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, is_frame, is_pandas, is_series
 from suffice.data.table import RawColumn, Table, declared_categorical, read_vector
 from suffice.support.checks import check_choice
-from suffice.support.errors import InputError, listing, unknown_name
+from suffice.support.errors import (
+    InputError,
+    UnseenCategories,
+    counted,
+    listing,
+    notify,
+    silenced,
+    unknown_name,
+)
 
 Task = Literal["classification", "regression"]
 
@@ -87,11 +95,19 @@ class Target:
         """Turn y into class indices or numbers, with NaN for gaps."""
         return self.column.encode(_read(y)[1])
 
-    def unseen(self, y: Any) -> NDArray[np.bool_]:
-        """Mark the rows of y whose class is none of ``classes``. A gap is no class."""
-        labels = as_labels(_read(y)[1])
-        strangers = self.column.unseen(labels)
-        return np.array([*(value in strangers for value in labels.values), False])[labels.index]
+    def encode_to_score(self, y: Any, hint: str = "") -> NDArray[np.float64]:
+        """Like ``encode``, but a new class is -1, which no prediction equals, and not a gap."""
+        raw = _read(y)[1]
+        if self.task == "regression" or not (unseen := self.column.unseen(raw)):
+            return self.column.encode(raw)
+        notify(
+            f"The target has classes that fitting did not see, {listing(unseen)}, in "
+            f"{counted(unseen.total(), 'row')}, which count as wrong.{hint}"
+        )
+        labels = as_labels(raw)
+        new = np.array([*(value in unseen for value in labels.values), False])[labels.index]
+        with silenced(UnseenCategories):
+            return np.where(new, -1, self.column.encode(raw))
 
 
 def _read(y: Any) -> tuple[str, RawColumn, Any]:

@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.containers import take_rows
-from suffice.data.copies import independent_units
+from suffice.data.copies import find_copies, independent_units
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
 from suffice.data.target import Target
-from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
-from suffice.explanation.model_outputs import ModelOutputs, are_chances, call_model
+from suffice.explanation.evaluator.predictor import TrainingSetup
+from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.model_outputs import read_target
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
-from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_number
-from suffice.support.errors import InputError, listing, notify
+from suffice.support.arrays import Index
+from suffice.support.checks import check_number, check_weights
+from suffice.support.errors import InputError, counted, listing, notify
 
 _LEAST_ROWS = 10
 
@@ -48,39 +49,61 @@ class Dataset:
         settings: Settings,
         space: Space | None = None,
         model_outputs: bool = False,
+        sample_weight: Any = None,
+        outcome: Outcome | None = None,
     ) -> "Dataset":
-        """Encode X, in ``space`` if one is given, and y or the outputs of ``settings.model``.
+        """Encode X, and y or the outputs of ``settings.model``.
 
+        ``space`` and ``outcome`` are learned from these rows unless they are given.
         ``model_outputs`` says that y itself holds a model's outputs.
         """
         check_number("effort", settings.effort)
         space = space or fit_space(X, settings)
-        values = space.encode(X)
-        target, codes, probabilities = _read_target(X, y, settings, space, model_outputs)
+        values, known = space.encode(X), outcome.target if outcome else None
+        target, codes, chances = read_target(X, y, settings, space, model_outputs, known)
         if len(codes) != len(values):
             raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
         check_threshold(settings.decision_threshold, target)
-        kept = np.flatnonzero(~np.isnan(codes))
-        if len(kept) < len(codes):
-            notify(f"Dropped {len(codes) - len(kept):,} rows that have no target.")
+        weights = check_weights(sample_weight, len(codes))
+        if dropped := np.isnan(codes).sum():
+            notify(f"Dropped {dropped:,} rows that have no target.")
+        kept = np.flatnonzero(~np.isnan(codes) & (weights > 0))
         if len(kept) < _LEAST_ROWS:
             raise InputError(
                 f"There are too few rows to hold any out: n_samples = {len(kept)}, and at least "
                 f"{_LEAST_ROWS} are needed."
             )
         subjects = None if groups is None else subject_codes(groups, len(codes))[kept]
-        n_given, values, codes = len(codes), values[kept], codes[kept]
+        n_given, values, codes, weights = len(codes), values[kept], codes[kept], weights[kept]
+        if outcome is None:
+            _warn_of_rare_classes(target, codes)
+            outcome = Outcome.fit(target, codes)
+        labels = outcome.labels(codes) if chances is None else chances[kept].astype(np.float32)
+        rows = Rows(values, space.available(values), labels, codes, weights / weights.mean())
         units = independent_units(values, subjects, codes)
-        _warn_of_rare_classes(target, codes)
-        outcome = Outcome.fit(target, codes)
-        labels = (
-            outcome.labels(codes)
-            if probabilities is None
-            else probabilities[kept].astype(np.float32)
-        )
-        rows = Rows(values, space.available(values), labels, codes)
         about = "model" if model_outputs or settings.model is not None else "labels"
         return cls(space, outcome, rows, kept, n_given, units, settings, about)
+
+    def with_test(self, test: "Dataset") -> tuple["Dataset", Split]:
+        """Append test rows, but for those that copy one of these, and return the split too."""
+        rows, count = self.rows + test.rows, len(self.rows)
+        copies = find_copies(rows.values, rows.codes)
+        fresh = np.arange(len(test.rows))
+        if copies is not None and (seen := np.isin(copies[count:], copies[:count])).any():
+            if (~seen).sum() < _LEAST_ROWS:
+                raise InputError("The test rows are copies of the training rows. Give new ones.")
+            notify(f"Left out {counted(seen.sum(), 'test row')} that the training rows hold too.")
+            fresh = fresh[~seen]
+        units = np.r_[self.units(np.arange(count)), self.n_given + test.units(fresh)]
+        kept = np.r_[self.kept, self.n_given + test.kept[fresh]]
+        both = replace(
+            self,
+            rows=self.rows + test.rows[fresh],
+            kept=kept,
+            n_given=self.n_given + test.n_given,
+            groups=units,
+        )
+        return both, (np.arange(count), np.arange(count, len(kept)))
 
     def units(self, rows: Index) -> Index:
         """Label these rows by the independent unit that each belongs to."""
@@ -155,35 +178,3 @@ def check_threshold(threshold: Any, target: Target) -> None:
                 "decision_threshold is for classification, but the target is a number. If it holds "
                 "a model's probabilities, pass --model-outputs (model_outputs=)."
             )
-
-
-def _read_target(
-    X: Any, y: Any, settings: Settings, space: Space, model_outputs: bool
-) -> tuple[Target, Array, Array | None]:
-    """Return the target, each row's code, and a model's probabilities if it gives any."""
-    threshold = settings.decision_threshold
-    classify = settings.task == "classification" or threshold is not None
-    if threshold is not None:
-        check_number("decision_threshold", threshold, below=1)
-    if settings.model is not None:
-        # Beside a model, y only names the classes of a function that has no names of its own.
-        unnamed = y is not None and not hasattr(settings.model, "classes_")
-        names = Target.infer(y, settings.task).classes if unnamed else None
-        outputs = call_model(settings.model, X, space, classify, names)
-        target = outputs.target(settings.task, settings.positive)
-        if threshold is None:
-            outputs.warn_of_own_threshold(target)
-        return (
-            target,
-            target.encode(outputs.cut_at(threshold, target).decisions),
-            outputs.probabilities,
-        )
-    if model_outputs and classify and (column := Target.infer(y)).task == "regression":
-        chances = column.encode(y)
-        if are_chances(filled := np.nan_to_num(chances)):
-            outputs = ModelOutputs.of_chances(filled)
-            target = outputs.target("auto", settings.positive, column.column.name)
-            codes = target.encode(outputs.cut_at(threshold, target).decisions)
-            return target, np.where(np.isnan(chances), np.nan, codes), outputs.probabilities
-    target = Target.infer(y, settings.task, settings.positive)
-    return target, target.encode(y), None

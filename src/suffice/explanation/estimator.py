@@ -17,23 +17,23 @@ from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.target_leakage import warn_of_target_leakage
-from suffice.support.errors import InputError, UnseenCategories, counted, notify, silenced
-
-UNSEEN = -1
+from suffice.support.checks import check_weights
+from suffice.support.errors import InputError
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MaskedEstimator(Settings, BaseEstimator):
     """An estimator that predicts from some of a row's features. Subclasses write ``_train``."""
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Learn from X, a table, images or sentences, and from y or the outputs of ``model``.
 
         ``groups`` names each row's subject, so that validation rows come from other subjects.
+        ``sample_weight`` says how much each row counts, in training and in the budget.
         """
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        dataset = Dataset.of(X, y, groups, self)
+        dataset = Dataset.of(X, y, groups, self, sample_weight=sample_weight)
         warn_of_target_leakage(dataset)
         return self.fit_encoded(dataset, None)
 
@@ -69,26 +69,17 @@ class MaskedEstimator(Settings, BaseEstimator):
         target = self.outcome_.target
         codes = self._codes_to_score(y, len(predictions))
         known = ~np.isnan(codes)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        weights = check_weights(sample_weight, len(codes))[known]
         measure = r2_score if self.outcome_.is_regression else accuracy_score
         return float(
             measure(codes[known], target.encode(predictions)[known], sample_weight=weights)
         )
 
     def _codes_to_score(self, y: Any, n_rows: int) -> NDArray[np.float64]:
-        """Encode y. A gap is NaN, and a new class is ``UNSEEN``, which no prediction equals."""
-        with silenced(UnseenCategories):
-            codes = self.outcome_.target.encode(y)
+        hint = " In cross-validation, task='classification' gives stratified folds."
+        codes = self.outcome_.target.encode_to_score(y, hint if self.task == "auto" else "")
         if len(codes) != n_rows:
             raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
-        if not self.outcome_.is_regression and (unseen := self.outcome_.target.unseen(y)).any():
-            hint = " In cross-validation, task='classification' gives stratified folds."
-            notify(
-                f"y has a class that fitting did not see in {counted(unseen.sum(), 'row')}, which "
-                f"count as wrong.{hint if self.task == 'auto' else ''}",
-                UnseenCategories,
-            )
-            codes = np.where(unseen, UNSEEN, codes)
         if np.isnan(codes).all():
             raise InputError("No row has a target, so there is nothing to score.")
         return codes
@@ -98,7 +89,8 @@ class MaskedEstimator(Settings, BaseEstimator):
         check_threshold(self.decision_threshold, self.outcome_.target)
         return self.space_.encode(X)
 
-    def _estimates(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
+    def estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
+        """Return probabilities, or a regression's means, from what masks show of encoded rows."""
         return self.outcome_.estimates(outputs(self.predictor_, values, masks))
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:

@@ -69,4 +69,4 @@ missing, text, image_shape, patch_size, network, effort, random_state
         shown = self.space_.available(values)
         if masks is not None:
             shown &= read_masks(masks, X, self.space_)
-        return self._estimates(values, shown)
+        return self.estimates_from(values, shown)

@@ -10,13 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import is_dask
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.estimator import UNSEEN, MaskedEstimator
-from suffice.explanation.evaluator.predictor import Rows, TrainingSetup
+from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.evaluator.predictor import TrainingSetup
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.partitions import map_partitions
 from suffice.explanation.scores import DecisionReport
 from suffice.explanation.spaces.space import Masks
+from suffice.support.checks import check_weights
 
 
 class Selection(NamedTuple):
@@ -101,17 +103,16 @@ class Explainer(MaskedEstimator):
             model,
         )
 
-    def decision_report(self, X: Any, y: Any) -> DecisionReport:
+    def decision_report(self, X: Any, y: Any, sample_weight: Any = None) -> DecisionReport:
         """Measure calibration, sensitivity and specificity on rows that were not fitted on."""
         values = self._encode(X)
         self._require_classes()
         codes = self._codes_to_score(y, len(values))
-        values, codes = values[~np.isnan(codes)], codes[~np.isnan(codes)]
-        labels = self.outcome_.labels(codes) * (codes != UNSEEN)[:, None]
-        rows = Rows(values, self.space_.available(values), labels, codes)
-        return DecisionReport.of(
-            self.outcome_, self._from_selected(values), rows, self.decision_threshold
-        )
+        weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
+        rows = Rows(values, self.space_.available(values), labels, codes, weights)
+        rows = rows[~np.isnan(codes) & (weights > 0)]
+        estimates = self._from_selected(rows.values)
+        return DecisionReport.of(self.outcome_, estimates, rows, self.decision_threshold)
 
     def feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""
@@ -129,7 +130,7 @@ class Explainer(MaskedEstimator):
         return constraints
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        return self._estimates(values, self.feature_masks(values))
+        return self.estimates_from(values, self.feature_masks(values))
 
     def _course(
         self, values: NDArray[Any], order: NDArray[np.intp]
@@ -139,13 +140,13 @@ class Explainer(MaskedEstimator):
         slot = np.cumsum(made).reshape(made.shape) - 1
         masks = np.zeros((len(values), len(self.features_)), dtype=bool)
         alike = self.space_.available(values).all()  # Sentences differ even then, by length.
-        before = self._estimates(values[:1] if alike else values, masks[:1] if alike else masks)
+        before = self.estimates_from(values[:1] if alike else values, masks[:1] if alike else masks)
         before = np.broadcast_to(before, (len(values), *before.shape[1:]))
         last, after = before.copy(), np.empty((made.sum(), *before.shape[1:]))
         for step in np.flatnonzero(made.any(axis=0)):
             rows = np.flatnonzero(made[:, step])
             masks[rows, order[rows, step]] = True
-            last[rows] = after[slot[rows, step]] = self._estimates(
+            last[rows] = after[slot[rows, step]] = self.estimates_from(
                 values.take(rows, axis=0), masks.take(rows, axis=0)
             )
         return before, after, last

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import (
     Predictor,
-    Rows,
     TrainingSetup,
     divergence,
     outputs,
     slopes,
 )
 from suffice.explanation.evaluator.random_masks import top_features
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.scores import first_close, score
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.text import TextSpace
@@ -31,7 +31,7 @@ class SubsetSearch:
 
     def __init__(self, predictor: Predictor, rows: Rows, constraints: MaskConstraints) -> None:
         self.predictor, self.constraints = on_device(predictor), constraints
-        self.rows = rows[: 1024 if len(constraints.costs) <= _SHORTLIST else 512]
+        self.rows = rows.sample(1024 if len(constraints.costs) <= _SHORTLIST else 512)
         self.everything = self._predict(constraints.included | constraints.open)
 
     def growing(self, budget: float = np.inf) -> Iterator[Masks]:
@@ -87,7 +87,7 @@ def smallest_close_budget(
     A position means nothing from one sentence to the next, so there each row's most telling
     words take the place of a fixed subset.
     """
-    rows, outcome = setup.validation[:2048], setup.outcome
+    rows, outcome = setup.validation.sample(2048), setup.outcome
     start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
 
     def score_of(masks: Masks) -> float:

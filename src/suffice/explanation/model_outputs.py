@@ -1,4 +1,4 @@
-"""Call a user's fitted model, in batches, and read what it returns."""
+"""Read what is to be predicted: labels, or the outputs of a user's fitted model."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,8 +10,11 @@ from suffice.data.column import Column
 from suffice.data.containers import count_rows, take_rows
 from suffice.data.target import Target
 from suffice.explanation.outcome import decide
+from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
+from suffice.support.arrays import Array
+from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
 from suffice.support.progress import track
 
@@ -69,6 +72,39 @@ class ModelOutputs:
             )
 
 
+def read_target(
+    X: Any, y: Any, settings: Settings, space: Space, model_outputs: bool, known: Target | None
+) -> tuple[Target, Array, Array | None]:
+    """Return the target, unless it is ``known``, each row's code, and any probabilities.
+
+    They come from y, or from ``settings.model``. With ``model_outputs``, y may hold the model's
+    probabilities of the second class.
+    """
+    threshold, task, positive = settings.decision_threshold, settings.task, settings.positive
+    classify = task == "classification" or threshold is not None
+    if threshold is not None:
+        check_number("decision_threshold", threshold, below=1)
+    if settings.model is not None:
+        # Beside a model, y only names the classes of a function that has no names of its own.
+        unnamed = y is not None and not hasattr(settings.model, "classes_")
+        names = (known or Target.infer(y, task)).classes if unnamed else None
+        outputs = call_model(settings.model, X, space, classify, names)
+        target = known or outputs.target(task, positive)
+        if threshold is None:
+            outputs.warn_of_own_threshold(target)
+        codes = target.encode_to_score(outputs.cut_at(threshold, target).decisions)
+        return target, codes, outputs.probabilities
+    if model_outputs and classify and (numbers := Target.infer(y)).task == "regression":
+        chances = numbers.encode(y)
+        if _are_chances(filled := np.nan_to_num(chances)):
+            outputs = ModelOutputs.of_chances(filled)
+            target = known or outputs.target("auto", positive, numbers.column.name)
+            codes = target.encode(outputs.cut_at(threshold, target).decisions)
+            return target, np.where(np.isnan(chances), np.nan, codes), outputs.probabilities
+    target = known or Target.infer(y, task, positive)
+    return target, target.encode_to_score(y), None
+
+
 def call_model(
     model: Any, X: Any, space: Space, classify: bool, classes: NDArray[Any] | None = None
 ) -> ModelOutputs:
@@ -89,13 +125,12 @@ def call_model(
             f"model is a {type(model).__name__}. Give a fitted estimator or a function."
         )
     outputs = _in_batches(function, X, batch)
-    if outputs.ndim > 1 or (classify and are_chances(outputs)):
+    if outputs.ndim > 1 or (classify and _are_chances(outputs)):
         return ModelOutputs.of_chances(outputs, classes)
     return ModelOutputs(outputs, None, np.asarray(classes) if hasattr(model, "classes_") else None)
 
 
-def are_chances(outputs: NDArray[Any]) -> bool:
-    """Whether a vector holds probabilities."""
+def _are_chances(outputs: NDArray[Any]) -> bool:
     return outputs.dtype.kind == "f" and outputs.min() >= 0 and outputs.max() <= 1
 
 

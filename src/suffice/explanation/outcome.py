@@ -73,11 +73,11 @@ class Outcome:
     def labels(self, codes: NDArray[np.float64]) -> NDArray[np.float32]:
         """Turn class indices or values into rows x levels distributions."""
         if not self.is_regression:
-            return np.eye(len(self.target.classes), dtype=np.float32)[codes.astype(int)]
+            return (codes[:, None] == np.arange(len(self.target.classes))).astype(np.float32)
         places = np.interp(codes, self.knots, np.arange(len(self.knots)))
         return np.maximum(0, 1 - abs(places[:, None] - np.arange(len(self.knots))), dtype="f")
 
-    def head(self, labels: NDArray[np.float32]) -> Head:
+    def head(self, labels: NDArray[np.floating]) -> Head:
         """Make the head for a predictor that will be trained on these labels."""
         counts = labels.sum(axis=0, dtype=np.float64) + 0.5
         prior = np.log(counts / counts.sum()).astype(np.float32)

@@ -1,17 +1,21 @@
 """Scores of predictions, under row weights so that a bootstrap needs to sort only once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score
 
-from suffice.explanation.evaluator.predictor import Rows
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.outcome import Outcome
 
 Weights = NDArray[np.float64]
 WeightedScore = Callable[[Weights], float]
+
+# A class is rare if it has less than this part of an equal share of the rows.
+_RARE = 0.25
 
 
 def scorer(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> WeightedScore:
@@ -64,6 +68,8 @@ class DecisionReport:
     ``calibration`` has a (mean risk, observed rate, rows) triple for each tenth of the risks, and
     ``calibration_error`` is the mean distance between the first two. ``recall`` maps each class
     to the share of its rows that were decided so; against a model, that is the agreement.
+    If a class is ``rare``, ``average_precision`` is that of its risks, and ``rare_share`` the
+    share of the rows that it has, which is what a guess would score.
     """
 
     positive: Any
@@ -75,39 +81,49 @@ class DecisionReport:
     calibration: list[tuple[float, float, int]]
     recall: dict[Any, float]
     rows: dict[Any, int]
+    rare: Any = None
+    rare_share: float | None = None
+    average_precision: float | None = None
 
     @classmethod
     def of(
         cls, outcome: Outcome, estimates: NDArray[np.float64], rows: Rows, threshold: float | None
     ) -> "DecisionReport":
         """Compare the class probabilities in ``estimates`` with the targets of ``rows``."""
-        positive, names, codes = (
-            outcome.target.positive,
-            outcome.target.classes.tolist(),
-            rows.codes,
-        )
-        decisions = outcome.decisions(estimates, threshold)
-        risks, observed, right = (
-            estimates[:, positive],
-            rows.labels[:, positive],
-            decisions == codes,
-        )
+        positive, names = outcome.target.positive, outcome.target.classes.tolist()
+        codes, weights = rows.codes, rows.weights
+
+        def mean(values: NDArray[Any], where: Any = slice(None)) -> float:
+            total = weights[where].sum()
+            return float(values[where] @ weights[where] / total) if total else np.nan
+
+        decisions, risks = outcome.decisions(estimates, threshold), estimates[:, positive]
+        right, observed = decisions == codes, rows.labels[:, positive]
         tenth = np.searchsorted(np.quantile(risks, np.linspace(0.1, 0.9, 9)), risks)
         bins = [tenth == t for t in np.unique(tenth)]
-        calibration = [(_mean(risks[b]), _mean(observed[b]), int(b.sum())) for b in bins]
-        return cls(
+        calibration = [(mean(risks, b), mean(observed, b), int(b.sum())) for b in bins]
+        errors = [abs(risk - rate) for risk, rate, _ in calibration]
+        report = cls(
             positive=names[positive],
             threshold=threshold,
-            accuracy=_mean(right),
-            sensitivity=_mean(right[codes == positive]),
-            specificity=_mean(decisions[codes != positive] != positive),
-            calibration_error=sum(abs(risk - rate) * n for risk, rate, n in calibration)
-            / len(risks),
+            accuracy=mean(right),
+            sensitivity=mean(right, codes == positive),
+            specificity=mean(decisions != positive, codes != positive),
+            calibration_error=float(np.dot(errors, [mean(b) for b in bins])),
             calibration=calibration,
-            recall={name: _mean(right[codes == k]) for k, name in enumerate(names)},
+            recall={name: mean(right, codes == k) for k, name in enumerate(names)},
             rows={name: int((codes == k).sum()) for k, name in enumerate(names)},
         )
-
-
-def _mean(values: NDArray[Any]) -> float:
-    return float(values.mean()) if len(values) else np.nan
+        shares = np.array([mean(codes == k) or np.inf for k in range(len(names))])
+        rarest = int(shares.argmin())
+        if shares[rarest] >= _RARE / len(names):
+            return report
+        precision = average_precision_score(
+            codes == rarest, estimates[:, rarest], sample_weight=weights
+        )
+        return replace(
+            report,
+            rare=names[rarest],
+            rare_share=float(shares[rarest]),
+            average_precision=float(precision),
+        )

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
+from suffice.support.arrays import Array
 from suffice.support.errors import InputError
 
 
@@ -37,3 +40,21 @@ def check_number(
         bounds += ", like 0.9" if 1 in (below, most) else ""
         raise InputError(f"{name} is {value!r}. Give a number{bounds}.")
     return number
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array:
+    """Return one weight a row, 1 by default, or raise unless they are finite and not negative."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError("The row weights (sample_weight) must be numbers.") from None
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows:,} rows.")
+    if not (usable := (weights >= 0) & (weights < np.inf)).all():
+        row = int(usable.argmin())
+        raise InputError(f"The weight of row {row + 1:,} is {weights[row]:g}. Give 0 or more.")
+    if not weights.any():
+        raise InputError("Every row's weight is zero. Give some a weight above zero.")
+    return weights

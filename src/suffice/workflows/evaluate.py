@@ -17,7 +17,9 @@ def evaluate(
     y: Any = None,
     groups: Any = None,
     time: Any = None,
+    test: Sequence[Any] | None = None,
     *,
+    sample_weight: Any = None,
     batches: Any = None,
     layer: str | None = None,
     use_raw: bool = False,
@@ -48,6 +50,11 @@ def evaluate(
         Each row's subject. The rows of one subject stay on one side of every split.
     time : array of shape (n_rows,), optional
         Each row's date or time. The latest rows are held out.
+    test : (X, y), optional
+        For an explainer: the rows to score, so that all of X is fitted on. Their groups and
+        weights may follow, as in ``fit``.
+    sample_weight : array of shape (n_rows,), optional
+        For an explainer: how much each row counts, in training and in every figure.
     batches : array of shape (n_rows,), optional
         For a ``ColumnSelector``: each row's batch, within which the columns are centred.
     layer, use_raw
@@ -61,7 +68,8 @@ def evaluate(
     model_outputs : bool, default=False
         For an explainer: whether y holds a model's outputs, and not labels.
     row_names : list of str, optional
-        For an explainer: what the report calls each row, such as an image's file.
+        For an explainer: what the report calls each row of X or ``test``, such as an
+        image's file.
 
     Returns
     -------
@@ -79,7 +87,8 @@ def evaluate(
     """
     for_panels: dict[str, Any] = {"batches": batches, "layer": layer, "use_raw": use_raw}
     for_panels |= {"image_shape": image_shape, "stability": stability, "scheduler": scheduler}
-    for_explainers = {"model_outputs": model_outputs, "row_names": row_names}
+    for_explainers: dict[str, Any] = {"model_outputs": model_outputs, "row_names": row_names}
+    for_explainers |= {"test": test, "sample_weight": sample_weight}
     with recording() as notices:
         if isinstance(estimator, PanelSelector):
             _refuse(estimator, for_explainers)
@@ -89,7 +98,10 @@ def evaluate(
             result = evaluate_core_rows(estimator, X, groups, time)
         else:
             _refuse(estimator, for_panels)
-            result = _of_explainer(estimator, X, y, groups, time, model_outputs, row_names)
+            # This imports JAX, which a selector does without.
+            from suffice.workflows.explainers import evaluate_explainer
+
+            result = evaluate_explainer(estimator, X, y, groups, time, **for_explainers)
     return replace(result, details=result.details | {"notices": notices})
 
 
@@ -97,20 +109,3 @@ def _refuse(estimator: Any, options: dict[str, Any]) -> None:
     for name, value in options.items():
         if value is not None and value is not False:
             raise InputError(f"{name} does not apply to {type(estimator).__name__}. Leave it out.")
-
-
-def _of_explainer(
-    explainer: Any, X: Any, y: Any, groups: Any, time: Any, model_outputs: bool, names: Any
-) -> Evaluation:
-    # These import JAX, which a selector does without.
-    from suffice.auditing.assessment import assess
-    from suffice.explanation.explainer import Explainer
-    from suffice.reporting.explain.summary import of_assessment
-
-    if not isinstance(explainer, Explainer):
-        raise InputError(
-            "evaluate takes one of suffice's selectors or explainers, such as "
-            f"ColumnSelector(k=10), and not {explainer!r}."
-        )
-    found = assess(explainer, X, y, groups, time, model_outputs)
-    return Evaluation(found.explainer, of_assessment(found, X, names), found.held_out)

@@ -86,32 +86,10 @@ def summarize(
         _refuse_rows(X, y, "stability result")
         found = stability_summary.summarize(result)
         return {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
-    return _of_masks(result, X, y, groups)
+    # This imports JAX, which a selector's report does without.
+    from suffice.workflows.explainers import summarize_masks
 
-
-def _of_masks(result: Any, X: Any, y: Any, groups: Any) -> Summary:
-    # These import JAX, which a selector's report does without.
-    from suffice.auditing.audit import audit
-    from suffice.auditing.result import AuditResult
-    from suffice.explanation.explainer import Explainer
-    from suffice.explanation.explanation import Explanation
-    from suffice.reporting.explain import summary as explain_summary
-
-    if X is None and y is not None:
-        raise InputError("y was given without X. Pass the rows that it belongs to.")
-    if isinstance(result, Explainer):
-        seed = result.random_state
-        audited = None if y is None else audit(X, y, result, groups=groups, random_state=seed)
-        return explain_summary.of_explainer(result, X, y, audited)
-    if isinstance(result, Explanation):
-        return explain_summary.of_explanation(result, X, y)
-    if isinstance(result, AuditResult):
-        _refuse_rows(X, y, "finished audit")
-        return explain_summary.of_audit(result)
-    raise InputError(
-        f"There is no report for a {type(result).__name__}. Give a fitted selector or explainer, "
-        "or the result of evaluate, explain, audit or stability."
-    )
+    return summarize_masks(result, X, y, groups, time)
 
 
 def _refuse_rows(X: Any, y: Any, what: str) -> None:

@@ -19,8 +19,8 @@ class Evaluation:
     details : dict
         Everything that the report shows, as plain values.
     held_out : array of int, or None
-        For an explainer, the positions of the rows that ``model`` was not fitted on. It is
-        empty if there were so few rows that the figures were cross-validated.
+        For an explainer, the positions of the rows of X that ``model`` was not fitted on. It
+        is empty with ``test``, and if there were so few rows that the figures were cross-validated.
     """
 
     model: Any

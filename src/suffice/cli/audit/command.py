@@ -69,6 +69,7 @@ def command(
         groups=data.groups,
         time=data.time,
         id_column=identifier,
+        sample_weight=data.weights,
         model_outputs=goal.model_outputs,
         all_rows=all_rows,
         random_state=seed,

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, RowsFile, Units
+from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, RowsFile, TestFile, Units
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.support.errors import InputError
@@ -22,6 +22,7 @@ def command(
     columns: Columns,
     splitting: Splitting,
     reading: Reading,
+    test: TestFile = None,
     effort: Effort = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -38,6 +39,7 @@ def command(
 
     outputs = Outputs(as_json, report, save, {"-o": output})
     data = load_labelled(file, reading, columns, splitting, goal, units)
+    scored = load_labelled(test, reading, columns, splitting, goal, units) if test else None
     explainer = _build(data, options, effort, seed)
 
     from suffice.reporting.explain.terminal import print_explanation
@@ -49,8 +51,10 @@ def command(
         data.y,
         data.groups,
         data.time,
+        (scored.X, scored.y, scored.groups, scored.weights) if scored else None,
+        sample_weight=data.weights,
         model_outputs=goal.model_outputs,
-        row_names=data.files,
+        row_names=(scored or data).files,
     )
     found.details["file"] = file.name
     if data.columns is not None:

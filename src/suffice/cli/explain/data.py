@@ -39,6 +39,7 @@ class Labelled:
     time: Any = None
     columns: dict[str, str] | None = None
     files: list[str] | None = None
+    weights: Any = None
 
     @property
     def holds_images(self) -> bool:
@@ -51,7 +52,11 @@ def load_labelled(
 ) -> Labelled:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
-        if (reading, columns, splitting) != (Reading(), Columns(), Splitting()) or units.text:
+        if (
+            (reading, columns, splitting) != (Reading(), Columns(), Splitting())
+            or units.text
+            or goal.weight
+        ):
             raise InputError(f"{file} is a folder, so the options about columns do not apply.")
         data = _folder(file, goal, units)
     else:
@@ -95,12 +100,17 @@ def _file(
     if text and text == source.find(goal.target):
         raise InputError(f"{text!r} cannot be both the target and the text.")
     groups = lists.named_sets(units.group, "--group", source.names)
+    weight = goal.weight and source.find(goal.weight)
+    if weight and weight not in map(source.find, columns.keep or ()):
+        columns = replace(columns, ignore=[*(columns.ignore or []), weight])
     inputs = load_inputs(source, columns, splitting, goal.target)
     assert inputs.y is not None
     settings = inputs.params | {"feature_groups": groups or None}
     if inputs.y.name in map(source.find, columns.categorical or ()):
         settings["task"] = "classification"
     data = Labelled(inputs.X, inputs.y, inputs.table, settings, inputs.groups, inputs.time)
+    if weight:
+        data = replace(data, weights=inputs.table[weight].to_numpy())
     ignored = set(inputs.params["ignore"] or ())
     used = [name for name in inputs.X.columns if name not in ignored]
     if not used:

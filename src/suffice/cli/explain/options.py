@@ -25,6 +25,10 @@ RowsFile = Annotated[
         "one subfolder a class.",
     ),
 ]
+TestFile = Annotated[
+    Path | None,
+    option("Held-out rows", "--test", "FILE", "Score these rows, and fit on all others."),
+]
 Effort = Annotated[
     float | None,
     typer.Option(metavar="FACTOR", help="Train longer (2) or shorter (0.3).", show_default=False),
@@ -46,6 +50,7 @@ class Goal:
     threshold: Annotated[
         float | None, _goal("--threshold", "CHANCE", "Decide for that class from this chance up.")
     ] = None
+    weight: Annotated[str | None, _goal("--weight", "NAME", "How much each row counts.")] = None
     model_outputs: Annotated[
         bool, _goal("--model-outputs", None, "The target holds a model's outputs, not labels.")
     ] = False

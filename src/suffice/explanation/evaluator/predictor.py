@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.evaluator.random_masks import others_masks, random_masks
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.outcome import Head, Outcome
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.neural.batches import Batches
@@ -20,28 +21,6 @@ ROUND_STEPS = 50
 _VALIDATION_ROWS = 4096
 # With this many rows a network seldom overfits, and gains most as the learning rate falls.
 _MANY_ROWS = 15_000
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Encoded rows, the features that each has, its label as a distribution, and its target."""
-
-    values: NDArray[Any]
-    available: Masks
-    labels: NDArray[np.float32]
-    codes: NDArray[np.float64]
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Any) -> "Rows":
-        return Rows(self.values[rows], self.available[rows], self.labels[rows], self.codes[rows])
-
-    def draw(self, rng: np.random.Generator, count: int) -> NDArray[np.intp]:
-        """Draw ``count`` row numbers, each row as evenly often as can be."""
-        whole, rest = divmod(count, len(self))
-        passes = [rng.permutation(len(self)) for _ in range(whole)]
-        return np.concatenate([*passes, rng.choice(len(self), rest, replace=False)])
 
 
 @dataclass(frozen=True)
@@ -90,7 +69,7 @@ class Predictor(eqx.Module):
     @classmethod
     def random(cls, rng: np.random.Generator, setup: TrainingSetup) -> "Predictor":
         """Draw an untrained predictor, which returns about the prior."""
-        head = setup.outcome.head(setup.train.labels)
+        head = setup.outcome.head(setup.train.labels * setup.train.weights[:, None])
         return cls(setup.space.network(rng, head.n_inputs, setup.network), head)
 
     def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:

@@ -58,7 +58,7 @@ class OnePassExplainer(Explainer):
         )
         self.selector_ = networks.selector
         # A selector is surer of the rows that it was trained on, so others set the threshold.
-        rows = (setup.validation if len(setup.validation) >= 500 else setup.train)[:8192]
+        rows = (setup.validation if len(setup.validation) >= 500 else setup.train).sample(8192)
         logits = self._logits(rows.values, rows.available)
         self.threshold_ = (
             0.0

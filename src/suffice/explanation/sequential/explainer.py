@@ -138,7 +138,7 @@ class SequentialExplainer(Explainer):
             due, np.inf, (gains.astype(float) - bar) * self.policy_.prices.information
         )
         ranked = [j for j in np.argsort(-margins, kind="stable") if margins[j] > -np.inf]
-        estimates = self._estimates(values, shown)
+        estimates = self.estimates_from(values, shown)
         probabilities = None
         if not self.outcome_.is_regression:
             probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
@@ -160,13 +160,13 @@ class SequentialExplainer(Explainer):
         self.frontier_ = Frontier.measure(
             setup, self.policy_, predictor, constraints, self.max_features_
         )
-        rows = setup.validation[:4096]
+        rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
-        self.full_score_ = score(self._estimates(rows.values, everything), rows.codes)
+        self.full_score_ = score(self.estimates_from(rows.values, everything), rows.codes)
         budgets = self.frontier_.budgets()
         masks = self.frontier_.masks(budgets, self.policy_, constraints, rows, self.max_features_)
         self.curve_ = [
-            CurvePoint.of(budget, shown, self._estimates(rows.values, shown), rows.codes)
+            CurvePoint.of(budget, shown, self.estimates_from(rows.values, shown), rows)
             for budget, shown in zip(budgets, masks, strict=True)
         ]
         scores = [point.score for point in self.curve_]
@@ -204,7 +204,7 @@ class SequentialExplainer(Explainer):
         ) -> Masks:
             going = passes(step, gains, self.threshold_)
             if self.band and not going.all():
-                risks = self._estimates(values[rows[~going]], masks[~going])[
+                risks = self.estimates_from(values[rows[~going]], masks[~going])[
                     :, self.outcome_.target.positive
                 ]
                 going[~going] = abs(risks - (self.decision_threshold or 0.5)) <= self.band

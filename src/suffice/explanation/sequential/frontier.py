@@ -11,14 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import (
-    Predictor,
-    Rows,
-    TrainingSetup,
-    divergence,
-    outputs,
-)
-from suffice.explanation.scores import score
+from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, divergence, outputs
+from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.scores import scorer
 from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
 from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS
 from suffice.explanation.spaces.space import Masks
@@ -40,10 +35,11 @@ class CurvePoint:
 
     @classmethod
     def of(
-        cls, budget: float, masks: Masks, estimates: NDArray[np.float64], codes: NDArray[np.float64]
+        cls, budget: float, masks: Masks, estimates: NDArray[np.float64], rows: Rows
     ) -> "CurvePoint":
         """Score the estimates that were made from these masks."""
-        return cls(float(budget), float(masks.sum(axis=1).mean()), score(estimates, codes))
+        shown = float(np.average(masks.sum(axis=1), weights=rows.weights))
+        return cls(float(budget), shown, scorer(estimates, rows.codes)(rows.weights))
 
 
 def passes(step: int, gains: NDArray[np.float32], threshold: float) -> Masks:
@@ -70,7 +66,7 @@ class Frontier:
         depth: int,
     ) -> "Frontier":
         """Walk some training rows to ``depth`` under each penalty. No label is read."""
-        rows = setup.train[: 4096 if depth <= _SHORT_WALK else 2048]
+        rows = setup.train.sample(4096 if depth <= _SHORT_WALK else 2048)
         penalties = _penalties(constraints, depth)
         start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
         everything = outputs(predictor, rows.values, start | allowed)

@@ -13,13 +13,13 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import (
     ROUND_STEPS,
     Predictor,
-    Rows,
     divergence,
     in_steps,
     outputs,
     slopes,
 )
 from suffice.explanation.evaluator.random_masks import masks_of_size, top_features
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.sequential.policy import (
     LEAST_PENALTY,
     MOST_PENALTY,

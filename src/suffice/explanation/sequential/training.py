@@ -28,7 +28,7 @@ def fit_policy(
 ) -> Policy:
     """Train a policy for every penalty at once, on paths of up to ``depth`` reveals."""
     network = setup.space.scorer(rng, predictor.network)
-    predictor, sample = on_device(predictor), setup.train[:1024]
+    predictor, sample = on_device(predictor), setup.train.sample(1024)
     start = constraints.start(sample.available)
     everything = outputs(predictor, sample.values, start | constraints.allowed(sample.available))
     information = divergence(everything, outputs(predictor, sample.values, start)).mean()

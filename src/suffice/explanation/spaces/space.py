@@ -66,6 +66,10 @@ class Space(ABC):
         """Mark the features that each row has. This is known before any is revealed."""
         return np.ones((len(values), len(self.features)), dtype=bool)
 
+    def shown_values(self, masks: Masks) -> Masks:
+        """Turn masks over features into masks over the values that ``encode`` returns."""
+        return masks[:, self.features.owner[self.features.owner >= 0]]
+
     def salience(self) -> NDArray[np.float32] | None:
         """Say how often, relatively, random masks should show each feature, if not alike."""
         return None

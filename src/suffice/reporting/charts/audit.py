@@ -20,7 +20,7 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw an audit's score beside all features, the best fixed subset and random masks."""
     canvas.require(summary, "verdict", _NEEDS_AUDIT)
     lines = words.comparisons(summary)
-    ax = canvas.axes(ax, 2.7, None)
+    ax = canvas.axes(ax, 0.7 + 0.5 * len(lines), None)
     for place, (name, score, interval) in enumerate(lines):
         colour = GREY if place else MAIN
         ax.axhline(place, color=FAINT, lw=7, zorder=0)

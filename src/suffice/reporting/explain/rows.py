@@ -19,6 +19,7 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.reporting.explain.paths import common_paths, in_order
 from suffice.reporting.summary import Summary, jsonable
+from suffice.support.errors import UnseenCategories, silenced
 
 # These keep a page small, however many rows there are and however much each shows.
 _MOST_ROWS, _MOST_REVEALS, _MOST_IMAGES = 1500, 12_000, 48
@@ -87,11 +88,9 @@ def _actual(explanation: Explanation, y: Any) -> list[Any]:
     if y is None:
         return [None] * len(explanation)
     target = explanation.outcome.target
-    classes = target.classes.tolist()
-    return [
-        None if np.isnan(code) else classes[int(code)] if classes else code
-        for code in target.encode(y).tolist()
-    ]
+    with silenced(UnseenCategories):
+        codes, classes = target.encode(y).tolist(), target.classes.tolist()
+    return [None if np.isnan(code) else classes[int(code)] if classes else code for code in codes]
 
 
 def _example(row: RowExplanation, label: str, actual: Any) -> Summary:

@@ -23,7 +23,7 @@ from suffice.support.errors import InputError
 _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
-    "protocol rows_source in_order agreement curve_source curve_full_score"
+    "prediction_score protocol rows_source in_order agreement curve_source curve_full_score"
 )
 
 

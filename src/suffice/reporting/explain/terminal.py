@@ -119,8 +119,4 @@ def _story(row: Summary, summary: Summary) -> str:
 
 def _footnote(summary: Summary) -> None:
     say()
-    say(
-        f"Figures are from {summary['protocol']}. Scores are those of an independent evaluator, "
-        "and intervals are 95%.",
-        style="dim",
-    )
+    say(f"Figures are from {summary['protocol']}. {words.scored_by(summary)}", style="dim")

@@ -13,8 +13,6 @@ _ENDINGS = {
     "none_detected": ", and no leak was detected",
     "inconclusive": ", and these rows cannot settle whether their choice leaks",
 }
-# A class is rare if it has less than this part of an equal share of the rows.
-_RARE_SHARE = 0.25
 STOPS = {
     "max_features": "It stopped at the most features allowed.",
     "exhausted": "It stopped because no feature was left.",
@@ -69,6 +67,8 @@ def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | 
         "fixed_score": f"The best fixed {count}" if count else "None at all",
         "random_score": f"As many random {plural}",
     }
+    if summary["prediction_score"] is not None:
+        names = {"prediction_score": "The explainer's predictions"} | names
     return [
         (name, summary[key], summary[f"{key.split('_')[0]}_interval"])
         for key, name in names.items()
@@ -80,6 +80,17 @@ def protocol(summary: Summary) -> str:
     if summary["folds"] > 1:
         return f"{summary['folds']}-fold cross-validation on {summary['scored_rows']:,} rows"
     return f"{summary['scored_rows']:,} held-out rows of {summary['rows']:,}"
+
+
+def scored_by(summary: Summary) -> str:
+    """Say whose predictions the scores are about."""
+    whose = (
+        "Scores"
+        if summary["prediction_score"] is None
+        else "Apart from the explainer's own, scores"
+    )
+    weighted = " Rows count by their weights." if summary["weighted"] else ""
+    return f"{whose} are those of an independent evaluator, and intervals are 95%.{weighted}"
 
 
 def decisions(summary: Summary) -> str | None:
@@ -99,14 +110,13 @@ def decisions(summary: Summary) -> str | None:
 
 def _rare_class(made: Summary) -> str:
     """Give the rarest class's own figure, where accuracy and the positive class would hide it."""
-    counts = {name: count for name, count in made["rows"].items() if count}
-    rarest, total = min(counts, key=counts.__getitem__), sum(counts.values())
-    if counts[rarest] >= _RARE_SHARE * total / len(counts):
+    if made["rare_share"] is None:
         return ""
+    name, share = str(made["rare"]), made["rare_share"]
     return (
-        f" The class {rarest!r} is rare, with {percent(counts[rarest] / total)} of the rows, and "
-        f"{percent(made['recall'][rarest])} of its {counts[rarest]:,} are found. Always deciding "
-        f"for the commonest class would score {percent(max(counts.values()) / total)}."
+        f" The class {name!r} is rare, with {percent(share)} of the rows, and "
+        f"{percent(made['recall'][name])} of its {made['rows'][name]:,} are found. Its average "
+        f"precision is {figure(made['average_precision'])}, against {figure(share)} for a guess."
     )
 
 

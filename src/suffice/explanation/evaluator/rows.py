@@ -1,0 +1,52 @@
+"""Encoded rows with their targets, and how training draws from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.spaces.space import Masks
+from suffice.support.arrays import Array, Index
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each row's values, the features it has, its label as a distribution, target and weight."""
+
+    values: NDArray[Any]
+    available: Masks
+    labels: NDArray[np.float32]
+    codes: Array
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Rows":
+        return Rows(*(part[rows] for part in vars(self).values()))
+
+    def __add__(self, other: "Rows") -> "Rows":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Rows(*map(np.concatenate, pairs))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Index:
+        """Draw ``count`` row numbers, each as nearly in proportion to its weight as can be."""
+        if np.ptp(self.weights) > 0:
+            return rng.permutation(self._systematic(count, rng.random()))
+        whole, rest = divmod(count, len(self))
+        passes = [rng.permutation(len(self)) for _ in range(whole)]
+        return np.concatenate([*passes, rng.choice(len(self), rest, replace=False)])
+
+    def sample(self, most: int) -> "Rows":
+        """Return up to ``most`` rows that stand for these, and need no weights to do so."""
+        if np.ptp(self.weights) == 0:
+            return self[:most]
+        drawn = self[self._systematic(most, 0.5)]
+        return Rows(drawn.values, drawn.available, drawn.labels, drawn.codes, np.ones(most))
+
+    def _systematic(self, count: int, offset: float) -> Index:
+        ends = np.cumsum(self.weights)
+        return np.searchsorted(ends, (np.arange(count) + offset) * (ends[-1] / count)).clip(
+            max=len(self) - 1
+        )

@@ -1,0 +1,66 @@
+"""Fit and judge explainers, and summarize what they and the audit return."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from suffice.auditing.assessment import Examples, assess
+from suffice.auditing.audit import audit
+from suffice.auditing.result import AuditResult
+from suffice.explanation.explainer import Explainer
+from suffice.explanation.explanation import Explanation
+from suffice.reporting.explain import summary
+from suffice.reporting.summary import Summary
+from suffice.support.errors import InputError
+from suffice.workflows.result import Evaluation
+
+
+def evaluate_explainer(
+    explainer: Any,
+    X: Any,
+    y: Any,
+    groups: Any,
+    time: Any,
+    *,
+    test: Sequence[Any] | None,
+    sample_weight: Any,
+    model_outputs: bool,
+    row_names: Sequence[str] | None,
+) -> Evaluation:
+    """Fit a copy of an explainer, and audit it. See ``suffice.evaluate``."""
+    if not isinstance(explainer, Explainer):
+        raise InputError(
+            "evaluate takes one of suffice's selectors or explainers, such as "
+            f"ColumnSelector(k=10), and not {explainer!r}."
+        )
+    if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
+        raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
+    scored = None if test is None else Examples(*test)
+    found = assess(explainer, Examples(X, y, groups, sample_weight), time, scored, model_outputs)
+    if scored is None:
+        return Evaluation(
+            found.explainer, summary.of_assessment(found, X, row_names), found.held_out
+        )
+    details = summary.of_assessment(found, scored.X, row_names)
+    details["protocol"] = f"{len(found.held_out):,} test rows"
+    return Evaluation(found.explainer, details, np.array([], dtype=np.intp))
+
+
+def summarize_masks(result: Any, X: Any, y: Any, groups: Any, time: Any) -> Summary:
+    """Summarize an explainer, with an audit if there is a y, or a result. See ``report``."""
+    if X is None and y is not None:
+        raise InputError("y was given without X. Pass the rows that it belongs to.")
+    if isinstance(result, Explainer):
+        how = {"groups": groups, "time": time, "random_state": result.random_state}
+        return summary.of_explainer(result, X, y, None if y is None else audit(X, y, result, **how))
+    if isinstance(result, Explanation):
+        return summary.of_explanation(result, X, y)
+    if not isinstance(result, AuditResult):
+        raise InputError(
+            f"There is no report for a {type(result).__name__}. Give a fitted selector or "
+            "explainer, or the result of evaluate, explain, audit or stability."
+        )
+    if X is not None:
+        raise InputError("A finished audit needs no X or y. Leave them out.")
+    return summary.of_audit(result)
