@@ -22,6 +22,15 @@ def test_writes_the_rows_that_it_names(cli, wine):
     assert result["random_explained"] < result["explained"] < result["pca_explained"]
 
 
+def test_the_report_lists_the_rows_and_keeps_names_as_text(cli, wine, tmp_path):
+    wine.rename(lambda name: f"<b>{name}").write_csv("odd.csv")
+    result = cli("rows", "odd.csv", "-k", 3, "--json", "--report", "core.html").json
+    page = (tmp_path / "core.html").read_text()
+    assert result["finding"] in page
+    assert all(f"<b>Row {row}</b>" in page for row in result["selected"])
+    assert result["traits"][0][0].replace("<b>", "&lt;b&gt;") in page
+
+
 def test_says_when_random_rows_do_as_well(cli, wine):
     outcome = cli("rows", "wine.csv", "-k", 20)
     assert "not clearly better than random" in outcome.out

@@ -97,9 +97,8 @@ def _members(features: Features, keys: Any) -> Array:
             named[j] = True
         else:
             named |= features.owner == features.names.index(groups[j - len(named)])
-    return counts + np.bincount(
-        features.owner[named & (features.owner >= 0)], minlength=len(counts)
-    )
+    owners = features.owner[named]
+    return counts + np.bincount(owners[owners >= 0], minlength=len(counts))
 
 
 def _detected(features: Features, least: Any, rates: Array, forced: list[int]) -> Mask:

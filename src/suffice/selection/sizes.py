@@ -8,11 +8,13 @@ import numpy as np
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.support.arrays import Array
 
+Curve = Callable[[int], tuple[Any, Array]]
+
 _FARTHEST = 100
 
 
 def suggest_size(
-    feasible: FeasibleSet, n_rows: int, curve: Callable[[int], tuple[Any, Array]]
+    feasible: FeasibleSet, n_rows: int, curve: Curve
 ) -> int:
     """Return the feasible size nearest to the knee of a curve, whether estimated or held out.
 

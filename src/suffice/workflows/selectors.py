@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.arrays.annotated import as_matrix, check_expression, expression, matrix_name
-from suffice.data.containers import default_names, is_annotated, is_dask
+from suffice.data.containers import is_annotated, is_dask
 from suffice.data.features import positions
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table
@@ -116,10 +116,7 @@ def _flattened(X: Any, image_shape: Any = None) -> tuple[Any, Any]:
 
 def _choose_pixels(panel: PanelSelector, X: Any, shape: Sequence[int]) -> tuple[int, ...]:
     """Keep every pixel, even a constant one, and make one feature of each pixel's colours."""
-    if matrix := as_matrix(X):
-        names = matrix.names or default_names(matrix.shape[1])
-    else:
-        names = (X if isinstance(X, ChunkedTable) else Table(X)).names
+    names = (X if isinstance(X, ChunkedTable) else Table(as_matrix(X) or X)).names
     ignored = set(positions(panel.ignore, names))
     panel.keep = pixels = [name for j, name in enumerate(names) if j not in ignored]
     shape = _checked_shape(shape, len(pixels))

@@ -7,14 +7,7 @@ import typer
 
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
 from suffice.cli.outputs import Outputs
-from suffice.cli.select.options import (
-    ConstraintOptions,
-    RebuildOptions,
-    SearchOptions,
-    SingleCellOptions,
-    StreamOptions,
-    Weights,
-)
+from suffice.cli.select import options
 from suffice.io.format import output_format
 from suffice.support.errors import notify
 
@@ -23,20 +16,20 @@ _FILE = "A table (CSV, Parquet, Excel, .npy, .npz, or - for stdin), an .h5ad fil
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
-    search: SearchOptions,
-    limits: ConstraintOptions,
-    targets: RebuildOptions,
+    search: options.SearchOptions,
+    limits: options.ConstraintOptions,
+    targets: options.RebuildOptions,
     columns: Columns,
     splitting: Splitting,
-    cells: SingleCellOptions,
-    streaming: StreamOptions,
+    cells: options.SingleCellOptions,
+    streaming: options.StreamOptions,
     reading: Reading,
     seed: Seed = 0,
     as_json: Json = False,
     report: Report = None,
     save: Save = None,
     output: Output = None,
-    weights: Weights = None,
+    weights: options.Weights = None,
 ) -> None:
     """Choose the few columns that best rebuild all the others.
 

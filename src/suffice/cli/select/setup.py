@@ -4,14 +4,8 @@ from typing import Any
 
 from suffice.cli import lists
 from suffice.cli.explain.options import parse_shape
+from suffice.cli.select import options
 from suffice.cli.select.data import OpenedFile
-from suffice.cli.select.options import (
-    ConstraintOptions,
-    RebuildOptions,
-    SearchOptions,
-    SingleCellOptions,
-    StreamOptions,
-)
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
@@ -22,10 +16,10 @@ _FLAGS = {"feature_groups": "--group", "quotas": "--set", "costs": "--cost"}
 
 def build_selector(
     data: OpenedFile,
-    search: SearchOptions,
-    limits: ConstraintOptions,
-    targets: RebuildOptions,
-    cells: SingleCellOptions,
+    search: options.SearchOptions,
+    limits: options.ConstraintOptions,
+    targets: options.RebuildOptions,
+    cells: options.SingleCellOptions,
     seed: int,
 ) -> PanelSelector:
     """Check the options against one another, and turn them into an unfitted selector."""
@@ -48,7 +42,7 @@ def build_selector(
 
 
 def evaluation_arguments(
-    data: OpenedFile, search: SearchOptions, streaming: StreamOptions
+    data: OpenedFile, search: options.SearchOptions, streaming: options.StreamOptions
 ) -> dict[str, Any]:
     """Return the arguments of ``evaluate``, with the rows loaded unless they are streamed."""
     options = {"image_shape": _image_shape(data, search), "stability": search.stability}
@@ -67,12 +61,12 @@ def evaluation_arguments(
     return options | data.load()
 
 
-def _image_shape(data: OpenedFile, search: SearchOptions) -> tuple[int, ...] | None:
+def _image_shape(data: OpenedFile, search: options.SearchOptions) -> tuple[int, ...] | None:
     given = search.image_shape
     return data.image_shape if given is None else parse_shape(given, "--image-shape")
 
 
-def _constraints(limits: ConstraintOptions, columns: list[str]) -> dict[str, Any]:
+def _constraints(limits: options.ConstraintOptions, columns: list[str]) -> dict[str, Any]:
     groups = lists.named_sets(limits.group, "--group", columns)
     known = [*columns, *groups]
     sets = lists.named_sets(limits.sets, "--set", known)
@@ -86,7 +80,7 @@ def _constraints(limits: ConstraintOptions, columns: list[str]) -> dict[str, Any
     return {name: value or None for name, value in given.items()} | {"max_cost": limits.max_cost}
 
 
-def _saved_panel(limits: ConstraintOptions) -> list[str]:
+def _saved_panel(limits: options.ConstraintOptions) -> list[str]:
     if limits.grow is None:
         return []
     from suffice.storage.model_file import load
@@ -97,7 +91,7 @@ def _saved_panel(limits: ConstraintOptions) -> list[str]:
     return [panel.schema_.names[j] for j in panel.order_]
 
 
-def _rebuild(targets: RebuildOptions, columns: list[str]) -> Any:
+def _rebuild(targets: options.RebuildOptions, columns: list[str]) -> Any:
     if sum(map(bool, (targets.rebuild, targets.outside, targets.key))) > 1:
         raise InputError("Give only one of --rebuild, --outside and --key.")
     if targets.key is not None:

@@ -53,11 +53,8 @@ def measure(rows: NDArray[np.floating]) -> Moments:
     if count == 0:
         return Moments(0, np.zeros(width), np.zeros((width, width)))
     head = rows[:64]
-    if (
-        rows.dtype == np.float64
-        and 8 in rows.strides
-        and _near_zero(head.mean(0), 10 * head.var(0))
-    ):
+    usable_in_place = rows.dtype == np.float64 and 8 in rows.strides
+    if usable_in_place and _near_zero(head.mean(0), 10 * head.var(0)):
         moments = _measure_about(rows, np.zeros(width))  # One product, and no copy.
         if moments and _near_zero(moments.mean, moments.products.diagonal() / count):
             return moments
@@ -149,9 +146,8 @@ def _repair(correlation: Array, gappy: NDArray[np.bool_]) -> None:
 def _measure_block(block: NDArray[np.floating], scratch: Array) -> Moments:
     # Subtracting one of the rows leaves a constant column exactly zero, which its mean may not.
     origin = block[0].astype(np.float64)
-    return _measure_about(np.subtract(block, origin, out=scratch), origin) or _measure_with_gaps(
-        block
-    )
+    moments = _measure_about(np.subtract(block, origin, out=scratch), origin)
+    return moments or _measure_with_gaps(block)
 
 
 def _near_zero(mean: Array, variance: Array) -> bool:

@@ -83,10 +83,9 @@ class FeasibleSet:
         completion, free = Completion(self, self.example), self.allowed.copy()
         free[list(self.example)] = False
         size, frugality = len(self.example), -(self.usage[np.isfinite(self.most)]).sum(axis=0)
-        while (
-            size < wanted
-            and (j := completion.admit(np.where(free, frugality, -np.inf))) is not None
-        ):
+        while size < wanted:
+            if (j := completion.admit(np.where(free, frugality, -np.inf))) is None:
+                break
             free[j], size = False, size + 1
         return size
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import orth
 
 from suffice.selection.stability.result import ColumnStability, Status
+from suffice.support.arrays import Index
 
 # How far from chance to always a frequency must be, for its column to count as settled.
 _SETTLED = 0.75
@@ -28,9 +29,9 @@ def corrected_overlap(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> fl
 
 def classify_columns(
     rows: NDArray[Any],
-    owner: NDArray[np.intp],
+    owner: Index,
     chosen: Sequence[int],
-    free: NDArray[np.intp],
+    free: Index,
     masks: NDArray[np.bool_],
     halves: NDArray[np.bool_],
     names: Sequence[str],
@@ -74,7 +75,7 @@ class _Regression:
     """The least-squares fit of all inputs on the chosen ones, on which exchanges are tried."""
 
     def __init__(
-        self, rows: NDArray[Any], owner: NDArray[np.intp], chosen: Sequence[int], n_columns: int
+        self, rows: NDArray[Any], owner: Index, chosen: Sequence[int], n_columns: int
     ) -> None:
         self.rows, self.owner, self.n_columns = rows, owner, n_columns
         self.inputs = np.flatnonzero(np.isin(owner, chosen))
@@ -105,9 +106,7 @@ class _Regression:
         shares[self.owner[self.inputs]] = 0
         return shares
 
-    def equivalents(
-        self, column: int, related: NDArray[np.intp], halves: NDArray[np.bool_]
-    ) -> list[int]:
+    def equivalents(self, column: int, related: Index, halves: NDArray[np.bool_]) -> list[int]:
         """The near-duplicates among ``related``, and similar columns that serve as well.
 
         All half-samples come from the same rows, so they tend to repeat a chance advantage.

@@ -106,9 +106,8 @@ class Refits:
         selector = self._selector
         by_moments = isinstance(selector, ColumnSelector) and selector.min_detection is None
         needs_rows = self._is_panel and not by_moments
-        return (
-            replace(training, sample=self.sample.take(subsample.rows)) if needs_rows else training
-        )
+        sample = self.sample.take(subsample.rows) if needs_rows else None
+        return replace(training, sample=sample)
 
     def fit(self, subsample: Subsample, training: TrainingSet | None = None) -> Refit:
         """Choose columns from a subsample, and fit their rebuild on it."""
