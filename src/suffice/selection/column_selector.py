@@ -198,9 +198,8 @@ class ColumnSelector(PanelSelector):
         total = float(training.covariance.target_variance(targets).sum())
         if self._needs_size():
             curve = partial(_estimated_curve, training, targets, constraints)
-            feasible = constraints.feasible(
-                suggest_size(feasible, training.covariance.count, curve)
-            )
+            size = suggest_size(feasible, training.covariance.count, curve)
+            feasible = constraints.feasible(size)
         solution = _solve(training, targets, constraints.blocks, feasible, self.swaps)
         self.reasons_ = _reasons(solution, constraints)
         self.error_curve_ = np.maximum(1 - np.cumsum(solution.gains), 0)
@@ -217,10 +216,7 @@ class ColumnSelector(PanelSelector):
         return self
 
     def _constraints(self, training: TrainingSet, **changes: Any) -> PanelConstraints:
-        encodings, params = training.encodings, vars(self) | changes
-        return PanelConstraints.read(
-            params, encodings.table, encodings.width, training.detection_rates
-        )
+        return PanelConstraints.read(vars(self) | changes, training)
 
 
 def as_column_selector(panel: PanelSelector) -> ColumnSelector:
@@ -263,20 +259,16 @@ def _solve(
 
 
 def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason, ...]:
-    features, feasible = constraints.features, constraints.base
-    rows = (
-        a.tolist() for a in (solution.order, solution.gains, solution.substitutes, solution.losses)
-    )
-    return tuple(
-        Reason(
+    features, feasible, reasons = constraints.features, constraints.base, []
+    for i, feature in enumerate(solution.order.tolist()):
+        others = zip(solution.substitutes[i], solution.losses[i].tolist(), strict=True)
+        reason = Reason(
             name=features.names[feature],
             columns=tuple(features.columns(feature).tolist()),
-            gain=gain,
+            gain=float(solution.gains[i]),
             cost=float(feasible.cost([feature])),
             forced=feature in feasible.forced,
-            substitutes=tuple(
-                (features.names[j], loss) for j, loss in zip(others, losses, strict=True) if j >= 0
-            ),
+            substitutes=tuple((features.names[j], loss) for j, loss in others if j >= 0),
         )
-        for feature, gain, others, losses in zip(*rows, strict=True)
-    )
+        reasons.append(reason)
+    return tuple(reasons)

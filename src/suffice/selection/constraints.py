@@ -1,6 +1,6 @@
 """Turn the constraints that a user states, by name, into the feasible set of the search."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from suffice.data.features import Features, positions
 from suffice.selection.base import checked_size
-from suffice.selection.inputs.encoding import Encoding
+from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.search.feasible_set import FeasibleSet, Limit, Mask, constrain
 from suffice.selection.search.span import Blocks
 from suffice.support.arrays import Array
@@ -31,17 +31,11 @@ class PanelConstraints:
     forbidden_by: str
 
     @classmethod
-    def read(
-        cls,
-        params: Mapping[str, Any],
-        encoding: Encoding,
-        width: int,
-        detection: Callable[[], Array],
-    ) -> "PanelConstraints":
-        """Read ``ColumnSelector``'s parameters, for rows of ``width`` dimensions in all."""
-        schema = encoding.schema
+    def read(cls, params: Mapping[str, Any], training: TrainingSet) -> "PanelConstraints":
+        """Read ``ColumnSelector``'s parameters."""
+        encoding, schema = training.encodings.table, training.encodings.table.schema
         features = Features.of(schema.names, schema.usable.tolist(), params["feature_groups"])
-        owner = np.full(width, -1, dtype=np.intp)
+        owner = np.full(training.encodings.width, -1, dtype=np.intp)
         owner[: len(encoding)] = features.owner[encoding.owner]
         forced = features.find(params["include"])
         allowed = ~_members(features, params["exclude"]).astype(bool)
@@ -51,7 +45,9 @@ class PanelConstraints:
             )
         forbidden_by = ["exclude"] if not allowed.all() else []
         if params["min_detection"] is not None:
-            allowed &= _detected(features, params["min_detection"], detection(), forced)
+            allowed &= _detected(
+                features, params["min_detection"], training.detection_rates(), forced
+            )
             forbidden_by.append(f"min_detection={params['min_detection']}")
         if not allowed.any():
             raise InputError(f"No column is left to choose after {' and '.join(forbidden_by)}.")

@@ -72,9 +72,8 @@ class ScoringSelector(PanelSelector):
         rows = ScaledRows(matrix, owner, k, draw_seed(self.random_state))
         self.scores_ = np.full(len(encoding.schema.columns), np.nan)
         self.scores_[usable] = self.score_features(rows)
-        self._store(
-            training, training.targets(None, self.scale), usable[rows.best(self.scores_[usable])]
-        )
+        order = usable[rows.best(self.scores_[usable])]
+        self._store(training, training.targets(None, self.scale), order)
         dims = self.ridge_.dims
         warn_if_redundant(k, count_independent(covariance.rows(dims)[:, dims], owner[dims]))
         return self

@@ -13,9 +13,7 @@ Curve = Callable[[int], tuple[Any, Array]]
 _FARTHEST = 100
 
 
-def suggest_size(
-    feasible: FeasibleSet, n_rows: int, curve: Curve
-) -> int:
+def suggest_size(feasible: FeasibleSet, n_rows: int, curve: Curve) -> int:
     """Return the feasible size nearest to the knee of a curve, whether estimated or held out.
 
     ``curve(farthest)`` returns some sizes up to ``farthest``, and the share that each rebuilds.

@@ -121,7 +121,7 @@ def _curve(evaluation: PanelEvaluation) -> list[Summary]:
     return [
         {
             "k": size,
-            **_figure(scores.curve, i),
+            **_figure(scores.curve, i, "explained", "interval"),
             "random": _number(random[size].mean()) if size in random else None,
             "random_spread": _spread(random[size]) if size in random else None,
             "pca": _number(scores.pca.value[i]),
@@ -214,9 +214,7 @@ def _each(names: Sequence[str], shares: Shares) -> list[Summary]:
     ]
 
 
-def _figure(
-    shares: Shares | None, i: int, value: str = "explained", interval: str = "interval"
-) -> Summary:
+def _figure(shares: Shares | None, i: int, value: str, interval: str) -> Summary:
     if shares is None:
         return {value: None, interval: None}
     return {value: _number(shares.value[i]), interval: _pair(shares.interval[i])}

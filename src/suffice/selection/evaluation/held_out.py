@@ -65,9 +65,7 @@ def fit_in_folds(
     if suggested := search._needs_size():
         constraints = search._constraints(training)
         curve = partial(_held_out_curve, search, training, folds, constraints.blocks)
-        selector.set_params(
-            k=suggest_size(constraints.feasible(), training.covariance.count, curve)
-        )
+        selector.k = suggest_size(constraints.feasible(), training.covariance.count, curve)
     selector._fit_measured(training)
     return replace(_evaluate(selector, training, folds, refit), size_was_suggested=suggested)
 
@@ -78,11 +76,10 @@ def evaluate_fitted(
     """Judge a fitted panel on the very rows that it was fitted on, or on new ones."""
     sample = Sample.read_like(panel.parts_, X := panel._expression(X), y)
     folds, training = Folds.of(sample, seed, groups, time), TrainingSet.of(sample, seed)
-    spread = np.sqrt(training.covariance.variance)
-    same = np.abs(training.covariance.mean - panel.mean_) <= 1e-6 * spread + 1e-12 * abs(
-        panel.mean_
-    )
-    seen = training.covariance.count == panel.n_samples_seen_ and bool(same.all())
+    covariance = training.covariance
+    tolerance = 1e-6 * np.sqrt(covariance.variance) + 1e-12 * abs(panel.mean_)
+    same_means = bool((np.abs(covariance.mean - panel.mean_) <= tolerance).all())
+    seen = same_means and covariance.count == panel.n_samples_seen_
     return replace(
         _evaluate(panel, training, folds, refit=seen),
         n_rows=len(sample),

@@ -17,6 +17,7 @@ from suffice.support.intervals import t_margin
 from suffice.support.progress import Advance
 
 FOLDS = 5
+Chunks = Sequence[Subsample]
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,7 @@ class Halves:
 
 
 def split_in_halves(
-    refits: Refits,
-    chunks: Sequence[Subsample],
-    n_pairs: int,
-    rng: np.random.Generator,
-    step: Advance,
+    refits: Refits, chunks: Chunks, n_pairs: int, rng: np.random.Generator, step: Advance
 ) -> Halves:
     """Select on each half of ``n_pairs`` random splits, and compare the halves of each.
 
@@ -77,7 +74,7 @@ def _missed(refits: Refits, fit: Refit, others: Index, rows: Array) -> tuple[flo
     return np.nansum((errors * scale) ** 2), np.nansum((deviations * scale) ** 2)
 
 
-def training_sizes(chunks: Sequence[Subsample], k: int) -> list[int]:
+def training_sizes(chunks: Chunks, k: int) -> list[int]:
     """How many chunks to train on: all but a fold, and up to three halvings of that."""
     most = len(chunks) - -(-len(chunks) // FOLDS)
     rows_a_chunk = np.mean([len(chunk.rows) for chunk in chunks])
@@ -87,7 +84,7 @@ def training_sizes(chunks: Sequence[Subsample], k: int) -> list[int]:
 
 def learning_curve(
     refits: Refits,
-    chunks: Sequence[Subsample],
+    chunks: Chunks,
     sizes: Sequence[int],
     n_probes: int,
     rng: np.random.Generator,
@@ -141,12 +138,7 @@ class _CurveFold:
     """A fifth of the chunks to test on, and the others in the order that they are trained on."""
 
     def __init__(
-        self,
-        refits: Refits,
-        chunks: Sequence[Subsample],
-        fold: int,
-        count: int,
-        rng: np.random.Generator,
+        self, refits: Refits, chunks: Chunks, fold: int, count: int, rng: np.random.Generator
     ) -> None:
         held = np.array_split(np.arange(len(chunks)), FOLDS)[fold]
         rest = [chunks[(held[-1] + 1 + i) % len(chunks)] for i in range(len(chunks) - len(held))]
