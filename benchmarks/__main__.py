@@ -5,8 +5,8 @@ import sys
 
 from benchmarks.common import parser
 
-WITH_DATA = ("selection", "scale", "wu_cheng", "explain_speed", "adult", "images_and_text")
-GENERATED = ("synthetic", "leaks")
+WITH_DATA = ("selection", "scale", "wu_cheng", "explain_speed", "adult", "images_and_text", "suite")
+GENERATED = ("synthetic", "leaks", "noise")
 
 options = parser(__doc__)
 options.add_argument("names", nargs="*", help=f"some of: {', '.join(WITH_DATA + GENERATED)}")

@@ -1,0 +1,84 @@
+"""Twelve real tables: suffice against what a user would try instead."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import suffice
+from benchmarks import rivals
+from benchmarks.common import cell, parser, print_table, timed
+from benchmarks.rivals import Task
+
+
+def sequential(task: Task) -> dict[str, float]:
+    """The sequential explainer at the table's budget."""
+    explainer = suffice.SequentialExplainer(task.budget, task=task.kind).fit(task.X, task.y)
+    features = explainer.select(task.X_test).sum(axis=1).mean()
+    return {"score": explainer.score(task.X_test, task.y_test), "features": features}
+
+
+def evalx(task: Task) -> dict[str, float]:
+    """``EvalX`` with every feature shown."""
+    evaluator = suffice.EvalX(task=task.kind).fit(task.X, task.y)
+    return {"score": evaluator.score(task.X_test, task.y_test)}
+
+
+FIXED_SUBSETS = (rivals.forward_selection, rivals.top_gain, rivals.linear_selection)
+#: Each of our methods, and the rivals whose best it has to beat.
+CONTESTS: dict[Callable[..., Any], Sequence[Callable[..., Any]]] = {
+    sequential: (*FIXED_SUBSETS, rivals.tree),
+    evalx: (rivals.boosting_all,),
+}
+
+
+def result(method: Callable[[Task], dict[str, float]], task: Task) -> dict[str, float]:
+    """Run a method on a table, unless an earlier run has."""
+
+    def run() -> dict[str, float]:
+        figures, seconds = timed(partial(method, task))
+        return figures | {"seconds": seconds}
+
+    return cell(f"suite/{task.name}-{method.__name__}", run)
+
+
+def rival_score(rival: Callable[[Task], dict[str, float]], task: Task) -> float:
+    """Take the better of this run and the listed one, so that a weak rerun flatters nobody."""
+    return max(result(rival, task)["score"], task.listed.get(rival.__name__, -np.inf))
+
+
+def error_ratio(ours: float, theirs: float) -> float:
+    """Compare errors, with half a point added so that near-perfect scores do not dominate."""
+    return (1.005 - ours) / (1.005 - theirs)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Print a table for each contest, with the geometric mean of its error ratios."""
+    options = parser(__doc__)
+    options.add_argument("--methods", nargs="+", choices=[method.__name__ for method in CONTESTS])
+    options.add_argument("--tables", nargs="+")
+    options.add_argument(
+        "--validation", action="store_true", help="score a quarter of the training rows, to tune by"
+    )
+    args = options.parse_args(argv)
+    warnings.simplefilter("ignore", suffice.Notice)
+    tasks = rivals.read_tasks(args.data / "suite", args.tables, args.validation)
+    for method, others in CONTESTS.items():
+        if args.methods and method.__name__ not in args.methods:
+            continue
+        rows, ratios = [], []
+        for task in tasks:
+            ours, theirs = result(method, task), [rival_score(rival, task) for rival in others]
+            ratios.append(error_ratio(ours["score"], max(theirs)))
+            features = f"{ours['features']:.1f}" if "features" in ours else ""
+            scores = (f"{score:.3f}" for score in (ours["score"], *theirs))
+            rows.append([task.name, task.budget, features, *scores, f"{ratios[-1]:.2f}"])
+        names = (each.__name__.replace("_", " ") for each in (method, *others))
+        title = f"{method.__name__}: error ratio {np.exp(np.log(ratios).mean()):.2f}"
+        print_table(title, ["table", "k", "features", *names, "error ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
