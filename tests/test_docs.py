@@ -19,6 +19,12 @@ def code_of(page):
 
 
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=name_of)
+@pytest.mark.filterwarnings("ignore:Rebuilt values have less spread")
+@pytest.mark.filterwarnings("ignore:Read .* as separated by semicolons")
+@pytest.mark.filterwarnings("ignore:Skipped line 1")
+@pytest.mark.filterwarnings("ignore:Read a comma")
+@pytest.mark.filterwarnings("ignore:Read 'n/a' as missing in 'weight'")
+@pytest.mark.filterwarnings("ignore:Read the dates in 'seen' day first")
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(code_of(page)), name_of(page), "exec"), {})
@@ -35,6 +41,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("module", MODULES)
+@pytest.mark.filterwarnings("ignore:Read 'n/a' as missing in 'price'")
 def test_public_names_are_in_the_reference_and_their_examples_run(module):
     package, reference = importlib.import_module(module), (ROOT / "docs/reference.md").read_text()
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

@@ -43,6 +43,7 @@ def test_a_mask_that_follows_its_own_shown_value_does_not_leak(data):
     assert result.random_interval[1] < result.score_interval[0] < 0.8 < result.score_interval[1]
 
 
+@pytest.mark.filterwarnings("ignore:Column 'column_1' all but restates")
 def test_a_regression_model_is_audited_from_attributions(data):
     X = data[0]
     honest = suffice.audit(

@@ -23,6 +23,8 @@ def frame():
 
 
 @pytest.mark.parametrize("kind", WITHOUT_NETWORKS)
+@pytest.mark.filterwarnings("ignore:Set aside 'flat'. constant")
+@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
 def test_gaps_copies_constants_and_categories(kind, frame, tmp_path):
     panel = kind(k=5).fit(frame)
     assert len(set(panel.get_feature_names_out()) - {"flat"}) == 5
@@ -34,6 +36,8 @@ def test_gaps_copies_constants_and_categories(kind, frame, tmp_path):
 
 @pytest.mark.parametrize("kind", WITHOUT_NETWORKS)
 @pytest.mark.parametrize("X", [np.ones((12, 3)), np.eye(2, 3), np.eye(12, 30), np.eye(12, 3)])
+@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
+@pytest.mark.filterwarnings("ignore:There are too few rows to tune")
 def test_degenerate_tables_still_give_k_columns(kind, X):
     assert len(set(kind(k=3).fit(X).selected_)) == 3
 
@@ -61,6 +65,7 @@ def test_tuning_takes_the_value_whose_columns_rebuild_best():
     ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore:Set aside 'flat'. constant")
 def test_bad_settings_are_named(selector, frame):
     with pytest.raises(InputError, match=r"\w+ is .*\. Give "):
         selector.fit(frame)

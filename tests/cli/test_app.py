@@ -98,6 +98,7 @@ def test_no_command_overwrites_its_input(cli, table, link, flag):
     assert "would overwrite an input" in outcome.err
 
 
+@pytest.mark.filterwarnings("ignore:Read 'lost' as missing")
 def test_columns_get_their_parts(tmp_path):
     path = tmp_path / "visits.csv"
     path.write_text("Who,day,x,y\np,1,-9,3\np,2,5,-9\nq,3,lost,4\n")
@@ -111,6 +112,7 @@ def test_columns_get_their_parts(tmp_path):
     assert inputs.params["missing"]["x"] == ["-9", "lost"]
 
 
+@pytest.mark.filterwarnings("ignore:Set aside 'y', which is stored")
 def test_the_labels_of_an_npz_are_a_target_and_no_feature(tmp_path):
     np.savez(tmp_path / "data.npz", X=np.eye(3), y=[0, 1, 1])
     source = Reading().open(tmp_path / "data.npz")

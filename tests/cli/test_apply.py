@@ -12,6 +12,11 @@ from polars.testing import assert_frame_equal
 import suffice
 from suffice.io import source
 
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:Set aside 'id'. an identifier"),
+    pytest.mark.filterwarnings("ignore:Rebuilt values have less spread"),
+]
+
 SAVED = Path(__file__).parents[1] / "storage" / "version_1"
 
 
@@ -53,12 +58,19 @@ def test_a_table_is_cut_and_then_rebuilt(cli, panel, table):
     assert "twice" not in written(cli("apply", "panel", "cut.csv", "--no-rebuild"))
 
 
+@pytest.mark.filterwarnings("ignore:Read .* as separated by semicolons")
+@pytest.mark.filterwarnings("ignore:Took 'Cost'")
+@pytest.mark.filterwarnings("ignore:Read a comma")
+@pytest.mark.filterwarnings("ignore:Read 'lost' as missing")
+@pytest.mark.filterwarnings("ignore:Column 'cost' is missing in")
 def test_columns_match_by_name_and_the_others_pass_through_as_written(cli, panel):
     Path("new.csv").write_text("KIND;ref;Cost;size\n B ;1.10;lost;10,5\na;1e3;9,5;11\n")
     outcome = cli("apply", "panel", "new.csv", "--no-rebuild")
     assert outcome.out == "kind,ref,cost,size\nB,1.10,,10.5\na,1e3,9.5,11.0\n"
 
 
+@pytest.mark.filterwarnings("ignore:.* has no header")
+@pytest.mark.filterwarnings("ignore:Took the columns of")
 def test_a_file_with_no_header_is_taken_in_order(cli, panel, table):
     table.drop("id", "twice").write_csv("new.csv", include_header=False)
     outcome = cli("apply", "panel", "new.csv")
@@ -66,6 +78,9 @@ def test_a_file_with_no_header_is_taken_in_order(cli, panel, table):
     assert "to be 'size', 'cost', 'kind', in order" in outcome.err
 
 
+@pytest.mark.filterwarnings("ignore:Column 'cost' is missing in")
+@pytest.mark.filterwarnings("ignore:Column 'kind' has categories that were not seen")
+@pytest.mark.filterwarnings("ignore:Column .* has .* values far outside")
 def test_drift_is_reported_once_for_all_batches(cli, panel, table, monkeypatch):
     monkeypatch.setattr(source, "BATCH_CELLS", 16 * 40)
     odd = pl.int_range(pl.len()) % 100 == 0
@@ -97,6 +112,7 @@ def test_drift_is_reported_once_for_all_batches(cli, panel, table, monkeypatch):
         ("size,cost,kind\n1,2,a\n", ["-o", "new.csv"], "overwrite"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.* has no header")
 def test_unusable_input_writes_nothing(cli, panel, text, options, said):
     Path("new.csv").write_text(text)
     outcome = cli("apply", "panel", "new.csv", "-o", "out.csv", *options)
@@ -104,6 +120,8 @@ def test_unusable_input_writes_nothing(cli, panel, text, options, said):
     assert said in outcome.err
 
 
+@pytest.mark.filterwarnings("ignore:Read 'big' as missing")
+@pytest.mark.filterwarnings("ignore:Column 'size' is missing in")
 def test_new_codes_for_gaps(cli, panel):
     Path("new.csv").write_text("size,cost,kind\n-9,10,a\nbig,10,a\n10,10,b\n")
     outcome = cli(
@@ -120,6 +138,7 @@ def test_outside_quantities_are_estimated(cli, table):
     np.testing.assert_allclose(result["twice (estimate)"], table["twice"], rtol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Took the columns of")
 def test_a_model_of_arrays_takes_arrays(cli):
     path, model, rows = saved("PFA")
     np.savez("new.npz", X=rows, y=np.arange(len(rows)))
@@ -129,6 +148,7 @@ def test_a_model_of_arrays_takes_arrays(cli):
     np.testing.assert_allclose(written(cli("apply", path, "cut.npy")), model.reconstruct(rows))
 
 
+@pytest.mark.filterwarnings("ignore:Set aside 'y', which is stored")
 def test_the_labels_of_an_npz_need_not_come_again(cli):
     rows = saved("PFA")[2]
     np.savez("fit.npz", X=rows, y=np.arange(len(rows)))

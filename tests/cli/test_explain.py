@@ -16,6 +16,11 @@ from suffice.cli.audit.masks import beside_images
 from suffice.cli.explain.data import Labelled
 from suffice.workflows import explainers
 
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:Set aside 'id'. an identifier"),
+    pytest.mark.filterwarnings("ignore:Matched the masks to the rows"),
+]
+
 ROWS = 1200
 QUICK = ["--target", "left", "--effort", "0.1"]
 
@@ -202,6 +207,7 @@ def test_bad_options_get_one_message(people, cli, options, words):
     assert words in result.err
 
 
+@pytest.mark.filterwarnings("ignore:Audited the .* rows")
 def test_audit_takes_the_held_out_rows_of_an_output_file(summary, folder, people, cli):
     found = cli("audit", people, *QUICK, "--masks", folder / "rows.csv", "--json").json
     assert found["rows"] == summary["scored_rows"]
@@ -217,6 +223,7 @@ def test_python_reads_an_output_file_as_the_command_does(summary, folder, people
     assert found.usage == pytest.approx(summary["usage"])
 
 
+@pytest.mark.filterwarnings("ignore:.* holds an explainer")
 def test_audit_takes_a_saved_explainer(summary, folder, people, cli):
     options = ["--masks", folder / "model", "--report", "audit.html", "--json"]
     result = cli("audit", people, *QUICK, *options)
@@ -246,6 +253,7 @@ def test_masks_find_their_images_by_name():
         beside_images(data, masks[:2], None)
 
 
+@pytest.mark.filterwarnings("ignore:.* holds an explainer")
 def test_audit_says_what_is_wrong_with_masks(summary, folder, people, cli):
     np.save("short.npy", np.ones((5, 4)))
     np.save("narrow.npy", np.ones((ROWS, 3)))

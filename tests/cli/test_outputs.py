@@ -27,6 +27,7 @@ def table(tmp_path):
     ("flag", "name"),
     [("-o", "x.parquet"), ("-o", "x.xlsx"), ("-o", "x.npy"), ("--weights", "x.csv.gz")],
 )
+@pytest.mark.filterwarnings("ignore:Rebuilt values have less spread")
 def test_a_full_disk_costs_only_its_own_file(cli, table, flag, name):
     Path(name).symlink_to("/dev/full")
     other = "--weights" if flag == "-o" else "-o"

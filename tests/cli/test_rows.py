@@ -31,6 +31,7 @@ def test_the_report_lists_the_rows_and_keeps_names_as_text(cli, wine, tmp_path):
     assert result["traits"][0][0].replace("<b>", "&lt;b&gt;") in page
 
 
+@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
 def test_says_when_random_rows_do_as_well(cli, wine):
     outcome = cli("rows", "wine.csv", "-k", 20)
     assert "not clearly better than random" in outcome.out
@@ -38,6 +39,7 @@ def test_says_when_random_rows_do_as_well(cli, wine):
 
 
 @pytest.mark.parametrize("k", [170, 500])
+@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
 def test_too_many_rows_get_one_message(cli, wine, k):
     outcome = cli("rows", "wine.csv", "-k", k)
     assert outcome.status == 2

@@ -14,6 +14,8 @@ from suffice.io import source
 from suffice.selection.covariance import sketch, training_set
 from suffice.selection.evaluation import random_panels
 
+pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
+
 ITEMS = [f"{trait}{i}" for trait in "abc" for i in (1, 2, 3)]
 
 
@@ -64,6 +66,7 @@ def test_with_no_size_it_picks_one_and_says_how(cli, items):
     assert "person_id" in outcome.err
 
 
+@pytest.mark.filterwarnings("ignore:Rebuilt values have less spread")
 def test_the_written_files_agree(cli, items):
     files = ["-o", "few.csv", "--weights", "weights.csv", "--save", "panel.suffice"]
     outcome = cli("select", "items.csv", "--explained", 0.7, *files)
@@ -76,6 +79,7 @@ def test_the_written_files_agree(cli, items):
     assert [feature["forced"] for feature in grown["features"]] == [True, True, True, False]
 
 
+@pytest.mark.filterwarnings("ignore:Took the first line")
 def test_constraints_come_from_flags_and_files(cli, items, tmp_path):
     (tmp_path / "never.txt").write_text("a1\r\nb1\r\n", encoding="utf-8-sig")
     (tmp_path / "costs.csv").write_text("item,price\nc1,9\na2,0.5\n")
@@ -88,6 +92,7 @@ def test_constraints_come_from_flags_and_files(cli, items, tmp_path):
     assert (result["k"], result["cost"]) == (3, 2.5)
 
 
+@pytest.mark.filterwarnings("ignore:Took the first line")
 def test_each_score_of_a_key_gets_its_fit(cli, items, tmp_path):
     (tmp_path / "key.csv").write_text("item,scale,sign\na1,A,1\na2,A,1\nb1,B,-1\nb2,B,1\n")
     result = cli("select", "items.csv", "-k", 1, "--key", "key.csv", "--json").json
@@ -117,6 +122,7 @@ def test_a_stream_gives_the_in_memory_result(cli, items, monkeypatch, name, flag
     assert pl.read_csv("--stream.csv").equals(pl.read_csv("--no-stream.csv"))
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like raw counts")
 def test_single_cell_files(cli, cells):
     flags = ["--outside", "kind", "--batch", "day", "--annotate", "out.h5ad", "-o", "few.csv"]
     outcome = cli("select", "cells.h5ad", "-k", 2, *flags)
@@ -128,6 +134,7 @@ def test_single_cell_files(cli, cells):
 
 
 @pytest.mark.filterwarnings("ignore:Variable names are not unique")
+@pytest.mark.filterwarnings("ignore:Several genes are named")
 def test_repeated_gene_names_are_made_distinct(cli, cells):
     adata = anndata.read_h5ad("cells.h5ad")
     adata.var_names = ["G5" if name == "G6" else name for name in adata.var_names]
@@ -186,6 +193,7 @@ def test_the_autoencoder_is_judged_the_same_way(cli, items):
     assert sorted(result["selected"]) == ["a1", "b1", "c1"]
 
 
+@pytest.mark.filterwarnings("ignore:.* is not UTF-8")
 def test_names_stay_text(cli, items):
     items.rename(columns={"a1": "[red]a1\x1b[2J"}).to_csv("odd.csv", index=False)
     assert "[red]a1\\x1b[2J" in cli("select", "odd.csv", "-k", 3).out

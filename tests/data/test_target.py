@@ -8,6 +8,8 @@ import pytest
 from suffice import InputError
 from suffice.data.target import Target
 
+pytestmark = pytest.mark.filterwarnings("ignore:In column 'y', spellings")
+
 WORDS = ["No", "Yes", None, " yes", "Yes"]
 
 

@@ -35,4 +35,5 @@ def new():
 
 @pytest.fixture(scope="session")
 def explainer(train):
-    return suffice.SequentialExplainer(budget=2, positive="ill", effort=0.5).fit(*train)
+    with pytest.warns(suffice.Notice, match="Set aside 'patient_id'"):
+        return suffice.SequentialExplainer(budget=2, positive="ill", effort=0.5).fit(*train)

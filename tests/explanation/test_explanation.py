@@ -12,6 +12,8 @@ from suffice.explanation.dataset import Dataset
 from suffice.explanation.settings import Settings
 from suffice.explanation.target_leakage import warn_of_target_leakage
 
+pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
+
 
 def test_changes_add_up_to_the_prediction(explainer, new):
     X = new[0]
@@ -37,6 +39,7 @@ def test_reasons_for_opposite_outcomes_part_the_reveals(explainer, new):
     assert max(map(len, explanation.reasons(top=1))) == 1
 
 
+@pytest.mark.filterwarnings("ignore:Column 'sugar' all but restates")
 def test_a_pipeline_is_explained_through_the_callers_frame(train, new):
     columns = make_column_transformer((StandardScaler(), ["sugar"]))
     model = make_pipeline(columns, LogisticRegression()).fit(*train)
@@ -52,6 +55,7 @@ def test_a_pipeline_is_explained_through_the_callers_frame(train, new):
     assert min(explanation.agreement().values()) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:Column 'pressure' all but restates")
 def test_a_function_that_returns_numbers_is_a_regression(train, new):
     explainer = SequentialExplainer(budget=1, model=lambda X: 1e9 + X.pressure, effort=0.4).fit(
         train[0]

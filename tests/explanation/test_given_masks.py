@@ -17,6 +17,8 @@ def case(new):
     return X, fit_space(X, Settings()), masks
 
 
+@pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
+@pytest.mark.filterwarnings("ignore:Matched the masks to the rows")
 def test_every_spelling_of_masks_reads_alike(case, tmp_path):
     X, space, masks = case
     with_id = masks.assign(patient_id=X.patient_id).sample(frac=1, random_state=0)
@@ -67,6 +69,7 @@ def test_one_hot_attributions_are_summed_before_their_size_is_taken(case):
         (lambda X, m: m.assign(town="maybe"), "'town' of the masks holds 'maybe'"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Matched the masks to the rows")
 def test_masks_that_do_not_fit_say_what_differs(case, spoil, message):
     X, space, masks = case
     with pytest.raises(InputError, match=message):

@@ -16,6 +16,7 @@ RISKS = expit(2 * X[:, 0])
 Y = np.where(np.random.default_rng(1).random(len(X)) < RISKS, "bad", "good")
 
 
+@pytest.mark.filterwarnings("ignore:Column 'column_1' all but restates")
 def test_the_model_and_its_explanation_share_one_cut_off():
     model = LogisticRegression().fit(X, Y)
     explainer = suffice.SequentialExplainer(
@@ -45,6 +46,7 @@ def test_a_column_of_probabilities_is_cut_at_the_threshold(task):
     np.testing.assert_allclose(dataset.rows.labels[:, 1], RISKS[7:], atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Column 'column_1' all but restates")
 def test_the_decision_at_a_cut_off_is_what_gets_explained():
     explainer = suffice.SequentialExplainer(1, decision_threshold=0.8, effort=0.2)
     result = suffice.evaluate(explainer, X, RISKS, model_outputs=True)

@@ -83,6 +83,7 @@ def reviews():
     return sentences, y
 
 
+@pytest.mark.filterwarnings("ignore:Took the words of")
 def test_the_telling_word_is_selected(reviews):
     sentences, y = reviews
     explainer = RealX(budget=1).fit(pd.DataFrame({"review": sentences}), y)

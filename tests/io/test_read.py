@@ -132,6 +132,7 @@ def test_impossible_options(read, options):
         read(TEXT, **options)
 
 
+@pytest.mark.filterwarnings("ignore:Read the array")
 def test_npz_has_names_and_labels(read):
     X, y = np.arange(6.0).reshape(3, 2), np.array([0, 1, 0])
     path = read.write(saved(np.savez, X=X, y=y, feature_names=["a", "b"], Z=np.eye(2)), "d.npz")
@@ -183,6 +184,9 @@ def test_a_workbook_names_the_extra_that_it_needs(read, monkeypatch):
         read(zipped("", ["xl/workbook.xml"]))
 
 
+@pytest.mark.filterwarnings("ignore:Read .* as separated by semicolons")
+@pytest.mark.filterwarnings("ignore:Read 'NA' as missing")
+@pytest.mark.filterwarnings("ignore:Read a comma")
 def test_late_rows_decide_the_type_of_every_batch(read, small_blocks):
     late = ["0.5", "007", "word", "NA", "3", "1,5"]
     rows = [f"{i};{i};1.50;{i};;2.000" for i in range(600)] + [";".join(late)] * 200

@@ -32,7 +32,8 @@ def table():
 @pytest.fixture(scope="session")
 def assessment(table):
     explainer = suffice.SequentialExplainer(budget=2.5, positive="<i>yes", effort=0.1)
-    return assess(explainer, Examples(*table))
+    with pytest.warns(suffice.Notice, match="Set aside 'id'"):
+        return assess(explainer, Examples(*table))
 
 
 @pytest.fixture(scope="session")
@@ -51,7 +52,8 @@ def with_model(assessment):
 @pytest.fixture(scope="session")
 def panel(table):
     X = table[0].assign(echo=table[0][SCRIPT] + table[0][MATH])
-    return suffice.ColumnSelector(k=2).fit(X), X
+    with pytest.warns(suffice.Notice, match="Set aside 'id'"):
+        return suffice.ColumnSelector(k=2).fit(X), X
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 
 from suffice import ColumnSelector, InputError, Notice
 
+pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
+
 
 @pytest.mark.parametrize("rows", [150, 600])
 def test_finds_planted_columns(rows):
@@ -118,6 +120,8 @@ def test_gaps_do_not_make_an_unrelated_category_look_useful():
     assert panel.score(frame) == pytest.approx(panel.training_score_, abs=0.02)
 
 
+@pytest.mark.filterwarnings("ignore:'column_1' has gaps")
+@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
 def test_rows_with_no_outside_value_are_dropped(correlated):
     X = correlated(200, 8)
     y = np.where(np.arange(200) < 80, np.nan, X[:, 0] * X[:, 1] + X[:, 2])

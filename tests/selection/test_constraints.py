@@ -52,6 +52,7 @@ def allowed_panels(params, width=WIDTH):
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(params=constraints())
+@pytest.mark.filterwarnings("ignore:No panel was found")
 def test_a_panel_meets_every_constraint_or_none_could(correlated, params):
     X, allowed = correlated(40, WIDTH), set(allowed_panels(params))
     if allowed:
@@ -130,6 +131,7 @@ def test_an_unreachable_share_is_reported(correlated):
         ColumnSelector(explained=0.99, max_cost=1).fit(correlated(50, 6))
 
 
+@pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
 def test_a_group_is_one_feature_with_its_name(survey):
     groups = {"body": ["height", "weight"]}
     panel = ColumnSelector(1, feature_groups=groups, include="body").fit(survey)

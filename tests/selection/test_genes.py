@@ -41,6 +41,7 @@ def test_genes_are_matched_by_name(adata):
     assert panel.reconstruct(panel.transform(adata)).shape == (300, 40)
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like raw counts")
 def test_the_panel_goes_on_reading_the_layer_that_it_was_fitted_on(adata):
     panel, counts = select_genes(adata, 4, layer="counts"), adata.layers["counts"]
     assert panel.score(adata) == pytest.approx(panel.training_score_)

@@ -65,6 +65,7 @@ def test_a_wrapped_model_is_left_out(tmp_path):
     assert SCRIPT["outputs"](loaded, X) == SCRIPT["outputs"](fitted, X)
 
 
+@pytest.mark.filterwarnings("ignore:Set aside 'id'. an identifier")
 def test_a_panel_gives_the_same_outputs_in_a_new_process_without_jax(tmp_path):
     table = SCRIPT["patients"](100)[0]
     panel = suffice.ColumnSelector(k=3).fit(table)

@@ -15,6 +15,8 @@ from suffice.explanation.one_pass.base import threshold_for
 from suffice.explanation.one_pass.realx import mask_information
 from suffice.explanation.one_pass.rebar import draw_noise, log_probability, rebar_surrogate
 
+pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
+
 
 def reward(masks):
     return jnp.sin(masks @ jnp.array([1.0, -2.0, 0.7, 1.5])) + masks[:, 0] * masks[:, 1]
@@ -87,7 +89,7 @@ def test_with_no_size_it_takes_that_of_the_smallest_good_subset(train):
     ("method", "message"),
     [
         (RealX(2, penalty=0.1), "not both"),
-        (RealX(2, training="both"), "'step' or"),
+        (RealX(2, training="both"), "'step', 'simultaneous'"),
         (L2X(2.5), "whole budget"),
     ],
 )

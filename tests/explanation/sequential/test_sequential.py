@@ -12,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 import suffice
 from suffice import InputError, SequentialExplainer
 
+pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
+
 
 def changed(explainer, **params):
     return copy.copy(explainer).set_params(**params)

@@ -37,6 +37,7 @@ def test_an_array_gives_the_in_memory_panel(client, correlated):
     np.testing.assert_array_equal(panel.transform(lazy).compute(), expected.transform(X))
 
 
+@pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
 def test_a_frame_may_have_empty_partitions_and_late_categories(client, survey):
     frame = survey.dropna(subset="city").sort_values("city", ignore_index=True)
     lazy = dd.from_pandas(frame, npartitions=8)
