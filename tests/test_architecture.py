@@ -1,0 +1,56 @@
+"""Rules of the source's layout. The import contracts in pyproject.toml hold the others."""
+
+import ast
+from collections import Counter, defaultdict
+from pathlib import Path
+
+SOURCE = Path(__file__).parents[1] / "src" / "suffice"
+FILES = [
+    path.relative_to(SOURCE)
+    for path in sorted(SOURCE.rglob("*"))
+    if path.is_file() and "__pycache__" not in path.parts
+]
+NODES = [
+    (path, node)
+    for path in FILES
+    if path.suffix == ".py"
+    for node in ast.walk(ast.parse((SOURCE / path).read_text(encoding="utf-8")))
+]
+
+
+def test_no_folder_has_over_15_files():
+    sizes = Counter(str(path.parent) for path in FILES if path.name != "__init__.py")
+    assert {folder: size for folder, size in sizes.items() if size > 15} == {}
+
+
+def test_no_class_name_is_defined_twice():
+    places = defaultdict(list)
+    for path, node in NODES:
+        if isinstance(node, ast.ClassDef):
+            places[node.name].append(str(path))
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
+
+
+def test_no_package_uses_the_private_names_of_another():
+    owners, uses = defaultdict(set), []
+    for path, node in NODES:
+        match node:
+            case (
+                ast.FunctionDef(name=name)
+                | ast.ClassDef(name=name)
+                | ast.Name(id=name, ctx=ast.Store())
+                | ast.Attribute(attr=name, value=ast.Name(id="self" | "cls"), ctx=ast.Store())
+            ):
+                owners[name].add(path.parts[0])
+            case (
+                ast.Attribute(attr=name)
+                | ast.alias(name=name)
+                | ast.Call(ast.Name("getattr" | "hasattr"), [_, ast.Constant(str(name)), *_])
+            ) if name.startswith("_") and not name.endswith("__"):
+                uses.append((path, name))
+    foreign = {
+        f"{path}: {name}"
+        for path, name in uses
+        if owners[name] and path.parts[0] not in owners[name]
+    }
+    assert foreign == set()
