@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from suffice import InputError
+from suffice import InputError, Notice
 from suffice.data.target import Target
 
 pytestmark = pytest.mark.filterwarnings("ignore:In column 'y', spellings")
@@ -18,7 +18,6 @@ WORDS = ["No", "Yes", None, " yes", "Yes"]
     [
         WORDS,
         np.array(WORDS)[:, None],
-        pd.Series(WORDS, dtype="category"),
         pd.DataFrame({"y": WORDS}),
         pl.Series(WORDS),
         [0, 1, np.nan, 1, 1],
@@ -47,7 +46,7 @@ def test_the_positive_class_is_found_in_any_spelling():
 @pytest.mark.parametrize(
     ("y", "options", "said"),
     [
-        (["a", "A", None], {}, "only one class"),
+        (["a", "a", None], {}, "only one class"),
         ([np.nan, np.nan], {}, "no value"),
         ([1.0, np.inf, 2.0], {}, "infinite"),
         (np.eye(3), {}, "one value a row"),
@@ -61,3 +60,21 @@ def test_the_positive_class_is_found_in_any_spelling():
 def test_unusable_targets(y, options, said):
     with pytest.raises(InputError, match=said):
         Target.infer(y, **options)
+
+
+@pytest.mark.parametrize("labels", [["AA", "Aa", "BB", "NA", "aa"], [10**17, 10**17 + 1]])
+def test_declared_classes_stay_themselves(labels):
+    for y in (pd.Categorical(labels * 3), pd.Series(labels * 3, dtype="category")):
+        target = Target.infer(y, positive=labels[1])
+        assert (target.classes.tolist(), target.positive) == (labels, 1)
+        assert target.encode(y).tolist() == list(range(len(labels))) * 3
+
+
+@pytest.mark.parametrize("labels", [["AA", "Aa", "aa"], ["AS", "EU", "NA"]])
+def test_genotypes_and_regions_are_classes_without_being_declared(labels):
+    with pytest.warns(Notice, match="classes of their own"):
+        assert Target.infer(labels * 3).classes.tolist() == labels
+
+
+def test_classes_of_mixed_types_keep_them():
+    assert Target.infer([1, "other", 2, 1]).classes.tolist() == [1, 2, "other"]

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import audit_split, pool_splits
+from suffice.data.containers import in_memory
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
@@ -86,6 +87,7 @@ def audit(
     names = [field.name for field in fields(Settings)]
     for name in settings.keys() - set(names):
         raise unknown_name(name, names, "argument of audit")
+    X = in_memory(X)
     if isinstance(masks, Explainer):
         check_is_fitted(masks)
         if top_k is not None:

@@ -1,16 +1,17 @@
 """Load a command's table, and divide its columns by the part that each plays."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from suffice.cli.options import Columns, Splitting
+from suffice.data.column_types import guess_column
 from suffice.data.features import gap_codes
-from suffice.data.table import without_codes
+from suffice.data.table import read_vector, without_codes
 from suffice.io.source import TableSource
-from suffice.support.errors import InputError, notify
+from suffice.support.errors import InputError, notify, silenced
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Inputs:
     table: pl.DataFrame
     X: pl.DataFrame
     y: pl.Series | None
-    groups: np.ndarray | None
-    time: np.ndarray | None
+    groups: pl.Series | None
+    time: pl.Series | None
     params: dict[str, Any]
 
 
@@ -47,14 +48,28 @@ def load_inputs(
     y = None
     if target is not None:
         y = without_codes(table[target], missing_codes(source, columns).get(target, []))
+        if y.dtype == pl.String:
+            declared = map(source.find, [*(columns.keep or ()), *(columns.categorical or ())])
+            y = y.cast(pl.Categorical) if target in declared else _tidied(y)
     return Inputs(
         table=table,
         X=table if target is None else table.drop(target),
         y=y,
-        groups=None if split_by is None else table[split_by].to_numpy(),
-        time=None if time is None else table[time].to_numpy(),
+        groups=None if split_by is None else table[split_by],
+        time=None if time is None else table[time],
         params=params,
     )
+
+
+def _tidied(y: pl.Series) -> pl.Series:
+    """Merge the spellings of a file's classes, unless only one class would be left."""
+    raw = read_vector(y)
+    guess = partial(guess_column, y.name, raw, categorical=False, keep=True, gap_codes=())
+    with silenced():
+        if len(guess().categories) < 2:
+            return y
+    column = guess()
+    return pl.Series(y.name, column.decode(column.encode(raw)).tolist(), pl.String)
 
 
 def column_params(

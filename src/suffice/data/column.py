@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import Any, Literal
@@ -58,6 +59,14 @@ def as_number(value: Any) -> float | None:
         return None if isinstance(value, str) and "_" in value else float(value)
     except (TypeError, ValueError):
         return None
+
+
+def _exact_number(value: Any) -> Decimal | None:
+    """Read a value as a number with all its digits, so that long identifiers stay apart."""
+    number = as_number(value)
+    if number is None or not np.isfinite(number):
+        return None
+    return Decimal(str(value) if isinstance(value, str) or type(value) is int else repr(number))
 
 
 def as_labels(raw: RawColumn) -> Labels:
@@ -145,6 +154,21 @@ class Column:
             return np.repeat(values[:1], len(codes))
         return values[np.where(np.isnan(codes), -1, codes).astype(np.intp)]
 
+    def restore(self, values: NDArray[Any], raw: RawColumn) -> None:
+        """Write the categories that were given over ``values``, leaving what filled their gaps."""
+        labels, gaps = as_labels(raw), {"", *map(spelling, self.gap_codes)}
+        words = any(isinstance(category, str) for category in self.categories)
+        given = np.full(len(labels.values) + 1, None)
+        for i, (value, index) in enumerate(
+            zip(labels.values, self._match(labels.values), strict=True)
+        ):
+            if words and spelling(value) not in gaps and (isinstance(value, str) or index is None):
+                given[i] = str(value)
+            elif index is None:
+                given[i] = value
+        rows = np.array([value is not None for value in given])[labels.index]
+        values[rows] = given[labels.index[rows]]
+
     def unseen(self, raw: RawColumn) -> Counter[Any]:
         """Count the rows of each value that is neither a known category nor a gap."""
         labels = as_labels(raw)
@@ -166,18 +190,18 @@ class Column:
         exact = {value: i for i, value in enumerate(self.categories) if isinstance(value, str)}
 
         def find(value: Any) -> float | None:
-            if isinstance(value, str) and value.strip() in exact:
-                return exact[value.strip()]
+            if isinstance(value, str) and (value in exact or value.strip() in exact):
+                return exact[value if value in exact else value.strip()]
             if (word := spelling(value)) in known:
                 return known[word]
-            return self._by_number.get(as_number(value))
+            return self._by_number.get(_exact_number(value))
 
         return [find(value) for value in values]
 
     @cached_property
-    def _by_number(self) -> dict[float | None, int]:
+    def _by_number(self) -> dict[Decimal | None, int]:
         """One file's text 07 or 1.50 is another file's number."""
-        numbers = {as_number(value): i for i, value in enumerate(self.categories)}
+        numbers = {_exact_number(value): i for i, value in enumerate(self.categories)}
         return {number: i for number, i in numbers.items() if number is not None}
 
     def _parse(self, labels: Labels) -> NDArray[np.float64]:

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column, SetAside, as_labels, spelling
+from suffice.data.containers import has_long_integers
 from suffice.data.parsing.words import GAP_WORDS, cell_kind
 from suffice.data.table import Dates, Labels, RawColumn
 from suffice.support.errors import listing, notify
 
+_DECLARE = "pass --categorical (categorical=, or give it a categorical dtype)."
 _FEWEST_ROWS = 5
 # Below this many, distinct values say little about what a column is.
 _ENOUGH_VALUES = 20
@@ -42,6 +44,8 @@ def guess_column(
     merged: list[Any] = []
     if isinstance(raw, Dates):
         column = replace(column, kind="date")
+    elif isinstance(raw, Labels) and _are_long_integers(raw.values):
+        categorical |= len(set(map(float, raw.values))) < len(raw.values)
     elif isinstance(raw, Labels) and not categorical:
         column = _typed_text(column, raw, lenient=keep and len(raw.values) <= _ENOUGH_VALUES)
     if categorical or column.kind == "categorical":
@@ -55,16 +59,26 @@ def guess_column(
         column = replace(column, low=float(present.min()), high=float(present.max()))
     reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present)
     if not reason:
+        if column.kind == "categorical" and (dropped := _words_for_gaps(raw, column, gaps)):
+            notify(
+                f"In column {name!r}, {listing(dropped)} counts as a gap. If it is a category, "
+                f"{_DECLARE}"
+            )
         if merged:
             notify(
                 f"In column {name!r}, spellings that differ only in case or spacing count as one "
-                f"category: {listing(merged)}. To keep them apart, pass --keep (keep=)."
+                f"category: {listing(merged)}. To keep them apart, {_DECLARE}"
             )
         return column
     constant = tuple(column.decode(present[:1]).tolist()) if reason is SetAside.CONSTANT else ()
     if column.kind == "date":
         constant = tuple(map(str, constant))
     return Column(name, "ignored", categories=constant, set_aside=reason)
+
+
+def _are_long_integers(values: list[Any]) -> bool:
+    """These are numbers, unless some differ only in digits that a float would lose."""
+    return all(isinstance(value, int) for value in values) and has_long_integers(values)
 
 
 def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
@@ -85,6 +99,13 @@ def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
     return column if empty else replace(column, kind="categorical")
 
 
+def _words_for_gaps(raw: RawColumn, column: Column, gaps: frozenset[str]) -> list[str]:
+    """Find the words, such as NA, that were taken for gaps unasked and might be categories."""
+    guessed = (gaps & {"na", "nan", "null"}) - {spelling(code) for code in column.gap_codes}
+    values = raw.values if isinstance(raw, Labels) and guessed else []
+    return [value for value in values if str(value).strip().lower() in guessed]
+
+
 def _categories(
     labels: Labels, gaps: frozenset[str], verbatim: bool
 ) -> tuple[tuple[Any, ...], list[Any]]:
@@ -95,7 +116,8 @@ def _categories(
     for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         value = labels.values[i]
         value = value.item() if isinstance(value, np.number | np.bool_) else value
-        value = value if isinstance(value, int | float) else str(value).strip()
+        if not isinstance(value, int | float):
+            value = str(value) if verbatim else str(value).strip()
         key = spelling(value)
         if key not in gaps and chosen.setdefault(str(value) if verbatim else key, value) != value:
             merged.append(value)

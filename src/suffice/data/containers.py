@@ -3,8 +3,7 @@
 No library is imported to recognise its objects: if it is not loaded, X cannot be one of them.
 """
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -12,17 +11,11 @@ import numpy as np
 from narwhals import dependencies
 from numpy.typing import NDArray
 
+from suffice.data.labels import default_names, label_of, names_of
 from suffice.support.errors import InputError
 
-
-def default_names(count: int) -> list[str]:
-    """Name the columns of a table that has no header."""
-    return list(_numbered_names(count))
-
-
-@lru_cache(maxsize=4)
-def _numbered_names(count: int) -> tuple[str, ...]:
-    return tuple(f"column_{position + 1}" for position in range(count))
+#: From here up, a float cannot tell neighbouring whole numbers apart.
+LONG_INTEGER = 2**53
 
 
 def is_frame(X: Any) -> bool:
@@ -52,6 +45,43 @@ def is_annotated(X: Any) -> bool:
     return type(X).__module__.startswith("anndata") and hasattr(X, "var_names")
 
 
+def in_memory(X: Any) -> Any:
+    """Turn any container into a frame, a series, an array or a list that means the same.
+
+    Lazy containers are computed, masked values become gaps, and the fields of a structured array
+    and the coordinates of an xarray become labels. Sparse matrices and AnnData pass through.
+    """
+    library = type(X).__module__.partition(".")[0]
+    if library == "xarray":
+        if not dependencies.is_numpy_array(values := getattr(X, "values", None)):
+            raise InputError(f"An xarray {type(X).__name__} is no table. Call to_dataframe().")
+        return X.to_pandas() if values.ndim in (1, 2) else values
+    if is_dask(X):
+        return in_memory(X.compute())
+    if isinstance(X, nw.DataFrame | nw.LazyFrame | nw.Series):
+        return in_memory(X.to_native())
+    if dependencies.is_polars_lazyframe(X):
+        return X.collect()
+    if library == "pyarrow" and not is_frame(X):
+        import polars as pl
+
+        return pl.DataFrame(X) if hasattr(X, "schema") else pl.Series(X)
+    if library == "pandas" and not is_pandas(X) and hasattr(X, "dtype"):  # An index or an array.
+        return dependencies.get_pandas().Series(X.to_flat_index() if hasattr(X, "levels") else X)
+    if isinstance(X, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in X):
+        X = np.ma.stack(X)
+    if not isinstance(X, np.ndarray):
+        return X
+    if X.dtype.names:
+        return build_frame({name: in_memory(X[name].ravel()) for name in X.dtype.names}, None)
+    if not np.ma.is_masked(X):
+        return np.asarray(X)
+    if X.dtype.kind == "f" or (X.dtype.kind in "biu" and X.ndim > 1):
+        return np.where(X.mask, np.nan, np.asarray(X))  # type: ignore[attr-defined]
+    gap = np.array("NaT", X.dtype) if X.dtype.kind in "mM" else np.array(None)
+    return np.where(X.mask, gap, np.asarray(X))  # type: ignore[attr-defined]
+
+
 def count_rows(X: Any) -> int:
     """Count the rows of an array, a frame or a list."""
     return X.shape[0] if hasattr(X, "shape") else len(X)
@@ -73,20 +103,43 @@ def take_columns(X: Any, columns: NDArray[np.integer]) -> Any:
 
 def as_array(X: Any, *, sparse: bool = False) -> Any:
     """Return X as a 2-D array of any dtype. With ``sparse``, a sparse matrix stays sparse."""
+    from scipy.sparse import issparse
     from sklearn.utils import check_array
 
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside the text into text.
-    return check_array(X, accept_sparse=sparse and "csr", dtype=None, ensure_all_finite=False)
+    X = in_memory(X)
+    if issparse(X) and not sparse:
+        raise InputError("Sparse input is for fitting selectors. Here, give X.toarray().")
+    if is_annotated(X):
+        raise InputError("AnnData is for fitting selectors. Here, give X.to_df().")
+    if not (issparse(X) or isinstance(X, list | tuple) or hasattr(X, "__array__")):
+        raise InputError(f"X is a {type(X).__name__}. Give a frame, an array or a list of rows.")
+    X = _from_list(X) if isinstance(X, list | tuple) else X
+    try:
+        return check_array(X, accept_sparse=sparse and "csr", dtype=None, ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def as_vector(values: Any, name: str) -> Any:
+    """Return one value a row, as a pandas or Polars series or as an array."""
+    values = in_memory(values)
+    if is_frame(values) and values.shape[1] == 1:
+        (values,) = columns_of(values).values()
+    elif not (is_series(values) or is_frame(values)):
+        values = _from_list(values) if isinstance(values, list | tuple) else np.asarray(values)
+        values = values[:, 0] if values.shape[1:] == (1,) else values
+    if len(values.shape) != 1:
+        raise InputError(f"{name} has shape {values.shape}. Give one value a row.")
+    return values
 
 
 def as_table(values: Any) -> Any:
     """View a series or a vector as a table of one column."""
-    if is_frame(values):
+    if is_frame(values := in_memory(values)):
         return values
     if is_series(values):
         return values.to_frame()
-    array = np.asarray(values)
+    array = _from_list(values) if isinstance(values, list | tuple) else np.asarray(values)
     return array[:, None] if array.ndim == 1 else array
 
 
@@ -94,16 +147,14 @@ def as_frame(X: Any) -> Any:
     """Return a frame, a series, an array or a list as a frame. An array gives a Polars one."""
     if is_frame(X) or is_series(X):
         return as_table(X)
-    if not isinstance(X, np.ndarray | list | tuple):
-        raise InputError(f"X is a {type(X).__name__}. Give a frame or a dense array in memory.")
-    rows = as_array(X if np.ndim(X) > 1 else np.array(X, dtype=object).reshape(-1, 1))
+    rows = as_array(as_table(X) if isinstance(X, np.ndarray | list | tuple) else X)
     return build_frame(columns_of(rows), like=None)
 
 
-def columns_of(X: Any) -> dict[Any, Any]:
+def columns_of(X: Any) -> dict[str, Any]:
     """Return the columns of a frame as pandas or Polars series, or of an array as vectors."""
     if is_pandas(X):
-        return dict(X.items())
+        return dict(zip(names_of(X.columns), (values for _, values in X.items()), strict=True))
     if is_frame(X):
         return nw.from_native(X).to_polars().to_dict()
     return dict(zip(default_names(X.shape[1]), X.T, strict=True))
@@ -122,11 +173,12 @@ def join_columns(left: Mapping[Any, Any], right: Mapping[Any, Any]) -> dict[Any,
 def build_frame(columns: Mapping[str, Any], like: Any) -> Any:
     """Make a frame of ``like``'s library, with its index. It is Polars if ``like`` is no frame."""
     if is_pandas(like):
-        frame = type(like)({name: _without_index(values) for name, values in columns.items()})
+        frame = type(like)(dict(enumerate(map(_without_index, columns.values()))))
+        frame.columns = _header([label_of(name) for name in columns], like.columns)
         return frame.set_axis(like.index) if len(like) == len(frame) else frame
     import polars as pl
 
-    lists = {name: v.tolist() if _holds_objects(v) else v for name, v in columns.items()}
+    lists = {str(name): v.tolist() if _holds_objects(v) else v for name, v in columns.items()}
     frame = pl.DataFrame(lists, strict=False)
     if not is_frame(like) or isinstance(like, pl.DataFrame):
         return frame
@@ -138,10 +190,35 @@ def partitions(X: Any) -> list[tuple[Any, float]]:
     import dask.array as da
 
     if not isinstance(X, da.Array):
-        return [(part, np.nan) for part in X.to_delayed()]
+        # Optimising would fuse the partitions of a few columns, and not those of the others.
+        return [(part, np.nan) for part in X.to_delayed(optimize_graph=False)]
     if any(count > 1 for count in X.numblocks[1:]):
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
     return list(zip(X.to_delayed().ravel(), X.chunks[0], strict=True))
+
+
+def has_long_integers(values: Iterable[Any]) -> bool:
+    """Whether some of these values are whole numbers that floats would round."""
+    return any(isinstance(v, int | np.integer) and abs(int(v)) >= LONG_INTEGER for v in values)
+
+
+def _from_list(rows: Sequence[Any]) -> NDArray[Any]:
+    """Make an array of a list, without turning numbers into text or long integers into floats."""
+    if len(rows) == 0:
+        raise InputError("The list is empty. Give at least one row.")
+    try:
+        array = np.asarray(rows)
+    except ValueError:
+        raise InputError("The rows of the list differ in length. Give None for a gap.") from None
+    rounded = array.dtype.kind == "f" and (np.abs(array) >= LONG_INTEGER).any()
+    return np.array(rows, dtype=object) if rounded or array.dtype.kind in "US" else array
+
+
+def _header(labels: list[Any], like: Any) -> Any:
+    """Make a pandas index of labels, which keeps each one's type and the names of the levels."""
+    alike = len(set(map(type, labels))) == 1
+    header = dependencies.get_pandas().Index(labels, dtype=None if alike else object)
+    return header.set_names(like.names) if header.nlevels == like.nlevels else header
 
 
 def _without_index(values: Any) -> Any:
@@ -149,7 +226,8 @@ def _without_index(values: Any) -> Any:
     if is_pandas(values):
         return values.reset_index(drop=True)
     values = values.to_numpy() if is_series(values) else values
-    return values.tolist() if _holds_objects(values) else values
+    # pandas finds the type of a list, but makes floats of whole numbers that have gaps.
+    return values.tolist() if _holds_objects(values) and not has_long_integers(values) else values
 
 
 def _holds_objects(values: Any) -> bool:

@@ -1,6 +1,6 @@
 """Turn the names, groups and costs that users give into positions and arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.labels import Name, is_made_up, name_of, numbered
 from suffice.data.matching import match_names
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, unknown_name
 
-Key = str | int
+#: A column's label or position.
+Key = Hashable
 Groups = Mapping[str, Iterable[Key]] | Sequence[Iterable[Key]]
 
 
@@ -28,27 +30,49 @@ def gap_codes(
 ) -> dict[int, tuple[Any, ...]]:
     """Read ``missing=``, which maps a column, or ``*`` for all, to one value or to several."""
     codes: dict[int, tuple[Any, ...]] = {}
-    for key, given in (missing or {}).items():
+    for key, given in ({} if missing is None else missing).items():
         values = tuple(np.array(given, dtype=object).ravel().tolist())
-        for j in range(len(names)) if key == "*" else positions(key, names):
+        for j in range(len(names)) if key == "*" else positions([key], names):
             codes[j] = codes.get(j, ()) + values
     return codes
 
 
+def is_label(key: Any, names: Sequence[str]) -> bool:
+    """Whether ``key`` is a label, other than a string, of one of these columns."""
+    return isinstance(key, Hashable) and key in _labels(names)
+
+
+def _labels(names: Sequence[str]) -> dict[Any, int]:
+    return {
+        name.label: j
+        for j, name in enumerate(names)
+        if isinstance(name, Name) and not is_made_up(name)
+    }
+
+
 def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -> list[int]:
-    wanted: list[Any] = list(keys) if np.iterable(keys) and not isinstance(keys, str) else [keys]
+    """A whole number is a position only if no column has a number for its label."""
+    labels, by_position = _labels(names), not numbered(names)
+    single = (
+        isinstance(keys, str)
+        or not np.iterable(keys)
+        or (isinstance(keys, tuple) and is_label(keys, names))
+    )
+    wanted: list[Any] = [keys] if single else list(keys)  # type: ignore[arg-type]
     if len(wanted) == len(names) and all(isinstance(key, bool | np.bool_) for key in wanted):
         return np.flatnonzero(wanted).tolist()
-    words = [key for key in wanted if isinstance(key, str)]
+    words = [name_of(key) for key in wanted]
     where = dict(zip(words, match_names(words, names), strict=True))
     found = []
-    for key in wanted:
-        if isinstance(key, Integral) and not isinstance(key, bool):
+    for key, word in zip(wanted, words, strict=True):
+        if by_position and isinstance(key, Integral) and not isinstance(key, bool):
             if not 0 <= int(key) < len(names):
                 raise InputError(f"There is no {what} {key}: positions run 0 to {len(names) - 1}.")
             found.append(int(key))
-        elif where.get(key, -1) >= 0:
-            found.append(where[key])
+        elif isinstance(key, Hashable) and key in labels:
+            found.append(labels[key])
+        elif where[word] >= 0:
+            found.append(where[word])
         else:
             raise unknown_name(key, names, what)
     return found
@@ -108,7 +132,9 @@ class Features:
         if hasattr(costs, "items"):
             pairs = list(costs.items())
         elif len(costs) == len(self.owner):
-            pairs = [(j, cost) for j, cost in enumerate(costs) if self.owner[j] >= 0]
+            pairs = [
+                (self.column_names[j], cost) for j, cost in enumerate(costs) if self.owner[j] >= 0
+            ]
         else:
             raise InputError(f"costs has {len(costs)} numbers for {len(self.owner)} columns.")
         prices = np.full(len(self), np.nan)

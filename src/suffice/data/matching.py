@@ -4,8 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from suffice.data.column import spelling
-from suffice.support.errors import InputError
+from suffice.data.containers import is_frame
+from suffice.data.labels import are_strings, label_of
+from suffice.data.table import Table
+from suffice.support.errors import InputError, listing
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
@@ -28,6 +33,17 @@ def check_same_columns(estimator: Any, X: Any) -> None:
     """Raise unless X has just the fitted columns, in order, as scikit-learn's transformers do."""
     from sklearn.utils.validation import validate_data
 
+    schema = estimator.schema_
+    header = schema.understand(Table(X).header) if is_frame(X) else None
+    if header is not None and not are_strings([*header.names, *schema.names]):
+        # scikit-learn takes such labels for no names at all, or refuses a mixture of types.
+        if schema.is_keyed(header) and header.names != schema.names:
+            raise InputError(
+                f"X has the columns {listing(map(label_of, header.names))}, but fitting had "
+                f"{listing(map(label_of, schema.names))}. Give the same, in the same order."
+            )
+        if schema.named or not are_strings(header.names):
+            X = np.broadcast_to(0, X.shape)
     try:
         validate_data(estimator, X, reset=False, skip_check_array=True)
     except ValueError as error:

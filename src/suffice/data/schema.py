@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import guess_column
-from suffice.data.containers import build_frame, is_frame
+from suffice.data.containers import build_frame, has_long_integers, is_frame
 from suffice.data.features import Key, gap_codes, positions
+from suffice.data.labels import are_strings, label_of, name_of, numbered
 from suffice.data.matching import match_names
 from suffice.data.spikes import warn_of_spikes
 from suffice.data.table import Header, Table, declared_categorical
-from suffice.support.errors import InputError, counted, listing, nearest, notify
+from suffice.support.errors import InputError, counted, listing, nearest, notify, silenced
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,9 @@ class Schema:
     ) -> "Schema":
         """Find each column's kind, and set aside, with a notice, those that are no features.
 
-        ``ignore`` sets columns aside and ``keep`` stops that from happening to them; it also
-        keeps ``Aa`` and ``AA`` apart, and ``NA`` as a category.
-        ``categorical`` marks numbers as categories. ``missing`` maps a column to the value,
+        ``ignore`` sets columns aside and ``keep`` stops that from happening to them.
+        ``categorical`` marks numbers as categories. Either, like a categorical dtype, keeps ``Aa``
+        and ``AA`` apart, and ``NA`` as a category. ``missing`` maps a column to the value,
         or the values, that stand for a gap in it. Nothing is set aside from a plain array of
         numbers, and its values are first checked by ``codes``.
         """
@@ -54,8 +55,9 @@ class Schema:
         if clash := ignored & kept:
             raise InputError(f"{listing(names[j] for j in clash)} is both ignored and kept.")
         categories = set(positions(categorical, names))
-        verbatim, kept = kept, kept | categories
-        categories |= declared_categorical(X)
+        declared = declared_categorical(X)
+        verbatim, kept = kept | categories | declared, kept | categories
+        categories |= declared
         gaps = gap_codes(missing, names)
         plain = {} if table.matrix is None else _plain_columns(table.matrix, names)
         columns = []
@@ -85,6 +87,11 @@ class Schema:
     def names(self) -> list[str]:
         """The names of all columns."""
         return [column.name for column in self.columns]
+
+    @property
+    def labelled(self) -> bool:
+        """Whether the columns had labels, if only pandas's default ones."""
+        return self.named or not are_strings(self.names)
 
     @cached_property
     def usable(self) -> NDArray[np.intp]:
@@ -131,17 +138,46 @@ class Schema:
         columns: Sequence[int] | NDArray[np.integer] | None = None,
         *,
         like: Any = None,
+        given: Sequence[int] = (),
     ) -> Any:
-        """Undo ``codes``. The result is a frame of ``like``'s library, or else an array."""
+        """Undo ``codes``. The result is a frame of ``like``'s library, or else an array.
+
+        In the columns ``given``, the categories of ``like`` stay as they are, even unseen ones.
+        """
         specs = self.columns if columns is None else [self.columns[j] for j in columns]
         if not is_frame(like) and all(column.kind == "numeric" for column in specs):
             return codes
         values = {column.name: column.decode(codes[:, i]) for i, column in enumerate(specs)}
+        if kept := [j for j in given if self.columns[j].kind == "categorical"]:
+            table = Table(like)
+            with silenced():  # Encoding these rows has said how their columns matched.
+                sources = self.locate(table.header, given)
+            for j in kept:
+                self.columns[j].restore(values[self.names[j]], table.column(sources[j]))
         if is_frame(like):
             return build_frame(values, like)
         array = np.column_stack([v.astype(object) for v in values.values()])
-        numeric = all(isinstance(v, int | float) for c in specs for v in c.categories)
-        return array.astype(float) if numeric and all(c.kind != "date" for c in specs) else array
+        others = {v for c in specs if c.kind != "numeric" for v in values[c.name].tolist()}
+        others |= {v for c in specs for v in c.categories}
+        numeric = all(isinstance(v, int | float | None) for v in others)
+        return array.astype(float) if numeric and not has_long_integers(others) else array
+
+    def understand(self, header: Header) -> Header:
+        """Count pandas's default labels, 0 onward, as labels if the other side's are numbers too.
+
+        Otherwise a frame with those labels has no names, like an array.
+        """
+        if header.named == self.named or not numbered(self.names if self.named else header.names):
+            return header
+        if are_strings(header.names) or not self.labelled:
+            return header
+        known = {label_of(name): name for name in self.names}
+        names = [known.get(label, name_of(label)) for label in map(label_of, header.names)]
+        return header._replace(names=names, named=True)
+
+    def is_keyed(self, header: Header) -> bool:
+        """Whether a header's columns, once understood, must match by label and not in order."""
+        return header.named and (self.named or (self.labelled and not are_strings(header.names)))
 
     def locate(self, header: Header, needed: Sequence[int] | None = None) -> list[int]:
         """Return where each column lies in a new table, or -1 if it is absent and not needed.
@@ -149,10 +185,11 @@ class Schema:
         Columns match by name. If either side has no names, they match in order, and the table
         has all the columns, just those ``needed``, or all but those ignored on request.
         """
+        header = self.understand(header)
         if header.names == self.names:
             return list(range(len(self.names)))
         wanted = [self.names[j] for j in (self.usable if needed is None else needed)]
-        by_name = header.named and (self.named or set(wanted) <= set(header.names))
+        by_name = self.is_keyed(header) or (header.named and set(wanted) <= set(header.names))
         names = header.names if by_name else self._names_in_order(header, wanted)
         sources = match_names(self.names, names)
         matched = {name: names[j] for name, j in zip(self.names, sources, strict=True) if j >= 0}
@@ -160,7 +197,7 @@ class Schema:
             hint = nearest(absent[0], set(names) - set(matched.values()))
             raise InputError(
                 f"{header.title} lacks {counted(len(absent), 'column')} that the model needs: "
-                f"{listing(absent)}. {hint or 'Add or rename them.'}"
+                f"{listing(map(label_of, absent))}. {hint or 'Add or rename them.'}"
             )
         if respelt := [name for name in wanted if matched[name] != name]:
             notify(f"Took {listing(matched[name] for name in respelt)} for {listing(respelt)}.")

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from suffice.data.column import as_labels
 from suffice.data.column_types import guess_column
+from suffice.data.containers import as_vector
 from suffice.data.table import read_vector
 from suffice.support.arrays import Index
 from suffice.support.checks import check_count
@@ -29,11 +30,9 @@ def draw_seed(random_state: Any) -> int:
 
 def subject_codes(groups: Any, n_rows: int) -> Index:
     """Number the subjects. A row with no subject is one of its own."""
-    values = groups if hasattr(groups, "dtype") else np.array(groups, dtype=object)
+    values = as_vector(groups, "groups")
     if len(values) != n_rows:
         raise InputError(f"groups has {len(values):,} values for {n_rows:,} rows.")
-    if getattr(values.dtype, "kind", "") in ("i", "u") and isinstance(values, np.ndarray):
-        values = values.astype(object)  # As floats, long identifiers would run together.
     raw = read_vector(values)
     if isinstance(raw, np.ndarray) and np.nan_to_num(raw % 1).any():
         if len(np.unique(raw)) > 0.9 * n_rows:
@@ -153,7 +152,7 @@ def _places_in_time(unit: Index, time: Any) -> NDArray[np.float64]:
 
 def _times(time: Any, n_rows: int) -> NDArray[np.float64]:
     """Turn numbers, dates or the text of either into numbers."""
-    raw = read_vector(time if hasattr(time, "dtype") else np.array(time, dtype=object))
+    raw = read_vector(as_vector(time, "time"))
     column = guess_column("time", raw, categorical=False, keep=True, gap_codes=()).as_numeric()
     if column.kind == "categorical":
         raise InputError(f"The time must be a number or a date, not {column.categories[0]!r}.")

@@ -1,8 +1,11 @@
 """One view of arrays and of pandas and Polars frames, a column at a time."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -10,7 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.arrays.matrix import Matrix, dense
-from suffice.data.containers import as_array, default_names, is_frame, is_pandas
+from suffice.data.containers import (
+    LONG_INTEGER,
+    as_array,
+    has_long_integers,
+    in_memory,
+    is_frame,
+    is_pandas,
+)
+from suffice.data.labels import default_names, is_made_up, names_of
 from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -56,22 +67,22 @@ class Table:
 
     def __init__(self, X: Any) -> None:
         self.matrix: Any = None
-        labels = None
+        X, labels = in_memory(X), None
         if isinstance(X, Matrix):
             self._source = self.matrix = X.values
             labels = X.names
         elif is_frame(X):
             self._source = X if is_pandas(X) else nw.from_native(X).to_polars()
-            labels = list(self._source.columns)
+            labels = names_of(self._source.columns)
         else:
             self._source = _with_numbers_as_floats(as_array(X))
             if self._source.dtype.kind in "biuf":
                 self.matrix = self._source
-        self.named = labels is not None and all(isinstance(label, str) for label in labels)
+        self.named = bool(labels and not is_made_up(labels[0]))
         self.n_rows, width = self._source.shape
         if self.n_rows == 0 or width == 0:
             raise InputError(f"The table is empty: it has {self.n_rows} rows and {width} columns.")
-        self.names: list[str] = labels if labels and self.named else default_names(width)
+        self.names: list[str] = labels or default_names(width)
         if self.named and len(set(self.names)) < width:
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise InputError(f"Several columns are named {listing(repeated)}. Rename them.")
@@ -91,16 +102,24 @@ class Table:
 
 
 def read_vector(values: Any) -> RawColumn:
-    """Read a one-dimensional array, or a pandas or Polars series."""
+    """Read a one-dimensional array, or a pandas or Polars series.
+
+    Durations and times of day become seconds. Whole numbers that floats would round stay as they
+    are, in ``Labels``, because they may be identifiers.
+    """
     if is_pandas(values):
         return _from_pandas(values)
     if nw.dependencies.is_polars_series(values):
         return _from_polars(values)
     if values.dtype.kind in "iuf":
-        return values.astype(np.float64, copy=False)
+        numbers = values.astype(np.float64, copy=False)
+        if values.dtype.kind == "f" or not _are_rounded(numbers):
+            return numbers
     if values.dtype.kind == "M":
         return _from_datetimes(values)
-    return factorize(values.tolist())
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    return read_objects(values.tolist())
 
 
 def without_codes(values: Any, codes: Iterable[object]) -> Any:
@@ -119,18 +138,61 @@ def without_codes(values: Any, codes: Iterable[object]) -> Any:
     return values.mask(gaps) if is_pandas(values) else values.set(gaps, None)
 
 
-def factorize(values: list[Any]) -> Labels:
-    """Number the distinct values of a list, in order of appearance."""
+def read_objects(values: list[Any], name: object = None) -> RawColumn:
+    """Read a list of Python's objects. Times and decimals are numbers, and the rest labels."""
     seen: dict[Any, int] = {}
-    index = [-1 if _is_null(value) else seen.setdefault(value, len(seen)) for value in values]
-    return Labels(np.array(index, dtype=np.intp), list(seen))
+    try:
+        index = [-1 if _is_null(value) else seen.setdefault(value, len(seen)) for value in values]
+    except TypeError:
+        raise _unreadable(name, "lists or records") from None
+    return _by_type(Labels(np.array(index, dtype=np.intp), list(seen)), name)
+
+
+def _by_type(labels: Labels, name: object) -> RawColumn:
+    kinds = set(map(type, labels.values))
+
+    def only(kind: Any) -> bool:
+        return bool(kinds) and all(issubclass(found, kind) for found in kinds)
+
+    def each(number: Callable[[Any], float]) -> NDArray[np.float64]:
+        return np.array([*map(number, labels.values), np.nan])[labels.index]
+
+    if any(issubclass(kind, complex) for kind in kinds):
+        raise _unreadable(name, "complex numbers")
+    if only(date):
+        return Dates(each(_days))
+    if only(timedelta):
+        return each(timedelta.total_seconds)
+    if only(time):
+        return each(lambda t: 3600 * t.hour + 60 * t.minute + t.second + t.microsecond / 1e6)
+    if only(Decimal):
+        whole = all(v.is_finite() and v == int(v) for v in labels.values)
+        exact = whole and _are_rounded(each(float))
+        return Labels(labels.index, [*map(int, labels.values)]) if exact else each(float)
+    return labels
+
+
+def _days(day: date) -> float:
+    moment = day if isinstance(day, datetime) else datetime.combine(day, time())
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+
+
+def _are_rounded(whole_numbers: NDArray[np.float64]) -> bool:
+    return bool((np.abs(whole_numbers) >= LONG_INTEGER).any())
+
+
+def _unreadable(name: object, what: str) -> InputError:
+    column = "A column" if name is None else f"Column {name!r}"
+    return InputError(f"{column} holds {what}. Leave it out with --ignore (ignore=).")
 
 
 def _with_numbers_as_floats(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype == object and not any(isinstance(value, str) for value in array.flat):
-        gaps = np.frompyfunc(_is_null, 1, 1)(array).astype(bool)
-        return np.where(gaps, np.nan, array).astype(np.float64)
-    return array
+    if array.dtype != object or has_long_integers(array.flat):
+        return array
+    if not all(isinstance(value, Real | np.bool_) or _is_null(value) for value in array.flat):
+        return array
+    gaps = np.frompyfunc(_is_null, 1, 1)(array).astype(bool)
+    return np.where(gaps, np.nan, array).astype(np.float64)
 
 
 def _is_null(value: Any) -> bool:
@@ -151,9 +213,15 @@ def to_datetimes(days: NDArray[np.floating]) -> NDArray[np.datetime64]:
 
 
 def _from_pandas(series: Any) -> RawColumn:
+    if hasattr(series.dtype, "pyarrow_dtype"):
+        return _from_polars(in_memory(series.array.__arrow_array__()).alias(str(series.name)))
+    if str(series.dtype).startswith("period"):
+        series = series.dt.to_timestamp()
     kind = series.dtype.kind
     if kind in "iuf":
-        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+        numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        if kind == "f" or not _are_rounded(numbers):
+            return numbers
     if kind == "M":
         naive = series.dt.tz_convert(None) if series.dt.tz else series
         return _from_datetimes(naive.to_numpy(dtype="datetime64[us]"))
@@ -162,15 +230,20 @@ def _from_pandas(series: Any) -> RawColumn:
     try:
         index, values = series.factorize()
     except TypeError:
-        raise InputError(f"Column {series.name!r} holds lists or records. Ignore it.") from None
-    return Labels(index, values.tolist())
+        raise _unreadable(series.name, "lists or records") from None
+    labels = Labels(index, values.tolist())
+    return labels if series.dtype == "category" else _by_type(labels, series.name)
 
 
 def _from_polars(series: Any) -> RawColumn:
     import polars as pl
 
+    if isinstance(series.dtype, pl.BaseExtension):
+        series = series.ext.storage()
     if series.dtype.is_numeric():
-        return series.cast(pl.Float64).to_numpy()
+        numbers = series.cast(pl.Float64).to_numpy()
+        if series.dtype.is_float() or not _are_rounded(numbers):
+            return numbers
     if series.dtype in (pl.Date, pl.Datetime):
         return _from_datetimes(series.to_numpy())
     if series.dtype == pl.Duration:
@@ -178,7 +251,9 @@ def _from_polars(series: Any) -> RawColumn:
     if series.dtype == pl.Boolean:
         return Labels(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
     if series.dtype.is_nested():
-        raise InputError(f"Column {series.name!r} holds lists or records. Ignore it.")
+        raise _unreadable(series.name, "lists or records")
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return read_objects(series.to_list(), series.name)
     text = series.cast(pl.String)
     values = text.drop_nulls().unique(maintain_order=True)
     index = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
@@ -187,8 +262,8 @@ def _from_polars(series: Any) -> RawColumn:
 
 def declared_categorical(X: Any) -> set[int]:
     """Find the columns whose own type says that they are categories."""
-    if not is_frame(X):
+    if not is_frame(X := in_memory(X)):
         return set()
     kinds = X.dtypes if is_pandas(X) else nw.from_native(X).schema.dtypes()
-    words = ("category", "categorical", "enum")
+    words = ("category", "categorical", "enum", "dictionary")
     return {j for j, kind in enumerate(kinds) if str(kind).lower().startswith(words)}

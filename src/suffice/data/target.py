@@ -1,6 +1,9 @@
 """What is to be predicted: its task, its classes and its values as numbers."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -8,8 +11,9 @@ from numpy.typing import NDArray
 
 from suffice.data.column import Column, as_labels, spelling
 from suffice.data.column_types import guess_column
-from suffice.data.containers import as_table, is_frame, is_pandas, is_series
-from suffice.data.table import RawColumn, Table, declared_categorical, read_vector
+from suffice.data.containers import as_table, as_vector, has_long_integers
+from suffice.data.parsing.words import GAP_WORDS
+from suffice.data.table import RawColumn, declared_categorical, read_vector
 from suffice.support.checks import check_choice
 from suffice.support.errors import (
     InputError,
@@ -41,20 +45,25 @@ class Target:
 
     @classmethod
     def infer(cls, y: Any, task: str = "auto", positive: Any = None) -> "Target":
-        """Find the task unless it is given. ``positive`` names the class of interest."""
+        """Find the task unless it is given. ``positive`` names the class of interest.
+
+        Classes of a categorical dtype are taken as they come. So are others, unless some are
+        spellings of one another and two classes are left once those are merged.
+        """
         check_choice("task", task, ("auto", "classification", "regression"))
         name, raw, vector = _read(y)
-        column = guess_column(name, raw, categorical=False, keep=True, gap_codes=()).as_numeric()
+        declared = bool(declared_categorical(as_table(vector)))
+        guess = partial(guess_column, name, raw, keep=True, gap_codes=())
+        column = guess(categorical=declared and task != "regression", verbatim=True).as_numeric()
+        respelt = 1 < len(set(map(spelling, column.categories))) < len(column.categories)
+        verbatim = declared or (column.kind == "categorical" and not respelt)
         codes = column.encode(raw)
         distinct = np.unique(codes[~np.isnan(codes)])
         if len(distinct) < 2:
-            found = (
-                f"one class, {listing(column.decode(distinct))}" if len(distinct) else "no value"
-            )
-            raise InputError(f"The target {name!r} has only {found}: there is nothing to predict.")
+            only = f"one class, {listing(column.decode(distinct))}" if len(distinct) else "no value"
+            raise InputError(f"The target {name!r} has only {only}: there is nothing to predict.")
         whole = bool((distinct % 1 == 0).all())
         if task == "auto":
-            declared = declared_categorical(as_table(vector))
             few = len(distinct) <= (_MOST_CODED_CLASSES if whole else 2)
             labels = column.kind == "categorical" or declared or few or positive is not None
             task = "classification" if labels else "regression"
@@ -71,11 +80,15 @@ class Target:
                 f"Unknown label type: the target {name!r} has {len(distinct):,} distinct values, "
                 "which looks continuous or like an identifier, not like classes."
             )
-        column = guess_column(name, raw, categorical=True, keep=True, gap_codes=())
-        classes = np.array(sorted(column.categories))
+        found = guess(categorical=True, verbatim=verbatim).categories
+        mixed = len({isinstance(label, str) for label in found}) > 1
+        column = Column(name, "categorical", tuple(sorted(found, key=str if mixed else None)))
+        exact = mixed or has_long_integers(found)
+        classes = np.array(column.categories, dtype=object if exact else None)
+        if verbatim and not declared:
+            _warn_of_lookalikes(name, column.categories)
         if isinstance(vector, np.ndarray) and vector.dtype.kind in "iuf":
             classes = classes.astype(vector.dtype)
-        column = Column(name, "categorical", tuple(sorted(column.categories)))
         target = cls(column, classes, len(classes) - 1)
         return target if positive is None else cls(column, classes, target.class_index(positive))
 
@@ -85,7 +98,9 @@ class Target:
         return "classification" if len(self.classes) else "regression"
 
     def class_index(self, label: Any) -> int:
-        """Find a class by its label, in any spelling."""
+        """Find a class by its label, or failing that by any spelling of it."""
+        if isinstance(label, str) and label in self.column.categories:
+            return self.column.categories.index(label)
         spellings = [spelling(value) for value in self.column.categories]
         if spelling(label) not in spellings:
             raise unknown_name(label, map(str, self.column.categories), "class")
@@ -113,12 +128,14 @@ class Target:
 def _read(y: Any) -> tuple[str, RawColumn, Any]:
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
-    if is_frame(y) and y.shape[1] == 1:
-        y = y.iloc[:, 0] if is_pandas(y) else y[Table(y).names[0]]
-    elif not is_series(y):
-        y = np.asarray(y)
-        if y.ndim == 2 and y.shape[1] == 1:
-            y = y[:, 0]
-    if len(y.shape) != 1:
-        raise InputError(f"The target has shape {y.shape}. Give one value a row.")
+    y = as_vector(y, "The target")
     return str(getattr(y, "name", None) or "y"), read_vector(y), y
+
+
+def _warn_of_lookalikes(name: str, classes: Sequence[Any]) -> None:
+    counts = Counter(map(spelling, classes))
+    if odd := [c for c in classes if counts[spelling(c)] > 1 or spelling(c) in GAP_WORDS]:
+        notify(
+            f"In the target {name!r}, {listing(odd)} count as classes of their own. If they are "
+            "other spellings or gaps, correct them."
+        )

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
-from suffice.data.containers import is_frame
+from suffice.data.containers import columns_of, is_frame
+from suffice.data.labels import label_of
 from suffice.support.errors import InputError, unknown_name
 
 # Part of the model format: a saved vocabulary was cut by these patterns.
@@ -41,10 +41,11 @@ def sentences_of(X: Any, column: str | None) -> list[str]:
     if isinstance(X, str):
         raise InputError("X is one string. Put it in a list.")
     if is_frame(X):
-        frame = nw.from_native(X, eager_only=True)
-        if column not in frame.columns and len(frame.columns) > 1:
-            raise unknown_name(column, map(str, frame.columns))
-        X = frame[column if column in frame.columns else frame.columns[0]].to_list()
+        columns = {str(label_of(name)): values for name, values in columns_of(X).items()}
+        wanted = column and str(label_of(column))
+        if wanted not in columns and len(columns) > 1:
+            raise unknown_name(column, columns)
+        X = columns[wanted if wanted in columns else next(iter(columns))].to_list()
     elif len(getattr(X, "shape", (0,))) != 1:
         if X.shape[1:] != (1,):
             raise InputError(f"Text must be one sentence a row, but X has shape {X.shape}.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.containers import take_rows
+from suffice.data.containers import as_vector, in_memory, take_rows
 from suffice.data.copies import find_copies, independent_units
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
 from suffice.data.target import Target
@@ -58,6 +58,7 @@ class Dataset:
         ``model_outputs`` says that y itself holds a model's outputs.
         """
         check_number("effort", settings.effort)
+        X, y = in_memory(X), in_memory(y)
         space = space or fit_space(X, settings)
         values, known = space.encode(X), outcome.target if outcome else None
         target, codes, chances = read_target(X, y, settings, space, model_outputs, known)
@@ -138,7 +139,7 @@ class Dataset:
         self, seed: int, time: Any, *, few_rows: int, n_folds: int, share: float
     ) -> list[Split]:
         """Choose the rows to score. ``time`` has a value for each row of the caller's X."""
-        if time is not None and len(time) != self.n_given:
+        if time is not None and len(time := as_vector(time, "time")) != self.n_given:
             raise InputError(f"time has {len(time):,} values for {self.n_given:,} rows.")
         return evaluation_splits(
             len(self.rows),

@@ -10,6 +10,8 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from suffice.data.containers import in_memory
+from suffice.data.labels import are_strings, public_name
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset, check_threshold
 from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, outputs
@@ -31,7 +33,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         ``groups`` names each row's subject, so that validation rows come from other subjects.
         ``sample_weight`` says how much each row counts, in training and in the budget.
         """
-        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         dataset = Dataset.of(X, y, groups, self, sample_weight=sample_weight)
         warn_of_target_leakage(dataset)
@@ -46,13 +48,13 @@ class MaskedEstimator(Settings, BaseEstimator):
         self.predictor_ = self._train(setup, np.random.default_rng(seed))
         self.space_, self.outcome_ = dataset.space, dataset.outcome
         self.task_ = self.outcome_.target.task
-        self.features_ = list(self.space_.features.names)
+        self.features_ = list(map(public_name, self.space_.features.names))
         self.n_features_in_ = len(self.space_.features.owner)
         if not self.outcome_.is_regression:
             self.classes_ = self.outcome_.target.classes
         if isinstance(self.space_, TableSpace):
             self.schema_ = self.space_.schema
-            if self.schema_.named:
+            if self.schema_.named and are_strings(self.schema_.names):
                 self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
         return self
 
@@ -65,7 +67,7 @@ class MaskedEstimator(Settings, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
-        predictions = self.predict(X)
+        predictions = self.predict(in_memory(X))
         target = self.outcome_.target
         codes = self._codes_to_score(y, len(predictions))
         known = ~np.isnan(codes)
@@ -87,7 +89,7 @@ class MaskedEstimator(Settings, BaseEstimator):
     def _encode(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
         check_threshold(self.decision_threshold, self.outcome_.target)
-        return self.space_.encode(X)
+        return self.space_.encode(in_memory(X))
 
     def estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
         """Return probabilities, or a regression's means, from what masks show of encoded rows."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
+from suffice.data.containers import in_memory
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
 from suffice.explanation.given_masks.read import read_masks
@@ -65,7 +66,7 @@ missing, text, image_shape, patch_size, network, effort, random_state
         return self._from_shown(X, masks)
 
     def _from_shown(self, X: Any, masks: Any) -> NDArray[np.float64]:
-        values = self._encode(X)
+        values = self._encode(X := in_memory(X))
         shown = self.space_.available(values)
         if masks is not None:
             shown &= read_masks(masks, X, self.space_)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.containers import is_dask
+from suffice.data.containers import in_memory, is_dask, is_pandas
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.predictor import TrainingSetup
@@ -53,7 +53,7 @@ class Explainer(MaskedEstimator):
             check_is_fitted(self)
             none = np.zeros((1, len(self.features_)), dtype=bool)
             return map_partitions(self.select, X, self.space_.export_masks(none, X).shape[1:], bool)
-        masks = self.feature_masks(self._encode(X))
+        masks = self.feature_masks(self._encode(X := in_memory(X)))
         return self.space_.export_masks(masks, X)
 
     def predict(self, X: Any) -> Any:
@@ -77,7 +77,7 @@ class Explainer(MaskedEstimator):
 
         Included features come first. With ``model=``, its own output stands beside each row.
         """
-        values = self._encode(X)
+        values = self._encode(X := in_memory(X))
         selection = self._choose(values)
         included = np.flatnonzero(self.constraints_.included)
         order = np.hstack([np.where(selection.masks[:, included], included, -1), selection.order])
@@ -101,6 +101,7 @@ class Explainer(MaskedEstimator):
             before,
             after,
             model,
+            X.index if is_pandas(X) else None,
         )
 
     def decision_report(self, X: Any, y: Any, sample_weight: Any = None) -> DecisionReport:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.containers import is_pandas
+from suffice.data.labels import public_name
 from suffice.explanation.model_outputs import ModelOutputs
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.space import Space
@@ -27,7 +29,7 @@ STOPS = {
 class Reveal(NamedTuple):
     """A feature, its value, the prediction once it is shown, and the change that it made."""
 
-    feature: str
+    feature: Any
     value: Any
     prediction: float
     change: float
@@ -101,7 +103,9 @@ class Explanation:
     Attributes
     ----------
     features, values : list of lists
-        For each row, its features' names and values.
+        For each row, its features' labels and values.
+    names : list of lists
+        The labels as text.
     predictions, changes : list of arrays
         For each row, the prediction after each feature, and the signed change that it made.
     baseline : array of shape (n_rows,)
@@ -128,6 +132,7 @@ class Explanation:
     _before: NDArray[np.float64]
     _after: NDArray[np.float64]
     _model: ModelOutputs | None
+    _index: Any = None
 
     def __len__(self) -> int:
         return len(self.decisions)
@@ -155,9 +160,13 @@ class Explanation:
         return "\n".join(lines + ["..."] * (len(self) > 5))
 
     @cached_property
-    def features(self) -> list[list[str]]:
-        names = self.space.features.names
-        return self._by_row([names[feature] for feature in self._features.tolist()])
+    def features(self) -> list[list[Any]]:
+        labels = list(map(public_name, self.space.features.names))
+        return self._by_row([labels[feature] for feature in self._features.tolist()])
+
+    @cached_property
+    def names(self) -> list[list[str]]:
+        return [list(map(str, labels)) for labels in self.features]
 
     @cached_property
     def values(self) -> list[list[Any]]:
@@ -226,7 +235,7 @@ class Explanation:
         return {name: float(same.mean()) for name, same in shares.items() if len(same)}
 
     def to_frame(self, backend: str = "polars") -> Any:
-        """Return a "polars" or "pandas" frame with a line for each row."""
+        """Return a "polars" or "pandas" frame with a line for each row. pandas keeps X's index."""
         import narwhals as nw
 
         rows = list(self)
@@ -234,7 +243,7 @@ class Explanation:
         if self._tracked is not None:
             name = f"probability_{rows[0].tracked}" if len(self._classes) == 2 else "probability"
             columns[name] = [row.prediction for row in rows]
-        columns[LISTED] = [SEPARATOR.join(names) for names in self.features]
+        columns[LISTED] = [SEPARATOR.join(names) for names in self.names]
         columns["values"] = [SEPARATOR.join(map(value_in_words, values)) for values in self.values]
         columns["changes"] = [SEPARATOR.join(f"{c:+.4g}" for c in row) for row in self.changes]
         columns["stop"] = self.stops.tolist()
@@ -242,7 +251,10 @@ class Explanation:
             columns["model"] = self.model_decisions.tolist()
         if self.differs is not None:
             columns["differs"] = self.differs
-        return nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+        frame = nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+        return (
+            frame.set_axis(self._index) if is_pandas(frame) and self._index is not None else frame
+        )
 
     @cached_property
     def _classes(self) -> list[Any]:

@@ -9,6 +9,7 @@ from suffice.data.column import SetAside
 from suffice.data.column_types import guess_column
 from suffice.data.containers import is_frame
 from suffice.data.features import positions
+from suffice.data.labels import name_of
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.data.text import is_text
@@ -51,7 +52,7 @@ def fit_space(X: Any, settings: Settings) -> Space:
             settings, "images", "feature_groups", "ignore", "keep", "categorical", "missing", "text"
         )
         return ImageSpace.fit(X, settings.image_shape, settings.patch_size)
-    column = settings.text or find_text_column(X, settings)
+    column = find_text_column(X, settings) if settings.text is None else name_of(settings.text)
     if column is not None or is_text(X):
         _refuse(settings, "text", "feature_groups", "patch_size")
         return TextSpace.fit(X, column)

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from suffice.data.containers import default_names
+from suffice.data.labels import default_names
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.source import TypedSource

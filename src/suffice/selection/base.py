@@ -11,7 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.arrays.annotated import as_matrix, expression
 from suffice.data.arrays.matrix import dense
-from suffice.data.containers import as_array, is_annotated, is_dask, is_frame, take_columns
+from suffice.data.containers import (
+    as_array,
+    in_memory,
+    is_annotated,
+    is_dask,
+    is_frame,
+    take_columns,
+)
+from suffice.data.labels import are_strings, label_of
 from suffice.data.matching import check_same_columns
 from suffice.data.table import Table
 from suffice.selection.chunked.cluster import first_rows
@@ -42,7 +50,7 @@ class TableEstimator(BaseEstimator):
         self.parts_, self.schema_ = encodings, encodings.table.schema
         self.n_features_in_ = len(self.schema_.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if self.schema_.named:
+        if self.schema_.named and are_strings(self.schema_.names):
             self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -91,23 +99,31 @@ class PanelSelector(SelectorMixin, TableEstimator):
         if is_dask(X):
             check_same_columns(self, first_rows(X))
         else:
-            X = X if is_frame(X) else as_array(X, sparse=True)
+            X = X if is_frame(X := in_memory(X)) else as_array(X, sparse=True)
             check_same_columns(self, X)
-            if is_frame(X) and not self.schema_.named and Table(X).named:
+            if is_frame(X) and not self.schema_.named and are_strings(Table(X).names):
                 X = np.asarray(X)  # Its names are not the ones that get_feature_names_out gives.
         return take_columns(X, self.selected_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the labels of the chosen columns, of whatever type they are."""
+        names = super().get_feature_names_out(input_features)
+        if input_features is None and self.schema_.named:
+            names = np.fromiter((label_of(self.schema_.names[j]) for j in self.selected_), object)
+        return names
 
     def reconstruct(self, X: Any) -> Any:
         """Rebuild all columns, in their own units, from the chosen ones.
 
-        X has the chosen columns, alone or among the others. Gaps in them are filled too.
+        X has the chosen columns, alone or among the others. Their values stay, and
+        gaps in them are filled.
         Rebuilt values have less spread than real ones, and stronger correlations.
         """
-        codes, rebuilt = self._rebuild(X)
+        codes, rebuilt = self._rebuild(X := in_memory(X))
         encoding = self.parts_.table
         result = encoding.collapse(rebuilt[:, : len(encoding)])
         result[:, self.selected_] = np.where(np.isnan(codes), result[:, self.selected_], codes)
-        return self.schema_.decode(result, like=X)
+        return self.schema_.decode(result, like=X, given=self.selected_.tolist())
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the share of X's variance, about the fitted means, that the panel rebuilds."""
@@ -161,7 +177,7 @@ class PanelSelector(SelectorMixin, TableEstimator):
 
     def _score(self, X: Any, y: Any, batches: Any) -> float:
         check_is_fitted(self)
-        self._check_table(X)
+        self._check_table(X := in_memory(X))
         sample = Sample.read_like(self.parts_, self._expression(X), y, batches)
         error = total = 0.0
         for block in _blocks_or_batches(sample):

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.data.containers import build_frame, is_dask, is_frame
+from suffice.data.containers import build_frame, in_memory, is_dask, is_frame
 from suffice.data.features import Groups, Key
+from suffice.data.labels import public_name
 from suffice.data.splits import draw_seed
 from suffice.selection.base import PanelSelector, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
@@ -35,8 +36,8 @@ class ColumnSelector(PanelSelector):
     """Choose the columns from which a linear map best rebuilds all the others.
 
     X may be an array, a sparse matrix, a pandas or Polars frame, an AnnData object, or a Dask
-    array or frame. Columns are given by name or by position. With none of ``k``, ``explained``
-    and ``max_cost``, the size is the knee of the curve of variance rebuilt.
+    array or frame. Columns are given by label or, if no label is a number, by position. With none
+    of ``k``, ``explained`` and ``max_cost``, the size is the knee of the curve of variance rebuilt.
 
     Parameters
     ----------
@@ -160,13 +161,14 @@ class ColumnSelector(PanelSelector):
         The result is a frame like X, or else an array, with one column for each score, outside
         value, class or rebuilt dimension. A class gets a linear score, not a probability.
         """
-        rebuilt = self._rebuild(X)[1]
+        rebuilt = self._rebuild(X := in_memory(X))[1]
         values = replace(self.targets_, scale=None).of(rebuilt)
         if not is_frame(X):
             return values
         names = self.targets_.names
         if self.targets_.kind == "columns":
-            names = tuple(np.array(self.parts_.table.names())[self.targets_.dims].tolist())
+            every = self.parts_.table.names()
+            names = tuple(every[dim] for dim in self.targets_.dims)
         return build_frame(dict(zip(names, values.T, strict=True)), like=X)
 
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
@@ -263,12 +265,14 @@ def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason,
     for i, feature in enumerate(solution.order.tolist()):
         others = zip(solution.substitutes[i], solution.losses[i].tolist(), strict=True)
         reason = Reason(
-            name=features.names[feature],
+            name=public_name(features.names[feature]),
             columns=tuple(features.columns(feature).tolist()),
             gain=float(solution.gains[i]),
             cost=float(feasible.cost([feature])),
             forced=feature in feasible.forced,
-            substitutes=tuple((features.names[j], loss) for j, loss in others if j >= 0),
+            substitutes=tuple(
+                (public_name(features.names[j]), loss) for j, loss in others if j >= 0
+            ),
         )
         reasons.append(reason)
     return tuple(reasons)

@@ -85,7 +85,7 @@ def _members(features: Features, keys: Any) -> Array:
         return counts
     columns = set(features.column_names)
     groups = [name for name in features.names if name not in columns]
-    if np.asarray(keys).dtype == bool:
+    if np.iterable(keys) and all(isinstance(key, bool | np.bool_) for key in keys):
         groups = []
     named = np.zeros(len(features.owner), dtype=bool)
     for j in positions(keys, [*features.column_names, *groups]):

@@ -18,7 +18,7 @@ class Reason:
 
     Attributes
     ----------
-    name : the column's name, or its group's.
+    name : the column's label, or its group's.
     columns : the positions of its columns.
     gain : what it adds to the features before it.
     cost : what it costs.
@@ -26,12 +26,12 @@ class Reason:
     substitutes : the best features to have in its place, each with what the exchange loses.
     """
 
-    name: str
+    name: Any
     columns: tuple[int, ...]
     gain: float
     cost: float
     forced: bool
-    substitutes: tuple[tuple[str, float], ...]
+    substitutes: tuple[tuple[Any, float], ...]
 
 
 def stand_ins(rows: Array, variance: Array, dims: Index, encoding: Encoding) -> tuple[Index, Array]:
@@ -68,7 +68,7 @@ def weight_table(encodings: Encodings, targets: Targets, ridge: Ridge, mean: Arr
     import polars as pl
 
     names = encodings.table.names() + (encodings.outside.names() if encodings.outside else [])
-    inputs = [names[dim] for dim in ridge.dims]
+    inputs = [str(names[dim]) for dim in ridge.dims]
     weights = np.vstack([mean - mean[ridge.dims] @ ridge.weights, ridge.weights])
     if targets.kind == "scores":
         names = [*targets.names, *names]
@@ -76,4 +76,6 @@ def weight_table(encodings: Encodings, targets: Targets, ridge: Ridge, mean: Arr
     headers = ["rebuilt", "intercept"]
     while set(headers) & set(inputs):
         headers = [f"({header})" for header in headers]
-    return pl.DataFrame(dict(zip([*headers, *inputs], [names, *weights], strict=True)))
+    return pl.DataFrame(
+        dict(zip([*headers, *inputs], [list(map(str, names)), *weights], strict=True))
+    )

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from suffice.data.labels import public_name
 from suffice.data.splits import draw_seed
 from suffice.selection.base import PanelSelector, checked_size, warn_if_redundant
 from suffice.selection.covariance.training_set import TrainingSet
@@ -49,7 +50,10 @@ class ScoringSelector(PanelSelector):
     def reasons_(self) -> tuple[Reason, ...]:  # type: ignore[override]
         """The chosen columns. Scores say nothing of their gains or substitutes."""
         names = self.schema_.names
-        return tuple(Reason(names[j], (j,), np.nan, 1.0, False, ()) for j in self.order_.tolist())
+        return tuple(
+            Reason(public_name(names[j]), (j,), np.nan, 1.0, False, ())
+            for j in self.order_.tolist()
+        )
 
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
         if batches is not None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from suffice.data.containers import is_frame
+from suffice.data.labels import Name
 from suffice.storage.classes import FORMS, name_of
 from suffice.storage.networks import arrays_of
 from suffice.support.errors import InputError, notify
@@ -33,6 +35,17 @@ class Packer:
             return {"scalar": self._values(np.asarray(value))}
         if isinstance(value, float):
             return value if math.isfinite(value) else {"float": repr(value)}
+        if isinstance(value, Name):
+            if not _can_pack(value.label):
+                raise InputError(
+                    f"A model file cannot hold the column label {value.label!r}. Fit on a frame "
+                    "with other labels, such as X.rename(columns=str)."
+                )
+            return {"name": [str(value), self.pack(value.label)]}
+        if isinstance(value, date):
+            return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+        if type(value).__name__ == "Period":
+            return {"period": [str(value), value.freqstr]}
         if isinstance(value, str | int | None):
             return value
         if isinstance(value, list):

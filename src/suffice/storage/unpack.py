@@ -1,10 +1,13 @@
 """Put a model together again from JSON and arrays. No constructor or method of it is run."""
 
+import importlib
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.labels import Name
 from suffice.storage.classes import FORMS
 from suffice.storage.networks import with_arrays
 from suffice.storage.pack import may_be_extra
@@ -48,6 +51,14 @@ class Unpacker:
         match tag:
             case "float":
                 return float(content)
+            case "name":
+                return Name(*self._unpack(content))
+            case "date":
+                return date.fromisoformat(content)
+            case "datetime":
+                return datetime.fromisoformat(content)
+            case "period":
+                return importlib.import_module("pandas").Period(*content)
             case "tuple":
                 return tuple(self._unpack(content))
             case "dict":

@@ -8,6 +8,7 @@ import numpy as np
 from suffice.auditing.assessment import Examples, assess
 from suffice.auditing.audit import audit
 from suffice.auditing.result import AuditResult
+from suffice.data.containers import in_memory
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.reporting.explain import summary
@@ -36,7 +37,8 @@ def evaluate_explainer(
         )
     if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
         raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
-    scored = None if test is None else Examples(*test)
+    X, y = in_memory(X), in_memory(y)
+    scored = None if test is None else Examples(*map(in_memory, test))
     found = assess(explainer, Examples(X, y, groups, sample_weight), time, scored, model_outputs)
     if scored is None:
         return Evaluation(
@@ -51,6 +53,7 @@ def summarize_masks(result: Any, X: Any, y: Any, groups: Any, time: Any) -> Summ
     """Summarize an explainer, with an audit if there is a y, or a result. See ``report``."""
     if X is None and y is not None:
         raise InputError("y was given without X. Pass the rows that it belongs to.")
+    X, y = in_memory(X), in_memory(y)
     if isinstance(result, Explainer):
         how = {"groups": groups, "time": time, "random_state": result.random_state}
         return summary.of_explainer(result, X, y, None if y is None else audit(X, y, result, **how))

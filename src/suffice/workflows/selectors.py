@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.arrays.annotated import as_matrix, check_expression, expression, matrix_name
-from suffice.data.containers import is_annotated, is_dask
+from suffice.data.containers import in_memory, is_annotated, is_dask
 from suffice.data.features import positions
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table
@@ -109,7 +109,7 @@ def _flattened(X: Any, image_shape: Any = None) -> tuple[Any, Any]:
             "Rows cannot be held out from a Dask collection. Give X.compute(), or stream its "
             "files with a Polars LazyFrame, such as polars.scan_parquet(path)."
         )
-    if getattr(X, "ndim", 2) > 2:
+    if getattr(X := in_memory(X), "ndim", 2) > 2:
         return X.reshape(len(X), -1), X.shape[1:]
     return X, image_shape
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from suffice.data.column import Column, as_days, as_number, spelling
 from suffice.data.parsing.numerals import PROVES, number_forms, read_numbers
-from suffice.data.table import factorize, to_datetimes
+from suffice.data.table import read_objects, to_datetimes
 from suffice.support.errors import InputError, listing, nearest
 from suffice.workflows.apply.drift import describe_range
 
@@ -28,7 +28,7 @@ def describe(column: Column) -> str:
 
 def category_named(column: Column, text: str) -> Any:
     """Return the category that ``text`` spells, or None."""
-    typed = factorize([text])
+    typed = read_objects([text])
     if column.kind != "categorical" or column.unseen(typed):
         return None
     return column.decode(column.encode(typed))[0]

@@ -7,7 +7,7 @@ from typing import Any
 from suffice.cli.ask.answers import category_named, describe, read_answer
 from suffice.data.column import Column, spelling
 from suffice.data.parsing.words import GAP_WORDS
-from suffice.data.table import factorize
+from suffice.data.table import read_objects
 from suffice.explanation.explanation import STOPS, value_in_words
 from suffice.explanation.sequential.next_feature import NextFeature
 from suffice.reporting.console import say
@@ -63,13 +63,13 @@ class Interview:
             if advice.feature is None:
                 return advice
             self._say()
-            reply = self._ask_feature(advice.feature)
+            reply = self._ask_feature(str(advice.feature))
             if reply is _QUIT:
                 return advice
             if reply is _UNDO:
                 del self.turns[-1:]
             else:
-                self.turns.append((advice.feature, None if reply is _DONT_KNOW else reply))
+                self.turns.append((str(advice.feature), None if reply is _DONT_KNOW else reply))
 
     def conclude(self, advice: NextFeature) -> None:
         """Print the result."""
@@ -123,7 +123,9 @@ class Interview:
             except InputError as error:
                 self._say((str(error), "yellow"))
                 continue
-            if column.kind != "categorical" and far_out(column, column.encode(factorize([value]))):
+            if column.kind != "categorical" and far_out(
+                column, column.encode(read_objects([value]))
+            ):
                 far = f"That is far outside the range seen, {describe_range(column)}."
                 self._say((f"{far} If it is a slip, type undo.", "yellow"))
             return value

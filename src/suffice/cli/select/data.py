@@ -15,7 +15,7 @@ from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.select.options import SingleCellOptions
 from suffice.data.arrays import annotated
 from suffice.data.arrays.matrix import Matrix
-from suffice.data.containers import default_names
+from suffice.data.labels import default_names
 from suffice.data.schema import Schema
 from suffice.io.h5ad import read_h5ad, write_h5ad
 from suffice.io.source import TableSource

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from suffice.data.arrays.matrix import Matrix, detection_rates, floating
-from suffice.data.containers import is_annotated
+from suffice.data.containers import in_memory, is_annotated
 from suffice.support.errors import InputError, listing, notify, unknown_name
 
 # Whole numbers that reach this high are counts. Their logarithms never do.
@@ -80,6 +80,7 @@ def cell_labels(adata: Any, key: str) -> Any:
 def _in_memory(values: Any) -> Any:
     if hasattr(values, "to_memory"):  # A sparse matrix that is backed by its file.
         values = values.to_memory()
+    values = in_memory(values)
     return floating(values if sparse.issparse(values) else np.asarray(values))
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.containers import in_memory
 from suffice.support.errors import InputError
 
 
 def as_images(X: Any, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
     """Return X as rows x height x width x channels. Flat rows are cut to ``shape``."""
-    if isinstance(X, list | tuple):
+    if isinstance(X := in_memory(X), list | tuple):
         for position, image in enumerate(X):
             if np.shape(image) != np.shape(X[0]):
                 raise InputError(

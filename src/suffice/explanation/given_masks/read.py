@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import as_labels, spelling
-from suffice.data.containers import count_rows, default_names, is_frame
+from suffice.data.containers import count_rows, in_memory, is_frame
 from suffice.data.features import Features
+from suffice.data.labels import are_strings, default_names, name_of
 from suffice.data.table import Table
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.explanation import LISTED, SEPARATOR
@@ -30,10 +31,10 @@ _TRUTHS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 def open_masks(given: Any) -> Any:
     """Read a file of masks: as an array if its rows have several axes, and else as a frame.
 
-    Anything but a path passes through.
+    Anything but a path is only brought into memory.
     """
     if not isinstance(given, str | os.PathLike):
-        return given
+        return in_memory(given)
     from suffice.io.read import open_table
 
     source = open_table(Path(given), FileFormat())
@@ -131,21 +132,26 @@ def _from_frame(
     given: Any, X: Any, space: Space, id_column: str | None
 ) -> tuple[NDArray[Any], list[str] | None]:
     table = Table(given)
-    identifier = id_column or shared_identifier(given, X, space)
+    header = (
+        space.schema.understand(table.header) if isinstance(space, TableSpace) else table.header
+    )
+    identifier = shared_identifier(given, X, space) if id_column is None else name_of(id_column)
     rows = matching_rows(given, X, identifier)
     if LISTED in table.names and LISTED not in space.features.column_names:
         return _from_lists(table, space.features)[rows], list(space.features.names)
     set_aside = set_aside_names(space)
     wanted = [
-        j for j, name in enumerate(table.names) if name != identifier and name not in set_aside
+        j for j, name in enumerate(header.names) if name != identifier and name not in set_aside
     ]
     if not wanted:
         raise InputError("The masks have no column besides identifiers.")
     numbers = np.column_stack([_column_numbers(table, j) for j in wanted])[rows]
-    nameless = not table.named or table.names == default_names(len(table.names))
+    keyed = isinstance(space, TableSpace) and space.schema.labelled and header.named
+    nameless = not header.named or (not keyed and not are_strings(header.names))
+    nameless |= are_strings(header.names) and header.names == default_names(len(header.names))
     if nameless and len(wanted) == len(table.names):
         return numbers, None
-    return numbers, [table.names[j] for j in wanted]
+    return numbers, [header.names[j] for j in wanted]
 
 
 def _column_numbers(table: Table, position: int) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from suffice.data.column import as_labels, spelling
 from suffice.data.containers import is_frame, is_pandas
+from suffice.data.labels import name_of
 from suffice.data.table import Table
 from suffice.explanation.explanation import LISTED
 from suffice.explanation.spaces.space import Masks, Space
@@ -71,7 +72,11 @@ def marked_held_out(given: Any, X: Any, space: Space, id_column: str | None) -> 
     if not (marks and LISTED in names):
         return None
     with silenced():
-        rows = matching_rows(given, X, id_column or shared_identifier(given, X, space))
+        rows = matching_rows(
+            given,
+            X,
+            shared_identifier(given, X, space) if id_column is None else name_of(id_column),
+        )
     words = _identifiers(given, marks[-1])
     return np.array([spelling(word) in ("true", "yes", "1") for word in words])[rows]
 

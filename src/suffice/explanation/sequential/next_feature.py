@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.containers import is_frame
+from suffice.data.containers import columns_of, in_memory, is_frame
 from suffice.data.features import positions
-from suffice.data.table import factorize
+from suffice.data.labels import label_of
+from suffice.data.table import read_objects
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.support.errors import InputError, listing
@@ -24,7 +24,7 @@ class NextFeature:
     None while another is needed, and else "enough", "max_features" or "exhausted".
     """
 
-    ranking: list[tuple[str, float]]
+    ranking: list[tuple[Any, float]]
     stop: str | None
     prediction: Any
     probabilities: dict[Any, float] | None
@@ -35,7 +35,7 @@ class NextFeature:
         return self.stop is not None
 
     @property
-    def feature(self) -> str | None:
+    def feature(self) -> Any:
         """The feature to find out next, or None when it is time to stop."""
         return None if self.enough else self.ranking[0][0]
 
@@ -46,15 +46,15 @@ def partly_known(
     """Encode one row, and mark its known features and its unobtainable ones."""
     if not isinstance(space, TableSpace):
         raise InputError("next_feature is for tables.")
-    if is_frame(known) and len(known) == 1:
-        known = nw.from_native(known, eager_only=True).rows(named=True)[0]
+    if is_frame(known := in_memory(known)) and len(known) == 1:
+        known = {label_of(name): values.to_list()[0] for name, values in columns_of(known).items()}
     if is_frame(known) or not hasattr(known, "items"):
         raise InputError(
             "Give one row, as a dict from the names of its known columns to their values."
         )
     schema, features = space.schema, space.features
-    answers = {positions(key, schema.names)[0]: value for key, value in known.items()}
-    codes = [schema.columns[j].encode(factorize([answers.get(j)]))[0] for j in schema.usable]
+    answers = {positions([key], schema.names)[0]: value for key, value in known.items()}
+    codes = [schema.columns[j].encode(read_objects([answers.get(j)]))[0] for j in schema.usable]
     shown, barred = np.zeros((2, 1, len(features)), dtype=bool)
     barred[0, features.find(unobtainable)] = True
     for feature in {features.owner[j] for j in answers} - {-1}:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from suffice.data.column import Column
 from suffice.data.containers import is_frame
 from suffice.data.features import Features, Groups
+from suffice.data.labels import public_name
 from suffice.data.matching import match_names
 from suffice.data.schema import Schema
 from suffice.data.table import Labels, Table
@@ -81,7 +82,8 @@ class TableSpace(Space):
                 result[asked] = parts[self.features.names[feature]]
             else:
                 result[asked] = [
-                    dict(zip(parts, v, strict=True)) for v in zip(*parts.values(), strict=True)
+                    dict(zip(map(public_name, parts), v, strict=True))
+                    for v in zip(*parts.values(), strict=True)
                 ]
         return result.tolist()
 
@@ -91,10 +93,12 @@ class TableSpace(Space):
 
     def owners(self, X: Any) -> NDArray[np.intp]:
         """Return the feature of each of X's columns, or -1 for one that is no feature."""
-        if not (self.schema.named and is_frame(X) and (table := Table(X)).named):
+        if not (
+            is_frame(X) and self.schema.is_keyed(header := self.schema.understand(Table(X).header))
+        ):
             return self.features.owner
         # A column that fitting did not see has position -1, and so takes the appended owner.
-        return np.append(self.features.owner, -1)[match_names(table.names, self.schema.names)]
+        return np.append(self.features.owner, -1)[match_names(header.names, self.schema.names)]
 
     def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> MaskedMLP:
         refuse_custom(custom)

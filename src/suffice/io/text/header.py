@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from suffice.data.containers import default_names
+from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
 from suffice.io.format import DEFUSED
 from suffice.io.text.records import TextRow

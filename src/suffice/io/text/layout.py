@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from suffice.data.containers import default_names
+from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
 from suffice.io.format import FileFormat

@@ -41,7 +41,7 @@ def _branches(explanation: Explanation, rows: list[int], depth: int) -> list[Nod
     few = depth > 0 and len(set(map(str, last.values()))) <= _NAMED_VALUES
     branches = defaultdict(list)
     for row in rows:
-        names = explanation.features[row]
+        names = explanation.names[row]
         branches[names[depth] if depth < len(names) else None, few and str(last[row])].append(row)
     nodes = []
     for (feature, _), group in sorted(branches.items(), key=lambda pair: -len(pair[1])):
@@ -96,7 +96,7 @@ def _values(values: list[Any]) -> str | None:
 
 def _common_sets(explanation: Explanation) -> list[Node]:
     by_set = defaultdict(list)
-    for row, names in enumerate(explanation.features):
+    for row, names in enumerate(explanation.names):
         by_set[tuple(sorted(names))].append(row)
     commonest = sorted(by_set.items(), key=lambda pair: -len(pair[1]))[:_MOST_SETS]
     return [

@@ -41,7 +41,7 @@ def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) ->
             example["pixels"] = pixels
     return {
         "explained_rows": len(explanation),
-        "mean_features": float(np.mean([len(names) for names in explanation.features])),
+        "mean_features": float(np.mean([len(names) for names in explanation.names])),
         "usage": _word_usage(explanation) if is_text else _usage(explanation),
         "in_order": in_order(explanation),
         "paths": [] if is_text else common_paths(explanation),
@@ -80,7 +80,7 @@ def _sample(explanation: Explanation, most: int) -> NDArray[np.intp]:
         for kind in np.unique(kinds):
             turn[kinds == kind] = np.arange(np.sum(kinds == kind))
         order = order[np.argsort(turn, kind="stable")]
-    reveals = np.cumsum([len(explanation.features[row]) for row in order[:most]])
+    reveals = np.cumsum([len(explanation.names[row]) for row in order[:most]])
     return order[: max(1, np.searchsorted(reveals, _MOST_REVEALS, side="right"))]
 
 
@@ -124,7 +124,7 @@ def _thumbnails(X: Any, space: ImageSpace) -> list[Any]:
 
 
 def _usage(explanation: Explanation) -> dict[str, float]:
-    counts = Counter(name for names in explanation.features for name in names)
+    counts = Counter(name for names in explanation.names for name in names)
     names = explanation.space.features.names
     return commonest_first({name: counts[name] / len(explanation) for name in names})
 

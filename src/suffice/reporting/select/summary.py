@@ -151,7 +151,7 @@ def _feature(
     closest = np.flatnonzero(covered)[np.argsort(-strength[covered].round(9), kind="stable")]
     rate = np.nan if detection is None else detection[[*reason.columns]].min()
     return {
-        "name": reason.name,
+        "name": str(reason.name),
         "columns": [names[j] for j in reason.columns],
         "explained": point.get("explained"),
         "interval": point.get("interval"),
@@ -164,7 +164,9 @@ def _feature(
             for j in closest[:_STANDS_IN_FOR]
         ],
         "stands_in_for_count": len(closest),
-        "substitutes": [{"name": name, "loss": _number(loss)} for name, loss in reason.substitutes],
+        "substitutes": [
+            {"name": str(name), "loss": _number(loss)} for name, loss in reason.substitutes
+        ],
     }
 
 

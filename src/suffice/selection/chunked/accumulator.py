@@ -12,7 +12,7 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table
 from suffice.data.features import positions
 from suffice.data.schema import Schema
-from suffice.data.table import Table
+from suffice.data.table import Table, declared_categorical
 from suffice.selection.chunked.union import CategoryCounts, correspondence, unite
 from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.selection.covariance.moments import Moments, merge, rearrange
@@ -45,8 +45,11 @@ class ChunkReader:
         if (matrix := as_matrix(X)) is not None:
             schema, detect = Schema.infer(matrix, **options), True
         else:
-            kept = positions(options.get("keep"), Table(X).names)
-            schema = Schema.infer(X, **{**options, "keep": kept + _constant_columns(X, options)})
+            names = Table(X).names
+            kept = positions(options.get("keep"), names)
+            keep = [names[j] for j in kept + _constant_columns(X, options)]
+            schema = Schema.infer(X, **{**options, "keep": keep})
+            kept += [*positions(options.get("categorical"), names), *declared_categorical(X)]
         _check_width(len(schema.usable))
         outside = None if y is None else outside_schema(y, partial=True)
         return cls(schema, outside, detect, tuple(kept))
@@ -60,7 +63,9 @@ class ChunkReader:
         if (y is None) != (self.outside is None):
             raise InputError("Pass y with every chunk or with none.")
         table = self.table if as_matrix(X) else _with_own_categories(self.table, X, self.verbatim)
-        outside = self.outside and _with_own_categories(self.outside, as_table(y))
+        outside = self.outside and _with_own_categories(
+            self.outside, as_table(y), tuple(declared_categorical(as_table(y)))
+        )
         return Sample.read_as(table, X, y, batches, outside)
 
 

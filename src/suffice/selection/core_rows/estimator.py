@@ -8,6 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
 from suffice.data.splits import draw_seed
 from suffice.selection.base import TableEstimator, checked_size
@@ -83,7 +84,7 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def reconstruct(self, X: Any) -> Any:
         """Rebuild each row of X from the chosen rows, in its own units and with gaps filled."""
-        rebuilt = self.transform(X) @ self.components_ / self.scale_ + self.offset_
+        rebuilt = self.transform(X := in_memory(X)) @ self.components_ / self.scale_ + self.offset_
         return self.schema_.decode(self.parts_.table.collapse(rebuilt), like=X)
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -145,7 +146,7 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        if len(getattr(X, "shape", ())) == 2:
+        if len(getattr(X := in_memory(X), "shape", ())) == 2:
             check_same_columns(self, X)
         return Sample.read_like(self.parts_, X).dense()
 

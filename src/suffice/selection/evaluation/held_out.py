@@ -218,7 +218,9 @@ def _extended(panel: PanelSelector, training: TrainingSet, farthest: int) -> Pan
     """Extend a panel greedily, whatever its limits, so that the curve goes beyond it."""
     if not isinstance(panel, ColumnSelector) or len(panel.reasons_) >= farthest:
         return panel
-    longer = clone(panel).set_params(k=farthest, include=panel.order_, **_NO_LIMITS)
+    longer = clone(panel).set_params(
+        k=farthest, include=[panel.schema_.names[j] for j in panel.order_], **_NO_LIMITS
+    )
     longer._fit_measured(training)
     longer.order_ = np.concatenate([panel.order_, longer.order_[len(panel.order_) :]])
     return longer

@@ -11,13 +11,13 @@ from scipy import sparse
 from suffice.data.arrays.annotated import as_matrix, check_expression
 from suffice.data.arrays.matrix import dense, detection_rates
 from suffice.data.column_types import guess_column
-from suffice.data.containers import as_table, is_annotated
+from suffice.data.containers import as_table, in_memory, is_annotated
 from suffice.data.schema import Schema
 from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
 from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index, row_blocks
-from suffice.support.errors import InputError, listing, notify
+from suffice.support.errors import InputError, listing, notify, silenced
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Sample:
         cls, X: Any, y: Any = None, batches: Any = None, options: Mapping[str, Any] | None = None
     ) -> "Sample":
         """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``."""
-        matrix = as_matrix(X)
+        matrix = as_matrix(X := in_memory(X))
         if matrix is not None and is_annotated(X):
             check_expression(matrix, ".X")
         X = matrix or X
@@ -94,7 +94,7 @@ class Sample:
         if batches is None:
             return self
         table = as_table(batches)
-        schema = Schema.infer(table, categorical=[0])
+        schema = Schema.infer(table, categorical=Table(table).names[:1])
         codes = self._same_length(schema.codes(table), "batches")
         if np.isnan(codes).any():
             row = int(np.isnan(codes[:, 0]).argmax()) + 1
@@ -140,7 +140,11 @@ class Sample:
 
 def _codes(schema: Schema, X: Any) -> tuple[Any, Array | None]:
     matrix = as_matrix(X)
-    return (schema.codes(X), None) if matrix is None else (schema.codes(matrix), matrix.detection)
+    if matrix is None or matrix.detection is None:
+        return schema.codes(matrix or X), None
+    with silenced():
+        sources = schema.locate(Table(matrix).header)
+    return schema.codes(matrix), matrix.detection[sources]
 
 
 def outside_schema(y: Any, partial: bool = False) -> Schema:
@@ -149,17 +153,26 @@ def outside_schema(y: Any, partial: bool = False) -> Schema:
     If y is only ``partial``, it may so far hold just one value.
     """
     table = Table(given := as_table(y))
-    classes = declared_categorical(given)
+    declared = declared_categorical(given)
+    classes = set(declared)
     if len(table.names) == 1:
         try:
-            classes |= {0} if Target.infer(y).task == "classification" else set()
+            with silenced():
+                classes |= {0} if Target.infer(y).task == "classification" else set()
         except InputError:
             if not partial:
                 raise
             classes |= {0} if np.asarray(y).dtype.kind in "iu" else set()
     columns = tuple(
-        guess_column(name, table.column(j), categorical=j in classes, keep=True, gap_codes=())
-        for j, name in enumerate(table.names)
+        guess_column(
+            name,
+            table.column(j),
+            categorical=j in classes,
+            keep=True,
+            gap_codes=(),
+            verbatim=j in declared,
+        )
+        for j, name in enumerate(table.names if table.named else map(str, table.names))
     )
     if gappy := [column.name for column in columns if column.has_gaps]:
         notify(f"{listing(gappy)} has gaps. Rows with no value to rebuild are dropped.")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from suffice.data.features import positions
+from suffice.data.labels import are_strings
 from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, listing
@@ -77,9 +78,10 @@ def read_targets(rebuild: Any, encoding: Encoding, outside: Encoding | None) -> 
         )
     if isinstance(rebuild, Mapping):
         return _scores(rebuild, encoding)
-    if rebuild is not None and _holds_values(rebuild):
-        raise InputError("rebuild names columns. For outside values use rebuild='y' and fit(X, y).")
     schema = encoding.schema
+    any_labels = schema.named and not are_strings(schema.names)  # They may be floats or tuples.
+    if rebuild is not None and not any_labels and _holds_values(rebuild):
+        raise InputError("rebuild names columns. For outside values use rebuild='y' and fit(X, y).")
     columns = schema.usable if rebuild is None else np.sort(_usable(rebuild, encoding))
     dims = encoding.dims(columns)
     names = tuple(schema.names[j] for j in columns.tolist())

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from suffice.data.containers import in_memory
 from suffice.data.splits import draw_seed, folds
 from suffice.selection.stability.agreement import classify_columns
 from suffice.selection.stability.refits import Refits, Subsample
@@ -81,7 +82,7 @@ def stability(
     check_count("n_resamples", n_resamples)
     check_count("n_left_out", n_left_out)
     seed = draw_seed(random_state)
-    refits = Refits(selector, X, y, batches, seed)
+    refits = Refits(selector, in_memory(X), in_memory(y), in_memory(batches), seed)
     chunks, rng = _chunks(refits, groups, seed), np.random.default_rng(seed)
     sizes = training_sizes(chunks, len(refits.chosen))
     n_pairs, n_probes = -(-n_resamples // 2), -(-n_left_out // FOLDS)

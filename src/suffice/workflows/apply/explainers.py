@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from suffice.data.column import Column
-from suffice.data.containers import columns_of, default_names, take_rows
+from suffice.data.containers import columns_of, take_rows
+from suffice.data.labels import default_names
 from suffice.data.schema import Schema
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.explainer import Explainer

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.containers import as_frame, build_frame, is_frame
+from suffice.data.containers import as_frame, build_frame, in_memory, is_frame
 from suffice.data.table import Table
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
@@ -61,6 +61,7 @@ def apply(
     ['sepal width (cm)', 'petal length (cm)', 'garden']
     """
     use = use_of(load_model(model, budget), rebuild)
+    X = in_memory(X)
     if use.image_shape is not None and not is_frame(X):
         return build_frame(use.results(X), like=None)
     frame = as_frame(X)

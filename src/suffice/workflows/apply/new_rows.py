@@ -26,6 +26,8 @@ class NewRows:
         self._use, schema, self.count = use, use.schema, 0
         if header.named and use.target is not None:
             header = header._replace(beside=[*header.beside, use.target])
+        self.missing = gap_codes(missing, header.names)
+        header = schema.understand(header)
         sources = schema.locate(header, use.needed)
         fitted = {j: c for j, c in zip(sources, schema.columns, strict=True) if j >= 0}
         self._names = [fitted[j].name if j in fitted else n for j, n in enumerate(header.names)]
@@ -36,7 +38,6 @@ class NewRows:
         self.needed = {sources[j]: schema.columns[j] for j in use.needed}
         own = {j for j, column in fitted.items() if column.kind != "ignored" or column.never_varied}
         self.carried = [j for j in range(len(self._names)) if j not in own]
-        self.missing = gap_codes(missing, header.names)
         for j, column in self.needed.items():
             if column.gap_codes:
                 self.missing[j] = (*column.gap_codes, *self.missing.get(j, ()))

@@ -48,6 +48,6 @@ class Use(ABC):
         """Lay the columns out as in fitting. Those that are absent, and not needed, are blank."""
         blank = np.full(count_rows(like), np.nan)
         frame = build_frame({name: columns.get(name, blank) for name in self.schema.names}, like)
-        if self.schema.named or any(column.kind == "date" for column in self.schema.columns):
+        if self.schema.labelled or any(column.kind == "date" for column in self.schema.columns):
             return frame
         return np.asarray(frame)  # scikit-learn warns of names that fitting did not see.
