@@ -39,9 +39,12 @@ def run_as_process() -> None:
         status = run(sys.argv[1:])
     except BrokenPipeError:
         status = 1
-    if status:
+    try:
+        sys.stdout.flush()
+    except OSError:
         # Python flushes again on exit, and would report a closed pipe or a full disk once more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = status or _BAD_INPUT
     sys.exit(status)
 
 

@@ -53,7 +53,7 @@ def collect_garbage_rarely() -> None:
 
 def buffer_output() -> None:
     """Undo ``PYTHONUNBUFFERED``, under which Python ignores a write that the disk cuts short."""
-    if isinstance(sys.stdout.buffer, io.RawIOBase):
+    if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stdout.buffer, io.RawIOBase):
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding)
 
 
