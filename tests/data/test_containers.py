@@ -146,7 +146,7 @@ def test_what_is_no_table_is_refused_by_name(X, said):
 def test_sparse_input_is_refused_with_a_remedy_where_it_cannot_serve(explainer):
     X = sparse.csr_array(VALUES)
     for call in (explainer.predict, explainer.explain, lambda X: suffice.apply(explainer, X)):
-        with pytest.raises(InputError, match=r"give X\.toarray\(\)"):
+        with pytest.raises(InputError, match=r"X\.toarray\(\)"):
             call(X)
 
 
