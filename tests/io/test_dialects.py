@@ -6,7 +6,7 @@ import gzip
 import io
 
 import polars as pl
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -17,6 +17,7 @@ QUICK = settings(
     max_examples=80,
     deadline=None,
     derandomize=True,
+    phases=[Phase.generate],  # Shrinking a failure takes minutes.
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 WORDS = ["red", "New York", "Zoë", "a,b", "c;d", 'say "hi"', "two\nlines", "x|y", "=1+1", "5€ each"]

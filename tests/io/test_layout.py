@@ -1,8 +1,10 @@
 """Titles, headers, footers and ragged rows."""
 
+import numpy as np
 import pytest
 
-from suffice import InputError
+from suffice import InputError, Notice
+from suffice.data.schema import Schema
 
 HEADER = "name,age,height\n"
 BODY = "Ann,31,1.62\nBob,45,1.8\nCy,28,1.75\nDi,52,1.58\n"
@@ -150,3 +152,77 @@ def test_a_ragged_row_is_refused_with_its_line(read, small_blocks, row, said, af
     text = "Title\n" + HEADER + '"two\nlines",1,2\n' + BODY * 150 + row + after
     with pytest.raises(InputError, match=f"Line 605 of .*{said}"):
         read(text)
+
+
+def numbers(rows, columns, separator=","):
+    values = np.random.default_rng(0).normal(50, 9, (rows, columns)).round(1)
+    return values, "".join(separator.join(map(str, row)) + "\n" for row in values)
+
+
+@pytest.mark.parametrize("first", ["<0.2,<0.1", "ND,ND", "< LOD,bdl"])
+def test_a_first_row_below_the_limit_is_data(read, first):
+    table = read(f"zinc,iron\n{first}\n" + numbers(9, 2)[1], categorical=["zinc", "iron"])
+    assert table.row(0) == tuple(first.split(","))
+
+
+def test_a_labelled_first_row_of_words_is_no_row_of_units(read):
+    with pytest.raises(InputError, match=r"line 2 .* has 'lost'"):
+        read(HEADER + "Al,lost,lost\n" + BODY * 3)
+
+
+def test_a_last_row_with_only_its_label_is_kept(read):
+    assert read(HEADER + BODY + "Mary Ann Lee,,\n").row(-1) == ("Mary Ann Lee", None, None)
+    assert "Kept line 6" in read.notices
+
+
+@pytest.mark.parametrize(("summarise", "said"), [(np.sum, "total"), (np.mean, "mean")])
+def test_a_last_row_that_sums_up_the_others_gets_a_warning(read, summarise, said):
+    values, text = numbers(12, 3)
+    last = ",".join(f"{value:.1f}" for value in summarise(values, axis=0))
+    assert read(f"a,b,c\n{text}{last}\n").height == 13
+    assert f"looks like the {said}" in read.notices
+    assert read(f"a,b,c\n{text}{last}\n", skip_footer=1).height == 12
+    assert read.notices == ""
+
+
+@pytest.mark.parametrize(
+    "names", [[2023, 2022], [2020, 1990, 2005], range(900, 880, -2), [1.5, 2, 4, 8, 9, 20, 30, 99]]
+)
+def test_years_and_wavelengths_in_any_order_are_a_header(read, names):
+    names = list(map(str, names))
+    table = read(",".join(names) + "\n" + numbers(20, len(names))[1])
+    assert (table.columns, table.height) == (names, 20)
+    assert "--no-header" in read.notices
+
+
+def test_numbers_far_from_those_below_may_be_names_or_data(read):
+    text = "532,405,785\n" + numbers(20, 3)[1]
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(text)
+    assert (read(text, header=True).height, read(text, header=False).height) == (20, 21)
+
+
+@pytest.mark.parametrize("above", ["# u v w\n", "# Run 3 of the day\n# u v w\n", "u v w\n"])
+def test_what_numpy_saves(read, above):
+    values, text = numbers(9, 3, " ")
+    table = read(above + text, "saved.dat")
+    assert table.columns == ["u", "v", "w"]
+    np.testing.assert_array_equal(table.to_numpy(), values)
+
+
+def test_spaces_separate_words_beside_numbers_but_not_sentences(read):
+    assert read("who sex town n\nAl M York 3\nBo F Hull 4\n").row(1) == ("Bo", "F", "Hull", 4)
+    assert read('"a" "b"\n"1" "x y" 3\n"2" "z" 4\n').row(0) == (1, "x y", 3)
+    assert read("my note\nroom 5 is cold\nall is well\nno towels at all\n").width == 1
+
+
+def test_a_comment_among_the_rows_is_skipped_with_a_notice(read):
+    assert read(HEADER + BODY + "# second shift\n" + BODY).rows() == ROWS * 2
+    assert "Skipped lines that start with #" in read.notices
+
+
+def test_the_unnamed_index_of_pandas_is_set_aside_in_any_order(read):
+    rows = "".join(f"{i * 7 % 30},{i / 4},{i % 3}\n" for i in range(25))
+    with pytest.warns(Notice, match="column_1"):
+        assert Schema.infer(read(",a,b\n" + rows)).columns[0].identifies_rows
+    assert Schema.infer(read(rows)).columns[0].kind == "numeric"

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import pickle
+import struct
 import sys
 import zipfile
 from pathlib import Path
@@ -20,6 +21,8 @@ from suffice import InputError
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.read import open_table
+from suffice.io.text import decoding
+from suffice.io.workbook import _extent
 from suffice.support.errors import MissingExtraError
 
 TEXT = "city,price\nKöln,1.5\nZürich,2\n"
@@ -45,17 +48,45 @@ def parquet(table):
 
 
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 )
 def test_encodings(read, encoding):
     assert read(TEXT.encode(encoding)).rows() == ROWS
     assert ("Windows-1252" in read.notices) == (encoding == "cp1252")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("cell", ["½ cup", "5€ each", "£3 off", "“ÀÉÎ”"])
-def test_a_tiny_file_of_symbols_is_not_garbled(read, encoding, cell):
-    assert read(f"a,b\n{cell},9\n".encode(encoding), header=True).rows() == [(cell, 9)]
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("rows", [1, 50])
+@pytest.mark.parametrize("cell", ["½ cup", "5€ each", "12,50€ net", "£3 off", "“été”", "m²"])
+def test_a_file_of_symbols_is_not_garbled(read, encoding, cell, rows):
+    content = ("temp_°C;b\n" + f"{cell};yes\n" * rows).encode(encoding)
+    assert read(content, header=True).to_dict()["temp_°C"].to_list() == [cell] * rows
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", ["город", "Москва", "Казань"]),
+        ("iso8859_7", ["πόλη", "Αθήνα", "Πάτρα"]),
+        ("shift_jis", ["都市", "東京", "大阪"]),
+        ("gbk", ["城市", "北京", "上海"]),
+        ("utf-16-be", ["city", "Köln", "Bonn"]),
+    ],
+)
+@pytest.mark.parametrize("repeats", [4, 400])
+def test_other_encodings_are_refused_until_they_are_named(read, encoding, words, repeats):
+    text = f"{words[0]},n\n" + f"{words[1]},1.5\n{words[2]},2\n" * repeats
+    with pytest.raises(InputError, match="--encoding"):
+        read(text.encode(encoding))
+    assert read(text.encode(encoding), encoding=encoding).rows() == read(text).rows()
+    assert read(text)[words[0]][0] == words[1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+def test_the_sample_may_end_within_a_character(read, monkeypatch, encoding):
+    for size in (40, 44, 48):
+        monkeypatch.setattr(decoding, "SAMPLE_BYTES", size)
+        assert read(("city,n\n" + "東京,1\n" * 30).encode(encoding))["city"][-1] == "東京"
 
 
 def test_a_character_may_straddle_two_blocks(read, small_blocks):
@@ -68,9 +99,8 @@ def test_the_first_accent_may_come_late(read, small_blocks):
     assert read(text.encode("cp1252"))["city"][-1] == "Köln"
 
 
-def test_other_encodings_are_named_by_the_user(read):
-    content = "都市,値\n東京,1\n".encode("shift_jis")
-    assert read(content, encoding="shift_jis").rows() == [("東京", 1)]
+def test_a_bad_byte_beyond_the_sample_is_refused_with_its_line(read, monkeypatch):
+    monkeypatch.setattr(decoding, "SAMPLE_BYTES", 16)
     with pytest.raises(InputError, match=r"Line 4 .* not utf-8 .*--encoding"):
         read(TEXT.encode() + "Genève,3\n".encode("cp1252"))
 
@@ -239,3 +269,27 @@ def test_a_workbooks_numbers_are_not_swayed_by_its_text(read):
     path = read.folder / "book.xlsx"
     pl.DataFrame({"typed": ["1,5", "2,25"], "real": [1.234, 2.345]}).write_excel(path)
     assert read(path).rows() == [(1.5, 1.234), (2.25, 2.345)]
+
+
+def test_huge_numbers_in_a_workbook_are_numbers_and_their_text_is_text(read):
+    table = pl.DataFrame({"mass": [1e18, 2.5e19, 3e30], "code": [f"{n}0{'0' * 18}" for n in "123"]})
+    table.write_excel(read.folder / "book.xlsx")
+    assert_frame_equal(read(read.folder / "book.xlsx"), table)
+
+
+def test_a_far_off_cell_is_refused_before_its_sheet_is_loaded(read):
+    path = read.folder / "book.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        for name, stray in [("Good", None), ("Stray", "x")]:
+            sheet = book.add_worksheet(name)
+            sheet.write_column(0, 0, ["n", 4, 5])
+            sheet.write(900_000, 16_000, stray, book.add_format({"bold": True}))
+    for sheet in (None, "Stray"):
+        with pytest.raises(InputError, match=r"'Stray' .* row 900,001 and column 16,001.*--sheet"):
+            read(path, sheet=sheet)
+    assert read(path, sheet="Good").rows() == [(4,), (5,)]
+
+
+def test_a_binary_sheet_declares_its_extent():
+    records = b"\x81\x01\x00\x94\x01\x10" + struct.pack("<4I", 0, 999_999, 0, 16_000)
+    assert _extent(io.BytesIO(records), binary=True) == (1_000_000, 16_001)

@@ -21,6 +21,9 @@ def column(*cells, separator="\t"):
         (["1'234.5", "1,23,456", ".5"], [1234.5, 123456, 0.5]),
         (["(12.5)", "3-", "−4", "+5"], [-12.5, -3, -4, 5]),
         (["$1,200.50", "-$3", "$-4"], [1200.5, -3, -4]),
+        ([" $ (7.00)", " $ -   ", " $  1,020.50 ", "3"], [-7, 0, 1020.5, 3]),
+        (["- €", "(7,5) €", "2 €"], [0, -7.5, 2]),
+        (["0", "5%"], [0, 5]),
         (["12%", "7.5 %", "１２%"], [12, 7.5, 12]),
         (["1e3", "2.5E-2", "-inf"], [1000, 0.025, float("-inf")]),
         (["1.234", "2.345", "3"], [1.234, 2.345, 3]),
@@ -36,6 +39,9 @@ def test_numbers(read, cells, numbers):
     [
         ["00123", "04567", "89012"],
         ["12345678901234567890", "12345678901234567891"],
+        ["+4930123456", "+33123456789"],
+        ["1E1", "22E3", "15"],
+        ["'-1'", "'1'", "'-a'"],
         ["1.2.10", "1.3.11", "2.1.10"],
         ["NA", "EU", "None"],
         ["0", "1", "2", "3+", "3+", "1", "0", "3+"],
@@ -45,12 +51,29 @@ def test_codes_and_words_stay_as_written(read, cells):
     assert read(column(*cells))["x"].to_list() == cells
 
 
-def test_long_whole_numbers_keep_every_digit(read):
-    assert read(column("123456789012345678", "1"))["x"][0] == 123456789012345678
+@pytest.mark.parametrize("code", ["007", "+4930123456", "1E1", "9007199254740993"])
+def test_a_code_far_down_makes_its_column_text(read, small_blocks, code):
+    cells = [*map(str, range(900)), code]
+    assert read(column(*cells))["x"].to_list() == cells
+
+
+def test_a_column_named_as_an_identifier_keeps_its_spelling(read):
+    assert read("item_id,x\n1.1,1.1\n1.10,1.10\n").rows() == [("1.1", 1.1), ("1.10", 1.1)]
+
+
+def test_another_columns_comma_changes_no_number(read):
+    text = 'acidity,boxes\n6.125,"2,4"\n7.004,1\n'
+    assert read(text)["acidity"].to_list() == [6.125, 7.004]
+    for first, separator in [("6.125", ";"), ("6.125", "\t"), ("6,125", "\t")]:
+        text = f"acidity|boxes\n{first}|2,4\n7|1\n".replace("|", separator)
+        with pytest.raises(InputError, match=r"column 'acidity'.*--decimal"):
+            read(text)
+    text = "acidity;boxes\n6.125;2,4\n7;1\n"
+    assert read(text, decimal=".", categorical="boxes").row(0) == (6.125, "2,4")
 
 
 def test_an_ambiguous_comma_follows_the_file_or_is_refused(read):
-    assert read("a\tb\n1,234\t0,5\n2,345\t1\n")["a"].to_list() == [1.234, 2.345]
+    assert read("a\tb\n1,234\t0,25\n2,345\t1\n")["a"].to_list() == [1.234, 2.345]
     assert read("a\tb\n1,234\t0.5\n2,345\t1\n")["a"].to_list() == [1234, 2345]
     assert read('a,b\n"1,234",1\n"2,345",1\n')["a"].to_list() == [1234, 2345]
     assert "thousands" in read.notices
@@ -63,6 +86,8 @@ def test_an_ambiguous_comma_follows_the_file_or_is_refused(read):
     ("cells", "said"),
     [
         (["1.5", "2.5", "3,5"], "line 4 .*'3,5'"),
+        (["0.2", "30%", "0.4"], r"mixes the units of '0.2' \(line 2 .*'30%'"),
+        (["5%", "30%", "40"], "mixes the units"),
         (["$5", "€6", "$7"], "mixes the units"),
         (["31/01/2024", "30/01/2024", "01/31/2024"], "line 4 .*'01/31/2024'"),
     ],
@@ -85,6 +110,23 @@ def test_many_words_among_numbers_make_text_with_a_notice(read):
     assert "line 4" in read.notices
 
 
+@pytest.mark.parametrize("word", ["<0.02", "ND"])
+def test_readings_that_are_mostly_below_a_limit_get_a_notice(read, word):
+    read(column(*[word] * 30, *(i + 0.5 for i in range(9))))
+    assert f"'x' holds numbers, but line 2 of {read.folder}/table.csv has {word!r}" in read.notices
+
+
+def test_two_digit_years_get_a_notice(read):
+    dates = read(column("13/03/68", "13/03/69"))["x"]
+    assert dates.dt.year().to_list() == [2068, 1969]
+    assert "two-digit years in 'x' as 1969 to 2068" in read.notices
+
+
+def test_another_column_does_not_settle_the_order_of_a_date(read):
+    with pytest.raises(InputError, match="column 'b', is ambiguous"):
+        read("a,b\n31/01/2024,01/02/2024\n30/01/2024,03/04/2024\n")
+
+
 def test_a_word_for_a_gap_can_be_declared_a_category(read):
     text = column("1", "none", "2")
     assert read(text)["x"].to_list() == [1, None, 2]
@@ -96,7 +138,7 @@ def test_a_word_for_a_gap_can_be_declared_a_category(read):
     "cell",
     [
         *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.24", "31-Jan-24"),
-        *("January 31, 2024", "2024-01-31 00:00:00"),
+        *("January 31, 2024", "31 jan. 2024", "2024-Jan-31", "2024-01-31 00:00:00"),
     ],
 )
 def test_dates(read, cell):

@@ -44,8 +44,8 @@ def test_gaps_lists_and_long_numbers(read, extension):
     table = pl.DataFrame({"x": [np.nan, 1.5], "list": [["a"], None], "id": [10**17 + 1, 2]})
     write_table(table, read.folder / f"out{extension}")
     assert read(read.folder / f"out{extension}").rows() == [
-        (None, "['a']", 10**17 + 1),
-        (1.5, None, 2),
+        (None, "['a']", str(10**17 + 1)),
+        (1.5, None, "2"),
     ]
 
 

@@ -20,7 +20,7 @@ _ENOUGH_VALUES = 20
 _MOST_CATEGORIES = 1000
 _IDENTIFIER_NAME = re.compile(
     r"(?i:^(index|idx|row|row[ _.]?(names?|num(ber)?|no)|unnamed: \d+|__index_level_\d+__)$"
-    r"|(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
+    r"|^(\.\.\.1)?$|(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
     r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"
     r"[ _.-]?(id|no\.?|number)$)|[a-z]I[Dd]$"
 )
@@ -34,10 +34,12 @@ def guess_column(
     keep: bool,
     gap_codes: tuple[Any, ...],
     verbatim: bool = False,
+    row_labels: bool = False,
 ) -> Column:
     """Describe a column. Unless ``keep``, one that cannot serve as a feature is ignored.
 
-    With ``verbatim``, categories that differ in any way stay apart.
+    With ``verbatim``, categories that differ in any way stay apart. ``row_labels`` says that the
+    column stands where pandas and R write theirs: first, and without a name.
     """
     column = Column(name, "numeric", gap_codes=gap_codes)
     gaps = GAP_WORDS | {spelling(code) for code in gap_codes}
@@ -57,7 +59,8 @@ def guess_column(
     column = replace(column, has_gaps=len(present) < len(codes))
     if len(present) and column.kind != "categorical":
         column = replace(column, low=float(present.min()), high=float(present.max()))
-    reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present)
+    named_so = row_labels or bool(_IDENTIFIER_NAME.search(name))
+    reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_so)
     if not reason:
         if column.kind == "categorical" and (dropped := _words_for_gaps(raw, column, gaps)):
             notify(
@@ -87,7 +90,7 @@ def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
     words = [str(v).lower() not in gaps and cell_kind(str(v)) == "word" for v in labels.values]
     counts = labels.counts()
     # A column that is plainly words needs no survey, and so no Polars.
-    if 2 * counts[np.array(words, dtype=bool)].sum() <= counts.sum():
+    if 2 * counts[np.array(words, dtype=bool)].sum() <= counts.sum() or np.mean(words) < 0.2:
         from suffice.data.parsing.frames import guess_format
 
         found = guess_format(column.name, labels, column.gap_codes, lenient)
@@ -125,32 +128,28 @@ def _categories(
     return tuple(sorted(chosen.values(), key=None if numeric else spelling)), merged
 
 
-def _unusable(column: Column, present: NDArray[np.float64]) -> SetAside | None:
-    """Say why a column is no feature, if it is none."""
+def _unusable(column: Column, present: NDArray[np.float64], named_so: bool) -> SetAside | None:
+    """Say why a column is no feature, if it is none. ``named_so`` if it is named as identifier."""
     if len(present) == 0:
         return SetAside.EMPTY
     if present.min() == present.max() and not column.has_gaps:
         return SetAside.CONSTANT
     if column.kind == "categorical":
-        return _unusable_words(column, len(present))
+        return _unusable_words(column, len(present), named_so)
     if column.kind == "date" or (present[:100] % 1).any() or len(present) < _FEWEST_ROWS:
         return None
     counts_up = len(present) >= _ENOUGH_VALUES and (np.diff(present[:100]) == 1).all()
     years = 1800 <= present[0] <= present[-1] <= 2200
     if counts_up and not years and (np.diff(present) == 1).all():
         return SetAside.ROW_NUMBERS
-    if _IDENTIFIER_NAME.search(column.name):
-        return (
-            SetAside.IDENTIFIER
-            if len(np.unique(present)) >= min(_ENOUGH_VALUES, len(present))
-            else None
-        )
+    if named_so and len(np.unique(present)) >= min(_ENOUGH_VALUES, len(present)):
+        return SetAside.IDENTIFIER
     return None
 
 
-def _unusable_words(column: Column, rows: int) -> SetAside | None:
+def _unusable_words(column: Column, rows: int, named_so: bool) -> SetAside | None:
     distinct = len(column.categories)
-    named_so = _IDENTIFIER_NAME.search(column.name) and distinct >= min(_ENOUGH_VALUES, rows)
+    named_so &= distinct >= min(_ENOUGH_VALUES, rows)
     if named_so or distinct == rows >= _ENOUGH_VALUES / 2 or _ENOUGH_VALUES <= distinct > rows / 2:
         spaces = np.mean([str(value).count(" ") for value in column.categories[:200]])
         return SetAside.FREE_TEXT if spaces >= 2 else SetAside.IDENTIFIER

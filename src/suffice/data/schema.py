@@ -75,6 +75,7 @@ class Schema:
                         keep=j in kept or bool(plain),
                         gap_codes=gaps.get(j, ()),
                         verbatim=j in verbatim,
+                        row_labels=j == 0 and name == "column_1" and "column_2" not in names,
                     )
                 )
         schema = cls(tuple(columns), table.named)

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from suffice.data.parsing.numerals import CODE
 from suffice.io import limits
 from suffice.io.format import SEPARATORS, FileFormat
 from suffice.io.source import TextSource
@@ -35,6 +36,8 @@ class DelimitedSource(TextSource):
         if hint := re.match(r'"?sep=(.)"?\n', sample):  # Excel's way to state the separator.
             sample, first = sample[hint.end() :], first + 1
         self._separator = stated.separator or (hint[1] if hint else self._guess_separator(sample))
+        if self._separator == " ":  # NumPy writes its header as a comment.
+            sample = re.sub(r"\A((?:#.*\n)*)#[ \t]", r"\1", sample)
         rows = list(split_rows(sample, self._separator, first))
         width = int(np.median([len(row.cells) for row in rows] or [0]))
         rows = list(split_rows(sample, self._separator, first, width))
@@ -87,7 +90,9 @@ class DelimitedSource(TextSource):
         width, count = self._layout.width, len(self.names)
         if not is_regular(text, self._separator, width):
             return None
-        if pl.Int64 in types and self._has_leading_zeros(text):
+        mark = f"\\x{ord(self._separator):02x}"
+        code = rf'(?m)(^|{mark})[" ]*({CODE})[" ]*($|{mark})'
+        if pl.Int64 in types and pl.Series([text]).cast(pl.String).str.contains(code).item():
             types = [pl.String if kind == pl.Int64 else kind for kind in types]
         for attempt in (types, []):
             schema = {str(j): attempt[j] if j < len(attempt) else pl.String for j in range(width)}
@@ -106,16 +111,13 @@ class DelimitedSource(TextSource):
                 return frame[:, :count] if count < width else frame
         return None
 
-    def _has_leading_zeros(self, text: bytes) -> bool:
-        mark = f"\\x{ord(self._separator):02x}"
-        pattern = rf'(?m)(^|{mark})[" +-]*0[0-9]+[" ]*($|{mark})'
-        return bool(pl.Series([text]).cast(pl.String).str.contains(pattern).item())
-
     def _split(self, text: bytes, line: int) -> list[TextRow]:
         count, rows = len(self.names), []
         for row in split_rows(text.decode(), self._separator, line, self._layout.width):
             if not "".join(row.cells).strip():
-                self._blank_rows += 1
+                self._skipped["empty rows"] += 1
+            elif len(row.cells) != count and re.match(r"#(?!\d|N/A)", row.cells[0]):
+                self._skipped["lines that start with #"] += 1
             elif len(row.cells) < count or "".join(row.cells[count:]).strip():
                 raise ragged(self.name, row, self.names)
             else:

@@ -8,7 +8,8 @@ from suffice.support.lazy import require
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 #: Text such as =1+1 is written behind an apostrophe, which keeps a spreadsheet from running it.
-DEFUSED = r"^'([-=+@].)"
+#: The reader takes it off again, but not from a quoted label such as '-1'.
+DEFUSED = r"(?s)^'((?:[=@]|[-+].*[^0-9.,' ])(?:.*[^'])?)$"
 _WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 
 

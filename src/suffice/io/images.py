@@ -1,7 +1,9 @@
 """Folders of images."""
 
 import os
+import re
 from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,8 @@ from suffice.support.progress import track
 
 _MOST_VALUES = 2**31
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
+_DEEP_TILE = re.compile(r";16[BLN]|65535")
+_ORIENTATION = 0x0112
 
 
 class ImageFolder(NamedTuple):
@@ -25,6 +29,14 @@ class ImageFolder(NamedTuple):
     images: NDArray[Any]
     labels: NDArray[np.str_] | None
     files: list[str]
+
+
+class _ImageHeader(NamedTuple):
+    size: tuple[int, int]
+    mode: str
+    pages: int
+    transparent: bool
+    deep_colour: bool
 
 
 def read_images(
@@ -50,18 +62,17 @@ def read_images(
     """
     folder = Path(folder)
     paths = _image_paths(folder)
-    headers = [_open(path, lambda image: (image.size[::-1], image.mode)) for path in paths]
-    size = size or Counter(shape for shape, _ in headers).most_common(1)[0][0]
+    files = [path.relative_to(folder).as_posix() for path in paths]
+    headers = dict(zip(files, (_open(path, _header) for path in paths), strict=True))
+    size = size or Counter(header.size for header in headers.values()).most_common(1)[0][0]
     if colour is None:
-        colour = any(mode not in ("1", "L", "LA", *_DEEP_MODES) for _, mode in headers)
+        colour = any(h.mode not in ("1", "L", "LA", *_DEEP_MODES) for h in headers.values())
     if len(paths) * size[0] * size[1] * (3 if colour else 1) > _MOST_VALUES:
         raise InputError(
             f"{len(paths):,} images of {size[0]} x {size[1]} are too many values to hold. "
             "Ask for a smaller size."
         )
-    files = [path.relative_to(folder).as_posix() for path in paths]
-    if odd := [name for name, (shape, _) in zip(files, headers, strict=True) if shape != size]:
-        notify(f"Resized {len(odd):,} images to {size[0]} x {size[1]}: {listing(odd, 3)}.")
+    _announce(headers, size)
     images = []
     with track("Reading images", len(paths)) as advance:
         for path in paths:
@@ -70,17 +81,59 @@ def read_images(
     return ImageFolder(np.stack(images), _labels(files), files)
 
 
+def _header(image: Any) -> _ImageHeader:
+    tiles = [(tile.codec_name, tile.args) for tile in image.tile]  # Loading empties these.
+    # The further frames of a camera's JPEG are previews.
+    pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    size = (_upright(image)).size[::-1]
+    deep = image.mode not in _DEEP_MODES and bool(_DEEP_TILE.search(str(tiles)))
+    return _ImageHeader(size, image.mode, pages, image.has_transparency_data, deep)
+
+
+def _announce(headers: dict[str, _ImageHeader], size: tuple[int, int]) -> None:
+    """Refuse the images that have no one reading, and name those that reading changes."""
+
+    def named(test: Callable[[_ImageHeader], bool]) -> str:
+        return listing((name for name, header in headers.items() if test(header)), 3)
+
+    if files := named(lambda h: h.pages > 1):
+        raise InputError(f"There are several pages or frames in {files}. Save each as one image.")
+    if (files := named(lambda h: h.mode == "F")) and named(lambda h: h.mode != "F"):
+        raise InputError(
+            f"The pixels of {files} are floats, whose scale is unknown, and those of other images "
+            "are whole numbers. Save them all at one depth."
+        )
+    if (files := named(lambda h: h.mode[0] == "I")) and named(lambda h: h.mode[0] != "I"):
+        notify(f"The images differ in depth. Scaled 16 bits to the range of 8 in {files}.")
+    if files := named(lambda h: h.deep_colour):
+        notify(f"Kept the upper 8 of 16 bits in {files}. Only plain grey is read at full depth.")
+    if files := named(lambda h: h.mode == "CMYK"):
+        notify(f"Converted CMYK without a colour profile in {files}.")
+    if files := named(lambda h: h.transparent):
+        notify(f"Read what is transparent as white, or as black behind white ink, in {files}.")
+    if count := sum(header.size != size for header in headers.values()):
+        notify(
+            f"Resized {count:,} images to {size[0]} x {size[1]}: {named(lambda h: h.size != size)}."
+        )
+
+
+def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Walk a folder, through links too, unless they lead back to a folder ``above``."""
+    for path in sorted(folder.glob("[!.]*")):
+        if not path.exists():
+            raise InputError(f"The link {path} leads nowhere. Mend or remove it.")
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in (*above, folder.resolve()):
+            yield from _visible_files(path, (*above, folder.resolve()))
+
+
 def _image_paths(folder: Path) -> list[Path]:
     from PIL import Image
 
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}.")
-    visible = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+    visible = list(_visible_files(folder))
     endings = {end for end, name in Image.registered_extensions().items() if name in Image.OPEN}
     paths = [
         path for path in visible if path.suffix.lower() in endings - {".h5", ".hdf", ".eps", ".ps"}
@@ -93,23 +146,36 @@ def _image_paths(folder: Path) -> list[Path]:
 
 
 def _open(path: Path, read: Any) -> Any:
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     try:
         with Image.open(path) as image:
-            turned = image.getexif().get(0x0112, 1) != 1
-            return read(ImageOps.exif_transpose(image) if turned else image)
+            return read(image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(
             f"The image {path} cannot be read ({error}). Replace or remove it."
         ) from None
 
 
+def _upright(image: Any) -> Any:
+    from PIL import ImageOps
+
+    return image if image.getexif().get(_ORIENTATION, 1) == 1 else ImageOps.exif_transpose(image)
+
+
 def _pixels(image: Any, size: tuple[int, int], colour: bool) -> NDArray[Any]:
+    from PIL import Image
+
+    image = _upright(image)
     if image.mode in _DEEP_MODES:
         # Pillow would clip 16-bit values at 255. Put them on the 8-bit scale, as floats.
         grey = np.asarray(image.convert("F").resize(size[::-1])) / (1 if image.mode == "F" else 257)
         return np.stack([grey] * 3, axis=-1) if colour else grey
+    if image.has_transparency_data:
+        ink = image.convert("RGBA")
+        image = Image.alpha_composite(Image.new("RGBA", ink.size, "white"), ink)
+        if np.asarray(image).min() == 255 and ink.getchannel("A").getbbox():
+            image = Image.alpha_composite(Image.new("RGBA", ink.size, "black"), ink)
     return np.asarray(image.convert("RGB" if colour else "L").resize(size[::-1]))
 
 

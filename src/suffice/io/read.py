@@ -144,13 +144,13 @@ def _text_encoding(file: InputFile, start: bytes) -> str:
     kind = next((kind for mark, kind in _FOREIGN.items() if re.match(mark, start)), None)
     if kind or len(_UNPRINTABLE.findall(text)) > 0.02 * len(text) or "\0" in text[:4]:
         raise InputError(
-            f"{file.name} is {kind or 'a binary file'}, not a table. "
-            "Give a CSV, TSV, Parquet, Excel, .npy or .npz file."
+            f"{file.name} is {kind or 'a binary file'}, not a table. Give a CSV, TSV, Parquet, "
+            "Excel, .npy or .npz file, or name the encoding of a text file with --encoding."
         )
-    if encoding is None:
+    if encoding is None or (b"\n" in start and "\n" not in text):
         raise InputError(
             f"{file.name} is not UTF-8, UTF-16 or Windows-1252 text. "
-            "Name its encoding with --encoding."
+            "Name its encoding with --encoding, such as cp1251, shift_jis or gbk."
         )
     if encoding == "cp1252":
         notify(f"{file.name} is not UTF-8, so it was read as Windows-1252 (--encoding).")

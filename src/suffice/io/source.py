@@ -1,8 +1,9 @@
 """What every kind of table file offers: its names, and its rows whole or in batches."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from suffice.support.errors import InputError, notify
 from suffice.support.progress import track
 
 BATCH_CELLS = 4_000_000
+_PROBED_COLUMNS = 60
 
 
 class TableSource(ABC):
@@ -154,7 +156,8 @@ class TextSource(TableSource):
         found = [FormCounts(self._gap_codes.get(n, ()), n in self._verbatim) for n in self.names]
         types: list[type[pl.DataType]] = [pl.String] * len(found)
         self._gaps: dict[int, str] = {}
-        self._blank_rows = rows = 0
+        self._skipped: Counter[str] = Counter()
+        rows = 0
         for cells, lines in self._blocks(types, self._gaps):
             rows += cells.height
             if kept is not None:
@@ -165,8 +168,9 @@ class TextSource(TableSource):
             self._gaps |= {j: c.first["gap"][1] for j, c in enumerate(found) if "gap" in c.first}
         if not rows:
             raise self._no_rows()
-        if self._blank_rows:
-            notify(f"Skipped empty rows in {self.name}: {self._blank_rows:,}.")
+        for what, count in (+self._skipped).items():
+            notify(f"Skipped {what} in {self.name}: {count:,}.")
+        self._surveyed_rows = rows
         self._plain = [column.plain for column in found]
         stated = self._stated
         rules = TypingRules(
@@ -178,7 +182,30 @@ class TextSource(TableSource):
     def _convert(self, blocks: list[pl.DataFrame], formats: list[TextFormat]) -> pl.DataFrame:
         table = pl.concat([_parse(block, formats) for block in blocks], rechunk=True).fill_nan(None)
         table.columns = self.names
+        whole = table.height == self._surveyed_rows and self._stated.skip_footer is None
+        if whole and (summary := _summary_in_last_row(table)):
+            notify(
+                f"The last row of {self.name} looks like the {summary} of the rows above it, and "
+                "was kept. If it is no row of data, pass --skip-footer 1."
+            )
         return table
+
+
+def _summary_in_last_row(table: pl.DataFrame) -> str | None:
+    """Say whether the last row is about the ``total`` or the ``mean`` of the others."""
+    numeric = (c for c in table if c.dtype.is_numeric() and c[-1] is not None and c.count() > 5)
+    totals, offsets = [], []
+    for values in islice(numeric, _PROBED_COLUMNS):
+        numbers = values.drop_nulls().cast(pl.Float64).to_numpy()
+        rest, last = numbers[:-1], numbers[-1]
+        if np.isfinite(numbers).all() and np.ptp(numbers):
+            totals.append(abs(last - rest.sum()) < 0.15 * abs(last) and last not in rest)
+            inside = rest.min() < last < rest.max()
+            offsets.append(abs(last - rest.mean()) / rest.std() if inside else np.inf)
+    if 2 * sum(totals) > len(totals):
+        return "total"
+    # About one ordinary row in a thousand comes this near to every mean.
+    return "mean" if offsets and max(offsets) < min(0.1, 1e-3 ** (1 / len(offsets))) else None
 
 
 def _parse(block: pl.DataFrame, formats: list[TextFormat]) -> pl.DataFrame:

@@ -1,8 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
+import re
+import struct
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from functools import partial, reduce
+from typing import IO, Any
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -10,13 +14,15 @@ import polars as pl
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.source import TextSource
-from suffice.io.streams import InputFile, as_damage
+from suffice.io.streams import DAMAGE, InputFile, as_damage
 from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start
 from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, listing, notify, unknown_name
 from suffice.support.lazy import require
 
 _SAMPLE_ROWS = 200
+_FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)([0-9]+)"[^>/]*>')
+_XLSB_DIMENSIONS = re.compile(rb"(?s)\x94\x01\x10(.{16})")
 
 
 class WorkbookSource(TextSource):
@@ -25,13 +31,23 @@ class WorkbookSource(TextSource):
     def __init__(self, file: InputFile, stated: FileFormat) -> None:
         super().__init__(file, stated)
         fastexcel = require("fastexcel", "excel", "Reading a workbook")
-        if zipfile.is_zipfile(file.path):
-            with zipfile.ZipFile(file.path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            limits.check_unpacked(self.name, size, limits.MAX_WORKBOOK_BYTES)
-        with as_damage(self.name, fastexcel.FastExcelError):
+        with as_damage(
+            self.name, fastexcel.FastExcelError, ElementTree.ParseError, KeyError, *DAMAGE
+        ):
+            if zipped := zipfile.is_zipfile(file.path):
+                with zipfile.ZipFile(file.path) as archive:
+                    size = sum(member.file_size for member in archive.infolist())
+                limits.check_unpacked(self.name, size, limits.MAX_WORKBOOK_BYTES)
             book = fastexcel.read_excel(file.path.read_bytes())
-            grid = self._text_of(book, self._choose_sheet(book))
+            names = self._candidates(book.sheet_names)
+            if zipped:
+                self._check_extents(set(book.sheet_names) - set(names))
+            if len(names) > 1:
+                sheets = (book.load_sheet(name, header_row=None) for name in names)
+                best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width))
+                notify(f"Read the sheet {best.name!r}, the largest of {listing(names)} (--sheet).")
+                names = [best.name]
+            grid = self._text_of(book, names[0])
         skipped = stated.skip_lines or 0
         self._layout = find_layout(self.name, _rows(grid, skipped, _SAMPLE_ROWS), stated)
         self.names, self.has_header = self._layout.names, self._layout.has_header
@@ -44,39 +60,81 @@ class WorkbookSource(TextSource):
         self, types: list[type[pl.DataType]], gaps: dict[int, str]
     ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
         filled = self._grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        self._blank_rows = int((~filled).sum())
+        self._skipped["empty rows"] = int((~filled).sum())
         lines = self._layout.first_line + np.flatnonzero(filled.to_numpy())
         yield self._grid.filter(filled), lines
 
-    def _choose_sheet(self, book: Any) -> str:
-        names, stated = book.sheet_names, self._stated.sheet
-        if stated in names or (len(names) == 1 and stated is None):
-            return stated or names[0]
-        if stated is not None:
-            if stated.isdecimal() and 1 <= int(stated) <= len(names):
-                return names[int(stated) - 1]
-            raise unknown_name(stated, names, "sheet")
-        sheets = [book.load_sheet(name, header_row=None) for name in names]
-        best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width))
-        notify(f"Read the sheet {best.name!r}, the largest of {listing(names)} (--sheet).")
-        return best.name
+    def _candidates(self, names: list[str]) -> list[str]:
+        """List the sheet that the user named or numbered, or else all of them."""
+        if (stated := self._stated.sheet) is None or stated in names:
+            return [stated] if stated else names
+        if stated.isdecimal() and 1 <= int(stated) <= len(names):
+            return [names[int(stated) - 1]]
+        raise unknown_name(stated, names, "sheet")
+
+    def _check_extents(self, unread: set[str]) -> None:
+        """Refuse a sheet with a far-off cell. The library would abort, allocating all up to it."""
+        with zipfile.ZipFile(self._file.path) as archive:
+            titles = _sheet_titles(archive)
+            for part in archive.namelist():
+                title = titles.get(leaf := part.rpartition("/")[2], leaf)
+                if re.search(r"(?i)worksheets/[^/]+$", part) and title not in unread:
+                    with archive.open(part) as sheet:
+                        rows, columns = _extent(sheet, binary=part.endswith(".bin"))
+                    if rows * columns > limits.MAX_WORKBOOK_CELLS:
+                        raise InputError(
+                            f"The sheet {title!r} of {self.name} reaches row {rows:,} and column "
+                            f"{columns:,}, and the limit is {limits.MAX_WORKBOOK_CELLS:,} cells. "
+                            "Delete any stray cell (Ctrl+End finds it), or pass another --sheet."
+                        )
 
     def _text_of(self, book: Any, name: str) -> pl.DataFrame:
         """Read a sheet as text, without its empty columns."""
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+        sheet = load(dtypes="string")
         limits.check_cells(self.name, sheet.total_height * sheet.width, limits.MAX_WORKBOOK_CELLS)
         if not sheet.total_height * sheet.width:
             raise InputError(f"The sheet {name!r} of {self.name} is empty: it has no rows.")
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        numbers = load(dtypes="float").to_polars()
         columns = []
         for text, number in zip(sheet.to_polars(), numbers, strict=True):
-            # The library rounds to nine places when it writes a number as text.
-            rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-            text = number.cast(pl.String).zip_with(rounded, text).str.strip_chars()
+            # As text, the library rounds a number to nine places, and spells out 1e18 like a code.
+            respell = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+            if (huge := number.abs() >= 9e15).any():
+                # Only cells that hold a number, and not its text, can be read as booleans.
+                stored = load(dtypes="boolean", use_columns=[text.name]).to_polars().to_series()
+                respell |= huge & stored.is_not_null()
+            text = number.cast(pl.String).zip_with(respell, text).str.strip_chars()
             if self._stated.decimal == ",":
                 text = text.str.replace(".", ",", literal=True).zip_with(number.is_not_null(), text)
             columns.append(text.replace("", None))
         return pl.DataFrame([text for text in columns if text.null_count() < len(text)])
+
+
+def _sheet_titles(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Map the name of each sheet's file in an ``.xlsx`` archive to the sheet's own."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return {}
+    book, links = (
+        ElementTree.fromstring(archive.read(f"xl/{part}"))
+        for part in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    files = {link.get("Id"): link.attrib["Target"].rpartition("/")[2] for link in links}
+    sheets = (sheet.attrib for sheet in book.iterfind(".//{*}sheet"))
+    return {files[v]: s["name"] for s in sheets for key, v in s.items() if key.endswith("}id")}
+
+
+def _extent(sheet: IO[bytes], binary: bool) -> tuple[int, int]:
+    """Find the last row and column with a value, or those that an ``.xlsb`` sheet declares."""
+    if binary:
+        found = _XLSB_DIMENSIONS.search(sheet.read(4096))
+        _, row, _, column = struct.unpack("<4I", found[1] if found else bytes(16))
+        return row + 1, column + 1
+    row, letters, text = 0, {b""}, b""
+    while piece := sheet.read(2**20):
+        if cells := _FILLED_CELL.findall(text := text[-200:] + piece):
+            row, letters = max(row, int(cells[-1][1])), letters | {cell[0] for cell in cells}
+    return row, max(reduce(lambda n, letter: 26 * n + letter - 64, name, 0) for name in letters)
 
 
 def _rows(grid: pl.DataFrame, start: int, count: int) -> list[TextRow]:

@@ -21,9 +21,10 @@ from suffice.support.lazy import require
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
 _TIME_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
-# Spreadsheets evaluate a CSV cell that starts like this, unless it only lists numbers.
+# Spreadsheets evaluate a CSV cell that starts like this, unless it only lists numbers
+# or is a telephone number.
 _FORMULA = r"^[\t\r ]*(=.|[-+@].)"
-_HARMLESS = r"^[-+]+$|^([-+]?[0-9.,' ]+([eE][-+]?[0-9]+)?%?(; |$))+$"
+_HARMLESS = r"^[-+]+$|^\+[-0-9 ()./]+$|^([-+]?[0-9.,' ]+([eE][-+]?[0-9]+)?%?(; |$))+$"
 
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:

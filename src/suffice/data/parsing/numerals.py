@@ -13,9 +13,8 @@ _BY_COMMAS = f"{_LEAD}(,[0-9]{{2,3}})*,[0-9]{{3}}"
 _BY_POINTS = rf"{_LEAD}(\.[0-9]{{3}})+"
 # The first pattern that fits names the form. 1.234 and 1,234 can be read in either way.
 _FORMS = {
-    "padded": "0[0-9]+|[0-9]{19,}",
-    "whole": f"[0-9]+|{_SPACED}",
-    "power": "[0-9]+e[-+]?[0-9]+",
+    "whole": f"[0-9]{{1,18}}|{_SPACED}",
+    "power": f"[0-9]+{_POWER}",
     "one point": rf"{_LEAD}\.[0-9]{{3}}",
     "one comma": f"{_LEAD},[0-9]{{3}}",
     "thousands commas": _BY_COMMAS,
@@ -23,12 +22,17 @@ _FORMS = {
     "decimal point": rf"([0-9]*|{_SPACED}|{_BY_COMMAS})\.[0-9]*{_POWER}",
     "decimal comma": f"([0-9]*|{_SPACED}|{_BY_POINTS}),[0-9]+{_POWER}",
 }
-NUMBER_FORMS = frozenset(_FORMS)
+#: Digits that a number would not give back: 007, more than a float holds, +4930123456 and 1E1.
+CODE = r"-?(0[0-9]+|9[0-9]{15}|[0-9]{17,})|\+[0-9 ]{8,}|[0-9]+E[0-9]+"
+NUMBER_FORMS = frozenset({"code", "pair", *_FORMS})
 #: By decimal mark: the forms that prove it, that are whole under it, and that are valid under it.
-PROVES = {".": {"decimal point", "thousands commas"}, ",": {"decimal comma", "thousands points"}}
+PROVES = {
+    ".": {"decimal point", "thousands commas"},
+    ",": {"decimal comma", "thousands points", "pair"},
+}
 WHOLE = {
-    ".": {"padded", "whole", "one comma", "thousands commas"},
-    ",": {"padded", "whole", "one point", "thousands points"},
+    ".": {"whole", "one comma", "thousands commas"},
+    ",": {"whole", "one point", "thousands points"},
 }
 VALID = {".": NUMBER_FORMS - PROVES[","], ",": NUMBER_FORMS - PROVES["."]}
 
@@ -62,7 +66,10 @@ def _bare(digits: pl.Series, mark: str) -> pl.Series:
 
 def _parts(values: pl.Series) -> pl.DataFrame:
     text = values.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"]).str.replace_all(" +", " ")
+    # In Excel's accounting format, $ - is zero and $ (5) is negative.
+    text = text.str.replace(r"^(\p{Sc}) ?-$|^- ?(\p{Sc})$", "${1}0$2")
+    text = text.str.replace(r"^(\p{Sc}) ?\(", "($1").str.replace(r"\) ?(\p{Sc})$", "$1)")
     bracketed = pl.col("open").is_not_null()
     minus = [pl.col(part).eq_missing("-") for part in ("sign", "inner", "trailing")]
     signs = pl.sum_horizontal(bracketed, *minus)

@@ -1,5 +1,6 @@
 """Decide from a survey whether each column is numbers, dates or text, and say what was guessed."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -13,7 +14,7 @@ from suffice.data.parsing.survey import FormCounts
 from suffice.data.parsing.words import GAP_WORDS
 from suffice.support.errors import InputError, listing, notify
 
-_ORDERS = {"day first": {"day first"}, "month first": {"month first"}}
+_NAMED_ID = re.compile(r"(?i)(^|[ _.-])id$")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class TextFormat:
 
 @dataclass
 class TypingRules:
-    """Chooses the formats of a table's columns. One that shows no convention follows the others.
+    """Chooses the formats of a table's columns.
 
     A file is refused where an option would settle a doubt. A frame, which has no ``file`` and no
     such options, gets a notice.
@@ -55,16 +56,13 @@ class TypingRules:
     day_first: bool | None = None
     separator: str | None = None
     lenient: Collection[str] = ()
-    _marks: set[str] = field(default_factory=set)
-    _orders: set[str] = field(default_factory=set)
+    _forms: set[str] = field(default_factory=set)
     _guesses: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def formats(self, columns: Mapping[str, FormCounts]) -> list[TextFormat]:
         """Return one format a column, and issue a notice for each guess."""
-        for found in columns.values():
-            if found.mostly(NUMBER_FORMS | DATE_FORMS):
-                self._marks.update(_shown(found, PROVES))
-                self._orders.update(_shown(found, _ORDERS))
+        numeric = [found for found in columns.values() if found.mostly(NUMBER_FORMS)]
+        self._forms = {form for found in numeric for form in found.counts}
         formats = []
         for name, found in columns.items():
             try:
@@ -92,43 +90,56 @@ class TypingRules:
 
     def _numbers(self, name: str, found: FormCounts) -> TextFormat | None:
         forms = found.counts.keys() & NUMBER_FORMS
-        if "padded" in forms and forms <= {"padded", "whole"}:
-            return None  # As numbers, codes such as 00123 would lose their zeros.
+        codes = "code" in forms and forms <= {"code", "whole"}
+        if codes or (_NAMED_ID.search(name) and forms != {"whole"}):
+            if self.file and codes and "E" in found.first["code"][1]:
+                self._guessed(
+                    name, "Read values such as 1E5 as codes in {columns}. A number is 1E+5"
+                )
+            return None
         mark = self.decimal or self._decimal_mark(name, found)
         if not mark or not self._all_fit(name, found, VALID[mark], "numbers"):
             return None
-        if len(found.units) > 1:
-            fault = f"Column {name!r} mixes the units {listing(sorted(found.units))}."
-            self._refuse(fault, "Convert it to one unit, or pass --ignore.")
+        # A currency sign on only some values leaves their scale alone. A percent sign does not.
+        units = [unit for unit in found.units if unit or "%" in found.units]
+        if len(units) > 1:
+            one, other = (self._cite(*found.units[unit]) for unit in units[:2])
+            fault = f"Column {name!r} mixes the units of {one} and {other}."
+            self._refuse(fault, "Convert it to one unit, or pass --ignore or --categorical.")
             return None
-        for unit in found.units:
+        for unit in units:
             self._guessed(name, f"Dropped the sign {unit} from the numbers in {{columns}}")
-        if not self.decimal:
-            if mark == "," and forms - {"whole", "power"}:
-                self._guessed(name, "Read a comma as the decimal mark in {columns}", "--decimal")
-            elif forms & {"one comma", "thousands commas"}:
-                self._guessed(name, "Read commas as thousands in {columns}", "--decimal")
+        if not self.decimal and mark == ",":
+            flags = "--decimal, or --categorical for lists"
+            self._guessed(name, "Read a comma as the decimal mark in {columns}", flags)
+        elif not self.decimal and forms & {"one comma", "thousands commas"}:
+            self._guessed(name, "Read commas as thousands in {columns}", "--decimal")
         return TextFormat(pl.Int64 if forms <= WHOLE[mark] else pl.Float64, mark)
 
     def _decimal_mark(self, name: str, found: FormCounts) -> str | None:
-        """Take the mark that the column shows, else the other columns, else the separator."""
-        if shown := _shown(found, PROVES):
-            return shown[0]
-        if not found.count({"one point", "one comma"}):
-            return "."
-        only_points = "one comma" not in found.counts
-        # A workbook's own numbers have points, whatever is typed in its text cells.
-        if len(self._marks) == 1 and not (only_points and self.separator is None):
-            return next(iter(self._marks))
-        if only_points:
-            if self.separator == ";" or "," in self._marks:
+        """Take the mark that the column shows. 1.234 and 1,234 follow the rest of the file.
+
+        Another column's 1,2 may be a list, so it raises a doubt and never settles one.
+        """
+        shown = max(PROVES, key=lambda mark: found.count(PROVES[mark]))
+        if found.count(PROVES[shown]) or not found.count({"one point", "one comma"}):
+            return shown
+        marks = [mark for mark in PROVES if self._forms & PROVES[mark] - {"pair"}]
+        form = "one comma" if "one comma" in found.counts else "one point"
+        if form == "one point" and self.separator is None:
+            return "."  # A workbook's own numbers have points, whatever its text cells have.
+        if len(marks) == 1:
+            return marks[0]
+        if form == "one point" and (self.separator == "," or not self._forms & PROVES[","]):
+            if self.separator == ";" or self._forms & PROVES[","]:
                 self._guessed(name, "Read a point as the decimal mark in {columns}", "--decimal")
             return "."
-        if self.separator in (",", ";"):
+        if form == "one comma" and not marks and self.separator in (",", ";"):
             return "." if self.separator == "," else ","
         self._refuse(
-            f"In {self._cite(name, found, 'one comma')} the comma may mark decimals or thousands.",
-            "Pass --decimal , for the first or --decimal . for the second.",
+            f"In {self._cite(*found.first[form])}, in column {name!r}, the {form[4:]} may mark "
+            "decimals or thousands.",
+            "Name the decimal mark with --decimal . or --decimal ,",
         )
         return None
 
@@ -137,33 +148,33 @@ class TypingRules:
         valid = DATE_FORMS - {"month first" if day_first else "day first"}
         if not self._all_fit(name, found, valid, "dates"):
             return None
-        return TextFormat(pl.Datetime if "time" in found.units else pl.Date, day_first=day_first)
+        units = "".join(found.units)
+        if "Y" in units:
+            guess = "Read the two-digit years in {columns} as 1969 to 2068. Others need four digits"
+            self._guessed(name, guess)
+        return TextFormat(pl.Datetime if "T" in units else pl.Date, day_first=day_first)
 
     def _day_comes_first(self, name: str, found: FormCounts) -> bool:
-        """Take the order that the column shows, else the other columns. 01.02.2024 is day first."""
-        shown = _shown(found, _ORDERS)
-        if "either first" not in found.counts:
-            return shown != ["month first"]
-        if not shown and len(self._orders) == 1:
-            shown = list(self._orders)
-        if not shown and "." not in found.first["either first"][1][:3]:
-            fault = f"The date {self._cite(name, found, 'either first')} is ambiguous"
-            if self.file:
-                raise InputError(
-                    f"{fault}: the day or the month may come first. "
-                    "Pass --day-first or --month-first."
-                )
-            notify(f"{fault}, and was read month first. If that is wrong, convert it to dates.")
-            return False
-        order, other = sorted(_ORDERS, reverse=shown == ["month first"])
-        if self.file or not shown:
-            flag = f"--{other.replace(' ', '-')}"
-            self._guessed(name, f"Read the dates in {{columns}} {order}", flag)
-        return order == "day first"
+        """Take the order that the column shows. Else 01.02.2024 is day first, as is the custom."""
+        days, months = found.counts["day first"], found.counts["month first"]
+        if days or months or "either first" not in found.counts:
+            return days >= months
+        line, value = found.first["either first"]
+        if "." in value[:3]:
+            self._guessed(name, "Read the dates in {columns} day first", "--month-first")
+            return True
+        fault = f"The date {self._cite(line, value)}, in column {name!r}, is ambiguous"
+        if self.file:
+            raise InputError(
+                f"{fault}: the day or the month may come first. Pass --day-first or --month-first."
+            )
+        notify(f"{fault}, and was read month first. If that is wrong, convert it to dates.")
+        return False
 
     def _all_fit(self, name: str, found: FormCounts, valid: Collection[str], holds: str) -> bool:
         """Whether all values are valid. A few words are an error, and many make the column text."""
-        strays = found.counts.total() - found.count(valid)
+        cells = found.counts.total()
+        strays = cells - found.count(valid)
         if not strays:
             return True
         forms = found.first.keys() - {"gap", *valid}
@@ -173,13 +184,13 @@ class TypingRules:
         as_gap = f"--missing {shlex.quote(f'{name}={value}')} (missing=)"
         if "word" not in forms:
             flag = "--decimal" if holds == "numbers" else "--day-first or --month-first"
-            self._refuse(fault, f"Write them all in one way, and check {flag}.")
-        elif strays <= _most_typing_errors(found):
+            self._refuse(fault, f"Write them in one way and check {flag}, or pass --categorical.")
+        elif strays <= max((0.01 if _like_categories(found) else 0.05) * cells, min(3, cells / 5)):
             raise InputError(
                 f"{fault} Correct it, pass {as_gap} to read it as a gap, or pass --categorical "
                 f"(categorical=) or --ignore (ignore=) with {shlex.quote(name)}."
             )
-        elif self.file and name not in self.lenient:
+        elif name not in self.lenient and (self.file or not _like_categories(found)):
             notify(f"{fault} It was read as text. If that value is a gap, pass {as_gap}.")
         return False
 
@@ -194,19 +205,11 @@ class TypingRules:
     def _place(self, line: int) -> str:
         return f"line {line:,} of {self.file}" if self.file else f"row {line:,}"
 
-    def _cite(self, name: str, found: FormCounts, form: str) -> str:
-        line, value = found.first[form]
-        return f"{value!r} ({self._place(line)}, column {name!r})"
+    def _cite(self, line: int, value: str) -> str:
+        return f"{value!r} ({self._place(line)})"
 
 
-def _shown(found: FormCounts, proofs: Mapping[str, set[str]]) -> list[str]:
-    """List the convention that most of a column's unambiguous values follow, if it has any."""
-    best = max(proofs, key=lambda convention: found.count(proofs[convention]))
-    return [best] if found.count(proofs[best]) else []
-
-
-def _most_typing_errors(found: FormCounts) -> float:
-    """Allow fewer where words recur among few distinct numbers, as 3+ does beside 0, 1 and 2."""
-    cells, words = found.counts.total(), found.distinct["word"]
-    like_categories = found.counts["word"] > 3 * words and found.distinct.total() <= 10 * words
-    return max((0.01 if like_categories else 0.05) * cells, min(3, 0.2 * cells))
+def _like_categories(found: FormCounts) -> bool:
+    """Whether words recur among few distinct numbers, as 3+ does beside 0, 1 and 2."""
+    words = found.distinct["word"]
+    return found.counts["word"] > 3 * words and found.distinct.total() <= 10 * words

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffice.data.parsing.dates import date_forms
-from suffice.data.parsing.numerals import number_forms
+from suffice.data.parsing.numerals import CODE, number_forms
 from suffice.data.parsing.words import GAP_WORDS_AMONG_NUMBERS
 
 # After this many words, and more words than anything else, a column is text for good.
@@ -16,7 +16,9 @@ _ENOUGH_WORDS = 1000
 _LONGEST_NUMBER_OR_DATE = 60
 # Shortcuts for the commonest forms, which spare most cells the slower ``number_forms``.
 _PLAIN_FORMS = {
-    "whole": r"^-?(0|[1-9][0-9]{0,17})$",
+    "code": f"^({CODE})$",
+    "whole": r"^-?[0-9]+$",
+    "pair": r"^1?[0-9],1?[0-9]$",  # A fraction, or two boxes ticked in a form.
     "decimal point": r"^-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))$",
     "decimal comma": r"^-?(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))$",
     "one point": r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$",
@@ -35,7 +37,8 @@ class FormCounts:
     counts : the number of cells of each form. Gaps are not counted.
     distinct : the most distinct values of each form that one block held.
     first : the line and the value at which each form was first seen.
-    units : the signs beside the numbers, or ``time`` for dates that have one.
+    units : the line and the value at which each unit was first seen. See ``number_forms`` and
+        ``date_forms``. A number other than 0 that has no sign beside it has the empty unit.
     plain : whether Polars can parse all of the numbers as they stand.
     """
 
@@ -44,7 +47,7 @@ class FormCounts:
     counts: Counter[str] = field(default_factory=Counter)
     distinct: Counter[str] = field(default_factory=Counter)
     first: dict[str, tuple[int, str]] = field(default_factory=dict)
-    units: set[str] = field(default_factory=set)
+    units: dict[str, tuple[int, str]] = field(default_factory=dict)
     plain: bool = True
 
     def count(self, forms: Collection[str]) -> int:
@@ -52,8 +55,9 @@ class FormCounts:
         return sum(count for form, count in self.counts.items() if form in forms)
 
     def mostly(self, forms: Collection[str]) -> bool:
-        """Whether more than half of the cells have these forms."""
-        return 2 * self.count(forms) > self.counts.total()
+        """Whether over half of the cells have these forms, or nearly all distinct values do."""
+        distinct = sum(self.distinct[form] for form in forms)
+        return 2 * self.count(forms) > self.counts.total() or distinct > 0.8 * self.distinct.total()
 
     def plain_type(self) -> type[pl.DataType]:
         """The type as which Polars can parse the next block, if it is like those so far."""
@@ -70,8 +74,8 @@ def survey(columns: Sequence[FormCounts], cells: pl.DataFrame, lines: np.ndarray
     for j, (found, values) in enumerate(zip(columns, cells, strict=True)):
         if values.dtype != pl.String:
             found.counts["whole" if values.dtype == pl.Int64 else "decimal point"] += values.count()
-        elif not (
-            found.verbatim or (found.counts["word"] > _ENOUGH_WORDS and found.mostly({"word"}))
+        elif not found.verbatim and found.counts["word"] <= max(
+            _ENOUGH_WORDS, found.counts.total() / 2
         ):
             texts[j] = values
     if not texts:
@@ -100,8 +104,8 @@ def survey(columns: Sequence[FormCounts], cells: pl.DataFrame, lines: np.ndarray
             found.counts[form] += count
             found.distinct[form] = max(found.distinct[form], n_distinct)
             found.plain &= plain
-        if unit:
-            found.units.add(unit)
+        if form not in ("gap", "word") and (unit or value != "0" or n_distinct > 1):
+            found.units.setdefault(unit, (line, value))
 
 
 def _classify(distinct: pl.DataFrame, columns: Sequence[FormCounts]) -> pl.DataFrame:
@@ -112,7 +116,9 @@ def _classify(distinct: pl.DataFrame, columns: Sequence[FormCounts]) -> pl.DataF
     for codes in {found.gap_codes for found in columns if found.gap_codes}:
         users = [j for j, found in enumerate(columns) if found.gap_codes == codes]
         gap |= pl.col("column").is_in(users) & lower.is_in([code.lower() for code in codes])
-    word = (value.str.len_chars() > _LONGEST_NUMBER_OR_DATE) | ~value.str.contains(r"\d|(?i)inf")
+    word = (value.str.len_chars() > _LONGEST_NUMBER_OR_DATE) | ~value.str.contains(
+        r"\d|\p{Sc}|(?i)inf"
+    )
     tests = {form: value.str.contains(pattern) for form, pattern in _PLAIN_FORMS.items()}
     tests |= {"gap": gap, "word": word}
     form = pl.coalesce(pl.when(test).then(pl.lit(form)) for form, test in tests.items())

@@ -7,7 +7,11 @@ GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
     *("none", "n.a.", "-", "--", "–", "—", ".", "..", "\\n", "-nan", "<na>", "nat"),
     *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
 }
-_NUMBER = re.compile(r"[-+−–($€£¥₹\s]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[-)%$€£¥₹\s]*|[-+]?inf(inity)?")
+# A lab's <0.01 or ND stands where a number does, so its row is one of data.
+_NUMBER = re.compile(
+    r"[-+−–($€£¥₹<>≤≥=\s]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[-)%$€£¥₹\s]*|[-+]?inf(inity)?"
+    r"|[$€£¥₹]\s*-|n\.?d\.?|bdl|[<b ]*lo[dq]"
+)
 _DATE = re.compile(
     r"(\d{1,4}[-/. ] ?(\d{1,2}|[a-z]{3,9})|[a-z]{3,9}[-/. ] ?\d{1,2})[-/., ] ?\d{1,4}([t, ].*)?"
 )

@@ -1,7 +1,7 @@
 """Turn a file's bytes into blocks of whole lines."""
 
 import io
-import re
+import string
 from collections.abc import Iterator
 from typing import IO
 
@@ -13,39 +13,27 @@ from suffice.io.streams import InputFile
 from suffice.support.errors import InputError
 
 FIRST_BLOCK_SIZE, BLOCK_SIZE = 2**17, 2**22
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+SAMPLE_BYTES = 2**23
 _LONGEST_QUOTED_LINES = 2000
+# The library judges prose, and takes a table's digits and separators for signs of garbling.
+_NOT_WORDS = (string.digits + string.punctuation + string.whitespace).encode()
+_WORDS_ONLY = bytes.maketrans(_NOT_WORDS, b" " * len(_NOT_WORDS))
 
 
 def detect_encoding(file: InputFile) -> str | None:
-    """Name the file's encoding, if it is a UTF or Windows-1252.
-
-    The library's threshold and ranking are made for prose: they reject a short table of prices,
-    or prefer a garbled reading of it. Of the encodings that fit, the right one gives the shortest
-    lines.
-    """
+    """Name the file's encoding, if it is a UTF or Windows-1252."""
     with file.open() as raw:
-        fits = from_bytes(_sample(raw), cp_isolation=_ENCODINGS, threshold=100)
-    best = max(fits, key=lambda fit: _line_ends_per_character(str(fit)), default=None)
-    return best.encoding if best else None
-
-
-def _line_ends_per_character(text: str) -> float:
-    return (text.count("\n") + text.count("\r")) / (len(text) + 1)
-
-
-def _sample(raw: IO[bytes]) -> bytes:
-    """Take the bytes that lead up to the end of the first line beyond ASCII, however far down."""
-    first = piece = raw.read(FIRST_BLOCK_SIZE)
-    while piece.isascii():
-        if not (piece := raw.read(FIRST_BLOCK_SIZE)):
-            return first
-    piece += raw.readline(limits.MAX_LINE_BYTES)
-    line = re.search(rb"[\x80-\xff][^\r\n]*[\r\n]?", piece)
-    assert line is not None
-    # After an ASCII byte and at a multiple of four, the cut splits no character.
-    cuts = (end for end in range(line.end(), len(piece)) if end % 4 == 0 and piece[end - 1] < 128)
-    return piece[: next(cuts, None)]
+        sample, rest = raw.read(SAMPLE_BYTES), raw.readline(limits.MAX_LINE_BYTES)
+    sample += rest + bytes(-len(rest) % 4)  # A newline is up to four bytes wide.
+    match = from_bytes(
+        sample.translate(_WORDS_ONLY),
+        cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"],
+        threshold=0.35,
+        steps=1,
+        chunk_size=2**14,
+        preemptive_behaviour=False,
+    ).best()
+    return match.encoding if match else None
 
 
 def read_blocks(

@@ -4,13 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import Any
+
+import numpy as np
 
 from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
 from suffice.io.format import DEFUSED
 from suffice.io.text.records import TextRow
-from suffice.support.errors import listing, notify
+from suffice.support.errors import InputError, listing, notify
 
 _PROBED_COLUMNS = 60
 
@@ -34,16 +36,12 @@ def fits(row: TextRow, typed: dict[int, str]) -> tuple[int, int]:
     return agree, sum(found != "gap" for found, _ in kinds) - agree
 
 
-def is_header(top: TextRow, rest: Sequence[TextRow], typed: dict[int, str]) -> bool:
+def is_header(name: str, top: TextRow, rest: Sequence[TextRow], typed: dict[int, str]) -> bool:
     """Whether ``top`` is unlike the rows below it."""
     if len(top.cells) == 1 and not typed and len(top.cells[0].split()) > 3:
         return False  # One sentence a line.
-    if not rest:
-        return all(cell_kind(cell) in ("word", "gap") for cell in top.cells)
-    body = [row.cells for row in rest if len(row.cells) == len(top.cells)]
-    typed = {j: kind for j, kind in typed.items() if j < len(top.cells)}
-    if not body:
-        return True
+    if not (body := [row.cells for row in rest if len(row.cells) == len(top.cells)]):
+        return bool(rest) or all(cell_kind(cell) in ("word", "gap") for cell in top.cells)
     if not typed:
         probed = range(min(len(top.cells), _PROBED_COLUMNS))
         recurs = [any(cells[j].strip() == top.cells[j].strip() for cells in body) for j in probed]
@@ -51,8 +49,49 @@ def is_header(top: TextRow, rest: Sequence[TextRow], typed: dict[int, str]) -> b
     agree, differ = fits(top, typed)
     if differ >= max(agree, 1):
         return True
-    numbered = [j for j in typed if cell_kind(top.cells[j]) == "number"]
-    return _numbers_are_names(top.cells, body, numbered, beside_words=differ > 0)
+    columns = [j for j in typed if j < len(top.cells) and cell_kind(top.cells[j]) == "number"]
+    numbers = np.array([[_number(cells[j]) for j in columns] for cells in [top.cells, *body]])
+    no_corner = not top.cells[0].strip() and all(cells[0].strip() for cells in body)
+    if columns and _is_series(numbers, hinted=no_corner or differ > 0):
+        if numbers[0, 0] not in (0, 1):
+            notify(f"Took the numbers on line {top.line} of {name} as its header (--no-header).")
+        return True
+    low, high = np.fmin.reduce(numbers[1:]), np.fmax.reduce(numbers[1:])
+    apart = np.abs(numbers[0] - (low + high) / 2) > 2 * (high - low)
+    if len(body) >= 5 and len(set(numbers[0])) == len(columns) > 1 and apart.all():
+        raise InputError(
+            f"The numbers on line {top.line} of {name} lie far from those below, so they may be "
+            "names or data. Pass --header or --no-header."
+        )
+    return False
+
+
+def _is_series(numbers: np.ndarray, hinted: bool) -> bool:
+    """Whether the first row, unlike the others, is years, or 0, 1, 2, or a run of wavelengths.
+
+    A short series can be chance, unless the rest of the row has ``hinted`` at a header.
+    """
+    steps, count, whole = np.diff(numbers), numbers.shape[1], np.floor(numbers) == numbers
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    even = ordered & whole.all(axis=1) & (steps == steps[:, :1]).all(axis=1)
+    years: Any = np.all(whole & (np.abs(numbers - 2000) <= 200), axis=1)
+    fractions = np.mean(numbers[1:] > np.floor(numbers[1:])) > 0.5
+    counts = count > 2 or (count == 2 and numbers[0].tolist() in ([0, 1], [1, 2]))
+    if hinted and ordered[0] and (count > 1 or numbers[0, 0] == 0 or years[0]):
+        return True
+    patterns = [
+        years & (len(set(numbers[0])) == count > 1),
+        even & (count >= 5 or (counts and fractions)),
+        ordered & (count >= 8),
+    ]
+    return any(rows[0] and rows[1:].mean() <= 0.02 for rows in patterns)
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").lower().replace("inf", "nan"))
+    except ValueError:
+        return np.nan
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -75,34 +114,3 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     if changed:
         notify(f"Columns with an empty or repeated name were renamed: {listing(changed)}.")
     return names
-
-
-def _numbers_are_names(
-    top: list[str], body: list[list[str]], columns: list[int], *, beside_words: bool
-) -> bool:
-    """Recognise 0, 1, 2 from pandas, years and wavelengths. They rise, unlike the rows below."""
-    heads = _rising(top, columns)
-    if not heads or beside_words:
-        return len(heads) > 1
-    counting = heads in (list(range(len(heads))), list(range(1, len(heads) + 1)))
-    if counting and not top[0].strip() and all(cells[0].strip() for cells in body):
-        return True
-    if len(heads) >= (5 if counting else 8):
-        return sum(bool(_rising(cells, columns)) for cells in body) <= 0.02 * len(body)
-
-    def digits(cells: list[str]) -> list[int]:
-        return [len(text) for j in columns if (text := cells[j].strip()).isdigit()]
-
-    years = all(1800 <= head <= 2200 for head in heads)
-    if not (years or (counting and len(heads) > 1)) or len(digits(top)) < len(heads):
-        return False
-    alike = sum(digits(cells).count(digits(top)[0]) for cells in body)
-    return alike < 0.05 * len(body) * len(columns)
-
-
-def _rising(cells: Sequence[str], columns: Sequence[int]) -> list[float]:
-    try:
-        numbers = [float(cells[j].replace(",", ".")) for j in columns]
-    except ValueError:
-        return []
-    return numbers if all(a < b for a, b in pairwise(numbers)) else []

@@ -16,10 +16,12 @@ from suffice.support.errors import InputError, notify
 
 FOOTER_ROWS = 20
 _TITLE_ROWS = 100
-_DETAIL_ROWS = 10
 _UNIT_ROWS = 2
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
-_PROSE = re.compile(r"^[#(`*]|:( |$)|\S+ \S+ \S")
+_NOTE = re.compile(
+    r"(?i)^[#(`*©]|:( |$)|^(sources?|notes?|end of|page|copyright|confidential)\b"
+    r"|\b(generated|exported|printed|created|downloaded|updated|rows|records)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,10 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
     has_header = stated.header
     if has_header is None:
         expected = stated.expected_names.intersection(top.filled)
-        has_header = 2 * len(expected) > len(top.filled) or is_header(top, rest, typed)
+        has_header = 2 * len(expected) > len(top.filled) or is_header(name, top, rest, typed)
     if has_header:
         under = [] if stated.header else rest[:-1][:_UNIT_ROWS]
-        units = list(
-            takewhile(lambda row: len(row.cells) == width and _is_units(row, typed), under)
-        )
+        units = list(takewhile(lambda row: _is_units(row, body, typed), under))
         _announce_skipped(units, "under the header, as units", "--header keeps every row")
         rest = rest[len(units) :]
         if not rest:
@@ -86,8 +86,13 @@ def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileForma
         end -= 1
     if stated.skip_footer is not None:
         return max(end - stated.skip_footer, 0)
-    while end and tail[end - 1].line > layout.first_line and _is_footer(tail[end - 1], layout):
+    while end and tail[end - 1].line > layout.first_line and _is_footer(tail[:end], layout):
         end -= 1
+    if end and layout.width > 2 and (last := tail[end - 1]).filled == [last.cells[0].strip()]:
+        notify(
+            f"Kept line {last.line:,}, which has only {last.filled[0][:60]!r}. "
+            "If it is a note, pass --skip-footer."
+        )
     _announce_skipped([row for row in tail[end:] if row.filled], "below the table", "--skip-footer")
     return end
 
@@ -96,58 +101,64 @@ def _first_row(rows: Sequence[TextRow], width: int, typed: dict[int, str]) -> in
     """Pass over titles and export details, to the header or else to the first row of data."""
     rows = rows[:_TITLE_ROWS]
     full = min(width, max(len(row.filled) for row in rows))
-    headers: list[int] = []
+    names: list[int] = []
     data: list[int] = []
     for i, row in enumerate(rows):
-        filled = len(row.filled) + (not row.cells[0].strip())  # Row names often have no name.
-        if abs(len(row.cells) - width) > 1 or 2 * filled <= full:
-            continue
         agree, differ = fits(row, typed)
-        if differ <= agree and len(row.cells) == width:
-            data.append(i)
-            if sum(len(rows[j].filled) >= full for j in data) > 1 or len(data) > _DETAIL_ROWS:
-                break
-        elif typed and i and row.line > rows[i - 1].line + 1 and differ > agree:
-            headers, data = [i], []  # Export details end at a blank line.
-        elif not data:
-            headers.append(i)
-    if typed and headers:
-        # A row of group names has gaps or repeats.
-        return max(headers, key=lambda i: (len(set(rows[i].filled)), -i))
-    first = min(headers + data, default=0)
-    sparse = (
-        i
-        for i, row in enumerate(rows[:first])
-        if len(row.cells) == width and fits(row, typed)[0] and not _PROSE.search(row.filled[0])
-    )
-    return next(sparse, first)
+        # The column of row names often has no name.
+        wide = 2 * (len(row.filled) + (not row.cells[0].strip())) > full
+        if len(row.cells) == width and differ <= agree:
+            if wide or (agree and not _NOTE.search(row.filled[0])):
+                data.append(i)
+        elif wide and abs(len(row.cells) - width) <= 1 and (not data or _follows_gap(rows, i)):
+            names.append(i)
+        if sum(len(rows[j].filled) >= full for j in data) > 1:
+            break
+    if typed and names:
+        # Export details end at an empty line, and a row of group names has gaps or repeats.
+        return max(names, key=lambda i: (len(set(rows[i].filled)), _follows_gap(rows, i), -i))
+    return min(names + data, default=0)
 
 
-def _is_units(row: TextRow, typed: dict[int, str]) -> bool:
-    """Whether a row has only words or dashes above the numbers and dates."""
+def _follows_gap(rows: Sequence[TextRow], i: int) -> bool:
+    return i > 0 and rows[i].line > rows[i - 1].line + 1
+
+
+def _is_units(row: TextRow, body: Sequence[TextRow], typed: dict[int, str]) -> bool:
+    """Whether a row has units or questions above the numbers, in words that no later row has.
+
+    A row of data starts with its label, which a row of units lacks. Questions all differ.
+    """
     agree, differ = fits(row, typed)
+    if agree or len(row.cells) != len(body[0].cells) or len(row.cells) == 1:
+        return False
+    words = [j for j in typed if cell_kind(row.cells[j]) == "word"]
+    if any(
+        later.line > row.line and later.cells[j] == row.cells[j] for later in body for j in words
+    ):
+        return False
     dashes = sum(not cell.strip("-–—") for cell in row.filled)
-    return not agree and (differ > 1 or (differ + dashes >= len(row.filled) and len(row.cells) > 1))
+    unlabelled = 0 in typed or not row.cells[0].strip(" -–—")
+    questions = len(set(row.filled)) == len(row.cells)
+    return differ + dashes >= len(row.filled) or (differ > 1 and (unlabelled or questions))
 
 
-def _is_footer(row: TextRow, layout: TableLayout) -> bool:
-    """Whether a row is a total, the end of a code fence, or a note with no data beside it."""
-    filled = row.filled
+def _is_footer(rows: Sequence[TextRow], layout: TableLayout) -> bool:
+    """Whether the last row is a total, the end of a code fence, or a note that stands alone."""
+    row, filled = rows[-1], rows[-1].filled
     if not filled:
         return True
     if layout.width == 1 or sum(cell.count('"') for cell in filled) % 2:
         return filled[0].startswith("```")
     if _TOTAL.fullmatch(filled[0]):
         return not layout.totals_are_data
-    if cell_kind(filled[0]) != "word":
+    if cell_kind(filled[0]) != "word" or not row.cells[0].strip():
         return False
-    prose = bool(_PROSE.search(filled[0]))
+    note = bool(_NOTE.search(filled[0])) or not all(above.filled for above in rows[-2:])
     if len(row.cells) < len(layout.names):
-        return len(row.cells) == 1 or (prose and not fits(row, layout.typed)[0])
+        return len(row.cells) == 1 or (note and not fits(row, layout.typed)[0])
     alone = len(filled) == 1 or (len(filled) == 2 < layout.width and filled[0].endswith(":"))
-    return (
-        alone and bool(row.cells[0].strip()) and (0 in layout.typed or (prose and layout.width > 2))
-    )
+    return alone and (note or 0 in layout.typed)
 
 
 def _header_cells(name: str, top: TextRow, rest: Sequence[TextRow], width: int) -> list[str]:

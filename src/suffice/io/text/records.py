@@ -9,6 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -89,8 +90,14 @@ def guess_separator(sample: str) -> str:
     if scores.get(best, 0) > 0:
         return best
     if " " in sample.lstrip().partition("\n")[0].strip() and _fit(sample, " ") > 0:
-        cells = sample.split()[-200:]
-        if sum(cell_kind(cell) == "number" for cell in cells) > len(cells) / 2:
+        # Sentences have spaces too, but no run of rows of one width with a column of numbers.
+        rows = [row.cells for row in split_rows(sample, " ") if row.filled][1:]
+        width = mode(map(len, rows or [[]]))
+        even = [cells for cells in rows if len(cells) == width]
+        numbers = (
+            sum(cell_kind(c) != "word" for c in column) for column in zip(*even, strict=True)
+        )
+        if len(even) >= 0.6 * len(rows) and any(n >= 0.75 * len(even) for n in numbers):
             return " "
     return ONE_COLUMN
 
