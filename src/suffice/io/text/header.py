@@ -72,7 +72,7 @@ def _is_series(numbers: np.ndarray, hinted: bool) -> bool:
     A short series can be chance, unless the rest of the row has ``hinted`` at a header.
     """
     steps, count, whole = np.diff(numbers), numbers.shape[1], np.floor(numbers) == numbers
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    ordered: Any = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
     even = ordered & whole.all(axis=1) & (steps == steps[:, :1]).all(axis=1)
     years: Any = np.all(whole & (np.abs(numbers - 2000) <= 200), axis=1)
     fractions = np.mean(numbers[1:] > np.floor(numbers[1:])) > 0.5
