@@ -115,7 +115,8 @@ def test_drift_is_reported_once_for_all_batches(cli, panel, table, monkeypatch):
 @pytest.mark.filterwarnings("ignore:.* has no header")
 def test_unusable_input_writes_nothing(cli, panel, text, options, said):
     Path("new.csv").write_text(text)
-    outcome = cli("apply", "panel", "new.csv", "-o", "out.csv", *options)
+    output = [] if "-o" in options else ["-o", "out.csv"]
+    outcome = cli("apply", "panel", "new.csv", *output, *options)
     assert (outcome.status, Path("out.csv").exists()) == (2, False)
     assert said in outcome.err
 

@@ -40,6 +40,23 @@ def test_a_full_disk_costs_only_its_own_file(cli, table, flag, name):
 
 
 @needs_full_device
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_annotating_keeps_nullable_strings_and_survives_a_full_disk(cli, table):
+    anndata = pytest.importorskip("anndata")
+    adata = anndata.AnnData(table.to_numpy())
+    adata.obs["barcode"] = adata.obs_names.astype("string")
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad("cells.h5ad")
+    assert cli("select", "cells.h5ad", "-k", 2, "--annotate", "marked.h5ad").status == 0
+    marked = anndata.read_h5ad("marked.h5ad")
+    assert (marked.var["panel"].sum(), marked.obs["barcode"].dtype) == (2, "string")
+    Path("full.h5ad").symlink_to("/dev/full")
+    done = cli("select", "cells.h5ad", "-k", 2, "--annotate", "full.h5ad", "--save", "m")
+    assert "full.h5ad: No space left" in done.err
+    assert len(suffice.load("m").selected_) == 2
+
+
+@needs_full_device
 def test_every_failed_output_is_named(cli, table):
     for name in ("m", "r.html"):
         Path(name).symlink_to("/dev/full")

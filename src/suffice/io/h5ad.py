@@ -1,5 +1,6 @@
 """AnnData files."""
 
+import io
 import warnings
 from pathlib import Path
 from typing import Any
@@ -34,11 +35,13 @@ def read_h5ad(path: Path) -> Any:
 def write_h5ad(adata: Any, path: Path) -> None:
     """Write an ``.h5ad`` file, which is complete or left as it was."""
     anndata = require("anndata", "anndata", "Writing .h5ad files")
-    # A file that came with nullable strings is written with them, which anndata must be told.
-    with replacing(path) as scratch, anndata.settings.override(allow_write_nullable_strings=True):
-        try:
-            adata.write_h5ad(scratch)
-        except RuntimeError as error:  # HDF5 reports a full disk so, on closing the file.
-            raise (
-                error.__context__ if isinstance(error.__context__, OSError) else OSError(str(error))
-            ) from None
+    # HDF5 crashes the process after a write fails, so the file is put together in memory. One
+    # that came with nullable strings is written with them, which anndata must be told.
+    content = io.BytesIO()
+    with (
+        require("h5py", "anndata", "Writing .h5ad files").File(content, "w") as file,
+        anndata.settings.override(allow_write_nullable_strings=True),
+    ):
+        anndata.io.write_elem(file, "/", adata)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.getbuffer())

@@ -111,12 +111,12 @@ def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
 
 
 @contextmanager
-def _as_os_error() -> Iterator[None]:
-    """Polars wraps a failed write in an error of its own, with the system's code in the text."""
+def _as_os_error(wrapper: type[Exception] = pl.exceptions.PolarsError) -> Iterator[None]:
+    """Unwrap a library's error for a failed write, which has the system's code in its text."""
     try:
         yield
-    except (pl.exceptions.PolarsError, OSError) as error:
-        code = re.search(r"os error (\d+)", str(error))
+    except (wrapper, OSError) as error:
+        code = re.search(r"(?:os error|Errno) (\d+)", str(error))
         raise (OSError(int(code[1]), "") if code else OSError(str(error))) from None
 
 
@@ -136,7 +136,8 @@ def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
     xlsxwriter = require("xlsxwriter", "excel", "Writing a workbook")
     options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
     packed = io.BytesIO()  # XlsxWriter leaves its archive open if a write to it fails.
-    with xlsxwriter.Workbook(packed, options) as book:
+    failed = xlsxwriter.exceptions.FileCreateError
+    with _as_os_error(failed), xlsxwriter.Workbook(packed, options) as book:
         sheet, written = book.add_worksheet(), 0
         sheet.add_write_handler(str, _write_text)
         sheet.freeze_panes(1, 0)

@@ -1,0 +1,122 @@
+"""Identifiers and classes go from the input to the output unchanged."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import suffice
+from suffice import ColumnSelector, EvalX, Notice
+from suffice.cli.inputs import load_inputs
+from suffice.cli.options import Columns, Reading, Splitting
+from suffice.data.splits import subject_codes
+
+pytestmark = pytest.mark.filterwarnings("ignore::suffice.Notice")
+
+ROWS = range(40)
+IDENTIFIERS = {
+    "long": [10**17 + 3 * i for i in ROWS],
+    "twenty digits": [str(9 * 10**19 + 3 * i) for i in ROWS],
+    "signed": [f"+{4400 + 3 * i}" for i in ROWS],
+    "exponents": [f"{1 + i // 8}E{1 + i % 8}" for i in ROWS],
+    "padded": [f"{3 * i:04}" for i in ROWS],
+}
+VALUES = np.random.default_rng(0).normal(size=(len(ROWS), 3)).round(3)
+
+
+def table(**columns):
+    return pl.DataFrame(columns).hstack(pl.DataFrame(VALUES, list("abc")))
+
+
+def write(frame, name):
+    if name.endswith("xlsx"):
+        frame.with_columns(pl.col("id").cast(pl.String)).write_excel(name)
+    elif name.endswith("parquet"):
+        frame.write_parquet(name)
+    else:
+        frame.write_csv(name, separator="\t" if name.endswith("tsv") else ",")
+
+
+def identifiers_in(name):
+    if name.endswith("xlsx"):
+        frame = pl.read_excel(name, infer_schema_length=0)
+    elif name.endswith("parquet"):
+        frame = pl.read_parquet(name)
+    else:
+        frame = pl.read_csv(name, separator="\t" if "tsv" in name else ",", infer_schema=False)
+    return frame["id"].cast(pl.String).to_list()
+
+
+@pytest.mark.parametrize("identifiers", IDENTIFIERS.values(), ids=IDENTIFIERS)
+@pytest.mark.parametrize("source", ["in.csv", "in.tsv", "in.parquet", "in.xlsx"])
+def test_identifiers_pass_from_every_format_to_every_format(cli, identifiers, source):
+    write(table(id=identifiers), source)
+    expected = list(map(str, identifiers))
+    assert cli("select", source, "-k", 2, "--save", "m", "-o", "cut.parquet").status == 0
+    assert identifiers_in("cut.parquet") == expected
+    for output in ("out.csv", "out.tsv.gz", "out.parquet", "out.xlsx"):
+        assert cli("apply", "m", source, "--rebuild", "-o", output).status == 0
+        assert identifiers_in(output) == expected
+
+
+@pytest.mark.parametrize("identifiers", IDENTIFIERS.values(), ids=IDENTIFIERS)
+def test_each_identifier_in_a_file_is_a_subject_of_its_own(cli, identifiers):
+
+    write(table(id=[None, *identifiers[1:]]), "in.csv")
+    inputs = load_inputs(Reading().open(Path("in.csv")), Columns(), Splitting("id"))
+    assert len(set(subject_codes(inputs.groups, len(ROWS)))) == len(ROWS)
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame.to_pandas, pl.DataFrame.clone])
+def test_masks_find_their_rows_by_long_identifiers(convert):
+    X = convert(table(id=IDENTIFIERS["long"]))
+    evaluator = EvalX(effort=0.02).fit(X, VALUES[:, 0] > 0)
+    masks = table(id=IDENTIFIERS["long"]).with_columns(pl.exclude("id") > 0).reverse()
+    np.testing.assert_array_equal(
+        evaluator.predict_proba(X, convert(masks)), evaluator.predict_proba(X, VALUES > 0)
+    )
+
+
+def test_long_categories_stay_apart_and_whole():
+    sites = pd.array([10**17, 10**17 + 1, None, 10**17 + 2] * 10, "Int64")
+    X = pd.DataFrame({"site": sites, "a": VALUES[:, 0]})
+    panel = ColumnSelector(1, include="site").fit(X)
+    assert panel.reconstruct(X)["site"].tolist()[:2] == [10**17, 10**17 + 1]
+    with pytest.warns(Notice, match="not seen in fitting"):
+        assert panel.reconstruct(X.assign(site=10**17 + 3))["site"][0] == 10**17 + 3
+
+
+def test_rebuilding_replaces_no_value_that_was_given(cli):
+    write(table(region=["NA", "EU", "AS", "eu"] * 10), "in.csv")
+    fitted = cli("select", "in.csv", "-k", 2, "--include", "region", "--save", "m")
+    assert "'NA' counts as a gap" in fitted.err
+    write(table(region=["NA", "Mars", "eu", None] * 10), "new.csv")
+    assert cli("apply", "m", "new.csv", "--rebuild", "-o", "out.csv").status == 0
+    regions = pl.read_csv("out.csv")["region"].to_list()
+    assert regions[:3] == ["NA", "Mars", "eu"]
+    assert regions[3] in ("AS", "EU", "eu")
+
+
+@pytest.mark.parametrize(
+    ("options", "classes"),
+    [([], ["AA", "BB"]), (["--categorical", "y"], ["AA", "Aa", "BB", "NA"])],
+)
+def test_the_remedy_for_merged_classes_works(cli, options, classes):
+    write(table(y=["AA", "AA", "Aa", "BB", "NA"] * 8), "in.csv")
+    done = cli(
+        "explain",
+        "in.csv",
+        "--target",
+        "y",
+        "--budget",
+        1,
+        "--effort",
+        0.02,
+        "--save",
+        "m",
+        *options,
+    )
+    assert ("pass --categorical" in done.err) == (not options)
+    assert suffice.load("m").classes_.tolist() == classes
