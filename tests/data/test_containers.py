@@ -133,6 +133,7 @@ def test_binary_and_long_values_are_identifiers(values, stored, tmp_path):
     [
         ([], "list is empty"),
         ([[1, 2], [3]], "differ in length"),
+        (pa.table({"z": pa.array([(1, 2, 3)], pa.month_day_nano_interval())}), "nano_interval"),
         ({"a": [1, 2]}, "X is a dict"),
         (FRAME.assign(z=1j), "'z' holds complex numbers"),
         (FRAME.assign(z=[[1]] * 60), "'z' holds lists"),
@@ -141,6 +142,14 @@ def test_binary_and_long_values_are_identifiers(values, stored, tmp_path):
 def test_what_is_no_table_is_refused_by_name(X, said):
     with pytest.raises(InputError, match=said):
         ColumnSelector(1).fit(X)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame.copy, pl.from_pandas])
+def test_rebuilt_times_keep_their_zone(convert):
+    times = pd.date_range("2020-01-01", periods=60, tz="Asia/Tokyo")
+    X = convert(FRAME.assign(t=times))
+    rebuilt = ColumnSelector(1, include="t").fit(X).reconstruct(X)["t"].to_list()
+    assert [time.isoformat() for time in rebuilt] == [time.isoformat() for time in times]
 
 
 def test_sparse_input_is_refused_with_a_remedy_where_it_cannot_serve(explainer):

@@ -88,6 +88,12 @@ def test_other_ways_to_fit_keep_labels(labels):
     assert "<html" in suffice.report(result).html
 
 
+@pytest.mark.parametrize(("output", "labels"), [("pandas", [2, 5]), ("polars", ["2", "5"])])
+def test_set_output_keeps_labels(output, labels):
+    panel = ColumnSelector(2, include=[2, 5]).set_output(transform=output)
+    assert list(panel.fit_transform(table(range(1, 7))).columns) == labels
+
+
 def test_a_number_is_a_label_wherever_some_label_is_a_number():
     assert ColumnSelector(1, include=3).fit(table(range(1, 7))).selected_.tolist() == [2]
     with pytest.raises(InputError, match="no column named '0'"):

@@ -76,5 +76,8 @@ def test_genotypes_and_regions_are_classes_without_being_declared(labels):
         assert Target.infer(labels * 3).classes.tolist() == labels
 
 
-def test_classes_of_mixed_types_keep_them():
-    assert Target.infer([1, "other", 2, 1]).classes.tolist() == [1, 2, "other"]
+def test_classes_that_cannot_keep_their_type_are_named():
+    with pytest.raises(InputError, match="mixes numbers and text"):
+        Target.infer([1, "other", 2, 1])
+    with pytest.warns(Notice, match="come back as text"):
+        Target.infer(np.array([b"p", b"n"]))

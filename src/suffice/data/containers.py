@@ -63,9 +63,7 @@ def in_memory(X: Any) -> Any:
     if dependencies.is_polars_lazyframe(X):
         return X.collect()
     if library == "pyarrow" and not is_frame(X):
-        import polars as pl
-
-        return pl.DataFrame(X) if hasattr(X, "schema") else pl.Series(X)
+        return to_polars(X)
     if library == "pandas" and not is_pandas(X) and hasattr(X, "dtype"):  # An index or an array.
         return dependencies.get_pandas().Series(X.to_flat_index() if hasattr(X, "levels") else X)
     if isinstance(X, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in X):
@@ -80,6 +78,19 @@ def in_memory(X: Any) -> Any:
         return np.where(X.mask, np.nan, np.asarray(X))  # type: ignore[attr-defined]
     gap = np.array("NaT", X.dtype) if X.dtype.kind in "mM" else np.array(None)
     return np.where(X.mask, gap, np.asarray(X))  # type: ignore[attr-defined]
+
+
+def to_polars(X: Any) -> Any:
+    """Convert a frame that is not pandas's, or a column of Arrow's."""
+    import polars as pl
+
+    try:
+        if is_frame(X):
+            return nw.from_native(X).to_polars()
+        return pl.DataFrame(X) if hasattr(X, "schema") else pl.Series(X)
+    except pl.exceptions.ComputeError as error:
+        reason = str(error).partition(". ")[0]
+        raise InputError(f"A column cannot be read: {reason}. Convert it or drop it.") from None
 
 
 def count_rows(X: Any) -> int:
@@ -156,7 +167,7 @@ def columns_of(X: Any) -> dict[str, Any]:
     if is_pandas(X):
         return dict(zip(names_of(X.columns), (values for _, values in X.items()), strict=True))
     if is_frame(X):
-        return nw.from_native(X).to_polars().to_dict()
+        return to_polars(X).to_dict()
     return dict(zip(default_names(X.shape[1]), X.T, strict=True))
 
 
@@ -183,6 +194,15 @@ def build_frame(columns: Mapping[str, Any], like: Any) -> Any:
     if not is_frame(like) or isinstance(like, pl.DataFrame):
         return frame
     return nw.from_arrow(frame, backend=nw.from_native(like).implementation).to_native()
+
+
+def in_zone_of(given: Any, times: NDArray[np.datetime64]) -> Any:
+    """Give times in UTC the time zone of the series ``given``, if it has one."""
+    series = nw.from_native(given, series_only=True)
+    if not (isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone):
+        return times
+    utc = nw.Series.from_numpy("", times, backend=series.implementation).dt.replace_time_zone("UTC")
+    return utc.dt.convert_time_zone(series.dtype.time_zone).to_native()
 
 
 def partitions(X: Any) -> list[tuple[Any, float]]:

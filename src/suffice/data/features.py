@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.labels import Name, is_made_up, name_of, numbered
+from suffice.data.labels import Name, name_of, public_name
 from suffice.data.matching import match_names
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, unknown_name
@@ -37,42 +37,24 @@ def gap_codes(
     return codes
 
 
-def is_label(key: Any, names: Sequence[str]) -> bool:
-    """Whether ``key`` is a label, other than a string, of one of these columns."""
-    return isinstance(key, Hashable) and key in _labels(names)
-
-
-def _labels(names: Sequence[str]) -> dict[Any, int]:
-    return {
-        name.label: j
-        for j, name in enumerate(names)
-        if isinstance(name, Name) and not is_made_up(name)
-    }
-
-
 def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -> list[int]:
     """A whole number is a position only if no column has a number for its label."""
-    labels, by_position = _labels(names), not numbered(names)
-    single = (
-        isinstance(keys, str)
-        or not np.iterable(keys)
-        or (isinstance(keys, tuple) and is_label(keys, names))
-    )
-    wanted: list[Any] = [keys] if single else list(keys)  # type: ignore[arg-type]
+    labels = {public_name(name): j for j, name in enumerate(names) if isinstance(name, Name)}
+    whole = isinstance(keys, str) or (isinstance(keys, tuple) and name_of(keys) in names)
+    wanted: list[Any] = list(keys) if np.iterable(keys) and not whole else [keys]
     if len(wanted) == len(names) and all(isinstance(key, bool | np.bool_) for key in wanted):
         return np.flatnonzero(wanted).tolist()
-    words = [name_of(key) for key in wanted]
+    by_position = not any(isinstance(label, Real) for label in labels)
+    words = [name_of(key) for key in wanted if not (by_position and isinstance(key, Integral))]
     where = dict(zip(words, match_names(words, names), strict=True))
     found = []
-    for key, word in zip(wanted, words, strict=True):
+    for key in wanted:
         if by_position and isinstance(key, Integral) and not isinstance(key, bool):
             if not 0 <= int(key) < len(names):
                 raise InputError(f"There is no {what} {key}: positions run 0 to {len(names) - 1}.")
             found.append(int(key))
-        elif isinstance(key, Hashable) and key in labels:
-            found.append(labels[key])
-        elif where[word] >= 0:
-            found.append(where[word])
+        elif isinstance(key, Hashable) and (j := labels.get(key, where.get(name_of(key), -1))) >= 0:
+            found.append(j)
         else:
             raise unknown_name(key, names, what)
     return found

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import guess_column
-from suffice.data.containers import build_frame, has_long_integers, is_frame
+from suffice.data.containers import build_frame, columns_of, has_long_integers, in_zone_of, is_frame
 from suffice.data.features import Key, gap_codes, positions
 from suffice.data.labels import are_strings, label_of, name_of, numbered
 from suffice.data.matching import match_names
@@ -156,6 +156,9 @@ class Schema:
             for j in kept:
                 self.columns[j].restore(values[self.names[j]], table.column(sources[j]))
         if is_frame(like):
+            if dates := [column.name for column in specs if column.kind == "date"]:
+                own = columns_of(like)
+                values |= {n: in_zone_of(own[n], values[n]) for n in dates if n in own}
             return build_frame(values, like)
         array = np.column_stack([v.astype(object) for v in values.values()])
         others = {v for c in specs if c.kind != "numeric" for v in values[c.name].tolist()}

@@ -20,6 +20,7 @@ from suffice.data.containers import (
     in_memory,
     is_frame,
     is_pandas,
+    to_polars,
 )
 from suffice.data.labels import default_names, is_made_up, names_of
 from suffice.support.errors import InputError, listing
@@ -72,7 +73,7 @@ class Table:
             self._source = self.matrix = X.values
             labels = X.names
         elif is_frame(X):
-            self._source = X if is_pandas(X) else nw.from_native(X).to_polars()
+            self._source = X if is_pandas(X) else to_polars(X)
             labels = names_of(self._source.columns)
         else:
             self._source = _with_numbers_as_floats(as_array(X))

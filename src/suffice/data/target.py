@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from suffice.data.column import Column, as_labels, spelling
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, as_vector, has_long_integers
 from suffice.data.parsing.words import GAP_WORDS
-from suffice.data.table import RawColumn, declared_categorical, read_vector
+from suffice.data.table import Dates, Labels, RawColumn, declared_categorical, read_vector
 from suffice.support.checks import check_choice
 from suffice.support.errors import (
     InputError,
@@ -81,10 +82,9 @@ class Target:
                 "which looks continuous or like an identifier, not like classes."
             )
         found = guess(categorical=True, verbatim=verbatim).categories
-        mixed = len({isinstance(label, str) for label in found}) > 1
-        column = Column(name, "categorical", tuple(sorted(found, key=str if mixed else None)))
-        exact = mixed or has_long_integers(found)
-        classes = np.array(column.categories, dtype=object if exact else None)
+        _check_types(name, raw)
+        column = Column(name, "categorical", tuple(sorted(found)))
+        classes = np.array(column.categories, dtype=object if has_long_integers(found) else None)
         if verbatim and not declared:
             _warn_of_lookalikes(name, column.categories)
         if isinstance(vector, np.ndarray) and vector.dtype.kind in "iuf":
@@ -130,6 +130,15 @@ def _read(y: Any) -> tuple[str, RawColumn, Any]:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     y = as_vector(y, "The target")
     return str(getattr(y, "name", None) or "y"), read_vector(y), y
+
+
+def _check_types(name: str, raw: RawColumn) -> None:
+    labels = raw.values if isinstance(raw, Labels) else []
+    numbers = [isinstance(label, Real | np.bool_) for label in labels]
+    if any(numbers) and not all(numbers):
+        raise InputError(f"The target {name!r} mixes numbers and text. Convert it to one type.")
+    if isinstance(raw, Dates) or not (all(numbers) or all(isinstance(v, str) for v in labels)):
+        notify(f"The classes of {name!r} are neither text nor numbers, so they come back as text.")
 
 
 def _warn_of_lookalikes(name: str, classes: Sequence[Any]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -106,10 +107,12 @@ class PanelSelector(SelectorMixin, TableEstimator):
         return take_columns(X, self.selected_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the labels of the chosen columns, of whatever type they are."""
+        """Return the labels of the chosen columns, of any type unless the output is Polars."""
         names = super().get_feature_names_out(input_features)
         if input_features is None and self.schema_.named:
-            names = np.fromiter((label_of(self.schema_.names[j]) for j in self.selected_), object)
+            output = vars(self).get("_sklearn_output_config", {}).get("transform")
+            label = str if (output or get_config()["transform_output"]) == "polars" else label_of
+            names = np.fromiter((label(self.schema_.names[j]) for j in self.selected_), object)
         return names
 
     def reconstruct(self, X: Any) -> Any:
