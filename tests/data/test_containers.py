@@ -26,8 +26,8 @@ DAYS = pd.date_range("1970-01-02", periods=3)
 
 
 def lazy(frame, folder):
-    frame.to_parquet(folder / "first.parquet")
-    frame.to_parquet(folder / "second.parquet")
+    frame[:30].to_parquet(folder / "first.parquet")
+    frame[30:].to_parquet(folder / "second.parquet")
     return pytest.importorskip("dask.dataframe").read_parquet(folder / "*.parquet")
 
 
@@ -161,12 +161,12 @@ def test_sparse_input_is_refused_with_a_remedy_where_it_cannot_serve(explainer):
 
 def test_columns_of_a_dask_frame_on_disk(explainer, tmp_path):
     table = FRAME.assign(y=FRAME["a"] > 0, **{f"other{j}": 1.0 for j in range(20)})
-    d, columns, both = lazy(table, tmp_path), list("abc"), pd.concat([table, table])
+    d, columns = lazy(table, tmp_path), list("abc")
     panel = ColumnSelector(1, rebuild="y").fit(d[columns], d["y"])
-    assert (panel.n_samples_seen_, panel.selected_.tolist()) == (120, [0])
-    expected = explainer.predict(both[columns])
+    assert (panel.n_samples_seen_, panel.selected_.tolist()) == (60, [0])
+    expected = explainer.predict(table[columns])
     np.testing.assert_array_equal(explainer.predict(d[columns]).compute(), expected)
-    fits = [SequentialExplainer(1, effort=0.02).fit(t[columns], t["y"]) for t in (d, both)]
+    fits = [SequentialExplainer(1, effort=0.02).fit(t[columns], t["y"]) for t in (d, table)]
     np.testing.assert_array_equal(*(fit.predict_proba(FRAME) for fit in fits))
 
 
