@@ -269,6 +269,8 @@ def test_a_workbooks_numbers_are_not_swayed_by_its_text(read):
     path = read.folder / "book.xlsx"
     pl.DataFrame({"typed": ["1,5", "2,25"], "real": [1.234, 2.345]}).write_excel(path)
     assert read(path).rows() == [(1.5, 1.234), (2.25, 2.345)]
+    pl.DataFrame({"typed": ["1.500", "2,25"], "real": [1.234, 2.345]}).write_excel(path)
+    assert read(path, decimal=",").rows() == [(1500, 1.234), (2.25, 2.345)]
 
 
 def test_huge_numbers_in_a_workbook_are_numbers_and_their_text_is_text(read):

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +14,11 @@ from suffice.data.parsing.survey import FormCounts, survey
 from suffice.io import limits
 from suffice.io.format import DEFUSED, FileFormat
 from suffice.io.streams import InputFile
+from suffice.io.text.layout import warn_of_summary_row
 from suffice.support.errors import InputError, notify
 from suffice.support.progress import track
 
 BATCH_CELLS = 4_000_000
-_PROBED_COLUMNS = 60
 
 
 class TableSource(ABC):
@@ -182,30 +181,9 @@ class TextSource(TableSource):
     def _convert(self, blocks: list[pl.DataFrame], formats: list[TextFormat]) -> pl.DataFrame:
         table = pl.concat([_parse(block, formats) for block in blocks], rechunk=True).fill_nan(None)
         table.columns = self.names
-        whole = table.height == self._surveyed_rows and self._stated.skip_footer is None
-        if whole and (summary := _summary_in_last_row(table)):
-            notify(
-                f"The last row of {self.name} looks like the {summary} of the rows above it, and "
-                "was kept. If it is no row of data, pass --skip-footer 1."
-            )
+        if table.height == self._surveyed_rows and self._stated.skip_footer is None:
+            warn_of_summary_row(self.name, table)
         return table
-
-
-def _summary_in_last_row(table: pl.DataFrame) -> str | None:
-    """Say whether the last row is about the ``total`` or the ``mean`` of the others."""
-    numeric = (c for c in table if c.dtype.is_numeric() and c[-1] is not None and c.count() > 5)
-    totals, offsets = [], []
-    for values in islice(numeric, _PROBED_COLUMNS):
-        numbers = values.drop_nulls().cast(pl.Float64).to_numpy()
-        rest, last = numbers[:-1], numbers[-1]
-        if np.isfinite(numbers).all() and np.ptp(numbers):
-            totals.append(abs(last - rest.sum()) < 0.15 * abs(last) and last not in rest)
-            inside = rest.min() < last < rest.max()
-            offsets.append(abs(last - rest.mean()) / rest.std() if inside else np.inf)
-    if 2 * sum(totals) > len(totals):
-        return "total"
-    # About one ordinary row in a thousand comes this near to every mean.
-    return "mean" if offsets and max(offsets) < min(0.1, 1e-3 ** (1 / len(offsets))) else None
 
 
 def _parse(block: pl.DataFrame, formats: list[TextFormat]) -> pl.DataFrame:

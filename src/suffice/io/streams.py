@@ -83,7 +83,7 @@ def no_such_file(path: Path) -> InputError:
 
 
 @contextmanager
-def as_damage(name: str, *errors: type[BaseException]) -> Iterator[None]:
+def as_damage(name: str, *errors: type[BaseException], hint: str = "") -> Iterator[None]:
     """Report these errors of a library as a damaged file."""
     try:
         yield
@@ -92,5 +92,5 @@ def as_damage(name: str, *errors: type[BaseException]) -> Iterator[None]:
     except errors as error:
         reason = (str(error).splitlines() or ["no reason given"])[0][:200]
         raise InputError(
-            f"{name} is damaged or incomplete ({reason}). Save or copy it again."
+            f"{name} is damaged or incomplete ({reason}). Save or copy it again.{hint}"
         ) from None

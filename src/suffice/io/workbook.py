@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from functools import partial, reduce
 from typing import IO, Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import ParseError, fromstring
 
 import numpy as np
 import polars as pl
@@ -31,17 +31,13 @@ class WorkbookSource(TextSource):
     def __init__(self, file: InputFile, stated: FileFormat) -> None:
         super().__init__(file, stated)
         fastexcel = require("fastexcel", "excel", "Reading a workbook")
-        with as_damage(
-            self.name, fastexcel.FastExcelError, ElementTree.ParseError, KeyError, *DAMAGE
-        ):
-            if zipped := zipfile.is_zipfile(file.path):
-                with zipfile.ZipFile(file.path) as archive:
-                    size = sum(member.file_size for member in archive.infolist())
-                limits.check_unpacked(self.name, size, limits.MAX_WORKBOOK_BYTES)
+        errors = (fastexcel.FastExcelError, ParseError, KeyError, *DAMAGE)
+        # The library takes an OpenDocument sheet that is too large for a file of unknown format.
+        with as_damage(self.name, *errors, hint=" A stray far-off cell can also cause this."):
+            if zipfile.is_zipfile(file.path):
+                self._check_size()
             book = fastexcel.read_excel(file.path.read_bytes())
             names = self._candidates(book.sheet_names)
-            if zipped:
-                self._check_extents(set(book.sheet_names) - set(names))
             if len(names) > 1:
                 sheets = (book.load_sheet(name, header_row=None) for name in names)
                 best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width))
@@ -72,21 +68,23 @@ class WorkbookSource(TextSource):
             return [names[int(stated) - 1]]
         raise unknown_name(stated, names, "sheet")
 
-    def _check_extents(self, unread: set[str]) -> None:
+    def _check_size(self) -> None:
         """Refuse a sheet with a far-off cell. The library would abort, allocating all up to it."""
         with zipfile.ZipFile(self._file.path) as archive:
-            titles = _sheet_titles(archive)
-            for part in archive.namelist():
-                title = titles.get(leaf := part.rpartition("/")[2], leaf)
-                if re.search(r"(?i)worksheets/[^/]+$", part) and title not in unread:
-                    with archive.open(part) as sheet:
-                        rows, columns = _extent(sheet, binary=part.endswith(".bin"))
-                    if rows * columns > limits.MAX_WORKBOOK_CELLS:
-                        raise InputError(
-                            f"The sheet {title!r} of {self.name} reaches row {rows:,} and column "
-                            f"{columns:,}, and the limit is {limits.MAX_WORKBOOK_CELLS:,} cells. "
-                            "Delete any stray cell (Ctrl+End finds it), or pass another --sheet."
-                        )
+            size = sum(member.file_size for member in archive.infolist())
+            limits.check_unpacked(self.name, size, limits.MAX_WORKBOOK_BYTES)
+            parts = _sheet_parts(archive)
+            # The names in a binary workbook are not known yet, so all its sheets are checked.
+            binary = "xl/workbook.xml" not in archive.namelist()
+            for title in list(parts) if binary else self._candidates(list(parts)):
+                with archive.open(parts[title]) as sheet:
+                    rows, columns = _extent(sheet, binary)
+                if rows * columns > limits.MAX_WORKBOOK_CELLS:
+                    raise InputError(
+                        f"The sheet {title!r} of {self.name} reaches row {rows:,} and column "
+                        f"{columns:,}, and the limit is {limits.MAX_WORKBOOK_CELLS:,} cells. "
+                        "Delete any stray cell (Ctrl+End finds it), or pass another --sheet."
+                    )
 
     def _text_of(self, book: Any, name: str) -> pl.DataFrame:
         """Read a sheet as text, without its empty columns."""
@@ -95,33 +93,28 @@ class WorkbookSource(TextSource):
         limits.check_cells(self.name, sheet.total_height * sheet.width, limits.MAX_WORKBOOK_CELLS)
         if not sheet.total_height * sheet.width:
             raise InputError(f"The sheet {name!r} of {self.name} is empty: it has no rows.")
-        numbers = load(dtypes="float").to_polars()
+        # A cell that holds a number can be read as a boolean, and one that holds its text cannot.
+        numbers, flags = (load(dtypes=kind).to_polars() for kind in ("float", "boolean"))
         columns = []
-        for text, number in zip(sheet.to_polars(), numbers, strict=True):
+        for text, number, flag in zip(sheet.to_polars(), numbers, flags, strict=True):
             # As text, the library rounds a number to nine places, and spells out 1e18 like a code.
-            respell = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-            if (huge := number.abs() >= 9e15).any():
-                # Only cells that hold a number, and not its text, can be read as booleans.
-                stored = load(dtypes="boolean", use_columns=[text.name]).to_polars().to_series()
-                respell |= huge & stored.is_not_null()
+            stored, spelt = flag.is_not_null(), text.cast(pl.Float64, strict=False)
+            respell = stored & ((spelt != number) | (number.abs() >= 9e15)).fill_null(False)
             text = number.cast(pl.String).zip_with(respell, text).str.strip_chars()
             if self._stated.decimal == ",":
-                text = text.str.replace(".", ",", literal=True).zip_with(number.is_not_null(), text)
+                text = text.str.replace(".", ",", literal=True).zip_with(stored, text)
             columns.append(text.replace("", None))
         return pl.DataFrame([text for text in columns if text.null_count() < len(text)])
 
 
-def _sheet_titles(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Map the name of each sheet's file in an ``.xlsx`` archive to the sheet's own."""
-    if "xl/workbook.xml" not in archive.namelist():
-        return {}
-    book, links = (
-        ElementTree.fromstring(archive.read(f"xl/{part}"))
-        for part in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    files = {link.get("Id"): link.attrib["Target"].rpartition("/")[2] for link in links}
-    sheets = (sheet.attrib for sheet in book.iterfind(".//{*}sheet"))
-    return {files[v]: s["name"] for s in sheets for key, v in s.items() if key.endswith("}id")}
+def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Find each sheet's file in the archive: by its name in ``.xlsx``, and unnamed in ``.xlsb``."""
+    if "xl/workbook.xml" not in (parts := archive.namelist()):
+        return {part: part for part in parts if re.fullmatch(r"xl/worksheets/\w+\.bin", part)}
+    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    files = {link.get("Id"): re.sub("^(/?xl/)?", "xl/", link.attrib["Target"]) for link in links}
+    sheets = (s.attrib for s in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"))
+    return {s["name"]: files[v] for s in sheets for key, v in s.items() if key.endswith("}id")}
 
 
 def _extent(sheet: IO[bytes], binary: bool) -> tuple[int, int]:

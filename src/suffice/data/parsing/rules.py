@@ -126,12 +126,12 @@ class TypingRules:
             return shown
         marks = [mark for mark in PROVES if self._forms & PROVES[mark] - {"pair"}]
         form = "one comma" if "one comma" in found.counts else "one point"
-        if form == "one point" and self.separator is None:
-            return "."  # A workbook's own numbers have points, whatever its text cells have.
-        if len(marks) == 1:
+        # A workbook's own numbers have points, whatever its text cells have.
+        if len(marks) == 1 and (self.separator or form == "one comma"):
             return marks[0]
-        if form == "one point" and (self.separator == "," or not self._forms & PROVES[","]):
-            if self.separator == ";" or self._forms & PROVES[","]:
+        commas = self._forms & PROVES[","]
+        if form == "one point" and (self.separator in (",", None) or not commas):
+            if commas or self.separator == ";":
                 self._guessed(name, "Read a point as the decimal mark in {columns}", "--decimal")
             return "."
         if form == "one comma" and not marks and self.separator in (",", ";"):

@@ -14,13 +14,13 @@ from suffice.io.format import DEFUSED
 from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, listing, notify
 
-_PROBED_COLUMNS = 60
+PROBED_COLUMNS = 60
 
 
 def typed_columns(body: Sequence[TextRow], width: int) -> dict[int, str]:
     """Find which of the first and last columns hold mostly numbers, or mostly dates."""
     typed = {}
-    for j in sorted({*range(width)[:_PROBED_COLUMNS], *range(width)[-_PROBED_COLUMNS:]}):
+    for j in sorted({*range(width)[:PROBED_COLUMNS], *range(width)[-PROBED_COLUMNS:]}):
         kinds = Counter(cell_kind(row.cells[j]) for row in body)
         del kinds["gap"]
         for kind in ("number", "date"):
@@ -43,7 +43,7 @@ def is_header(name: str, top: TextRow, rest: Sequence[TextRow], typed: dict[int,
     if not (body := [row.cells for row in rest if len(row.cells) == len(top.cells)]):
         return bool(rest) or all(cell_kind(cell) in ("word", "gap") for cell in top.cells)
     if not typed:
-        probed = range(min(len(top.cells), _PROBED_COLUMNS))
+        probed = range(min(len(top.cells), PROBED_COLUMNS))
         recurs = [any(cells[j].strip() == top.cells[j].strip() for cells in body) for j in probed]
         return 2 * sum(recurs) < len(recurs)
     agree, differ = fits(top, typed)

@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
+
+import numpy as np
+import polars as pl
 
 from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
 from suffice.io.format import FileFormat
-from suffice.io.text.header import distinct_names, fits, is_header, typed_columns
+from suffice.io.text.header import PROBED_COLUMNS, distinct_names, fits, is_header, typed_columns
 from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, notify
 
@@ -95,6 +98,26 @@ def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileForma
         )
     _announce_skipped([row for row in tail[end:] if row.filled], "below the table", "--skip-footer")
     return end
+
+
+def warn_of_summary_row(name: str, table: pl.DataFrame) -> None:
+    """Warn if the last row is about the total or the mean of the others."""
+    numeric = (c for c in table if c.dtype.is_numeric() and c[-1] is not None and c.count() > 5)
+    totals, offsets = [], []
+    for values in islice(numeric, PROBED_COLUMNS):
+        numbers = values.drop_nulls().cast(pl.Float64).to_numpy()
+        rest, last = numbers[:-1], numbers[-1]
+        if np.isfinite(numbers).all() and np.ptp(numbers):
+            totals.append(abs(last - rest.sum()) < 0.15 * abs(last) and last not in rest)
+            inside = rest.min() < last < rest.max()
+            offsets.append(abs(last - rest.mean()) / rest.std() if inside else np.inf)
+    total = 2 * sum(totals) > len(totals)
+    # About one ordinary row in a thousand comes this near to every mean.
+    if total or (offsets and max(offsets) < min(0.1, 1e-3 ** (1 / len(offsets)))):
+        notify(
+            f"The last row of {name} looks like the {'total' if total else 'mean'} of the rows "
+            "above it, and was kept. If it is no row of data, pass --skip-footer 1."
+        )
 
 
 def _first_row(rows: Sequence[TextRow], width: int, typed: dict[int, str]) -> int:
