@@ -74,13 +74,6 @@ def test_a_rare_class_reaches_every_fold():
     assert [(labels[held.test] == "rare").sum() for held in Folds.of(sample, 0).holdouts] == [1] * 5
 
 
-def test_new_rows_are_scored_with_the_fitted_weights():
-    panel, new = ColumnSelector(3).fit(planted(300)), planted(200, seed=1)
-    summary = summarize(panel, new)
-    assert summary["explained"] == pytest.approx(panel.score(new), abs=1e-6)
-    assert summary["protocol"].startswith("new rows")
-
-
 def test_without_rows_the_figures_are_marked_as_training_ones():
     X = planted(200)
     panel = ColumnSelector(3).fit(X)

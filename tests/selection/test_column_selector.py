@@ -44,6 +44,7 @@ def test_units_do_not_matter_when_scaled(correlated):
     assert first.score(X) == pytest.approx(second.score(rescaled))
 
 
+@pytest.mark.filterwarnings("ignore:Every column to rebuild is itself chosen")
 @pytest.mark.parametrize("share", [0.5, 0.9, 0.97, 1])
 def test_explained_gives_the_smallest_panel_that_reaches_it(correlated, share):
     X = correlated(200, 20)

@@ -37,7 +37,7 @@ def test_a_copy_is_fitted_at_the_knee_of_the_held_out_curve():
 
 
 def test_a_sparse_matrix_gives_the_figures_of_the_dense_one():
-    X = traits(200).clip(0)
+    X = (traits(200) + 1).clip(0)
     dense, packed = (evaluate(ColumnSelector(3), rows).summary for rows in (X, sparse.csr_array(X)))
     assert packed["explained"] == pytest.approx(dense["explained"], abs=1e-6)
     first = int(packed["selected"][0].removeprefix("column_")) - 1
@@ -45,7 +45,7 @@ def test_a_sparse_matrix_gives_the_figures_of_the_dense_one():
 
 
 def test_a_panel_remembers_its_layer():
-    X = traits(200).clip(0)
+    X = (traits(200) + 1).clip(0)
     adata = anndata.AnnData(np.ones_like(X), layers={"log": X})
     result = evaluate(ColumnSelector(3), adata, layer="log")
     assert result.summary["matrix"] == ".layers['log']"

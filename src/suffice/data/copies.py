@@ -26,11 +26,15 @@ def independent_units(values: Any, groups: Any = None, target: Array | None = No
     ``values`` is a dense or sparse matrix of numbers, with NaN for gaps. Equal rows that mostly
     differ in their ``target`` are no copies. Returns None if every row stands alone.
     """
-    n_rows = values.shape[0]
+    return keep_together(find_copies(values, target), groups, values.shape[0])
+
+
+def keep_together(copies: Index | None, groups: Any, n_rows: int) -> Index | None:
+    """Do as ``independent_units`` does, for ``copies`` that are already found."""
     subjects = None if groups is None else subject_codes(groups, n_rows)
-    copies = find_copies(values, target)
     if copies is None:
         return subjects
+    copies = np.unique(copies, return_inverse=True)[1]
     units = copies if subjects is None else _joined(subjects, copies)
     if subjects is None or units.max() < subjects.max():
         notify(

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.arrays.annotated import as_matrix, expression
-from suffice.data.arrays.matrix import dense
+from suffice.data.arrays.matrix import dense, ranges
 from suffice.data.containers import (
     as_array,
     in_memory,
@@ -129,7 +129,10 @@ class PanelSelector(SelectorMixin, TableEstimator):
         return self.schema_.decode(result, like=X, given=self.selected_.tolist())
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the share of X's variance, about the fitted means, that the panel rebuilds."""
+        """Return the share of X's variance, about the fitted means, that the panel rebuilds.
+
+        It is NaN, with a notice, if there is no such variance.
+        """
         return self._score(X, y, None)
 
     def rebuild_weights(self) -> Any:
@@ -139,7 +142,13 @@ class PanelSelector(SelectorMixin, TableEstimator):
         units. ``colour=red`` is 1 for that category and 0 for the others.
         """
         check_is_fitted(self)
-        return weight_table(self.parts_, self.targets_, self.ridge_, self.mean_)
+        return weight_table(
+            self.parts_, self.targets_, self.ridge_, self.mean_, self._score_offsets()
+        )
+
+    def _score_offsets(self) -> Array:
+        """What reverse-keyed items add to each score."""
+        return np.zeros(len(self.targets_))
 
     def _decode(self, chosen: Array) -> Array:
         """Map the centred dimensions ``ridge_.dims``, with NaN for gaps, to all dimensions."""
@@ -182,14 +191,21 @@ class PanelSelector(SelectorMixin, TableEstimator):
         check_is_fitted(self)
         self._check_table(X := in_memory(X))
         sample = Sample.read_like(self.parts_, self._expression(X), y, batches)
-        error = total = 0.0
+        return self._score_sample(sample.checked())
+
+    def _score_sample(self, sample: Sample) -> float:
+        error = total = size = 0.0
         for block in _blocks_or_batches(sample):
             rows = block.dense() - self.mean_
+            size += np.nansum(np.square(self.targets_.of(rows)))
             if block.batches is not None:
                 centre_within(rows, block.batches)
             error += np.nansum(np.square(self.targets_.of(self._residuals(rows))))
             total += np.nansum(np.square(self.targets_.of(rows)))
-        return float(1 - error / total) if total > 0 else float(error == 0)
+        if self.targets_.lie_within(self.ridge_.dims):
+            notify("Every column to rebuild is itself chosen, so the score says nothing.")
+        # Centring rows that are constant within their batches leaves only rounding errors.
+        return share_rebuilt(error, total if total > 1e-20 * size else 0.0, sample)
 
     def _residuals(self, rows: Array) -> Array:
         """Return what is left of centred rows after rebuilding them. Gaps stay gaps."""
@@ -228,9 +244,25 @@ def checked_size(k: Any, available: int, what: str = "to choose from") -> int:
     return int(k)
 
 
+def share_rebuilt(error: float, total: float, sample: Sample) -> float:
+    """Return 1 - ``error`` / ``total``, with a notice if the rows give no variance to judge by."""
+    if total <= 0:
+        notify("Nothing that is to be rebuilt varies in these rows, so the score is NaN.")
+        return np.nan
+    lows, highs, _ = ranges(sample.codes)
+    if len(sample) > 1 and not np.greater(highs, lows).any():
+        notify("These rows are all alike, so the score describes just one row.")
+    return float(1 - error / total)
+
+
 def warn_if_redundant(size: int, useful: int) -> None:
     """Say so if some of the chosen features add nothing to the others."""
-    if useful < size:
+    if useful == 0:
+        notify(
+            f"Only 0 of the {size:,} chosen features add anything, so the choice is arbitrary. "
+            "Either they are constant, or what is to be rebuilt is."
+        )
+    elif useful < size:
         notify(
             f"Only {useful:,} of the {size:,} chosen features add anything. The rest are "
             "constant, repeat the others, or exceed what these rows can tell apart."

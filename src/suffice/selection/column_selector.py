@@ -17,10 +17,12 @@ from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.inputs.targets import Targets, rebuilds_y
+from suffice.selection.inputs.targets import Targets, check_item_range, rebuilds_y
 from suffice.selection.reasons import Reason
 from suffice.selection.search.feasible_set import FeasibleSet
+from suffice.selection.search.freedom import Freedom
 from suffice.selection.search.greedy import NOTHING, SearchProblem, Solution, choose
 from suffice.selection.search.span import Blocks
 from suffice.selection.sizes import left_out, suggest_size
@@ -29,6 +31,9 @@ from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
 
 Keys = Key | Iterable[Key] | None
+
+# Copies only bear on the ridge's strength here, which hardly matters with more rows than this.
+_MOST_ROWS_FOR_COPIES = 20_000
 
 
 @dataclass(eq=False, repr=False)
@@ -52,6 +57,9 @@ class ColumnSelector(PanelSelector):
     rebuild : columns, {score: {column: weight}} or "y", optional
         What must survive, in place of all columns: some of them, scores summed from them, or the
         outside quantities that ``fit`` gets as y, where each class counts as one quantity.
+    item_range : (low, high), optional
+        The ends of the answer scale, to score an item with a negative weight as reverse-keyed:
+        low + high - x. Without it, a weight of -1 means -x. It only shifts the estimates.
     feature_groups : {name: columns} or list of lists, optional
         Columns that are chosen together, and charged once.
     quotas : {name: (columns, least, most)}, optional
@@ -106,6 +114,7 @@ class ColumnSelector(PanelSelector):
     include: Keys = None
     exclude: Keys = None
     rebuild: Keys | Mapping[str, Any] = None
+    item_range: tuple[float, float] | None = None
     feature_groups: Groups | None = None
     quotas: Mapping[str, tuple[Iterable[Key], int | None, int | None]] | None = None
     costs: Mapping[Key, float] | Sequence[float] | None = None
@@ -127,7 +136,9 @@ class ColumnSelector(PanelSelector):
         if is_dask(X):
             training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
-            training = TrainingSet.of(self._read(X, y, batches), draw_seed(self.random_state))
+            sample = self._read(X, y, batches)
+            sample = sample.with_copies() if len(sample) <= _MOST_ROWS_FOR_COPIES else sample
+            training = TrainingSet.of(sample, draw_seed(self.random_state))
         self.__dict__.pop("accumulator_", None)
         return self._fit_measured(training)
 
@@ -162,7 +173,7 @@ class ColumnSelector(PanelSelector):
         value, class or rebuilt dimension. A class gets a linear score, not a probability.
         """
         rebuilt = self._rebuild(X := in_memory(X))[1]
-        values = replace(self.targets_, scale=None).of(rebuilt)
+        values = replace(self.targets_, scale=None).of(rebuilt) + self._score_offsets()
         if not is_frame(X):
             return values
         names = self.targets_.names
@@ -170,6 +181,10 @@ class ColumnSelector(PanelSelector):
             every = self.parts_.table.names()
             names = tuple(every[dim] for dim in self.targets_.dims)
         return build_frame(dict(zip(names, values.T, strict=True)), like=X)
+
+    def _score_offsets(self) -> Array:
+        reversed_weights = np.maximum(-self.targets_.key, 0) * sum(self.item_range or ())
+        return np.bincount(self.targets_.slots, reversed_weights).astype(np.float64)
 
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
         self._check_size()
@@ -197,6 +212,8 @@ class ColumnSelector(PanelSelector):
         constraints = self._constraints(training)
         feasible = constraints.feasible(self.k, self.explained)
         targets = training.targets(self.rebuild, self.scale)
+        if self.item_range is not None:
+            check_item_range(self.item_range, targets, training.encodings.table)
         total = float(training.covariance.target_variance(targets).sum())
         if self._needs_size():
             curve = partial(_estimated_curve, training, targets, constraints)
@@ -253,11 +270,31 @@ def _solve(
 ) -> Solution:
     covariance = training.covariance
     total = float(covariance.target_variance(targets).sum()) or 1.0
+    freedom = _freedom(training, blocks, total)
     if not isinstance(covariance, ImplicitCovariance):
-        return choose(SearchProblem(covariance.products(targets), blocks, total, feasible), swaps)
+        products = covariance.products(targets)
+        return choose(SearchProblem(products, blocks, total, feasible, freedom), swaps)
     model = covariance.products(targets, feasible.size)
-    features, exact = covariance.narrow(SearchProblem(model, blocks, total, feasible))
+    features, exact = covariance.narrow(SearchProblem(model, blocks, total, feasible, freedom))
     return choose(exact, swaps).renumbered(features)
+
+
+def _freedom(training: TrainingSet, blocks: Blocks, total: float) -> Freedom | None:
+    """Count the features' degrees of freedom, unless all have the same number."""
+    if blocks.widths.max() == 1:
+        return None
+    covariance, batch = training.covariance, training.encodings.batch
+    varies = covariance.variance[: len(blocks.owner)] > 0
+    extra = degrees_of_freedom(training.encodings.table, blocks, varies) - 1
+    n_rows = covariance.count / covariance.repetition - (len(batch) - 1 if batch else 0)
+    return Freedom(extra, n_rows, total) if np.ptp(extra) else None
+
+
+def degrees_of_freedom(encoding: Encoding, blocks: Blocks, varies: Any = True) -> Index:
+    """Count each feature's independent dimensions among those that vary, and at least one."""
+    counted = np.bincount(blocks.owner[(blocks.owner >= 0) & varies], minlength=len(blocks))
+    redundant = np.bincount(blocks.owner[encoding.redundant], minlength=len(blocks))
+    return np.maximum(counted - redundant, 1)
 
 
 def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason, ...]:

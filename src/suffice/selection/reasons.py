@@ -63,8 +63,10 @@ def count_independent(covariance: Array, owner: Index) -> int:
     return len(np.unique(owner[np.linalg.cholesky(correlation).diagonal() > 1e-3]))
 
 
-def weight_table(encodings: Encodings, targets: Targets, ridge: Ridge, mean: Array) -> Any:
-    """Write a linear rebuild as a Polars frame of intercepts and weights."""
+def weight_table(
+    encodings: Encodings, targets: Targets, ridge: Ridge, mean: Array, offsets: Array
+) -> Any:
+    """Write a rebuild as a Polars frame of intercepts and weights. Scores add ``offsets``."""
     import polars as pl
 
     names = encodings.table.names() + (encodings.outside.names() if encodings.outside else [])
@@ -73,6 +75,7 @@ def weight_table(encodings: Encodings, targets: Targets, ridge: Ridge, mean: Arr
     if targets.kind == "scores":
         names = [*targets.names, *names]
         weights = np.hstack([replace(targets, scale=None).of(weights), weights])
+        weights[0, : len(offsets)] += offsets
     headers = ["rebuilt", "intercept"]
     while set(headers) & set(inputs):
         headers = [f"({header})" for header in headers]

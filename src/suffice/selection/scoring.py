@@ -22,13 +22,15 @@ class ScaledRows:
     """The rows that a selector scores: centred, scaled if asked, and with zeros in the gaps.
 
     Dimension i of ``matrix`` belongs to feature ``owner[i]``, counted from 0 over the usable
-    columns. A categorical column has several dimensions. ``k`` features are wanted.
+    columns. A categorical column has several dimensions. ``k`` features are wanted. ``copies``
+    gives the copies of a row one number.
     """
 
     matrix: Array
     owner: Index
     k: int
     seed: int
+    copies: Index | None = None
 
     def best(self, scores: Array) -> Index:
         """Return the k features with the highest scores, best first. NaN comes last."""
@@ -61,7 +63,7 @@ class ScoringSelector(PanelSelector):
         sample = Sample.read(X, options=self._reading_options())
         self.check_settings(len(sample), sample.encodings.width)
         check_dense_size(type(self).__name__, len(sample), sample.encodings.width, least_rows=2)
-        return sample
+        return sample.with_copies()
 
     def _fit_measured(self, training: TrainingSet) -> Self:
         assert training.sample is not None
@@ -73,7 +75,7 @@ class ScoringSelector(PanelSelector):
         matrix = np.nan_to_num(training.sample.dense() - self.mean_, copy=False)
         matrix *= self.scale_
         owner = np.searchsorted(usable, encoding.owner)
-        rows = ScaledRows(matrix, owner, k, draw_seed(self.random_state))
+        rows = ScaledRows(matrix, owner, k, draw_seed(self.random_state), training.sample.copies)
         self.scores_ = np.full(len(encoding.schema.columns), np.nan)
         self.scores_[usable] = self.score_features(rows)
         order = usable[rows.best(self.scores_[usable])]

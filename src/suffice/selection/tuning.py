@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from suffice.data.copies import keep_together
 from suffice.data.splits import holdout
 from suffice.selection.covariance.ridge import Ridge, fit_ridge
 from suffice.selection.scoring import ScaledRows
@@ -17,8 +18,10 @@ LEAST_ROWS = 10
 
 def split_rows(rows: ScaledRows, share: float) -> tuple[ScaledRows, Array]:
     """Return the rows to fit on, and the ``share`` of them that is held out."""
-    fitting, validation = holdout(len(rows.matrix), share, rows.seed)
-    return replace(rows, matrix=rows.matrix[fitting]), rows.matrix[validation]
+    units = keep_together(rows.copies, None, len(rows.matrix))
+    fitting, validation = holdout(len(rows.matrix), share, rows.seed, groups=units)
+    copies = None if units is None else units[fitting]
+    return replace(rows, matrix=rows.matrix[fitting], copies=copies), rows.matrix[validation]
 
 
 def ridge_on(rows: ScaledRows, features: Index) -> Ridge:

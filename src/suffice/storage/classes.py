@@ -44,7 +44,7 @@ FORMS = {
     "ColumnSelector": Form(
         "selection.column_selector:ColumnSelector",
         f"{_PANEL} explained include exclude rebuild feature_groups quotas costs max_cost",
-        "min_detection swaps reasons_ error_curve_ n_useful_ tally_=accumulator_?",
+        "item_range min_detection swaps reasons_ error_curve_ n_useful_ tally_=accumulator_?",
     ),
     "AutoencoderSelector": Form(
         "selection.autoencoder.selector:AutoencoderSelector",

@@ -7,6 +7,7 @@ from suffice.reporting.report import Report
 from suffice.reporting.select import stability as stability_summary
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
+from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.stability.result import StabilityResult
 from suffice.support.errors import InputError
@@ -24,6 +25,7 @@ def report(
     groups: Any = None,
     time: Any = None,
     image_shape: Sequence[int] | None = None,
+    batches: Any = None,
 ) -> Report:
     """Make a page that opens with the finding, to show in a notebook or to save.
 
@@ -32,7 +34,7 @@ def report(
     result : Evaluation, selector, CoreRows, explainer, Explanation, AuditResult or StabilityResult
         Estimators must be fitted.
     X : table, images or sentences, optional
-        For a selector: the rows that it was fitted on, or new ones, to get held-out figures.
+        For a selector: any rows, within which the choice is repeated for held-out figures.
         For an explainer: new rows to explain. For an ``Explanation``: the rows that it explains.
     y : array of shape (n_rows,), optional
         The target of X. With it, an explainer is also audited on these rows, which takes about
@@ -43,6 +45,8 @@ def report(
         For a selector: each row's date or time. The latest rows are held out.
     image_shape : tuple, optional
         For a selector of pixels: (height, width) or (height, width, channels).
+    batches : array of shape (n_rows,), optional
+        For a ``ColumnSelector``: each row's batch, within which the columns are centred.
 
     Returns
     -------
@@ -58,7 +62,7 @@ def report(
     >>> page.summary["explained"] > page.summary["random_explained"]
     True
     """
-    return Report(summarize(result, X, y, groups, time, image_shape))
+    return Report(summarize(result, X, y, groups, time, image_shape, batches))
 
 
 def summarize(
@@ -68,13 +72,16 @@ def summarize(
     groups: Any = None,
     time: Any = None,
     image_shape: Sequence[int] | None = None,
+    batches: Any = None,
 ) -> Summary:
     """Summarize ``result``. A summary passes through. See ``suffice.report``."""
+    if batches is not None and (X is None or not isinstance(result, ColumnSelector)):
+        raise InputError("batches is for a ColumnSelector with X. Leave it out.")
     if isinstance(result, Report | Evaluation):
         _refuse_rows(X, y, "finished result")
         return result.details if isinstance(result, Evaluation) else result.summary
     if isinstance(result, PanelSelector | CoreRows):
-        return summarize_fitted(result, X, y, groups, time, image_shape)
+        return summarize_fitted(result, X, y, groups, time, image_shape, batches)
     if time is not None:
         raise InputError("time is for selectors. For an explainer, pass it to suffice.evaluate.")
     if image_shape is not None:

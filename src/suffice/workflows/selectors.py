@@ -17,6 +17,7 @@ from suffice.data.splits import draw_seed
 from suffice.data.table import Table
 from suffice.reporting.select import core_rows, summary
 from suffice.reporting.select import stability as stability_summary
+from suffice.reporting.select.words import STABILITY_IGNORES_TIME
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
@@ -48,8 +49,7 @@ def evaluate_panel(
     scheduler: str | None,
 ) -> Evaluation:
     """Fit a copy of a column selector, and judge it. See ``suffice.evaluate``."""
-    panel, matrix, state = clone(selector), None, selector.random_state
-    seed = check_count("The seed", state, 0) if isinstance(state, Integral) else draw_seed(state)
+    panel, matrix, seed = clone(selector), None, _seed(selector)
     if isinstance(X, pl.LazyFrame):
         X = _as_stream(panel, X, y, batches, groups, time)
     if is_annotated(X):
@@ -75,6 +75,8 @@ def evaluate_panel(
     if stability:
         result = measure.stability(panel, X, y, groups=groups, batches=batches, random_state=seed)
         details["stability"] = stability_summary.summarize(result)
+        if time is not None:
+            details["stability"]["conclusions"].append(STABILITY_IGNORES_TIME)
     return Evaluation(panel, details)
 
 
@@ -88,7 +90,13 @@ def evaluate_core_rows(core: CoreRows, X: Any, groups: Any, time: Any) -> Evalua
 
 
 def summarize_fitted(
-    model: PanelSelector | CoreRows, X: Any, y: Any, groups: Any, time: Any, image_shape: Any
+    model: PanelSelector | CoreRows,
+    X: Any,
+    y: Any,
+    groups: Any,
+    time: Any,
+    image_shape: Any,
+    batches: Any,
 ) -> Summary:
     """Summarize a fitted selector, with held-out figures if there is an X. See ``report``."""
     check_is_fitted(model)
@@ -98,8 +106,13 @@ def summarize_fitted(
         return core_rows.summarize(model, evidence)
     if image_shape is not None:
         image_shape = _checked_shape(image_shape, len(model.schema_.usable))
-    found = None if X is None else evaluate_fitted(model, X, y, groups, time, draw_seed(0))
+    found = None if X is None else evaluate_fitted(model, X, y, batches, groups, time, _seed(model))
     return summary.summarize(model, found, image_shape=image_shape)
+
+
+def _seed(selector: PanelSelector) -> int:
+    state = selector.random_state
+    return check_count("The seed", state, 0) if isinstance(state, Integral) else draw_seed(state)
 
 
 def _flattened(X: Any, image_shape: Any = None) -> tuple[Any, Any]:
@@ -152,4 +165,4 @@ def _as_stream(
     panel.ignore = [names[j] for j in dict.fromkeys(aside)] or None
     classes = tuple(names[j] for j in positions(panel.categorical, names))
     chunks = partial(X.collect_batches, chunk_size=max(_CHUNK_VALUES // len(names), 1))
-    return ChunkedTable(chunks, names, None, tuple(outside), batches, groups, time, classes)
+    return ChunkedTable(chunks, names, tuple(outside), batches, groups, time, classes)

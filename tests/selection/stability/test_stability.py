@@ -120,8 +120,9 @@ def test_categories_gaps_and_exclusions():
 
 
 def test_subjects_stay_together():
-    """Copies of a row on both sides of a split would make noise look stable."""
+    """Similar rows on both sides of a split would make noise look stable."""
     X = np.repeat(np.random.default_rng(0).normal(size=(30, 40)), 20, axis=0)
+    X += 0.01 * np.random.default_rng(1).normal(size=X.shape)
     leaky = stability(greedy(3), X, **QUICK)
     honest = stability(greedy(3), X, groups=np.repeat(np.arange(30), 20), **QUICK)
     assert honest.overlap < 0.15 < leaky.overlap

@@ -81,9 +81,7 @@ def _table(
     aside = [*(columns.ignore or []), *outside, *([batch] if batch else [])]
     params = column_params(source, replace(columns, ignore=aside), Splitting(groups, time))
     names, height, classes = source.names, source.height, tuple(params["categorical"] or ())
-    stream = ChunkedTable(
-        source.batches, names, height, tuple(outside), batch, groups, time, classes
-    )
+    stream = ChunkedTable(source.batches, names, tuple(outside), batch, groups, time, classes)
     held: list[pl.DataFrame] = []
 
     def load() -> dict[str, Any]:

@@ -72,6 +72,10 @@ class RebuildOptions:
     key: Annotated[
         Path | None, _aim("--key", "FILE", "Scores, from a table of column, score and weight.")
     ] = None
+    item_range: Annotated[
+        str | None,
+        _aim("--item-range", "LOW,HIGH", "Score a negative weight as LOW + HIGH - x, not as -x."),
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ def build_selector(
     shared["scale"] = _image_shape(data, search) is None if search.scale is None else search.scale
     own = _constraints(limits, data.names) | {"rebuild": _rebuild(targets, data.names)}
     own |= {"explained": search.explained, "min_detection": cells.min_detection}
+    own["item_range"] = None if targets.item_range is None else _item_range(targets.item_range)
     if search.method == "greedy":
         if search.decoder is not None:
             raise InputError("--decoder needs --method autoencoder.")
@@ -89,6 +90,14 @@ def _saved_panel(limits: options.ConstraintOptions) -> list[str]:
     if not isinstance(panel, PanelSelector):
         raise InputError(f"{limits.grow} holds no panel. Give a file from 'suffice select --save'.")
     return [panel.schema_.names[j] for j in panel.order_]
+
+
+def _item_range(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--item-range needs two numbers, such as 1,5, not {text!r}.") from None
+    return low, high
 
 
 def _rebuild(targets: options.RebuildOptions, columns: list[str]) -> Any:

@@ -35,7 +35,7 @@ def variance_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
         ax.fill_between(at, *ends(random, "random_spread"), color=GREY, alpha=0.2, lw=0)
     if summary["all_explained"] is not None:
         ax.axhline(summary["all_explained"], color=INK, lw=1, ls="--", label="All")
-    elif summary["held_out"]:
+    elif summary["pca_explained"] is not None:
         ax.plot(sizes, column(curve, "pca"), color=INK, lw=1, ls="--", label="PCA")
     if summary["explained"] is not None:
         place = summary["k"], summary["explained"]

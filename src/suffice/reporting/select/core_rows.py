@@ -29,7 +29,12 @@ def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summar
     random, worst = np.mean(draws), np.argsort(-evaluation.errors, kind="stable")[:_WORST]
     verb = "rebuilds" if len(core.order_) == 1 else "rebuild"
     finding = f"{chosen} {verb} {percent(explained, 0)} of the variance of held-out rows"
-    if evaluation.beats_random:
+    if min(draws) > 1 - 1e-9:
+        finding = (
+            f"A choice of {chosen} leaves nothing to rebuild, and is not clearly better than "
+            "random rows, which span this table too. Choose fewer."
+        )
+    elif evaluation.beats_random:
         finding += f", against {percent(random, 0)} for random rows."
     else:
         finding += f". That is not clearly better than random rows ({percent(random, 0)})."
@@ -42,7 +47,7 @@ def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summar
         "explained_interval": evaluation.shares.interval[0],
         "random_explained": random,
         "random_range": (min(draws), max(draws)),
-        "pca_explained": pca,
+        "pca_explained": pca if pca >= max(explained, *draws) - 1e-6 else None,
         "beats_random": evaluation.beats_random,
         "worst": [{"row": evaluation.scored[i] + 1, "error": evaluation.errors[i]} for i in worst],
     }
@@ -60,10 +65,18 @@ def print_core_rows(summary: Summary) -> None:
         ("Random rows", "random_explained", f"{between(summary['random_range'])} (all draws)"),
         ("PCA, the ceiling", "pca_explained", ""),
     ]
-    rows = ([name, percent(summary[share]), spread] for name, share, spread in lines)
+    rows = (
+        [name, percent(summary[share]), spread]
+        for name, share, spread in lines
+        if summary[share] is not None
+    )
     table(["Held out", "Rebuilt", "Range"], rows, align="lrl")
     say()
-    say(f"Figures are from {summary['protocol']}.", style="dim")
+    say(
+        f"Figures are from {summary['protocol']}, with the core rows chosen again without the "
+        "rows scored.",
+        style="dim",
+    )
 
 
 def _traits(core: CoreRows) -> list[list[str]]:

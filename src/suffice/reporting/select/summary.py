@@ -9,17 +9,19 @@ from suffice.reporting.select import words
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector, as_column_selector
-from suffice.selection.evaluation.result import PanelEvaluation
+from suffice.selection.evaluation.result import FoldScores, PanelEvaluation
 from suffice.selection.evaluation.shares import Shares
 from suffice.selection.reasons import Reason
 from suffice.support.arrays import Array
 
 _STANDS_IN_FOR = 5
 _WEAKEST_CORRELATION = 0.2
+_ROUNDING = 1e-6
 _HELD_OUT_KEYS = (
     "explained_interval explained_unchosen explained_unchosen_interval random_explained "
     "random_spread random_unchosen random_panels pca_explained pca_interval pca_components "
-    "all_explained all_interval advantage advantage_interval verdict suggested_k"
+    "all_explained all_interval advantage advantage_interval verdict suggested_k fitted_explained "
+    "choice"
 )
 
 
@@ -53,23 +55,32 @@ def summarize(
     summary |= _held_out(panel, evaluation) if evaluation else _training(panel)
     if suggested:
         summary["suggested_k"] = summary["k"]
-    reached = {point["k"]: point for point in summary["curve"]}
+    # The held-out curve is of other fits, which may have other columns than these.
+    reached = _training_shares(panel)
     summary["features"] = [
-        _feature(panel, reason, reached.get(size, {}), detection)
+        _feature(panel, reason, reached.get(size, np.nan), detection)
         for size, reason in enumerate(reasons, start=1)
     ]
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
     summary["size_rule"] = _size_rule(search, suggested)
+    summary["nothing_to_rebuild"] = panel.targets_.lie_within(panel.ridge_.dims)
     summary["finding"] = words.finding(summary)
     summary["cautions"] = words.cautions(summary, search.explained)
+    if panel.targets_.has_reversed_items and search.item_range is None:
+        summary["cautions"].append(words.NEGATIVE_WEIGHTS)
     return summary
 
 
-def _training(panel: PanelSelector) -> Summary:
-    shares = {len(panel.order_): panel.training_score_}
+def _training_shares(panel: PanelSelector) -> dict[int, float]:
+    """Map the size of each prefix to the share of the training rows that it rebuilds, if known."""
     if isinstance(panel, ColumnSelector):
-        shares = dict(enumerate(1 - panel.error_curve_, start=1))
+        return dict(enumerate(1 - panel.error_curve_, start=1))
+    return {len(panel.order_): panel.training_score_}
+
+
+def _training(panel: PanelSelector) -> Summary:
+    shares = _training_shares(panel)
     empty = dict.fromkeys(("interval", "random", "random_spread", "pca"))
     return dict.fromkeys(_HELD_OUT_KEYS.split()) | {
         "protocol": f"the {panel.n_samples_seen_:,} training rows. Pass X for held-out figures",
@@ -84,47 +95,78 @@ def _training(panel: PanelSelector) -> Summary:
 
 def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
     scores, random_panels = evaluation.scores, evaluation.random_panels
-    fit, at = evaluation.direct or scores.fit, random_panels.sizes.index(evaluation.size)
-    protocol = evaluation.protocol
-    if evaluation.direct is not None:
-        protocol = (
-            f"new rows. The curve and the comparisons were fitted within them, by {protocol}, "
-            f"where these columns rebuild {words.percent(_number(scores.fit.whole.value[0]))}"
-        )
+    fit, at = scores.fit, random_panels.sizes.index(evaluation.size)
+    pca, everything = _ceiling(scores.pca, at, scores), _ceiling(scores.everything, 0, scores)
+    direct = None if evaluation.direct is None else _number(evaluation.direct)
     verdict = "better_than_random" if evaluation.beats_random else "no_better_than_random"
     unchosen = scores.random_unchosen.value
     return {
-        "protocol": protocol,
+        "protocol": evaluation.protocol,
+        "choice": _choice(as_column_selector(panel), evaluation, direct),
+        "fitted_explained": direct,
         **_figure(fit.whole, 0, "explained", "explained_interval"),
         **_figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),
         "random_explained": _number(scores.random.value.mean()),
         "random_spread": _spread(scores.random.value),
         "random_unchosen": _number(unchosen.mean()),
         "random_panels": len(random_panels.orders),
-        **_figure(scores.pca, at, "pca_explained", "pca_interval"),
-        "pca_components": min(evaluation.components, len(panel.targets_)),
-        **_figure(scores.everything, 0, "all_explained", "all_interval"),
+        **_figure(pca, at, "pca_explained", "pca_interval"),
+        "pca_components": pca and min(evaluation.components, len(panel.targets_)),
+        **_figure(everything, 0, "all_explained", "all_interval"),
         **_figure(scores.advantage, 0, "advantage", "advantage_interval"),
         "verdict": verdict if evaluation.had_choice else None,
         "suggested_k": evaluation.suggested_size,
-        "curve": _curve(evaluation),
+        "curve": _curve(evaluation, pca),
         "rebuilt": _rebuilt(panel, scores.columns),
         "targets": _each(_target_names(panel), fit.quantities),
     }
 
 
-def _curve(evaluation: PanelEvaluation) -> list[Summary]:
+def _ceiling(shares: Shares | None, i: int, scores: FoldScores) -> Shares | None:
+    """Return ``shares`` unless the panel, or random ones, pass its ``i``th on held-out rows."""
+    rivals = max(scores.fit.whole.value[0], np.quantile(scores.random.value, 0.95))
+    return shares if shares is not None and shares.value[i] >= rivals - _ROUNDING else None
+
+
+def _choice(search: ColumnSelector, evaluation: PanelEvaluation, direct: float | None) -> str:
+    """Say which choices were made without the scored rows, and which were not."""
+    if not evaluation.refitted:
+        text = "The listed panel was chosen and fitted once, without the held-out rows."
+    else:
+        seen = "saw all rows" if evaluation.direct is None else "may have seen them"
+        text = (
+            "They judge the method: columns were chosen again without the rows scored, and may "
+            f"differ from those listed, whose choice {seen}."
+        )
+        if search.rebuild is None:
+            text += (
+                " Each unchosen column is rebuilt from those listed, with weights from other rows."
+            )
+    if evaluation.size_was_suggested:
+        text += " The size was chosen on the rows scored, which may flatter the figures slightly."
+    elif search.k is None and evaluation.refitted:
+        text += " The size is that of the listed panel, and was not chosen again."
+    if direct is not None:
+        text += (
+            f" The fitted panel itself rebuilds {words.percent(direct)} of these rows, which is a "
+            "fair figure only if it was fitted on none of them."
+        )
+    return text
+
+
+def _curve(evaluation: PanelEvaluation, pca: Shares | None) -> list[Summary]:
     scores, random_panels = evaluation.scores, evaluation.random_panels
     by_size = scores.random_curve.value.reshape(-1, len(random_panels.random_sizes)).T
     random = dict(zip(random_panels.random_sizes, by_size, strict=True))
     random[evaluation.size] = scores.random.value
+    rivals = np.fmax(scores.curve.value, [np.mean(random.get(k, 0)) for k in random_panels.sizes])
     return [
         {
             "k": size,
             **_figure(scores.curve, i, "explained", "interval"),
             "random": _number(random[size].mean()) if size in random else None,
             "random_spread": _spread(random[size]) if size in random else None,
-            "pca": _number(scores.pca.value[i]),
+            "pca": _number(pca.value[i]) if pca and pca.value[i] >= rivals[i] - _ROUNDING else None,
         }
         for i, size in enumerate(random_panels.sizes)
     ]
@@ -143,7 +185,7 @@ def _rebuilt(panel: PanelSelector, shares: Shares) -> list[Summary]:
 
 
 def _feature(
-    panel: PanelSelector, reason: Reason, point: Summary, detection: Array | None
+    panel: PanelSelector, reason: Reason, so_far: float, detection: Array | None
 ) -> Summary:
     names, strength = panel.schema_.names, np.abs(panel.correlation_)
     covered = np.isin(panel.stand_in_, reason.columns) & (strength >= _WEAKEST_CORRELATION)
@@ -153,8 +195,8 @@ def _feature(
     return {
         "name": str(reason.name),
         "columns": [names[j] for j in reason.columns],
-        "explained": point.get("explained"),
-        "interval": point.get("interval"),
+        "explained": _number(so_far),
+        "interval": None,
         "gain": _number(reason.gain),
         "cost": reason.cost,
         "forced": reason.forced,

@@ -34,16 +34,15 @@ def print_selection(summary: Summary) -> None:
 
 
 def _figures(summary: Summary) -> None:
-    of = " of the quantities" if summary["targets"] else ""
-    components = counted(summary["pca_components"], "component")
     lines = [
         ("This panel", "explained", "explained_interval"),
         (f"{summary['random_panels']} random panels", "random_explained", "random_spread"),
-        ("All columns", "all_explained", "all_interval"),
-        (f"PCA{of}, {components}", "pca_explained", "pca_interval"),
     ]
-    if summary["all_explained"] is None:
-        del lines[2]
+    if summary["all_explained"] is not None:
+        lines.append(("All columns", "all_explained", "all_interval"))
+    if summary["pca_explained"] is not None:
+        components = counted(summary["pca_components"], "component")
+        lines.append((f"PCA, {components}", "pca_explained", "pca_interval"))
     headers = ["Held out", "Rebuilt", "Interval"]
     rows = [[name, percent(summary[share]), between(summary[ends])] for name, share, ends in lines]
     if summary["rebuilds"] == "columns" and (unchosen := summary["explained_unchosen"]) is not None:
@@ -58,7 +57,7 @@ def _features(summary: Summary) -> None:
     columns = [
         ("#", "r", [str(rank) for rank in range(1, len(features) + 1)]),
         (unit(summary).capitalize(), "l", [_name(feature) for feature in features]),
-        ("So far", "r", [_optional(feature["explained"]) for feature in features]),
+        ("So far (training)", "r", [_optional(feature["explained"]) for feature in features]),
         ("Detected", "r", [_optional(feature["detection_rate"], 0) for feature in features]),
         ("Cost", "r", [f"{f['cost']:g}" if summary["cost"] is not None else "" for f in features]),
         ("Stands in for", "l", [_stand_ins(feature) for feature in features]),
@@ -85,9 +84,8 @@ def _footnotes(summary: Summary) -> None:
     elif summary["suggested_k"] not in (None, summary["k"]):
         say(f"Size: the held-out curve has its knee at k = {summary['suggested_k']:,}.")
     say(
-        f"Figures are from {summary['protocol']}. The whole choice was made without the "
-        "rows scored. Intervals are 95%, and the middle 90% for random panels. Stand-ins and "
-        "substitutes are training figures.",
+        f"Figures are from {summary['protocol']}. {summary['choice']} Intervals are 95%, and the "
+        "middle 90% for random panels. The figures beside the names are from the training rows.",
         style="dim",
     )
 

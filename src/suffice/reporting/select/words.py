@@ -7,6 +7,14 @@ REBUILT_VALUES = (
     "Rebuilt values have less spread than real ones, and their correlations are distorted, mostly "
     "upward. Do not analyse them as if they had been measured."
 )
+NEGATIVE_WEIGHTS = (
+    "In the key, a weight of -1 means -x, so the scores are not on a questionnaire's usual scale. "
+    "To score reverse-keyed items as low + high - x, select with --item-range LOW,HIGH "
+    "(item_range=)."
+)
+STABILITY_IGNORES_TIME = (
+    "These resamples ignore the time, so they mix earlier and later rows and do not show drift."
+)
 _RARE = 0.01
 
 
@@ -48,6 +56,8 @@ def finding(summary: Summary) -> str:
     verb = "rebuilds" if k == 1 else "rebuild"
     share = percent(summary["explained"], 0)
     claim = f"{counted(k, noun)} {verb} {share} of the variance of {subject(summary)}"
+    if summary["nothing_to_rebuild"]:
+        return f"Nothing is left to rebuild: the panel itself holds every {noun} that is asked for."
     if not summary["held_out"]:
         return f"{claim} on the training rows, which flatters the panel."
     if summary["explained"] is None:

@@ -18,7 +18,7 @@ from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.selection.covariance.moments import Moments, merge, rearrange
 from suffice.selection.covariance.training_set import TrainingSet, sample_moments
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.inputs.sample import Encodings, Sample, outside_schema
+from suffice.selection.inputs.sample import Encodings, Sample, check_batch_sizes, outside_schema
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, silenced
 
@@ -102,6 +102,8 @@ class Accumulator:
 
     def training_set(self) -> TrainingSet:
         """Return what a selector needs to fit on these rows."""
+        if self.encodings.batch is not None:
+            check_batch_sizes(len(self.encodings.batch), self.moments.count)
         rates = None if self.detected is None else self.detected / max(self.moments.count, 1)
         return TrainingSet.from_moments(self.encodings, self.moments, rates)
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
 from suffice.data.splits import draw_seed
-from suffice.selection.base import TableEstimator, checked_size
+from suffice.selection.base import TableEstimator, checked_size, share_rebuilt
 from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.scoring import check_dense_size
@@ -80,7 +80,7 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def transform(self, X: Any) -> Array:
         """Return the weights of the ``selected_`` rows that best rebuild each row of X."""
-        return row_weights(self._scaled(self._values(X)), self.components_)
+        return row_weights(self._scaled(self._sample(X).dense()), self.components_)
 
     def reconstruct(self, X: Any) -> Any:
         """Rebuild each row of X from the chosen rows, in its own units and with gaps filled."""
@@ -89,10 +89,9 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the share of X's variance, about the fitted means, that the rows rebuild."""
-        values = self._values(X)
+        values = (sample := self._sample(X)).dense()
         error = row_errors(self._scaled(values), self.components_).sum()
-        total = np.nansum(((values - self.mean_) * self.scale_) ** 2)
-        return float(1 - error / total) if total > 0 else float(error == 0)
+        return share_rebuilt(error, np.nansum(((values - self.mean_) * self.scale_) ** 2), sample)
 
     @staticmethod
     def self_expression(X: Any, penalty: float = 1.0) -> Array:
@@ -144,11 +143,11 @@ class CoreRows(TransformerMixin, TableEstimator):
         scores = row_scores(matrix, k, draw_seed(self.random_state))
         return np.argsort(-scores, kind="stable")[:k]
 
-    def _values(self, X: Any) -> np.ndarray:
+    def _sample(self, X: Any) -> Sample:
         check_is_fitted(self)
         if len(getattr(X := in_memory(X), "shape", ())) == 2:
             check_same_columns(self, X)
-        return Sample.read_like(self.parts_, X).dense()
+        return Sample.read_like(self.parts_, X)
 
     def _scaled(self, values: np.ndarray) -> Array:
         return (values - self.offset_) * self.scale_

@@ -22,6 +22,8 @@ class Covariance(ABC):
     count: int
     mean: Array
     variance: Array
+    repetition = 1.0
+    """How often the average row occurs, counting its copies."""
 
     @abstractmethod
     def rows(self, dims: Index) -> Array:
@@ -35,6 +37,11 @@ class Covariance(ABC):
     def products(self, targets: Targets) -> Products:
         """Return what the search reads."""
 
+    def count_copies(self, copies: Index | None) -> None:
+        """Note which rows are copies, since those are no further evidence."""
+        if copies is not None:
+            self.repetition = float(np.bincount(copies)[copies].mean())
+
     def target_variance(self, targets: Targets) -> Array:
         """Return the variance of each target."""
         if targets.kind != "scores":
@@ -46,7 +53,10 @@ class Covariance(ABC):
     ) -> Ridge:
         """Fit the rebuild from ``dims``, given their ``rows``."""
         importance, scaled = targets.importance(), targets.scale is not None
-        return fit_ridge(dims, rows, self.variance, importance, self.count, scaled, most_error)
+        evidence = self._shared_rows(dims, importance) / self.repetition
+        return fit_ridge(
+            dims, rows, self.variance, importance, self.count, scaled, most_error, evidence
+        )
 
     def components(self, targets: Targets, count: int) -> Array:
         """Return the first principal axes of the targets, one a row."""
@@ -60,6 +70,10 @@ class Covariance(ABC):
                 basis = linalg.qr(image.T, mode="economic", check_finite=False)[0].T
         _, vectors = np.linalg.eigh(targets.of(self._quick_times(basis @ matrix.T)) @ basis.T)
         return vectors[:, ::-1][:, :count].T @ basis
+
+    def _shared_rows(self, dims: Index, importance: Array) -> float:
+        """The number of rows on which a covariance of ``dims`` with a target typically rests."""
+        return self.count
 
     def _quick_times(self, vectors: Array) -> Array:
         return self.times(vectors)
@@ -78,6 +92,7 @@ class FormedCovariance(Covariance):
             matrix *= np.outer(varies, varies)
         self.count, self.mean, self.matrix = moments.count, moments.mean[:width], matrix
         self.variance = matrix.diagonal().copy()
+        self._pairs = moments.pairs
 
     def rows(self, dims: Index) -> Array:
         return self.matrix[dims]
@@ -88,6 +103,13 @@ class FormedCovariance(Covariance):
     def products(self, targets: Targets) -> Products:
         cross = targets.of(self.matrix)
         return Formed(self.matrix, cross @ cross.T)
+
+    def _shared_rows(self, dims: Index, importance: Array) -> float:
+        weights = importance * self.variance
+        weights[dims] = 0
+        if self._pairs is None or not weights.any():
+            return self.count
+        return float(self._pairs[dims, : len(weights)].mean(axis=0) @ weights / weights.sum())
 
 
 class WideCovariance(Covariance):

@@ -63,13 +63,15 @@ def fit_ridge(
     count: float,
     scaled: bool = True,
     most_error: float = np.inf,
+    evidence: float | None = None,
 ) -> Ridge:
     """Fit the rebuild, choosing its strength by generalised cross-validation.
 
     ``rows`` holds the covariance of ``dims`` with all dimensions, over ``count`` rows, and
     ``importance`` weighs each dimension's squared error. The penalty is in each dimension's own
     deviations if ``scaled``, and else in their shared unit. Strengths whose training error is
-    above ``most_error`` are passed over.
+    above ``most_error`` are passed over. With gaps or copies, the rows are worth only
+    ``evidence`` complete and independent ones.
     """
     own = variance[dims]
     # A column that is tiny in the shared unit is penalised more, but not lost to rounding.
@@ -84,7 +86,9 @@ def fit_ridge(
     saved = (inverse * (2 - values * inverse)) @ (np.square(loadings) @ others)
     total = others @ variance
     error = np.maximum(total - saved, 1e-14 * total)
-    freedom = count - 1 - _FREEDOM_SPENT * (inverse @ values)
+    # Below three rows, not even the strongest penalty would leave a degree of freedom.
+    evidence = count if evidence is None else max(evidence, min(count, 3))
+    freedom = evidence - 1 - _FREEDOM_SPENT * (inverse @ values)
     # With under one residual degree of freedom, the criterion is a ratio of two rounding errors.
     criterion = np.where(freedom >= 1, error / np.maximum(freedom, 1) ** 2, np.inf)
     criterion[error > most_error] = np.inf

@@ -18,7 +18,6 @@ from suffice.selection.inputs.sample import Sample
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.search.greedy import SearchProblem, grow, shortlist
 from suffice.selection.search.products import Formed
-from suffice.selection.search.span import Span
 from suffice.support.arrays import Array, Index
 from suffice.support.progress import track
 
@@ -98,7 +97,7 @@ class ImplicitCovariance(Covariance):
         """Shortlist features by the model, and return them with their exact problem."""
         model, feasible, blocks = problem.products, problem.feasible, problem.blocks
         assert isinstance(model, FactorModel)
-        span = Span(model, blocks, feasible.forced)
+        span = problem.span(feasible.forced)
         grow(span, problem)
         owned = blocks.owner >= 0
         missed = np.bincount(blocks.owner[owned], model.missed[owned]) * feasible.allowed

@@ -54,6 +54,7 @@ class TrainingSet:
                 covariance = formed(sample.encodings, sample_moments(sample))
             else:
                 covariance = ImplicitCovariance(sample, seed)
+        covariance.count_copies(sample.copies)
         return cls(sample.encodings, covariance, sample)
 
     @classmethod

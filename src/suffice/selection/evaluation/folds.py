@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.splits import evaluation_splits, independent_units, sample_rows, subject_codes
+from suffice.data.copies import keep_together
+from suffice.data.splits import evaluation_splits, independent_units, sample_rows
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Index
@@ -52,7 +53,9 @@ class Folds:
     def of(cls, sample: Sample, seed: int, groups: Any = None, time: Any = None) -> "Folds":
         """Cut rows in memory into folds, stratified by the classes of an outside label."""
         most = most_scored(sample.encodings.width)
-        protocol, holdouts = plan_holdouts(len(sample), most, seed, groups, time, _classes(sample))
+        protocol, holdouts = plan_holdouts(
+            len(sample), most, seed, groups, time, sample.copies, _classes(sample)
+        )
         # Every fold then allows the same features under min_detection.
         return cls(protocol, holdouts, replace(sample, detection=sample.detection_rates()), seed)
 
@@ -82,26 +85,30 @@ def plan_holdouts(
     seed: int,
     groups: Any,
     time: Any,
+    copies: Index | None,
     strata: Any = None,
     once: bool = False,
 ) -> tuple[str, list[Holdout]]:
     """Cross-validate if rows or subjects are few, and else hold out a quarter of the rows.
 
-    At most ``most`` rows of each split are scored. ``once`` feasible out cross-validation. The
-    holdouts come with a phrase that describes them.
+    At most ``most`` rows of each split are scored. ``once`` rules out cross-validation. The rows
+    of a subject stay together, and so do ``copies``. The holdouts come with a phrase that
+    describes them.
     """
     if n_rows < _FEWEST_ROWS:
         raise InputError(
             f"There are too few rows to hold any out: {n_rows}, where {_FEWEST_ROWS} are needed."
         )
-    few_subjects = groups is not None and subject_codes(groups, n_rows).max() < _FEW_SUBJECTS
-    few_rows = 0 if once else n_rows + 1 if few_subjects else _FEW_ROWS
-    independent = groups is None and time is None
+    together = keep_together(copies, groups, n_rows)
+    few_units = together is not None and together.max() < _FEW_SUBJECTS
+    distinct = n_rows if copies is None else copies.max() + 1
+    few_rows = n_rows + 1 if (few_units or distinct < _FEW_ROWS) and not once else 0
+    independent = together is None and time is None
     share = min(_HELD_SHARE, most / n_rows) if independent else _HELD_SHARE
     if independent and strata is None and n_rows >= few_rows:
         tests = [sample_rows(n_rows, share, seed)]
     else:
-        by = {"strata": strata, "groups": groups, "time": time}
+        by = {"strata": strata, "groups": together, "time": time}
         splits = evaluation_splits(
             n_rows, seed, few_rows=few_rows, n_folds=_FOLDS, share=share, **by
         )
@@ -109,15 +116,37 @@ def plan_holdouts(
     holdouts = []
     for test in tests:
         kept = np.sort(np.random.default_rng(seed).permutation(len(test))[:most])
-        units = independent_units(test, n_rows, groups, time)
+        if groups is None and time is not None:
+            units = independent_units(test, n_rows, time=time)
+            if together is not None:  # Copies count toward the period of the latest one.
+                latest = np.zeros(n_rows, dtype=np.intp)
+                np.maximum.at(latest, together[test], units)
+                units = latest[together[test]]
+        else:
+            units = test if together is None else together[test]
         holdouts.append(Holdout(test[kept], units[kept], test))
-    protocol = f"{len(tests)}-fold cross-validation on {n_rows:,} rows"
-    if len(tests) == 1:
-        latest = "" if time is None else "the latest "
-        protocol = f"{latest}{len(tests[0]):,} held-out rows of {n_rows:,}"
-        protocol += f", of which {most:,} are scored" if most < len(tests[0]) else ""
-    whole = "" if groups is None else ", with each subject's rows kept together"
-    return protocol + whole, holdouts
+    return _protocol(
+        holdouts, n_rows, groups is not None, time is not None, copies is not None
+    ), holdouts
+
+
+def _protocol(
+    holdouts: list[Holdout], n_rows: int, subjects: bool, timed: bool, copies: bool
+) -> str:
+    protocol = f"{len(holdouts)}-fold cross-validation on {n_rows:,} rows"
+    if len(holdouts) == 1:
+        protocol = f"{len(holdouts[0].withheld):,} held-out rows of {n_rows:,}"
+    if timed and subjects:
+        protocol += " (all rows of the subjects seen last, so some may precede training rows)"
+    elif timed:
+        protocol = (
+            f"{protocol} (the latest, and their copies)" if copies else f"the latest {protocol}"
+        )
+    scored = sum(len(holdout.test) for holdout in holdouts)
+    if scored < sum(len(holdout.withheld) for holdout in holdouts):
+        protocol += f", of which {scored:,} are scored"
+    kept = ["each subject's rows"] * subjects + ["the copies of a row"] * copies
+    return f"{protocol}, with {' and '.join(kept)} kept together" if kept else protocol
 
 
 def most_scored(width: int) -> int:

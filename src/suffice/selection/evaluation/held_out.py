@@ -14,27 +14,30 @@ import numpy as np
 from sklearn.base import clone
 
 from suffice.data.arrays.annotated import as_matrix
-from suffice.data.splits import independent_units
 from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector, as_column_selector, search_space
+from suffice.selection.column_selector import (
+    ColumnSelector,
+    as_column_selector,
+    degrees_of_freedom,
+    search_space,
+)
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
-from suffice.selection.evaluation.fold_scorer import FoldScorer, HeldOutRows
+from suffice.selection.evaluation.fold_scorer import FoldScorer
 from suffice.selection.evaluation.folds import Folds
 from suffice.selection.evaluation.random_panels import RandomPanels, affordable_panels, curve_sizes
-from suffice.selection.evaluation.result import FoldScores, PanelEvaluation, PanelScores
+from suffice.selection.evaluation.result import FoldScores, PanelEvaluation
 from suffice.selection.evaluation.shares import Shares
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.span import Blocks
 from suffice.selection.sizes import horizon, suggest_size
 from suffice.support.arrays import Array, Index
-from suffice.support.errors import silenced
+from suffice.support.errors import notify, silenced
 from suffice.support.progress import track
 
 _EXAMPLES = 8
 _MOST_FOR_CEILING = 1500
-_DENSE_VALUES = 10_000_000
 _NO_LIMITS = {"explained": None, "max_cost": None, "quotas": None, "swaps": False}
 
 
@@ -45,7 +48,7 @@ def fit_and_evaluate(
 
     A table that is too large for its covariance is fitted once, without the few held-out rows.
     """
-    folds = Folds.of(selector._read(X, y, batches), seed, groups, time)
+    folds = Folds.of(selector._read(X, y, batches).with_copies(), seed, groups, time)
     sample = folds.sample
     assert sample is not None
     few_held = len(folds) == 1 and len(folds.holdouts[0].withheld) <= len(sample) / 20
@@ -71,19 +74,20 @@ def fit_in_folds(
 
 
 def evaluate_fitted(
-    panel: PanelSelector, X: Any, y: Any, groups: Any, time: Any, seed: int
+    panel: PanelSelector, X: Any, y: Any, batches: Any, groups: Any, time: Any, seed: int
 ) -> PanelEvaluation:
-    """Judge a fitted panel on the very rows that it was fitted on, or on new ones."""
-    sample = Sample.read_like(panel.parts_, X := panel._expression(X), y)
+    """Repeat a fitted panel's choice within X, any of whose rows it may have been fitted on."""
+    if batches is None and panel.parts_.batch is not None:
+        notify("The panel was fitted within batches. Pass batches= for figures within them too.")
+    sample = Sample.read_like(panel.parts_, X := panel._expression(X), y, batches)
+    sample = sample.checked().with_copies()
     folds, training = Folds.of(sample, seed, groups, time), TrainingSet.of(sample, seed)
-    covariance = training.covariance
-    tolerance = 1e-6 * np.sqrt(covariance.variance) + 1e-12 * abs(panel.mean_)
-    same_means = bool((np.abs(covariance.mean - panel.mean_) <= tolerance).all())
-    seen = same_means and covariance.count == panel.n_samples_seen_
+    with silenced():
+        direct = panel._score_sample(sample)
     return replace(
-        _evaluate(panel, training, folds, refit=seen),
+        _evaluate(panel, training, folds, refit=True),
         n_rows=len(sample),
-        direct=None if seen else _direct_scores(panel, sample, groups),
+        direct=direct,
         detection=_detection(panel, X, sample),
     )
 
@@ -91,16 +95,6 @@ def evaluate_fitted(
 def _detection(panel: PanelSelector, X: Any, sample: Sample) -> Array | None:
     matters = as_matrix(X) is not None or as_column_selector(panel).min_detection is not None
     return sample.detection_rates() if matters else None
-
-
-def _direct_scores(panel: PanelSelector, sample: Sample, groups: Any) -> PanelScores:
-    """Score the fitted weights on new rows, in blocks of whole subjects that fit in memory."""
-    units, scores = independent_units(np.arange(len(sample)), len(sample), groups), []
-    block = units % (1 + len(sample) * sample.encodings.width // _DENSE_VALUES)
-    for rows in (np.flatnonzero(block == number) for number in np.unique(block)):
-        held = HeldOutRows(sample.take(rows), units[rows], panel.mean_, panel.targets_)
-        scores.append(held.panel_scores(panel._residuals(held.rows), panel.ridge_.dims)[0])
-    return _summed(scores)
 
 
 def _evaluate(
@@ -131,7 +125,9 @@ def _evaluate(
         random_panels=random_panels,
         scores=_summed(results),
         examples=examples,
-        had_choice=bool(len(feasible.forced) < size < feasible.allowed.sum()),
+        refitted=refit,
+        had_choice=bool(len(feasible.forced) < size < feasible.allowed.sum())
+        and not panel.targets_.lie_within(panel.ridge_.dims),
         evenly_weighted=ungrouped and panel.scale and as_column_selector(panel).rebuild is None,
         detection=training.detection,
     )
@@ -168,11 +164,14 @@ def _scores(
     curve, ranks = scorer.curve(order, random_panels.sizes), _ranks(panel, scorer.blocks, order)
     curve[random_panels.sizes.index(random_panels.size)] = saved
     random, own, random_curve = scorer.random(random_panels)
-    dims = random_panels.everything
+    dims, pca = random_panels.everything, None
+    # Components of the targets alone bound nothing of interest, for they need those measured.
+    if as_column_selector(panel).rebuild is None:
+        pca = scorer.shares(scorer.components([ranks[count - 1] for count in random_panels.sizes]))
     return FoldScores(
         fit=fit,
         curve=scorer.shares(curve),
-        pca=scorer.shares(scorer.components([ranks[count - 1] for count in random_panels.sizes])),
+        pca=pca,
         random=scorer.shares(random),
         random_unchosen=scorer.shares(random, own),
         random_curve=scorer.shares(random_curve),
@@ -232,12 +231,8 @@ def _feature_order(panel: PanelSelector, blocks: Blocks) -> Index:
 
 
 def _ranks(panel: PanelSelector, blocks: Blocks, order: Index) -> list[int]:
-    """Count the dimensions of each prefix. A categorical column's indicators may sum to one."""
-    encoding = panel.parts_.table
-    columns, firsts = encoding.schema.columns, np.flatnonzero(encoding.level == 0)
-    spare = firsts[[not columns[j].has_gaps for j in encoding.owner[firsts]]]
-    lost = np.bincount(blocks.owner[spare], minlength=len(blocks))
-    return np.cumsum(np.maximum(blocks.widths - lost, 1)[order]).tolist()
+    """Count the independent dimensions of each prefix."""
+    return np.cumsum(degrees_of_freedom(panel.parts_.table, blocks)[order]).tolist()
 
 
 def _summed(results: Sequence[Any]) -> Any:

@@ -31,7 +31,7 @@ class FoldScores:
 
     fit: PanelScores
     curve: Shares
-    pca: Shares
+    pca: Shares | None
     random: Shares
     random_unchosen: Shares
     random_curve: Shares
@@ -52,7 +52,9 @@ class PanelEvaluation:
     examples : the codes of a few held-out rows, and of their rebuilt versions.
     had_choice : whether the constraints left anything to choose.
     evenly_weighted : whether every feature is one column, and as much a target as any other.
-    direct : the scores of the fitted weights themselves, when all rows are new to them.
+    refitted : whether the choice was repeated for the figures, or made just once without the
+        held-out rows.
+    direct : the fitted panel's own score on rows that were given later, and may not be new.
     detection : each column's share of non-zero values, where that matters.
     size_was_suggested : whether the size is the knee of the held-out curve.
     """
@@ -66,7 +68,8 @@ class PanelEvaluation:
     examples: tuple[Array, Array]
     had_choice: bool
     evenly_weighted: bool
-    direct: PanelScores | None = None
+    refitted: bool
+    direct: float | None = None
     detection: Array | None = None
     size_was_suggested: bool = False
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from suffice.data.splits import sample_rows
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_on_cluster
 from suffice.selection.column_selector import ColumnSelector
@@ -16,6 +17,8 @@ from suffice.selection.evaluation.folds import Fold, Folds, Holdout, most_scored
 from suffice.selection.evaluation.held_out import fit_in_folds
 from suffice.selection.evaluation.result import PanelEvaluation
 from suffice.selection.inputs.sample import Sample
+from suffice.support.arrays import Index
+from suffice.support.errors import silenced
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,6 @@ class ChunkedTable:
 
     chunks: Callable[[], Iterable[pl.DataFrame]]
     names: list[str]
-    height: int | None = None
     outside: tuple[str, ...] = ()
     batches: str | None = None
     groups: str | None = None
@@ -52,7 +54,7 @@ def evaluate_stream(
     """Fit on all rows, and judge on one split. Only the rows that are scored stay in memory."""
     first = stream.fit_arguments(next(iter(stream.chunks()), pl.DataFrame(schema=stream.names)))
     reader = selector._reader(first[0], selector._outside(first[1]))
-    protocol, (holdout,) = _plan(stream, reader.read(*first).encodings.width, seed)
+    protocol, (holdout,), copies = _plan(stream, reader, reader.read(*first).encodings.width, seed)
     del first
     held: list[pl.DataFrame] = []
     sides: deque[bool] = deque()
@@ -70,20 +72,44 @@ def evaluate_stream(
     fitting = TrainingSet.from_moments(
         encodings, by_side[False].arranged(encodings), training.detection
     )
+    if copies is not None:
+        training.covariance.count_copies(copies)
+        fitting.covariance.count_copies(np.delete(copies, holdout.withheld))
     test = Sample.read_like(encodings, *stream.fit_arguments(pl.concat(held, rechunk=True)))
     folds = Folds(protocol, [holdout], seed=seed, ready=[Fold(fitting, test, holdout.units)])
     return fit_in_folds(selector, training, folds)
 
 
-def _plan(stream: ChunkedTable, width: int, seed: int) -> tuple[str, list[Holdout]]:
-    """Choose the held-out rows, with a pass of its own unless the file says how many it has."""
-    count, groups, time = stream.height, None, None
-    if names := list({name for name in (stream.groups, stream.time) if name}):
-        keys = pl.concat([frame[names] for frame in stream.chunks()], rechunk=True)
-        count, (groups, time) = keys.height, stream.split_keys(keys)
-    elif count is None:
-        count = sum(frame.height for frame in stream.chunks())
-    return plan_holdouts(count, most_scored(width), seed, groups, time, once=True)
+def _plan(
+    stream: ChunkedTable, reader: ChunkReader, width: int, seed: int
+) -> tuple[str, list[Holdout], Index | None]:
+    """Choose the held-out rows, and number the copies, in a pass of its own."""
+    names = list({name for name in (stream.groups, stream.time) if name})
+    hashes, keys = [], []
+    for frame in stream.chunks():
+        hashes.append(frame[:, reader.table.usable.tolist()].hash_rows().to_numpy())
+        keys.append(frame[names])
+    groups, time = stream.split_keys(pl.concat(keys, rechunk=True))
+    rows, most = np.concatenate(hashes), most_scored(width)
+    copies = _copies(stream, reader, rows, most)
+    return *plan_holdouts(len(rows), most, seed, groups, time, copies, once=True), copies
+
+
+def _copies(
+    stream: ChunkedTable, reader: ChunkReader, hashes: np.ndarray, most: int
+) -> Index | None:
+    """Take all equal rows for copies, if a sample of ``most`` rows shows more than chance does."""
+    if pl.Series(hashes).n_unique() == len(hashes):
+        return None
+    drawn, start, frames = sample_rows(len(hashes), min(most / len(hashes), 1), 0), 0, []
+    for frame in stream.chunks():
+        frames.append(frame[_within(drawn, start, frame.height)].rechunk())
+        start += frame.height
+    with silenced():
+        sample = reader.read(*stream.fit_arguments(pl.concat(frames, rechunk=True)))
+    if sample.with_copies().copies is None:
+        return None
+    return pl.Series(hashes).rank("dense").to_numpy().astype(np.intp) - 1
 
 
 def _samples(

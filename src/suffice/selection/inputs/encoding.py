@@ -57,6 +57,12 @@ class Encoding:
         """Whether the dimensions are simply the columns."""
         return len(self) == len(self.schema.columns) and bool((self.level < 0).all())
 
+    @property
+    def redundant(self) -> Index:
+        """One indicator of each categorical column whose indicators sum to one."""
+        firsts = np.flatnonzero(self.level == 0)
+        return firsts[[not self.schema.columns[j].has_gaps for j in self.owner[firsts]]]
+
     def dims(self, columns: Index) -> Index:
         """List the dimensions of some columns, in ascending order."""
         wanted = np.zeros(len(self.schema.columns), dtype=bool)

@@ -12,12 +12,15 @@ from suffice.data.arrays.annotated import as_matrix, check_expression
 from suffice.data.arrays.matrix import dense, detection_rates
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, in_memory, is_annotated
+from suffice.data.copies import find_copies
 from suffice.data.schema import Schema
 from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
 from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index, row_blocks
 from suffice.support.errors import InputError, listing, notify, silenced
+
+_MOST_FRACTIONAL_BATCHES = 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class Encodings:
 class Sample:
     """The codes of a table, dense or sparse, with its outside quantities and batch labels.
 
-    ``detection`` overrides the share of non-zero values in each column.
+    ``detection`` overrides the share of non-zero values in each column. ``copies`` gives the
+    copies of a row one number, once ``with_copies`` has found any.
     """
 
     encodings: Encodings
@@ -46,6 +50,7 @@ class Sample:
     outside: NDArray[np.floating] | None = None
     batches: Index | None = None
     detection: Array | None = None
+    copies: Index | None = None
 
     @classmethod
     def read(
@@ -56,7 +61,7 @@ class Sample:
         if matrix is not None and is_annotated(X):
             check_expression(matrix, ".X")
         X = matrix or X
-        return cls.read_as(Schema.infer(X, **options or {}), X, y, batches)
+        return cls.read_as(Schema.infer(X, **options or {}), X, y, batches).checked()
 
     @classmethod
     def read_as(
@@ -94,6 +99,7 @@ class Sample:
         if batches is None:
             return self
         table = as_table(batches)
+        _check_not_weights(Table(table).column(0))
         schema = Schema.infer(table, categorical=Table(table).names[:1])
         codes = self._same_length(schema.codes(table), "batches")
         if np.isnan(codes).any():
@@ -102,11 +108,30 @@ class Sample:
         encodings = replace(self.encodings, batch=Encoding.of(schema, codes, labels=True))
         return replace(self, encodings=encodings, batches=codes[:, 0].astype(np.intp))
 
+    def checked(self) -> "Sample":
+        """Return these rows, unless nearly each is alone in its batch, as a chunk's may be."""
+        if self.encodings.batch is not None:
+            check_batch_sizes(len(self.encodings.batch), len(self))
+        return self
+
+    def with_copies(self) -> "Sample":
+        """Find the rows that are copies of one another."""
+        # A projection is far cheaper than hashing, and shows most tables to have no equal rows.
+        direction = np.random.default_rng(0).random(self.codes.shape[1]).astype(self.codes.dtype)
+        with np.errstate(all="ignore"):
+            if len(np.unique(self.codes @ direction)) == len(self):
+                return self
+        target = None if self.outside is None else np.nan_to_num(self.outside[:, 0])
+        return replace(self, copies=find_copies(self.codes, target))
+
     def take(self, rows: Index | slice) -> "Sample":
         """Return some of the rows."""
         outside = None if self.outside is None else self.outside[rows]
         batches = None if self.batches is None else self.batches[rows]
-        return replace(self, codes=self.codes[rows], outside=outside, batches=batches)
+        copies = None if self.copies is None else self.copies[rows]
+        return replace(
+            self, codes=self.codes[rows], outside=outside, batches=batches, copies=copies
+        )
 
     def labelled(self) -> "Sample":
         """Return the rows that have some outside value, or all if there are none to have."""
@@ -136,6 +161,27 @@ class Sample:
         if len(values) != len(self):
             raise InputError(f"{name} has {len(values):,} rows, but X has {len(self):,}.")
         return values
+
+
+def check_batch_sizes(n_batches: int, n_rows: int) -> None:
+    """Refuse batches so small that centring within them leaves next to nothing."""
+    if n_batches > 0.75 * n_rows:
+        raise InputError(
+            f"There are {n_batches:,} batches for {n_rows:,} rows, and a row that is alone in its "
+            "batch has no variance to rebuild. Give labels that rows share, or leave batches out."
+        )
+
+
+def _check_not_weights(labels: Any) -> None:
+    if not isinstance(labels, np.ndarray) or not np.nan_to_num(labels % 1).any():
+        return
+    if len(np.unique(labels)) > _MOST_FRACTIONAL_BATCHES:
+        raise InputError(
+            "batches has a fractional number for each row, which looks like a weight or a "
+            "measurement. A selector takes no weights. Give each row's batch as a name or a "
+            "whole number, or leave it out."
+        )
+    notify("batches holds fractional numbers. They are taken for labels, not for weights.")
 
 
 def _codes(schema: Schema, X: Any) -> tuple[Any, Array | None]:

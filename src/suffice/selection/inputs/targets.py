@@ -36,6 +36,11 @@ class Targets:
         """The entries of T."""
         return self.key if self.scale is None else self.key * self.scale[self.slots]
 
+    @property
+    def has_reversed_items(self) -> bool:
+        """Whether a score gives some column a negative weight."""
+        return bool((self.key < 0).any())
+
     def __len__(self) -> int:
         return len(self.owner)
 
@@ -54,6 +59,11 @@ class Targets:
     def importance(self) -> Array:
         """The weight that each dimension's own squared error carries."""
         return np.bincount(self.dims, self.weights**2, self.width).astype(np.float64)
+
+    def lie_within(self, dims: Index) -> bool:
+        """Whether some targets count, and ``dims`` hold all that those are made of."""
+        needed = self.dims[self.weights != 0]
+        return len(needed) > 0 and bool(np.isin(needed, dims).all())
 
     def scaled(self, variance: Array) -> "Targets":
         """Give each quantity a variance of 1, given the unscaled ``variance`` of each target."""
@@ -87,6 +97,25 @@ def read_targets(rebuild: Any, encoding: Encoding, outside: Encoding | None) -> 
     names = tuple(schema.names[j] for j in columns.tolist())
     owner = np.searchsorted(columns, encoding.owner[dims])
     return Targets("columns", names, owner, dims, np.arange(len(dims)), np.ones(len(dims)), width)
+
+
+def check_item_range(item_range: Any, targets: Targets, encoding: Encoding) -> None:
+    """Refuse an answer scale that is no pair of numbers, or that a reverse-keyed item exceeds."""
+    name = "--item-range (item_range=)"
+    if targets.kind != "scores":
+        raise InputError(f"{name} is for the scores of a key. Give one, or leave it out.")
+    ends = np.asarray(item_range)
+    numbers = ends.shape == (2,) and ends.dtype.kind in "iuf" and np.isfinite(ends).all()
+    if not numbers or ends[0] >= ends[1]:
+        raise InputError(f"{name} needs the lowest and the highest answer, such as 1,5.")
+    for column in (
+        encoding.schema.columns[j] for j in encoding.owner[targets.dims[targets.key < 0]]
+    ):
+        if column.low < ends[0] or column.high > ends[1]:
+            raise InputError(
+                f"{column.name!r} runs from {column.low:g} to {column.high:g}, beyond {name}. "
+                "Widen that, or declare codes for gaps with --missing (missing=)."
+            )
 
 
 def _holds_values(rebuild: Any) -> bool:

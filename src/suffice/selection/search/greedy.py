@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from suffice.selection.search.feasible_set import Completion, FeasibleSet, Limit, first_best
+from suffice.selection.search.freedom import CorrectedSpan, Freedom
 from suffice.selection.search.products import Factored, Formed, Products, among
 from suffice.selection.search.span import Blocks, Elimination, Span
 from suffice.support.arrays import Array, Index
@@ -29,12 +30,16 @@ _SUBSTITUTES = 3
 
 @dataclass(frozen=True)
 class SearchProblem:
-    """G and H, the dimensions of each feature, the ``total`` variance, and the constraints."""
+    """G and H, the dimensions of each feature, the ``total`` variance, and the constraints.
+
+    ``freedom`` is given if some features have more degrees of freedom than others.
+    """
 
     products: Products
     blocks: Blocks
     total: float
     feasible: FeasibleSet
+    freedom: Freedom | None = None
 
     @classmethod
     def of(cls, products: Products, owner: Index, total: Any, k: int) -> "SearchProblem":
@@ -45,9 +50,15 @@ class SearchProblem:
     def among(self, features: Index, products: Formed | None = None) -> "SearchProblem":
         """Restrict the problem to some features, renumbered from 0."""
         products = products or among(self.products, self.blocks.dims(features))
-        return SearchProblem(
-            products, self.blocks.subset(features), self.total, self.feasible.subset(features)
-        )
+        blocks, feasible = self.blocks.subset(features), self.feasible.subset(features)
+        freedom = self.freedom and replace(self.freedom, extra=self.freedom.extra[features])
+        return SearchProblem(products, blocks, self.total, feasible, freedom)
+
+    def span(self, chosen: Sequence[int] = ()) -> Span:
+        """Start a search from these features."""
+        if self.freedom is None:
+            return Span(self.products, self.blocks, chosen)
+        return CorrectedSpan(self.products, self.blocks, chosen, self.freedom)
 
 
 @dataclass(frozen=True)
@@ -108,7 +119,9 @@ def grow(
         gains = span.gains()
         wanted = free
         if feasible.size is None and span.chosen:
-            wanted = free & (gains > NOTHING * problem.total) & (not _reaches(problem, span))
+            # A share of the training rows is reached by what they show, even by chance.
+            adds = gains if feasible.share is None else span.training_gains()
+            wanted = free & (adds > NOTHING * problem.total) & (not _reaches(problem, span))
             if completion.spare and not wanted.any():
                 wanted = free & _still_needed(feasible, span.chosen)
         scores = np.where(wanted, gains if costs is None else gains / costs, -np.inf)
@@ -140,17 +153,17 @@ def _choose_from_shortlist(span: Span, problem: SearchProblem) -> Solution:
     for rounds_left in reversed(range(_MOST_LISTS)):
         features = shortlist(span, problem.feasible, each)
         few = problem.among(features)
-        start = Span(few.products, few.blocks, np.searchsorted(features, span.chosen).tolist())
+        start = few.span(np.searchsorted(features, span.chosen).tolist())
         improved = _improve(start, few)
-        left = problem.total - span.rebuilt + NOTHING * problem.total
-        if not rounds_left or improved.rebuilt - span.rebuilt < _WORTH_A_LIST * left:
+        left = problem.total - span.merit + NOTHING * problem.total
+        if not rounds_left or improved.merit - span.merit < _WORTH_A_LIST * left:
             break
-        span = Span(problem.products, problem.blocks, features[improved.chosen].tolist())
+        span = problem.span(features[improved.chosen].tolist())
     return _solution(few, improved).renumbered(features)
 
 
 def _grown(problem: SearchProblem, by_cost: bool = True, first: int | None = None) -> Span:
-    span = Span(problem.products, problem.blocks, problem.feasible.forced)
+    span = problem.span(problem.feasible.forced)
     grow(span, problem, by_cost, first)
     return span
 
@@ -175,7 +188,7 @@ def _other_starts(problem: SearchProblem, span: Span) -> list[tuple[bool, int | 
     count = min(_MOST_STARTS, _SMALL_SEARCH // (len(problem.blocks.owner) * len(span.chosen)))
     starts: list[tuple[bool, int | None]] = [(by_cost, None) for by_cost in rankings[1:]]
     if count:
-        gains = np.where(feasible.allowed, Span(problem.products, problem.blocks).gains(), -np.inf)
+        gains = np.where(feasible.allowed, problem.span().gains(), -np.inf)
         gains[span.chosen] = -np.inf
         best = np.argsort(-np.round(gains / problem.total, 9), kind="stable")[:count]
         starts += [(c, int(j)) for j in best if np.isfinite(gains[j]) for c in rankings]
@@ -187,7 +200,7 @@ def _is_better(problem: SearchProblem, span: Span, other: Span) -> bool:
         saving = problem.feasible.cost(other.chosen) - problem.feasible.cost(span.chosen)
         if abs(saving) > 1e-12:
             return saving > 0
-    return span.rebuilt > other.rebuilt + _WORTH_A_SWAP * problem.total
+    return span.merit > other.merit + _WORTH_A_SWAP * problem.total
 
 
 def _reaches(problem: SearchProblem, span: Span) -> bool:
@@ -210,17 +223,21 @@ def _capped_at_cost(feasible: FeasibleSet, chosen: Sequence[int]) -> FeasibleSet
 def _improve(span: Span, problem: SearchProblem) -> Span:
     """Swap, then spend what the swaps have saved, or drop what they have made needless."""
     problem = replace(problem, feasible=_capped_at_cost(problem.feasible, span.chosen))
+    grown, reached = list(span.chosen), _reaches(problem, span)
     _swap(span, problem)
+    if reached and not _reaches(problem, span):
+        span = problem.span(grown)  # Corrected gains may trade away some of the training share.
     while problem.feasible.size is None:
         before = list(span.chosen)
         if _reaches(problem, span):
             if not _drop_one(span, problem):
-                return Span(problem.products, problem.blocks, before)
+                return problem.span(before)
         else:
             grow(span, problem)
             if span.chosen == before:
                 break
-            _swap(span, problem)
+            if problem.freedom is None or not _reaches(problem, span):
+                _swap(span, problem)
     return span
 
 
@@ -250,7 +267,7 @@ def _swap(span: Span, problem: SearchProblem) -> None:
         ):
             gains = np.where(feasible.replacements(span.chosen, batch), gains, -np.inf)
             benefit.update(zip(batch, (gains.max(axis=1) - losses).tolist(), strict=True))
-        before = span.rebuilt
+        before = span.merit
         promising = (j for j in benefit if benefit[j] > enough)
         for feature in sorted(promising, key=lambda j: -round(benefit[j] / enough)):
             _, losses, gains = next(span.exchanges([feature]))
@@ -259,7 +276,7 @@ def _swap(span: Span, problem: SearchProblem) -> None:
             if gains[best] > losses[0] + enough:
                 span.remove(feature)
                 span.add(best)
-        if span.rebuilt < before + enough:
+        if span.merit < before + enough:
             return
 
 
@@ -267,8 +284,9 @@ def _ordered(problem: SearchProblem, chosen: Sequence[int]) -> tuple[Index, Arra
     """Order a panel greedily, with its forced features first."""
     features = np.sort(chosen)
     products = among(problem.products, problem.blocks.dims(features))
-    blocks = problem.blocks.subset(features)
-    span = Elimination(products) if blocks.widths.max() == 1 else Span(products, blocks)
+    unconstrained = replace(problem, feasible=FeasibleSet(problem.feasible.allowed))
+    few = unconstrained.among(features, products)
+    span = Elimination(products) if few.blocks.widths.max() == 1 else few.span()
     forced = np.isin(features, problem.feasible.forced)
     gains = []
     for waiting in (forced, ~forced):
@@ -285,13 +303,16 @@ def _substitutes(
     best = np.full((len(order), count), -1, dtype=np.intp)
     losses = np.full((len(order), count), np.nan)
     row_of = {feature: row for row, feature in enumerate(order)}
-    for batch, lost, gains in span.exchanges(order):
-        gains = np.where(feasible.replacements(span.chosen, batch), gains, -np.inf)
+    for batch, lost, added in span.training_exchanges(order):
+        merit_lost, gains = span.as_merit(batch, lost, added)
+        # A feature that does better only by its degrees of freedom is no substitute.
+        by_chance = (added > lost[:, None]) & (gains < merit_lost[:, None])
+        gains = np.where(feasible.replacements(span.chosen, batch) & ~by_chance, gains, -np.inf)
         rows, each = np.array([row_of[feature] for feature in batch]), np.arange(len(batch))
         for rank in range(count):
             top = gains.argmax(axis=1)
             found = np.isfinite(gains[each, top])
             best[rows[found], rank] = top[found]
-            losses[rows[found], rank] = (lost - gains[each, top])[found]
+            losses[rows[found], rank] = (lost - added[each, top])[found]
             gains[each, top] = -np.inf
     return best, losses

@@ -112,8 +112,17 @@ class Span:
         if len(chosen):
             self.add(*chosen)
 
+    @property
+    def merit(self) -> float:
+        """What the search maximises."""
+        return self.rebuilt
+
     def gains(self) -> Array:
-        """What each feature would add. The values for chosen features mean nothing."""
+        """What each feature would add to ``merit``. Values for chosen features mean nothing."""
+        return self.training_gains()
+
+    def training_gains(self) -> Array:
+        """What each feature would add to ``rebuilt``."""
         return self._gains([(pool.residual, pool.norms) for pool in self._pools])
 
     def add(self, *features: int) -> float:
@@ -152,6 +161,17 @@ class Span:
             self._release(slot)
 
     def exchanges(self, features: Sequence[int]) -> Iterator[tuple[list[int], Array, Array]]:
+        """Do as ``training_exchanges`` does, in terms of ``merit``."""
+        for batch, losses, gains in self.training_exchanges(features):
+            yield batch, *self.as_merit(batch, losses, gains)
+
+    def as_merit(self, batch: list[int], losses: Array, gains: Array) -> tuple[Array, Array]:
+        """Turn one batch of ``training_exchanges`` into changes of ``merit``."""
+        return losses, gains
+
+    def training_exchanges(
+        self, features: Sequence[int]
+    ) -> Iterator[tuple[list[int], Array, Array]]:
         """Try removing each of these chosen features, without doing so.
 
         Yields batches: some of the features, the variance lost without each, and for each a row

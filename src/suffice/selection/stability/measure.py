@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from suffice.data.containers import in_memory
+from suffice.data.copies import keep_together
 from suffice.data.splits import draw_seed, folds
 from suffice.selection.stability.agreement import classify_columns
 from suffice.selection.stability.refits import Refits, Subsample
@@ -46,7 +47,7 @@ def stability(
         Any scikit-learn column selector. If it is fitted, its own columns are the ones judged.
         It is never changed.
     X : array, sparse matrix or data frame
-        The rows to resample.
+        The rows to resample. Copies of a row count once.
     y : array, optional
         A target, for a selector that needs one.
     groups : array, optional
@@ -106,19 +107,22 @@ def stability(
         sizes=points,
         doubling_gain=gain,
         doubling_interval=interval,
-        n_rows=len(refits.sample),
+        n_rows=len(refits.rows),
         n_resamples=2 * n_pairs,
     )
 
 
 def _chunks(refits: Refits, groups: Any, seed: int) -> list[Subsample]:
     """Cut the rows into the chunks from which every resample is put together."""
-    n_rows, k = len(refits.sample), len(refits.chosen)
+    n_rows, k = len(refits.rows), len(refits.chosen)
     if k == 0:
         raise InputError("The selector chose no column, so there is no selection to judge.")
     if n_rows < _LEAST_ROWS:
         raise InputError(f"Resampling needs {_LEAST_ROWS} rows or more, and there are {n_rows}.")
-    parts = [held for _, held in folds(n_rows, min(_CHUNKS, n_rows // 2), seed, groups=groups)]
+    units = keep_together(refits.sample.copies, groups, len(refits.sample))
+    units = None if units is None else units[refits.rows]
+    splits = folds(n_rows, min(_CHUNKS, n_rows // 2), seed, groups=units)
+    parts = [refits.rows[held] for _, held in splits]
     if len(parts) < FOLDS:
         raise InputError(f"Resampling needs {FOLDS} subjects or more, and there are {len(parts)}.")
     if k >= n_rows // 2:

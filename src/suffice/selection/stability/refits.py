@@ -60,6 +60,7 @@ class Refits:
     ----------
     chosen : the columns chosen from all rows, or by the selector as it was given, if fitted.
     free : the columns that the selector could choose or leave, one for each of its features.
+    rows : the rows to resample. Copies count once, or leaving one out would change nothing.
     scored, values : the rows on which fits are measured, and their dimensions.
     """
 
@@ -73,6 +74,10 @@ class Refits:
         else:
             # Another library's selector sees every column, so none is set aside.
             self.sample = Sample.read(X, None, batches, {"keep": range(np.shape(X)[1])})
+        self.sample = self.sample.checked().with_copies()
+        self.rows = np.arange(len(self.sample))
+        if self.sample.copies is not None:
+            self.rows = np.sort(np.unique(self.sample.copies, return_index=True)[1])
         self.encoding = self.sample.encodings.table
         self.whole = TrainingSet.of(self.sample, seed)
         self.targets = fitted.targets_ if self._is_panel else self.whole.targets(None, True)
@@ -85,10 +90,10 @@ class Refits:
         self._draw_scored_rows(seed)
 
     def _draw_scored_rows(self, seed: int) -> None:
-        n_rows, width = len(self.sample), self.sample.encodings.width
+        width = self.sample.encodings.width
         count = int(np.clip(_MOST_SCORED_VALUES // width, _LEAST_SCORED_ROWS, _MOST_SCORED_ROWS))
         # The chunks are cut from the permutation that this seed gives, so another is needed.
-        self.scored = np.sort(np.random.default_rng([seed, 1]).permutation(n_rows)[:count])
+        self.scored = np.sort(np.random.default_rng([seed, 1]).permutation(self.rows)[:count])
         self.values = self.sample.take(self.scored).dense().astype(np.float64)
         if self.sample.batches is not None:
             centre_within(self.values, self.sample.batches[self.scored])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from suffice.data.containers import build_frame, columns_of
-from suffice.reporting.select.words import REBUILT_VALUES
+from suffice.reporting.select.words import NEGATIVE_WEIGHTS, REBUILT_VALUES
 from suffice.support.errors import counted, notify
 from suffice.workflows.apply.use import ColumnValues, Use
 
@@ -25,6 +25,8 @@ class PanelUse(Use):
             self._rebuild = others.isdisjoint(names)
         if self._rebuild:
             notify(REBUILT_VALUES)
+        if self._panel.targets_.has_reversed_items and self._panel.item_range is None:
+            notify(NEGATIVE_WEIGHTS)
 
     def passes(self, name: str) -> bool:
         return not self._rebuild and name in self._chosen

@@ -1,0 +1,167 @@
+"""Each figure of a selector describes what stands beside it, and its protocol is true."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import suffice
+from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
+from suffice.selection.evaluation import random_panels
+from suffice.selection.scoring import ScaledRows
+from suffice.selection.tuning import split_rows
+
+
+@pytest.fixture(autouse=True)
+def few_random_panels(monkeypatch):
+    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
+
+
+def noise(rows, columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, columns))
+
+
+def factors(rows, columns=8):
+    return noise(rows, 2) @ noise(2, columns, 1) + 0.5 * noise(rows, columns, 2)
+
+
+def repeated(rows=30, columns=40):
+    return noise(rows, columns)[np.random.default_rng(1).permutation(5 * rows) % rows]
+
+
+@pytest.mark.parametrize("how", ["rows", "stream", "time"])
+def test_copies_stay_on_one_side(how):
+    X = pl.DataFrame(repeated()).lazy() if how == "stream" else repeated()
+    with pytest.warns(Notice, match="Found 120 rows equal"):
+        found = evaluate(ColumnSelector(12), X, time=np.arange(150) if how == "time" else None)
+    assert found.summary["explained_unchosen"] < 0.02
+    assert "copies of a row kept together" in found.summary["protocol"]
+    assert "subject" not in found.summary["protocol"]
+
+
+def test_copies_do_not_flatter_core_rows_or_stability():
+    with pytest.warns(Notice, match="Copies"):
+        assert evaluate(CoreRows(15), repeated(30, 200)).summary["explained"] < 0.2
+    with pytest.warns(Notice, match="Copies"):
+        found = suffice.stability(ColumnSelector(3), repeated(), n_resamples=10, n_left_out=5)
+    assert (found.verdict, found.n_rows) == ("unstable", 30)
+
+
+def test_copies_do_not_straddle_a_validation_split():
+    copies = np.arange(100) % 20
+    rows = ScaledRows(copies[:, None].astype(float), np.arange(1), 1, 0, copies)
+    with pytest.warns(Notice, match="Copies"):
+        fitting, validation = split_rows(rows, 0.2)
+    assert len(validation) == 20
+    assert not np.isin(validation, fitting.matrix).any()
+
+
+def test_copies_are_no_evidence_for_the_ridge():
+    once, often = (ColumnSelector(8).fit(X) for X in (noise(30, 40), repeated()))
+    assert often.ridge_.strength == once.ridge_.strength
+
+
+def test_gaps_do_not_make_the_rebuild_overfit():
+    X = noise(300, 20)
+    X[np.random.default_rng(1).random(X.shape) < 0.5] = np.nan
+    assert ColumnSelector(5).fit(X).score(noise(5000, 20, 2)) == pytest.approx(0.25, abs=0.01)
+
+
+@pytest.mark.parametrize("rows", [slice(-1), slice(None, None, -1), slice(0, 60)])
+def test_rows_that_the_panel_has_seen_are_not_called_held_out(rows):
+    X = factors(60, 100) + 2 * noise(60, 100, 3)
+    panel = ColumnSelector(8).fit(X[:50])
+    summary, fresh = report(panel, X[rows]).summary, evaluate(ColumnSelector(8), X[rows]).summary
+    assert summary["explained"] == pytest.approx(fresh["explained"], abs=0.01)
+    assert summary["fitted_explained"] == pytest.approx(panel.score(X[rows]), abs=1e-6)
+    assert "only if it was fitted on none of them" in summary["choice"]
+
+
+def test_a_report_repeats_evaluate_with_its_seed_and_batches():
+    batches = np.arange(90) % 3
+    X = factors(90) + 3 * batches[:, None]
+    result = evaluate(ColumnSelector(2, random_state=4), X, batches=batches)
+    again = report(result.model, X, batches=batches).summary
+    assert again["explained_interval"] == result.summary["explained_interval"]
+    with pytest.warns(Notice, match="batches="):
+        report(result.model, X)
+
+
+@pytest.mark.parametrize(
+    ("size", "sentence"),
+    [({}, "size was chosen on the rows scored"), ({"explained": 0.8}, "was not chosen again")],
+)
+def test_a_size_that_saw_the_scored_rows_is_declared(size, sentence):
+    assert sentence in evaluate(ColumnSelector(**size), factors(80)).summary["choice"]
+
+
+def test_the_figure_beside_a_name_is_that_of_the_named_columns():
+    X = factors(120)
+    result = evaluate(ColumnSelector(3, scale=False), X, time=np.arange(120))
+    centred = X - X.mean(axis=0)
+    for size, feature in enumerate(result.summary["features"], start=1):
+        error = np.linalg.lstsq(centred[:, result.model.order_[:size]], centred)[1].sum()
+        assert feature["explained"] == pytest.approx(1 - error / np.square(centred).sum(), abs=1e-5)
+
+
+def test_subjects_in_time_are_not_called_the_latest_rows():
+    rows = np.arange(120)
+    summary = evaluate(ColumnSelector(2), factors(120), groups=rows % 12, time=rows).summary
+    assert summary["protocol"].startswith("30 held-out rows of 120 (all rows of the subjects seen")
+
+
+@pytest.mark.parametrize("rebuild", [[0, 1, 2], {"sum": [0, 1, 2]}])
+def test_named_quantities_get_no_pca(rebuild):
+    page = report(evaluate(ColumnSelector(1, rebuild=rebuild), factors(80)))
+    assert page.summary["pca_explained"] is page.summary["pca_components"] is None
+    assert "PCA" not in page.html
+
+
+def test_pca_is_shown_only_above_the_panels():
+    summary = evaluate(ColumnSelector(2), factors(80)).summary
+    assert summary["pca_explained"] > summary["explained"]
+    summary = evaluate(ColumnSelector(3), np.exp(3 * noise(100, 10))).summary
+    assert summary["pca_explained"] is None
+    assert {point["pca"] for point in summary["curve"]} == {None}
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit", "score"])
+@pytest.mark.parametrize(
+    ("batches", "cause"), [(np.linspace(1, 2, 50), "weight"), (np.arange(50), "alone in its")]
+)
+def test_a_number_for_each_row_is_no_batch(method, batches, cause):
+    panel = ColumnSelector(2).fit(factors(50)) if method == "score" else ColumnSelector(2)
+    with pytest.raises(InputError, match=cause):
+        getattr(panel, method)(factors(50), None, batches)
+
+
+@pytest.mark.parametrize("model", [ColumnSelector(2), CoreRows(2)])
+def test_rows_with_no_variance_have_no_score(model):
+    model.fit(factors(50))
+    with pytest.warns(Notice, match="Nothing that is to be rebuilt varies"):
+        assert np.isnan(model.score(np.tile(model.mean_, (5, 1))))
+    with pytest.warns(Notice, match="all alike"):
+        assert model.score(np.ones((5, 8))) < 1
+
+
+@pytest.mark.parametrize("panel", [ColumnSelector(8), ColumnSelector(2, rebuild=[1, 4])])
+def test_a_panel_that_holds_all_its_targets_says_so(panel):
+    result = evaluate(panel, factors(50))
+    assert result.summary["finding"].startswith("Nothing is left to rebuild")
+    assert result.summary["verdict"] is None
+    with pytest.warns(Notice, match="itself chosen"):
+        result.model.score(factors(50))
+
+
+def test_reverse_keyed_items_are_reflected_on_request(tmp_path):
+    X = pl.DataFrame(np.random.default_rng(0).integers(1, 6, size=(60, 3)), ["a", "b", "c"])
+    key = {"calm": {"a": 1, "b": -1}}
+    with pytest.warns(Notice, match="--item-range"):
+        plain = suffice.apply(ColumnSelector(2, rebuild=key).fit(X), X)
+    np.testing.assert_allclose(plain["calm (estimate)"], X["a"] - X["b"], atol=1e-6)
+    panel = ColumnSelector(2, rebuild=key, item_range=(1, 5)).fit(X)
+    suffice.save(panel, tmp_path / "form")
+    scores = suffice.apply(tmp_path / "form", X)["calm (estimate)"]
+    np.testing.assert_allclose(scores, X["a"] + 6 - X["b"], atol=1e-6)
+    assert panel.rebuild_weights()["intercept"][0] == pytest.approx(6)
+    with pytest.raises(InputError, match="'b' runs from 1 to 5"):
+        ColumnSelector(2, rebuild=key, item_range=(0, 4)).fit(X)
