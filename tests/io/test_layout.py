@@ -213,6 +213,8 @@ def test_what_numpy_saves(read, above):
 def test_spaces_separate_words_beside_numbers_but_not_sentences(read):
     assert read("who sex town n\nAl M York 3\nBo F Hull 4\n").row(1) == ("Bo", "F", "Hull", 4)
     assert read('"a" "b"\n"1" "x y" 3\n"2" "z" 4\n').row(0) == (1, "x y", 3)
+    assert read("body weight\n71.5\n80.5\n").columns == ["body weight"]
+    assert read("seen at\n2024-01-31 10:00\n2024-02-01 11:30\n").columns == ["seen at"]
     assert read("my note\nroom 5 is cold\nall is well\nno towels at all\n").width == 1
 
 

@@ -89,17 +89,18 @@ def guess_separator(sample: str) -> str:
     best = max(scores, key=scores.__getitem__, default=",")
     if scores.get(best, 0) > 0:
         return best
-    if " " in sample.lstrip().partition("\n")[0].strip() and _fit(sample, " ") > 0:
-        # Sentences have spaces too, but no run of rows of one width with a column of numbers.
-        rows = [row.cells for row in split_rows(sample, " ") if row.filled][1:]
-        width = mode(map(len, rows or [[]]))
-        even = [cells for cells in rows if len(cells) == width]
-        numbers = (
-            sum(cell_kind(c) != "word" for c in column) for column in zip(*even, strict=True)
-        )
-        if len(even) >= 0.6 * len(rows) and any(n >= 0.75 * len(even) for n in numbers):
-            return " "
-    return ONE_COLUMN
+    spaced = " " in sample.lstrip().partition("\n")[0].strip() and _fit(sample, " ") > 0
+    return " " if spaced and _has_numbers_between_spaces(sample) else ONE_COLUMN
+
+
+def _has_numbers_between_spaces(sample: str) -> bool:
+    """Whether most words are numbers, or even rows have a column of them, unlike sentences."""
+    rows = [row.cells for row in split_rows(sample, " ") if row.filled][-50:]
+    numbers = [[cell_kind(cell) == "number" for cell in cells[:200]] for cells in rows]
+    width = mode(map(len, numbers))
+    even = np.array([row for row in numbers if len(row) == width])
+    column = width > 2 and len(even) > max(1, 0.6 * len(rows)) and even[1:].mean(0).max() >= 0.75
+    return bool(column) or 2 * sum(map(sum, numbers)) > sum(map(len, numbers))
 
 
 def _fit(sample: str, separator: str) -> float:
