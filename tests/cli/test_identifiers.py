@@ -19,6 +19,8 @@ ROWS = range(40)
 IDENTIFIERS = {
     "long": [10**17 + 3 * i for i in ROWS],
     "twenty digits": [str(9 * 10**19 + 3 * i) for i in ROWS],
+    "signed": [f"+{4479000000 + 3 * i}" for i in ROWS],
+    "exponents": [f"{1 + i // 8}E{1 + i % 8}" for i in ROWS],
     "padded": [f"{3 * i:04}" for i in ROWS],
 }
 VALUES = np.random.default_rng(0).normal(size=(len(ROWS), 3)).round(3)

@@ -46,7 +46,7 @@ def assert_relabelled(found, expected, labels):
     "arguments",
     [
         lambda c: {"include": [c[2]], "exclude": [c[0], c[4]]},
-        lambda c: {"ignore": [c[1]], "rebuild": [c[3], c[4]], "missing": {c[4]: 9}},
+        lambda c: {"ignore": [c[1]], "rebuild": [c[3], c[4], c[5]], "missing": {c[4]: 9}},
         lambda c: {"costs": {c[4]: 9, c[0]: 5}, "feature_groups": {"pair": [c[1], c[5]]}},
         lambda c: {"costs": [1, 9, 1, 9, 9, 9], "quotas": {"q": ([c[3], c[4]], 1, None)}},
     ],

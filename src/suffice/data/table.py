@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from numbers import Real
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import narwhals as nw
 import numpy as np
@@ -26,6 +26,7 @@ from suffice.data.labels import default_names, is_made_up, names_of
 from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6
+_NO_FLOATS = (str, bytes, date, time, timedelta, Decimal, UUID)
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,7 @@ def _unreadable(name: object, what: str) -> InputError:
 def _with_numbers_as_floats(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype != object or has_long_integers(array.flat):
         return array
-    if not all(isinstance(value, Real | np.bool_) or _is_null(value) for value in array.flat):
+    if any(isinstance(value, _NO_FLOATS) for value in array.flat):
         return array
     gaps = np.frompyfunc(_is_null, 1, 1)(array).astype(bool)
     return np.where(gaps, np.nan, array).astype(np.float64)
