@@ -23,4 +23,14 @@ def test_folds_add_up_to_the_whole():
         Shares.of(parts[rows], 1 + wholes[rows], np.arange(50)[rows])
         for rows in (slice(20), slice(20, None), slice(None))
     )
-    np.testing.assert_allclose((first + second).interval, whole.interval)
+    np.testing.assert_allclose((first + second).sums, whole.sums)
+
+
+def test_cross_validated_intervals_cover_a_share_of_zero():
+    """The gain of a strongly shrunk slope is the product of the training and test covariances."""
+    products = np.prod(np.random.default_rng(0).normal(size=(2, 5, 20, 1000, 20)), axis=0)
+    slopes = (products.sum(axis=(0, 1)) - products.sum(axis=1)) / 80
+    gains = (products * slopes[:, None]).sum(axis=-1)
+    first, *others = (Shares.of(fold, np.full((20, 1), 100.0), np.arange(20)) for fold in gains)
+    low, high = sum(others, first).interval.T
+    assert 0.91 < np.mean((low < 0) & (high > 0)) < 0.97

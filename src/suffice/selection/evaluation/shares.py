@@ -10,6 +10,7 @@ from suffice.support.intervals import t_margin
 
 # A lead below this share of what random choices rebuild, and of what they miss, does not count.
 _SLIGHT, _ROUNDING = 0.02, 1e-9
+_CLEAR_SIGNAL = 4  # In standard errors.
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Shares:
 
     sums: Array
     units: int
+    folds: int = 1
 
     @classmethod
     def of(cls, parts: Array, wholes: Array, units: Index) -> "Shares":
@@ -35,7 +37,7 @@ class Shares:
         return cls(np.array([parts.sum(axis=0), wholes.sum(axis=0), *products]), len(labels))
 
     def __add__(self, other: "Shares") -> "Shares":
-        return Shares(self.sums + other.sums, self.units + other.units)
+        return Shares(self.sums + other.sums, self.units + other.units, self.folds + other.folds)
 
     @property
     def value(self) -> Array:
@@ -50,6 +52,11 @@ class Shares:
             return np.full((len(value), 2), np.nan)
         scatter = self.sums[2] - 2 * value * self.sums[3] + value**2 * self.sums[4]
         error = np.sqrt(np.maximum(scatter, 0) * self.units / freedom) / self._whole
+        if self.folds > 1:
+            # Each fold trains on the others' rows, so a chance agreement of two rows is counted
+            # twice. That doubles the variance of a share of zero, and matters little far above it.
+            signal = np.maximum(value, 0) / np.where(error > 0, _CLEAR_SIGNAL * error, np.inf)
+            error = error * np.sqrt(1 + 1 / (1 + signal**2))
         margin = t_margin(error, freedom)
         return np.column_stack([value - margin, np.minimum(value + margin, 1)])
 
