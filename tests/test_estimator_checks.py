@@ -64,6 +64,10 @@ NEED_TRAINING = {
     "check_classifiers_train",
     "check_regressors_train",
 }
+WEIGHT_WAIVERS = {
+    "check_sample_weight_equivalence_on_dense_data": "Weights set how often a row is drawn, so "
+    "they equal repeated rows only on average. tests/auditing checks what they teach.",
+}
 
 
 def waivers(estimator, check):
@@ -71,6 +75,8 @@ def waivers(estimator, check):
         if isinstance(estimator, MaskedEstimator):
             reason = "It wants reordered columns refused, and an explainer matches them by name."
             return [pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)]
+    elif check in WEIGHT_WAIVERS:
+        return [pytest.mark.skip(reason=WEIGHT_WAIVERS[check])]
     elif check in NEED_TRAINING and isinstance(estimator, BASELINE_EXPLAINERS):
         reason = "Slow. They share fit and predict with RealX, and other tests train them."
         return [pytest.mark.skip(reason=reason)]

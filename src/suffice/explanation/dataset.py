@@ -69,6 +69,8 @@ class Dataset:
         if dropped := np.isnan(codes).sum():
             notify(f"Dropped {dropped:,} rows that have no target.")
         kept = np.flatnonzero(~np.isnan(codes) & (weights > 0))
+        if outcome is None and (weights == 0).any() and len(np.unique(codes[kept])) == 1:
+            raise InputError("The rows that have a weight hold only one class, or one value.")
         if len(kept) < _LEAST_ROWS:
             raise InputError(
                 f"There are too few rows to hold any out: n_samples = {len(kept)}, and at least "

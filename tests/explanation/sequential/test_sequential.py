@@ -7,10 +7,14 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
+from scipy.special import expit
+from sklearn.metrics import log_loss, roc_auc_score
 
 import suffice
 from suffice import InputError, SequentialExplainer
+from suffice.explanation.dataset import Dataset
+from suffice.explanation.evaluator.predictor import Predictor, log_losses
+from suffice.explanation.sequential.fine_tuning import fine_tune
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 
@@ -230,3 +234,19 @@ def test_bad_data_is_named(train):
     ]:
         with pytest.raises(InputError, match=message):
             suffice.SequentialExplainer().fit(*data)
+
+
+def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
+    """An untrained predictor comes near the best log loss on the policy's masks."""
+    rng = np.random.default_rng(0)
+    dataset = Dataset.of(*train, None, explainer, explainer.space_)
+    setup = dataset.setup(*dataset.split(0))
+    blank = Predictor.random(rng, setup)
+    tuned = fine_tune(setup, blank, explainer.policy_, explainer.constraints_, 6, rng)
+    rows = Dataset.of(*new, None, explainer, explainer.space_).rows
+    masks = explainer.feature_masks(rows.values)
+    X = new[0]
+    risks = expit(np.where(X.ward == "heart", (X.pressure - 120) / 5, 3 * (X.sugar - 5)))
+    best = log_loss(new[1] == "ill", risks)
+    assert log_losses(blank, rows, masks).mean() > best + 0.25
+    assert log_losses(tuned, rows, masks).mean() == pytest.approx(best, abs=0.06)

@@ -1,5 +1,6 @@
 """EVAL-X: a network q(y | shown features), trained on masks that ignore the row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +17,15 @@ from suffice.neural.batches import Batches
 from suffice.neural.chunks import by_chunks
 from suffice.neural.masked import roughness
 from suffice.neural.training import Schedule, train
+from suffice.support.arrays import Index
 
 ROUND_STEPS = 50
 _VALIDATION_ROWS = 4096
 # With this many rows a network seldom overfits, and gains most as the learning rate falls.
 _MANY_ROWS = 15_000
+
+MaskSampler = Callable[[Index], Masks]
+"""Draws a mask for the row at each of these positions."""
 
 
 @dataclass(frozen=True)
@@ -125,25 +130,36 @@ def fit_predictor(
     holds an explainer's masks of the training and validation rows. Half of the masks are then
     taken from those of other rows: they are of the kind to be judged, yet still carry no code.
     """
-    space, hyperparameters = setup.space, setup.space.hyperparameters()
 
-    def examples(rows: Rows, count: int, known: Masks | None) -> tuple[Rows, Masks]:
-        chosen = rows.draw(rng, count)
-        drawn = rows[chosen]
-        masks = random_masks(rng, drawn.available, rate, space.salience())
-        if known is not None:
-            masks[::2] = others_masks(rng, known[chosen[::2]], drawn.available[::2])
-        return drawn, masks
+    def sampler(rows: Rows, known: Masks | None) -> MaskSampler:
+        def masks_for(chosen: Index) -> Masks:
+            available = rows.available[chosen]
+            masks = random_masks(rng, available, rate, setup.space.salience())
+            if known is not None:
+                masks[::2] = others_masks(rng, known[chosen[::2]], available[::2])
+            return masks
+
+        return masks_for
+
+    samplers = sampler(setup.train, like and like[0]), sampler(setup.validation, like and like[1])
+    objective = masked_objective(setup, rng, *samplers)
+    steps = setup.space.hyperparameters().steps(len(setup.train))
+    return setup.train_network(Predictor.random(rng, setup), objective, steps, label)
+
+
+def masked_objective(
+    setup: TrainingSetup, rng: np.random.Generator, training: MaskSampler, validation: MaskSampler
+) -> Batches:
+    """Make a predictor's objective, given how to draw masks for training and validation rows."""
+    batch = setup.space.hyperparameters().batch
 
     def draw(predictor: Predictor, progress: float) -> Any:
-        rows, masks = examples(setup.train, ROUND_STEPS * hyperparameters.batch, like and like[0])
-        return in_steps(rows.values, masks, rows.labels)
+        chosen = setup.train.draw(rng, ROUND_STEPS * batch)
+        return in_steps(setup.train.values[chosen], training(chosen), setup.train.labels[chosen])
 
-    count = min(_VALIDATION_ROWS, 16 * len(setup.validation))
-    held_out = examples(setup.validation, count, like and like[1])
-    objective = Batches(predictor_loss, draw, lambda model: log_losses(model, *held_out).mean())
-    steps = hyperparameters.steps(len(setup.train))
-    return setup.train_network(Predictor.random(rng, setup), objective, steps, label)
+    chosen = setup.validation.draw(rng, min(_VALIDATION_ROWS, 16 * len(setup.validation)))
+    held_out = setup.validation[chosen], validation(chosen)
+    return Batches(predictor_loss, draw, lambda model: log_losses(model, *held_out).mean())
 
 
 def divergence(after: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[np.float32]:

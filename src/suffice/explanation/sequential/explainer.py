@@ -11,11 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
 from suffice.explanation.explainer import Explainer, Selection
 from suffice.explanation.scores import first_close, score
+from suffice.explanation.sequential.fine_tuning import fine_tune
 from suffice.explanation.sequential.frontier import CurvePoint, Frontier, passes
 from suffice.explanation.sequential.next_feature import NextFeature, partly_known
 from suffice.explanation.sequential.policy import Rule, net_gains, walk
 from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS, fit_policy
 from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
@@ -160,6 +162,10 @@ class SequentialExplainer(Explainer):
         self.frontier_ = Frontier.measure(
             setup, self.policy_, predictor, constraints, self.max_features_
         )
+        if isinstance(setup.space, TableSpace):
+            self.predictor_ = fine_tune(
+                setup, predictor, self.policy_, constraints, self.max_features_, rng
+            )
         rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
         self.full_score_ = score(self.estimates_from(rows.values, everything), rows.codes)
@@ -172,7 +178,7 @@ class SequentialExplainer(Explainer):
         scores = [point.score for point in self.curve_]
         close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
         self._spend(close.budget if self.budget is None else self.budget)
-        return predictor
+        return self.predictor_
 
     def _depth(self) -> int:
         count = int(self.constraints_.open.sum())

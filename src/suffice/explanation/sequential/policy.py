@@ -56,6 +56,12 @@ class Policy(eqx.Module):
 _gains = jax.jit(Policy.gains)
 
 
+def draw_penalties(rng: np.random.Generator, count: int) -> NDArray[np.float32]:
+    """Draw penalties log-uniformly over the range that a policy learns."""
+    logs = rng.uniform(np.log(LEAST_PENALTY), np.log(MOST_PENALTY), count)
+    return np.exp(logs).astype(np.float32)
+
+
 def net_gains(
     policy: Policy, values: NDArray[Any], masks: Masks, allowed: Masks, penalty: Any
 ) -> NDArray[np.float32]:

@@ -21,10 +21,9 @@ from suffice.explanation.evaluator.predictor import (
 from suffice.explanation.evaluator.random_masks import masks_of_size, top_features
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.sequential.policy import (
-    LEAST_PENALTY,
-    MOST_PENALTY,
     Paths,
     Policy,
+    draw_penalties,
     net_gains,
     prefixes,
     to_the_end,
@@ -58,8 +57,7 @@ class PolicyTargets:
     ) -> tuple[Rows, NDArray[np.float32], Paths]:
         """Draw rows, each with its own penalty, and follow the policy on them."""
         rows = self.rows[self.rows.draw(self.rng, count)]
-        logs = self.rng.uniform(np.log(LEAST_PENALTY), np.log(MOST_PENALTY), count)
-        penalty = np.exp(logs).astype(np.float32)
+        penalty = draw_penalties(self.rng, count)
         start, allowed = (
             self.constraints.start(rows.available),
             self.constraints.allowed(rows.available),

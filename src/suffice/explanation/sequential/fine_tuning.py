@@ -1,0 +1,72 @@
+"""Fine-tune the predictor on the masks that the policy produces.
+
+A predictor of random masks spreads itself over subsets that never occur. The policy's masks
+follow from shown values alone, so the optimum on them is still P(y | shown values).
+"""
+
+import numpy as np
+
+from suffice.explanation.constraints import MaskConstraints
+from suffice.explanation.evaluator.predictor import (
+    MaskSampler,
+    Predictor,
+    TrainingSetup,
+    masked_objective,
+)
+from suffice.explanation.evaluator.random_masks import random_masks
+from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.sequential.policy import (
+    Policy,
+    draw_penalties,
+    prefixes,
+    walk,
+    while_gaining,
+)
+from suffice.explanation.spaces.space import Masks
+from suffice.support.arrays import Index
+
+# ``next_feature`` meets any mask, when values are volunteered or cannot be had.
+_RANDOM_SHARE = 0.25
+# The rows of a small table are walked under several penalties, up to about this many paths.
+_PATHS, _MOST_WALKS = 16_000, 4
+
+
+def fine_tune(
+    setup: TrainingSetup,
+    predictor: Predictor,
+    policy: Policy,
+    constraints: MaskConstraints,
+    depth: int,
+    rng: np.random.Generator,
+) -> Predictor:
+    """Train on for half as long again. If validation rows gain nothing, return ``predictor``."""
+
+    def sampler(rows: Rows) -> MaskSampler:
+        start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        penalties = [
+            draw_penalties(rng, len(rows))
+            for _ in range(np.clip(_PATHS // len(rows), 1, _MOST_WALKS))
+        ]
+        orders = np.array(
+            [
+                walk(policy, rows.values, start, allowed, penalty, depth, while_gaining).order
+                for penalty in penalties
+            ]
+        )
+
+        def masks_for(chosen: Index) -> Masks:
+            order = orders[rng.integers(len(orders), size=len(chosen)), chosen]
+            # Half of the paths are followed to their end, and the others stop anywhere before.
+            lengths = np.ceil((order >= 0).sum(axis=1) * 2 * rng.random(len(chosen)))
+            masks = prefixes(start[chosen], order, lengths)
+            random = rng.random(len(chosen)) < _RANDOM_SHARE
+            masks[random] = random_masks(rng, rows.available[chosen[random]])
+            return masks
+
+        return masks_for
+
+    objective = masked_objective(setup, rng, sampler(setup.train), sampler(setup.validation))
+    steps = setup.space.hyperparameters().steps(len(setup.train)) / 2
+    tuned = setup.train_network(predictor, objective, steps, "Fine-tuning the predictor")
+    assert objective.validate is not None
+    return min(predictor, tuned, key=objective.validate)
