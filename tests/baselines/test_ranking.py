@@ -25,6 +25,7 @@ def frame():
 @pytest.mark.parametrize("kind", WITHOUT_NETWORKS)
 @pytest.mark.filterwarnings("ignore:Set aside 'flat'. constant")
 @pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
+@pytest.mark.filterwarnings("ignore:Found 10 rows equal")  # Only the tuned baselines split rows.
 def test_gaps_copies_constants_and_categories(kind, frame, tmp_path):
     panel = kind(k=5).fit(frame)
     assert len(set(panel.get_feature_names_out()) - {"flat"}) == 5
