@@ -75,3 +75,10 @@ def test_a_copy_joins_the_subjects_that_share_it():
     with pytest.warns(Notice, match="Found 2 rows equal to an earlier row"):
         units = independent_units(rows, subjects)
     assert same_partition(units, np.where(subjects == 19, 1, subjects))
+
+
+def test_rows_at_the_floor_of_every_column_are_no_copies():
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=(300, 1)) + 0.2 * rng.normal(size=(300, 12))).clip(0)
+    assert (values == 0).all(axis=1).sum() > 50
+    assert find_copies(values) is None

@@ -97,7 +97,8 @@ def _expected_twins(
     """Estimate in two ways how many other rows would equal each of ``rows`` by chance.
 
     The first takes the columns to be independent. The second counts the rows that differ in
-    one column only, averaged over the columns.
+    one column only, averaged over the columns. By the second, a row that has every column's
+    commonest value, such as all zeros, is never surprising.
     """
     n_rows = values.shape[0]
     filled = np.asarray((values[:: n_rows // 2000 + 1] != 0).sum(axis=0)).ravel()
@@ -105,16 +106,19 @@ def _expected_twins(
     if sparse.issparse(values):
         values, salts, columns = values[:, columns].tocsc(), salts[columns], np.arange(len(columns))
 
-    def others_alike(labels: NDArray[Any]) -> Index:
+    def frequencies(labels: NDArray[Any]) -> Index:
         _, level, frequency = np.unique(labels, return_inverse=True, return_counts=True)
-        return frequency[level[rows]] - counts
+        return frequency[level]
 
     independent, nearby = np.full(len(rows), float(n_rows)), np.zeros(len(rows))
+    blank = np.ones(len(rows), dtype=bool)
     for j in columns:
         column = values[:, [j]].toarray().ravel() if sparse.issparse(values) else values[:, j]
-        independent *= (others_alike(column) + 1) / (n_rows - counts + 1)
-        nearby += others_alike(keys - _hashes(column, salts[j]))
-    return independent, nearby / len(columns)
+        alike = frequencies(column)
+        independent *= (alike[rows] - counts + 1) / (n_rows - counts + 1)
+        nearby += frequencies(keys - _hashes(column, salts[j]))[rows] - counts
+        blank &= (alike[rows] == alike.max()) & (alike[rows] > counts)
+    return independent, np.where(blank, n_rows, nearby / len(columns))
 
 
 def _too_common(counts: Index, expected: Array, n_tests: int) -> NDArray[np.bool_]:
