@@ -20,6 +20,7 @@ IDENTIFIERS = {
     "long": [10**17 + 3 * i for i in ROWS],
     "twenty digits": [str(9 * 10**19 + 3 * i) for i in ROWS],
     "signed": [f"+{4479000000 + 3 * i}" for i in ROWS],
+    "short and signed": [f"+{4400 + 3 * i}" for i in ROWS],
     "exponents": [f"{1 + i // 8}E{1 + i % 8}" for i in ROWS],
     "padded": [f"{3 * i:04}" for i in ROWS],
 }

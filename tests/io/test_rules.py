@@ -61,6 +61,19 @@ def test_a_column_named_as_an_identifier_keeps_its_spelling(read):
     assert read("item_id,x\n1.1,1.1\n1.10,1.10\n").rows() == [("1.1", 1.1), ("1.10", 1.1)]
 
 
+@pytest.mark.parametrize("name", ["id", "customerID", "Order No"])
+@pytest.mark.parametrize(("cell", "number"), [("+4400", 4400), ("+1", 1), ("12 500", 12500)])
+@pytest.mark.parametrize("rows_above", [0, 900])
+def test_a_short_identifier_is_text_where_a_measurement_is_a_number(
+    read, small_blocks, name, cell, number, rows_above
+):
+    cells = [*map(str, range(rows_above)), cell, "-3"]
+    table = read(f"{name},change,row_id\n" + "".join(f"{c},{c},7\n" for c in cells))
+    assert table[name].to_list() == cells
+    assert table["change"].to_list() == [*range(rows_above), number, -3]
+    assert table.dtypes == [pl.String, pl.Int64, pl.Int64]
+
+
 def test_another_columns_comma_changes_no_number(read):
     text = 'acidity,boxes\n6.125,"2,4"\n7.004,1\n'
     assert read(text)["acidity"].to_list() == [6.125, 7.004]

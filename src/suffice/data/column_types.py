@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from suffice.data.column import Column, SetAside, as_labels, spelling
 from suffice.data.containers import has_long_integers
-from suffice.data.parsing.words import GAP_WORDS, cell_kind
+from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, cell_kind
 from suffice.data.table import Dates, Labels, RawColumn
 from suffice.support.errors import listing, notify
 
@@ -18,11 +18,9 @@ _FEWEST_ROWS = 5
 # Below this many, distinct values say little about what a column is.
 _ENOUGH_VALUES = 20
 _MOST_CATEGORIES = 1000
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:^(index|idx|row|row[ _.]?(names?|num(ber)?|no)|unnamed: \d+|__index_level_\d+__)$"
-    r"|^(\.\.\.1)?$|(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
-    r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"
-    r"[ _.-]?(id|no\.?|number)$)|[a-z]I[Dd]$"
+_ROW_LABELS_NAME = re.compile(
+    r"(?i)^(index|idx|row|row[ _.]?(names?|num(ber)?|no)|unnamed: \d+|__index_level_\d+__"
+    r"|\.\.\.1)?$"
 )
 
 
@@ -59,7 +57,7 @@ def guess_column(
     column = replace(column, has_gaps=len(present) < len(codes))
     if len(present) and column.kind != "categorical":
         column = replace(column, low=float(present.min()), high=float(present.max()))
-    named_so = row_labels or bool(_IDENTIFIER_NAME.search(name))
+    named_so = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
     reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_so)
     if not reason:
         if column.kind == "categorical" and (dropped := _words_for_gaps(raw, column, gaps)):

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from suffice.data.parsing.numerals import CODE
+from suffice.data.parsing.numerals import CODE, PLUS
 from suffice.io import limits
 from suffice.io.format import SEPARATORS, FileFormat
 from suffice.io.source import TextSource
@@ -90,8 +90,9 @@ class DelimitedSource(TextSource):
         width, count = self._layout.width, len(self.names)
         if not is_regular(text, self._separator, width):
             return None
+        # Polars would parse 007 and +44 as numbers, and the survey must see how they are spelt.
         mark = f"\\x{ord(self._separator):02x}"
-        code = rf'(?m)(^|{mark})[" ]*({CODE})[" ]*($|{mark})'
+        code = rf'(?m)(^|{mark})[" ]*({CODE}|{PLUS})[" ]*($|{mark})'
         if pl.Int64 in types and pl.Series([text]).cast(pl.String).str.contains(code).item():
             types = [pl.String if kind == pl.Int64 else kind for kind in types]
         for attempt in (types, []):

@@ -24,15 +24,17 @@ _FORMS = {
 }
 #: Digits that a number would not give back: 007, more than a float holds, +4930123456 and 1E1.
 CODE = r"-?(0[0-9]+|9[0-9]{15}|[0-9]{17,})|\+[0-9 ]{8,}|[0-9]+E[0-9]+"
-NUMBER_FORMS = frozenset({"code", "pair", *_FORMS})
+#: A shorter whole number behind a plus sign: a signed measurement, or else an identifier.
+PLUS = r"\+[0-9]+"
+NUMBER_FORMS = frozenset({"code", "plus", "pair", *_FORMS})
 #: By decimal mark: the forms that prove it, that are whole under it, and that are valid under it.
 PROVES = {
     ".": {"decimal point", "thousands commas"},
     ",": {"decimal comma", "thousands points", "pair"},
 }
 WHOLE = {
-    ".": {"whole", "one comma", "thousands commas"},
-    ",": {"whole", "one point", "thousands points"},
+    ".": {"whole", "plus", "one comma", "thousands commas"},
+    ",": {"whole", "plus", "one point", "thousands points"},
 }
 VALID = {".": NUMBER_FORMS - PROVES[","], ",": NUMBER_FORMS - PROVES["."]}
 

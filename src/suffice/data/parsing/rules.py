@@ -11,10 +11,11 @@ import polars as pl
 from suffice.data.parsing.dates import DATE_FORMS, read_dates
 from suffice.data.parsing.numerals import NUMBER_FORMS, PROVES, VALID, WHOLE, read_numbers
 from suffice.data.parsing.survey import FormCounts
-from suffice.data.parsing.words import GAP_WORDS
+from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME
 from suffice.support.errors import InputError, listing, notify
 
-_NAMED_ID = re.compile(r"(?i)(^|[ _.-])id$")
+# Narrower than IDENTIFIER_NAME, because a column such as id_ratio may hold measurements.
+_ENDS_IN_ID = re.compile(r"(?i)(^|[ _.-])id$")
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,15 @@ class TypingRules:
 
     def _numbers(self, name: str, found: FormCounts) -> TextFormat | None:
         forms = found.counts.keys() & NUMBER_FORMS
-        codes = "code" in forms and forms <= {"code", "whole"}
-        if codes or (_NAMED_ID.search(name) and forms != {"whole"}):
-            if self.file and codes and "E" in found.first["code"][1]:
-                self._guessed(
-                    name, "Read values such as 1E5 as codes in {columns}. A number is 1E+5"
-                )
+        whole = forms <= {"code", "plus", "whole"}
+        if whole and "code" in forms:
+            if self.file and "E" in found.first["code"][1]:
+                guess = "Read values such as 1E5 as codes in {columns}. A number is 1E+5"
+                self._guessed(name, guess)
+            return None
+        # An identifier is a number only if that gives its spelling back, unlike +44 or 1.10.
+        named = (IDENTIFIER_NAME if whole else _ENDS_IN_ID).search(name)
+        if named and not (forms == {"whole"} and found.plain):
             return None
         mark = self.decimal or self._decimal_mark(name, found)
         if not mark or not self._all_fit(name, found, VALID[mark], "numbers"):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffice.data.parsing.dates import date_forms
-from suffice.data.parsing.numerals import CODE, number_forms
+from suffice.data.parsing.numerals import CODE, PLUS, number_forms
 from suffice.data.parsing.words import GAP_WORDS_AMONG_NUMBERS
 
 # After this many words, and more words than anything else, a column is text for good.
@@ -17,6 +17,7 @@ _LONGEST_NUMBER_OR_DATE = 60
 # Shortcuts for the commonest forms, which spare most cells the slower ``number_forms``.
 _PLAIN_FORMS = {
     "code": f"^({CODE})$",
+    "plus": f"^{PLUS}$",
     "whole": r"^-?[0-9]+$",
     "pair": r"^1?[0-9],1?[0-9]$",  # A fraction, or two boxes ticked in a form.
     "decimal point": r"^-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))$",
@@ -64,7 +65,7 @@ class FormCounts:
         forms = self.counts.keys()
         if self.plain and forms == {"whole"}:
             return pl.Int64
-        plain = self.plain and forms <= {"whole", "power", "one point", "decimal point"}
+        plain = self.plain and forms <= {"whole", "plus", "power", "one point", "decimal point"}
         return pl.Float64 if plain and "decimal point" in forms else pl.String
 
 

@@ -1,4 +1,4 @@
-"""The words that mean a gap, and a quick look at a cell that needs no Polars."""
+"""The words that mean a gap or name an identifier, and a look at a cell without Polars."""
 
 import re
 
@@ -7,6 +7,11 @@ GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
     *("none", "n.a.", "-", "--", "–", "—", ".", "..", "\\n", "-nan", "<na>", "nat"),
     *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
 }
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
+    r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"
+    r"[ _.-]?(id|no\.?|number)$)|[a-z]I[Dd]$"
+)
 # A lab's <0.01 or ND stands where a number does, so its row is one of data.
 _NUMBER = re.compile(
     r"[-+−–($€£¥₹<>≤≥=\s]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[-)%$€£¥₹\s]*|[-+]?inf(inity)?"
