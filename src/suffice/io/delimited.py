@@ -12,7 +12,7 @@ from suffice.io import limits
 from suffice.io.format import SEPARATORS, FileFormat
 from suffice.io.source import TextSource
 from suffice.io.streams import InputFile
-from suffice.io.text.decoding import read_blocks
+from suffice.io.text.blocks import read_blocks
 from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start, ragged
 from suffice.io.text.records import ONE_COLUMN, TextRow, guess_separator, is_regular, split_rows
 from suffice.support.errors import notify

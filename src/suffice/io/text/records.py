@@ -16,7 +16,7 @@ import numpy as np
 
 from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
-from suffice.io.text.decoding import count_byte
+from suffice.io.text.blocks import count_byte
 
 #: Stands for the separator of a file that has none.
 ONE_COLUMN = "\x1f"
