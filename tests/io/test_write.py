@@ -97,3 +97,18 @@ def test_links_permissions_and_devices_survive(tmp_path):
 def test_impossible_paths(tmp_path, name, said):
     with pytest.raises(InputError, match=said):
         write_table(TABLE, tmp_path / name)
+
+
+def test_a_sheet_keeps_every_digit_of_a_long_decimal(read):
+    digits = ["12345678901234567891", "12345678901234567892"]
+    table = pl.DataFrame({"key": digits, "x": [0.5, 1.5]}).cast({"key": pl.Decimal(38, 0)})
+    write_table(table, read.folder / "out.xlsx")
+    assert read(read.folder / "out.xlsx")["key"].to_list() == digits
+
+
+def test_an_array_rounds_no_long_whole_number(tmp_path):
+    table = pl.DataFrame({"key": [10**17 + 1], "x": [0.5]})
+    with pytest.raises(InputError, match="would round the long whole numbers in 'key'"):
+        write_table(table, tmp_path / "out.npy")
+    write_table(table.select("key"), tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").item() == 10**17 + 1

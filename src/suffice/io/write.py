@@ -14,9 +14,10 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
+from suffice.data.containers import LONG_INTEGER
 from suffice.io.format import output_format
 from suffice.support.atomic import discard, replacing, temporary_file
-from suffice.support.errors import InputError, notify, writing
+from suffice.support.errors import InputError, listing, notify, writing
 from suffice.support.lazy import require
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
@@ -128,8 +129,14 @@ def _write_array(batches: Iterable[pl.DataFrame], path: Path) -> None:
                 f"A .npy file holds only numbers, and column {values.name!r} does not. "
                 "Write a .csv or .parquet file."
             )
+    array = table.to_numpy()
+    if array.dtype.kind == "f" and (long := [v.name for v in table if _reaches(v, LONG_INTEGER)]):
+        raise InputError(
+            f"A .npy file of floats would round the long whole numbers in {listing(long)}. "
+            "Write a .csv or .parquet file."
+        )
     with path.open("wb") as file:
-        np.save(file, table.to_numpy())
+        np.save(file, array)
 
 
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
@@ -160,8 +167,13 @@ def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _exact(values: pl.Series) -> pl.Series:
     """Write long whole numbers as text, because a sheet keeps only 15 digits."""
-    long = values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 1e15).any()
-    return values.cast(pl.String) if long else values
+    return values.cast(pl.String) if _reaches(values, 1e15) else values
+
+
+def _reaches(values: pl.Series, size: float) -> bool:
+    """Whether a column of integers or decimals, whose every digit counts, gets this large."""
+    exact = values.dtype.is_integer() or values.dtype.is_decimal()
+    return exact and (values.cast(pl.Float64).abs() >= size).any()
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, look: Any = None) -> int:
