@@ -1,4 +1,4 @@
-"""The one way to split rows: shuffled, stratified, by subject or by time."""
+"""Split rows: shuffled, stratified, by subject or by time."""
 
 from typing import Any
 
@@ -59,8 +59,7 @@ def holdout(
     Each of the ``strata`` is shared out in proportion, each of the ``groups`` stays on one
     side, and with ``time`` the latest rows are held out.
     """
-    unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)
-    _require_units(unit, 2, groups)
+    unit = _units(n_rows, groups)
     place = _places(unit, seed, strata) if time is None else _places_in_time(unit, time)
     if place.min() == place.max():
         raise InputError("No later rows can be held out, because all rows have the same time.")
@@ -77,8 +76,7 @@ def folds(
     groups: Any = None,
 ) -> list[Split]:
     """Make up to ``count`` splits that hold out each row once. See ``holdout``."""
-    unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)
-    _require_units(unit, 2, groups)
+    unit = _units(n_rows, groups)
     fold = (_places(unit, seed, strata) * count).astype(int)
     if fold.min() == fold.max():
         fold = unit % count
@@ -119,11 +117,13 @@ def independent_units(rows: Index, n_rows: int, groups: Any = None, time: Any = 
     return np.searchsorted(np.sort(times), times) * _PERIODS // len(rows)
 
 
-def _require_units(unit: Index, least: int, groups: Any) -> None:
-    count = int(unit.max(initial=-1)) + 1
-    if count < least:
+def _units(n_rows: int, groups: Any) -> Index:
+    """Number what stays on one side of a split: each subject, or else each row."""
+    unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)
+    if (count := int(unit.max(initial=-1)) + 1) < 2:
         what = "sample" if groups is None else "subject"
         raise InputError(f"There are too few rows to hold any out: only {count} {what}.")
+    return unit
 
 
 def _places(unit: Index, seed: int, strata: NDArray[Any] | None) -> NDArray[np.float64]:

@@ -26,14 +26,8 @@ def plain_word(word: str) -> str:
 
 def is_text(X: Any) -> bool:
     """Whether X is a one-dimensional run of strings."""
-    if (
-        is_frame(X)
-        or len(getattr(X, "shape", (0,))) != 1
-        or not np.iterable(X)
-        or isinstance(X, str)
-    ):
-        return False
-    return any(isinstance(value, str) for value in X)
+    flat = not is_frame(X) and len(getattr(X, "shape", (0,))) == 1 and np.iterable(X)
+    return flat and not isinstance(X, str) and any(isinstance(value, str) for value in X)
 
 
 def sentences_of(X: Any, column: str | None) -> list[str]:
@@ -50,12 +44,4 @@ def sentences_of(X: Any, column: str | None) -> list[str]:
         if X.shape[1:] != (1,):
             raise InputError(f"Text must be one sentence a row, but X has shape {X.shape}.")
         X = X[:, 0]
-    numbers = int | float | np.number
-    return [
-        value
-        if isinstance(value, str)
-        else str(value)
-        if isinstance(value, numbers) and value == value
-        else ""
-        for value in X
-    ]
+    return [str(v) if isinstance(v, str | int | float | np.number) and v == v else "" for v in X]

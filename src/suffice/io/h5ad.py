@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from suffice.io.streams import check_exists
 from suffice.support.atomic import replacing
 from suffice.support.errors import InputError, listing, notify
 from suffice.support.lazy import require
@@ -13,8 +14,7 @@ from suffice.support.lazy import require
 def read_h5ad(path: Path) -> Any:
     """Open an ``.h5ad`` file. Sparse matrices stay sparse."""
     anndata = require("anndata", "anndata", "Reading .h5ad files")
-    if not path.is_file():
-        raise InputError(f"There is no file {str(path)!r}. Check its name.")
+    check_exists(path, "an .h5ad file")
     with warnings.catch_warnings():
         # Older files draw warnings about their layout, which say nothing of the values.
         warnings.simplefilter("ignore")

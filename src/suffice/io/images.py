@@ -85,7 +85,7 @@ def _header(image: Any) -> _ImageHeader:
     tiles = [(tile.codec_name, tile.args) for tile in image.tile]  # Loading empties these.
     # The further frames of a camera's JPEG are previews.
     pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-    size = (_upright(image)).size[::-1]
+    size = _upright(image).size[::-1]
     deep = image.mode not in _DEEP_MODES and bool(_DEEP_TILE.search(str(tiles)))
     return _ImageHeader(size, image.mode, pages, image.has_transparency_data, deep)
 

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from suffice.data.features import positions
+from suffice.data.features import gap_codes, positions
 from suffice.io.arrays import ArraySource
 from suffice.io.delimited import DelimitedSource
 from suffice.io.format import FileFormat
@@ -48,7 +47,7 @@ def read_table(
     array: str | None = None,
     day_first: bool | None = None,
     categorical: str | list[str] | None = None,
-    missing: Mapping[str, Any] | None = None,
+    missing: Mapping[Any, Any] | None = None,
 ) -> pl.DataFrame:
     """Read a table as the command line does, and issue a ``Notice`` for each guess.
 
@@ -69,7 +68,7 @@ def read_table(
     categorical : str or list of str, optional
         Columns that may mix numbers and words. A few words among numbers are else an error.
     missing : dict, optional
-        For a column, the word or words that stand for a gap among its numbers.
+        For a column, or ``*`` for all, the word or words that stand for a gap among its numbers.
 
     Returns
     -------
@@ -90,10 +89,7 @@ def read_table(
     )
     source = open_table(Path(path), stated)
     names = source.names
-    codes = {
-        names[positions(key, names)[0]]: np.array(words, dtype=object).ravel()
-        for key, words in (missing or {}).items()
-    }
+    codes = {names[j]: words for j, words in gap_codes(missing, names).items()}
     source.declare([names[j] for j in positions(categorical, names)], codes)
     return source.read()
 

@@ -43,10 +43,7 @@ class InputFile:
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError("Nothing is piped to standard input. Give a file in place of -.")
             return cls.copy_of(sys.stdin.buffer, "Standard input")
-        if path.is_dir():
-            raise InputError(f"{path} is a folder, not a file. Give the path of a table.")
-        if not path.exists():
-            raise no_such_file(path)
+        check_exists(path, "a table")
         if path.is_file():
             return cls(path, str(path))
         with path.open("rb") as pipe:
@@ -74,12 +71,15 @@ class InputFile:
             yield self._unpack(raw) if self._unpack else raw
 
 
-def no_such_file(path: Path) -> InputError:
-    """Build the error for a file that does not exist, with the nearest name beside it."""
-    beside = [entry.name for entry in path.parent.glob("*")]
-    near = difflib.get_close_matches(path.name, beside, n=1, cutoff=0.75)
-    hint = f"Did you mean {path.with_name(near[0])}?" if near else "Check the path."
-    return InputError(f"There is no file {path}: it does not exist. {hint}")
+def check_exists(path: Path, what: str) -> None:
+    """Refuse a folder, or a path with nothing at it, for which the nearest name is offered."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a file. Give the path of {what}.")
+    if not path.exists():
+        beside = [entry.name for entry in path.parent.glob("*")]
+        near = difflib.get_close_matches(path.name, beside, n=1, cutoff=0.75)
+        hint = f"Did you mean {path.with_name(near[0])}?" if near else "Check the path."
+        raise InputError(f"There is no file {path}: it does not exist. {hint}")
 
 
 @contextmanager

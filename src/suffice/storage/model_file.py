@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.io.streams import no_such_file
+from suffice.io.streams import check_exists
 from suffice.storage.classes import FORMS
 from suffice.storage.migrations import STEPS, VERSION
 from suffice.storage.pack import Packer, stored_name
@@ -98,10 +98,7 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, not a model file.")
-    if not path.exists():
-        raise no_such_file(path)
+    check_exists(path, "a model file")
     with path.open("rb") as raw:
         opening = raw.read(8 + len(_OPENING))
     if not opening:
