@@ -92,8 +92,10 @@ class TypingRules:
     def _numbers(self, name: str, found: FormCounts) -> TextFormat | None:
         forms = found.counts.keys() & NUMBER_FORMS
         whole = forms <= {"code", "plus", "whole"}
-        if whole and "code" in forms:
-            if self.file and "E" in found.first["code"][1]:
+        _, code = found.first.get("code", (0, ""))
+        # Beside negative numbers, +12345678 is no telephone number.
+        if whole and code and not (found.negative and code.startswith("+")):
+            if self.file and "E" in code:
                 guess = "Read values such as 1E5 as codes in {columns}. A number is 1E+5"
                 self._guessed(name, guess)
             return None

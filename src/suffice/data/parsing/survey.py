@@ -41,6 +41,7 @@ class FormCounts:
     units : the line and the value at which each unit was first seen. See ``number_forms`` and
         ``date_forms``. A number other than 0 that has no sign beside it has the empty unit.
     plain : whether Polars can parse all of the numbers as they stand.
+    negative : whether a value that came as text starts with a minus.
     """
 
     gap_codes: tuple[str, ...] = ()
@@ -50,6 +51,7 @@ class FormCounts:
     first: dict[str, tuple[int, str]] = field(default_factory=dict)
     units: dict[str, tuple[int, str]] = field(default_factory=dict)
     plain: bool = True
+    negative: bool = False
 
     def count(self, forms: Collection[str]) -> int:
         """Count the cells of these forms."""
@@ -97,14 +99,17 @@ def survey(columns: Sequence[FormCounts], cells: pl.DataFrame, lines: np.ndarray
         pl.min("line"),
         pl.col("value").get(pl.col("line").arg_min()),
         pl.col("value").cast(pl.Float64, strict=False).is_not_null().all().alias("plain"),
+        pl.col("value").str.starts_with("-").any().alias("negative"),
     )
-    for j, form, unit, count, n_distinct, line, value, plain in summary.sort("line").iter_rows():
+    for row in summary.sort("line").iter_rows():
+        j, form, unit, count, n_distinct, line, value, plain, negative = row
         found = columns[j]
         found.first.setdefault(form, (line, value))
         if form != "gap":
             found.counts[form] += count
             found.distinct[form] = max(found.distinct[form], n_distinct)
             found.plain &= plain
+            found.negative |= negative
         if form not in ("gap", "word") and (unit or value != "0" or n_distinct > 1):
             found.units.setdefault(unit, (line, value))
 
