@@ -7,9 +7,11 @@ version is never written again: it stands for the files that users hold.
 import json
 import sys
 import warnings
+from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 import suffice
@@ -54,6 +56,8 @@ def outputs(model, X):
     if hasattr(model, "explain"):
         explanation = model.explain(X)
         found |= {"features": explanation.features, "predictions": explanation.predictions}
+    if isinstance(model, suffice.ColumnSelector):
+        found["labels"] = [repr(label) for label in model.get_feature_names_out()]
     if hasattr(model, "with_budget"):
         found["with_budget"] = model.with_budget(1).select(X)
     return jsonable({k: v.rows() if isinstance(v, pl.DataFrame) else v for k, v in found.items()})
@@ -78,6 +82,17 @@ def patients(rows):
     return pl.DataFrame(table), pl.Series("risk", risk), pl.Series("diagnosis", diagnosis)
 
 
+def oddly_labelled(table):
+    """Give the patients labels that are no strings, a decimal comma, and more to set aside."""
+    labels = ["id", 3, None, ("lipids", "hdl"), 2.5, "=größe <b>", date(2024, 1, 31), 7, "note"]
+    table = table.with_columns(
+        pl.col("hdl").cast(pl.String).str.replace(".", ",", literal=True),
+        site=pl.lit("Leeds"),
+        note=pl.col("age"),
+    )
+    return table.to_pandas().set_axis(pd.Index(labels, dtype=object), axis=1)
+
+
 def cases():
     """Yield each model's name, the model before fitting, X and y."""
     rng = np.random.default_rng(0)
@@ -92,6 +107,7 @@ def cases():
     quick = {"budget": 2, "effort": 0.1}
     groups = {"lipids": ["hdl", "ldl"]}
     yield "panel", suffice.ColumnSelector(k=3), table, None
+    yield "panel_labels", suffice.ColumnSelector(k=6, ignore="note"), oddly_labelled(table), None
     yield "autoencoder", suffice.AutoencoderSelector(k=2, decoder="mlp"), matrix, None
     yield "core_rows", suffice.CoreRows(k=3), table, None
     for name in SELECTORS:
@@ -119,6 +135,8 @@ def main(folder, *names):
             model.fit(X[NEW_ROWS:], y if y is None else y[NEW_ROWS:]), folder / f"{name}.suffice"
         )
         new = X[:NEW_ROWS]
+        if isinstance(new, pd.DataFrame):  # JSON has the labels as text, which still match.
+            new = pl.from_pandas(new.rename(columns=str))
         given = new.to_dict(as_series=False) if isinstance(new, pl.DataFrame) else new.tolist()
         case = {"input": given, "outputs": outputs(model, _as_input(given))}
         (folder / f"{name}.json").write_text(json.dumps(case) + "\n")
