@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import entropy
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -168,18 +169,41 @@ def test_weights_decide_what_is_learned_and_what_is_reported():
     assert found["decisions"]["average_precision"] == pytest.approx(precision)
 
 
+def test_weights_in_the_place_of_groups_are_refused(data):
+    X, y = data[0], data[1]
+    for weights in (np.where(y, 5, 1), np.random.default_rng(0).random(len(y))):
+        with pytest.raises(suffice.InputError, match="sample_weight="):
+            suffice.EvalX().fit(X, y, weights)
+    with pytest.raises(suffice.InputError, match="weight of row 1 is missing"):
+        suffice.EvalX().fit(X, y, sample_weight=np.ma.masked_equal(np.arange(len(y)), 0))
+
+
 def test_given_test_rows_are_scored_unless_they_copy_training_rows(data):
     X, y = data[0], np.where(data[1], "up", "down").astype(object)
     y[1500:1520] = "sideways"
     explainer = suffice.SequentialExplainer(1, effort=0.1)
+    test, weights = (X[900:1600], y[900:1600]), np.ones(1000)
     with pytest.warns(suffice.Notice) as notices:
-        result = suffice.evaluate(explainer, X[:1000], y[:1000], test=(X[900:1600], y[900:1600]))
+        result = suffice.evaluate(explainer, X[:1000], y[:1000], test=test, sample_weight=weights)
     assert sorted(str(each.message)[:22] for each in notices) == [
         "Left out 100 test rows",
         "The target has classes",
+        "The test rows have no ",
     ]
     assert (result.summary["protocol"], len(result.held_out)) == ("600 test rows", 0)
     right = result.model.predict(X[1000:1600]) == y[1000:1600]
     assert result.summary["decisions"]["accuracy"] == pytest.approx(right.mean())
     with pytest.raises(suffice.InputError, match="copies of the training rows"):
         suffice.evaluate(explainer, X[:1000], y[:1000], test=(X[:500], y[:500]))
+    renamed = X[1000:1400], np.where(y[1000:1400] == "up", "higher", "down")
+    with pytest.raises(suffice.InputError, match="did not see"), pytest.warns(suffice.Notice):
+        suffice.evaluate(explainer, X[:1000], y[:1000], test=renamed)
+
+
+def test_a_model_gets_the_test_columns_in_the_order_of_the_training_ones():
+    X = pl.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), list("abc"))
+    explainer = suffice.SequentialExplainer(
+        2, model=lambda X: X.to_numpy()[:, :2].sum(axis=1), effort=0.1
+    )
+    found = suffice.evaluate(explainer, X[:300], test=(X[300:, ::-1], None)).summary
+    assert found["prediction_score"] > 0.9

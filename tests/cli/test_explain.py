@@ -161,6 +161,52 @@ def test_weights_and_test_rows_come_from_their_files(asked):
     assert (list(scored.y), list(scored.sample_weight)) == (list(test["y"]), list(test["w"]))
 
 
+def test_a_test_file_is_read_as_the_training_file_was(asked):
+    Path("train.csv").write_text("note,code,a,w,y\nx,1.10,1,2,no\nz,1.1,2,1,yes\nv,A,3,1,no\n")
+    Path("test.csv").write_text("Y,a,code\nno,4,1.1\n-9,5,1.10\n")
+    options = ["--target", "y", "--weight", "w", "--ignore", "note", "--categorical", "code"]
+    scored = asked("train.csv", *options, "--missing", "y=-9", "--test", "test.csv")[-1]
+    assert scored.X.to_dict(as_series=False) == {"a": [4, 5], "code": ["1.1", "1.10"]}
+    assert (list(scored.y), scored.sample_weight) == (["no", None], None)
+
+
+def test_test_images_take_the_training_layout(asked):
+    images = np.random.default_rng(0).integers(256, size=(12, 2, 2), dtype=np.uint8)
+    table = pl.DataFrame(images.reshape(12, 4), list("abcd")).with_columns(y=np.arange(12) % 2)
+    table.write_parquet("train.parquet")
+    table[:, ::-1].write_parquet("test.parquet")
+    options = ["--target", "y", "--image-shape", "2x2", "--test", "test.parquet"]
+    assert np.array_equal(asked("train.parquet", *options)[-1].X, images)
+    for name, mode, side in (("train", "L", 4), ("test", "RGB", 8)):
+        for label in "ab":
+            Path(name, label).mkdir(parents=True)
+            Image.new(mode, (side, side)).save(f"{name}/{label}/1.png")
+    assert asked("train", "--test", "test")[-1].X.shape == (2, 4, 4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--weight w --missing w=99", "The weight of row 3 is missing"),
+        ("--weight y", "both the target and the weight"),
+        ("--test no_target.csv", "no_target.csv lacks 'y'"),
+        ("--test no_feature.csv", "In the test rows: X lacks 1 column that the model needs: 'a'"),
+        ("--test one_class.csv", "all have the same target"),
+        ("--test .", "both be tables"),
+    ],
+)
+def test_bad_weights_and_test_rows_are_named_before_training(cli, monkeypatch, options, message):
+    monkeypatch.delattr("suffice.explanation.estimator.MaskedEstimator.fit_encoded")
+    a = np.random.default_rng(0).normal(size=30)
+    table = pl.DataFrame({"a": a, "w": [1, 2, 99] * 10, "y": ["no", "yes"] * 15})
+    table.write_csv("train.csv")
+    table.drop("y").write_csv("no_target.csv")
+    table.drop("a").write_csv("no_feature.csv")
+    table.with_columns(a=a + 1, y=pl.lit("no")).write_csv("one_class.csv")
+    outcome = cli("explain", "train.csv", "--target", "y", *options.split())
+    assert (outcome.status, message in outcome.err) == (2, True), outcome.err
+
+
 def test_sentences_are_found_and_get_realx(asked, tmp_path):
     lines = [f"{row}\tthe film number {row} was good\t{row % 2}" for row in range(40)]
     (tmp_path / "reviews.tsv").write_text("\n".join(lines))

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from suffice import Notice
-from suffice.data.copies import find_copies, independent_units
+from suffice.data.copies import find_copies, keep_together
 
 
 def same_partition(first, second):
@@ -70,10 +70,10 @@ def test_a_copy_joins_the_subjects_that_share_it():
     rows = np.random.default_rng(0).normal(size=(40, 4))
     subjects = np.arange(40) // 2
     rows[1] = rows[0]
-    assert same_partition(independent_units(rows, subjects), subjects)
+    assert same_partition(keep_together(find_copies(rows), subjects, len(rows)), subjects)
     rows[39] = rows[2]
     with pytest.warns(Notice, match="Found 2 rows equal to an earlier row"):
-        units = independent_units(rows, subjects)
+        units = keep_together(find_copies(rows), subjects, len(rows))
     assert same_partition(units, np.where(subjects == 19, 1, subjects))
 
 

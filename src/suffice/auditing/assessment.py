@@ -18,7 +18,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
-from suffice.support.errors import InputError, listing
+from suffice.support.errors import InputError, listing, notify
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,12 @@ def assess(
     else:
         _check_test(given, time, test)
         X, y, groups, weights = test
-        listed = Dataset.of(
-            X, y, groups, explainer, dataset.space, model_outputs, weights, dataset.outcome
-        )
+        try:
+            listed = Dataset.of(
+                X, y, groups, explainer, dataset.space, model_outputs, weights, dataset.outcome
+            )
+        except InputError as error:
+            raise InputError(f"In the test rows: {error}") from None
         start, (dataset, split) = dataset.n_given, dataset.with_test(listed)
         splits = [split]
     if len(splits) > 1:
@@ -102,6 +105,8 @@ def _check_test(given: Examples, time: Any, test: Examples) -> None:
                 f"The training and the test rows share subjects: {listing(shared, 3)}. Move each "
                 "to one side, or leave out --split-by (groups=)."
             )
+    if given.sample_weight is not None and test.sample_weight is None:
+        notify("The test rows have no weights, so each counts alike in the figures.")
 
 
 def _decided(dataset: Dataset) -> NDArray[Any]:

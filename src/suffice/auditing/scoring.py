@@ -19,7 +19,6 @@ from suffice.explanation.scores import DecisionReport, scorer
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
 from suffice.support.arrays import Array, Index
-from suffice.support.errors import InputError
 from suffice.support.intervals import Interval, bootstrap_intervals
 
 # A leak is called when its interval lies above the first, and ruled out below the second.
@@ -104,11 +103,6 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
     """Pool the test rows of all splits."""
     scored, first = np.concatenate([each.rows for each in audits]), audits[0]
     rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
-    if len(np.unique(rows.codes)) < 2:
-        raise InputError(
-            "The held-out rows all have the same target, so they cannot be scored. "
-            "Give more rows, or split them another way."
-        )
     scorers = {name: scorer(pooled(audits, name), rows.codes) for name in first.estimates}
     leaks = np.concatenate([each.leaks for each in audits])
     masks = np.concatenate([each.masks for each in audits])

@@ -118,6 +118,7 @@ def leak(figures: Figures) -> str:
             f"Inconclusive: {figures['scored_rows']:,} held-out rows are too few to tell whether "
             f"the choice of features gives away {target} ({size})."
         )
-    if figures["moved_masks"]:
-        text += f" Changing the hidden values changed {figures['moved_masks']:.0%} of the masks."
+    if moved := figures["moved_masks"]:
+        share = "under 1%" if moved < 0.01 else f"{moved:.0%}"
+        text += f" Changing the hidden values changed {share} of the masks."
     return text

@@ -20,17 +20,8 @@ _FALSE_DISCOVERY_RATE = 0.05
 _MOST_COLUMNS = 128
 
 
-def independent_units(values: Any, groups: Any = None, target: Array | None = None) -> Index | None:
-    """Number the sets of rows that a split must keep together: subjects, and copies of a row.
-
-    ``values`` is a dense or sparse matrix of numbers, with NaN for gaps. Equal rows that mostly
-    differ in their ``target`` are no copies. Returns None if every row stands alone.
-    """
-    return keep_together(find_copies(values, target), groups, values.shape[0])
-
-
 def keep_together(copies: Index | None, groups: Any, n_rows: int) -> Index | None:
-    """Do as ``independent_units`` does, for ``copies`` that are already found."""
+    """Number the sets of rows that a split must not part, or return None if each stands alone."""
     subjects = None if groups is None else subject_codes(groups, n_rows)
     if copies is None:
         return subjects
@@ -45,7 +36,11 @@ def keep_together(copies: Index | None, groups: Any, n_rows: int) -> Index | Non
 
 
 def find_copies(values: Any, target: Array | None = None) -> Index | None:
-    """Give copies of a row one number, and each other row its own. None means no copies."""
+    """Give copies of a row one number, and each other row its own. None means no copies.
+
+    ``values`` is a dense or sparse matrix of numbers, with NaN for gaps. Equal rows that mostly
+    differ in their ``target`` are no copies.
+    """
     salts = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
     keys = _row_hashes(values, salts)
     _, first, pattern, counts = np.unique(

@@ -38,7 +38,7 @@ def subject_codes(groups: Any, n_rows: int) -> Index:
         if len(np.unique(raw)) > 0.9 * n_rows:
             raise InputError(
                 "groups has a fractional number for each row, which looks like a weight or a "
-                "measurement. Give each row's subject, or leave it out."
+                "measurement. Give each row's subject. An explainer's weights go in sample_weight=."
             )
         notify("groups holds fractional numbers. They are taken for subjects, not for weights.")
     index = as_labels(raw).index

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.containers import as_vector, in_memory, take_rows
-from suffice.data.copies import find_copies, independent_units
+from suffice.data.copies import find_copies, keep_together
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
 from suffice.data.target import Target
 from suffice.explanation.evaluator.predictor import TrainingSetup
@@ -79,11 +79,12 @@ class Dataset:
         subjects = None if groups is None else subject_codes(groups, len(codes))[kept]
         n_given, values, codes, weights = len(codes), values[kept], codes[kept], weights[kept]
         if outcome is None:
+            _check_subjects(subjects, codes)
             _warn_of_rare_classes(target, codes)
             outcome = Outcome.fit(target, codes)
         labels = outcome.labels(codes) if chances is None else chances[kept].astype(np.float32)
         rows = Rows(values, space.available(values), labels, codes, weights / weights.mean())
-        units = independent_units(values, subjects, codes)
+        units = keep_together(find_copies(values, codes), subjects, len(kept))
         about = "model" if model_outputs or settings.model is not None else "labels"
         return cls(space, outcome, rows, kept, n_given, units, settings, about)
 
@@ -106,7 +107,7 @@ class Dataset:
             n_given=self.n_given + test.n_given,
             groups=units,
         )
-        return both, (np.arange(count), np.arange(count, len(kept)))
+        return both, both._scorable([(np.arange(count), np.arange(count, len(kept)))])[0]
 
     def units(self, rows: Index) -> Index:
         """Label these rows by the independent unit that each belongs to."""
@@ -143,7 +144,7 @@ class Dataset:
         """Choose the rows to score. ``time`` has a value for each row of the caller's X."""
         if time is not None and len(time := as_vector(time, "time")) != self.n_given:
             raise InputError(f"time has {len(time):,} values for {self.n_given:,} rows.")
-        return evaluation_splits(
+        splits = evaluation_splits(
             len(self.rows),
             seed,
             few_rows=few_rows,
@@ -153,12 +154,33 @@ class Dataset:
             groups=self.groups,
             time=None if time is None else take_rows(time, self.kept),
         )
+        return self._scorable(splits)
+
+    def _scorable(self, splits: list[Split]) -> list[Split]:
+        codes = self.rows.codes[np.concatenate([scored for _, scored in splits])]
+        if len(np.unique(codes if self.outcome.is_regression else codes[codes >= 0])) < 2:
+            raise InputError(
+                "The held-out rows all have the same target, or classes that fitting did not see, "
+                "so they cannot be scored. Give more rows, or split them another way."
+            )
+        return splits
 
     def setup(self, train: Index, validation: Index) -> TrainingSetup:
         """Gather what training on these rows needs."""
         sides = self.rows[train], self.rows[validation]
         return TrainingSetup(
             self.space, self.outcome, *sides, self.settings.effort, self.settings.network
+        )
+
+
+def _check_subjects(subjects: Index | None, codes: NDArray[np.float64]) -> None:
+    """Refuse one subject a class, which is also how class weights look if given as groups."""
+    if subjects is None or not 1 < (count := len(np.unique(subjects))) < _LEAST_ROWS:
+        return
+    if len(np.unique(codes)) == count == len(np.unique(np.c_[subjects, codes], axis=0)):
+        raise InputError(
+            "Each class is one subject, so a class that is held out could not be learned. Leave "
+            "out --split-by (groups=). For row weights, pass --weight (sample_weight=)."
         )
 
 

@@ -47,14 +47,15 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = np.ma.asarray(sample_weight, dtype=np.float64).filled(np.nan)
     except (TypeError, ValueError):
         raise InputError("The row weights (sample_weight) must be numbers.") from None
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows:,} rows.")
     if not (usable := (weights >= 0) & (weights < np.inf)).all():
         row = int(usable.argmin())
-        raise InputError(f"The weight of row {row + 1:,} is {weights[row]:g}. Give 0 or more.")
+        value = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
+        raise InputError(f"The weight of row {row + 1:,} is {value}. Give 0 or more.")
     if not weights.any():
         raise InputError("Every row's weight is zero. Give some a weight above zero.")
     return weights

@@ -8,7 +8,9 @@ import numpy as np
 from suffice.auditing.assessment import Examples, assess
 from suffice.auditing.audit import audit
 from suffice.auditing.result import AuditResult
-from suffice.data.containers import in_memory
+from suffice.data.containers import in_memory, is_frame, take_columns
+from suffice.data.matching import match_names
+from suffice.data.table import Table
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.reporting.explain import summary
@@ -39,23 +41,26 @@ def evaluate_explainer(
         raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
     X, y = in_memory(X), in_memory(y)
     scored = None if test is None else Examples(*map(in_memory, test))
+    if scored is not None and explainer.model is not None and is_frame(X) and is_frame(scored.X):
+        # The user's model may read its columns by position.
+        places = match_names(Table(X).names, Table(scored.X).names)
+        if -1 not in places:
+            scored = scored._replace(X=take_columns(scored.X, np.array(places)))
     found = assess(explainer, Examples(X, y, groups, sample_weight), time, scored, model_outputs)
+    details = summary.of_assessment(found, X if scored is None else scored.X, row_names)
     if scored is None:
-        return Evaluation(
-            found.explainer, summary.of_assessment(found, X, row_names), found.held_out
-        )
-    details = summary.of_assessment(found, scored.X, row_names)
+        return Evaluation(found.explainer, details, found.held_out)
     details["protocol"] = f"{len(found.held_out):,} test rows"
     return Evaluation(found.explainer, details, np.array([], dtype=np.intp))
 
 
-def summarize_masks(result: Any, X: Any, y: Any, groups: Any, time: Any) -> Summary:
+def summarize_masks(result: Any, X: Any, y: Any, groups: Any) -> Summary:
     """Summarize an explainer, with an audit if there is a y, or a result. See ``report``."""
     if X is None and y is not None:
         raise InputError("y was given without X. Pass the rows that it belongs to.")
     X, y = in_memory(X), in_memory(y)
     if isinstance(result, Explainer):
-        how = {"groups": groups, "time": time, "random_state": result.random_state}
+        how = {"groups": groups, "random_state": result.random_state}
         return summary.of_explainer(result, X, y, None if y is None else audit(X, y, result, **how))
     if isinstance(result, Explanation):
         return summary.of_explanation(result, X, y)

@@ -96,7 +96,7 @@ def summarize(
     # This imports JAX, which a selector's report does without.
     from suffice.workflows.explainers import summarize_masks
 
-    return summarize_masks(result, X, y, groups, time)
+    return summarize_masks(result, X, y, groups)
 
 
 def _refuse_rows(X: Any, y: Any, what: str) -> None:

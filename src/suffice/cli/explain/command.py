@@ -35,11 +35,11 @@ def command(
     An independent evaluator scores them on held-out rows, and looks for a leak.
     -o writes each row's prediction and features.
     """
-    from suffice.cli.explain.data import load_labelled
+    from suffice.cli.explain.data import load_labelled, load_test
 
     outputs = Outputs(as_json, report, save, {"-o": output})
     data = load_labelled(file, reading, columns, splitting, goal, units)
-    scored = load_labelled(test, reading, columns, splitting, goal, units) if test else None
+    scored = load_test(test, data, reading, goal) if test else None
     explainer = _build(data, options, effort, seed)
 
     from suffice.reporting.explain.terminal import print_explanation

@@ -1,7 +1,7 @@
 """Load what ``suffice explain`` and ``suffice audit`` are given: a table, sentences or images."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ import polars as pl
 
 from suffice.cli import lists
 from suffice.cli.explain.options import Goal, Units, parse_shape
-from suffice.cli.inputs import load_inputs
+from suffice.cli.inputs import load_inputs, missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
+from suffice.data.matching import match_names
+from suffice.data.table import without_codes
 from suffice.io.images import read_images
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError, listing, notify
@@ -29,17 +31,19 @@ class Labelled:
     settings : the arguments that say how to read X and y. Those left to a guess are absent.
     columns : the kind of each column, if no schema will say: for sentences and images.
     files : each image's path within its folder.
+    missing : the codes of ``--missing``, by column.
     """
 
     X: Any
     y: pl.Series
     table: pl.DataFrame
     settings: dict[str, Any]
-    groups: Any = None
+    groups: pl.Series | None = None
     time: Any = None
     columns: dict[str, str] | None = None
     files: list[str] | None = None
-    weights: Any = None
+    weights: pl.Series | None = None
+    missing: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def holds_images(self) -> bool:
@@ -66,6 +70,42 @@ def load_labelled(
     if goal.task != "auto":
         given["task"] = goal.task
     return replace(data, settings={k: v for k, v in given.items() if v is not None})
+
+
+def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Labelled:
+    """Read the rows of ``--test`` with the columns, types and image size of those in ``like``."""
+    if file.is_dir() != (like.files is not None):
+        raise InputError("FILE and --test must both be tables, or both be folders of images.")
+    if file.is_dir():
+        height, width, channels = np.atleast_3d(like.X[0]).shape
+        return _folder(file, goal, Units(image_size=f"{height}x{width}x{channels}"))
+    pixels = [name for name, kind in (like.columns or {}).items() if kind == "numeric"]
+    known = [*like.table.columns, *pixels]
+    source = reading.open(file, known)
+    places = zip(known, match_names(known, source.names), strict=True)
+    spelt = {name: source.names[j] for name, j in places if j >= 0}
+    needed = [like.y.name, *pixels, *([] if like.groups is None else [like.groups.name])]
+    if absent := [name for name in needed if name not in spelt]:
+        raise InputError(f"{source.name} lacks {listing(absent, 3)}, which the test rows need.")
+    if pixels and len(source.shape) > 1 and source.shape != like.X.shape[1:]:
+        raise InputError(f"{source.name} holds images of {source.shape}, not {like.X.shape[1:]}.")
+    # The fitted columns, and not a new guess, decide what a word among numbers means.
+    source.declare(
+        source.names,
+        {spelt[name]: codes for name, codes in like.missing.items() if name in spelt},
+        [spelt[name] for name in like.table.select(pl.col(pl.String)).columns if name in spelt],
+    )
+    table = source.read()
+
+    def beside(column: pl.Series | None) -> Any:
+        if column is None or column.name not in spelt:
+            return None
+        return without_codes(table[spelt[column.name]], like.missing.get(column.name, []))
+
+    groups = None if like.groups is None else table[spelt[like.groups.name]]
+    X, y = table.drop(spelt[like.y.name]), beside(like.y)
+    data = Labelled(X, y, table, {}, groups, weights=beside(like.weights))
+    return _as_images(data, [spelt[name] for name in pixels], like.X.shape[1:]) if pixels else data
 
 
 def _folder(folder: Path, goal: Goal, units: Units) -> Labelled:
@@ -101,6 +141,8 @@ def _file(
         raise InputError(f"{text!r} cannot be both the target and the text.")
     groups = lists.named_sets(units.group, "--group", source.names)
     weight = goal.weight and source.find(goal.weight)
+    if weight and weight == source.find(goal.target):
+        raise InputError(f"{weight!r} cannot be both the target and the weight.")
     if weight and weight not in map(source.find, columns.keep or ()):
         columns = replace(columns, ignore=[*(columns.ignore or []), weight])
     inputs = load_inputs(source, columns, splitting, goal.target)
@@ -108,9 +150,10 @@ def _file(
     settings = inputs.params | {"feature_groups": groups or None}
     if inputs.y.name in map(source.find, columns.categorical or ()):
         settings["task"] = "classification"
+    missing = missing_codes(source, columns)
+    weights = without_codes(inputs.table[weight], missing.get(weight, [])) if weight else None
     data = Labelled(inputs.X, inputs.y, inputs.table, settings, inputs.groups, inputs.time)
-    if weight:
-        data = replace(data, weights=inputs.table[weight].to_numpy())
+    data = replace(data, weights=weights, missing=missing)
     ignored = set(inputs.params["ignore"] or ())
     used = [name for name in inputs.X.columns if name not in ignored]
     if not used:

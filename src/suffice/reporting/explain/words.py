@@ -48,8 +48,7 @@ def overall_agreement(summary: Summary) -> float:
 
 def finding(summary: Summary) -> str:
     """State the score beside that of all features."""
-    leaks = summary["verdict"] == "leak" and summary.get("method") != "sequential"
-    ending = summary["kind"] == "audit" or leaks
+    ending = summary["kind"] == "audit" or summary["verdict"] == "leak"
     if summary["score"] is None and summary.get("agreement"):
         share = percent(overall_agreement(summary), 0)
         return f"{mean_shown(summary)} give the model's own decision for {share} of these rows."
