@@ -80,12 +80,8 @@ def fit_detector(
         drawn = rows[np.repeat(chosen, 2)]
         paired = np.repeat(own[chosen], 2, axis=0)
         paired[1::2] = others_masks(rng, paired[1::2], drawn.available[1::2])
-        return (
-            drawn.values,
-            paired,
-            drawn.labels,
-            np.tile(np.array([1, -1], np.float32), count // 2),
-        )
+        signs = np.tile(np.array([1, -1], np.float32), count // 2)
+        return drawn.values, paired, drawn.labels, signs
 
     def draw(detector: Detector, progress: float) -> Any:
         return in_steps(*examples(setup.train, masks[0], ROUND_STEPS * hyperparameters.batch))
@@ -99,11 +95,9 @@ def fit_detector(
 
     basis = Basis.of(evaluator)
     start = Detector(setup.space.network(rng, len(basis.matrix), setup.network), basis)
-    objective, steps = (
-        Batches(_batch_loss, draw, validate),
-        hyperparameters.steps(len(setup.train)) / 2,
-    )
-    return setup.train_network(start, objective, min(steps, 2000), "Looking for a code")
+    objective = Batches(_batch_loss, draw, validate)
+    steps = min(hyperparameters.steps(len(setup.train)) / 2, 2000)
+    return setup.train_network(start, objective, steps, "Looking for a code")
 
 
 def leak_by_row(

@@ -275,17 +275,13 @@ class Explanation:
         """Return the prediction after every reveal, and its change, for one class a row."""
         after = _pick(self._after, None if classes is None else np.repeat(classes, self._lengths))
         previous, some = np.roll(after, 1), self._lengths > 0
-        previous[(np.cumsum(self._lengths) - self._lengths)[some]] = _pick(self._before, classes)[
-            some
-        ]
+        firsts = np.cumsum(self._lengths) - self._lengths
+        previous[firsts[some]] = _pick(self._before, classes)[some]
         return after, after - previous
 
     def _reveals(self, row: int, predictions: NDArray[Any], changes: NDArray[Any]) -> list[Reveal]:
-        return list(
-            map(
-                Reveal, self.features[row], self.values[row], predictions.tolist(), changes.tolist()
-            )
-        )
+        fields = self.features[row], self.values[row], predictions.tolist(), changes.tolist()
+        return list(map(Reveal, *fields))
 
     def _by_row(self, flat: Any) -> list[Any]:
         ends = np.cumsum(self._lengths).tolist()

@@ -18,9 +18,8 @@ def invase_loss(networks: Any, batch: Batch, state: LossState, progress: jax.Arr
     logits = batch.logits(networks.selector)
     loss, state = cost_penalty(networks.selector, logits, batch, state, progress)
     chosen = logits + batch.logit_u > 0
-    reward = batch.likelihood(networks.predictor)(chosen) - batch.likelihood(networks.critic)(
-        batch.allowed
-    )
+    from_chosen = batch.likelihood(networks.predictor)(chosen)
+    reward = from_chosen - batch.likelihood(networks.critic)(batch.allowed)
     loss -= (reward * log_probability(logits * batch.allowed, chosen)).mean()
     for network, shown in ((networks.predictor, chosen), (networks.critic, batch.allowed)):
         examples = (batch.values, batch.show(shown), batch.labels)

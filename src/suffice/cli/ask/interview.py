@@ -123,9 +123,8 @@ class Interview:
             except InputError as error:
                 self._say((str(error), "yellow"))
                 continue
-            if column.kind != "categorical" and far_out(
-                column, column.encode(read_objects([value]))
-            ):
+            has_range = column.kind != "categorical"
+            if has_range and far_out(column, column.encode(read_objects([value]))):
                 far = f"That is far outside the range seen, {describe_range(column)}."
                 self._say((f"{far} If it is a slip, type undo.", "yellow"))
             return value

@@ -56,11 +56,8 @@ def load_labelled(
 ) -> Labelled:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
-        if (
-            (reading, columns, splitting) != (Reading(), Columns(), Splitting())
-            or units.text
-            or goal.weight
-        ):
+        defaults = (reading, columns, splitting) == (Reading(), Columns(), Splitting())
+        if not defaults or units.text or goal.weight:
             raise InputError(f"{file} is a folder, so the options about columns do not apply.")
         data = _folder(file, goal, units)
     else:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from suffice.data.column import as_labels, spelling
 from suffice.data.containers import count_rows, in_memory, is_frame
 from suffice.data.features import Features
-from suffice.data.labels import are_strings, default_names, name_of
+from suffice.data.labels import are_strings, default_names
 from suffice.data.table import Table
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.explanation import LISTED, SEPARATOR
@@ -135,7 +135,7 @@ def _from_frame(
     header = (
         space.schema.understand(table.header) if isinstance(space, TableSpace) else table.header
     )
-    identifier = shared_identifier(given, X, space) if id_column is None else name_of(id_column)
+    identifier = shared_identifier(given, X, space, id_column)
     rows = matching_rows(given, X, identifier)
     if LISTED in table.names and LISTED not in space.features.column_names:
         return _from_lists(table, space.features)[rows], list(space.features.names)

@@ -24,8 +24,10 @@ def set_aside_names(space: Space) -> set[str]:
     return {column.name for column in columns if column.kind == "ignored"}
 
 
-def shared_identifier(given: Any, X: Any, space: Space) -> str | None:
-    """Find a column that both have, that is no feature, and that tells the rows apart."""
+def shared_identifier(given: Any, X: Any, space: Space, id_column: str | None) -> str | None:
+    """Return ``id_column``, or find a column of both that is no feature and tells rows apart."""
+    if id_column is not None:
+        return name_of(id_column)
     if not is_frame(X):
         return None
     for name in filter(set_aside_names(space).__contains__, Table(given).names):
@@ -72,11 +74,7 @@ def marked_held_out(given: Any, X: Any, space: Space, id_column: str | None) -> 
     if not (marks and LISTED in names):
         return None
     with silenced():
-        rows = matching_rows(
-            given,
-            X,
-            shared_identifier(given, X, space) if id_column is None else name_of(id_column),
-        )
+        rows = matching_rows(given, X, shared_identifier(given, X, space, id_column))
     words = _identifiers(given, marks[-1])
     return np.array([spelling(word) in ("true", "yes", "1") for word in words])[rows]
 

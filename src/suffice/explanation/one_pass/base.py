@@ -66,11 +66,7 @@ class OnePassExplainer(Explainer):
             else threshold_for(logits, self.constraints_.costs, self.budget_)
         )
         if not self._chosen(logits).any():
-            remedy = (
-                "Lower the penalty, or give a budget."
-                if self.budget_ is None
-                else "Raise the budget."
-            )
+            remedy = "Raise the budget." if self.budget_ else "Lower the penalty, or give a budget."
             raise TrainingError(f"The selector selects no feature for any row. {remedy}")
         predictor = frozen or networks.predictor
         assert predictor is not None

@@ -124,17 +124,8 @@ def train_selector(
         drawn = rows[chosen]
         masks = random_masks(rng, drawn.available, None, setup.space.salience())
         noise = draw_noise(rng, (2, *masks.shape))
-        return Batch(
-            *in_steps(
-                drawn.values,
-                drawn.labels,
-                goals[chosen],
-                start[chosen],
-                allowed[chosen],
-                masks,
-                *noise,
-            )
-        )
+        given = goals[chosen], start[chosen], allowed[chosen]
+        return Batch(*in_steps(drawn.values, drawn.labels, *given, masks, *noise))
 
     total = max(float((allowed @ constraints.costs).mean()), 1e-9)
     loose = min(total, max(1.2 * (budget or 0), min(0.5 * total, 4 * (budget or 0))))

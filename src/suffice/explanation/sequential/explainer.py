@@ -210,9 +210,8 @@ class SequentialExplainer(Explainer):
         ) -> Masks:
             going = passes(step, gains, self.threshold_)
             if self.band and not going.all():
-                risks = self.estimates_from(values[rows[~going]], masks[~going])[
-                    :, self.outcome_.target.positive
-                ]
+                estimates = self.estimates_from(values[rows[~going]], masks[~going])
+                risks = estimates[:, self.outcome_.target.positive]
                 going[~going] = abs(risks - (self.decision_threshold or 0.5)) <= self.band
             return going
 
@@ -221,18 +220,8 @@ class SequentialExplainer(Explainer):
     def _choose(self, values: NDArray[Any]) -> Selection:
         available = self.space_.available(values)
         start, allowed = self.constraints_.start(available), self.constraints_.allowed(available)
-        paths = walk(
-            self.policy_,
-            values,
-            start,
-            allowed,
-            self.penalty_,
-            self.max_features_,
-            self._rule(values),
-        )
-        capped = (
-            "exhausted" if self.max_features_ == self.constraints_.open.sum() else "max_features"
-        )
-        return Selection(
-            paths.masks, paths.order, np.where(paths.order[:, -1] >= 0, capped, "enough")
-        )
+        depth, rule = self.max_features_, self._rule(values)
+        paths = walk(self.policy_, values, start, allowed, self.penalty_, depth, rule)
+        capped = "exhausted" if depth == self.constraints_.open.sum() else "max_features"
+        stops = np.where(paths.order[:, -1] >= 0, capped, "enough")
+        return Selection(paths.masks, paths.order, stops)

@@ -34,10 +34,8 @@ def fit_policy(
     information = divergence(everything, outputs(predictor, sample.values, start)).mean()
     prices = Prices(constraints.relative_costs, np.array(max(information, 1e-6), np.float32))
     kind = RollOutTargets if len(constraints.costs) <= MOST_FOR_ROLL_OUTS else FirstOrderTargets
-    targets, hyperparameters = (
-        kind(setup.train, predictor, constraints, depth, rng),
-        setup.space.hyperparameters(),
-    )
+    targets = kind(setup.train, predictor, constraints, depth, rng)
+    hyperparameters = setup.space.hyperparameters()
     rounds = setup.rounds(min(targets.steps(), hyperparameters.steps(len(setup.train))))
     schedule = Schedule(
         rounds,

@@ -53,14 +53,8 @@ class ImageSpace(Space):
         spread = np.bincount(owner, variance) / np.bincount(owner)
         scale = float(np.sqrt(variance.max())) or 1.0
         features = Features(names, pixels, owner)
-        return cls(
-            images.shape[1:],
-            size,
-            features,
-            sample.mean(axis=0).ravel(),
-            scale,
-            spread.astype(np.float32),
-        )
+        centre = sample.mean(axis=0).ravel()
+        return cls(images.shape[1:], size, features, centre, scale, spread.astype(np.float32))
 
     def describe(self) -> dict[str, Any]:
         height, width, size = *self.shape[:2], self.patch_size
@@ -146,13 +140,8 @@ class ImageSpace(Space):
         """The shapes of one image's marks: by value, by pixel or by patch, flat or not."""
         height, width, channels = self.shape
         patches = -(-height // self.patch_size), -(-width // self.patch_size)
-        grids = {
-            self.shape,
-            (channels, height, width),
-            (height, width),
-            (height, width, 1),
-            patches,
-        }
+        pixels = height, width
+        grids = {self.shape, (channels, *pixels), pixels, (*pixels, 1), patches}
         return grids | {(math.prod(grid),) for grid in grids}
 
     def _pixels(self) -> PixelInputs:

@@ -51,13 +51,8 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
     held_out = len(found.held_out) > 0
-    explained = _rows(
-        explainer,
-        X,
-        found.targets,
-        found.held_out if held_out else np.arange(count_rows(X)),
-        labels,
-    )
+    rows = found.held_out if held_out else np.arange(count_rows(X))
+    explained = _rows(explainer, X, found.targets, rows, labels)
     if summary["unit"] != "word":
         del explained["usage"]
     del explained["mean_features"]

@@ -67,11 +67,8 @@ def _curve(summary: Summary) -> None:
     ]
     if rows:
         say()
-        table(
-            ["Budget", audit_words.units(summary).capitalize(), audit_words.metric(summary), ""],
-            rows,
-            "rrr",
-        )
+        units = audit_words.units(summary).capitalize()
+        table(["Budget", units, audit_words.metric(summary), ""], rows, "rrr")
 
 
 def _usage(summary: Summary) -> None:

@@ -83,11 +83,8 @@ def protocol(summary: Summary) -> str:
 
 def scored_by(summary: Summary) -> str:
     """Say whose predictions the scores are about."""
-    whose = (
-        "Scores"
-        if summary["prediction_score"] is None
-        else "Apart from the explainer's own, scores"
-    )
+    has_own = summary["prediction_score"] is not None
+    whose = "Apart from the explainer's own, scores" if has_own else "Scores"
     weighted = " Rows count by their weights." if summary["weighted"] else ""
     return f"{whose} are those of an independent evaluator, and intervals are 95%.{weighted}"
 
