@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -168,6 +169,13 @@ def test_a_test_file_is_read_as_the_training_file_was(asked):
     scored = asked("train.csv", *options, "--missing", "y=-9", "--test", "test.csv")[-1]
     assert scored.X.to_dict(as_series=False) == {"a": [4, 5], "code": ["1.1", "1.10"]}
     assert (list(scored.y), scored.sample_weight) == (["no", None], None)
+
+
+def test_dates_that_only_the_test_file_leaves_ambiguous_are_refused(cli):
+    Path("train.csv").write_text("day,y\n25/01/2024,no\n03/02/2024,yes\n")
+    Path("test.csv").write_text("day,y\n10/06/2024,no\n03/02/2024,yes\n")
+    outcome = cli("explain", "train.csv", "--target", "y", "--test", "test.csv")
+    assert re.search("of test.csv.* is ambiguous.*--day-first", outcome.err)
 
 
 def test_test_images_take_the_training_layout(asked):

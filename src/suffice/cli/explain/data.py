@@ -86,11 +86,12 @@ def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Label
         raise InputError(f"{source.name} lacks {listing(absent, 3)}, which the test rows need.")
     if pixels and len(source.shape) > 1 and source.shape != like.X.shape[1:]:
         raise InputError(f"{source.name} holds images of {source.shape}, not {like.X.shape[1:]}.")
-    # The fitted columns, and not a new guess, decide what a word among numbers means.
+    text = like.table.select(pl.col(pl.String)).columns
+    free = {*text, *like.settings.get("ignore", ()), *like.settings.get("categorical", ())}
     source.declare(
-        source.names,
-        {spelt[name]: codes for name, codes in like.missing.items() if name in spelt},
-        [spelt[name] for name in like.table.select(pl.col(pl.String)).columns if name in spelt],
+        lenient={*source.names} - {spelt[name] for name in spelt.keys() - free},
+        missing={spelt[name]: codes for name, codes in like.missing.items() if name in spelt},
+        verbatim=[spelt[name] for name in text if name in spelt],
     )
     table = source.read()
 
