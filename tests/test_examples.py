@@ -138,6 +138,7 @@ def test_the_image_model_is_explained_audited_and_reported(tmp_path, run):
     assert "<svg" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.filterwarnings("ignore:.*adult.data has no header")
 def test_attributions_of_one_hot_columns_are_audited(tmp_path, run):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(20, 60, (31_000, 14)))

@@ -107,7 +107,7 @@ def test_columns_get_their_parts(tmp_path):
     assert inputs.X.columns == ["Who", "day", "x"]
     assert inputs.X["x"].to_list() == [-9, 5, None]
     assert inputs.y.to_list() == [3, None, 4]
-    assert (inputs.groups.tolist(), inputs.time.tolist()) == (["p", "p", "q"], [1, 2, 3])
+    assert (list(inputs.groups), list(inputs.time)) == (["p", "p", "q"], [1, 2, 3])
     assert inputs.params["ignore"] == ["Who", "day"]
     assert inputs.params["missing"]["x"] == ["-9", "lost"]
 

@@ -16,10 +16,13 @@ from .tables import MEASURES, cells, data_names, patients
 COMMANDS = ("", "demo", "select", "explain", "audit", "rows", "apply", "ask")
 _QUICK = "--effort 0.01 --json"
 _GROUP = "--group lipids=hdl,ldl"
+# Several panels of these columns are all but tied, and the pinned files name the one chosen.
+_NO_TIES = "--include age --include smoker --exclude ldl"
 _KNOWN = "--known age=70 --known smoker=now"
 # They run in this order, and later ones read what earlier ones wrote.
 LINES = {
-    "select": "select measures.csv -k 3 --json -o select.csv --weights weights.csv --save panel",
+    "select": f"select measures.csv -k 3 {_NO_TIES} --json -o select.csv"
+    " --weights weights.csv --save panel",
     "select without k": "select measures.csv --json",
     "select explained": "select measures.csv --explained 0.7 --json",
     "select stability": "select measures.csv -k 2 --stability --json",
