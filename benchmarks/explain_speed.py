@@ -66,11 +66,14 @@ def main(argv: Sequence[str] | None = None) -> None:
             "--json",
         )
         found = json.loads(text)
-        figures = (f"{found[key]:.3f}" for key in ("mean_features", "score", "full_score"))
+        figures = (
+            f"{found[key]:.3f}"
+            for key in ("mean_features", "prediction_score", "score", "full_score")
+        )
         rows.append([file, found["metric"], *figures, found["verdict"], f"{seconds:.1f}"])
     print_table(
         "suffice explain --budget 4",
-        ["file", "metric", "features", "score", "all features", "verdict", "s"],
+        ["file", "metric", "features", "own score", "evaluator's", "all features", "verdict", "s"],
         rows,
     )
 

@@ -1,6 +1,7 @@
 """Rules of the source's layout. The import contracts in pyproject.toml hold the others."""
 
 import ast
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -54,3 +55,11 @@ def test_no_package_uses_the_private_names_of_another():
         if owners[name] and path.parts[0] not in owners[name]
     }
     assert foreign == set()
+
+
+def test_the_paths_that_the_architecture_names_exist():
+    root = SOURCE.parents[1]
+    page = (root / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(\w+/[\w/.]*)`", page)
+    assert len(paths) > 20
+    assert [p for p in paths if not ((SOURCE / p).exists() or (root / p).exists())] == []
