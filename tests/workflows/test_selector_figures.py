@@ -60,6 +60,12 @@ def test_copies_are_no_evidence_for_the_ridge():
     assert often.ridge_.strength == once.ridge_.strength
 
 
+@pytest.mark.parametrize("X", [noise(2000, 8) > 0, noise(50, 40)[np.arange(52) % 50]])
+def test_a_fit_seeks_no_copies_where_they_would_not_matter(X, monkeypatch):
+    monkeypatch.setattr("suffice.selection.inputs.sample.find_copies", pytest.fail)
+    assert ColumnSelector(2).fit(X.astype(float)).n_samples_seen_ == len(X)
+
+
 def test_gaps_do_not_make_the_rebuild_overfit():
     X = noise(300, 20)
     X[np.random.default_rng(1).random(X.shape) < 0.5] = np.nan

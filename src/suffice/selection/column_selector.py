@@ -32,8 +32,10 @@ from suffice.support.errors import InputError, notify
 
 Keys = Key | Iterable[Key] | None
 
-# Copies only bear on the ridge's strength here, which hardly matters with more rows than this.
-_MOST_ROWS_FOR_COPIES = 20_000
+# In `fit`, copies only lower the number of rows that the ridge and the degrees of freedom count.
+# Finding them can cost more than the fit, so it is done only where that number would matter:
+# many rows repeat, and there are few distinct ones for each dimension.
+_MOST_ROWS_FOR_COPIES, _MOST_DISTINCT_SHARE, _AMPLE_ROWS_A_DIMENSION = 20_000, 0.75, 20
 
 
 @dataclass(eq=False, repr=False)
@@ -137,7 +139,9 @@ class ColumnSelector(PanelSelector):
             training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
             sample = self._read(X, y, batches)
-            sample = sample.with_copies() if len(sample) <= _MOST_ROWS_FOR_COPIES else sample
+            if len(sample) <= _MOST_ROWS_FOR_COPIES:
+                ample = _AMPLE_ROWS_A_DIMENSION * sample.encodings.width
+                sample = sample.with_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
             training = TrainingSet.of(sample, draw_seed(self.random_state))
         self.__dict__.pop("accumulator_", None)
         return self._fit_measured(training)

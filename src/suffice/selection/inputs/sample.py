@@ -114,12 +114,12 @@ class Sample:
             check_batch_sizes(len(self.encodings.batch), len(self))
         return self
 
-    def with_copies(self) -> "Sample":
-        """Find the rows that are copies of one another."""
+    def with_copies(self, most_distinct: float = np.inf) -> "Sample":
+        """Find the rows that are copies, unless more than ``most_distinct`` rows are distinct."""
         # A projection is far cheaper than hashing, and shows most tables to have no equal rows.
         direction = np.random.default_rng(0).random(self.codes.shape[1]).astype(self.codes.dtype)
         with np.errstate(all="ignore"):
-            if len(np.unique(self.codes @ direction)) == len(self):
+            if len(np.unique(self.codes @ direction)) > min(most_distinct, len(self) - 1):
                 return self
         target = None if self.outside is None else np.nan_to_num(self.outside[:, 0])
         return replace(self, copies=find_copies(self.codes, target))
