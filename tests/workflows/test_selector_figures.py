@@ -101,12 +101,20 @@ def test_a_size_that_saw_the_scored_rows_is_declared(size, sentence):
 
 
 def test_the_figure_beside_a_name_is_that_of_the_named_columns():
-    X = factors(120)
-    result = evaluate(ColumnSelector(3, scale=False), X, time=np.arange(120))
-    centred = X - X.mean(axis=0)
-    for size, feature in enumerate(result.summary["features"], start=1):
-        error = np.linalg.lstsq(centred[:, result.model.order_[:size]], centred)[1].sum()
-        assert feature["explained"] == pytest.approx(1 - error / np.square(centred).sum(), abs=1e-5)
+    X = factors(400)
+    X[300:, 3] *= 8  # Only a choice that sees the latest rows starts with this column.
+    result = evaluate(ColumnSelector(3, scale=False), X, time=np.arange(400))
+    features, centred = result.summary["features"], X - X.mean(axis=0)
+    early, late = np.split(X - X[:300].mean(axis=0), [300])
+    assert features[0]["explained"] > result.summary["curve"][0]["explained"] + 0.1
+    for size, feature in enumerate(features, start=1):
+        listed = result.model.order_[:size]
+        left = np.linalg.lstsq(centred[:, listed], centred)[1].sum() / np.square(centred).sum()
+        assert feature["training_explained"] == pytest.approx(1 - left, abs=1e-5)
+        assert feature["interval"][0] < feature["explained"] < feature["interval"][1]
+    errors = late - late[:, listed] @ np.linalg.lstsq(early[:, listed], early)[0]
+    left = np.square(errors).sum() / np.square(late).sum()
+    assert features[-1]["explained"] == pytest.approx(1 - left, abs=0.01)
 
 
 def test_subjects_in_time_are_not_called_the_latest_rows():
@@ -115,16 +123,17 @@ def test_subjects_in_time_are_not_called_the_latest_rows():
     assert summary["protocol"].startswith("30 held-out rows of 120 (all rows of the subjects seen")
 
 
-@pytest.mark.parametrize("rebuild", [[0, 1, 2], {"sum": [0, 1, 2]}])
-def test_named_quantities_get_no_pca(rebuild):
+@pytest.mark.parametrize("rebuild", [[0], {"sum": [0, 1, 2]}])
+def test_named_quantities_get_no_trivial_pca(rebuild):
     page = report(evaluate(ColumnSelector(1, rebuild=rebuild), factors(80)))
     assert page.summary["pca_explained"] is page.summary["pca_components"] is None
     assert "PCA" not in page.html
 
 
 def test_pca_is_shown_only_above_the_panels():
-    summary = evaluate(ColumnSelector(2), factors(80)).summary
-    assert summary["pca_explained"] > summary["explained"]
+    for rebuild in None, [0, 1, 2]:
+        summary = evaluate(ColumnSelector(2, rebuild=rebuild), factors(80)).summary
+        assert 1 > summary["pca_explained"] > summary["explained"]
     summary = evaluate(ColumnSelector(3), np.exp(3 * noise(100, 10))).summary
     assert summary["pca_explained"] is None
     assert {point["pca"] for point in summary["curve"]} == {None}

@@ -1,6 +1,6 @@
 """A fitted selector and its held-out figures as plain data, for the terminal, JSON and HTML."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,11 +55,9 @@ def summarize(
     summary |= _held_out(panel, evaluation) if evaluation else _training(panel)
     if suggested:
         summary["suggested_k"] = summary["k"]
-    # The held-out curve is of other fits, which may have other columns than these.
-    reached = _training_shares(panel)
     summary["features"] = [
-        _feature(panel, reason, reached.get(size, np.nan), detection)
-        for size, reason in enumerate(reasons, start=1)
+        _feature(panel, reason, so_far, detection)
+        for reason, so_far in zip(reasons, _so_far(panel, evaluation), strict=True)
     ]
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
@@ -77,6 +75,17 @@ def _training_shares(panel: PanelSelector) -> dict[int, float]:
     if isinstance(panel, ColumnSelector):
         return dict(enumerate(1 - panel.error_curve_, start=1))
     return {len(panel.order_): panel.training_score_}
+
+
+def _so_far(panel: PanelSelector, evaluation: PanelEvaluation | None) -> Iterator[Summary]:
+    """Yield what each prefix of the listed features rebuilds, of training and of scored rows."""
+    training = _training_shares(panel)
+    for size in range(1, len(panel.reasons_) + 1):
+        share = _number(training.get(size, np.nan))
+        scored = {"explained": None if evaluation else share, "interval": None}
+        if evaluation and size in (sizes := evaluation.random_panels.sizes):
+            scored = _figure(evaluation.scores.prefixes, sizes.index(size), "explained", "interval")
+        yield scored | {"training_explained": share}
 
 
 def _training(panel: PanelSelector) -> Summary:
@@ -97,6 +106,8 @@ def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
     scores, random_panels = evaluation.scores, evaluation.random_panels
     fit, at = scores.fit, random_panels.sizes.index(evaluation.size)
     pca, everything = _ceiling(scores.pca, at, scores), _ceiling(scores.everything, 0, scores)
+    if pca and _target_names(panel) and pca.value[at] > 1 - _ROUNDING:
+        pca = None  # There are as many components as named columns.
     direct = None if evaluation.direct is None else _number(evaluation.direct)
     verdict = "better_than_random" if evaluation.beats_random else "no_better_than_random"
     unchosen = scores.random_unchosen.value
@@ -185,7 +196,7 @@ def _rebuilt(panel: PanelSelector, shares: Shares) -> list[Summary]:
 
 
 def _feature(
-    panel: PanelSelector, reason: Reason, so_far: float, detection: Array | None
+    panel: PanelSelector, reason: Reason, so_far: Summary, detection: Array | None
 ) -> Summary:
     names, strength = panel.schema_.names, np.abs(panel.correlation_)
     covered = np.isin(panel.stand_in_, reason.columns) & (strength >= _WEAKEST_CORRELATION)
@@ -195,8 +206,7 @@ def _feature(
     return {
         "name": str(reason.name),
         "columns": [names[j] for j in reason.columns],
-        "explained": _number(so_far),
-        "interval": None,
+        **so_far,
         "gain": _number(reason.gain),
         "cost": reason.cost,
         "forced": reason.forced,

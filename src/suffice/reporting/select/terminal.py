@@ -57,7 +57,7 @@ def _features(summary: Summary) -> None:
     columns = [
         ("#", "r", [str(rank) for rank in range(1, len(features) + 1)]),
         (unit(summary).capitalize(), "l", [_name(feature) for feature in features]),
-        ("So far (training)", "r", [_optional(feature["explained"]) for feature in features]),
+        ("So far (training)", "r", [_optional(f["training_explained"]) for f in features]),
         ("Detected", "r", [_optional(feature["detection_rate"], 0) for feature in features]),
         ("Cost", "r", [f"{f['cost']:g}" if summary["cost"] is not None else "" for f in features]),
         ("Stands in for", "l", [_stand_ins(feature) for feature in features]),

@@ -162,11 +162,15 @@ def _scores(
         residuals = refitted._residuals(scorer.rows)
     fit, saved = scorer.panel_scores(residuals, (refitted or panel).ridge_.dims)
     curve, ranks = scorer.curve(order, random_panels.sizes), _ranks(panel, scorer.blocks, order)
-    curve[random_panels.sizes.index(random_panels.size)] = saved
+    sizes = random_panels.sizes[: random_panels.sizes.index(random_panels.size) + 1]
+    listed = _feature_order(panel, scorer.blocks)
+    same = np.array_equal(listed, order[: len(listed)])
+    prefixes = scorer.shares(curve[: len(sizes)] if same else scorer.curve(listed, sizes))
+    curve[len(sizes) - 1] = saved
     random, own, random_curve = scorer.random(random_panels)
     dims, pca = random_panels.everything, None
-    # Components of the targets alone bound nothing of interest, for they need those measured.
-    if as_column_selector(panel).rebuild is None:
+    # Components of scores or of outside values bound nothing of interest: they need those known.
+    if panel.targets_.kind == "columns":
         pca = scorer.shares(scorer.components([ranks[count - 1] for count in random_panels.sizes]))
     return FoldScores(
         fit=fit,
@@ -176,6 +180,7 @@ def _scores(
         random_unchosen=scorer.shares(random, own),
         random_curve=scorer.shares(random_curve),
         advantage=scorer.shares([saved - np.mean(random, axis=0)]),
+        prefixes=prefixes,
         columns=columns,
         everything=None if dims is None else scorer.shares(scorer.prefixes(dims, [len(dims)])),
     )

@@ -25,8 +25,9 @@ class FoldScores:
 
     ``curve`` and ``pca`` follow ``RandomPanels.sizes``, and ``random_curve`` holds ``random_sizes``
     for one order after another. ``advantage`` is the panel's lead over the mean random panel.
-    ``columns`` has each usable column, rebuilt from the final panel's columns. ``everything``
-    uses all allowed columns, as the ceiling for outside quantities.
+    ``everything`` uses all allowed columns, as the ceiling for outside quantities. Two figures are
+    of the final panel's columns, and not of the fold's own choice: ``prefixes`` follows the sizes
+    up to the panel's, and ``columns`` has each usable column.
     """
 
     fit: PanelScores
@@ -36,6 +37,7 @@ class FoldScores:
     random_unchosen: Shares
     random_curve: Shares
     advantage: Shares
+    prefixes: Shares
     columns: Shares
     everything: Shares | None
 
