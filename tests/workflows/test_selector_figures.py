@@ -102,7 +102,7 @@ def test_a_size_that_saw_the_scored_rows_is_declared(size, sentence):
 
 def test_the_figure_beside_a_name_is_that_of_the_named_columns():
     X = factors(400)
-    X[300:, 3] *= 8  # Only a choice that sees the latest rows starts with this column.
+    X[300:, 0] *= 30  # Only a choice that sees the latest rows starts with this column.
     result = evaluate(ColumnSelector(3, scale=False), X, time=np.arange(400))
     features, centred = result.summary["features"], X - X.mean(axis=0)
     early, late = np.split(X - X[:300].mean(axis=0), [300])
@@ -165,6 +165,28 @@ def test_a_panel_that_holds_all_its_targets_says_so(panel):
     assert result.summary["verdict"] is None
     with pytest.warns(Notice, match="itself chosen"):
         result.model.score(factors(50))
+
+
+def test_a_panel_that_holds_all_that_varies_says_so():
+    X = np.column_stack([factors(50, 3), np.ones(50)])
+    page = report(evaluate(ColumnSelector(3, scale=False, keep=[3]), X))
+    assert page.summary["explained"] == 1
+    assert "so 100% says nothing" in page.html
+
+
+def test_stability_and_core_rows_say_when_nothing_is_left():
+    with pytest.warns(Notice, match="no column to leave out"):
+        suffice.stability(ColumnSelector(3), factors(40, 3), n_resamples=2, n_left_out=5)
+    with pytest.warns(Notice, match="span every possible row"):
+        assert CoreRows(3).fit(factors(40, 3)).score(noise(9, 3)) == pytest.approx(1)
+
+
+def test_a_chosen_column_that_is_no_longer_measured_is_named():
+    X = pl.DataFrame(factors(120, 4), list("abcd"))
+    X = X.with_columns(pl.when(pl.int_range(120) < 90).then("c"))
+    summary = evaluate(ColumnSelector(2, include="c"), X, time=np.arange(120)).summary
+    assert summary["cautions"][-1].startswith("No held-out row has a value for 'c'.")
+    assert summary["features"][0]["explained"] == 0
 
 
 def test_reverse_keyed_items_are_reflected_on_request(tmp_path):

@@ -61,10 +61,12 @@ def summarize(
     ]
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
-    summary["size_rule"] = _size_rule(search, suggested)
+    summary["size_rule"] = words.size_rule(search, suggested)
     summary["nothing_to_rebuild"] = panel.targets_.lie_within(panel.ridge_.dims)
     summary["finding"] = words.finding(summary)
     summary["cautions"] = words.cautions(summary, search.explained)
+    if evaluation and (unread := _never_read(panel, evaluation)):
+        summary["cautions"].append(words.never_read(unread))
     if panel.targets_.has_reversed_items and search.item_range is None:
         summary["cautions"].append(words.NEGATIVE_WEIGHTS)
     return summary
@@ -113,7 +115,7 @@ def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
     unchosen = scores.random_unchosen.value
     return {
         "protocol": evaluation.protocol,
-        "choice": _choice(as_column_selector(panel), evaluation, direct),
+        "choice": words.choice(as_column_selector(panel), evaluation),
         "fitted_explained": direct,
         **_figure(fit.whole, 0, "explained", "explained_interval"),
         **_figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),
@@ -137,32 +139,6 @@ def _ceiling(shares: Shares | None, i: int, scores: FoldScores) -> Shares | None
     """Return ``shares`` unless the panel, or random ones, pass its ``i``th on held-out rows."""
     rivals = max(scores.fit.whole.value[0], np.quantile(scores.random.value, 0.95))
     return shares if shares is not None and shares.value[i] >= rivals - _ROUNDING else None
-
-
-def _choice(search: ColumnSelector, evaluation: PanelEvaluation, direct: float | None) -> str:
-    """Say which choices were made without the scored rows, and which were not."""
-    if not evaluation.refitted:
-        text = "The listed panel was chosen and fitted once, without the held-out rows."
-    else:
-        seen = "saw all rows" if evaluation.direct is None else "may have seen them"
-        text = (
-            "They judge the method: columns were chosen again without the rows scored, and may "
-            f"differ from those listed, whose choice {seen}."
-        )
-        if search.rebuild is None:
-            text += (
-                " Each unchosen column is rebuilt from those listed, with weights from other rows."
-            )
-    if evaluation.size_was_suggested:
-        text += " The size was chosen on the rows scored, which may flatter the figures slightly."
-    elif search.k is None and evaluation.refitted:
-        text += " The size is that of the listed panel, and was not chosen again."
-    if direct is not None:
-        text += (
-            f" The fitted panel itself rebuilds {words.percent(direct)} of these rows, which is a "
-            "fair figure only if it was fitted on none of them."
-        )
-    return text
 
 
 def _curve(evaluation: PanelEvaluation, pca: Shares | None) -> list[Summary]:
@@ -195,6 +171,14 @@ def _rebuilt(panel: PanelSelector, shares: Shares) -> list[Summary]:
     return sorted(entries, key=lambda entry: entry["explained"])
 
 
+def _never_read(panel: PanelSelector, evaluation: PanelEvaluation) -> list[str]:
+    """List the chosen columns that are gaps in every held-out row."""
+    schema = panel.schema_
+    unscored = schema.usable[np.isnan(evaluation.scores.columns.value)]
+    columns = (schema.columns[j] for j in panel.order_[np.isin(panel.order_, unscored)])
+    return [column.name for column in columns if column.has_gaps and column.low < column.high]
+
+
 def _feature(
     panel: PanelSelector, reason: Reason, so_far: Summary, detection: Array | None
 ) -> Summary:
@@ -224,19 +208,6 @@ def _feature(
 
 def _target_names(panel: PanelSelector) -> Sequence[str]:
     return () if as_column_selector(panel).rebuild is None else panel.targets_.names
-
-
-def _size_rule(panel: ColumnSelector, suggested: bool) -> str | None:
-    """Say how the size was reached, unless it was given."""
-    share, budget = panel.explained, panel.max_cost
-    if share is not None:
-        return f"the smallest panel found that rebuilds {words.percent(share)} of the training rows"
-    if panel.k is None and budget is not None:
-        return f"the best panel found that costs at most {budget:g}"
-    if suggested or panel.k is None:
-        curve = "held-out" if suggested else "estimated"
-        return f"the knee of the {curve} curve, beyond which each one adds less than the average"
-    return None
 
 
 def _images(

@@ -2,7 +2,7 @@
 
 from suffice.reporting.console import say, table
 from suffice.reporting.select.stability import print_stability
-from suffice.reporting.select.words import between, percent, unit
+from suffice.reporting.select.words import LEGEND, between, percent, unit
 from suffice.reporting.summary import Summary
 from suffice.support.errors import counted
 
@@ -82,12 +82,9 @@ def _footnotes(summary: Summary) -> None:
     if summary["size_rule"]:
         say(f"Size: {summary['k']:,}, {summary['size_rule']}. -k sets another.")
     elif summary["suggested_k"] not in (None, summary["k"]):
-        say(f"Size: the held-out curve has its knee at k = {summary['suggested_k']:,}.")
-    say(
-        f"Figures are from {summary['protocol']}. {summary['choice']} Intervals are 95%, and the "
-        "middle 90% for random panels. The figures beside the names are from the training rows.",
-        style="dim",
-    )
+        say(f"The held-out curve has its knee at k = {summary['suggested_k']:,}.")
+    say(f"Figures are from {summary['protocol']}. {summary['choice']}", style="dim")
+    say(LEGEND, style="dim")
 
 
 def _name(feature: Summary) -> str:

@@ -1,7 +1,14 @@
 """The sentences of a selection's summary, which the terminal and the report share."""
 
+import math
+from typing import TYPE_CHECKING
+
 from suffice.reporting.summary import Summary
-from suffice.support.errors import counted
+from suffice.support.errors import counted, listing
+
+if TYPE_CHECKING:
+    from suffice.selection.column_selector import ColumnSelector
+    from suffice.selection.evaluation.result import PanelEvaluation
 
 REBUILT_VALUES = (
     "Rebuilt values have less spread than real ones, and their correlations are distorted, mostly "
@@ -14,6 +21,10 @@ NEGATIVE_WEIGHTS = (
 )
 STABILITY_IGNORES_TIME = (
     "These resamples ignore the time, so they mix earlier and later rows and do not show drift."
+)
+LEGEND = (
+    "Intervals are 95%; for random panels they hold the middle 90%. The shares so far, the "
+    "stand-ins and the substitutes are from the rows that the listed panel was fitted on."
 )
 _RARE = 0.01
 
@@ -57,7 +68,10 @@ def finding(summary: Summary) -> str:
     share = percent(summary["explained"], 0)
     claim = f"{counted(k, noun)} {verb} {share} of the variance of {subject(summary)}"
     if summary["nothing_to_rebuild"]:
-        return f"Nothing is left to rebuild: the panel itself holds every {noun} that is asked for."
+        return (
+            f"Nothing is left to rebuild: the panel itself holds every {noun} that is asked for, "
+            "so its 100% says nothing. Choose fewer."
+        )
     if not summary["held_out"]:
         return f"{claim} on the training rows, which flatters the panel."
     if summary["explained"] is None:
@@ -70,17 +84,65 @@ def finding(summary: Summary) -> str:
     return f"{claim} on held-out rows. Nothing was left to choose."
 
 
+def size_rule(panel: "ColumnSelector", suggested: bool) -> str | None:
+    """Say how the size was reached, unless it was given."""
+    share, budget = panel.explained, panel.max_cost
+    if share is not None:
+        return f"the smallest panel found that rebuilds {percent(share)} of the training rows"
+    if panel.k is None and budget is not None:
+        return f"the best panel found that costs at most {budget:g}"
+    if suggested or panel.k is None:
+        curve = "held-out" if suggested else "estimated"
+        return f"the knee of the {curve} curve, where further gains fall below the average gain"
+    return None
+
+
+def choice(search: "ColumnSelector", evaluation: "PanelEvaluation") -> str:
+    """Say which choices were made without the scored rows, and which were not."""
+    if not evaluation.refitted:
+        text = "The listed panel was chosen and fitted once, without the held-out rows."
+    else:
+        seen = "saw all rows" if evaluation.direct is None else "may have seen them"
+        text = (
+            "The columns were chosen again without the rows scored, and may differ from the listed "
+            f"panel, whose choice {seen}."
+        )
+        if search.rebuild is None and evaluation.had_choice:
+            text += " What is rebuilt worst is measured with the listed panel."
+    if evaluation.size_was_suggested:
+        text += " The size was chosen on the rows scored, which may flatter the figures slightly."
+    elif search.k is None and evaluation.refitted:
+        text += " The size is that of the listed panel, and was not chosen again."
+    if evaluation.direct is not None and math.isfinite(evaluation.direct):
+        text += (
+            f" The fitted panel itself rebuilds {percent(evaluation.direct)} of these rows, which "
+            "is a fair figure only if it was fitted on none of them."
+        )
+    return text
+
+
+def never_read(names: list[str]) -> str:
+    """Warn of chosen columns that the held-out rows lack."""
+    return (
+        f"No held-out row has a value for {listing(names)}. A column that is no longer measured "
+        "rebuilds nothing: --exclude it."
+    )
+
+
 def cautions(summary: Summary, wanted: float | None) -> list[str]:
     """List what a reader should know before relying on the panel."""
     noted = []
     if summary["verdict"] == "no_better_than_random":
         noted.append(
-            "These rows cannot show that the choice matters: another panel of this size would "
-            "do about as well. More rows may tell them apart."
+            "These rows cannot show that the choice matters: a typical random panel of this size "
+            "does about as well, or better. More rows may tell them apart."
         )
     unchosen, interval = summary["explained_unchosen_interval"], summary["explained_interval"]
     if unchosen and unchosen[0] <= 0:
         noted.append("The panel is not shown to rebuild anything but itself.")
+    only_itself = summary["rebuilds"] == "columns" and summary["explained_unchosen"] is None
+    if interval and only_itself and not summary["nothing_to_rebuild"]:
+        noted.append("Only the chosen columns vary in the held-out rows, so 100% says nothing.")
     if wanted is not None and interval and interval[1] < wanted:
         noted.append(
             f"{percent(wanted)} was asked for on the training rows, but held-out rows reach only "

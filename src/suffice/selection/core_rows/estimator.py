@@ -90,6 +90,8 @@ class CoreRows(TransformerMixin, TableEstimator):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the share of X's variance, about the fitted means, that the rows rebuild."""
         values = (sample := self._sample(X)).dense()
+        if np.linalg.matrix_rank(self.components_, rtol=_RANK_TOLERANCE) == values.shape[1]:
+            notify("The chosen rows span every possible row, so the score says nothing.")
         error = row_errors(self._scaled(values), self.components_).sum()
         return share_rebuilt(error, np.nansum(((values - self.mean_) * self.scale_) ** 2), sample)
 
