@@ -9,7 +9,7 @@ from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Encodings
 from suffice.selection.inputs.targets import Targets
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Index, inverse_deviation
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def stand_ins(rows: Array, variance: Array, dims: Index, encoding: Encoding) -> 
 
     ``rows`` holds the covariance of the chosen ``dims`` with all dimensions.
     """
-    inverse = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))[: len(encoding)]
+    inverse = inverse_deviation(variance[: len(encoding)])
     scaled = rows[:, : len(encoding)] * inverse[dims, None]
     nearest = np.abs(scaled).argmax(axis=0)
     strength = scaled[nearest, np.arange(len(encoding))] * inverse
@@ -58,8 +58,8 @@ def stand_ins(rows: Array, variance: Array, dims: Index, encoding: Encoding) -> 
 
 def count_independent(covariance: Array, owner: Index) -> int:
     """Count the columns that the ones before them do not already span."""
-    deviation = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf))
-    correlation = covariance / np.outer(deviation, deviation) + 1e-10 * np.eye(len(owner))
+    scale = inverse_deviation(covariance.diagonal())
+    correlation = covariance * np.outer(scale, scale) + 1e-10 * np.eye(len(owner))
     return len(np.unique(owner[np.linalg.cholesky(correlation).diagonal() > 1e-3]))
 
 

@@ -1,4 +1,4 @@
-"""Short names for the kernels' array types, and the cutting of a matrix into blocks of rows."""
+"""Short names for the kernels' array types, and the small operations that they share."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,11 @@ Index = NDArray[np.intp]
 
 # A block of this many values stays in cache, and its temporaries are reused by the allocator.
 _BLOCK_VALUES = 3_000_000
+
+
+def inverse_deviation(variance: NDArray[np.number]) -> Array:
+    """Return the factors that bring each variance to 1, with 0 for what does not vary."""
+    return 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
 
 
 def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:

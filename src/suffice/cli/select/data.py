@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from suffice.cli.inputs import column_params
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.select.options import SingleCellOptions
 from suffice.data.arrays import annotated
-from suffice.data.arrays.matrix import Matrix
+from suffice.data.arrays.matrix import Matrix, dense
 from suffice.data.labels import default_names
 from suffice.data.schema import Schema
 from suffice.io.h5ad import read_h5ad, write_h5ad
@@ -130,7 +129,5 @@ def _cut_matrix(
     title = f"({label})" if label in names else label
     step = max(1, _BATCH_VALUES // len(names))
     for start in range(0, len(rows), step):
-        block = values[start : start + step]
-        block = block.toarray() if sparse.issparse(block) else block
-        frame = pl.from_numpy(block, names, orient="row")
+        frame = pl.from_numpy(dense(values[start : start + step]), names, orient="row")
         yield frame.insert_column(0, pl.Series(title, rows[start : start + step]))

@@ -55,6 +55,12 @@ def dense(values: Any) -> NDArray[Any]:
     return values.toarray() if sparse.issparse(values) else values
 
 
+def membership(labels: NDArray[np.intp], count: int) -> sparse.csr_array:
+    """Return the matrix that sums rows by their ``labels``, which run from 0 to ``count`` - 1."""
+    rows = np.arange(len(labels))
+    return sparse.csr_array((np.ones(len(rows)), (labels, rows)), (count, len(rows)))
+
+
 def floating(values: Any) -> Any:
     """Return floats, in CSR form without repeated entries if sparse, copying only if need be."""
     if values.ndim != 2 or values.dtype.kind not in "biuf":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Index, inverse_deviation
 
 STRENGTHS = np.logspace(-10, 3, 53)
 # The chosen columns were picked for fitting these very rows, so each counts for more than one
@@ -75,8 +75,7 @@ def fit_ridge(
     """
     own = variance[dims]
     # A column that is tiny in the shared unit is penalised more, but not lost to rounding.
-    unit = own if scaled else np.minimum(own.mean(), 1e4 * own)
-    scale = 1 / np.sqrt(np.where(unit > 0, unit, np.inf))
+    scale = inverse_deviation(own if scaled else np.minimum(own.mean(), 1e4 * own))
     values, vectors = np.linalg.eigh(rows[:, dims] * np.outer(scale, scale))
     values = np.maximum(values, 0)
     loadings = (vectors.T * scale) @ rows

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from suffice.data.arrays.matrix import dense, membership
 from suffice.selection.covariance.matrices import Covariance
 from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
@@ -140,19 +141,19 @@ class ImplicitCovariance(Covariance):
         """Find each batch's means, and the variance about them."""
         shape = (int(self._batches.max()) + 1, self.sample.encodings.width)
         counts, sums, squares = np.zeros((3, *shape))
-        dense = not sparse.issparse(self.sample.codes)
-        self._origin = centred(self.sample.take(slice(64)).dense())[1] if dense else np.zeros(1)
+        is_dense = not sparse.issparse(self.sample.codes)
+        self._origin = centred(self.sample.take(slice(64)).dense())[1] if is_dense else np.zeros(1)
         for block, batches in self._blocks():
-            member = _membership(batches, shape[0])
-            values = block if dense else block.data
+            member = membership(batches, shape[0])
+            values = block if is_dense else block.data
             gaps = np.isnan(values)
             counts += member.sum(axis=1)[:, None]
             if gaps.any():
-                absent = gaps if dense else _like(block, gaps)
-                counts -= _dense(member @ absent)
+                absent = gaps if is_dense else _like(block, gaps)
+                counts -= dense(member @ absent)
                 values[gaps] = 0
-            sums += _dense(member @ block)
-            squares += _dense(member @ (np.square(block) if dense else _like(block, values**2)))
+            sums += dense(member @ block)
+            squares += dense(member @ (np.square(block) if is_dense else _like(block, values**2)))
         self._means = sums / np.maximum(counts, 1)
         self.mean = self._origin + sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
         spread = (squares - sums * self._means).sum(axis=0)
@@ -185,26 +186,16 @@ class ImplicitCovariance(Covariance):
             for block, batches in self._blocks():
                 _fill_with_means(block, self._means, batches)
                 block = block.astype(dtype, copy=False)
-                if self._dense_enough and sparse.issparse(block):
-                    block = block.toarray()
-                total += _dense(left(block).T @ block)
+                block = dense(block) if self._dense_enough else block
+                total += dense(left(block).T @ block)
                 advance(len(batches))
         total -= (offsets.T * counts) @ self._means
         total *= (self.variance > 0) / self.count
         return total
 
 
-def _membership(batches: Index, count: int) -> sparse.csr_array:
-    rows = np.arange(len(batches))
-    return sparse.csr_array((np.ones(len(rows)), (batches, rows)), (count, len(rows)))
-
-
 def _like(block: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((values.astype(np.float64), block.indices, block.indptr), block.shape)
-
-
-def _dense(matrix: Any) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _fill_with_means(block: Any, means: Array, batches: Index) -> None:

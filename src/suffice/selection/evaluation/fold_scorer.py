@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
+from suffice.data.arrays.matrix import membership
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.evaluation.folds import Fold
@@ -52,7 +52,7 @@ class HeldOutRows:
 
     def by_quantity(self, values: Array, residuals: Array, owner: Index) -> Shares:
         """Find the share rebuilt of each quantity, to which ``owner`` assigns the dimensions."""
-        member = sparse.csr_array((np.ones(len(owner)), (np.arange(len(owner)), owner)))
+        member = membership(owner, owner.max() + 1).T
         gaps = np.isnan(residuals)
         wholes = np.where(gaps, 0, np.square(values)) @ member
         errors = np.where(gaps, 0, np.square(residuals)) @ member

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
+from suffice.data.arrays.matrix import membership
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import t_margin
 
@@ -30,7 +30,7 @@ class Shares:
         labels, unit = np.unique(units, return_inverse=True)
         wholes = np.broadcast_to(wholes, parts.shape)
         if len(labels) < len(unit):
-            member = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
+            member = membership(unit, len(labels))
             parts, wholes = member @ parts, member @ wholes
         pairs = (parts, parts), (parts, wholes), (wholes, wholes)
         products = [np.einsum("uc,uc->c", a, b) for a, b in pairs]

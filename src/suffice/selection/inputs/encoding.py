@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.schema import Schema
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Index, inverse_deviation
 from suffice.support.errors import notify
 
 MOST_CATEGORIES = 64
@@ -111,8 +111,7 @@ class Encoding:
 
     def unit_scale(self, variance: Array) -> Array:
         """Return the factors that give each column, categorical or not, a variance of 1."""
-        totals = np.bincount(self.owner, variance)[self.owner]
-        return 1 / np.sqrt(np.where(totals > 0, totals, np.inf))
+        return inverse_deviation(np.bincount(self.owner, variance))[self.owner]
 
 
 def commonest(counts: NDArray[np.number], name: str) -> Index:

@@ -10,7 +10,7 @@ from scipy import sparse
 from suffice.data.features import positions
 from suffice.data.labels import are_strings
 from suffice.selection.inputs.encoding import Encoding
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Index, inverse_deviation
 from suffice.support.errors import InputError, listing
 
 
@@ -67,8 +67,7 @@ class Targets:
 
     def scaled(self, variance: Array) -> "Targets":
         """Give each quantity a variance of 1, given the unscaled ``variance`` of each target."""
-        totals = np.bincount(self.owner, variance)[self.owner]
-        return replace(self, scale=1 / np.sqrt(np.where(totals > 0, totals, np.inf)))
+        return replace(self, scale=inverse_deviation(np.bincount(self.owner, variance))[self.owner])
 
 
 def rebuilds_y(rebuild: Any) -> bool:
