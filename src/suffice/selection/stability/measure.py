@@ -125,7 +125,7 @@ def _chunks(refits: Refits, groups: Any, seed: int) -> list[Subsample]:
     parts = [refits.rows[held] for _, held in splits]
     if len(parts) < FOLDS:
         raise InputError(f"Resampling needs {FOLDS} subjects or more, and there are {len(parts)}.")
-    if np.isin(refits.free, refits.chosen).all():
+    if len(refits.free) and np.isin(refits.free, refits.chosen).all():
         notify("The selector had no column to leave out, so its being stable says nothing.")
     if k >= n_rows // 2:
         notify(
