@@ -102,7 +102,8 @@ def test_a_size_that_saw_the_scored_rows_is_declared(size, sentence):
 
 def test_the_figure_beside_a_name_is_that_of_the_named_columns():
     X = factors(400)
-    X[300:, 0] *= 30  # Only a choice that sees the latest rows starts with this column.
+    # Only a choice that sees the latest rows starts with this column.
+    X[:, 0] = noise(400, 1, 3)[:, 0] * np.repeat([1.2, 6], [300, 100])
     result = evaluate(ColumnSelector(3, scale=False), X, time=np.arange(400))
     features, centred = result.summary["features"], X - X.mean(axis=0)
     early, late = np.split(X - X[:300].mean(axis=0), [300])
