@@ -68,7 +68,11 @@ def read_tasks(folder: Path, names: Sequence[str] | None, validation: bool) -> l
             train, test = train_test_split(train, test_size=0.25, random_state=1)
         kind = "regression" if line.metric == "r2" else "classification"
         name = line.table + " (validation)" * validation
-        sides = train.iloc[:, :-1], test.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, -1]
+        targets = [part.iloc[:, -1] for part in (train, test)]
+        if kind == "classification":
+            classes = pd.Index(np.unique(targets[0]))
+            targets = [pd.Series(classes.get_indexer(y), y.index) for y in targets]
+        sides = train.iloc[:, :-1], test.iloc[:, :-1], *targets
         tasks.append(Task(name, kind, line.budget, *sides, {} if validation else line._asdict()))
     return tasks
 

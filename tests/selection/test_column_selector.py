@@ -264,3 +264,10 @@ def test_pickle_clone_and_grid_search(correlated):
     pipeline = make_pipeline(ColumnSelector(), LinearRegression())
     search = GridSearchCV(pipeline, {"columnselector__k": [1, 6]}, cv=2).fit(X, X.sum(axis=1))
     assert search.best_params_ == {"columnselector__k": 6}
+
+
+def test_a_score_with_only_constant_columns_left_says_so():
+    X = np.column_stack([np.random.default_rng(0).normal(size=(50, 2)), np.full(50, 3.3)])
+    panel = ColumnSelector(2, scale=False).fit(X)
+    with pytest.warns(Notice, match="the score says nothing"):
+        panel.score(X)

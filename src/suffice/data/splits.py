@@ -106,7 +106,7 @@ def sample_rows(n_rows: int, share: float, seed: int) -> Index:
     return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
 
 
-def independent_units(rows: Index, n_rows: int, groups: Any = None, time: Any = None) -> Index:
+def interval_units(rows: Index, n_rows: int, groups: Any = None, time: Any = None) -> Index:
     """Label held-out ``rows`` with the units that an interval may take to be independent.
 
     Those are subjects, or else periods, since neighbours in time resemble one another.

@@ -194,7 +194,7 @@ class PanelSelector(SelectorMixin, TableEstimator):
         return self._score_sample(sample.checked())
 
     def _score_sample(self, sample: Sample) -> float:
-        error = total = size = 0.0
+        error = total = size = unchosen = 0.0
         for block in _blocks_or_batches(sample):
             rows = block.dense() - self.mean_
             size += np.nansum(np.square(self.targets_.of(rows)))
@@ -202,8 +202,12 @@ class PanelSelector(SelectorMixin, TableEstimator):
                 centre_within(rows, block.batches)
             error += np.nansum(np.square(self.targets_.of(self._residuals(rows))))
             total += np.nansum(np.square(self.targets_.of(rows)))
-        if self.targets_.lie_within(self.ridge_.dims):
-            notify("Every column to rebuild is itself chosen, so the score says nothing.")
+            rows[:, self.ridge_.dims] = 0
+            unchosen += np.nansum(np.square(self.targets_.of(rows)))
+        if unchosen <= 1e-20 * size < total:
+            notify(
+                "Every column to rebuild is itself chosen, or constant, so the score says nothing."
+            )
         # Centring rows that are constant within their batches leaves only rounding errors.
         return share_rebuilt(error, total if total > 1e-20 * size else 0.0, sample)
 

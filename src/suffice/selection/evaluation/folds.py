@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffice.data.copies import keep_together
-from suffice.data.splits import evaluation_splits, independent_units, sample_rows
+from suffice.data.splits import evaluation_splits, interval_units, sample_rows
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Index
@@ -117,7 +117,7 @@ def plan_holdouts(
     for test in tests:
         kept = np.sort(np.random.default_rng(seed).permutation(len(test))[:most])
         if groups is None and time is not None:
-            units = independent_units(test, n_rows, time=time)
+            units = interval_units(test, n_rows, time=time)
             if together is not None:  # Copies count toward the period of the latest one.
                 latest = np.zeros(n_rows, dtype=np.intp)
                 np.maximum.at(latest, together[test], units)
