@@ -120,6 +120,11 @@ FORMS = {
     "Predictor": Form("explanation.evaluator.predictor:Predictor", "network head"),
     "Prices": Form("explanation.sequential.policy:Prices", "costs information"),
     "Terms": Form("explanation.constraints:MaskConstraints", "costs included open"),
+    # Boosted trees
+    "Forest": Form(
+        "boosting.forest:Forest",
+        "n_classes base roots column threshold gap_left children level_start level_left leaf_value",
+    ),
     # Networks
     "BagOfWords": Form("neural.words:BagOfWords", "embeddings linear mlp"),
     "ConvNet": Form("neural.convolution:ConvNet", "pixels stem convolutions head shape"),

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees: LightGBM fits them, and NumPy alone predicts with them."""

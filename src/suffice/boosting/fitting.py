@@ -1,0 +1,223 @@
+"""Fit boosted trees on arrays. This is the only module that imports LightGBM."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.boosting.forest import Forest, predictions_from
+from suffice.support.arrays import Array, Index
+from suffice.support.errors import MissingExtraError
+
+# Below this many values, threads wait for each other longer than they work.
+_THREADED_VALUES = 500_000
+_LEAST_PROBABILITY = 1e-12
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    """How the trees grow.
+
+    Each round adds a tree for each class, or one in all for two classes or a number. Boosting
+    stops at ``max_rounds``, at ``max_trees``, or once ``patience`` rounds have not lowered the
+    validation loss. ``column_share`` is the share of the columns that each tree may use.
+    """
+
+    learning_rate: float = 0.08
+    max_rounds: int = 600
+    max_trees: int = 6000
+    patience: int = 30
+    max_leaves: int = 31
+    min_leaf_rows: int = 10
+    l2: float = 1.0
+    column_share: float = 0.8
+    max_bins: int = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """A fit, up to its best round. ``held_out`` has the validation rows' predictions."""
+
+    booster: Any
+    rounds: int
+    base: Array
+    n_classes: int
+    n_columns: int
+    held_out: Array
+
+    def forest(self) -> Forest:
+        """Return the trees as arrays."""
+        dump = self.booster.model_to_string(self.rounds) if self.rounds else ""
+        return Forest.from_dump(dump, self.base, self.n_classes)
+
+    def gains(self) -> Array:
+        """Return how much the splits on each column lowered the training loss."""
+        if not self.rounds:
+            return np.zeros(self.n_columns)
+        return self.booster.feature_importance("gain", self.rounds)
+
+    def predict(self, values: NDArray[np.floating]) -> Array:
+        """Predict with LightGBM itself, which is quicker than converting for a single use."""
+        scores = np.tile(self.base, (len(values), 1))
+        if self.rounds and len(values):
+            threads = _threads(values.size)
+            added = self.booster.predict(values, 0, self.rounds, True, num_threads=threads)
+            scores += added.reshape(scores.shape)
+        return predictions_from(scores, self.n_classes)
+
+
+def boost(
+    values: NDArray[np.floating],
+    target: Array,
+    *,
+    categorical: NDArray[np.bool_] | None = None,
+    weights: Array | None = None,
+    validation: Index | None = None,
+    settings: TreeSettings | None = None,
+    seed: int = 0,
+) -> Boosted:
+    """Fit trees. The result depends on ``seed``, and not on the number of threads.
+
+    Parameters
+    ----------
+    values : (rows, columns), with NaN for gaps.
+    target : numbers, (rows,), or class probabilities, (rows, classes), which may be soft.
+    categorical : which columns hold codes from 0 up, whose order means nothing.
+    weights : one for each row. Only their ratios matter.
+    validation : the positions of rows that are not fitted, and that choose the last round.
+        Without any, every round that ``settings`` allows is kept.
+    """
+    settings = settings or TreeSettings()
+    held = np.zeros(0, np.intp) if validation is None else validation
+    fit = np.delete(np.arange(len(values)), held)
+    weights = np.ones(len(values)) if weights is None else weights / weights[fit].mean()
+    n_classes = target.shape[1] if target.ndim == 2 else 0
+    training = _Objective(target[fit], weights[fit])
+    base = training.best_constant()
+    best_round, best = 0, predictions_from(np.tile(base, (len(held), 1)), n_classes)
+
+    booster = _booster(values, fit, held, categorical, len(base), settings, seed)
+    if booster is None:
+        return Boosted(None, 0, base, n_classes, values.shape[1], best)
+
+    held_target, held_weights = target[held], weights[held]
+    least = float(held_weights @ row_losses(held_target, best))
+
+    def predictions(added: Array) -> Array:
+        return predictions_from(added.reshape(-1, len(base)) + base, n_classes)
+
+    def gradients(added: Array, _: Any) -> tuple[Array, Array]:
+        return training.gradients(predictions(added))
+
+    def validate(added: Array, _: Any) -> tuple[str, float, bool]:
+        nonlocal best_round, best, least
+        loss = float(held_weights @ row_losses(held_target, predicted := predictions(added)))
+        if loss < least:
+            best_round, best, least = booster.current_iteration(), predicted, loss
+        return "loss", loss, False
+
+    for done in range(1, 1 + min(settings.max_rounds, max(1, settings.max_trees // len(base)))):
+        # A round finds no split if it drew only useless columns, so the next one may still.
+        booster.update(fobj=gradients)
+        if len(held):
+            booster.eval_valid(validate)
+        else:
+            best_round = booster.current_iteration()
+        if done - best_round >= settings.patience:
+            break
+    return Boosted(booster.free_dataset(), best_round, base, n_classes, values.shape[1], best)
+
+
+def row_losses(target: Array, predictions: Array) -> Array:
+    """Return each row's log loss, or its squared error if the target is a number."""
+    if target.ndim == 1:
+        return (target - predictions) ** 2
+    return -np.einsum("ij,ij->i", target, np.log(np.maximum(predictions, _LEAST_PROBABILITY)))
+
+
+class _Objective:
+    """The loss on the training rows. LightGBM's own takes no soft labels for several classes."""
+
+    def __init__(self, target: Array, weights: Array) -> None:
+        self.target, self.weights = target, weights
+
+    def best_constant(self) -> Array:
+        if self.target.ndim == 1:
+            return np.atleast_1d(np.average(self.target, weights=self.weights))
+        # A hundredth of a row keeps the score of an absent class finite.
+        logs = np.log(self.weights @ self.target + 0.01)
+        return np.diff(logs) if len(logs) == 2 else logs
+
+    def gradients(self, predictions: Array) -> tuple[Array, Array]:
+        """Return the first and second derivatives of the loss by each row's scores."""
+        if self.target.ndim == 1:
+            return self.weights * (predictions - self.target), self.weights
+        classes = self.target.shape[1]
+        if classes == 2:
+            chance = predictions[:, 1]
+            return self.weights * (chance - self.target[:, 1]), self.weights * chance * (1 - chance)
+        # Friedman's factor makes up for the one score too many that a softmax has.
+        weights, factor = self.weights[:, None], classes / max(1, classes - 1)
+        curvature = factor * predictions * (1 - predictions)
+        return weights * (predictions - self.target), weights * curvature
+
+
+def _booster(
+    values: NDArray[np.floating],
+    fit: Index,
+    held: Index,
+    categorical: NDArray[np.bool_] | None,
+    outputs: int,
+    settings: TreeSettings,
+    seed: int,
+) -> Any:
+    """Bin the rows and set up LightGBM. Return None if no column can be split."""
+    if not values.shape[1]:
+        return None
+    lightgbm = _lightgbm()
+    parameters = {
+        "objective": "none",
+        "metric": "None",
+        "num_class": outputs,
+        "learning_rate": settings.learning_rate,
+        "num_leaves": settings.max_leaves,
+        "min_data_in_leaf": settings.min_leaf_rows,
+        "min_data_per_group": settings.min_leaf_rows,
+        "lambda_l2": settings.l2,
+        "feature_fraction": settings.column_share,
+        "max_bin": settings.max_bins,
+        "seed": seed % 2**31,
+        # Histograms that are built by column are summed in one order by any number of threads.
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": _threads(values.size),
+        "verbosity": -1,
+    }
+    codes = [] if categorical is None else np.flatnonzero(categorical).tolist()
+    rows = values[fit] if len(held) else values
+    training = lightgbm.Dataset(rows, categorical_feature=codes, params=parameters).construct()
+    if not any(training.feature_num_bin(j) for j in range(values.shape[1])):
+        return None
+    booster = lightgbm.Booster(parameters, training)
+    if len(held):
+        booster.add_valid(training.create_valid(values[held], params=parameters), "validation")
+    return booster
+
+
+def _threads(n_values: int) -> int:
+    """Return 1, or 0 for as many threads as OpenMP allows."""
+    return int(n_values < _THREADED_VALUES)
+
+
+def _lightgbm() -> ModuleType:
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        raise MissingExtraError(
+            "Fitting boosted trees needs LightGBM, which did not load. If it is installed, it "
+            "lacks OpenMP: run 'brew install libomp' on macOS, or 'apt install libgomp1' on "
+            f"Debian. The cause: {error}"
+        ) from error
+    return lightgbm
