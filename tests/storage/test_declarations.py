@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from suffice.data.column import SetAside
-from suffice.neural.masked import Shape
+from suffice.neural.table_inputs import Shape
 from suffice.storage.classes import FORMS, name_of
 
 # Saved weights were fitted with these. To change one, store it in the file, and give older
@@ -17,7 +17,7 @@ from suffice.storage.classes import FORMS, name_of
 CONSTANTS = {
     "data.parsing.words": {"GAP_WORDS": {"", "na", "n/a", "nan", "null", "?", "#n/a"}},
     "data.text": {"_WORD": re.compile(r"\S*\w\S*"), "_EDGES": re.compile(r"^\W+|\W+$")},
-    "explanation.outcome": {
+    "explanation.evaluator.networks": {
         "_LOG_SHARPNESS_OFFSET": -1,
         "_MOST_LOG_SHARPNESS": 5,
         "_FREE_TERM_WEIGHT": 0.3,

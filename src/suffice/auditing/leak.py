@@ -16,15 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from suffice.explanation.evaluator.predictor import (
-    ROUND_STEPS,
-    Predictor,
-    TrainingSetup,
-    in_steps,
-    outputs,
-)
+from suffice.explanation.evaluator.networks import draw_network
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs, train_network
 from suffice.explanation.evaluator.random_masks import others_masks
 from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness
@@ -94,10 +90,10 @@ def fit_detector(
         return float(_detection_loss(np, outputs(detector, values, shown), labels, sign))
 
     basis = Basis.of(evaluator)
-    start = Detector(setup.space.network(rng, len(basis.matrix), setup.network), basis)
+    start = Detector(draw_network(setup.space, rng, len(basis.matrix), setup.network), basis)
     objective = Batches(_batch_loss, draw, validate)
     steps = min(hyperparameters.steps(len(setup.train)) / 2, 2000)
-    return setup.train_network(start, objective, steps, "Looking for a code")
+    return train_network(setup, start, objective, steps, "Looking for a code")
 
 
 def leak_by_row(

@@ -10,8 +10,8 @@ from suffice.data.containers import as_vector, in_memory, take_rows
 from suffice.data.copies import find_copies, keep_together
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
 from suffice.data.target import Target
-from suffice.explanation.evaluator.predictor import TrainingSetup
 from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.model_outputs import read_target
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.settings import Settings, fit_space

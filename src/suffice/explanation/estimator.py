@@ -1,7 +1,7 @@
 """What ``EvalX`` and the explainers share as scikit-learn estimators."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,20 @@ from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset, check_threshold
-from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, outputs
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.target_leakage import warn_of_target_leakage
 from suffice.support.checks import check_weights
 from suffice.support.errors import InputError
+
+
+class MaskedPredictor(Protocol):
+    """What an estimator predicts with: a network, a tree or anything else."""
+
+    def log_probabilities(self, values: NDArray[Any], masks: Masks) -> NDArray[np.floating]:
+        """Return rows x levels of the outcome, from what the masks show of encoded rows."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -58,7 +65,7 @@ class MaskedEstimator(Settings, BaseEstimator):
                 self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
         return self
 
-    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
+    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> MaskedPredictor:
         raise NotImplementedError
 
     def predict(self, X: Any) -> Any:
@@ -93,7 +100,7 @@ class MaskedEstimator(Settings, BaseEstimator):
 
     def estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
         """Return probabilities, or a regression's means, from what masks show of encoded rows."""
-        return self.outcome_.estimates(outputs(self.predictor_, values, masks))
+        return self.outcome_.estimates(self.predictor_.log_probabilities(values, masks))
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
         decisions = self.outcome_.decisions(estimates, self.decision_threshold)

@@ -9,7 +9,8 @@ from sklearn.utils.metaestimators import available_if
 
 from suffice.data.containers import in_memory
 from suffice.explanation.estimator import MaskedEstimator
-from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.given_masks.read import read_masks
 from suffice.support.checks import check_number
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.data.containers import in_memory, is_dask, is_pandas
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
-from suffice.explanation.evaluator.predictor import TrainingSetup
 from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.partitions import map_partitions

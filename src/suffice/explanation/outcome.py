@@ -7,43 +7,14 @@ target's range: a value is shared between the two knots around it so that its me
 from dataclasses import dataclass
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from suffice.data.target import Target
-from suffice.neural.training import Constant
 from suffice.support.arrays import Index
 
 _KNOTS = 24
-# Part of the model format: they turn a saved network's outputs into a distribution.
-_LOG_SHARPNESS_OFFSET, _MOST_LOG_SHARPNESS, _FREE_TERM_WEIGHT = -1.0, 5, 0.3
-
-
-class Head(Constant):
-    """Turn a network's outputs into log probabilities of the levels.
-
-    Outputs of zero give the ``prior``. For a regression, the outputs are the natural parameters
-    of a bell curve over the knots' ``places``, and then a small free term for each knot.
-    """
-
-    prior: Any
-    places: Any
-
-    @property
-    def n_inputs(self) -> int:
-        """How many outputs the network needs."""
-        return len(self.prior) + (0 if self.places is None else 2)
-
-    def __call__(self, outputs: jax.Array) -> jax.Array:
-        if self.places is None:
-            return jax.nn.log_softmax(self.prior + outputs)
-        middle, flat = outputs[:, :1], _LOG_SHARPNESS_OFFSET
-        sharpness = jnp.exp(jnp.minimum(outputs[:, 1:2] + flat, _MOST_LOG_SHARPNESS))
-        bell = -sharpness * (self.places - middle) ** 2 + jnp.exp(flat) * self.places**2
-        return jax.nn.log_softmax(self.prior + bell + _FREE_TERM_WEIGHT * outputs[:, 2:])
 
 
 @dataclass(frozen=True)
@@ -77,14 +48,7 @@ class Outcome:
         places = np.interp(codes, self.knots, np.arange(len(self.knots)))
         return np.maximum(0, 1 - abs(places[:, None] - np.arange(len(self.knots))), dtype="f")
 
-    def head(self, labels: NDArray[np.floating]) -> Head:
-        """Make the head for a predictor that will be trained on these labels."""
-        counts = labels.sum(axis=0, dtype=np.float64) + 0.5
-        prior = np.log(counts / counts.sum()).astype(np.float32)
-        places = np.linspace(-2.4, 2.4, len(prior), dtype=np.float32)
-        return Head(prior, places if self.is_regression else None)
-
-    def estimates(self, log_probabilities: NDArray[np.float32]) -> NDArray[np.float64]:
+    def estimates(self, log_probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
         """Return class probabilities along the last axis, or the means of a regression."""
         probabilities = np.exp(log_probabilities.astype(np.float64))
         probabilities /= probabilities.sum(axis=-1, keepdims=True)

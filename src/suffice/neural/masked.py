@@ -5,7 +5,6 @@ a shown feature and 0 for a hidden one; gradient estimators also pass values in 
 """
 
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any
 
 import equinox as eqx
@@ -14,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from suffice.neural.layers import MLP, Dense
+from suffice.neural.table_inputs import Shape, TableInputs
 from suffice.neural.training import Constant
 
 _ACTIVATIONS: dict[str, Any] = {"silu": jax.nn.silu, "selu": jax.nn.selu}
@@ -21,53 +21,21 @@ _ACTIVATIONS: dict[str, Any] = {"silu": jax.nn.silu, "selu": jax.nn.selu}
 _RAMP_LIMIT, _BOWL_LIMIT, _LINE_LIMIT = 0.5, 3, 6
 
 
-class Shape(IntEnum):
-    """How an input responds to its column's value."""
-
-    LINE = 0
-    BOWL = 1
-    RAMP = 2
-    CATEGORY = 3
-    GAP = 4
+# ``TableInputs`` is defined without JAX, and becomes a pytree here.
+jax.tree_util.register_dataclass(TableInputs)
 
 
-class TableInputs(Constant):
-    """Expand each column into inputs that depend on its own value alone.
-
-    Input i reads column ``source[i]``, which belongs to feature ``owner[i]``. With
-    t = (value - centre) * slope, its ``shape`` makes it t, a parabola in t, t cut off at ±0.5,
-    1 where t is 0, or 1 where the value is missing.
-    """
-
-    source: Any
-    owner: Any
-    shape: Any
-    centre: Any
-    slope: Any
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
-        gaps = jnp.isnan(values)
-        filled = jnp.where(gaps, 0, values)
-        t = (_take(filled, self.source) - self.centre) * self.slope
-        limit = jnp.where(self.shape == Shape.BOWL, _BOWL_LIMIT, _LINE_LIMIT)
-        limit = jnp.where(self.shape == Shape.RAMP, _RAMP_LIMIT, limit)
-        cut = jnp.clip(t, -limit, limit)
-        cut = jnp.where(self.shape == Shape.BOWL, (cut**2 - 1) / 2, cut)
-        present = jnp.where(self.shape == Shape.CATEGORY, t == 0, cut * (self.shape != Shape.GAP))
-        inputs = jnp.where(_take(gaps, self.source), self.shape == Shape.GAP, present)
-        return inputs * _take(masks, self.owner)
-
-    def roughness(self, weight: jax.Array, progress: jax.Array) -> jax.Array:
-        """Penalise first-layer weights: a group lasso on ramps, and later a lasso on all.
-
-        The second part starts late, since features that matter only together show no signal
-        at first and would be removed for good.
-        """
-        ramps = (self.shape == Shape.RAMP) * jnp.sqrt((weight[: len(self)] ** 2).sum(axis=1) + 1e-8)
-        return 0.03 * ramps.sum() + 0.007 * jnp.clip(4 * progress - 0.5, 0, 1) * abs(weight).sum()
+def _expand(table: TableInputs, values: jax.Array, masks: jax.Array) -> jax.Array:
+    gaps = jnp.isnan(values)
+    filled = jnp.where(gaps, 0, values)
+    t = (_take(filled, table.source) - table.centre) * table.slope
+    limit = jnp.where(table.shape == Shape.BOWL, _BOWL_LIMIT, _LINE_LIMIT)
+    limit = jnp.where(table.shape == Shape.RAMP, _RAMP_LIMIT, limit)
+    cut = jnp.clip(t, -limit, limit)
+    cut = jnp.where(table.shape == Shape.BOWL, (cut**2 - 1) / 2, cut)
+    present = jnp.where(table.shape == Shape.CATEGORY, t == 0, cut * (table.shape != Shape.GAP))
+    inputs = jnp.where(_take(gaps, table.source), table.shape == Shape.GAP, present)
+    return inputs * _take(masks, table.owner)
 
 
 class PixelInputs(Constant):
@@ -116,12 +84,21 @@ class MaskedMLP(eqx.Module):
     ) -> jax.Array:
         """``context`` is one more number a row, for networks that are told a setting."""
         extra = jnp.zeros(len(masks)) if context is None else context
-        inputs = jnp.hstack([self.inputs(values, masks), masks, extra[:, None]])
+        is_table = isinstance(self.inputs, TableInputs)
+        shown = _expand(self.inputs, values, masks) if is_table else self.inputs(values, masks)
+        inputs = jnp.hstack([shown, masks, extra[:, None]])
         return self.mlp(inputs, _ACTIVATIONS[self.activation])
 
 
 def roughness(network: Any, progress: jax.Array) -> jax.Array | float:
-    """Return a table network's penalty, to be weighed by the number of rows."""
-    if isinstance(network, MaskedMLP) and isinstance(network.inputs, TableInputs):
-        return network.inputs.roughness(network.mlp.layers[0].weight, progress)
-    return 0.0
+    """Return a table network's penalty, to be weighed by the number of rows.
+
+    It is a group lasso on the first-layer weights of ramps, and later a lasso on all. The second
+    part starts late, since features that matter only together show no signal at first and would
+    be removed for good.
+    """
+    if not (isinstance(network, MaskedMLP) and isinstance(network.inputs, TableInputs)):
+        return 0.0
+    table, weight = network.inputs, network.mlp.layers[0].weight
+    ramps = (table.shape == Shape.RAMP) * jnp.sqrt((weight[: len(table)] ** 2).sum(axis=1) + 1e-8)
+    return 0.03 * ramps.sum() + 0.007 * jnp.clip(4 * progress - 0.5, 0, 1) * abs(weight).sum()

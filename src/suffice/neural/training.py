@@ -17,6 +17,7 @@ import optax
 
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import on_device
+from suffice.neural.table_inputs import TableInputs
 from suffice.support.errors import TrainingError
 from suffice.support.progress import track
 
@@ -80,7 +81,9 @@ def to_numpy(model: Model) -> Model:
 
 def _split(model: Any) -> tuple[Any, Any]:
     """Separate the weights to train from everything else."""
-    spec = jax.tree.map(eqx.is_inexact_array, model, is_leaf=lambda x: isinstance(x, Constant))
+    spec = jax.tree.map(
+        eqx.is_inexact_array, model, is_leaf=lambda x: isinstance(x, Constant | TableInputs)
+    )
     return eqx.partition(model, spec)
 
 

@@ -114,7 +114,7 @@ FORMS = {
     "Frontier": Form(
         "explanation.sequential.frontier:Frontier", "penalties thresholds costs information"
     ),
-    "Head": Form("explanation.outcome:Head", "prior places"),
+    "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Outcome": Form("explanation.outcome:Outcome", "target knots"),
     "Policy": Form("explanation.sequential.policy:Policy", "network prices penalty_range"),
     "Predictor": Form("explanation.evaluator.predictor:Predictor", "network head"),
@@ -133,7 +133,7 @@ FORMS = {
     "MLP": Form("neural.layers:MLP", "layers"),
     "MaskedMLP": Form("neural.masked:MaskedMLP", "inputs mlp activation"),
     "PixelInputs": Form("neural.masked:PixelInputs", "owner"),
-    "TableInputs": Form("neural.masked:TableInputs", "source owner shape centre slope"),
+    "TableInputs": Form("neural.table_inputs:TableInputs", "source owner shape centre slope"),
     "WordScorer": Form("neural.words:WordScorer", "embeddings mlp"),
 }
 _NAMES = {form.place: name for name, form in FORMS.items()}

@@ -6,7 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, predictor_loss
+from suffice.explanation.evaluator.predictor import Predictor, predictor_loss
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import log_probability
 from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, cost_penalty

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import TrainingSetup, predictor_loss
+from suffice.explanation.evaluator.predictor import predictor_loss
 from suffice.explanation.evaluator.random_masks import top_features
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import TEMPERATURE
 from suffice.explanation.one_pass.training import Batch, Loss, LossState

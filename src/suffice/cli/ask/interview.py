@@ -9,7 +9,7 @@ from suffice.data.column import Column, spelling
 from suffice.data.parsing.words import GAP_WORDS
 from suffice.data.table import read_objects
 from suffice.explanation.explanation import STOPS, value_in_words
-from suffice.explanation.sequential.next_feature import NextFeature
+from suffice.explanation.next_feature import NextFeature
 from suffice.reporting.console import say
 from suffice.support.errors import InputError, counted
 from suffice.workflows.apply.drift import describe_range, far_out

@@ -1,7 +1,6 @@
 """EVAL-X: a network q(y | shown features), trained on masks that ignore the row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import equinox as eqx
@@ -9,60 +8,21 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.explanation.evaluator.networks import Head, draw_network
 from suffice.explanation.evaluator.random_masks import others_masks, random_masks
 from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.outcome import Head, Outcome
-from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.evaluator.setup import MANY_ROWS, ROUND_STEPS, TrainingSetup
+from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import by_chunks
 from suffice.neural.masked import roughness
 from suffice.neural.training import Schedule, train
 from suffice.support.arrays import Index
 
-ROUND_STEPS = 50
 _VALIDATION_ROWS = 4096
-# With this many rows a network seldom overfits, and gains most as the learning rate falls.
-_MANY_ROWS = 15_000
 
 MaskSampler = Callable[[Index], Masks]
 """Draws a mask for the row at each of these positions."""
-
-
-@dataclass(frozen=True)
-class TrainingSetup:
-    """Everything that training needs. ``effort`` scales the number of steps."""
-
-    space: Space
-    outcome: Outcome
-    train: Rows
-    validation: Rows
-    effort: float = 1.0
-    network: Any = None
-
-    @property
-    def shrinkage(self) -> NDArray[np.float32]:
-        """The weight of a network's roughness, which fades as rows make overfitting less likely."""
-        rows = len(self.train)
-        return np.array(min(rows**-0.5, (100 if rows < _MANY_ROWS else 25) / rows), np.float32)
-
-    def train_network(self, model: Any, objective: Batches, steps: float, label: str) -> Any:
-        """Train on labels until the validation loss no longer falls."""
-        hyperparameters, rounds = self.space.hyperparameters(), self.rounds(steps)
-        schedule = Schedule(
-            rounds,
-            ROUND_STEPS,
-            hyperparameters.learning_rate,
-            final_rate=0.02,
-            # With many rows, weight decay only adds bias, so it falls as they grow.
-            weight_decay=hyperparameters.weight_decay * min(1, 25_000 / len(self.train)),
-            averaging=0.995,
-            patience=max(6, rounds // 4) if len(self.train) < _MANY_ROWS else None,
-        )
-        return train(model, objective, schedule, carried=self.shrinkage, label=label).model
-
-    def rounds(self, steps: float) -> int:
-        """The rounds that make up about ``steps`` steps at normal effort."""
-        return max(2, round(self.effort * steps / ROUND_STEPS))
 
 
 class Predictor(eqx.Module):
@@ -74,11 +34,15 @@ class Predictor(eqx.Module):
     @classmethod
     def random(cls, rng: np.random.Generator, setup: TrainingSetup) -> "Predictor":
         """Draw an untrained predictor, which returns about the prior."""
-        head = setup.outcome.head(setup.train.labels * setup.train.weights[:, None])
-        return cls(setup.space.network(rng, head.n_inputs, setup.network), head)
+        head = Head.of(setup.outcome, setup.train.labels * setup.train.weights[:, None])
+        return cls(draw_network(setup.space, rng, head.n_inputs, setup.network), head)
 
     def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
         return self.head(self.network(values, masks.astype("float32")))
+
+    def log_probabilities(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float32]:
+        """Predict any number of rows."""
+        return outputs(self, values, masks)
 
 
 def _apply(network: Any, values: jax.Array, masks: jax.Array) -> jax.Array:
@@ -116,6 +80,24 @@ def predictor_loss(predictor: Predictor, batch: Any, shrinkage: Any, progress: A
     return cross_entropy(predictor, *batch) + penalty, shrinkage
 
 
+def train_network(
+    setup: TrainingSetup, model: Any, objective: Batches, steps: float, label: str
+) -> Any:
+    """Train on labels until the validation loss no longer falls."""
+    hyperparameters, rounds = setup.space.hyperparameters(), setup.rounds(steps)
+    schedule = Schedule(
+        rounds,
+        ROUND_STEPS,
+        hyperparameters.learning_rate,
+        final_rate=0.02,
+        # With many rows, weight decay only adds bias, so it falls as they grow.
+        weight_decay=hyperparameters.weight_decay * min(1, 25_000 / len(setup.train)),
+        averaging=0.995,
+        patience=max(6, rounds // 4) if len(setup.train) < MANY_ROWS else None,
+    )
+    return train(model, objective, schedule, carried=setup.shrinkage, label=label).model
+
+
 def fit_predictor(
     setup: TrainingSetup,
     rng: np.random.Generator,
@@ -144,7 +126,7 @@ def fit_predictor(
     samplers = sampler(setup.train, like and like[0]), sampler(setup.validation, like and like[1])
     objective = masked_objective(setup, rng, *samplers)
     steps = setup.space.hyperparameters().steps(len(setup.train))
-    return setup.train_network(Predictor.random(rng, setup), objective, steps, label)
+    return train_network(setup, Predictor.random(rng, setup), objective, steps, label)
 
 
 def masked_objective(

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor, outputs
+from suffice.explanation.evaluator.networks import draw_scorer
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, outputs
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Explainer, Selection
 from suffice.explanation.fixed_subset import smallest_close_budget
 from suffice.explanation.one_pass.training import Loss, Networks, train_selector
@@ -32,7 +34,9 @@ class OnePassExplainer(Explainer):
         self, setup: TrainingSetup, rng: np.random.Generator, frozen: Predictor | None
     ) -> Networks:
         predictor = frozen or Predictor.random(rng, setup)
-        return Networks(setup.space.scorer(rng, predictor.network), None if frozen else predictor)
+        return Networks(
+            draw_scorer(setup.space, rng, predictor.network), None if frozen else predictor
+        )
 
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         if self.penalty is not None:

@@ -9,14 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import (
-    ROUND_STEPS,
-    Predictor,
-    TrainingSetup,
-    in_steps,
-    outputs,
-)
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs
 from suffice.explanation.evaluator.random_masks import random_masks
+from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.one_pass.rebar import draw_noise
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.explanation.evaluator.predictor import Predictor, TrainingSetup, fit_predictor
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Explainer, Selection
+from suffice.explanation.next_feature import NextFeature, partly_known
 from suffice.explanation.scores import first_close, score
 from suffice.explanation.sequential.fine_tuning import fine_tune
 from suffice.explanation.sequential.frontier import CurvePoint, Frontier, passes
-from suffice.explanation.sequential.next_feature import NextFeature, partly_known
 from suffice.explanation.sequential.policy import Rule, net_gains, walk
 from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS, fit_policy
 from suffice.explanation.spaces.space import Masks

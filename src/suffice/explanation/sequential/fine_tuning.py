@@ -10,11 +10,12 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import (
     MaskSampler,
     Predictor,
-    TrainingSetup,
     masked_objective,
+    train_network,
 )
 from suffice.explanation.evaluator.random_masks import random_masks
 from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import (
     Policy,
     draw_penalties,
@@ -67,6 +68,6 @@ def fine_tune(
 
     objective = masked_objective(setup, rng, sampler(setup.train), sampler(setup.validation))
     steps = setup.space.hyperparameters().steps(len(setup.train)) / 2
-    tuned = setup.train_network(predictor, objective, steps, "Fine-tuning the predictor")
+    tuned = train_network(setup, predictor, objective, steps, "Fine-tuning the predictor")
     assert objective.validate is not None
     return min(predictor, tuned, key=objective.validate)

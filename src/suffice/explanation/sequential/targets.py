@@ -10,16 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import (
-    ROUND_STEPS,
-    Predictor,
-    divergence,
-    in_steps,
-    outputs,
-    slopes,
-)
+from suffice.explanation.evaluator.predictor import Predictor, divergence, in_steps, outputs, slopes
 from suffice.explanation.evaluator.random_masks import masks_of_size, top_features
 from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.setup import ROUND_STEPS
 from suffice.explanation.sequential.policy import (
     Paths,
     Policy,

@@ -3,13 +3,9 @@
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import (
-    ROUND_STEPS,
-    Predictor,
-    TrainingSetup,
-    divergence,
-    outputs,
-)
+from suffice.explanation.evaluator.networks import draw_scorer
+from suffice.explanation.evaluator.predictor import Predictor, divergence, outputs
+from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.sequential.policy import Policy, Prices
 from suffice.explanation.sequential.targets import FirstOrderTargets, RollOutTargets
 from suffice.neural.batches import Batches
@@ -27,7 +23,7 @@ def fit_policy(
     rng: np.random.Generator,
 ) -> Policy:
     """Train a policy for every penalty at once, on paths of up to ``depth`` reveals."""
-    network = setup.space.scorer(rng, predictor.network)
+    network = draw_scorer(setup.space, rng, predictor.network)
     predictor, sample = on_device(predictor), setup.train.sample(1024)
     start = constraints.start(sample.available)
     everything = outputs(predictor, sample.values, start | constraints.allowed(sample.available))

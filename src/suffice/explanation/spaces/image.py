@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 from suffice.data.arrays.images import as_images
 from suffice.data.features import Features
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
-from suffice.neural.convolution import ConvNet
-from suffice.neural.custom import Custom
-from suffice.neural.masked import MaskedMLP, PixelInputs
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError
 
@@ -83,21 +80,6 @@ class ImageSpace(Space):
             )
         return result.tolist()
 
-    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> Any:
-        """Patches get a convolutional network. Scattered pixels are better served by an MLP."""
-        if custom is not None:
-            return Custom.around(rng, custom, self._pixels(), self.shape, n_out)
-        if self.patch_size > 1:
-            return ConvNet.random(rng, self._pixels(), self.shape, n_out)
-        return MaskedMLP.random(rng, self._pixels(), len(self.features), [384, 256, 256, n_out])
-
-    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> MaskedMLP:
-        count = len(self.features)
-        if isinstance(predictor_network, MaskedMLP):
-            return predictor_network.with_new_outputs(rng, count)
-        width = 64 if count <= 64 else 256
-        return MaskedMLP.random(rng, self._pixels(), count, [width, width, count])
-
     def hyperparameters(self) -> Hyperparameters:
         if self.patch_size > 1:
             return Hyperparameters(epochs=40, most_steps=5000, batch=64, learning_rate=3e-3)
@@ -143,6 +125,3 @@ class ImageSpace(Space):
         pixels = height, width
         grids = {self.shape, (channels, *pixels), pixels, (*pixels, 1), patches}
         return grids | {(math.prod(grid),) for grid in grids}
-
-    def _pixels(self) -> PixelInputs:
-        return PixelInputs(np.repeat(self.features.owner, self.shape[2]).astype(np.int32))

@@ -51,14 +51,6 @@ class Space(ABC):
         """Return, for a person to read, the value of each (row, feature) pair."""
 
     @abstractmethod
-    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> Any:
-        """Draw a masked network with ``n_out`` outputs."""
-
-    @abstractmethod
-    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> Any:
-        """Draw a masked network with one output for each feature."""
-
-    @abstractmethod
     def hyperparameters(self) -> Hyperparameters:
         """Say how long and how fast a predictor should train."""
 
@@ -103,9 +95,3 @@ def sum_by_owner(
     order = np.argsort(owner, kind="stable")[np.sum(owner < 0) :]
     starts = np.searchsorted(owner[order], np.arange(n_features))
     return np.add.reduceat(numbers[:, order], starts, axis=1, dtype=np.float64)
-
-
-def refuse_custom(custom: Any) -> None:
-    """Raise unless ``network=`` was left alone, for inputs that have one kind of network."""
-    if custom is not None:
-        raise InputError("network= is for images. Tables and text use the built-in networks.")

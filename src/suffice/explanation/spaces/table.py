@@ -14,8 +14,8 @@ from suffice.data.labels import public_name
 from suffice.data.matching import match_names
 from suffice.data.schema import Schema
 from suffice.data.table import Labels, Table
-from suffice.explanation.spaces.space import Hyperparameters, Masks, Space, refuse_custom
-from suffice.neural.masked import MaskedMLP, Shape, TableInputs
+from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
+from suffice.neural.table_inputs import Shape, TableInputs
 
 _MOST_CATEGORIES = 64
 _LEAST_CATEGORY_ROWS = 3
@@ -99,14 +99,6 @@ class TableSpace(Space):
             return self.features.owner
         # A column that fitting did not see has position -1, and so takes the appended owner.
         return np.append(self.features.owner, -1)[match_names(header.names, self.schema.names)]
-
-    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> MaskedMLP:
-        refuse_custom(custom)
-        width = 64 if len(self.features) <= 64 else 128
-        return MaskedMLP.random(rng, self.inputs, len(self.features), [width, width, n_out])
-
-    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> MaskedMLP:
-        return self.network(rng, len(self.features))
 
     def hyperparameters(self) -> Hyperparameters:
         return Hyperparameters(

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from suffice.data.features import Features
 from suffice.data.text import plain_word, sentences_of, split_words
-from suffice.explanation.spaces.space import Hyperparameters, Masks, Space, refuse_custom
-from suffice.neural.words import BagOfWords, WordScorer
+from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
 from suffice.support.errors import InputError, listing, notify
 
 _MOST_WORDS = 30_000
@@ -49,6 +48,11 @@ class TextSpace(Space):
     def _numbers(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.vocabulary, _FIRST_WORD)}
 
+    @property
+    def n_words(self) -> int:
+        """How many numbers ``encode`` can give, with those for no word and an unknown one."""
+        return len(self.vocabulary) + _FIRST_WORD
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"unit": "word"}
 
@@ -75,13 +79,6 @@ class TextSpace(Space):
     def raw_values(self, X: Any, rows: NDArray[np.intp], features: NDArray[np.intp]) -> list[Any]:
         sentences = self.words(X)
         return [sentences[row][position] for row, position in zip(rows, features, strict=True)]
-
-    def network(self, rng: np.random.Generator, n_out: int, custom: Any = None) -> BagOfWords:
-        refuse_custom(custom)
-        return BagOfWords.random(rng, len(self.vocabulary) + _FIRST_WORD, n_out)
-
-    def scorer(self, rng: np.random.Generator, predictor_network: Any = None) -> WordScorer:
-        return WordScorer.from_embeddings(rng, predictor_network.embeddings)
 
     def hyperparameters(self) -> Hyperparameters:
         return Hyperparameters(

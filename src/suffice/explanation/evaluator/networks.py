@@ -1,0 +1,91 @@
+"""The networks for each kind of input, and the head that turns their outputs into a prediction."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.outcome import Outcome
+from suffice.explanation.spaces.image import ImageSpace
+from suffice.explanation.spaces.space import Space
+from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.spaces.text import TextSpace
+from suffice.neural.convolution import ConvNet
+from suffice.neural.custom import Custom
+from suffice.neural.masked import MaskedMLP, PixelInputs
+from suffice.neural.training import Constant
+from suffice.neural.words import BagOfWords, WordScorer
+from suffice.support.errors import InputError
+
+# Part of the model format: they turn a saved network's outputs into a distribution.
+_LOG_SHARPNESS_OFFSET, _MOST_LOG_SHARPNESS, _FREE_TERM_WEIGHT = -1.0, 5, 0.3
+
+
+class Head(Constant):
+    """Turn a network's outputs into log probabilities of the levels.
+
+    Outputs of zero give the ``prior``. For a regression, the outputs are the natural parameters
+    of a bell curve over the knots' ``places``, and then a small free term for each knot.
+    """
+
+    prior: Any
+    places: Any
+
+    @classmethod
+    def of(cls, outcome: Outcome, labels: NDArray[np.floating]) -> "Head":
+        """Make the head for a predictor that will be trained on these labels."""
+        counts = labels.sum(axis=0, dtype=np.float64) + 0.5
+        prior = np.log(counts / counts.sum()).astype(np.float32)
+        places = np.linspace(-2.4, 2.4, len(prior), dtype=np.float32)
+        return cls(prior, places if outcome.is_regression else None)
+
+    @property
+    def n_inputs(self) -> int:
+        """How many outputs the network needs."""
+        return len(self.prior) + (0 if self.places is None else 2)
+
+    def __call__(self, outputs: jax.Array) -> jax.Array:
+        if self.places is None:
+            return jax.nn.log_softmax(self.prior + outputs)
+        middle, flat = outputs[:, :1], _LOG_SHARPNESS_OFFSET
+        sharpness = jnp.exp(jnp.minimum(outputs[:, 1:2] + flat, _MOST_LOG_SHARPNESS))
+        bell = -sharpness * (self.places - middle) ** 2 + jnp.exp(flat) * self.places**2
+        return jax.nn.log_softmax(self.prior + bell + _FREE_TERM_WEIGHT * outputs[:, 2:])
+
+
+def draw_network(space: Space, rng: np.random.Generator, n_out: int, custom: Any = None) -> Any:
+    """Draw a masked network with ``n_out`` outputs, around the user's ``custom`` one if given."""
+    count = len(space.features)
+    if isinstance(space, ImageSpace):
+        if custom is not None:
+            return Custom.around(rng, custom, _pixels(space), space.shape, n_out)
+        if space.patch_size > 1:
+            return ConvNet.random(rng, _pixels(space), space.shape, n_out)
+        # Scattered pixels are better served by an MLP than by convolutions.
+        return MaskedMLP.random(rng, _pixels(space), count, [384, 256, 256, n_out])
+    if custom is not None:
+        raise InputError("network= is for images. Tables and text use the built-in networks.")
+    if isinstance(space, TextSpace):
+        return BagOfWords.random(rng, space.n_words, n_out)
+    assert isinstance(space, TableSpace)
+    width = 64 if count <= 64 else 128
+    return MaskedMLP.random(rng, space.inputs, count, [width, width, n_out])
+
+
+def draw_scorer(space: Space, rng: np.random.Generator, predictor_network: Any = None) -> Any:
+    """Draw a masked network with one output for each feature."""
+    count = len(space.features)
+    if isinstance(space, TextSpace):
+        return WordScorer.from_embeddings(rng, predictor_network.embeddings)
+    if not isinstance(space, ImageSpace):
+        return draw_network(space, rng, count)
+    if isinstance(predictor_network, MaskedMLP):
+        return predictor_network.with_new_outputs(rng, count)
+    width = 64 if count <= 64 else 256
+    return MaskedMLP.random(rng, _pixels(space), count, [width, width, count])
+
+
+def _pixels(space: ImageSpace) -> PixelInputs:
+    return PixelInputs(np.repeat(space.features.owner, space.shape[2]).astype(np.int32))
