@@ -49,3 +49,13 @@ def test_weights_are_not_taken_for_subjects(train):
     weights = np.random.default_rng(0).random(len(train[1]))
     with pytest.raises(suffice.InputError, match="looks like a weight"):
         suffice.EvalX(ignore="patient_id").fit(*train, weights)
+
+
+def test_whole_numbers_in_the_third_place_get_a_notice_unless_they_are_named(train, monkeypatch):
+    monkeypatch.setattr(EvalX, "fit_encoded", lambda self, dataset, rows: dataset)
+    fit, counts = EvalX(ignore="patient_id").fit, np.arange(len(train[1])) % 7 + 1
+    with pytest.warns(suffice.Notice, match="taken for subjects.*sample_weight="):
+        assert fit(*train, counts).groups.max() == 6
+    assert fit(*train, groups=counts).groups.max() == 6
+    assert fit(*train, [f"site {count}" for count in counts]).groups.max() == 6
+    assert fit(*train, counts, sample_weight=counts).groups.max() == 6

@@ -1,7 +1,9 @@
 """From the caller's X and y to encoded rows that can be split and trained on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from suffice.data.containers import as_vector, in_memory, take_rows
 from suffice.data.copies import find_copies, keep_together
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
+from suffice.data.table import read_vector
 from suffice.data.target import Target
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
@@ -21,6 +24,8 @@ from suffice.support.checks import check_number, check_weights
 from suffice.support.errors import InputError, counted, listing, notify
 
 _LEAST_ROWS = 10
+_P = ParamSpec("_P")
+_Fitted = TypeVar("_Fitted")
 
 
 @dataclass(frozen=True)
@@ -171,6 +176,27 @@ class Dataset:
         return TrainingSetup(
             self.space, self.outcome, *sides, self.settings.effort, self.settings.network
         )
+
+
+def warn_of_unnamed_groups(fit: Callable[_P, _Fitted]) -> Callable[_P, _Fitted]:
+    """Warn of whole numbers as ``fit``'s third argument, where scikit-learn has the weights.
+
+    Their values cannot tell weights from subjects, but a call that names either one can.
+    """
+
+    @wraps(fit)
+    def checked(*args: _P.args, **named: _P.kwargs) -> _Fitted:
+        fitted = fit(*args, **named)
+        if len(args) == 4 and args[3] is not None and named.get("sample_weight") is None:
+            values = read_vector(as_vector(args[3], "groups"))
+            if isinstance(values, np.ndarray) and (values >= 0).all() and not (values % 1).any():
+                notify(
+                    "The numbers in fit's third argument were taken for subjects, not for weights. "
+                    "Pass weights as sample_weight=, and subjects as groups=."
+                )
+        return fitted
+
+    return checked
 
 
 def _check_subjects(subjects: Index | None, codes: NDArray[np.float64]) -> None:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.splits import draw_seed
-from suffice.explanation.dataset import Dataset, check_threshold
+from suffice.explanation.dataset import Dataset, check_threshold, warn_of_unnamed_groups
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
@@ -34,6 +34,7 @@ class MaskedPredictor(Protocol):
 class MaskedEstimator(Settings, BaseEstimator):
     """An estimator that predicts from some of a row's features. Subclasses write ``_train``."""
 
+    @warn_of_unnamed_groups
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Learn from X, a table, images or sentences, and from y or the outputs of ``model``.
 
