@@ -17,7 +17,7 @@ from suffice.baselines import INVASE, L2X, BaseX
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.fixed_subset import SubsetSearch
-from suffice.explanation.scores import score
+from suffice.supervised.scores import score
 
 METHODS = {
     "sequential": suffice.SequentialExplainer,

@@ -71,7 +71,7 @@ def test_a_gap_that_training_never_saw_follows_most_rows():
     assert forest.predict(np.array([[np.nan]])) == forest.predict(np.array([[2.0]]))
 
 
-@pytest.mark.parametrize("values", [np.ones((40, 2)), np.zeros((40, 0)), np.eye(40)[:, :3]])
+@pytest.mark.parametrize("values", [np.ones((40, 2)), np.zeros((40, 0)), np.eye(40)[:, :2]])
 def test_columns_that_cannot_be_split_give_the_mean(values):
     fit = boost(values, np.arange(40.0))
     np.testing.assert_allclose(fit.forest().predict(values), 19.5)

@@ -10,7 +10,7 @@ from suffice import EvalX
 from suffice.data.target import Target
 from suffice.explanation.evaluator.random_masks import masks_of_size, others_masks, random_masks
 from suffice.explanation.outcome import Outcome
-from suffice.explanation.scores import scorer
+from suffice.supervised.scores import scorer
 
 
 @pytest.mark.parametrize("mask_rate", [None, 0.5])

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from suffice import InputError, Notice, SequentialExplainer
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.settings import Settings
-from suffice.explanation.target_leakage import warn_of_target_leakage
+from suffice.supervised.target_leakage import warn_of_target_leakage
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 

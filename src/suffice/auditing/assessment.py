@@ -1,7 +1,7 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,13 @@ from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import outputs
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.scores import DecisionReport
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
-from suffice.explanation.target_leakage import warn_of_target_leakage
+from suffice.supervised.labelled import Examples, check_test
+from suffice.supervised.scores import DecisionReport
+from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
-from suffice.support.errors import InputError, listing, notify
+from suffice.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,6 @@ class Assessment:
     targets: Any
 
 
-class Examples(NamedTuple):
-    """Rows with what goes beside them, in the order that ``fit`` takes."""
-
-    X: Any
-    y: Any = None
-    groups: Any = None
-    sample_weight: Any = None
-
-
 def assess(
     explainer: Explainer,
     given: Examples,
@@ -64,7 +56,7 @@ def assess(
     if test is None:
         splits = dataset.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
     else:
-        _check_test(given, time, test)
+        check_test(given, time, test)
         X, y, groups, weights = test
         try:
             listed = Dataset.of(
@@ -93,20 +85,6 @@ def assess(
         decision_report(dataset, audits, "prediction"),
         _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
     )
-
-
-def _check_test(given: Examples, time: Any, test: Examples) -> None:
-    if time is not None:
-        raise InputError("Give test rows or a time, not both: each says which rows to score.")
-    if given.groups is not None and test.groups is not None:
-        shared = {*np.asarray(given.groups).tolist()} & {*np.asarray(test.groups).tolist()}
-        if shared := shared - {None}:
-            raise InputError(
-                f"The training and the test rows share subjects: {listing(shared, 3)}. Move each "
-                "to one side, or leave out --split-by (groups=)."
-            )
-    if given.sample_weight is not None and test.sample_weight is None:
-        notify("The test rows have no weights, so each counts alike in the figures.")
 
 
 def _decided(dataset: Dataset) -> NDArray[Any]:

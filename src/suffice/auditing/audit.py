@@ -17,7 +17,7 @@ from suffice.explanation.given_masks.read import open_masks, read_masks
 from suffice.explanation.given_masks.rows import marked_held_out
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
-from suffice.explanation.target_leakage import warn_of_target_leakage
+from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError, notify, unknown_name
 
 FITTED_ROWS_FLATTER = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from suffice.auditing import words
-from suffice.explanation.scores import DecisionReport
+from suffice.supervised.scores import DecisionReport
 from suffice.support.intervals import Interval
 
 LeakVerdict = Literal["leak", "none_detected", "inconclusive"]

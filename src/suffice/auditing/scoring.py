@@ -15,9 +15,9 @@ from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, ou
 from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.fixed_subset import SubsetSearch
-from suffice.explanation.scores import DecisionReport, scorer
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
+from suffice.supervised.scores import DecisionReport, scorer
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import Interval, bootstrap_intervals
 
@@ -169,7 +169,7 @@ def decision_report(
         return None
     rows = dataset.rows[np.concatenate([each.rows for each in audits])]
     threshold = dataset.settings.decision_threshold
-    return DecisionReport.of(dataset.outcome, pooled(audits, name), rows, threshold)
+    return DecisionReport.of(dataset.target, pooled(audits, name), rows, threshold)
 
 
 def leak_verdict(leak_interval: Interval, rows: int, scored: int, minority: int) -> LeakVerdict:

@@ -22,7 +22,8 @@ class TreeSettings:
 
     Each round adds a tree for each class, or one in all for two classes or a number. Boosting
     stops at ``max_rounds``, at ``max_trees``, or once ``patience`` rounds have not lowered the
-    validation loss. ``column_share`` is the share of the columns that each tree may use.
+    validation loss. ``column_share`` is the share of the columns that each tree may use. With very
+    few rows, a leaf may hold fewer than ``min_leaf_rows``.
     """
 
     learning_rate: float = 0.08
@@ -177,14 +178,15 @@ def _booster(
     if not values.shape[1]:
         return None
     lightgbm = _lightgbm()
+    least_rows = min(settings.min_leaf_rows, max(1, len(fit) // 10))
     parameters = {
         "objective": "none",
         "metric": "None",
         "num_class": outputs,
         "learning_rate": settings.learning_rate,
         "num_leaves": settings.max_leaves,
-        "min_data_in_leaf": settings.min_leaf_rows,
-        "min_data_per_group": settings.min_leaf_rows,
+        "min_data_in_leaf": least_rows,
+        "min_data_per_group": least_rows,
         "lambda_l2": settings.l2,
         "feature_fraction": settings.column_share,
         "max_bin": settings.max_bins,

@@ -217,6 +217,17 @@ def partitions(X: Any) -> list[tuple[Any, float]]:
     return list(zip(X.to_delayed().ravel(), X.chunks[0], strict=True))
 
 
+def first_chunk(chunks: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Compute the first of some delayed chunks whose first part has rows."""
+    import dask
+
+    for chunk in chunks:
+        computed = dask.compute(*chunk)
+        if count_rows(computed[0]):
+            return computed
+    raise InputError("The table is empty: none of its partitions has a row.")
+
+
 def has_long_integers(values: Iterable[Any]) -> bool:
     """Whether some of these values are whole numbers that floats would round."""
     return any(isinstance(v, int | np.integer) and abs(int(v)) >= LONG_INTEGER for v in values)

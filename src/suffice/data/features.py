@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from suffice.data.labels import Name, name_of, public_name
 from suffice.data.matching import match_names
 from suffice.support.checks import check_number
-from suffice.support.errors import InputError, unknown_name
+from suffice.support.errors import InputError, listing, unknown_name
 
 #: A column's label or position.
 Key = Hashable
@@ -92,6 +92,16 @@ class Features:
         if keys is None:
             return []
         return list(dict.fromkeys(self._owners(keys)))
+
+    def marked(self, include: Any, exclude: Any) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Mark the features to include, and those to exclude. None may be both."""
+        included, excluded = np.zeros((2, len(self)), dtype=bool)
+        included[self.find(include)] = True
+        excluded[self.find(exclude)] = True
+        if (included & excluded).any():
+            clash = listing(np.array(self.names)[included & excluded])
+            raise InputError(f"{clash} is in both include and exclude. Take it out of one.")
+        return included, excluded
 
     def _owners(self, keys: Key | Iterable[Key]) -> list[int]:
         columns = set(self.column_names)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from suffice.data.features import Features
 from suffice.explanation.spaces.space import Masks
 from suffice.support.checks import check_number
-from suffice.support.errors import InputError, listing
+from suffice.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,7 @@ class MaskConstraints:
         cls, features: Features, costs: Any = None, include: Any = None, exclude: Any = None
     ) -> "MaskConstraints":
         """Resolve the user's arguments. Included features are free."""
-        included, excluded = np.zeros((2, len(features)), dtype=bool)
-        included[features.find(include)] = True
-        excluded[features.find(exclude)] = True
-        if (included & excluded).any():
-            clash = listing(np.array(features.names)[included & excluded])
-            raise InputError(f"{clash} is in both include and exclude. Take it out of one.")
+        included, excluded = features.marked(include, exclude)
         if (included | excluded).all():
             raise InputError("include and exclude name every feature, so none is left to choose.")
         return cls(np.where(included, 0, features.costs(costs)), included, ~included & ~excluded)

@@ -6,20 +6,19 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.splits import draw_seed
-from suffice.explanation.dataset import Dataset, check_threshold, warn_of_unnamed_groups
+from suffice.explanation.dataset import Dataset, warn_of_unnamed_groups
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
-from suffice.explanation.target_leakage import warn_of_target_leakage
-from suffice.support.checks import check_weights
+from suffice.supervised.scores import accuracy_or_r2, check_threshold
+from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError
 
 
@@ -76,23 +75,7 @@ class MaskedEstimator(Settings, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
         predictions = self.predict(in_memory(X))
-        target = self.outcome_.target
-        codes = self._codes_to_score(y, len(predictions))
-        known = ~np.isnan(codes)
-        weights = check_weights(sample_weight, len(codes))[known]
-        measure = r2_score if self.outcome_.is_regression else accuracy_score
-        return float(
-            measure(codes[known], target.encode(predictions)[known], sample_weight=weights)
-        )
-
-    def _codes_to_score(self, y: Any, n_rows: int) -> NDArray[np.float64]:
-        hint = " In cross-validation, task='classification' gives stratified folds."
-        codes = self.outcome_.target.encode_to_score(y, hint if self.task == "auto" else "")
-        if len(codes) != n_rows:
-            raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
-        if np.isnan(codes).all():
-            raise InputError("No row has a target, so there is nothing to score.")
-        return codes
+        return accuracy_or_r2(self.outcome_.target, predictions, y, sample_weight, self.task)
 
     def _encode(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)

@@ -16,8 +16,8 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.partitions import map_partitions
-from suffice.explanation.scores import DecisionReport
 from suffice.explanation.spaces.space import Masks
+from suffice.supervised.scores import DecisionReport, codes_to_score
 from suffice.support.checks import check_weights
 
 
@@ -108,12 +108,12 @@ class Explainer(MaskedEstimator):
         """Measure calibration, sensitivity and specificity on rows that were not fitted on."""
         values = self._encode(X)
         self._require_classes()
-        codes = self._codes_to_score(y, len(values))
+        codes = codes_to_score(self.outcome_.target, y, len(values), self.task)
         weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
         rows = Rows(values, self.space_.available(values), labels, codes, weights)
         rows = rows[~np.isnan(codes) & (weights > 0)]
         estimates = self._from_selected(rows.values)
-        return DecisionReport.of(self.outcome_, estimates, rows, self.decision_threshold)
+        return DecisionReport.of(self.outcome_.target, estimates, rows, self.decision_threshold)
 
     def feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""

@@ -11,10 +11,10 @@ from suffice.explanation.evaluator.predictor import Predictor, divergence, outpu
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.scores import first_close, score
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.text import TextSpace
 from suffice.neural.chunks import on_device
+from suffice.supervised.scores import first_close, score
 
 _SHORTLIST = 24
 _MOST_SWAPPED = 8

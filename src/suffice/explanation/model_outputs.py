@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from suffice.data.column import Column
 from suffice.data.containers import count_rows, take_rows
 from suffice.data.target import Target
-from suffice.explanation.outcome import decide
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
+from suffice.supervised.scores import decide
 from suffice.support.arrays import Array
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from suffice.data.target import Target
-from suffice.support.arrays import Index
+from suffice.supervised.scores import decide
 
 _KNOTS = 24
 
@@ -59,11 +59,3 @@ class Outcome:
         if self.is_regression:
             return estimates
         return decide(estimates, self.target.positive, threshold)
-
-
-def decide(chances: NDArray[np.float64], positive: int, threshold: float | None) -> Index:
-    """Choose the ``positive`` class from a chance of ``threshold`` up, and else the likeliest."""
-    if threshold is None:
-        return chances.argmax(axis=-1)
-    others = np.where(np.arange(chances.shape[-1]) == positive, -1, chances)
-    return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))

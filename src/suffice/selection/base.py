@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,21 +14,18 @@ from suffice.data.containers import (
     as_array,
     in_memory,
     is_annotated,
-    is_dask,
     is_frame,
-    take_columns,
 )
-from suffice.data.labels import are_strings, label_of
+from suffice.data.labels import are_strings
 from suffice.data.matching import check_same_columns
-from suffice.data.table import Table
-from suffice.selection.chunked.cluster import first_rows
+from suffice.data.selector_mixin import KeepsColumns
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Encodings, Sample, centre_within
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.reasons import Reason, stand_ins, weight_table
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_count
-from suffice.support.errors import InputError, listing, notify
+from suffice.support.errors import InputError, notify
 
 
 class TableEstimator(BaseEstimator):
@@ -60,7 +55,7 @@ class TableEstimator(BaseEstimator):
         return tags
 
 
-class PanelSelector(SelectorMixin, TableEstimator):
+class PanelSelector(KeepsColumns, TableEstimator):
     """The base of the column selectors. A subclass implements ``_read`` and ``_fit_measured``.
 
     Attributes
@@ -88,32 +83,6 @@ class PanelSelector(SelectorMixin, TableEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose columns of X, an array or a pandas or Polars frame. y is ignored."""
         return self._fit_measured(TrainingSet.of(self._read(X, y, None)))
-
-    def transform(self, X: Any) -> Any:
-        """Cut X down to the chosen columns, keeping its type and its values."""
-        check_is_fitted(self)
-        if is_annotated(X):
-            names = [self.schema_.names[j] for j in self.selected_]
-            if self.schema_.named and (absent := sorted(set(names) - set(X.var_names))):
-                raise InputError(f"var_names lacks chosen genes: {listing(absent)}. Is it in .raw?")
-            return X[:, names if self.schema_.named else self.selected_]
-        if is_dask(X):
-            check_same_columns(self, first_rows(X))
-        else:
-            X = X if is_frame(X := in_memory(X)) else as_array(X, sparse=True)
-            check_same_columns(self, X)
-            if is_frame(X) and not self.schema_.named and are_strings(Table(X).names):
-                X = np.asarray(X)  # Its names are not the ones that get_feature_names_out gives.
-        return take_columns(X, self.selected_)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the labels of the chosen columns, of any type unless the output is Polars."""
-        names = super().get_feature_names_out(input_features)
-        if input_features is None and self.schema_.named:
-            output = vars(self).get("_sklearn_output_config", {}).get("transform")
-            label = str if (output or get_config()["transform_output"]) == "polars" else label_of
-            names = np.fromiter((label(self.schema_.names[j]) for j in self.selected_), object)
-        return names
 
     def reconstruct(self, X: Any) -> Any:
         """Rebuild all columns, in their own units, from the chosen ones.
@@ -225,10 +194,6 @@ class PanelSelector(SelectorMixin, TableEstimator):
     def _check_table(self, X: Any) -> None:
         if not is_annotated(X) and as_matrix(X) is None:
             check_same_columns(self, X if is_frame(X) else as_array(X, sparse=True))
-
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.selected_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "ridge_")

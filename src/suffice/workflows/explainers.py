@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.auditing.assessment import Examples, assess
+from suffice.auditing.assessment import assess
 from suffice.auditing.audit import audit
 from suffice.auditing.result import AuditResult
 from suffice.data.containers import in_memory, is_frame, take_columns
@@ -15,6 +15,7 @@ from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.reporting.explain import summary
 from suffice.reporting.summary import Summary
+from suffice.supervised.labelled import Examples
 from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
 

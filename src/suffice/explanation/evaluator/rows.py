@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.spaces.space import Masks
+from suffice.supervised.labelled import RowArrays
 from suffice.support.arrays import Array, Index
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(RowArrays):
     """Each row's values, the features it has, its label as a distribution, target and weight."""
 
     values: NDArray[Any]
@@ -19,16 +20,6 @@ class Rows:
     labels: NDArray[np.float32]
     codes: Array
     weights: Array
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Any) -> "Rows":
-        return Rows(*(part[rows] for part in vars(self).values()))
-
-    def __add__(self, other: "Rows") -> "Rows":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Rows(*map(np.concatenate, pairs))
 
     def draw(self, rng: np.random.Generator, count: int) -> Index:
         """Draw ``count`` row numbers, each as nearly in proportion to its weight as can be."""

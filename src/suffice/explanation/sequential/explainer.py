@@ -12,7 +12,6 @@ from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Explainer, Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
-from suffice.explanation.scores import first_close, score
 from suffice.explanation.sequential.fine_tuning import fine_tune
 from suffice.explanation.sequential.frontier import CurvePoint, Frontier, passes
 from suffice.explanation.sequential.policy import Rule, net_gains, walk
@@ -20,6 +19,7 @@ from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS, fit_poli
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
+from suffice.supervised.scores import first_close, score
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 

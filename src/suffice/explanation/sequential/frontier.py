@@ -14,10 +14,10 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, divergence, outputs
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.scores import scorer
 from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
 from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS
 from suffice.explanation.spaces.space import Masks
+from suffice.supervised.scores import scorer
 from suffice.support.progress import track
 
 _THRESHOLDS = 1024

@@ -5,18 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from typing import Any
 
-from suffice.data.containers import count_rows, is_dask, partitions
+from suffice.data.containers import count_rows, first_chunk, is_dask, partitions
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.inputs.sample import Sample
 from suffice.support.errors import InputError
 from suffice.support.lazy import require
 
 _FAN_IN = 8
-
-
-def first_rows(X: Any) -> Any:
-    """Compute the first partition that has rows."""
-    return _first_chunk([(part,) for part, _ in partitions(X)])[0]
 
 
 def measure_collection(
@@ -30,7 +25,7 @@ def measure_collection(
     parts = [part for part, _ in partitions(X)]
     beside = [_alongside(values, name, X) for values, name in ((y, "y"), (batches, "batches"))]
     chunks = list(zip(parts, *(values or [None] * len(parts) for values in beside), strict=True))
-    rows, outside, _ = _first_chunk(chunks)
+    rows, outside, _ = first_chunk(chunks)
     reader = dask.delayed(infer(rows, outside), traverse=False)
     accumulators = [dask.delayed(_measure)(reader, *chunk) for chunk in chunks]
     while len(accumulators) > 1:
@@ -68,15 +63,6 @@ def _alongside(values: Any, name: str, X: Any) -> list[Any] | None:
     if not is_dask(values) or len(parts := partitions(values)) != len(partitions(X)):
         raise InputError(f"With a Dask X, {name} must be a Dask collection partitioned like it.")
     return [part for part, _ in parts]
-
-
-def _first_chunk(chunks: list[tuple[Any, ...]]) -> tuple[Any, ...]:
-    dask = require("dask", "dask", "A Dask collection")
-    for chunk in chunks:
-        computed = dask.compute(*chunk)
-        if count_rows(computed[0]):
-            return computed
-    raise InputError("The table is empty: none of its partitions has a row.")
 
 
 def _measure(reader: ChunkReader, X: Any, y: Any, batches: Any) -> Accumulator | None:

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import accuracy_score, average_precision_score, r2_score
 
-from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.outcome import Outcome
+from suffice.data.target import Target
+from suffice.supervised.labelled import RowArrays
+from suffice.support.arrays import Array, Index
+from suffice.support.checks import check_number, check_weights
+from suffice.support.errors import InputError
 
 Weights = NDArray[np.float64]
 WeightedScore = Callable[[Weights], float]
@@ -50,6 +53,47 @@ def first_close(scores: list[float], full: float, regression: bool) -> int:
     return int(np.argmax(close if close.any() else np.nan_to_num(scores, nan=-np.inf)))
 
 
+def decide(chances: NDArray[np.float64], positive: int, threshold: float | None) -> Index:
+    """Choose the ``positive`` class from a chance of ``threshold`` up, and else the likeliest."""
+    if threshold is None:
+        return chances.argmax(axis=-1)
+    others = np.where(np.arange(chances.shape[-1]) == positive, -1, chances)
+    return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))
+
+
+def check_threshold(threshold: Any, target: Target) -> None:
+    """Raise unless ``threshold`` is None, or a probability for a classification."""
+    if threshold is not None:
+        check_number("decision_threshold", threshold, below=1)
+        if target.task == "regression":
+            raise InputError(
+                "decision_threshold is for classification, but the target is a number. If it holds "
+                "a model's probabilities, pass --model-outputs (model_outputs=)."
+            )
+
+
+def codes_to_score(target: Target, y: Any, n_rows: int, task: str) -> Array:
+    """Encode the y of new rows. ``task`` is the estimator's argument."""
+    hint = " In cross-validation, task='classification' gives stratified folds."
+    codes = target.encode_to_score(y, hint if task == "auto" else "")
+    if len(codes) != n_rows:
+        raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
+    if np.isnan(codes).all():
+        raise InputError("No row has a target, so there is nothing to score.")
+    return codes
+
+
+def accuracy_or_r2(
+    target: Target, predictions: Any, y: Any, sample_weight: Any, task: str
+) -> float:
+    """Score the result of ``predict`` as scikit-learn does, on the rows that have a target."""
+    codes = codes_to_score(target, y, len(predictions), task)
+    known = ~np.isnan(codes)
+    weights = check_weights(sample_weight, len(codes))[known]
+    measure = r2_score if target.task == "regression" else accuracy_score
+    return float(measure(codes[known], target.encode(predictions)[known], sample_weight=weights))
+
+
 def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Weights) -> float:
     hits, others = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
     pairs = hits.sum() * others.sum()
@@ -87,17 +131,21 @@ class DecisionReport:
 
     @classmethod
     def of(
-        cls, outcome: Outcome, estimates: NDArray[np.float64], rows: Rows, threshold: float | None
+        cls,
+        target: Target,
+        estimates: NDArray[np.float64],
+        rows: RowArrays,
+        threshold: float | None,
     ) -> "DecisionReport":
         """Compare the class probabilities in ``estimates`` with the targets of ``rows``."""
-        positive, names = outcome.target.positive, outcome.target.classes.tolist()
+        positive, names = target.positive, target.classes.tolist()
         codes, weights = rows.codes, rows.weights
 
         def mean(values: NDArray[Any], where: Any = slice(None)) -> float:
             total = weights[where].sum()
             return float(values[where] @ weights[where] / total) if total else np.nan
 
-        decisions, risks = outcome.decisions(estimates, threshold), estimates[:, positive]
+        decisions, risks = decide(estimates, positive, threshold), estimates[:, positive]
         right, observed = decisions == codes, rows.labels[:, positive]
         tenth = np.searchsorted(np.quantile(risks, np.linspace(0.1, 0.9, 9)), risks)
         bins = [tenth == t for t in np.unique(tenth)]

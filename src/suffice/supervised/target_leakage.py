@@ -1,24 +1,24 @@
 """Warn of a column that restates the target, or whose gaps predict it."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.spaces.table import TableSpace
+from suffice.supervised.labelled import LabelledData
 from suffice.support.errors import notify
 
 _MOST_ROWS, _LEAST_ROWS = 5000, 40
 
 
-def warn_of_target_leakage(dataset: Dataset) -> None:
+def warn_of_target_leakage(dataset: LabelledData[Any]) -> None:
     """Look at each column of a table alone."""
-    space = dataset.space
-    if not isinstance(space, TableSpace) or len(dataset.rows) < _LEAST_ROWS:
+    if (schema := dataset.table_schema) is None or len(dataset.rows) < _LEAST_ROWS:
         return
     rows = dataset.rows[np.random.default_rng(0).permutation(len(dataset.rows))[:_MOST_ROWS]]
-    target = _ranks(rows.codes)[:, None] if dataset.outcome.is_regression else rows.labels
-    for values, j in zip(rows.values.T, space.schema.usable, strict=True):
-        column = space.schema.columns[j]
+    target = _ranks(rows.codes)[:, None] if dataset.is_regression else rows.labels
+    for values, j in zip(rows.values.T, schema.usable, strict=True):
+        column = schema.columns[j]
         gaps = np.isnan(values)
         if column.kind == "categorical" or len(np.unique(values)) <= 32:
             cells = np.unique(values, return_inverse=True)[1]

@@ -1,0 +1,1 @@
+"""The same few features for every row, chosen to predict a target."""
