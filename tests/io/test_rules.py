@@ -179,3 +179,25 @@ def test_ambiguous_dates_are_refused_until_the_order_is_stated(read):
 def test_an_impossible_date_is_a_stray(read):
     with pytest.raises(InputError, match=r"holds dates, but line 22 .*'2023-02-29'"):
         read(column(*["2023-02-28"] * 20, "2023-02-29"))
+
+
+@pytest.mark.parametrize("decimal", [None, ".", ","])
+@pytest.mark.parametrize(
+    "other", ["10.200.255.101", "10.0.0.1", "192.168.001.010", "172.016.000.000"]
+)
+def test_addresses_stay_text(read, other, decimal):
+    cells = ["192.168.100.200", "192.168.100.201", "8.125.130.254", other]
+    assert read(column(*cells, separator=","), decimal=decimal)["x"].to_list() == cells
+    assert read.notices == ""
+
+
+def test_addresses_prove_no_decimal_mark(read):
+    table = read("host\tph\n192.168.100.200\t7.291\n192.168.100.201\t6.854\n")
+    assert table["ph"].to_list() == [7.291, 6.854]
+
+
+def test_a_large_number_may_look_like_an_address(read):
+    cells = column("1.100.200.250", "2.000.000.000", "3.400.500.600")
+    assert read(cells)["x"].to_list() == [1_100_200_250, 2_000_000_000, 3_400_500_600]
+    with pytest.raises(InputError, match=r"has '1\.100\.200\.250'"):
+        read(column("1.5", "2.25", "1.100.200.250"))

@@ -10,6 +10,7 @@ _NUMERAL = (
 _LEAD, _POWER = "[1-9][0-9]{0,2}", "(e[-+]?[0-9]+)?"
 _SPACED = f"{_LEAD}([ '][0-9]{{3}})+"
 _BY_COMMAS = f"{_LEAD}(,[0-9]{{2,3}})*,[0-9]{{3}}"
+_HOST = "(00[1-9]|0[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5])"  # 1.250.000.000 is no IP address.
 _BY_POINTS = rf"{_LEAD}(\.[0-9]{{3}})+"
 # The first pattern that fits names the form. 1.234 and 1,234 can be read in either way.
 _FORMS = {
@@ -18,6 +19,7 @@ _FORMS = {
     "one point": rf"{_LEAD}\.[0-9]{{3}}",
     "one comma": f"{_LEAD},[0-9]{{3}}",
     "thousands commas": _BY_COMMAS,
+    "address": rf"([1-9][0-9]?|{_HOST})(\.(000|{_HOST})){{2}}\.{_HOST}",
     "thousands points": _BY_POINTS,
     "decimal point": rf"([0-9]*|{_SPACED}|{_BY_COMMAS})\.[0-9]*{_POWER}",
     "decimal comma": f"([0-9]*|{_SPACED}|{_BY_POINTS}),[0-9]+{_POWER}",
@@ -34,9 +36,9 @@ PROVES = {
 }
 WHOLE = {
     ".": {"whole", "plus", "one comma", "thousands commas"},
-    ",": {"whole", "plus", "one point", "thousands points"},
+    ",": {"whole", "plus", "one point", "thousands points", "address"},
 }
-VALID = {".": NUMBER_FORMS - PROVES[","], ",": NUMBER_FORMS - PROVES["."]}
+VALID = {".": NUMBER_FORMS - PROVES[","] - {"address"}, ",": NUMBER_FORMS - PROVES["."]}
 
 
 def number_forms(values: pl.Series) -> pl.DataFrame:

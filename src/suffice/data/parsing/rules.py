@@ -101,7 +101,8 @@ class TypingRules:
             return None
         # An identifier is a number only if that gives its spelling back, unlike +44 or 1.10.
         named = (IDENTIFIER_NAME if whole else _ENDS_IN_ID).search(name)
-        if named and not (forms == {"whole"} and found.plain):
+        addresses = 2 * found.counts["address"] > found.count(NUMBER_FORMS)
+        if addresses or (named and not (forms == {"whole"} and found.plain)):
             return None
         mark = self.decimal or self._decimal_mark(name, found)
         if not mark or not self._all_fit(name, found, VALID[mark], "numbers"):
