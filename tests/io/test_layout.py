@@ -5,6 +5,8 @@ import pytest
 
 from suffice import InputError, Notice
 from suffice.data.schema import Schema
+from suffice.io.format import FileFormat
+from suffice.io.read import open_table
 
 HEADER = "name,age,height\n"
 BODY = "Ann,31,1.62\nBob,45,1.8\nCy,28,1.75\nDi,52,1.58\n"
@@ -183,6 +185,18 @@ def test_a_last_row_that_sums_up_the_others_gets_a_warning(read, summarise, said
     assert f"looks like the {said}" in read.notices
     assert read(f"a,b,c\n{text}{last}\n", skip_footer=1).height == 12
     assert read.notices == ""
+
+
+@pytest.mark.parametrize(("summarise", "said"), [(np.sum, "total"), (np.mean, "mean")])
+def test_a_summary_row_is_found_across_batches(read, small_blocks, summarise, said):
+    # The values drift, so that no one batch has the mean of them all.
+    values = np.random.default_rng(0).random((900, 3)) + np.arange(900)[:, None] / 50
+    lines = [",".join(f"{v:.4f}" for v in row) for row in (*values, summarise(values, axis=0))]
+    source = open_table(read.write("\n".join(["a,b,c", *lines[:-1]])), FileFormat())
+    assert len(list(source.batches())) > 3
+    source = open_table(read.write("\n".join(["a,b,c", *lines])), FileFormat())
+    with pytest.warns(Notice, match=f"looks like the {said}"):
+        assert sum(map(len, source.batches())) == 901
 
 
 @pytest.mark.parametrize(

@@ -132,9 +132,17 @@ class TextSource(TableSource):
             # Those columns began as plain numbers, and their spelling turns out to matter.
             kept.clear()
             return pl.concat(self.batches(), rechunk=True)
-        return self._convert(kept, formats)
+        (table,) = self._watched([self._convert(kept, formats)])
+        return table
 
     def batches(self) -> Iterator[pl.DataFrame]:
+        return self._watched(self._batches())
+
+    def _watched(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        stated = self._stated.skip_footer is not None
+        return iter(batches) if stated else warn_of_summary_row(self.name, batches)
+
+    def _batches(self) -> Iterator[pl.DataFrame]:
         formats = self._formats or self._survey(None)
         types = [
             chosen.dtype
@@ -169,7 +177,6 @@ class TextSource(TableSource):
             raise self._no_rows()
         for what, count in (+self._skipped).items():
             notify(f"Skipped {what} in {self.name}: {count:,}.")
-        self._surveyed_rows = rows
         self._plain = [column.plain for column in found]
         stated = self._stated
         rules = TypingRules(
@@ -181,8 +188,6 @@ class TextSource(TableSource):
     def _convert(self, blocks: list[pl.DataFrame], formats: list[TextFormat]) -> pl.DataFrame:
         table = pl.concat([_parse(block, formats) for block in blocks], rechunk=True).fill_nan(None)
         table.columns = self.names
-        if table.height == self._surveyed_rows and self._stated.skip_footer is None:
-            warn_of_summary_row(self.name, table)
         return table
 
 

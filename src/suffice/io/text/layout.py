@@ -1,8 +1,8 @@
 """Find where a table starts and ends among rows of text."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
@@ -100,17 +100,25 @@ def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileForma
     return end
 
 
-def warn_of_summary_row(name: str, table: pl.DataFrame) -> None:
-    """Warn if the last row is about the total or the mean of the others."""
-    numeric = (c for c in table if c.dtype.is_numeric() and c[-1] is not None and c.count() > 5)
-    totals, offsets = [], []
-    for values in islice(numeric, PROBED_COLUMNS):
-        numbers = values.drop_nulls().cast(pl.Float64).to_numpy()
-        rest, last = numbers[:-1], numbers[-1]
-        if np.isfinite(numbers).all() and np.ptp(numbers):
-            totals.append(abs(last - rest.sum()) < 0.15 * abs(last) and last not in rest)
-            inside = rest.min() < last < rest.max()
-            offsets.append(abs(last - rest.mean()) / rest.std() if inside else np.inf)
+def warn_of_summary_row(name: str, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Pass on a table's batches, then warn if its last row is about the others' total or mean."""
+    parts, totals, offsets = defaultdict(list), [], []
+    for batch in batches:
+        yield batch
+        for c in islice((c for c in batch if c.dtype.is_numeric()), PROBED_COLUMNS):
+            if c.count():
+                parts[c.name].append((c.count(), c.mean(), c.var(ddof=0), c.min(), c.max()))
+    for column, described in parts.items():
+        counts, means, variances, lows, highs = np.array(described, float).T
+        last, count = batch[column][-1], counts.sum()
+        if last is None or count < 6 or not np.isfinite(variances).all():
+            continue
+        if (low := lows.min()) < (high := highs.max()):
+            mean = counts @ means / count
+            spread = np.sqrt(counts @ (variances + (means - mean) ** 2) / count)
+            alone = (batch[column] == last).sum() == 1
+            totals.append(alone and abs(2 * last - count * mean) < 0.15 * abs(last))
+            offsets.append(abs(last - mean) / spread if low < last < high else np.inf)
     total = 2 * sum(totals) > len(totals)
     # About one ordinary row in a thousand comes this near to every mean.
     if total or (offsets and max(offsets) < min(0.1, 1e-3 ** (1 / len(offsets)))):
