@@ -23,27 +23,27 @@ def test_chunks_merge_to_the_moments_of_the_whole(cuts, gaps, seed):
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_large_values_do_not_cancel(correlated, offset):
     X = correlated(500, 5)
-    found = covariance_matrix(reduce(merge, map(measure, np.split(X + offset, 5))))
+    found, _ = covariance_matrix(reduce(merge, map(measure, np.split(X + offset, 5))))
     np.testing.assert_allclose(found, np.cov(X.T, bias=True), atol=1e-6)
 
 
 def test_a_constant_column_has_exactly_no_variance():
     X = np.column_stack([np.full(1000, 0.1), np.arange(1000)])
-    assert covariance_matrix(reduce(merge, map(measure, np.split(X, [300]))))[0, 0] == 0
+    assert covariance_matrix(reduce(merge, map(measure, np.split(X, [300]))))[0][0, 0] == 0
 
 
 def test_gaps_do_not_dilute_the_covariance(correlated):
     X = correlated(5000, 6)
     gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.4, np.nan, X)
     truth = np.cov(X.T)
-    assert np.abs(covariance_matrix(measure(gappy)) - truth).max() < 0.08 * truth.max()
+    assert np.abs(covariance_matrix(measure(gappy))[0] - truth).max() < 0.08 * truth.max()
 
 
 def test_pairs_that_contradict_each_other_still_give_a_covariance():
     a, X = np.random.default_rng(0).normal(size=90), np.full((90, 3), np.nan)
     X[:30, [0, 1]], X[30:60, [1, 2]] = a[:30, None], a[30:60, None]
     X[60:, [0, 2]] = a[60:, None] * [1, -1]
-    assert np.linalg.eigvalsh(covariance_matrix(measure(X))).min() > 0
+    assert np.linalg.eigvalsh(covariance_matrix(measure(X))[0]).min() > 0
 
 
 def test_rearranging_adds_an_indicator_that_is_never_set():

@@ -53,7 +53,7 @@ class Covariance(ABC):
     ) -> Ridge:
         """Fit the rebuild from ``dims``, given their ``rows``."""
         importance, scaled = targets.importance(), targets.scale is not None
-        evidence = self._shared_rows(dims, importance) / self.repetition
+        evidence = self._effective_rows(dims, importance) / self.repetition
         return fit_ridge(
             dims, rows, self.variance, importance, self.count, scaled, most_error, evidence
         )
@@ -71,8 +71,8 @@ class Covariance(ABC):
         _, vectors = np.linalg.eigh(targets.of(self._quick_times(basis @ matrix.T)) @ basis.T)
         return vectors[:, ::-1][:, :count].T @ basis
 
-    def _shared_rows(self, dims: Index, importance: Array) -> float:
-        """The number of rows on which a covariance of ``dims`` with a target typically rests."""
+    def _effective_rows(self, dims: Index, importance: Array) -> float:
+        """How many complete rows the covariances of ``dims`` with the targets are worth."""
         return self.count
 
     def _quick_times(self, vectors: Array) -> Array:
@@ -83,7 +83,8 @@ class FormedCovariance(Covariance):
     """The whole matrix, from moments whose last ``batches`` dimensions mark the batch."""
 
     def __init__(self, moments: Moments, batches: int = 0) -> None:
-        matrix, width = covariance_matrix(moments), len(moments.mean) - batches
+        matrix, self._negative = covariance_matrix(moments)
+        width = len(moments.mean) - batches
         if batches:
             before, cross = matrix.diagonal()[:width], matrix[width:, :width]
             between = cross.T @ linalg.pinvh(matrix[width:, width:], atol=1e-13) @ cross
@@ -104,12 +105,15 @@ class FormedCovariance(Covariance):
         cross = targets.of(self.matrix)
         return Formed(self.matrix, cross @ cross.T)
 
-    def _shared_rows(self, dims: Index, importance: Array) -> float:
+    def _effective_rows(self, dims: Index, importance: Array) -> float:
         weights = importance * self.variance
         weights[dims] = 0
         if self._pairs is None or not weights.any():
             return self.count
-        return float(self._pairs[dims, : len(weights)].mean(axis=0) @ weights / weights.sum())
+        shared = self._pairs[dims, : len(weights)].mean(axis=0) @ weights / weights.sum()
+        # Raising negative eigenvalues shrinks the weights as a penalty does. Noise alone makes up
+        # to half of them negative, and by then a further penalty for the gaps only does harm.
+        return float(self.count * (shared / self.count) ** max(1 - 2 * self._negative, 0))
 
 
 class WideCovariance(Covariance):

@@ -94,16 +94,18 @@ def rearrange(moments: Moments, source: Index, present: NDArray[np.bool_]) -> Mo
     return Moments(moments.count, mean, products, pairs, sums * kept, squares * kept)
 
 
-def covariance_matrix(moments: Moments) -> Array:
-    """Estimate the covariance. With gaps, each pair of columns uses the rows that have both."""
+def covariance_matrix(moments: Moments) -> tuple[Array, float]:
+    """Estimate the covariance. With gaps, each pair of columns uses the rows that have both.
+
+    Also return the share of its eigenvalues that were negative, and had to be raised.
+    """
     if moments.pairs is None:
-        return moments.products / max(moments.count, 1)
+        return moments.products / max(moments.count, 1), 0.0
     gappy = moments.observed < moments.count
     deviation = np.sqrt(moments.products.diagonal() / np.maximum(moments.observed, 1))
     correlation = _pairwise_correlation(moments, deviation, gappy)
-    if gappy.any():
-        _repair(correlation, gappy)
-    return correlation * np.outer(deviation, deviation)
+    negative = _repair(correlation, gappy) if gappy.any() else 0.0
+    return correlation * np.outer(deviation, deviation), negative
 
 
 def _pairwise_correlation(moments: Moments, deviation: Array, gappy: NDArray[np.bool_]) -> Array:
@@ -123,12 +125,12 @@ def _pairwise_correlation(moments: Moments, deviation: Array, gappy: NDArray[np.
     return correlation
 
 
-def _repair(correlation: Array, gappy: NDArray[np.bool_]) -> None:
+def _repair(correlation: Array, gappy: NDArray[np.bool_]) -> float:
     """Make pairwise correlations consistent, in place, leaving the complete columns alone.
 
     Negative eigenvalues of what those columns leave unexplained show the size of the noise.
     Raising them only to zero would leave directions that look free of noise, which the search
-    would seek out.
+    would seek out. Returns the share that were negative.
     """
     values, vectors = np.linalg.eigh(correlation[np.ix_(~gappy, ~gappy)])
     real = values > 1e-10
@@ -141,6 +143,7 @@ def _repair(correlation: Array, gappy: NDArray[np.bool_]) -> None:
         correlation[np.ix_(gappy, gappy)] = explained + rest @ rest.T
         length = np.sqrt(correlation.diagonal())
         correlation /= np.outer(length, length)
+    return len(negative) / len(values)
 
 
 def _measure_block(block: NDArray[np.floating], scratch: Array) -> Moments:
