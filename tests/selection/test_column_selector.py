@@ -44,13 +44,16 @@ def test_units_do_not_matter_when_scaled(correlated):
     assert first.score(X) == pytest.approx(second.score(rescaled))
 
 
-@pytest.mark.filterwarnings("ignore:Every column to rebuild is itself chosen")
-@pytest.mark.parametrize("share", [0.5, 0.9, 0.97, 1])
+@pytest.mark.parametrize("share", [0.5, 0.9, 0.97])
 def test_explained_gives_the_smallest_panel_that_reaches_it(correlated, share):
     X = correlated(200, 20)
     panel = ColumnSelector(explained=share).fit(X)
     assert panel.score(X) >= share - 1e-9
     assert ColumnSelector(len(panel.order_) - 1).fit(X).score(X) < share
+
+
+def test_all_of_the_variance_takes_every_column(correlated):
+    assert len(ColumnSelector(explained=1).fit(correlated(200, 20)).order_) == 20
 
 
 def test_with_no_size_it_stops_at_the_rank(correlated):
@@ -269,5 +272,5 @@ def test_pickle_clone_and_grid_search(correlated):
 def test_a_score_with_only_constant_columns_left_says_so():
     X = np.column_stack([np.random.default_rng(0).normal(size=(50, 2)), np.full(50, 3.3)])
     panel = ColumnSelector(2, scale=False).fit(X)
-    with pytest.warns(Notice, match="the score says nothing"):
-        panel.score(X)
+    with pytest.warns(Notice, match="itself chosen, or constant"):
+        assert np.isnan(panel.score(X))

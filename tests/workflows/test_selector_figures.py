@@ -6,6 +6,7 @@ import pytest
 
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
+from suffice.reporting.select.terminal import print_selection
 from suffice.selection.evaluation import random_panels
 from suffice.selection.scoring import ScaledRows
 from suffice.selection.tuning import split_rows
@@ -70,6 +71,13 @@ def test_gaps_do_not_make_the_rebuild_overfit():
     X = noise(300, 20)
     X[np.random.default_rng(1).random(X.shape) < 0.5] = np.nan
     assert ColumnSelector(5).fit(X).score(noise(5000, 20, 2)) == pytest.approx(0.25, abs=0.01)
+
+
+def test_many_gaps_do_not_shrink_a_real_rebuild_away():
+    X = noise(2300, 4) @ noise(4, 30, 1) + noise(2300, 30, 2)
+    gappy = np.where(np.random.default_rng(3).random((300, 30)) < 0.75, np.nan, X[:300])
+    complete = ColumnSelector(6).fit(X[:300]).score(X[300:])
+    assert ColumnSelector(6).fit(gappy).score(X[300:]) > 0.7 * complete
 
 
 @pytest.mark.parametrize("rows", [slice(-1), slice(None, None, -1), slice(0, 60)])
@@ -160,26 +168,39 @@ def test_rows_with_no_variance_have_no_score(model):
 
 
 @pytest.mark.parametrize("panel", [ColumnSelector(8), ColumnSelector(2, rebuild=[1, 4])])
-def test_a_panel_that_holds_all_its_targets_says_so(panel):
+def test_a_panel_that_holds_all_its_targets_has_no_score(panel, capsys):
     result = evaluate(panel, factors(50))
     assert result.summary["finding"].startswith("Nothing is left to rebuild")
     assert result.summary["verdict"] is None
     with pytest.warns(Notice, match="itself chosen"):
-        result.model.score(factors(50))
+        assert np.isnan(result.model.score(factors(50)))
+    assert np.isnan(result.model.training_score_)
+    assert result.summary.keys() == evaluate(ColumnSelector(2), factors(50)).summary.keys()
+    for page in report(result), report(result.model), report(result.model, factors(50)):
+        summary = page.summary
+        assert summary["explained"] is summary["fitted_explained"] is None
+        parts = [summary, *summary["curve"], *summary["features"], *summary["targets"]]
+        assert not [k for p in parts for k, v in p.items() if "explained" in k and v == 1]
+    assert "Rebuilt by these" not in report(result).html
+    print_selection(result.summary)
+    assert "100" not in capsys.readouterr().out
 
 
 def test_a_panel_that_holds_all_that_varies_says_so():
     X = np.column_stack([factors(50, 3), np.ones(50)])
     page = report(evaluate(ColumnSelector(3, scale=False, keep=[3]), X))
-    assert page.summary["explained"] == 1
-    assert "so 100% says nothing" in page.html
+    assert page.summary["explained"] is None
+    assert "Nothing is left to rebuild" in page.html
 
 
 def test_stability_and_core_rows_say_when_nothing_is_left():
     with pytest.warns(Notice, match="no column to leave out"):
         suffice.stability(ColumnSelector(3), factors(40, 3), n_resamples=2, n_left_out=5)
     with pytest.warns(Notice, match="span every possible row"):
-        assert CoreRows(3).fit(factors(40, 3)).score(noise(9, 3)) == pytest.approx(1)
+        assert np.isnan(CoreRows(3).fit(factors(40, 3)).score(noise(9, 3)))
+    page = report(evaluate(CoreRows(3), factors(40, 3)))
+    assert page.summary["explained"] is page.summary["random_explained"] is None
+    assert "leaves nothing to rebuild" in page.html
 
 
 def test_a_chosen_column_that_is_no_longer_measured_is_named():

@@ -57,7 +57,7 @@ def test_a_pixels_colours_are_one_feature():
     images[:, 2, 5] = np.random.default_rng(0).random((60, 3))
     summary = evaluate(ColumnSelector(1, scale=False), images).summary
     assert (summary["images"]["pixels"], summary["usable"]) == ([[2, 5]], 72)
-    assert summary["explained"] == pytest.approx(1)
+    assert summary["nothing_to_rebuild"]
 
 
 @pytest.mark.parametrize("roles", [{}, {"time": "day"}, {"groups": "day", "y": "total"}])

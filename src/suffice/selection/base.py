@@ -74,6 +74,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
         The number of rows fitted on.
     training_score_ : float
         The share of variance rebuilt on those rows, which flatters the panel. See ``score``.
+        It is NaN if the panel holds all that is to be rebuilt.
     """
 
     reasons_: tuple[Reason, ...]
@@ -100,7 +101,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the share of X's variance, about the fitted means, that the panel rebuilds.
 
-        It is NaN, with a notice, if there is no such variance.
+        It is NaN, with a notice, if there is no such variance outside the chosen columns.
         """
         return self._score(X, y, None)
 
@@ -147,7 +148,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
         total = covariance.target_variance(targets).sum() or 1.0
         weights = targets.of(self.ridge_.weights)
         saved = 2 * np.vdot(weights, targets.of(rows)) - np.vdot(rows[:, dims], weights @ weights.T)
-        self.training_score_ = float(saved / total)
+        self.training_score_ = np.nan if targets.lie_within(dims) else float(saved / total)
 
     def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
         """Return the codes of the chosen columns, and all dimensions rebuilt from them."""
@@ -174,9 +175,8 @@ class PanelSelector(KeepsColumns, TableEstimator):
             rows[:, self.ridge_.dims] = 0
             unchosen += np.nansum(np.square(self.targets_.of(rows)))
         if unchosen <= 1e-20 * size < total:
-            notify(
-                "Every column to rebuild is itself chosen, or constant, so the score says nothing."
-            )
+            notify("Every column to rebuild is itself chosen, or constant, so the score is NaN.")
+            return np.nan
         # Centring rows that are constant within their batches leaves only rounding errors.
         return share_rebuilt(error, total if total > 1e-20 * size else 0.0, sample)
 

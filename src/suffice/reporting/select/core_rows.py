@@ -5,11 +5,12 @@ import numpy as np
 from suffice.reporting.console import say, table
 from suffice.reporting.select.words import between, percent
 from suffice.reporting.summary import Summary, jsonable
-from suffice.selection.core_rows.estimator import CoreRows
+from suffice.selection.core_rows.estimator import CoreRows, spans_every_row
 from suffice.selection.core_rows.evaluation import RowEvaluation
 from suffice.support.errors import counted
 
 _MOST_TRAITS, _WORST = 4, 10
+_SHARES = "explained explained_interval random_explained random_range pca_explained"
 
 
 def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summary:
@@ -29,10 +30,10 @@ def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summar
     random, worst = np.mean(draws), np.argsort(-evaluation.errors, kind="stable")[:_WORST]
     verb = "rebuilds" if len(core.order_) == 1 else "rebuild"
     finding = f"{chosen} {verb} {percent(explained, 0)} of the variance of held-out rows"
-    if min(draws) > 1 - 1e-9:
+    if nothing := min(draws) > 1 - 1e-9 or spans_every_row(core.components_):
         finding = (
             f"A choice of {chosen} leaves nothing to rebuild, and is not clearly better than "
-            "random rows, which span this table too. Choose fewer."
+            "random rows that span this table too. So it has no score. Choose fewer."
         )
     elif evaluation.beats_random:
         finding += f", against {percent(random, 0)} for random rows."
@@ -51,6 +52,8 @@ def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summar
         "beats_random": evaluation.beats_random,
         "worst": [{"row": evaluation.scored[i] + 1, "error": evaluation.errors[i]} for i in worst],
     }
+    if nothing:
+        figures |= dict.fromkeys(_SHARES.split()) | {"beats_random": False}
     return summary | jsonable(figures)
 
 
@@ -59,6 +62,8 @@ def print_core_rows(summary: Summary) -> None:
     say(summary["finding"], style="bold")
     chosen = ", ".join(map(str, summary["selected"]))
     say("Most useful first, and counted from 1 without the header: ", chosen)
+    if summary["explained"] is None:
+        return
     say()
     lines = [
         ("Core rows", "explained", f"{between(summary['explained_interval'])} (95%)"),

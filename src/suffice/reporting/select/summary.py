@@ -23,6 +23,12 @@ _HELD_OUT_KEYS = (
     "all_explained all_interval advantage advantage_interval verdict suggested_k fitted_explained "
     "choice"
 )
+_SHARES_AND_INTERVALS = (
+    ("explained", "interval"),
+    ("random", "random_spread"),
+    ("pca",),
+    ("training_explained",),
+)
 
 
 def summarize(
@@ -62,7 +68,9 @@ def summarize(
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
     summary["size_rule"] = words.size_rule(search, suggested)
-    summary["nothing_to_rebuild"] = panel.targets_.lie_within(panel.ridge_.dims)
+    summary["nothing_to_rebuild"] = _nothing_to_rebuild(panel, summary)
+    if summary["nothing_to_rebuild"]:
+        _remove_scores(summary)
     summary["finding"] = words.finding(summary)
     summary["cautions"] = words.cautions(summary, search.explained)
     if evaluation and (unread := _never_read(panel, evaluation)):
@@ -70,6 +78,26 @@ def summarize(
     if panel.targets_.has_reversed_items and search.item_range is None:
         summary["cautions"].append(words.NEGATIVE_WEIGHTS)
     return summary
+
+
+def _nothing_to_rebuild(panel: PanelSelector, summary: Summary) -> bool:
+    """Whether the panel holds all of its targets, or all that vary in the rows scored."""
+    if panel.targets_.lie_within(panel.ridge_.dims):
+        return True
+    scored = summary["rebuilds"] == "columns" and summary["explained_interval"] is not None
+    return scored and summary["explained_unchosen"] is None
+
+
+def _remove_scores(summary: Summary) -> None:
+    """Blank the panel's own figures, and every share of 100% among those of its parts."""
+    summary |= dict.fromkeys(
+        set(_HELD_OUT_KEYS.split()) - {"choice", "random_panels", "suggested_k"}
+    )
+    summary["explained"] = None
+    for entry in (*summary["curve"], *summary["features"], *summary["targets"]):
+        for share, *ends in _SHARES_AND_INTERVALS:
+            if (entry.get(share) or 0) > 1 - 2 * _ROUNDING:
+                entry |= dict.fromkeys((share, *ends))
 
 
 def _training_shares(panel: PanelSelector) -> dict[int, float]:

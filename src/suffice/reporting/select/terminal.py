@@ -17,13 +17,14 @@ def print_selection(summary: Summary) -> None:
     for caution in summary["cautions"]:
         say(caution, style="yellow")
     say()
-    _figures(summary)
-    say()
+    if not summary["nothing_to_rebuild"]:
+        _figures(summary)
+        say()
     _features(summary)
-    if summary["targets"]:
+    if summary["targets"] and not summary["nothing_to_rebuild"]:
         say()
         _fits("Quantity", summary["targets"], _MOST_TARGETS)
-    elif summary["rebuilt"]:
+    elif summary["rebuilt"] and not summary["targets"]:
         say()
         _fits("Rebuilt worst", summary["rebuilt"], _WORST)
     say()

@@ -69,8 +69,8 @@ def finding(summary: Summary) -> str:
     claim = f"{counted(k, noun)} {verb} {share} of the variance of {subject(summary)}"
     if summary["nothing_to_rebuild"]:
         return (
-            f"Nothing is left to rebuild: the panel itself holds every {noun} that is asked for, "
-            "so its 100% says nothing. Choose fewer."
+            f"Nothing is left to rebuild: the panel itself holds every {noun} that is asked for "
+            "and that varies, so it has no score. Choose fewer."
         )
     if not summary["held_out"]:
         return f"{claim} on the training rows, which flatters the panel."
@@ -140,9 +140,6 @@ def cautions(summary: Summary, wanted: float | None) -> list[str]:
     unchosen, interval = summary["explained_unchosen_interval"], summary["explained_interval"]
     if unchosen and unchosen[0] <= 0:
         noted.append("The panel is not shown to rebuild anything but itself.")
-    only_itself = summary["rebuilds"] == "columns" and summary["explained_unchosen"] is None
-    if interval and only_itself and not summary["nothing_to_rebuild"]:
-        noted.append("Only the chosen columns vary in the held-out rows, so 100% says nothing.")
     if wanted is not None and interval and interval[1] < wanted:
         noted.append(
             f"{percent(wanted)} was asked for on the training rows, but held-out rows reach only "

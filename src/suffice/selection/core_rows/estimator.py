@@ -88,10 +88,14 @@ class CoreRows(TransformerMixin, TableEstimator):
         return self.schema_.decode(self.parts_.table.collapse(rebuilt), like=X)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the share of X's variance, about the fitted means, that the rows rebuild."""
+        """Return the share of X's variance, about the fitted means, that the rows rebuild.
+
+        It is NaN, with a notice, if they could rebuild any row at all.
+        """
         values = (sample := self._sample(X)).dense()
-        if np.linalg.matrix_rank(self.components_, rtol=_RANK_TOLERANCE) == values.shape[1]:
-            notify("The chosen rows span every possible row, so the score says nothing.")
+        if spans_every_row(self.components_):
+            notify("The chosen rows span every possible row, so the score is NaN.")
+            return np.nan
         error = row_errors(self._scaled(values), self.components_).sum()
         return share_rebuilt(error, np.nansum(((values - self.mean_) * self.scale_) ** 2), sample)
 
@@ -153,6 +157,11 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def _scaled(self, values: np.ndarray) -> Array:
         return (values - self.offset_) * self.scale_
+
+
+def spans_every_row(basis: Array) -> bool:
+    """Whether any row at all is a weighted sum of the rows of ``basis``."""
+    return bool(np.linalg.matrix_rank(basis, rtol=_RANK_TOLERANCE) == basis.shape[1])
 
 
 def row_weights(rows: Array, basis: Array) -> Array:
