@@ -1,0 +1,1 @@
+"""A tree that is grown for the cost of the features on a row's path."""
