@@ -7,7 +7,7 @@ import pytest
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
 from suffice.reporting.select.terminal import print_selection
-from suffice.selection.evaluation import random_panels
+from suffice.selection.evaluation import fold_scorer, random_panels
 from suffice.selection.scoring import ScaledRows
 from suffice.selection.tuning import split_rows
 
@@ -65,6 +65,18 @@ def test_copies_are_no_evidence_for_the_ridge():
 def test_a_fit_seeks_no_copies_where_they_would_not_matter(X, monkeypatch):
     monkeypatch.setattr("suffice.selection.inputs.sample.find_copies", pytest.fail)
     assert ColumnSelector(2).fit(X.astype(float)).n_samples_seen_ == len(X)
+
+
+@pytest.mark.parametrize("rebuild", [None, [1, 4, 6], {"sum": {0: 1, 3: 2, 5: 1, 7: 1}}])
+def test_the_shortcut_for_tall_folds_changes_no_figure(rebuild, monkeypatch):
+    X = factors(400) + 0.5 * noise(400, 8, 3)
+    X[0, 2] = 1e4  # When this is held out, it is clipped.
+    curves = []
+    for tall in 0, np.inf:
+        monkeypatch.setattr(fold_scorer, "_TALL", tall)
+        curve = evaluate(ColumnSelector(2, rebuild=rebuild), X).summary["curve"]
+        curves.append([(p["explained"], p["random"] or 0, *p["interval"]) for p in curve])
+    np.testing.assert_allclose(*curves, atol=2e-6)
 
 
 def test_gaps_do_not_make_the_rebuild_overfit():

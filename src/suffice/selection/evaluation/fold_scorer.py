@@ -17,6 +17,7 @@ from suffice.selection.search.span import Blocks
 from suffice.support.arrays import Array, Index
 
 _FILLING_ROUNDS = 5
+_TALL = 20  # Rows for each chosen dimension, above which a QR factorisation pays.
 
 
 class HeldOutRows:
@@ -35,6 +36,18 @@ class HeldOutRows:
         """How much of each row's variance is rebuilt, given the targets' residuals."""
         residuals[self.gaps] = 0
         return self.total - _row_sums(residuals)
+
+    def saved_by(self, ridge: Ridge, chosen: Array) -> Array:
+        """How much of each row's variance ``ridge`` rebuilds from the ``chosen`` values."""
+        tall = len(chosen) > _TALL * len(ridge.dims)
+        if tall and not self.gaps[0].size and (np.abs(chosen) <= ridge.reach).all():
+            # The rebuild is then linear. Working within its span spares forming every value.
+            axes, weights = np.linalg.qr(self.targets.of(ridge.weights).T)
+            rebuilt = chosen @ weights.T
+            return np.einsum("nk,nk->n", rebuilt, 2 * (self.values @ axes) - rebuilt)
+        residuals = self.targets.of(ridge.predict(chosen))
+        residuals -= self.values
+        return self.saved(residuals)
 
     def own(self, dims: Index) -> Array:
         """How much of each row's variance lies in these dimensions themselves."""
@@ -81,13 +94,9 @@ class FoldScorer(HeldOutRows):
 
     def prefixes(self, dims: Index, lengths: Sequence[int]) -> list[Array]:
         """Return each row's variance rebuilt from the first so many of ``dims``."""
-        rows, result = self.covariance.rows(dims[: max(lengths)]), []
-        for length in lengths:
-            ridge = self.ridge(dims[:length], rows[:length])
-            residuals = self.targets.of(ridge.predict(self.rows[:, ridge.dims]))
-            residuals -= self.values
-            result.append(self.saved(residuals))
-        return result
+        dims = dims[: max(lengths)]
+        rows, chosen = self.covariance.rows(dims), self.rows[:, dims]
+        return [self.saved_by(self.ridge(dims[:n], rows[:n]), chosen[:, :n]) for n in lengths]
 
     def curve(self, order: Index, sizes: Sequence[int]) -> list[Array]:
         """Return each row's variance rebuilt from the first so many features of ``order``."""
