@@ -13,6 +13,8 @@ from suffice.support.errors import MissingExtraError
 
 # Below this many values, threads wait for each other longer than they work.
 _THREADED_VALUES = 500_000
+# Among fewer columns, LightGBM's sampler never draws some pairs together.
+_FEW_COLUMNS = 10
 _LEAST_PROBABILITY = 1e-12
 
 
@@ -23,7 +25,8 @@ class TreeSettings:
     Each round adds a tree for each class, or one in all for two classes or a number. Boosting
     stops at ``max_rounds``, at ``max_trees``, or once ``patience`` rounds have not lowered the
     validation loss. ``column_share`` is the share of the columns that each tree may use. With very
-    few rows, a leaf may hold fewer than ``min_leaf_rows``.
+    few rows, a leaf may hold fewer than ``min_leaf_rows``. ``smoothing`` draws each node's value
+    toward its parent's, as that many more rows would.
     """
 
     learning_rate: float = 0.08
@@ -35,6 +38,7 @@ class TreeSettings:
     l2: float = 1.0
     column_share: float = 0.8
     max_bins: int = 255
+    smoothing: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +192,9 @@ def _booster(
         "min_data_in_leaf": least_rows,
         "min_data_per_group": least_rows,
         "lambda_l2": settings.l2,
-        "feature_fraction": settings.column_share,
+        # LightGBM's smoothing is in rows, and needs two of them in a leaf.
+        "path_smooth": settings.smoothing if least_rows > 1 else 0,
+        "feature_fraction": settings.column_share if values.shape[1] >= _FEW_COLUMNS else 1,
         "max_bin": settings.max_bins,
         "seed": seed % 2**31,
         # Histograms that are built by column are summed in one order by any number of threads.

@@ -1,0 +1,1 @@
+"""The search for a fixed subset: kernels that know only arrays."""

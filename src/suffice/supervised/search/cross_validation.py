@@ -1,0 +1,126 @@
+"""Score subsets of features by the out-of-fold errors of a quick model on each."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.tree import ExtraTreeClassifier
+
+from suffice.boosting.fitting import TreeSettings
+from suffice.supervised.scores import scorer
+from suffice.supervised.search.problem import LabelledRows, Subset
+from suffice.support.arrays import Array
+
+# Boosting grows a tree for each class, where one randomised tree serves them all.
+_MOST_BOOSTED_CLASSES = 3
+_FOLDS_A_REPEAT = 4
+_KEPT_PREDICTIONS = 32
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How much work goes into one subset's score.
+
+    Of at most ``rows`` rows, boosting scores ``folds`` in turn until they hold ``scored`` rows.
+    With many classes, each row is instead predicted by up to ``repeats`` randomised trees.
+    """
+
+    rows: int
+    scored: int
+    folds: int
+    repeats: int
+    trees: TreeSettings
+
+
+_FEW_TREES = TreeSettings(
+    learning_rate=0.4, max_rounds=40, patience=3, max_leaves=16, l2=3, column_share=1, smoothing=50
+)
+_MORE_TREES = replace(_FEW_TREES, learning_rate=0.15, max_rounds=120, patience=6)
+ROUGH = Precision(rows=3000, scored=800, folds=3, repeats=3, trees=_FEW_TREES)
+USUAL = Precision(rows=8000, scored=2500, folds=3, repeats=6, trees=_FEW_TREES)
+FINE = Precision(rows=30_000, scored=6000, folds=5, repeats=18, trees=_MORE_TREES)
+
+
+class SubsetScorer:
+    """Compares subsets on the same rows and folds, by squared error or the Brier score."""
+
+    def __init__(
+        self, rows: LabelledRows, included: Subset, precision: Precision, seed: int
+    ) -> None:
+        self.rows = rows = rows.sample(precision.rows, np.random.default_rng(seed))
+        self._included, self._trees, self._seed = included, precision.trees, seed
+        self._boosts = rows.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,)
+        if self._boosts:
+            self._splits = rows.folds(precision.folds, seed, precision.scored)
+        else:
+            repeats = range(precision.repeats if len(rows) < 2500 else precision.repeats // 2 + 1)
+            self._splits = [s for r in repeats for s in rows.folds(_FOLDS_A_REPEAT, seed + r)]
+        self._scored = scored = np.unique(np.concatenate([held for _, held in self._splits]))
+        self._weights = rows.weights[scored] / rows.weights[scored].sum()
+        self._units = scored if rows.subjects is None else rows.subjects[scored]
+        self._errors: dict[Subset, Array] = {}
+        self._ranks = cache(lambda column: _ranks(rows.values[:, column]))
+        self.predictions = lru_cache(_KEPT_PREDICTIONS)(self._predict)
+
+    @property
+    def tried(self) -> list[Subset]:
+        """The subsets that were scored so far."""
+        return list(self._errors)
+
+    def loss(self, subset: Subset) -> float:
+        """Return the mean squared error."""
+        return float(self._row_errors(subset).sum())
+
+    def score(self, subset: Subset) -> float:
+        """Return the AUROC or R²."""
+        estimates = self.predictions(subset)[self._scored]
+        return scorer(estimates, self.rows.codes[self._scored])(self._weights)
+
+    def z_score(self, worse: Subset, better: Subset) -> float:
+        """Return by how many standard errors, paired by row, one loss exceeds another."""
+        differences = self._row_errors(worse) - self._row_errors(better)
+        sums = np.bincount(self._units, differences - differences.sum() * self._weights)
+        return float(differences.sum() / (np.sqrt(sums @ sums) or np.finfo(float).tiny ** 0.5))
+
+    def _row_errors(self, subset: Subset) -> Array:
+        if subset not in self._errors:
+            residuals = (self.rows.target - self.predictions(subset))[self._scored]
+            squares = (residuals.reshape(len(residuals), -1) ** 2).sum(axis=1)
+            self._errors[subset] = self._weights * squares
+        return self._errors[subset]
+
+    def _predict(self, subset: Subset) -> Array:
+        """Predict every row, and those that are scored out of fold."""
+        return (self._boosted if self._boosts else self._bagged)(subset | self._included)
+
+    def _boosted(self, features: Subset) -> Array:
+        rows, predictions = self.rows, np.empty(self.rows.target.shape)
+        for _, held in self._splits:
+            fit = rows.boost(features, held, self._trees, self._seed)
+            predictions[held] = fit.held_out
+        rest = np.delete(np.arange(len(rows)), self._scored)
+        predictions[rest] = fit.predict(rows.values[np.ix_(rest, rows.columns(features))])
+        return predictions
+
+    def _bagged(self, features: Subset) -> Array:
+        rows, classes, state = self.rows, self.rows.codes, np.random.RandomState(self._seed)
+        columns = [self._ranks(j) for j in rows.columns(features)]
+        values = np.column_stack(columns or [np.zeros(len(rows), np.float32)])
+        total = np.zeros(rows.target.shape)
+        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            for fit, held in self._splits:
+                tree = ExtraTreeClassifier(
+                    max_features=0.7, min_samples_split=6, random_state=state
+                )
+                tree.fit(values[fit], classes[fit], rows.weights[fit], check_input=False)
+                total[held[:, None], tree.classes_] += tree.tree_.predict(values[held])
+        return total / total.sum(axis=1, keepdims=True)
+
+
+def _ranks(values: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Number a column's distinct values, gaps last, so that random thresholds ignore its skew."""
+    return np.unique(values, return_inverse=True)[1].astype(np.float32)

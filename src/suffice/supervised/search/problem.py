@@ -1,0 +1,140 @@
+"""What the search is given: rows with a target, and the limits on a subset."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.boosting.fitting import Boosted, TreeSettings, boost
+from suffice.data.splits import Split, folds
+from suffice.supervised.labelled import strata_of
+from suffice.support.arrays import Array, Index
+
+Subset = frozenset[int]
+"""The features that were chosen. The included ones are implied."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """Encoded rows with their target.
+
+    Attributes
+    ----------
+    values : (rows, columns), with NaN for gaps.
+    owner : the feature of each column, from 0 up.
+    categorical : which columns hold codes from 0 up.
+    target : numbers, (rows,), or class probabilities, (rows, classes), which may be soft.
+    weights : how much each row counts.
+    subjects : a label for each row. Rows with one label stay on one side of every split.
+    """
+
+    values: NDArray[np.floating]
+    owner: Index
+    categorical: NDArray[np.bool_]
+    target: Array
+    weights: Array
+    subjects: Index | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Index) -> "LabelledRows":
+        """Keep the rows at these positions."""
+        return replace(
+            self,
+            values=self.values[rows],
+            target=self.target[rows],
+            weights=self.weights[rows],
+            subjects=None if self.subjects is None else self.subjects[rows],
+        )
+
+    def columns(self, features: Iterable[int]) -> Index:
+        """Find the columns of these features."""
+        return np.flatnonzero(np.isin(self.owner, list(features)))
+
+    @property
+    def codes(self) -> NDArray[Any]:
+        """Each row's number, or its likeliest class."""
+        return self.target if self.target.ndim == 1 else self.target.argmax(axis=1)
+
+    def folds(self, count: int, seed: int, enough: float = np.inf) -> list[Split]:
+        """Make stratified folds, but only as many as it takes to hold out ``enough`` rows."""
+        # One subject cannot be held out, so its rows are split.
+        groups = None if self.subjects is None or np.ptp(self.subjects) == 0 else self.subjects
+        strata = strata_of(self.codes, self.target.ndim == 1)
+        splits = folds(len(self), count, seed, strata=strata, groups=groups)
+        return splits[: np.searchsorted(np.cumsum([len(held) for _, held in splits]), enough) + 1]
+
+    def boost(
+        self, features: Iterable[int], held: Index, settings: TreeSettings, seed: int
+    ) -> Boosted:
+        """Fit trees on some features, with the rows ``held`` for early stopping."""
+        columns = self.columns(features)
+        return boost(
+            self.values if len(columns) == len(self.owner) else self.values[:, columns],
+            self.target,
+            categorical=self.categorical[columns],
+            weights=self.weights,
+            validation=held,
+            settings=settings,
+            seed=seed,
+        )
+
+    def sample(self, most: int, rng: np.random.Generator) -> "LabelledRows":
+        """Draw about ``most`` rows, with more than its share of a class that would be scarce."""
+        if len(self) <= most:
+            return self
+        counts = np.bincount(strata := strata_of(self.codes, self.target.ndim == 1))
+        least = most / (8 * len(counts)) if self.target.ndim == 2 else 0
+        chance = np.maximum(most / len(self), least / np.maximum(counts, 1))
+        return self.take(np.flatnonzero(rng.random(len(self)) < chance[strata]))
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """A subset has at most ``size`` of the ``open`` features, which cost at most ``budget``.
+
+    The ``included`` features are always used beside it, and count toward neither.
+    """
+
+    costs: Array
+    included: NDArray[np.bool_]
+    open: NDArray[np.bool_]
+    size: int | None = None
+    budget: float | None = None
+
+    @property
+    def prices(self) -> Array:
+        """What a feature's gain is divided by: its cost, unless only the size is limited."""
+        if self.budget is None and self.size is not None:
+            return np.ones(len(self.costs))
+        return np.maximum(self.costs, 1e-9 * self.costs.max() or 1)
+
+    def cost(self, subset: Iterable[int]) -> float:
+        """Add up the costs of these features."""
+        return float(self.costs[list(subset)].sum())
+
+    def allows(self, subset: Subset) -> bool:
+        """Whether a subset is within the size and the budget."""
+        small = self.size is None or len(subset) <= self.size
+        return small and (self.budget is None or self.cost(subset) <= self.budget * (1 + 1e-9))
+
+    def addable(self, subset: Subset) -> NDArray[np.bool_]:
+        """Mark the features that could join a subset."""
+        free = self.open & (self.size is None or len(subset) < self.size)
+        free[list(subset)] = False
+        if self.budget is not None:
+            free &= self.costs <= self.budget * (1 + 1e-9) - self.cost(subset)
+        return free
+
+    def fill(self, ranking: Iterable[int], subset: Subset = frozenset()) -> list[int]:
+        """List the features of a ranking that join a subset, if each does when there is room."""
+        added: list[int] = []
+        free = self.addable(subset)
+        for feature in ranking:
+            if free[feature]:
+                added.append(int(feature))
+                free = self.addable(subset.union(added))
+        return added

@@ -1,0 +1,200 @@
+"""Find the subset of features that best predicts a target.
+
+No one rule is best on every table, so several propose subsets and cross-validation decides.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from suffice.boosting.fitting import TreeSettings
+from suffice.supervised.search.cross_validation import FINE, ROUGH, USUAL, SubsetScorer
+from suffice.supervised.search.problem import LabelledRows, Limits, Subset
+from suffice.supervised.search.screening import Screen
+from suffice.support.arrays import Array
+
+NOTHING: Subset = frozenset()
+
+_GAIN_TREES = TreeSettings(learning_rate=0.2, max_trees=150, patience=5, max_leaves=16, max_bins=63)
+# Beyond this size one feature changes too little to measure, so a step adds several.
+_MOST_SINGLE_STEPS = 12
+_FINALISTS = 4
+# A difference below this share of the error that features remove is too small to matter.
+_NEGLIGIBLE = 0.01
+
+
+def best_subset(rows: LabelledRows, limits: Limits, seed: int, quick: bool = False) -> list[int]:
+    """Return the open features that predict best, as many as ``limits`` allows, ascending.
+
+    ``quick`` tries fewer subsets on fewer rows: about a second for a small table.
+    """
+    return sorted(SubsetFinder(rows, limits, seed, quick).best(limits))
+
+
+class SubsetFinder:
+    """The moves of the search, which share one cache of scored subsets."""
+
+    def __init__(self, rows: LabelledRows, limits: Limits, seed: int, quick: bool = False) -> None:
+        self._rows, self._seed, self._quick = rows, seed, quick
+        self._included = frozenset(np.flatnonzero(limits.included).tolist())
+        self._everything = frozenset(np.flatnonzero(limits.open).tolist())
+        self._shortlist, self._most_pairs, self._swaps = (2, 2, 10) if quick else (4, 4, 100)
+        self.scorer = SubsetScorer(rows, self._included, ROUGH if quick else USUAL, seed)
+        sample = self.scorer.rows
+        self._screen = Screen(sample, len(limits.costs), np.random.default_rng(seed))
+        self._residual_gains: dict[Subset, Array] = {}
+        usable, held = self._everything | self._included, sample.folds(5, seed)[0][1]
+        fit = sample.boost(usable, held, _GAIN_TREES, seed)
+        self._split_gains = np.zeros(len(limits.costs))
+        np.add.at(self._split_gains, rows.owner[rows.columns(usable)], fit.gains())
+        self._pairs: list[Subset] = []
+
+    def best(self, limits: Limits, known: Sequence[Subset] = ()) -> Subset:
+        """Improve several starts by swaps, and choose among the best on fresh folds."""
+        loss = self.scorer.loss
+        by_gain = frozenset(
+            limits.fill(np.argsort(-self._split_gains / limits.prices, kind="stable"))
+        )
+        starts = [*known, by_gain, self._filled(NOTHING, limits, 1), self._filled(NOTHING, limits)]
+        if starts[-1] == self._everything:
+            return self._everything
+        if np.ptp(limits.prices[limits.open]) > 0:
+            # Gain for cost passes over a dear feature that is worth the whole budget.
+            alone = replace(limits, open=limits.addable(NOTHING), size=1, budget=None)
+            starts.append(self._filled(self._filled(NOTHING, alone), limits))
+        if self._find_pairs(starts[-1]):
+            starts.append(self._filled(NOTHING, limits))
+        starts = sorted(dict.fromkeys(starts), key=loss)
+        most = len(self.scorer.tried) + self._swaps * min(1, 10 / max(len(starts[0]), 1))
+        ends = [self._swapped(start, limits, most) for start in starts]
+        if self._quick:
+            return min(ends, key=loss)
+        full = (s for s in self.scorer.tried if limits.allows(s) and not limits.addable(s).any())
+        finalists = list(dict.fromkeys([*sorted(full, key=loss)[:_FINALISTS], *ends, *starts]))
+        finalists = [s for s in finalists if self.scorer.z_score(s, finalists[0]) <= 2.5]
+        if len(finalists) == 1:
+            return finalists[0]
+        return min(
+            finalists, key=SubsetScorer(self._rows, self._included, FINE, self._seed + 99).loss
+        )
+
+    def smallest(self, limits: Limits) -> Subset:
+        """Find a small subset that is as good as all features, or as the budget allows."""
+        ceiling = self._everything if limits.allows(self._everything) else self.best(limits)
+        enough = self._grown_until_enough(limits, ceiling)
+        if not self._as_good(enough, ceiling) and limits.budget is not None:
+            enough = ceiling
+        if not enough:
+            return enough
+        subset = self.best(replace(limits, size=len(enough), budget=limits.cost(enough)), [enough])
+        while 0 < len(subset) <= 2 * _MOST_SINGLE_STEPS:
+            smaller = min((subset - {j} for j in sorted(subset)), key=self.scorer.loss)
+            if not self._as_good(smaller, ceiling) or self._clearly_better(enough, smaller):
+                break
+            subset = smaller
+        return subset
+
+    def predicts(self, limits: Limits) -> bool:
+        """Whether all features, the best one or a pair clearly improve on the included ones."""
+        options = [
+            self._filled(NOTHING, replace(limits, size=1, budget=None)),
+            *self._pairs,
+            self._everything,
+        ]
+        return any(self._clearly_better(option, NOTHING) for option in options)
+
+    def steps(
+        self, subset: Subset, limits: Limits, shortlist: int | None = None
+    ) -> Iterator[list[int]]:
+        """Yield what to add next, for the most gain by its price, until nothing more fits."""
+        loss, prices = self.scorer.loss, limits.prices
+        while True:
+            if len(subset) < _MOST_SINGLE_STEPS or shortlist == 1:
+                moves = [[j] for j in self.candidates(subset, limits, shortlist or self._shortlist)]
+            else:
+                moves = [limits.fill(self.candidates(subset, limits, len(subset) // 4), subset)]
+            if not moves or not moves[0]:
+                return
+            if shortlist != 1:
+                new = (pair - subset for pair in self._pairs if limits.allows(subset | pair))
+                moves += [sorted(pair) for pair in new if pair and limits.open[list(pair)].all()]
+            if len(moves) > 1:
+                gains = [(loss(subset) - loss(subset.union(m))) / prices[m].sum() for m in moves]
+                moves = [moves[np.argmax(gains)]]
+            subset = subset.union(moves[0])
+            yield moves[0]
+
+    def candidates(
+        self, subset: Subset, limits: Limits, count: int, barred: Subset = NOTHING
+    ) -> list[int]:
+        """Shortlist features to add: the best for the residuals, and the best for boosting."""
+        free = np.setdiff1d(np.flatnonzero(limits.addable(subset)), list(barred))
+        if len(free) <= count:
+            return free.tolist()
+        if subset not in self._residual_gains:
+            predictions = self.scorer.predictions(subset)
+            self._residual_gains[subset] = self._screen.gains(predictions, subset | self._included)
+        by_residuals, by_splits = (
+            free[np.argsort(-(gains / limits.prices)[free], kind="stable")[:count]].tolist()
+            for gains in (self._residual_gains[subset], self._split_gains)
+        )
+        return list(dict.fromkeys([*by_residuals[: max(1, count - 1)], *by_splits]))[:count]
+
+    def _filled(self, subset: Subset, limits: Limits, shortlist: int | None = None) -> Subset:
+        return subset.union(chain.from_iterable(self.steps(subset, limits, shortlist)))
+
+    def _swapped(self, subset: Subset, limits: Limits, most_tried: float) -> Subset:
+        """Replace one feature after another, the weakest first, until none can be bettered."""
+        queue, settled = sorted(subset, key=self._split_gains.__getitem__), 0
+        while settled < len(queue) and len(self.scorer.tried) < most_tried:
+            rest = subset - {queue[0]}
+            others = self.candidates(rest, limits, self._shortlist - 1, barred=subset)
+            options = [self._filled(rest | {j}, limits, 1) for j in others]
+            best = min([subset, *options], key=self.scorer.loss)
+            settled = settled + 1 if best == subset else 1
+            subset, queue = best, [*queue[1:], *sorted(best - rest)]
+        return subset
+
+    def _find_pairs(self, subset: Subset) -> bool:
+        """Look for interactions that a subset misses, which later steps may add as one."""
+        usable = self._everything | self._included
+        found = self._screen.pairs(self.scorer.predictions(subset), self._split_gains)
+        pairs = (pair - self._included for pair in found if pair <= usable)
+        new = [pair for pair in pairs if not pair <= subset and pair not in self._pairs]
+        self._pairs += new[: self._most_pairs]
+        return bool(new)
+
+    def _grown_until_enough(self, limits: Limits, ceiling: Subset) -> Subset:
+        """Go on while a step clearly helps, since with few rows a few features can beat all."""
+        subset, paired = NOTHING, False
+        while step := next(self.steps(subset, limits), None):
+            if self._clearly_better(subset.union(step), subset):
+                paired = False
+            elif not paired:
+                paired = True
+                self._find_pairs(subset)
+                continue
+            elif self._as_good(subset, ceiling):
+                break
+            subset = subset.union(step)
+        return subset
+
+    def _matters(self, better: Subset, worse: Subset) -> bool:
+        loss = self.scorer.loss
+        return loss(worse) - loss(better) > _NEGLIGIBLE * abs(loss(NOTHING) - loss(better))
+
+    def _as_good(self, subset: Subset, ceiling: Subset) -> bool:
+        return not self._matters(ceiling, subset) or self.scorer.z_score(subset, ceiling) <= 1
+
+    def _clearly_better(self, better: Subset, worse: Subset) -> bool:
+        if not self._matters(better, worse):
+            return False
+        # The luckiest of m useless features gains about half of sqrt(2 log m) standard errors.
+        luck = np.sqrt(2 * np.log(len(self._everything))) / 2
+        if self.scorer.z_score(worse, better) > luck + 0.75:
+            return True
+        # The noise of two fits can hide an effect that a direct test of the residuals shows.
+        significant = self._screen.significant(self.scorer.predictions(worse))
+        return any(significant[j] for j in better - worse)
