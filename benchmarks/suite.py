@@ -13,11 +13,25 @@ from benchmarks.common import cell, parser, print_table, timed
 from benchmarks.rivals import Task
 
 
+def explained(explainer: Any, task: Task) -> dict[str, float]:
+    """Fit an explainer, and return its score and the mean number of features that it shows."""
+    features = explainer.fit(task.X, task.y).select(task.X_test).sum(axis=1).mean()
+    return {"score": explainer.score(task.X_test, task.y_test), "features": features}
+
+
 def sequential(task: Task) -> dict[str, float]:
     """The sequential explainer at the table's budget."""
-    explainer = suffice.SequentialExplainer(task.budget, task=task.kind).fit(task.X, task.y)
-    features = explainer.select(task.X_test).sum(axis=1).mean()
-    return {"score": explainer.score(task.X_test, task.y_test), "features": features}
+    return explained(suffice.SequentialExplainer(task.budget, task=task.kind), task)
+
+
+def flowchart(task: Task) -> dict[str, float]:
+    """A flow chart of any size, at the table's budget."""
+    return explained(suffice.Flowchart(task.budget, task=task.kind, max_leaves=None), task)
+
+
+def flowchart_16(task: Task) -> dict[str, float]:
+    """A flow chart of the default size, at the table's budget."""
+    return explained(suffice.Flowchart(task.budget, task=task.kind), task)
 
 
 def evalx(task: Task) -> dict[str, float]:
@@ -30,6 +44,8 @@ FIXED_SUBSETS = (rivals.forward_selection, rivals.top_gain, rivals.linear_select
 #: Each of our methods, and the rivals whose best it has to beat.
 CONTESTS: dict[Callable[..., Any], Sequence[Callable[..., Any]]] = {
     sequential: (*FIXED_SUBSETS, rivals.tree),
+    flowchart: (rivals.tree,),
+    flowchart_16: (rivals.tree,),
     evalx: (rivals.boosting_all,),
 }
 

@@ -30,6 +30,8 @@ ESTIMATORS = [
     suffice.EvalX(**CLASSIFY),
     suffice.EvalX(task="regression", effort=0.01),
     suffice.SequentialExplainer(**CLASSIFY),
+    suffice.Flowchart(**CLASSIFY),
+    suffice.Flowchart(task="regression", effort=0.01),
     REALX,
     baselines.BaseX(penalty=0.01, **CLASSIFY),
     baselines.INVASE(penalty=0.01, **CLASSIFY),
@@ -113,7 +115,12 @@ def test_no_public_estimator_is_left_out():
 
 @pytest.mark.parametrize(
     "estimator",
-    [suffice.EvalX(**CLASSIFY), suffice.SequentialExplainer(**CLASSIFY), REALX],
+    [
+        suffice.EvalX(**CLASSIFY),
+        suffice.SequentialExplainer(**CLASSIFY),
+        REALX,
+        suffice.Flowchart(),
+    ],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_explainers_match_columns_by_name(estimator):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from suffice.auditing.result import AuditResult
     from suffice.explanation.evalx import EvalX
     from suffice.explanation.explanation import Explanation
+    from suffice.explanation.flowchart.estimator import Flowchart
     from suffice.explanation.one_pass.realx import RealX
     from suffice.explanation.sequential.explainer import SequentialExplainer
     from suffice.io.images import read_images
@@ -36,6 +37,7 @@ __all__ = [
     "EvalX",
     "Evaluation",
     "Explanation",
+    "Flowchart",
     "InputError",
     "Notice",
     "RealX",
@@ -65,6 +67,7 @@ __getattr__ = lazy_exports(
         "EvalX": "suffice.explanation.evalx",
         "Evaluation": "suffice.workflows.result",
         "Explanation": "suffice.explanation.explanation",
+        "Flowchart": "suffice.explanation.flowchart.estimator",
         "RealX": "suffice.explanation.one_pass.realx",
         "SequentialExplainer": "suffice.explanation.sequential.explainer",
         "StabilityResult": "suffice.selection.stability.result",

@@ -1,7 +1,7 @@
 """From the caller's X and y to encoded rows that can be split and trained on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -16,7 +16,7 @@ from suffice.explanation.model_outputs import read_target
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
-from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.spaces.table import RawTableSpace, TableSpace
 from suffice.supervised.labelled import LabelledData, usable_rows
 from suffice.supervised.scores import check_threshold
 from suffice.support.arrays import Index
@@ -75,6 +75,14 @@ class Dataset(LabelledData[Rows]):
     @property
     def table_schema(self) -> Schema | None:
         return self.space.schema if isinstance(self.space, TableSpace) else None
+
+    def for_networks(self) -> "Dataset":
+        """Return the same rows with values that a network can read, if these are raw."""
+        if not isinstance(self.space, RawTableSpace):
+            return self
+        space = TableSpace(**vars(self.space))
+        rows = replace(self.rows, values=space.scaled(self.rows.values))
+        return replace(self, space=space, rows=rows)
 
     def setup(self, train: Index, validation: Index) -> TrainingSetup:
         """Gather what training on these rows needs."""

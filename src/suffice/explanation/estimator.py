@@ -23,7 +23,7 @@ from suffice.support.errors import InputError
 
 
 class MaskedPredictor(Protocol):
-    """What an estimator predicts with: a network, a tree or anything else."""
+    """What an estimator predicts with, such as a network."""
 
     def log_probabilities(self, values: NDArray[Any], masks: Masks) -> NDArray[np.floating]:
         """Return rows x levels of the outcome, from what the masks show of encoded rows."""
@@ -50,9 +50,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         """Fit on some rows of a data set that is already encoded, or on all."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        seed = draw_seed(self.random_state)
-        setup = dataset.setup(*dataset.split(seed, rows))
-        self.predictor_ = self._train(setup, np.random.default_rng(seed))
+        self._learn(dataset, rows, draw_seed(self.random_state))
         self.space_, self.outcome_ = dataset.space, dataset.outcome
         self.task_ = self.outcome_.target.task
         self.features_ = list(map(public_name, self.space_.features.names))
@@ -64,6 +62,10 @@ class MaskedEstimator(Settings, BaseEstimator):
             if self.schema_.named and are_strings(self.schema_.names):
                 self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
         return self
+
+    def _learn(self, dataset: Dataset, rows: NDArray[np.intp] | None, seed: int) -> None:
+        setup = dataset.setup(*dataset.split(seed, rows))
+        self.predictor_ = self._train(setup, np.random.default_rng(seed))
 
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> MaskedPredictor:
         raise NotImplementedError

@@ -12,11 +12,11 @@ from suffice.data.containers import in_memory, is_dask, is_pandas
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
+from suffice.explanation.next_feature import NextFeature
 from suffice.explanation.partitions import map_partitions
-from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.space import Masks, Space
 from suffice.supervised.scores import DecisionReport, codes_to_score
 from suffice.support.checks import check_weights
 
@@ -122,13 +122,20 @@ class Explainer(MaskedEstimator):
     def _choose(self, values: NDArray[Any]) -> Selection:
         raise NotImplementedError
 
-    def _read_constraints(self, setup: TrainingSetup) -> MaskConstraints:
-        constraints = MaskConstraints.of(
-            setup.space.features, self.costs, self.include, self.exclude
-        )
+    def _read_constraints(self, space: Space) -> MaskConstraints:
+        constraints = MaskConstraints.of(space.features, self.costs, self.include, self.exclude)
         if self.budget is not None:
             constraints.check_budget(self.budget)
         return constraints
+
+    def _advice(
+        self, ranking: list[tuple[Any, float]], stop: str | None, estimates: NDArray[np.float64]
+    ) -> NextFeature:
+        """Make the result of ``next_feature``, given the estimates of its one row."""
+        probabilities = None
+        if not self.outcome_.is_regression:
+            probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
+        return NextFeature(ranking, stop, self._decide(estimates).tolist()[0], probabilities)
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self.estimates_from(values, self.feature_masks(values))

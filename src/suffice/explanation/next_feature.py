@@ -20,8 +20,9 @@ class NextFeature:
     """What to find out next, and the prediction from what is known.
 
     ``ranking`` lists the features that can still be had, best first, each with the nats by which
-    its expected gain beats its price at this budget; an included one has infinity. ``stop`` is
-    None while another is needed, and else "enough", "max_features" or "exhausted".
+    its expected gain beats its price at this budget; an included one has infinity. A flow chart
+    lists only those that it asks for next, each with the chance that it does. ``stop`` is None
+    while another is needed, and else "enough", "max_features" or "exhausted".
     """
 
     ranking: list[tuple[Any, float]]
@@ -42,7 +43,7 @@ class NextFeature:
 
 def partly_known(
     space: Space, known: Any, unobtainable: Any
-) -> tuple[NDArray[np.float32], Masks, Masks]:
+) -> tuple[NDArray[np.floating], Masks, Masks]:
     """Encode one row, and mark its known features and its unobtainable ones."""
     if not isinstance(space, TableSpace):
         raise InputError("next_feature is for tables.")

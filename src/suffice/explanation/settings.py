@@ -1,7 +1,7 @@
 """The arguments that say how to read the inputs and the target."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from suffice.data.table import Table
 from suffice.data.text import is_text
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.space import Space
-from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.spaces.table import RawTableSpace, TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.support.errors import InputError, notify, silenced
 
@@ -43,6 +43,9 @@ class Settings:
     effort: float = 1.0
     random_state: Any = 0
 
+    #: Whether a table's numbers stay in their own units, unscaled.
+    reads_raw_values: ClassVar[bool] = False
+
 
 def fit_space(X: Any, settings: Settings) -> Space:
     """Find out whether X holds images, text or a table, and learn to encode it."""
@@ -64,7 +67,8 @@ def fit_space(X: Any, settings: Settings) -> Space:
         categorical=settings.categorical,
         missing=settings.missing,
     )
-    return TableSpace.fit(X, schema, settings.feature_groups)
+    kind = RawTableSpace if settings.reads_raw_values else TableSpace
+    return kind.fit(X, schema, settings.feature_groups)
 
 
 def find_text_column(X: Any, settings: Settings) -> str | None:

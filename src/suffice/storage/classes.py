@@ -33,10 +33,11 @@ _PANEL = f"""{_SELECTOR} targets_ ridge_ stand_in_ correlation_ n_samples_seen_ 
 _RANKING = f"{_PANEL} scale_ scores_"
 _TRAINED = f"{_RANKING} steps batch_size learning_rate"
 _GRAPH = f"{_RANKING} n_neighbors n_clusters"
-_MASKED = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
-    patch_size network effort space_ outcome_ predictor_ task_ features_ classes_? schema_?"""
-_EXPLAINER = f"""{_MASKED} budget costs include exclude terms_=constraints_ budget_ penalty_
-    threshold_ _sklearn_output_config?"""
+_SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
+    patch_size network effort space_ outcome_ task_ features_ classes_? schema_?"""
+_MASKED = f"{_SETTINGS} predictor_"
+_CONSTRAINTS = "budget costs include exclude terms_=constraints_ budget_ _sklearn_output_config?"
+_EXPLAINER = f"{_MASKED} {_CONSTRAINTS} penalty_ threshold_"
 _ONE_PASS = f"{_EXPLAINER} penalty selector_"
 
 FORMS = {
@@ -57,6 +58,10 @@ FORMS = {
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
+    ),
+    "Flowchart": Form(
+        "explanation.flowchart.estimator:Flowchart",
+        f"{_SETTINGS} {_CONSTRAINTS} max_leaves grown_ caution_ tree_",
     ),
     "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
     "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate"),
@@ -106,6 +111,9 @@ FORMS = {
     "TableSpace": Form(
         "explanation.spaces.table:TableSpace", "schema features centre scale inputs"
     ),
+    "RawTableSpace": Form(
+        "explanation.spaces.table:RawTableSpace", "schema features centre scale inputs"
+    ),
     "ImageSpace": Form(
         "explanation.spaces.image:ImageSpace", "shape patch_size features centre scale spread"
     ),
@@ -124,6 +132,10 @@ FORMS = {
     "Forest": Form(
         "boosting.forest:Forest",
         "n_classes base roots column threshold gap_left children level_start level_left leaf_value",
+    ),
+    "Tree": Form(
+        "explanation.flowchart.tree:Tree",
+        "yes column threshold members gaps feature cost weight mean gain noise",
     ),
     # Networks
     "BagOfWords": Form("neural.words:BagOfWords", "embeddings linear mlp"),

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import predictor_loss
 from suffice.explanation.evaluator.random_masks import top_features
-from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import TEMPERATURE
 from suffice.explanation.one_pass.training import Batch, Loss, LossState
-from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.space import Masks, Space
 from suffice.support.errors import InputError
 
 
@@ -52,8 +51,8 @@ class L2X(OnePassExplainer):
     ``penalty`` or ``costs``. The other arguments and the methods are ``RealX``'s.
     """
 
-    def _read_constraints(self, setup: TrainingSetup) -> MaskConstraints:
-        constraints = super()._read_constraints(setup)
+    def _read_constraints(self, space: Space) -> MaskConstraints:
+        constraints = super()._read_constraints(space)
         if self.penalty is not None or self.costs is not None or (self.budget or 0) % 1:
             raise InputError(
                 "L2X shows a fixed number of features. "

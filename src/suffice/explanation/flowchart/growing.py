@@ -152,5 +152,19 @@ def _word_questions(
     np.fmax.at(below, nodes[passed], values[passed].astype(np.float64))
     np.fmin.at(above, nodes[~passed], values[~passed].astype(np.float64))
     numeric = ~categorical & np.isfinite(below)
-    level.threshold[numeric] = (below[numeric] + above[numeric]) / 2
+    level.threshold[numeric] = list(map(roundest, below[numeric].tolist(), above[numeric].tolist()))
     level.gaps[numeric] = gaps_pass[numeric]
+
+
+def roundest(low: float, high: float) -> float:
+    """Return the number with the fewest digits from ``low`` up to just below ``high``.
+
+    Of several, it is the one nearest to the middle.
+    """
+    if high == np.inf or low <= 0 < high:
+        return np.inf if high == np.inf else 0.0
+    for decimals in range(17):
+        for number in (low / 2 + high / 2, low):
+            if low <= (rounded := float(f"{number:.{decimals}e}")) < high:
+                return rounded
+    return low

@@ -111,6 +111,21 @@ class Tree:
             ends[rows] = nodes
         return ends
 
+    def chances_of_ending(self, row: NDArray[Any], shown: Flags, barred: Flags) -> Array:
+        """Return the chance that one row's walk ends at each node.
+
+        It ends at a question about a feature that is neither ``shown`` nor ``barred``. At one
+        that is barred, it goes either way as often as the training rows did.
+        """
+        splits = np.flatnonzero(self.is_split & (shown | barred)[self.feature])
+        passing = self.weight[self.yes[splits]] / self.weight[splits]
+        answered = shown[self.feature[splits]]
+        passing[answered] = self.passes(row[self.column[splits]], splits)[answered]
+        chances = np.r_[1.0, np.zeros(len(self) - 1)]
+        for node, yes, share in zip(splits, self.yes[splits], passing, strict=True):
+            chances[[node, yes, yes + 1]] = chances[node] * np.array([0, share, 1 - share])
+        return chances
+
     def paths(self, free: Flags) -> Index:
         """List the features that are read on the way to each node, in order, and then -1.
 

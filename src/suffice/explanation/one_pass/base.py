@@ -43,7 +43,7 @@ class OnePassExplainer(Explainer):
             check_number("penalty", self.penalty, zero=True)
             if self.budget is not None:
                 raise InputError("Give budget or penalty, not both: a budget finds the penalty.")
-        self.constraints_ = self._read_constraints(setup)
+        self.constraints_ = self._read_constraints(setup.space)
         frozen = fit_predictor(setup, rng) if self._pretrains() else None
         self.budget_ = self.budget
         if self.budget is None and self.penalty is None:

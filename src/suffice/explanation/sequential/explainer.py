@@ -141,12 +141,8 @@ class SequentialExplainer(Explainer):
             due, np.inf, (gains.astype(float) - bar) * self.policy_.prices.information
         )
         ranked = [j for j in np.argsort(-margins, kind="stable") if margins[j] > -np.inf]
-        estimates = self.estimates_from(values, shown)
-        probabilities = None
-        if not self.outcome_.is_regression:
-            probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
         ranking = [(self.features_[j], float(margins[j])) for j in ranked]
-        return NextFeature(ranking, stop, self._decide(estimates).tolist()[0], probabilities)
+        return self._advice(ranking, stop, self.estimates_from(values, shown))
 
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         if isinstance(setup.space, TextSpace):
@@ -154,7 +150,7 @@ class SequentialExplainer(Explainer):
                 "The sequential explainer cannot tell one hidden word from another. "
                 "For text, use RealX (--method realx)."
             )
-        self.constraints_ = constraints = self._read_constraints(setup)
+        self.constraints_ = constraints = self._read_constraints(setup.space)
         self.outcome_ = setup.outcome
         self.max_features_ = self._depth()
         self._check_band()

@@ -58,10 +58,10 @@ class TableSpace(Space):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"columns": self.schema.kinds()}
 
-    def encode(self, X: Any) -> NDArray[np.float32]:
+    def encode(self, X: Any) -> NDArray[np.floating]:
         return self.scaled(self.schema.codes(X, self.schema.usable))
 
-    def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.float32]:
+    def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.floating]:
         """Turn the schema's codes of the usable columns into values."""
         return _squash(codes, self.centre, self.scale)
 
@@ -104,6 +104,14 @@ class TableSpace(Space):
         return Hyperparameters(
             epochs=80, most_steps=4000, batch=256, learning_rate=1e-2, weight_decay=0.05
         )
+
+
+@dataclass(frozen=True)
+class RawTableSpace(TableSpace):
+    """A table whose values stay in their own units, with every digit, to meet real thresholds."""
+
+    def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.floating]:
+        return codes.astype(np.float64, copy=False)
 
 
 def _location(column: Column, codes: NDArray[np.floating]) -> tuple[float, float]:

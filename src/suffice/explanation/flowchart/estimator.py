@@ -1,0 +1,171 @@
+"""``Flowchart``: a tree that a person can follow, with the explainers' surface."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.data.splits import folds
+from suffice.explanation.dataset import Dataset
+from suffice.explanation.explainer import Explainer, Selection
+from suffice.explanation.flowchart.growing import TreeColumns
+from suffice.explanation.flowchart.nodes import ChartNode, chart_nodes, outline
+from suffice.explanation.flowchart.pruning import prune
+from suffice.explanation.flowchart.tuning import tuned_tree
+from suffice.explanation.next_feature import NextFeature, partly_known
+from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.table import TableSpace
+from suffice.support.arrays import Array, Index
+from suffice.support.checks import check_count
+from suffice.support.errors import InputError
+
+# Tuning scores folds in turn until they hold this many rows, at normal effort.
+_FOLDS, _SCORED_ROWS = 5, 3000
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Flowchart(Explainer):
+    """A small tree of yes-or-no questions about a table, grown for what its features cost.
+
+    A row pays once for each feature on its path, however often that is tested. Following the
+    printed chart by hand gives ``predict``. Each question depends only on the answers before it,
+    so the choice of features cannot leak.
+
+    Parameters
+    ----------
+    budget : float, optional
+        The most that a training row may cost on average. By default only the leaves are limited.
+    max_leaves : int or None, default=16
+        The most leaves. Cross-validation removes those that do not help. None sets no limit.
+    effort : float
+        Scales the rows that cross-validation scores.
+    costs, include, exclude, task, positive, decision_threshold, model, feature_groups, ignore, \\
+keep, categorical, missing, random_state
+        See ``SequentialExplainer``, whose arguments for images and text do not apply.
+
+    Attributes
+    ----------
+    nodes_ : list of ChartNode
+        The questions and leaves, in the order that ``to_text`` writes them.
+    n_leaves_ : int
+    cost_ : float
+        The mean cost of a training row.
+    task_ : str
+    classes_ : array of shape (n_classes,)
+    features_ : list of str
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> print(Flowchart(budget=1, max_leaves=3).fit(X, y).to_text())
+    petal length (cm) ≤ 2? (missing: no)
+    ├─ yes: → 0 (99% chance of 0)
+    └─ no: petal length (cm) ≤ 4.7? (missing: no)
+       ├─ yes: → 1 (97% chance of 1)
+       └─ no: → 2 (88% chance of 2)
+    """
+
+    max_leaves: int | None = 16
+
+    reads_raw_values: ClassVar[bool] = True
+
+    @property
+    def nodes_(self) -> list[ChartNode]:
+        check_is_fitted(self)
+        columns = [self.schema_.columns[j] for j in self.schema_.usable]
+        return chart_nodes(self.tree_, columns, self.outcome_, self.decision_threshold)
+
+    @property
+    def n_leaves_(self) -> int:
+        return len(self.tree_) // 2 + 1
+
+    @property
+    def cost_(self) -> float:
+        return float(self.tree_.spending.sum())
+
+    def to_text(self) -> str:
+        """Write the whole chart, with a line for each question and each leaf."""
+        return "\n".join(outline([vars(node) for node in self.nodes_]))
+
+    def with_budget(self, budget: float) -> Self:
+        """Return a copy that is pruned to another budget. A refit at that budget can do better."""
+        check_is_fitted(self)
+        self.constraints_.check_budget(budget)
+        other = copy.copy(self)
+        other.budget = budget
+        other._prune()
+        return other
+
+    def next_feature(self, known: Any, unobtainable: Any = None) -> NextFeature:
+        """Follow the chart as far as one row's known values go, and say what it asks for next.
+
+        The arguments are those of ``SequentialExplainer.next_feature``. At a question about an
+        unobtainable feature both branches are followed, each weighted by its training rows.
+        """
+        check_is_fitted(self)
+        values, shown, barred = (part[0] for part in partly_known(self.space_, known, unobtainable))
+        tree, ends = self.tree_, self.tree_.chances_of_ending(values, shown, barred)
+        needed = np.bincount(tree.feature, ends * tree.is_split, len(shown))
+        needed[self.constraints_.included & ~shown & ~barred] = np.inf
+        ranked = np.argsort(-needed, kind="stable")[: np.count_nonzero(needed)]
+        stop = None if len(ranked) else "enough" if ends.max() == 1 else "exhausted"
+        ranking = [(self.features_[j], float(needed[j])) for j in ranked]
+        return self._advice(ranking, stop, self._estimates(ends[None] @ tree.mean))
+
+    def estimates_from(self, values: NDArray[Any], masks: Masks) -> Array:
+        """Return the estimates at the first question that each row's mask cannot answer."""
+        return self._estimates(self.tree_.mean[self.tree_.ends(values, masks)])
+
+    def _estimates(self, means: Array) -> Array:
+        return means[:, 0] if self.outcome_.is_regression else means
+
+    def _choose(self, values: NDArray[Any]) -> Selection:
+        included = self.constraints_.included
+        order = self.tree_.paths(included)[self.tree_.ends(values)]
+        masks = np.tile(np.append(included, False), (len(values), 1))
+        np.put_along_axis(masks, order, True, axis=1)  # The filler, -1, marks the spare column.
+        return Selection(masks[:, :-1], order, np.full(len(values), "enough"))
+
+    def _learn(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
+        space, data = dataset.space, dataset if rows is None else dataset.take(rows)
+        if not isinstance(space, TableSpace) or self.network is not None:
+            raise InputError(
+                "A flow chart asks about the columns of a table, and has no network. Use "
+                "SequentialExplainer (--method sequential) for images, and RealX (--method realx) "
+                "for text."
+            )
+        if self.max_leaves is not None:
+            check_count("max_leaves", self.max_leaves, least=2)
+        self.constraints_ = constraints = self._read_constraints(space)
+        columns = TreeColumns(
+            categorical=np.isnan(space.centre),
+            owner=space.features.owner[space.schema.usable],
+            costs=np.where(constraints.open | constraints.included, constraints.costs, np.inf),
+        )
+        train, count = data.rows, len(data.rows)
+        subjects = data.groups if data.groups is not None and np.ptp(data.groups) else None
+        splits = folds(count, _FOLDS, seed, strata=data.strata, groups=subjects)
+        splits = splits[: int(np.ceil(_FOLDS * self.effort * min(1, _SCORED_ROWS / count)))]
+        targets = train.codes if data.is_regression else train.labels
+        self.grown_, self.caution_ = tuned_tree(
+            train.values, targets, train.weights, columns, splits, *self._limits()
+        )
+        means = self.grown_.mean
+        if data.is_regression:
+            # The chart shows every digit, so there are only three of the target's deviation.
+            digits = 2 - int(np.floor(np.log10(targets.std() or 1)))
+            means = np.array([[round(mean, digits) + 0.0] for mean in means[:, 0].tolist()])
+        else:
+            means = means / means.sum(axis=1, keepdims=True)
+        self.grown_ = replace(self.grown_, mean=means)
+        self._prune()
+
+    def _limits(self) -> tuple[float, int | None]:
+        return np.inf if self.budget is None else self.budget, self.max_leaves
+
+    def _prune(self) -> None:
+        self.tree_, self.budget_ = prune(self.grown_, *self._limits(), self.caution_), self.budget

@@ -1,0 +1,66 @@
+"""Choose by cross-validation how a tree is grown, pruned and shrunk."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.splits import Split
+from suffice.explanation.flowchart.growing import TreeColumns, grow
+from suffice.explanation.flowchart.pruning import prune
+from suffice.explanation.flowchart.tree import Tree
+from suffice.support.arrays import Array
+from suffice.support.progress import track
+
+_THRIFTS = (0, 0.3, 1)
+# The last leaves no split at all.
+_CAUTIONS = (1, 2, 3, 5, 8, 14, 1e12)
+_SHRINKAGES = (1, 4, 16)
+
+
+def tuned_tree(
+    values: NDArray[Any],
+    targets: NDArray[np.floating],
+    weights: Array,
+    columns: TreeColumns,
+    splits: Sequence[Split],
+    budget: float,
+    max_leaves: int | None,
+) -> tuple[Tree, float]:
+    """Grow a tree on all rows, and return it with the caution at which to prune it.
+
+    Its means are shrunken. The settings are judged on ``splits`` by squared error, which for
+    classes is the Brier score.
+    """
+
+    def grown(rows: Any, thrift: float) -> Tree:
+        sample = values[rows], targets[rows], weights[rows]
+        return grow(*sample, columns, thrift=thrift, budget=budget, max_leaves=max_leaves)
+
+    errors: list[list[Array]] = [[] for _ in splits]
+    sizes: list[list[int]] = [[] for _ in splits]
+    with track("Growing a flow chart", len(splits) * len(_THRIFTS)) as advance:
+        for (fold, (train, test)), thrift in product(enumerate(splits), _THRIFTS):
+            tree, held, truth = grown(train, thrift), values[test], targets[test]
+            for caution in _CAUTIONS:
+                pruned = prune(tree, budget, max_leaves, caution)
+                ends = pruned.ends(held)
+                for shrinkage in _SHRINKAGES:
+                    misses = pruned.estimates(shrinkage)[ends] - truth.reshape(len(test), -1)
+                    errors[fold].append(weights[test] * (misses**2).sum(axis=1))
+                    sizes[fold].append(len(pruned))
+            advance(1)
+    settings = list(product(_THRIFTS, _CAUTIONS, _SHRINKAGES))
+    thrift, caution, shrinkage = settings[_simplest(np.hstack(errors), np.sum(sizes, axis=0))]
+    tree = prune(grown(slice(None), thrift), caution=caution)
+    return replace(tree, mean=tree.estimates(shrinkage)), caution
+
+
+def _simplest(errors: Array, sizes: NDArray[np.integer]) -> int:
+    """Find the smallest tree within half a standard error of the best, from each row's errors."""
+    excess = errors - errors[errors.sum(axis=1).argmin()]
+    close = excess.mean(axis=1) <= 0.5 * excess.std(axis=1) / np.sqrt(errors.shape[1])
+    return int(np.lexsort((excess.sum(axis=1), sizes, ~close))[0])
