@@ -1,17 +1,29 @@
 """Every kind of page, in a real Chromium at the width of a phone."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 import suffice
+from suffice.auditing.leaves import observe_nodes
+from suffice.explanation.dataset import Dataset
+from suffice.reporting.explain import flowchart
+from suffice.reporting.summary import jsonable
 
 WIDTH = 375
 SMALLEST_CHART_TEXT = """Math.min(...[...document.querySelectorAll('figure text')].map(
     text => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""
+READ_CHART = """function read(item) {
+    const text = (node, selector) => node.querySelector(selector).textContent;
+    const branches = [...item.querySelectorAll(':scope > ul > li')];
+    return branches.length == 0 ? text(item, '.leaf') : Object.fromEntries([
+        ['question', text(item, '.question b')], ...branches.map(b => [text(b, 'i'), read(b)])]);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -138,3 +150,43 @@ def test_a_notebook_and_its_report_keep_their_own_styles(visit, explained):
         assert tab.evaluate("getComputedStyle(document.body).maxWidth") == "none"
         frame.locator("#search").fill(explained.summary["examples"][0]["row"])
         assert frame.locator("#rows article:visible").count() == 1
+
+
+def test_following_the_drawn_flow_chart_gives_its_predictions(visit, table, hostile_names):
+    X = table[0].drop(columns="id")
+    chart = suffice.Flowchart(effort=0.2).fit(X, table[1])
+    with visit(suffice.report(chart)) as tab:
+        drawing = tab.evaluate(f"({READ_CHART})(document.querySelector('.flow li'))")
+        assert all(name in tab.text_content(".flow") for name in hostile_names)
+        assert tab.evaluate("document.documentElement.scrollWidth") <= WIDTH
+
+    def follow(step, row):
+        if isinstance(step, str):
+            return step
+        name, test, value = re.fullmatch(r"(.*) (≤|is) (.*)\?", step["question"]).groups()
+        passes = row[name] <= float(value) if test == "≤" else row[name] == value
+        return follow(step["yes" if passes else "no"], row)
+
+    assert [follow(drawing, row) for row in X.to_dict("records")] == chart.predict(X).tolist()
+
+
+@pytest.mark.parametrize("max_leaves", [16, None])
+def test_a_flow_chart_prints_on_one_page(visit, max_leaves):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a number with a long name " * 2: rng.normal(size=2000)})
+    X["town"] = rng.choice([f"Upper Town {k}" for k in range(25)], len(X))
+    y = X.iloc[:, 0] + X["town"].str.split().str[-1].astype(int) / 5
+    chart = suffice.Flowchart(max_leaves=max_leaves, effort=0.2).fit(X, y)
+    summary = suffice.report(chart).summary | {"rows_source": "held-out", "folds": 1}
+    observed = observe_nodes(chart, Dataset.of(X, y, None, chart))
+    summary["chart"] = flowchart.describe(chart, jsonable(observed))
+    with visit(suffice.report(summary)) as tab:
+        assert tab.locator(".flow .end").count() == (max_leaves or 32)
+        assert ("too large to show" in tab.inner_text(".flow")) == (max_leaves is None)
+        tab.add_style_tag(content="header, footer, section:not(.flow) { display: none }")
+        tab.add_style_tag(content="body { padding-block: 0 }")
+        for paper in ("A4", "Letter"):
+            pdf = tab.pdf(
+                format=paper, margin=dict.fromkeys(["top", "bottom", "left", "right"], "1cm")
+            )
+            assert len(re.findall(rb"/Type /Page\b", pdf)) == 1

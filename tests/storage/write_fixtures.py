@@ -114,6 +114,7 @@ def cases():
         yield name, getattr(baselines, name)(k=2), matrix, None
     sequential = suffice.SequentialExplainer(feature_groups=groups, positive="ill", **quick)
     yield "sequential", sequential, table, diagnosis
+    yield "flowchart", suffice.Flowchart(feature_groups=groups, **quick), table, diagnosis
     yield "realx", suffice.RealX(**quick), table, risk
     yield "evalx", suffice.EvalX(effort=0.1), table, diagnosis
     for name in EXPLAINERS:

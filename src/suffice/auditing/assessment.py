@@ -13,6 +13,7 @@ from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import outputs
 from suffice.explanation.explainer import Explainer
+from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.supervised.labelled import Examples, check_test
@@ -28,7 +29,8 @@ class Assessment:
 
     ``held_out`` lists the rows that were scored and not fitted on: of the test set if one was
     given, and else of X. With few rows it is empty: the explainer has seen them all, and the
-    figures are cross-validated at its budget. ``curve`` gives the evaluator's score at other
+    figures are cross-validated at its budget. A flow chart is then the first fold's.
+    ``curve`` gives the evaluator's score at other
     budgets, for a sequential explainer. ``decisions`` is about the explainer's own predictions.
     ``targets`` is the y of the same rows, with a model's probabilities turned into its decisions.
     """
@@ -66,16 +68,17 @@ def assess(
             raise InputError(f"In the test rows: {error}") from None
         start, (dataset, split) = dataset.n_given, dataset.with_test(listed)
         splits = [split]
-    if len(splits) > 1:
+    if isinstance(explainer, Flowchart) or len(splits) == 1:
+        # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
+        fitted = [clone(explainer).fit_encoded(dataset, train) for train, _ in splits]
+        final, held_out = fitted[0], dataset.kept[splits[0][1]] - start
+    else:
         final, held_out = clone(explainer).fit_encoded(dataset, None), np.array([], dtype=np.intp)
         at_budget = {} if final.budget_ is None else {"budget": final.budget_}
         fitted = [
             clone(explainer).set_params(**at_budget).fit_encoded(dataset, train)
             for train, _ in splits
         ]
-    else:
-        final = clone(explainer).fit_encoded(dataset, splits[0][0])
-        fitted, held_out = [final], dataset.kept[splits[0][1]] - start
     audits = [audit_split(dataset, *pair, seed) for pair in zip(splits, fitted, strict=True)]
     return Assessment(
         final,

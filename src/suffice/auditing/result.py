@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from suffice.auditing import words
+from suffice.auditing.leaves import Observed
 from suffice.supervised.scores import DecisionReport
 from suffice.support.intervals import Interval
 
@@ -14,8 +15,8 @@ LeakVerdict = Literal["leak", "none_detected", "inconclusive"]
 class AuditResult:
     """Held-out scores of some masks, their baselines and their leak. Print it for the verdict.
 
-    Every score but ``prediction_score`` comes from a fresh evaluator that cannot read a code.
-    Intervals are 95%, over rows or, with ``groups``, over subjects.
+    Every score but ``prediction_score`` and ``flowchart_score`` comes from a fresh evaluator that
+    cannot read a code. Intervals are 95%, over rows or, with ``groups``, over subjects.
 
     Attributes
     ----------
@@ -56,6 +57,14 @@ class AuditResult:
         Whether the folds chose different fixed subsets. ``fixed_features`` is then the first's.
     cannot_leak : bool
         Whether the masks came from an explainer that reads only the values already shown.
+    flowchart_score, flowchart_interval, flowchart_leaves
+        For a table, the score of a ``Flowchart`` with the masks' mean cost as its budget, and its
+        leaves, in the first fold. They are None if the masks are a flow chart's.
+    flowchart_advantage_interval : (float, float) or None
+        Of ``prediction_score``, or else ``score``, less ``flowchart_score``, paired by row.
+    node_figures : list or None
+        Given a ``Flowchart``, the held-out ``rows`` at each of its ``nodes_``, their observed
+        ``value``, and its ``interval``.
     """
 
     metric: str
@@ -93,6 +102,11 @@ class AuditResult:
     prediction_interval: Interval | None = None
     moved_masks: float | None = None
     weighted: bool = False
+    flowchart_score: float | None = None
+    flowchart_interval: Interval | None = None
+    flowchart_advantage_interval: Interval | None = None
+    flowchart_leaves: int | None = None
+    node_figures: list[Observed] | None = None
 
     @property
     def metric_name(self) -> str:
@@ -100,10 +114,11 @@ class AuditResult:
         return words.metric(vars(self))
 
     def score_in_words(self) -> str:
-        """Say how the masks score, and whether they beat one fixed subset."""
+        """Say how the masks score, and whether they beat one fixed subset and a flow chart."""
         figures = vars(self)
         score = f"{words.score(figures)}."
-        return " ".join([score, *words.cautions(figures), words.against_fixed(figures)])
+        rivals = filter(None, [words.against_fixed(figures), words.against_flowchart(figures)])
+        return " ".join([score, *words.cautions(figures), *rivals])
 
     def verdict_in_words(self) -> str:
         """Say what the leak means."""

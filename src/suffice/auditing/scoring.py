@@ -7,7 +7,9 @@ import numpy as np
 
 from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
+from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
+from suffice.auditing.rivals import rival_flowchart
 from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
@@ -15,6 +17,7 @@ from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, ou
 from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.fixed_subset import SubsetSearch
+from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
 from suffice.supervised.scores import DecisionReport, scorer
@@ -33,7 +36,8 @@ class SplitAudit:
     """One split's test rows, their masks and leaks, and the estimates from each set of masks.
 
     ``estimates`` and ``log_losses`` have the evaluator's under "own", "full", "random" and
-    "fixed" masks. With an explainer, ``estimates`` has its "prediction" too.
+    "fixed" masks. With an explainer, ``estimates`` has its "prediction" too, and with a rival
+    flow ``chart``, those of that "flowchart".
     """
 
     rows: Index
@@ -45,6 +49,7 @@ class SplitAudit:
     evaluator: Predictor
     explainer: Explainer | None
     moved_masks: float
+    chart: Flowchart | None
 
 
 def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed: int) -> SplitAudit:
@@ -60,6 +65,8 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     constraints = (
         explainer.constraints_ if explainer else MaskConstraints.of(dataset.space.features)
     )
+    # An explainer reads the values of its own space, which are raw for a flow chart.
+    as_given, dataset = dataset.rows[split[1]], dataset.for_networks()
     rng = np.random.default_rng([seed, 1])  # Not the stream of an explainer with the same seed.
     train, validation = dataset.split(int(rng.integers(2**31)), split[0])
     setup, known = dataset.setup(train, validation), (masks[train], masks[validation])
@@ -80,7 +87,12 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
     classes = dataset.outcome.target.classes.tolist()
     if explainer and explainer.outcome_.target.classes.tolist() == classes:
-        estimates["prediction"] = explainer.estimates_from(test.values, own)
+        estimates["prediction"] = explainer.estimates_from(as_given.values, own)
+    chart = None
+    if not isinstance(explainer, Flowchart):
+        chart = rival_flowchart(dataset, split[0], constraints, spent, seed)
+    if chart is not None:
+        estimates["flowchart"] = chart.estimates_from(test.values, test.available)
     return SplitAudit(
         rows=split[1],
         masks=own,
@@ -90,7 +102,8 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         fixed=fixed,
         evaluator=evaluator,
         explainer=explainer,
-        moved_masks=moved_masks(explainer, test, own, rng) if explainer else np.nan,
+        moved_masks=moved_masks(explainer, as_given, own, rng) if explainer else np.nan,
+        chart=chart,
     )
 
 
@@ -103,13 +116,16 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
     """Pool the test rows of all splits."""
     scored, first = np.concatenate([each.rows for each in audits]), audits[0]
     rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
-    scorers = {name: scorer(pooled(audits, name), rows.codes) for name in first.estimates}
+    kinds = [name for name in first.estimates if all(name in each.estimates for each in audits)]
+    scorers = {name: scorer(pooled(audits, name), rows.codes) for name in kinds}
     leaks = np.concatenate([each.leaks for each in audits])
     masks = np.concatenate([each.masks for each in audits])
 
     def figures(times_drawn: Array) -> dict[str, float]:
         weights = times_drawn * rows.weights
         scores = {name: measure(weights) for name, measure in scorers.items()}
+        if "flowchart" in scores:
+            scores["over_flowchart"] = scores.get("prediction", scores["own"]) - scores["flowchart"]
         leak = float(np.average(leaks, weights=weights))
         return scores | {"advantage": scores["own"] - scores["fixed"], "leak": leak}
 
@@ -124,6 +140,11 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
     minority = len(rows) - int(np.unique(rows.codes, return_counts=True)[1].max())
     moved = float(np.mean([each.moved_masks for each in audits])) if first.explainer else None
     verdict = leak_verdict(intervals["leak"], len(dataset.rows), len(rows), minority)
+    nodes = None
+    if isinstance(first.explainer, Flowchart):
+        # Other folds may have other charts, and then say nothing of this one's leaves.
+        unseen = [each.rows for each in audits if each.explainer is first.explainer]
+        nodes = observe_nodes(first.explainer, dataset.take(np.concatenate(unseen)))
     return AuditResult(
         metric="r2" if outcome.is_regression else "auroc",
         score=scores["own"],
@@ -152,12 +173,17 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         folds=len(audits),
         decisions=decision_report(dataset, audits, "own"),
         **dataset.space.describe(),
-        cannot_leak=isinstance(first.explainer, SequentialExplainer),
+        cannot_leak=isinstance(first.explainer, SequentialExplainer | Flowchart),
         fixed_varies=any((each.fixed != first.fixed).any() for each in audits),
         prediction_score=scores.get("prediction"),
         prediction_interval=intervals.get("prediction"),
         moved_masks=moved,
         weighted=bool(np.ptp(rows.weights) > 0),
+        flowchart_score=scores.get("flowchart"),
+        flowchart_interval=intervals.get("flowchart"),
+        flowchart_advantage_interval=intervals.get("over_flowchart"),
+        flowchart_leaves=first.chart.n_leaves_ if first.chart else None,
+        node_figures=nodes,
     )
 
 

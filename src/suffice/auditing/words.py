@@ -9,6 +9,8 @@ from suffice.support.errors import counted
 Figures = Mapping[str, Any]
 """The fields of an ``AuditResult``, or a summary that has the same keys."""
 
+_MOST_NAMED = 12
+
 
 def figure(value: float | None) -> str:
     """Write a score or a leak."""
@@ -57,19 +59,57 @@ def score(figures: Figures) -> str:
     )
 
 
+def _relation(advantage: Any) -> str:
+    low, high = (end or 0.0 for end in advantage)
+    return "better than" if low > 0 else "worse than" if high < 0 else "no better than"
+
+
 def against_fixed(figures: Figures) -> str:
     """Say whether choosing row by row is worth it."""
-    low, high = (end or 0.0 for end in figures["advantage_interval"])
-    relation = "better than" if low > 0 else "worse than" if high < 0 else "no better than"
     names = figures["fixed_features"]
     same = f"the same {len(names):,} {figures['unit'] if len(names) == 1 else units(figures)}"
+    named = ", ".join(names[:_MOST_NAMED])
+    named += f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
     if figures["unit"] == "word":
         same = f"the same {counted(len(names), 'word position')}"
     elif figures["fixed_varies"]:
         same += ", chosen afresh in each fold"
-    elif figures["unit"] == "feature" and 0 < len(names) <= 8:
-        same += f" ({', '.join(names)})"
+        named = f"in the first, {named}"
+    if figures["unit"] == "feature" and names:
+        same += f" ({named})"
+    relation = _relation(figures["advantage_interval"])
     return f"Choosing row by row is {relation} showing every row {same}."
+
+
+def against_flowchart(figures: Figures) -> str | None:
+    """Say whether a small tree would do."""
+    if figures["flowchart_score"] is None:
+        return None
+    relation = _relation(figures["flowchart_advantage_interval"])
+    return f"It is {relation} a flow chart of {leaves(figures['flowchart_leaves'])}."
+
+
+def leaves(count: int) -> str:
+    """Write "1 leaf" or "12 leaves"."""
+    return f"{count:,} {'leaf' if count == 1 else 'leaves'}"
+
+
+def as_good(figures: Figures) -> list[str]:
+    """List the simpler rivals, "fixed" and "flowchart", that the masks did not clearly beat.
+
+    A rival that is no better than a guess is nothing to recommend, and none is simpler than a
+    flow chart.
+    """
+    if figures["unit"] != "feature" or figures["node_figures"] is not None:
+        return []
+    advantages = {"fixed": "advantage_interval", "flowchart": "flowchart_advantage_interval"}
+    return [
+        rival
+        for rival, key in advantages.items()
+        if figures[key] is not None
+        and _relation(figures[key]) != "better than"
+        and (figures[f"{rival}_interval"][0] or 0) > chance(figures)
+    ]
 
 
 def cautions(figures: Figures) -> list[str]:

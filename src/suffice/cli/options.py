@@ -63,7 +63,8 @@ File = Annotated[
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.")]
 Budget = Annotated[
-    float | None, typer.Option(metavar="COST", help="Another budget, for a sequential explainer.")
+    float | None,
+    typer.Option(metavar="COST", help="Another budget, for a sequential explainer or flow chart."),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 Missing = Annotated[

@@ -45,14 +45,19 @@ def plain(value: object) -> str:
     return _CONTROLS.sub(lambda code: code[0].encode("unicode_escape").decode(), str(value))
 
 
-def say(*parts: str | tuple[str, str], style: str = "", stderr: bool = False) -> None:
-    """Print one paragraph. A part is text, or a pair of text and a Rich style."""
+def say(
+    *parts: str | tuple[str, str], style: str = "", stderr: bool = False, wrap: bool = True
+) -> None:
+    """Print one paragraph. A part is text, or a pair of text and a Rich style.
+
+    Without ``wrap`` it gets no line breaks, as suits a command that is to be copied.
+    """
     console = _console(stderr)
     pairs = [(part, "") if isinstance(part, str) else part for part in parts]
     text = Text.assemble(*((plain(words), look) for words, look in pairs), style=style)
     # Wrapping would break a search for a phrase in redirected output.
     with writing("standard error" if stderr else "standard output"):
-        console.print(text, soft_wrap=not console.is_terminal)
+        console.print(text, soft_wrap=not (wrap and console.is_terminal))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:

@@ -13,6 +13,7 @@ from PIL import Image
 from suffice.auditing import words as audit_words
 from suffice.reporting.charts import audit, canvas, explain, images, select
 from suffice.reporting.console import plain
+from suffice.reporting.explain import flowchart
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.select import words as select_words
 from suffice.reporting.summary import Summary
@@ -52,6 +53,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {
         "charts": {"audit": audit, "explain": explain, "images": images, "select": select},
         "words": explain_words,
+        "flowchart": flowchart,
         "audit_words": audit_words,
         "select_words": select_words,
         "version": __version__,

@@ -19,6 +19,14 @@ def t_margin(standard_error: Any, freedom: int) -> Any:
     return special.stdtrit(freedom, 1 - _TAIL) * standard_error
 
 
+def wilson_interval(share: float, size: float) -> Interval:
+    """Return Wilson's interval for a share of ``size`` trials, which suits shares near 0 or 1."""
+    pull = special.ndtri(1 - _TAIL) ** 2 / size
+    middle, margin = share + pull / 2, np.sqrt(pull * (max(share - share**2, 0) + pull / 4))
+    low, high = np.clip(np.array([middle - margin, middle + margin]) / (1 + pull), 0, 1).tolist()
+    return low, high
+
+
 def bootstrap_intervals(
     statistics: Callable[[Array], Sequence[float]], units: Index, seed: int
 ) -> list[Interval]:

@@ -21,6 +21,7 @@ class Evaluation:
     held_out : array of int, or None
         For an explainer, the positions of the rows of X that ``model`` was not fitted on. It
         is empty with ``test``, and if there were so few rows that the figures were cross-validated.
+        A ``Flowchart`` is then the first fold's, so that its leaves still have held-out rows.
     """
 
     model: Any

@@ -19,21 +19,20 @@ def command(
 ) -> None:
     """Ask for one row's values until they suffice to predict it.
 
-    MODEL is a sequential explainer of a table, from suffice explain --save.
+    MODEL is a sequential explainer or a flow chart of a table, from suffice explain --save.
     """
     from suffice.cli.ask.interview import Interview
-    from suffice.explanation.sequential.explainer import SequentialExplainer
     from suffice.explanation.spaces.table import TableSpace
     from suffice.reporting.console import print_json
     from suffice.workflows.apply.function import load_model
 
     explainer = load_model(model, budget)
-    sequential = isinstance(explainer, SequentialExplainer)
+    sequential = hasattr(explainer, "next_feature")
     if not (sequential and isinstance(explainer.space_, TableSpace)):
         held = "one of images" if sequential else type(explainer).__name__
         raise InputError(
-            f"ask needs a sequential explainer of a table, and {model} holds {held}. Save one "
-            "with: suffice explain FILE --target NAME --save MODEL"
+            f"ask needs a sequential explainer of a table, or a flow chart, and {model} holds "
+            f"{held}. Save one with: suffice explain FILE --target NAME --save MODEL"
         )
     interview = Interview(explainer, _known_values(known or [], explainer.schema_), stderr=as_json)
     advice = interview.run()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, RowsFile, TestFile, Units
+from suffice.cli.explain.simpler import simpler_commands
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.support.errors import InputError
@@ -57,6 +58,9 @@ def command(
         row_names=(scored or data).files,
     )
     found.details["file"] = file.name
+    found.details["commands"] = simpler_commands(
+        found, file, test, seed, goal, options, units, columns, splitting, reading
+    )
     if data.columns is not None:
         found.details["columns"] = data.columns
     outputs.deliver(
@@ -73,11 +77,14 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
     from suffice.cli import lists
 
     one_pass = "text" in data.settings or options.penalty is not None
-    method = options.method or ("realx" if one_pass else "sequential")
-    if method == "sequential" and options.penalty is not None:
-        raise InputError("--penalty needs --method realx. The sequential method takes --budget.")
-    if method == "realx" and (options.max_features, options.band) != (None, None):
+    implied = "realx" if one_pass else "sequential" if options.max_leaves is None else "flowchart"
+    method = options.method or implied
+    if method != "realx" and options.penalty is not None:
+        raise InputError(f"--penalty needs --method realx. The {method} method takes --budget.")
+    if method != "sequential" and (options.max_features, options.band) != (None, None):
         raise InputError("--max-features and --band need --method sequential, and no text.")
+    if method != "flowchart" and options.max_leaves is not None:
+        raise InputError("--max-leaves needs --method flowchart.")
     known = [*data.table.columns, *data.settings.get("feature_groups", ())]
     given: dict[str, Any] = {
         "budget": options.budget,
@@ -90,11 +97,15 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
         "effort": effort,
         "random_state": seed,
     }
+    given = {name: value for name, value in given.items() if value is not None}
+    if options.max_leaves is not None:
+        given["max_leaves"] = options.max_leaves or None
+    from suffice.explanation.flowchart.estimator import Flowchart
     from suffice.explanation.one_pass.realx import RealX
     from suffice.explanation.sequential.explainer import SequentialExplainer
 
-    kind = RealX if method == "realx" else SequentialExplainer
-    return kind(**data.settings, **{k: v for k, v in given.items() if v is not None})
+    kind = {"sequential": SequentialExplainer, "flowchart": Flowchart, "realx": RealX}[method]
+    return kind(**data.settings, **given)
 
 
 def _write_rows(found: "Evaluation", data: "Labelled", output: Path) -> None:

@@ -14,6 +14,7 @@ from suffice.cli.inputs import load_inputs, missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.matching import match_names
 from suffice.data.table import without_codes
+from suffice.explanation.settings import Settings, find_text_column
 from suffice.io.images import read_images
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError, listing, notify
@@ -158,9 +159,6 @@ def _file(
         raise InputError(f"{source.name} has no column left to predict {inputs.y.name!r} from.")
     if shape := _image_shape(source, units, len(used)):
         return _as_images(data, used, shape)
-
-    from suffice.explanation.settings import Settings, find_text_column  # It imports JAX.
-
     if text := text or find_text_column(inputs.X, Settings(**inputs.params)):
         kinds = dict.fromkeys(inputs.X.columns, "ignored") | {text: "text"}
         return replace(data, settings=settings | {"text": text}, columns=kinds)

@@ -64,8 +64,8 @@ class ExplainerOptions:
         float | None, _choice("--budget", "COST", "The mean cost of a row; a feature costs 1.")
     ] = None
     method: Annotated[
-        Literal["sequential", "realx"] | None,
-        _choice("--method", "NAME", "sequential by default, but realx for text."),
+        Literal["sequential", "flowchart", "realx"] | None,
+        _choice("--method", "NAME", "sequential (the default), flowchart, or realx (for text)."),
     ] = None
     max_features: Annotated[
         int | None, _choice("--max-features", "N", "The most for any one row (sequential).")
@@ -73,6 +73,9 @@ class ExplainerOptions:
     band: Annotated[
         float | None,
         _choice("--band", "WIDTH", "Go on while this near the threshold (sequential)."),
+    ] = None
+    max_leaves: Annotated[
+        int | None, _choice("--max-leaves", "N", "16 by default, and 0 for no limit (flowchart).")
     ] = None
     penalty: Annotated[
         float | None,

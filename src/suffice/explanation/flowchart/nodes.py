@@ -1,5 +1,6 @@
 """A tree in the table's own terms: its questions, its answers, and both as text."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -66,8 +67,8 @@ def chart_nodes(
 def _question(tree: Tree, node: int, column: Column) -> str:
     threshold = float(tree.threshold[node])
     if column.kind == "categorical":
-        names = [_quoted(column.categories[k]) for k in np.flatnonzero(tree.members[node])]
-        return f"{column.name} is {'one of ' * (len(names) > 1)}{', '.join(names)}"
+        *others, last = (_quoted(column.categories[k]) for k in np.flatnonzero(tree.members[node]))
+        return f"{column.name} is {', '.join(others)}{' or ' * bool(others)}{last}"
     if threshold == np.inf:
         return f"{column.name} is recorded"
     if column.kind == "numeric":
@@ -80,7 +81,7 @@ def _question(tree: Tree, node: int, column: Column) -> str:
 
 def _quoted(category: Any) -> str:
     """Quote a category only if it could be taken for two."""
-    return f'"{category}"' if "," in str(category) else str(category)
+    return f'"{category}"' if re.search(r",|\bor\b", str(category)) else str(category)
 
 
 def exactly(value: Any) -> str:
@@ -89,13 +90,18 @@ def exactly(value: Any) -> str:
 
 
 def outline(nodes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """Yield a line for each of ``nodes``, which hold the fields of ``ChartNode``."""
+    """Yield a line for each of ``nodes``, which hold the fields of ``ChartNode``.
+
+    A node with ``more`` stands for that many leaves that are left out.
+    """
     rails: list[str] = []
     for node in nodes:
         del rails[max(node["depth"] - 1, 0) :]
         start = "".join(rails) + {None: "", "yes": "├─ yes: ", "no": "└─ no: "}[node["answer"]]
         rails += {None: [], "yes": ["│  "], "no": ["   "]}[node["answer"]]
-        if node["question"] is not None:
+        if node.get("more"):
+            yield f"{start}… {node['more']:,} more leaves"
+        elif node["question"] is not None:
             yield f"{start}{node['question']}? (missing: {node['if_missing']})"
         elif node["tracked"] is None:
             yield f"{start}→ {exactly(node['decision'])}"

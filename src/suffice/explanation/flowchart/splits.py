@@ -16,7 +16,7 @@ from scipy import sparse
 from suffice.explanation.flowchart.tree import Flags
 from suffice.support.arrays import Array, Index
 
-_MOST_BINS = 255
+_MOST_BINS = 400
 _BLOCK_VALUES = 4_000_000
 
 Merit = Callable[[Array], Array]
@@ -51,14 +51,14 @@ class Bins:
             present = np.sort(column[~np.isnan(column)])
             tops = np.arange(present.max(initial=0) + 1) if categorical[j] else np.unique(present)
             if len(tops) > _MOST_BINS and not categorical[j]:
-                # Half are quantiles of the distinct values, so that a spike leaves the rest fine.
+                # Quantiles of the distinct values keep the rest fine when a spike takes most rows.
                 tops = np.union1d(_quantiles(present), _quantiles(tops))
             index[:, j], sizes[j] = np.searchsorted(tops, column), len(tops) + 1
         return cls(index, sizes, categorical)
 
 
 def _quantiles(ordered: NDArray[Any]) -> NDArray[Any]:
-    return ordered[np.linspace(0, len(ordered) - 1, _MOST_BINS // 2).round().astype(int)]
+    return ordered[np.linspace(0, len(ordered) - 1, _MOST_BINS).round().astype(int)]
 
 
 class Splits(NamedTuple):

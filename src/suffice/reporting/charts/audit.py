@@ -17,7 +17,7 @@ _LEAST_NATS = 0.05
 
 
 def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
-    """Draw an audit's score beside all features, the best fixed subset and random masks."""
+    """Draw an audit's score beside all features, its simpler rivals and random masks."""
     canvas.require(summary, "verdict", _NEEDS_AUDIT)
     lines = words.comparisons(summary)
     ax = canvas.axes(ax, 0.7 + 0.5 * len(lines), None)

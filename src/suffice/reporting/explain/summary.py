@@ -13,17 +13,18 @@ from suffice.auditing.result import AuditResult
 from suffice.data.containers import count_rows, take_rows
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
+from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.sequential.explainer import SequentialExplainer
+from suffice.reporting.explain import flowchart, words
 from suffice.reporting.explain import rows as explain_rows
-from suffice.reporting.explain import words
 from suffice.reporting.summary import Summary, jsonable
 from suffice.support.errors import InputError
 
 _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
-    "prediction_score protocol rows_source in_order agreement curve_source curve_full_score"
+    "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart"
 )
 
 
@@ -35,6 +36,8 @@ def of_audit(result: AuditResult) -> Summary:
         "protocol": words.protocol(summary),
         "finding": words.finding(summary),
         "fixed_finding": audit_words.against_fixed(summary),
+        "flowchart_finding": audit_words.against_flowchart(summary),
+        "as_good": audit_words.as_good(summary),
         "decisions_finding": words.decisions(summary),
         "leak_finding": result.verdict_in_words(),
         "cautions": audit_words.cautions(summary),
@@ -46,6 +49,7 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | {"decisions": jsonable(found.decisions)}
+    summary |= _chart(explainer, summary.pop("node_figures"))
     if summary["folds"] > 1 and explainer.budget is None and explainer.budget_ is not None:
         summary["protocol"] += ", at a budget that was chosen with all of them"
     if found.curve:
@@ -64,7 +68,7 @@ def of_explainer(
 ) -> Summary:
     """Write out an explainer with its validation figures, or with its audit on X and y."""
     check_is_fitted(explainer)
-    if X is None and not isinstance(explainer, SequentialExplainer):
+    if X is None and not isinstance(explainer, SequentialExplainer | Flowchart):
         raise InputError(
             f"A {type(explainer).__name__} has no curve to show alone. Pass some rows as X."
         )
@@ -80,6 +84,7 @@ def of_explainer(
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
         if summary["decisions"]:
             summary["decisions"] = jsonable(explainer.decision_report(X, y))
+    summary |= _chart(explainer, summary.pop("node_figures", None))
     if X is not None:
         summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}
         summary.setdefault("rows", count_rows(X))
@@ -127,6 +132,14 @@ def _settings(explainer: Explainer) -> Summary:
             "budget_rule": None if explainer.budget_ is None else rule,
             "penalty": explainer.penalty if isinstance(explainer, OnePassExplainer) else None,
         }
+    )
+
+
+def _chart(explainer: Explainer, observed: list[Summary] | None) -> Summary:
+    return (
+        {"chart": flowchart.describe(explainer, observed)}
+        if isinstance(explainer, Flowchart)
+        else {}
     )
 
 

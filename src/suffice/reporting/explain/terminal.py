@@ -2,8 +2,9 @@
 
 from suffice.auditing import words as audit_words
 from suffice.explanation.explanation import value_in_words
+from suffice.explanation.flowchart.nodes import outline
 from suffice.reporting.console import say, table
-from suffice.reporting.explain import words
+from suffice.reporting.explain import flowchart, words
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
 
@@ -24,6 +25,8 @@ def print_audit(summary: Summary) -> None:
 def print_explanation(summary: Summary) -> None:
     """Print the scores and the leak, the trade-off, the use of each feature, and a few rows."""
     _scores(summary)
+    if summary["chart"]:
+        _chart(summary)
     _leak(summary)
     _curve(summary)
     _usage(summary)
@@ -44,7 +47,25 @@ def _scores(summary: Summary) -> None:
     ]
     table(["Held out", audit_words.metric(summary), "Interval"], rows, "lrr")
     say()
-    say(summary["fixed_finding"])
+    say(words.rivals(summary))
+    for advice, command in words.simpler(summary):
+        say(advice)
+        say("  ", (command, "cyan"), wrap=False)
+
+
+def _chart(summary: Summary) -> None:
+    say()
+    say("The flow chart", style="bold")
+    say(flowchart.instructions(summary))
+    say()
+    nodes = flowchart.drawn(summary["chart"])
+    for node, line in zip(nodes, outline(nodes), strict=True):
+        value, interval, rows = flowchart.observed(node)
+        seen = f"{value} ({interval}) in {rows}" if node["held_out"]["rows"] else "in no row"
+        is_leaf = node["more"] or not node["question"]
+        say(line, (f"  observed {seen}" if is_leaf else "", "dim"), wrap=False)
+    say()
+    say(flowchart.source(summary))
 
 
 def _leak(summary: Summary) -> None:

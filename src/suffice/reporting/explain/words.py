@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from suffice.auditing.words import figure, mean_shown, score, subject, units
+from suffice.auditing.words import figure, leaves, mean_shown, score, subject, units
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
 
@@ -48,6 +48,8 @@ def overall_agreement(summary: Summary) -> float:
 
 def finding(summary: Summary) -> str:
     """State the score beside that of all features."""
+    if "mean_features" not in summary:
+        return f"A flow chart of {leaves(summary['chart']['leaves'])} predicts {subject(summary)}."
     ending = summary["kind"] == "audit" or summary["verdict"] == "leak"
     if summary["score"] is None and summary.get("agreement"):
         share = percent(overall_agreement(summary), 0)
@@ -64,13 +66,36 @@ def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | 
         "score": f"The chosen {plural}",
         "full_score": f"All {plural}",
         "fixed_score": f"The best fixed {count}" if count else "None at all",
-        "random_score": f"As many random {plural}",
     }
+    if summary["flowchart_score"] is not None:
+        names["flowchart_score"] = f"A flow chart of {leaves(summary['flowchart_leaves'])}"
+    names["random_score"] = f"As many random {plural}"
     if summary["prediction_score"] is not None:
         names = {"prediction_score": "The explainer's predictions"} | names
     return [
         (name, summary[key], summary[f"{key.split('_')[0]}_interval"])
         for key, name in names.items()
+    ]
+
+
+def rivals(summary: Summary) -> str:
+    """Say how the masks compare with the fixed subset and the flow chart."""
+    return " ".join(filter(None, [summary["fixed_finding"], summary["flowchart_finding"]]))
+
+
+def simpler(summary: Summary) -> list[tuple[str, str]]:
+    """Recommend each simpler rival that does as well, with its command, or else its class."""
+    ways = {
+        "fixed": ("The fixed subset", "suffice.SupervisedSelector"),
+        "flowchart": ("The flow chart", "suffice.Flowchart"),
+    }
+    return [
+        (
+            f"{name} is simpler and does as well, within the margin of error. To get one, use:",
+            summary.get("commands", {}).get(rival, estimator),
+        )
+        for rival, (name, estimator) in ways.items()
+        if summary["kind"] == "explain" and rival in summary["as_good"]
     ]
 
 
@@ -83,8 +108,9 @@ def protocol(summary: Summary) -> str:
 
 def scored_by(summary: Summary) -> str:
     """Say whose predictions the scores are about."""
-    has_own = summary["prediction_score"] is not None
-    whose = "Apart from the explainer's own, scores" if has_own else "Scores"
+    others = {"prediction_score": "the explainer's", "flowchart_score": "the flow chart's"}
+    own = " and ".join(name for key, name in others.items() if summary[key] is not None)
+    whose = f"Apart from {own} own, scores" if own else "Scores"
     weighted = " Rows count by their weights." if summary["weighted"] else ""
     return f"{whose} are those of an independent evaluator, and intervals are 95%.{weighted}"
 
@@ -118,6 +144,8 @@ def _rare_class(made: Summary) -> str:
 
 def budget(summary: Summary) -> str:
     """State the budget, and how it was reached."""
+    if summary["budget"] is None and summary["chart"]:
+        return f"There is no budget: a row costs {summary['chart']['cost']:.3g} on average."
     if summary["budget"] is None:
         return (
             f"There is no budget: each {summary['unit']} has to earn {summary['penalty']:g} nats."

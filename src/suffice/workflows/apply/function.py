@@ -8,10 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import as_frame, build_frame, in_memory, is_frame
 from suffice.data.table import Table
+from suffice.explanation.estimator import MaskedEstimator
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.storage.model_file import load
 from suffice.support.errors import InputError
+from suffice.workflows.apply.explainers import ExplainerUse
 from suffice.workflows.apply.new_rows import NewRows
 from suffice.workflows.apply.selectors import CoreRowsUse, PanelUse
 from suffice.workflows.apply.use import Use
@@ -40,7 +42,7 @@ def apply(
         For a selector, whether to rebuild all columns or return the chosen ones. By default it
         rebuilds if X has only the chosen ones. For ``CoreRows``, False gives the rows' weights.
     budget : float, optional
-        Another budget, for a sequential explainer.
+        Another budget, for a sequential explainer or a flow chart.
     missing : dict, optional
         For a column, or ``"*"`` for all, more values that stand for a gap.
 
@@ -77,10 +79,6 @@ def use_of(model: Any, rebuild: bool | None) -> Use:
     if isinstance(model, PanelSelector | CoreRows):
         check_is_fitted(model)
         return (CoreRowsUse if isinstance(model, CoreRows) else PanelUse)(model, rebuild)
-    # These import JAX, which a selector does not need.
-    from suffice.explanation.estimator import MaskedEstimator
-    from suffice.workflows.apply.explainers import ExplainerUse
-
     if not isinstance(model, MaskedEstimator):
         raise InputError(f"apply needs one of suffice's models, not a {type(model).__name__}.")
     check_is_fitted(model)
@@ -97,11 +95,9 @@ def load_model(model: Any, budget: float | None = None) -> Any:
         model = load(model)
     if budget is None:
         return model
-    from suffice.explanation.sequential.explainer import SequentialExplainer  # It imports JAX.
-
-    if not isinstance(model, SequentialExplainer):
+    if not hasattr(model, "with_budget"):
         raise InputError(
-            f"--budget (budget=) is for sequential explainers, not for {type(model).__name__}. "
-            "Leave it out."
+            "--budget (budget=) is for sequential explainers and flow charts, not for "
+            f"{type(model).__name__}. Leave it out."
         )
     return model.with_budget(budget)

@@ -1,0 +1,125 @@
+"""A flow chart as plain data, the part of it that fits a page, and the sentences beside it."""
+
+from suffice.auditing.words import leaves
+from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.explanation.flowchart.nodes import exactly
+from suffice.reporting.explain.words import estimate
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary, jsonable
+
+_MOST_DRAWN_LEAVES = 32
+# In pixels, as page.css has them: the room on a page of A4 or US letter, and what takes it up.
+_PAGE_WIDTH, _PAGE_HEIGHT = 640, 790
+_NODE_HEIGHT, _LINE_HEIGHT, _LETTER_WIDTH, _LABELS_WIDTH, _FIGURES_WIDTH = 27, 18, 8, 140, 300
+
+
+def describe(chart: Flowchart, observed: list[Summary] | None) -> Summary:
+    """Write out a chart, with what was ``observed`` at each node. See docs/reports.md."""
+    nodes = jsonable(chart.nodes_)
+    for place, node in enumerate(nodes):
+        node["held_out"] = observed and observed[place]
+    return {"leaves": chart.n_leaves_, "cost": chart.cost_, "nodes": nodes}
+
+
+def drawn(chart: Summary) -> list[Summary]:
+    """Return the nodes to draw: all, or those below the questions that most rows meet.
+
+    Where a branch is cut off, ``more`` counts its leaves.
+    """
+    nodes = chart["nodes"]
+    below: dict[int | None, int] = {}
+    for node in reversed(nodes):
+        below.setdefault(node["id"], 1)
+        below[node["parent"]] = below.get(node["parent"], 0) + below[node["id"]]
+    questions = sorted((n for n in nodes if n["question"]), key=lambda n: -n["share"])
+    asked = {node["id"] for node in questions[: _MOST_DRAWN_LEAVES - 1]}
+    return [
+        node | {"more": below[node["id"]] if node["question"] and node["id"] not in asked else 0}
+        for node in nodes
+        if node["parent"] is None or node["parent"] in asked
+    ]
+
+
+def nested(nodes: list[Summary]) -> list[Summary]:
+    """Give each node its ``children``, and return a list of the root."""
+    by_id: dict[int | None, Summary] = {None: {"children": []}}
+    for node in nodes:
+        by_id[node["id"]] = node | {"children": []}
+        by_id[node["parent"]]["children"].append(by_id[node["id"]])
+    return by_id[None]["children"]
+
+
+def indent(nodes: list[Summary]) -> int:
+    """Return the pixels by which each level is set in, which are fewer in a deep chart."""
+    return min(44, max(16, 260 // max(1, *(node["depth"] for node in nodes))))
+
+
+def print_scale(nodes: list[Summary]) -> float:
+    """Return the factor by which the drawing shrinks to print on one page."""
+    step = indent(nodes)
+
+    def height(node: Summary, scale: float) -> float:
+        room = _PAGE_WIDTH / scale - step * node["depth"] - _FIGURES_WIDTH * (not node["question"])
+        width = _LETTER_WIDTH * len(node["question"] or answer(node)) + _LABELS_WIDTH
+        return scale * (_NODE_HEIGHT + _LINE_HEIGHT * (width // max(room, _LETTER_WIDTH)))
+
+    scales = (twentieths / 20 for twentieths in range(20, 6, -1))
+    return next((s for s in scales if sum(height(n, s) for n in nodes) <= _PAGE_HEIGHT), 0.3)
+
+
+def instructions(summary: Summary) -> str:
+    """Say how to follow the chart, and whether it is all there."""
+    count = summary["chart"]["leaves"]
+    if count == 1:
+        return "No question predicted well enough to keep, so every row gets the same answer."
+    text = (
+        f"The chart has {leaves(count)}. A gap, or a category that fitting did not see, gives the "
+        "answer that is marked for missing."
+    )
+    if count > _MOST_DRAWN_LEAVES:
+        text += (
+            " It is too large to show, so these are only the questions that most rows meet. "
+            "--json, and to_text() in Python, give all of it."
+        )
+    return text
+
+
+def source(summary: Summary) -> str:
+    """Say which rows the leaves' figures are from."""
+    root = summary["chart"]["nodes"][0]["held_out"]
+    if root is None:
+        return "Its figures are from its training rows. Pass new rows as X and y to check them."
+    text = f"Observed figures are from {root['rows']:,} {summary['rows_source']} rows"
+    if summary["folds"] > 1 and summary["rows_source"] == "held-out":
+        text += ": the chart is the first fold's, and these are the rows that it did not see"
+    return f"{text}. Intervals are 95%, for each leaf alone."
+
+
+def answer(node: Summary) -> str:
+    """Write a leaf's decision in full, since following the chart must give ``predict``."""
+    return exactly(node["decision"])
+
+
+def observed(node: Summary) -> list[str]:
+    """Write a node's held-out value, its interval and its count."""
+    found = node["held_out"]
+
+    def number(value: float) -> str:
+        return estimate(value) if node["tracked"] is None else percent(value, 0)
+
+    value = "n/a" if found["value"] is None else number(found["value"])
+    span = "n/a" if None in found["interval"] else " to ".join(map(number, found["interval"]))
+    return [value, span, f"{found['rows']:,}"]
+
+
+def track(nodes: list[Summary], node: Summary) -> list[int] | None:
+    """Place a leaf's observed value and the ends of its interval on a scale of 0 to 100."""
+    low, high, found = 0.0, 1.0, node["held_out"]
+    if found["value"] is None:
+        return None
+    if node["tracked"] is None:
+        values = [n["held_out"]["value"] for n in nodes if n["held_out"]["rows"]]
+        margin = (max(values) - min(values)) / 10 or 1
+        low, high = min(values) - margin, max(values) + margin
+    ends = [low, high] if None in found["interval"] else found["interval"]
+    return [round(100 * min(max((v - low) / (high - low), 0), 1)) for v in (found["value"], *ends)]
