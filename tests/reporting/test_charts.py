@@ -98,7 +98,7 @@ def test_shown_patches(patches, ax):
 def test_scores(assessment, ax):
     found = assessment.audit
     dots = [line.get_xdata()[0] for line in plots.scores(found, ax=ax).lines[1::2]]
-    baselines = [found.full_score, found.fixed_score, found.random_score]
+    baselines = [found.full_score, found.fixed_score, found.flowchart_score, found.random_score]
     assert dots == [found.prediction_score, found.score, *baselines]
 
 

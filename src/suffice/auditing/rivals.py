@@ -5,10 +5,31 @@ import numpy as np
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.table import TableSpace
+from suffice.supervised.search.problem import LabelledRows, Limits
+from suffice.supervised.search.subsets import best_subset
 from suffice.support.arrays import Index
 
 # A chart of a few leaves gains little from more rows than hold this many values.
 _MOST_VALUES, _LEAST_ROWS = 1_000_000, 4000
+
+
+def rival_subset(
+    dataset: Dataset, rows: Index, constraints: MaskConstraints, budget: float, seed: int
+) -> Masks:
+    """Mark the features of a table that predict these rows best, within the budget."""
+    space, data = dataset.space, dataset.take(rows)
+    assert isinstance(space, TableSpace)
+    target = data.rows.codes if data.is_regression else data.rows.labels.astype(np.float64)
+    table = LabelledRows(
+        data.rows.values, space.owner, space.categorical, target, data.rows.weights, data.groups
+    )
+    limits = Limits(constraints.costs, constraints.included, constraints.open, budget=budget)
+    subset = constraints.included.copy()
+    if limits.addable(frozenset()).any():
+        subset[best_subset(table, limits, seed, quick=True)] = True
+    return subset
 
 
 def rival_flowchart(
@@ -16,7 +37,7 @@ def rival_flowchart(
 ) -> Flowchart | None:
     """Fit a chart of the default size on these rows of a table, if the budget buys a feature."""
     prices = constraints.costs[constraints.open]
-    if dataset.table_schema is None or budget < prices.min() or budget == 0:
+    if budget < prices.min() or budget == 0:
         return None
     names = np.array(dataset.space.features.names, dtype=object)
     chart = Flowchart(

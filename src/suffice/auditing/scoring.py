@@ -9,7 +9,7 @@ from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
-from suffice.auditing.rivals import rival_flowchart
+from suffice.auditing.rivals import rival_flowchart, rival_subset
 from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
@@ -76,7 +76,13 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     start, allowed = constraints.start(test.available), constraints.allowed(test.available)
     spent = float(np.average(known[0] @ constraints.costs, weights=setup.train.weights))
     budget = round(spent) if (constraints.costs % 1 == 0).all() else spent
-    fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
+    chart = None
+    if dataset.table_schema is None:
+        fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
+    else:
+        fixed = rival_subset(dataset, split[0], constraints, budget, seed)
+        if not isinstance(explainer, Flowchart):
+            chart = rival_flowchart(dataset, split[0], constraints, spent, seed)
     sets = {
         "own": own,
         "full": start | allowed,
@@ -88,9 +94,6 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     classes = dataset.outcome.target.classes.tolist()
     if explainer and explainer.outcome_.target.classes.tolist() == classes:
         estimates["prediction"] = explainer.estimates_from(as_given.values, own)
-    chart = None
-    if not isinstance(explainer, Flowchart):
-        chart = rival_flowchart(dataset, split[0], constraints, spent, seed)
     if chart is not None:
         estimates["flowchart"] = chart.estimates_from(test.values, test.available)
     return SplitAudit(

@@ -115,7 +115,8 @@ def test_costs_groups_include_and_exclude(fitted):
 def test_one_feature_is_tested_many_times_for_one_payment():
     X = np.random.default_rng(0).uniform(0, 5.9, (600, 3)).round(1)
     y = X[:, 1].astype(int) % 2
-    chart = Flowchart(1, **QUICK).fit(X, y)
+    with pytest.warns(suffice.Notice, match="restates"):
+        chart = Flowchart(1, **QUICK).fit(X, y)
     assert (chart.n_leaves_, chart.score(X, y)) == (6, 1)
     assert chart.explain(X[:5]).features == [["column_2"]] * 5
 

@@ -58,16 +58,15 @@ def command(
         row_names=(scored or data).files,
     )
     found.details["file"] = file.name
-    found.details["commands"] = simpler_commands(
-        found, file, test, seed, goal, options, units, columns, splitting, reading
-    )
     if data.columns is not None:
         found.details["columns"] = data.columns
+    given = file, test, seed, goal, options, units, columns, splitting, reading
+    advice = {"commands": simpler_commands(found, *given)}
     outputs.deliver(
         found.summary,
-        print_explanation,
+        lambda summary: print_explanation(summary | advice),
         model=found.model,
-        details=found.details,
+        details=found.details | advice,
         writers={"-o": partial(_write_rows, found, data)},
     )
 

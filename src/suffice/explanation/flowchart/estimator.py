@@ -62,11 +62,11 @@ keep, categorical, missing, random_state
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> print(Flowchart(budget=1, max_leaves=3).fit(X, y).to_text())
-    petal length (cm) ≤ 2? (missing: no)
+    petal width (cm) ≤ 0.8? (missing: no)
     ├─ yes: → 0 (99% chance of 0)
-    └─ no: petal length (cm) ≤ 4.7? (missing: no)
-       ├─ yes: → 1 (97% chance of 1)
-       └─ no: → 2 (88% chance of 2)
+    └─ no: petal width (cm) ≤ 1.7? (missing: yes)
+       ├─ yes: → 1 (90% chance of 1)
+       └─ no: → 2 (97% chance of 2)
     """
 
     max_leaves: int | None = 16
@@ -141,11 +141,8 @@ keep, categorical, missing, random_state
         if self.max_leaves is not None:
             check_count("max_leaves", self.max_leaves, least=2)
         self.constraints_ = constraints = self._read_constraints(space)
-        columns = TreeColumns(
-            categorical=np.isnan(space.centre),
-            owner=space.features.owner[space.schema.usable],
-            costs=np.where(constraints.open | constraints.included, constraints.costs, np.inf),
-        )
+        costs = np.where(constraints.open | constraints.included, constraints.costs, np.inf)
+        columns = TreeColumns(space.categorical, space.owner, costs)
         train, count = data.rows, len(data.rows)
         subjects = data.groups if data.groups is not None and np.ptp(data.groups) else None
         splits = folds(count, _FOLDS, seed, strata=data.strata, groups=subjects)

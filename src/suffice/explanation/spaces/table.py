@@ -55,6 +55,16 @@ class TableSpace(Space):
         inputs = TableInputs(*table[:3].astype(np.int32), *table[3:].astype(np.float32))
         return cls(schema, features, centre, scale, inputs)
 
+    @property
+    def owner(self) -> NDArray[np.intp]:
+        """The feature of each column of the values."""
+        return self.features.owner[self.schema.usable]
+
+    @property
+    def categorical(self) -> Masks:
+        """Mark the columns of the values that hold category indices."""
+        return np.isnan(self.centre)
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"columns": self.schema.kinds()}
 
