@@ -1,6 +1,5 @@
 """Write the commands that give the simpler rivals of an explainer."""
 
-import math
 import shlex
 from dataclasses import fields, replace
 from pathlib import Path
@@ -22,17 +21,18 @@ def simpler_commands(
     *others: Any,
 ) -> dict[str, str]:
     """Return a command for each rival that did as well. ``others`` are more groups of options."""
-    summary, constraints = found.details, found.model.constraints_
+    if not found.details["as_good"]:
+        return {}
+    summary, explainer, features = found.details, found.model, found.model.space_.features
     limits = ExplainerOptions(include=options.include, exclude=options.exclude, cost=options.cost)
     shared = [word for group in (limits, *others) for word in _arguments(group)]
     shared += ["--test", str(test)] * (test is not None) + ["--seed", str(seed)] * (seed != 0)
-    costs = dict(zip(found.model.space_.features.names, constraints.costs.tolist(), strict=True))
-    fixed = summary["fixed_features"]
+    fixed = features.find(summary["fixed_features"])
     size = ["-k", str(len(fixed))]
-    if options.cost:
-        size = ["--max-cost", f"{math.fsum(costs[name] for name in fixed):.12g}"]
-    spent = sum(costs[name] * share for name, share in summary["usage"].items())
-    budget = f"{summary['budget'] or spent:g}"
+    if options.cost:  # Included features are free in explain, but select charges for them.
+        size = ["--max-cost", f"{features.costs(explainer.costs)[fixed].sum():.12g}"]
+    spent = explainer.constraints_.costs @ [summary["usage"][name] for name in features.names]
+    budget = f"{spent:.3g}" if summary["budget"] is None else f"{summary['budget']:.12g}"
     commands = {
         "fixed": ["select", str(file), *_arguments(replace(goal, model_outputs=False)), *size],
         "flowchart": [
