@@ -42,7 +42,7 @@ def test_planted_effects_are_found_among_100_columns_with_or_without_their_count
     signal, truth = SIGNALS[name]
     rows = planted(signal, 1000, 100)
     assert set(best_subset(rows, limits(100, size=len(truth)), 0, quick=True)) == truth
-    finder = SubsetFinder(rows, limits(100), 0, quick=True)
+    finder = SubsetFinder(rows, limits(100), 0, True, ROUGH)
     assert finder.smallest(limits(100)) == truth
     assert finder.predicts(limits(100))
 
@@ -92,7 +92,7 @@ def test_a_useless_column_gains_nothing_on_average_however_many_levels_it_has():
     rows = planted(lambda x, e: e, 2000, 200)
     rows.values[:, :100] = np.random.default_rng(1).integers(50, size=(2000, 100))
     rows.categorical[:100] = True
-    gains = Screen(rows, 200, np.random.default_rng(0)).gains(np.zeros(2000), frozenset())
+    gains = Screen(rows, np.random.default_rng(0)).gains(np.zeros(2000), frozenset())
     # With each row's own square, the means would be about 45 and 10.
     assert abs(gains[:100].mean()) < 3
     assert abs(gains[100:].mean()) < 3

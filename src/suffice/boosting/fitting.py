@@ -24,9 +24,9 @@ class TreeSettings:
 
     Each round adds a tree for each class, or one in all for two classes or a number. Boosting
     stops at ``max_rounds``, at ``max_trees``, or once ``patience`` rounds have not lowered the
-    validation loss. ``column_share`` is the share of the columns that each tree may use. With very
-    few rows, a leaf may hold fewer than ``min_leaf_rows``. ``smoothing`` draws each node's value
-    toward its parent's, as that many more rows would.
+    validation loss by a share of ``tolerance``. ``column_share`` is the share of the columns that
+    each tree may use. ``smoothing`` draws each node's value toward its parent's, as that many more
+    rows would. With very few rows, it and ``min_leaf_rows`` are lowered.
     """
 
     learning_rate: float = 0.08
@@ -39,6 +39,7 @@ class TreeSettings:
     column_share: float = 0.8
     max_bins: int = 255
     smoothing: float = 0.0
+    tolerance: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,7 @@ def boost(
     def validate(added: Array, _: Any) -> tuple[str, float, bool]:
         nonlocal best_round, best, least
         loss = float(held_weights @ row_losses(held_target, predicted := predictions(added)))
-        if loss < least:
+        if loss < least * (1 - settings.tolerance):
             best_round, best, least = booster.current_iteration(), predicted, loss
         return "loss", loss, False
 
@@ -193,7 +194,7 @@ def _booster(
         "min_data_per_group": least_rows,
         "lambda_l2": settings.l2,
         # LightGBM's smoothing is in rows, and needs two of them in a leaf.
-        "path_smooth": settings.smoothing if least_rows > 1 else 0,
+        "path_smooth": min(settings.smoothing, len(fit) / 20) if least_rows > 1 else 0,
         "feature_fraction": settings.column_share if values.shape[1] >= _FEW_COLUMNS else 1,
         "max_bin": settings.max_bins,
         "seed": seed % 2**31,

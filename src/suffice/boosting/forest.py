@@ -132,7 +132,9 @@ def predictions_from(scores: Array, n_classes: int) -> Array:
     if n_classes == 0:
         return scores[:, 0]
     if n_classes == 2:
-        return special.expit(scores * [-1, 1])
+        # The odds stay finite, and both chances keep their precision near 0.
+        odds = np.exp(scores[:, 0].clip(max=700))
+        return np.array([1 / (1 + odds), odds / (1 + odds)]).T
     return special.softmax(scores, axis=1)
 
 

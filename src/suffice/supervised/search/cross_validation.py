@@ -36,9 +36,16 @@ class Precision:
 
 
 _FEW_TREES = TreeSettings(
-    learning_rate=0.4, max_rounds=40, patience=3, max_leaves=16, l2=3, column_share=1, smoothing=50
+    learning_rate=0.4,
+    max_rounds=40,
+    patience=3,
+    max_leaves=16,
+    l2=3,
+    column_share=1,
+    smoothing=50,
+    tolerance=0.002,
 )
-_MORE_TREES = replace(_FEW_TREES, learning_rate=0.15, max_rounds=120, patience=6)
+_MORE_TREES = replace(_FEW_TREES, learning_rate=0.15, max_rounds=120, patience=6, tolerance=0.001)
 ROUGH = Precision(rows=3000, scored=800, folds=3, repeats=3, trees=_FEW_TREES)
 USUAL = Precision(rows=8000, scored=2500, folds=3, repeats=6, trees=_FEW_TREES)
 FINE = Precision(rows=30_000, scored=6000, folds=5, repeats=18, trees=_MORE_TREES)

@@ -54,6 +54,12 @@ class LabelledRows:
         """Find the columns of these features."""
         return np.flatnonzero(np.isin(self.owner, list(features)))
 
+    def by_feature(self, features: Iterable[int], gains: Array) -> Array:
+        """Add up the ``gains`` of these features' columns, for each of all features."""
+        totals = np.zeros(self.owner.max() + 1)
+        np.add.at(totals, self.owner[self.columns(features)], gains)
+        return totals
+
     @property
     def codes(self) -> NDArray[Any]:
         """Each row's number, or its likeliest class."""
@@ -138,3 +144,7 @@ class Limits:
                 added.append(int(feature))
                 free = self.addable(subset.union(added))
         return added
+
+    def best_by(self, gains: Array) -> list[int]:
+        """Fill a subset with the features of most gain for their price."""
+        return self.fill(np.argsort(-gains / self.prices, kind="stable"))

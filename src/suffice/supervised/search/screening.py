@@ -18,8 +18,8 @@ _MOST_PAIRED_COLUMNS = 1000
 class Screen:
     """Rows in bins: quantiles or common categories, and a last bin for gaps."""
 
-    def __init__(self, rows: LabelledRows, n_features: int, rng: np.random.Generator) -> None:
-        self._rows, self._n_features, self._rng = rows, n_features, rng
+    def __init__(self, rows: LabelledRows, rng: np.random.Generator) -> None:
+        self._rows, self._rng = rows, rng
         count = int(np.clip(np.sqrt(len(rows)) / 4, 3, _BINS))
         pairs = zip(rows.values.T, rows.categorical, strict=True)
         self._bins = np.column_stack([_binned(*pair, count) for pair in pairs])
@@ -77,7 +77,7 @@ class Screen:
 
     def _by_feature(self, of_columns: Array) -> Array:
         """Give each feature the largest value among its columns."""
-        largest = np.full(self._n_features, -np.inf)
+        largest = np.full(self._rows.owner.max() + 1, -np.inf)
         np.maximum.at(largest, self._rows.owner, of_columns)
         return largest
 

@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from suffice.boosting.fitting import TreeSettings
-from suffice.supervised.search.cross_validation import FINE, ROUGH, USUAL, SubsetScorer
+from suffice.supervised.search.cross_validation import FINE, ROUGH, USUAL, Precision, SubsetScorer
 from suffice.supervised.search.problem import LabelledRows, Limits, Subset
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Array
@@ -22,7 +22,9 @@ _GAIN_TREES = TreeSettings(learning_rate=0.2, max_trees=150, patience=5, max_lea
 _MOST_SINGLE_STEPS = 12
 _FINALISTS = 4
 # A difference below this share of the error that features remove is too small to matter.
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE = 0.02
+# Smaller gains, in standard errors, would keep the swaps chasing noise.
+_LEAST_SWAP_GAIN = 0.7
 
 
 def best_subset(rows: LabelledRows, limits: Limits, seed: int, quick: bool = False) -> list[int]:
@@ -30,33 +32,37 @@ def best_subset(rows: LabelledRows, limits: Limits, seed: int, quick: bool = Fal
 
     ``quick`` tries fewer subsets on fewer rows: about a second for a small table.
     """
-    return sorted(SubsetFinder(rows, limits, seed, quick).best(limits))
+    return sorted(SubsetFinder(rows, limits, seed, quick, ROUGH if quick else USUAL).best(limits))
 
 
 class SubsetFinder:
     """The moves of the search, which share one cache of scored subsets."""
 
-    def __init__(self, rows: LabelledRows, limits: Limits, seed: int, quick: bool = False) -> None:
+    def __init__(
+        self,
+        rows: LabelledRows,
+        limits: Limits,
+        seed: int,
+        quick: bool = False,
+        precision: Precision = USUAL,
+    ) -> None:
         self._rows, self._seed, self._quick = rows, seed, quick
         self._included = frozenset(np.flatnonzero(limits.included).tolist())
         self._everything = frozenset(np.flatnonzero(limits.open).tolist())
         self._shortlist, self._most_pairs, self._swaps = (2, 2, 10) if quick else (4, 4, 100)
-        self.scorer = SubsetScorer(rows, self._included, ROUGH if quick else USUAL, seed)
+        self.scorer = SubsetScorer(rows, self._included, precision, seed)
         sample = self.scorer.rows
-        self._screen = Screen(sample, len(limits.costs), np.random.default_rng(seed))
+        self._screen = Screen(sample, np.random.default_rng(seed))
         self._residual_gains: dict[Subset, Array] = {}
         usable, held = self._everything | self._included, sample.folds(5, seed)[0][1]
         fit = sample.boost(usable, held, _GAIN_TREES, seed)
-        self._split_gains = np.zeros(len(limits.costs))
-        np.add.at(self._split_gains, rows.owner[rows.columns(usable)], fit.gains())
+        self._split_gains = sample.by_feature(usable, fit.gains())
         self._pairs: list[Subset] = []
 
     def best(self, limits: Limits, known: Sequence[Subset] = ()) -> Subset:
         """Improve several starts by swaps, and choose among the best on fresh folds."""
         loss = self.scorer.loss
-        by_gain = frozenset(
-            limits.fill(np.argsort(-self._split_gains / limits.prices, kind="stable"))
-        )
+        by_gain = frozenset(limits.best_by(self._split_gains))
         starts = [*known, by_gain, self._filled(NOTHING, limits, 1), self._filled(NOTHING, limits)]
         if starts[-1] == self._everything:
             return self._everything
@@ -86,15 +92,10 @@ class SubsetFinder:
         enough = self._grown_until_enough(limits, ceiling)
         if not self._as_good(enough, ceiling) and limits.budget is not None:
             enough = ceiling
-        if not enough:
-            return enough
-        subset = self.best(replace(limits, size=len(enough), budget=limits.cost(enough)), [enough])
-        while 0 < len(subset) <= 2 * _MOST_SINGLE_STEPS:
-            smaller = min((subset - {j} for j in sorted(subset)), key=self.scorer.loss)
-            if not self._as_good(smaller, ceiling) or self._clearly_better(enough, smaller):
-                break
-            subset = smaller
-        return subset
+        if not (subset := self._pruned(enough, enough, ceiling)):
+            return subset
+        no_larger = replace(limits, size=len(subset), budget=limits.cost(subset))
+        return self._pruned(self.best(no_larger, [subset]), enough, ceiling)
 
     def predicts(self, limits: Limits) -> bool:
         """Whether all features, the best one or a pair clearly improve on the included ones."""
@@ -153,6 +154,8 @@ class SubsetFinder:
             others = self.candidates(rest, limits, self._shortlist - 1, barred=subset)
             options = [self._filled(rest | {j}, limits, 1) for j in others]
             best = min([subset, *options], key=self.scorer.loss)
+            if self.scorer.z_score(subset, best) < _LEAST_SWAP_GAIN:
+                best = subset
             settled = settled + 1 if best == subset else 1
             subset, queue = best, [*queue[1:], *sorted(best - rest)]
         return subset
@@ -179,6 +182,16 @@ class SubsetFinder:
             elif self._as_good(subset, ceiling):
                 break
             subset = subset.union(step)
+        return subset
+
+    def _pruned(self, subset: Subset, enough: Subset, ceiling: Subset) -> Subset:
+        """Drop features while the rest hold up against the ``ceiling`` and what was ``enough``."""
+        while subset:
+            weakest = sorted(subset, key=self._split_gains.__getitem__)[: self._shortlist + 2]
+            smaller = min((subset - {j} for j in weakest), key=self.scorer.loss)
+            if not self._as_good(smaller, ceiling) or self._clearly_better(enough, smaller):
+                break
+            subset = smaller
         return subset
 
     def _matters(self, better: Subset, worse: Subset) -> bool:
