@@ -1,6 +1,7 @@
 """Every public estimator goes through scikit-learn's checks."""
 
 import inspect
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,10 @@ from sklearn.utils import estimator_checks as checks
 
 import suffice
 from suffice import baselines
+from suffice.boosting.fitting import boost
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.neural import training
+from suffice.supervised.search import problem
 
 # The checks' tables have constant columns, rare classes and columns that restate the target.
 pytestmark = [
@@ -27,6 +30,8 @@ ESTIMATORS = [
     suffice.ColumnSelector(k=1),
     suffice.AutoencoderSelector(k=1, full_weight=0.1, epochs=1),
     suffice.CoreRows(k=1),
+    suffice.SupervisedSelector(task="classification"),
+    suffice.SupervisedSelector(k=1, task="regression"),
     suffice.EvalX(**CLASSIFY),
     suffice.EvalX(task="regression", effort=0.01),
     suffice.SequentialExplainer(**CLASSIFY),
@@ -60,7 +65,8 @@ TRANSFORMER_CHECKS = [
     checks.check_global_set_output_transform_polars,
 ]
 # Training compiles anew for each shape of table, in seconds. So it runs only in the checks that
-# judge what was learned. In the others a network keeps its first weights.
+# judge what was learned. In the others a network keeps its first weights, and boosting grows
+# one tree.
 NEED_TRAINING = {
     "check_classifiers_classes",
     "check_classifiers_train",
@@ -74,8 +80,8 @@ WEIGHT_WAIVERS = {
 
 def waivers(estimator, check):
     if check == "check_dataframe_column_names_consistency":
-        if isinstance(estimator, MaskedEstimator):
-            reason = "It wants reordered columns refused, and an explainer matches them by name."
+        if isinstance(estimator, MaskedEstimator | suffice.SupervisedSelector):
+            reason = "It wants reordered columns refused, and predict matches them by name."
             return [pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)]
     elif check in WEIGHT_WAIVERS:
         return [pytest.mark.skip(reason=WEIGHT_WAIVERS[check])]
@@ -100,10 +106,15 @@ def no_steps(state, carried, *_):
     return state, carried, 0.0
 
 
+def one_round(*arrays, settings, **named):
+    return boost(*arrays, settings=replace(settings, max_rounds=1), **named)
+
+
 @pytest.mark.parametrize(("estimator", "check"), list(cases()))
 def test_scikit_learn_check(estimator, check, monkeypatch):
     if check.func.__name__ not in NEED_TRAINING:
         monkeypatch.setattr(training, "_compiled_round", lambda: no_steps)
+        monkeypatch.setattr(problem, "boost", one_round)
     check(clone(estimator))
 
 
@@ -120,10 +131,11 @@ def test_no_public_estimator_is_left_out():
         suffice.SequentialExplainer(**CLASSIFY),
         REALX,
         suffice.Flowchart(),
+        suffice.SupervisedSelector(k=2),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_explainers_match_columns_by_name(estimator):
+def test_predictors_match_columns_by_name(estimator):
     """This stands in for the waived check of column names."""
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
     y = (X["a"] > 0).astype(int) + (X["b"] > 0)

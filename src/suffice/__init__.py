@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from suffice.selection.stability.measure import stability
     from suffice.selection.stability.result import StabilityResult
     from suffice.storage.model_file import load, save
+    from suffice.supervised.selector import SupervisedSelector
     from suffice.workflows.apply.function import apply
     from suffice.workflows.evaluate import evaluate
     from suffice.workflows.report import report
@@ -43,6 +44,7 @@ __all__ = [
     "RealX",
     "SequentialExplainer",
     "StabilityResult",
+    "SupervisedSelector",
     "TrainingError",
     "apply",
     "audit",
@@ -71,6 +73,7 @@ __getattr__ = lazy_exports(
         "RealX": "suffice.explanation.one_pass.realx",
         "SequentialExplainer": "suffice.explanation.sequential.explainer",
         "StabilityResult": "suffice.selection.stability.result",
+        "SupervisedSelector": "suffice.supervised.selector",
         "apply": "suffice.workflows.apply.function",
         "audit": "suffice.auditing.audit",
         "evaluate": "suffice.workflows.evaluate",

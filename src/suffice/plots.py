@@ -10,7 +10,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from suffice.reporting.charts import audit, explain, images, select
+from suffice.reporting.charts import audit, explain, images, select, supervised
 from suffice.reporting.charts.explain import prediction_path
 from suffice.workflows.report import summarize
 
@@ -24,6 +24,7 @@ __all__ = [
     "prediction_path",
     "rebuilt_images",
     "reveal_tree",
+    "score_curve",
     "scores",
     "selection_frequency",
     "shown_patches",
@@ -59,3 +60,4 @@ errors_by_rows = _of_any_result(select.errors_by_rows)
 selection_frequency = _of_any_result(select.selection_frequency)
 variance_curve = _of_any_result(select.variance_curve)
 worst_rebuilt = _of_any_result(select.worst_rebuilt)
+score_curve = _of_any_result(supervised.score_curve)

@@ -109,6 +109,7 @@ def cases():
     yield "panel", suffice.ColumnSelector(k=3), table, None
     yield "panel_labels", suffice.ColumnSelector(k=6, ignore="note"), oddly_labelled(table), None
     yield "autoencoder", suffice.AutoencoderSelector(k=2, decoder="mlp"), matrix, None
+    yield "supervised", suffice.SupervisedSelector(3, feature_groups=groups), table, diagnosis
     yield "core_rows", suffice.CoreRows(k=3), table, None
     for name in SELECTORS:
         yield name, getattr(baselines, name)(k=2), matrix, None

@@ -5,9 +5,9 @@ this module, so whatever is slow to import is imported where it is used.
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -26,6 +26,17 @@ def option(panel: str, flags: str, metavar: str | None, text: str) -> Any:
     return typer.Option(
         *flags.split(), metavar=metavar or "", help=text, rich_help_panel=panel, show_default=False
     )
+
+
+def flags_given(*groups: Any) -> list[str]:
+    """List the flags of these groups of options that are not at their defaults."""
+    return [
+        # Within Annotated, Typer keeps an option's first flag as its default.
+        get_args(field.type)[1].default
+        for group in groups
+        for field in fields(group)
+        if getattr(group, field.name) != field.default
+    ]
 
 
 def _reading(flags: str, metavar: str | None, text: str) -> Any:

@@ -30,6 +30,7 @@ class KeepsColumns(SelectorMixin):
 
     schema_: Schema
     selected_: Index
+    order_: Index
     n_features_in_: int
 
     def transform(self, X: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from suffice.data.containers import in_memory
@@ -17,7 +17,7 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
-from suffice.supervised.scores import accuracy_or_r2, check_threshold
+from suffice.supervised.scores import accuracy_or_r2, check_threshold, with_task_tags
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError
 
@@ -109,12 +109,6 @@ class MaskedEstimator(Settings, BaseEstimator):
         return type(self)(**clone(others, safe=False), **kept)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags = with_task_tags(super().__sklearn_tags__(), getattr(self, "task_", self.task))
         tags.target_tags.required = self.model is None
-        task = getattr(self, "task_", self.task)
-        if task == "classification":
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif task == "regression":
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags

@@ -11,12 +11,13 @@ from markupsafe import Markup
 from PIL import Image
 
 from suffice.auditing import words as audit_words
-from suffice.reporting.charts import audit, canvas, explain, images, select
+from suffice.reporting.charts import audit, canvas, explain, images, select, supervised
 from suffice.reporting.console import plain
 from suffice.reporting.explain import flowchart
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.select import words as select_words
 from suffice.reporting.summary import Summary
+from suffice.reporting.supervised import words as subset_words
 from suffice.support.errors import counted
 from suffice.support.version import __version__
 
@@ -51,11 +52,18 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "charts": {"audit": audit, "explain": explain, "images": images, "select": select},
+        "charts": {
+            "audit": audit,
+            "explain": explain,
+            "images": images,
+            "select": select,
+            "supervised": supervised,
+        },
         "words": explain_words,
         "flowchart": flowchart,
         "audit_words": audit_words,
         "select_words": select_words,
+        "subset_words": subset_words,
         "version": __version__,
     }
     environment.filters |= {

@@ -55,6 +55,12 @@ FORMS = {
     "CoreRows": Form(
         "selection.core_rows.estimator:CoreRows", _SELECTOR, "method offset_ scale_ components_"
     ),
+    "SupervisedSelector": Form(
+        "supervised.selector:SupervisedSelector",
+        f"{_ESTIMATOR} k include exclude feature_groups costs max_cost task positive",
+        "decision_threshold schema_ target_ task_ classes_? forests_ columns_ order_ selected_",
+        "features_ costs_ n_included_ predicts_ curve_ substitutes_ _sklearn_output_config?",
+    ),
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",

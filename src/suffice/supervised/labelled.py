@@ -1,12 +1,13 @@
 """Rows with a target: which of them can be used, and how they are split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.containers import as_vector, take_rows
+from suffice.data.containers import as_vector, in_memory, take_rows
 from suffice.data.copies import find_copies, keep_together
 from suffice.data.schema import Schema
 from suffice.data.splits import Split, evaluation_splits, holdout, subject_codes
@@ -34,7 +35,7 @@ class RowArrays:
     """
 
     values: NDArray[Any]
-    labels: NDArray[np.float32]
+    labels: NDArray[Any]
     codes: Array
     weights: Array
 
@@ -190,6 +191,13 @@ def strata_of(codes: NDArray[Any], regression: bool) -> Index:
     if regression:
         return np.searchsorted(np.quantile(codes, [0.2, 0.4, 0.6, 0.8]), codes)
     return codes.astype(np.intp)
+
+
+def read_test(test: Sequence[Any] | None) -> Examples | None:
+    """Read the ``test`` argument of ``evaluate``."""
+    if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
+        raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
+    return None if test is None else Examples(*map(in_memory, test))
 
 
 def check_test(given: Examples, time: Any, test: Examples) -> None:

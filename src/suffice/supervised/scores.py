@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, average_precision_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from suffice.data.target import Target
 from suffice.supervised.labelled import RowArrays
@@ -92,6 +93,16 @@ def accuracy_or_r2(
     weights = check_weights(sample_weight, len(codes))[known]
     measure = r2_score if target.task == "regression" else accuracy_score
     return float(measure(codes[known], target.encode(predictions)[known], sample_weight=weights))
+
+
+def with_task_tags(tags: Tags, task: str) -> Tags:
+    """Tell scikit-learn of an estimator's task, and that it takes gaps and words."""
+    tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+    if task == "classification":
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+    elif task == "regression":
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+    return tags
 
 
 def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Weights) -> float:

@@ -6,9 +6,12 @@ from typing import Any
 
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
+from suffice.supervised.labelled import Examples
+from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError, recording
 from suffice.workflows.result import Evaluation
 from suffice.workflows.selectors import evaluate_core_rows, evaluate_panel
+from suffice.workflows.supervised import evaluate_subset
 
 
 def evaluate(
@@ -34,7 +37,7 @@ def evaluate(
     This is what ``suffice select``, ``suffice rows`` and ``suffice explain`` do. An explainer is
     audited on a fifth of the rows, or by cross-validation if there are under 1,000. A selector
     is fitted on all rows, and its figures come from choosing again without the rows scored. If
-    it has no size, it gets the knee of the held-out curve.
+    it has neither a size nor a target, it gets the knee of the held-out curve.
 
     Parameters
     ----------
@@ -51,10 +54,10 @@ def evaluate(
     time : array of shape (n_rows,), optional
         Each row's date or time. The latest rows are held out.
     test : (X, y), optional
-        For an explainer: the rows to score, so that all of X is fitted on. Their groups and
-        weights may follow, as in ``fit``.
+        For an explainer or a ``SupervisedSelector``: the rows to score, so that all of X is
+        fitted on. Their groups and then their weights may follow.
     sample_weight : array of shape (n_rows,), optional
-        For an explainer: how much each row counts, in training and in every figure.
+        For the same: how much each row counts, in training and in every figure.
     batches : array of shape (n_rows,), optional
         For a ``ColumnSelector``: each row's batch, within which the columns are centred.
     layer, use_raw
@@ -62,7 +65,8 @@ def evaluate(
     image_shape : tuple, optional
         For a column selector: each row of X is an image of (height, width[, channels]).
     stability : bool, default=False
-        For a column selector: add the result of ``suffice.stability`` to the summary.
+        For a column selector: add the result of ``suffice.stability`` to the summary. A
+        ``SupervisedSelector`` is instead resampled 40 times, and not 10.
     scheduler : str, optional
         The address of a Dask cluster on which to measure the chunks of a LazyFrame.
     model_outputs : bool, default=False
@@ -93,6 +97,11 @@ def evaluate(
         if isinstance(estimator, PanelSelector):
             _refuse(estimator, for_explainers)
             result = evaluate_panel(estimator, X, y, groups, time, **for_panels)
+        elif isinstance(estimator, SupervisedSelector):
+            others = {"model_outputs": model_outputs, "row_names": row_names, "stability": None}
+            _refuse(estimator, for_panels | others)
+            given = Examples(X, y, groups, sample_weight)
+            result = evaluate_subset(estimator, given, time, test, stability)
         elif isinstance(estimator, CoreRows):
             _refuse(estimator, for_panels | for_explainers)
             result = evaluate_core_rows(estimator, X, groups, time)

@@ -15,7 +15,7 @@ from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.reporting.explain import summary
 from suffice.reporting.summary import Summary
-from suffice.supervised.labelled import Examples
+from suffice.supervised.labelled import Examples, read_test
 from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
 
@@ -38,10 +38,8 @@ def evaluate_explainer(
             "evaluate takes one of suffice's selectors or explainers, such as "
             f"ColumnSelector(k=10), and not {explainer!r}."
         )
-    if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
-        raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
     X, y = in_memory(X), in_memory(y)
-    scored = None if test is None else Examples(*map(in_memory, test))
+    scored = read_test(test)
     if scored is not None and explainer.model is not None and is_frame(X) and is_frame(scored.X):
         # The user's model may read its columns by position.
         places = match_names(Table(X).names, Table(scored.X).names)

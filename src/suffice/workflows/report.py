@@ -10,11 +10,14 @@ from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.stability.result import StabilityResult
+from suffice.supervised.labelled import Examples
+from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
 from suffice.workflows.selectors import summarize_fitted
+from suffice.workflows.supervised import summarize_subset
 
-_KINDS = ("select", "core_rows", "stability", "explain", "audit")
+_KINDS = ("select", "select_target", "core_rows", "stability", "explain", "audit")
 
 
 def report(
@@ -38,7 +41,7 @@ def report(
         For an explainer: new rows to explain. For an ``Explanation``: the rows that it explains.
     y : array of shape (n_rows,), optional
         The target of X. With it, an explainer is also audited on these rows, which takes about
-        as long as a fit. A selector needs it only with ``rebuild="y"``.
+        as long as a fit. A selector needs it only if it was fitted to one.
     groups : array of shape (n_rows,), optional
         Each row's subject, which splits and intervals respect.
     time : array of shape (n_rows,), optional
@@ -82,6 +85,8 @@ def summarize(
         return result.details if isinstance(result, Evaluation) else result.summary
     if isinstance(result, PanelSelector | CoreRows):
         return summarize_fitted(result, X, y, groups, time, image_shape, batches)
+    if isinstance(result, SupervisedSelector) and image_shape is None:
+        return summarize_subset(result, Examples(X, y, groups), time)
     if time is not None:
         raise InputError("time is for selectors. For an explainer, pass it to suffice.evaluate.")
     if image_shape is not None:

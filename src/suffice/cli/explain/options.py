@@ -36,7 +36,7 @@ Effort = Annotated[
 
 
 @dataclass(frozen=True)
-class Goal:
+class Prediction:
     """The target, and how decisions about it are made."""
 
     target: Annotated[str | None, _goal("--target", "NAME", "The column to predict.")] = None
@@ -51,6 +51,12 @@ class Goal:
         float | None, _goal("--threshold", "CHANCE", "Decide for that class from this chance up.")
     ] = None
     weight: Annotated[str | None, _goal("--weight", "NAME", "How much each row counts.")] = None
+
+
+@dataclass(frozen=True)
+class Goal(Prediction):
+    """The same, for a target that may hold a model's outputs."""
+
     model_outputs: Annotated[
         bool, _goal("--model-outputs", None, "The target holds a model's outputs, not labels.")
     ] = False

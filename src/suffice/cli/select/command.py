@@ -1,21 +1,34 @@
-"""``suffice select``: the columns that best rebuild all the others."""
+"""``suffice select``: the columns that best predict a target, or rebuild all the others."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
+from suffice.cli.explain.options import Prediction, TestFile
+from suffice.cli.options import (
+    Columns,
+    Json,
+    Output,
+    Reading,
+    Report,
+    Save,
+    Seed,
+    Splitting,
+    flags_given,
+)
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
 from suffice.io.format import output_format
-from suffice.support.errors import notify
+from suffice.support.errors import InputError, notify
 
 _FILE = "A table (CSV, Parquet, Excel, .npy, .npz, or - for stdin), an .h5ad file, or images."
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
+    prediction: Prediction,
     search: options.SearchOptions,
     limits: options.ConstraintOptions,
     targets: options.RebuildOptions,
@@ -24,6 +37,7 @@ def command(
     cells: options.SingleCellOptions,
     streaming: options.StreamOptions,
     reading: Reading,
+    test: TestFile = None,
     seed: Seed = 0,
     as_json: Json = False,
     report: Report = None,
@@ -31,10 +45,28 @@ def command(
     output: Output = None,
     weights: options.Weights = None,
 ) -> None:
-    """Choose the few columns that best rebuild all the others.
+    """Choose the few columns that best predict a --target, or else rebuild all the others.
 
-    Each figure is held out, beside random panels and PCA. -o writes the chosen columns.
+    Each figure is held out, beside random columns and a ceiling. -o writes the chosen columns.
     """
+    if prediction.target is not None:
+        from suffice.cli.select.target import select_for_target
+
+        panel_search = replace(search, k=None, stability=False)
+        quotas = options.ConstraintOptions(sets=limits.sets, least=limits.least, most=limits.most)
+        given = flags_given(panel_search, quotas, targets, cells, streaming)
+        if given := given + ["--weights"] * (weights is not None):
+            raise InputError(
+                f"{given[0]} is for rebuilding columns, so it does not go with --target."
+            )
+        outputs = Outputs(as_json, report, save, {"-o": output})
+        select_for_target(
+            file, test, prediction, search, limits, columns, splitting, reading, seed, outputs
+        )
+        return
+    if given := flags_given(prediction) + ["--test"] * (test is not None):
+        raise InputError(f"{given[0]} needs --target, the column to predict.")
+
     from suffice.cli.select.data import annotate, open_data
     from suffice.cli.select.setup import build_selector, evaluation_arguments
     from suffice.io.write import write_batches, write_table

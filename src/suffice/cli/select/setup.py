@@ -6,6 +6,7 @@ from suffice.cli import lists
 from suffice.cli.explain.options import parse_shape
 from suffice.cli.select import options
 from suffice.cli.select.data import OpenedFile
+from suffice.data.selector_mixin import KeepsColumns
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
@@ -27,7 +28,7 @@ def build_selector(
         raise InputError("Give -k or --explained, not both.")
     shared: dict[str, Any] = data.params | {"k": search.k, "random_state": seed}
     shared["scale"] = _image_shape(data, search) is None if search.scale is None else search.scale
-    own = _constraints(limits, data.names) | {"rebuild": _rebuild(targets, data.names)}
+    own = read_constraints(limits, data.names) | {"rebuild": _rebuild(targets, data.names)}
     own |= {"explained": search.explained, "min_detection": cells.min_detection}
     own["item_range"] = None if targets.item_range is None else _item_range(targets.item_range)
     if search.method == "greedy":
@@ -67,7 +68,8 @@ def _image_shape(data: OpenedFile, search: options.SearchOptions) -> tuple[int, 
     return data.image_shape if given is None else parse_shape(given, "--image-shape")
 
 
-def _constraints(limits: options.ConstraintOptions, columns: list[str]) -> dict[str, Any]:
+def read_constraints(limits: options.ConstraintOptions, columns: list[str]) -> dict[str, Any]:
+    """Turn the constraints into a selector's arguments."""
     groups = lists.named_sets(limits.group, "--group", columns)
     known = [*columns, *groups]
     sets = lists.named_sets(limits.sets, "--set", known)
@@ -87,7 +89,7 @@ def _saved_panel(limits: options.ConstraintOptions) -> list[str]:
     from suffice.storage.model_file import load
 
     panel = load(limits.grow)
-    if not isinstance(panel, PanelSelector):
+    if not isinstance(panel, KeepsColumns):
         raise InputError(f"{limits.grow} holds no panel. Give a file from 'suffice select --save'.")
     return [panel.schema_.names[j] for j in panel.order_]
 

@@ -9,6 +9,7 @@ from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
 from suffice.reporting.explain import words
 from suffice.reporting.summary import Summary
+from suffice.reporting.supervised import words as subset_words
 
 _NEEDS_AUDIT = "Give the result of suffice.audit, or suffice.report(explainer, X, y)."
 _VERDICT_COLOURS = {"leak": "#b3261e", "none_detected": "#1e7a4c", "inconclusive": "#946200"}
@@ -17,9 +18,13 @@ _LEAST_NATS = 0.05
 
 
 def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
-    """Draw an audit's score beside all features, its simpler rivals and random masks."""
-    canvas.require(summary, "verdict", _NEEDS_AUDIT)
-    lines = words.comparisons(summary)
+    """Draw the score of an audit or of a supervised selector, beside those of its rivals."""
+    if summary["kind"] == "select_target":
+        canvas.require(summary, "held_out", "Give suffice.report(selector, X, y).")
+        lines = subset_words.comparisons(summary)
+    else:
+        canvas.require(summary, "verdict", _NEEDS_AUDIT)
+        lines = words.comparisons(summary)
     ax = canvas.axes(ax, 0.7 + 0.5 * len(lines), None)
     for place, (name, score, interval) in enumerate(lines):
         colour = GREY if place else MAIN
@@ -40,7 +45,7 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
 
 def leak(summary: Summary, *, ax: Axes | None = None) -> Axes:
     """Draw an audit's leak, with its 95% interval."""
-    canvas.require(summary, "verdict", _NEEDS_AUDIT)
+    canvas.require(summary, "leak_interval", _NEEDS_AUDIT)
     ax, colour = canvas.axes(ax, 1.25, "x"), _VERDICT_COLOURS[summary["verdict"]]
     low, high = np.array(summary["leak_interval"], dtype=float)
     ax.axvline(0, color=INK, lw=1)

@@ -1,6 +1,6 @@
 """Print the summary of a selection."""
 
-from suffice.reporting.console import say, table
+from suffice.reporting.console import filled_table, say, table
 from suffice.reporting.select.stability import print_stability
 from suffice.reporting.select.words import LEGEND, between, percent, unit
 from suffice.reporting.summary import Summary
@@ -55,7 +55,7 @@ def _figures(summary: Summary) -> None:
 
 def _features(summary: Summary) -> None:
     features = summary["features"]
-    columns = [
+    filled_table(
         ("#", "r", [str(rank) for rank in range(1, len(features) + 1)]),
         (unit(summary).capitalize(), "l", [_name(feature) for feature in features]),
         ("So far (training)", "r", [_optional(f["training_explained"]) for f in features]),
@@ -63,9 +63,7 @@ def _features(summary: Summary) -> None:
         ("Cost", "r", [f"{f['cost']:g}" if summary["cost"] is not None else "" for f in features]),
         ("Stands in for", "l", [_stand_ins(feature) for feature in features]),
         ("Substitute (loss)", "l", [_substitute(feature) for feature in features]),
-    ]
-    headers, sides, cells = zip(*(column for column in columns if any(column[2])), strict=True)
-    table(headers, zip(*cells, strict=True), "".join(sides))
+    )
 
 
 def _fits(title: str, entries: list[Summary], most: int) -> None:

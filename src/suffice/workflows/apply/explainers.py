@@ -14,7 +14,7 @@ from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.text import TextSpace
-from suffice.workflows.apply.use import ColumnValues, Use
+from suffice.workflows.apply.use import ColumnValues, Use, predicted_columns
 
 # An explanation is made of Python objects, so only this many rows are explained at a time.
 _EXPLAINED_ROWS = 2**15
@@ -41,11 +41,7 @@ class ExplainerUse(Use):
         if isinstance(model, Explainer):
             runs = np.split(np.arange(len(X)), range(_EXPLAINED_ROWS, len(X), _EXPLAINED_ROWS))
             return columns_of(pl.concat(model.explain(take_rows(X, r)).to_frame() for r in runs))
-        columns = {"prediction": model.predict(X).tolist()}
-        if model.task_ == "classification":
-            names = [f"probability_{label}" for label in model.classes_]
-            columns |= zip(names, model.predict_proba(X).T, strict=True)
-        return columns
+        return predicted_columns(model, X)
 
     def describe(self, rows: str) -> str:
         return f"{'Explained' if isinstance(self._model, Explainer) else 'Predicted'} {rows}"

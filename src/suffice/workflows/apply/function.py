@@ -12,10 +12,11 @@ from suffice.explanation.estimator import MaskedEstimator
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.storage.model_file import load
+from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError
 from suffice.workflows.apply.explainers import ExplainerUse
 from suffice.workflows.apply.new_rows import NewRows
-from suffice.workflows.apply.selectors import CoreRowsUse, PanelUse
+from suffice.workflows.apply.selectors import CoreRowsUse, PanelUse, SubsetUse
 from suffice.workflows.apply.use import Use
 
 
@@ -79,14 +80,14 @@ def use_of(model: Any, rebuild: bool | None) -> Use:
     if isinstance(model, PanelSelector | CoreRows):
         check_is_fitted(model)
         return (CoreRowsUse if isinstance(model, CoreRows) else PanelUse)(model, rebuild)
-    if not isinstance(model, MaskedEstimator):
+    if not isinstance(model, MaskedEstimator | SupervisedSelector):
         raise InputError(f"apply needs one of suffice's models, not a {type(model).__name__}.")
     check_is_fitted(model)
     if rebuild is not None:
         raise InputError(
             f"--rebuild (rebuild=) is for selectors, not for {type(model).__name__}. Leave it out."
         )
-    return ExplainerUse(model)
+    return SubsetUse(model) if isinstance(model, SupervisedSelector) else ExplainerUse(model)
 
 
 def load_model(model: Any, budget: float | None = None) -> Any:

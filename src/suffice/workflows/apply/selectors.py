@@ -1,4 +1,4 @@
-"""Apply a panel of columns, or core rows."""
+"""Apply a panel of columns, a supervised selector, or core rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from suffice.data.containers import build_frame, columns_of
 from suffice.reporting.select.words import NEGATIVE_WEIGHTS, REBUILT_VALUES
 from suffice.support.errors import counted, notify
-from suffice.workflows.apply.use import ColumnValues, Use
+from suffice.workflows.apply.use import ColumnValues, Use, predicted_columns
 
 
 class PanelUse(Use):
@@ -46,6 +46,24 @@ class PanelUse(Use):
         if self._rebuild:
             return f"Rebuilt all columns of {rows} from {few}"
         return f"Cut {rows} down to {few}"
+
+
+class SubsetUse(Use):
+    """Cut a table down to the chosen columns, and predict the target from them."""
+
+    def __init__(self, selector: Any) -> None:
+        self.schema, self.needed = selector.schema_, selector.selected_.tolist()
+        self._selector, self.target = selector, selector.target_.column.name
+        self._chosen = {self.schema.names[j] for j in self.needed}
+
+    def passes(self, name: str) -> bool:
+        return name in self._chosen
+
+    def results(self, X: Any) -> ColumnValues:
+        return predicted_columns(self._selector, X)
+
+    def describe(self, rows: str) -> str:
+        return f"Predicted {rows} from the {counted(len(self._chosen), 'chosen column')}"
 
 
 class CoreRowsUse(Use):

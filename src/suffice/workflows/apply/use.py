@@ -51,3 +51,12 @@ class Use(ABC):
         if self.schema.labelled or any(column.kind == "date" for column in self.schema.columns):
             return frame
         return np.asarray(frame)  # scikit-learn warns of names that fitting did not see.
+
+
+def predicted_columns(model: Any, X: Any) -> ColumnValues:
+    """Return a model's prediction for each row, and the probability of each class."""
+    columns = {"prediction": model.predict(X).tolist()}
+    if model.task_ == "classification":
+        names = [f"probability_{label}" for label in model.classes_]
+        columns |= zip(names, model.predict_proba(X).T, strict=True)
+    return columns

@@ -1,0 +1,69 @@
+"""``suffice select --target``: the few columns that best predict another."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from suffice.cli.explain.data import Labelled, load_labelled, load_test
+from suffice.cli.explain.options import Goal, Prediction, Units
+from suffice.cli.options import Columns, Reading, Splitting
+from suffice.cli.outputs import Outputs
+from suffice.cli.select import options
+from suffice.cli.select.setup import read_constraints
+from suffice.io.write import write_table
+from suffice.reporting.supervised.terminal import print_subset
+from suffice.supervised.selector import SupervisedSelector
+from suffice.support.errors import InputError
+from suffice.workflows.evaluate import evaluate
+
+
+def select_for_target(
+    file: Path,
+    test: Path | None,
+    prediction: Prediction,
+    search: options.SearchOptions,
+    limits: options.ConstraintOptions,
+    columns: Columns,
+    splitting: Splitting,
+    reading: Reading,
+    seed: int,
+    outputs: Outputs,
+) -> None:
+    """Read the table, fit and judge a ``SupervisedSelector``, and deliver the outputs."""
+    refusal = InputError(
+        f"select --target needs a table of columns, and {file} is none. For images or sentences, "
+        "use suffice explain. For an .h5ad file, use --outside."
+    )
+    if file.is_dir() or file.suffix.lower() == ".h5ad":
+        raise refusal
+    goal = Goal(**asdict(prediction))
+    data = load_labelled(file, reading, columns, splitting, goal, Units())
+    if data.columns is not None:
+        raise refusal
+    scored = load_test(test, data, reading, goal) if test else None
+    constraints = read_constraints(limits, data.X.columns)
+    del constraints["quotas"]
+    result = evaluate(
+        SupervisedSelector(search.k, **data.settings | constraints, random_state=seed),
+        data.X,
+        data.y,
+        data.groups,
+        data.time,
+        (scored.X, scored.y, scored.groups, scored.weights) if scored else None,
+        sample_weight=data.weights,
+        stability=search.stability,
+    )
+    writers: dict[str, Any] = {"-o": partial(_write_columns, result.model, data)}
+    outputs.deliver(
+        result.summary | {"file": file.name}, print_subset, model=result.model, writers=writers
+    )
+
+
+def _write_columns(selector: SupervisedSelector, data: Labelled, path: Path) -> None:
+    """Write the chosen columns with the identifiers, the target, and what splits or weighs rows."""
+    columns = selector.schema_.columns
+    wanted = {columns[j].name for j in selector.selected_}
+    wanted |= {column.name for column in columns if column.identifies_rows}
+    wanted |= {s.name for s in (data.y, data.groups, data.time, data.weights) if s is not None}
+    write_table(data.table[[name for name in data.table.columns if name in wanted]], path)

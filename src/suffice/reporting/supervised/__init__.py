@@ -1,0 +1,1 @@
+"""The summary of a selection for a target, and its words."""

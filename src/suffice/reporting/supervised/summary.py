@@ -1,0 +1,123 @@
+"""A ``SupervisedSelector`` and its held-out figures as plain data. docs/target.md has the keys."""
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.reporting.explain import words as explain_words
+from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.supervised import words
+from suffice.supervised.evaluation import SubsetAssessment
+from suffice.supervised.selector import SupervisedSelector
+
+_HELD_OUT = "score_interval accuracy full_score random_score decisions decisions_finding resamples"
+_MOST_RUNNERS_UP = 5
+
+
+def of_selector(selector: SupervisedSelector) -> Summary:
+    """Write out a selector with the figures of its own search, which flatter it."""
+    summary = _described(selector) | dict.fromkeys(_HELD_OUT.split())
+    curve = [{"k": k, "score": s, "interval": None} for k, s in enumerate(selector.curve_, 1)]
+    summary |= {"curve": [point for point in curve if np.isfinite(point["score"])]}
+    summary |= {"held_out": False, "score": selector.curve_[-1], "compared": {}, "runners_up": {}}
+    guessed = not (selector.predicts_ or selector.n_included_)
+    summary["verdict"] = "nothing_predicts" if guessed else None
+    return _finished(summary | {"protocol": "cross-validation on the rows that guided the choice"})
+
+
+def of_assessment(found: SubsetAssessment) -> Summary:
+    """Write out a selector with its held-out figures."""
+    summary, chosen = _described(found.selector), found.scores["chosen"]
+    shares = {str(name): share for name, share in found.frequency.items()}
+    for feature in summary["features"]:
+        if not feature["forced"]:
+            feature["frequency"] = shares.pop(feature["name"], 0.0)
+    runners_up = [pair for pair in shares.items() if pair[1] >= 0.3][:_MOST_RUNNERS_UP]
+    summary |= jsonable(
+        {
+            "held_out": True,
+            "score": chosen.score,
+            "score_interval": chosen.interval,
+            "accuracy": chosen.accuracy,
+            "full_score": found.scores["all"].score,
+            "random_score": found.scores["random"].score,
+            "compared": {name: rival for name, rival in found.scores.items() if name != "chosen"},
+            "curve": [
+                {"k": k, "score": p.score, "interval": p.interval} for k, p in found.curve.items()
+            ],
+            "decisions": found.decisions,
+            "runners_up": dict(runners_up),
+            "repeated": [list(map(str, names)) for names in found.repeated],
+        }
+        | {
+            key: getattr(found, key)
+            for key in ("rows", "scored_rows", "folds", "weighted", "resamples", "random_subsets")
+        }
+    )
+    summary["verdict"] = _verdict(summary, found.selector.predicts_)
+    tested = f"{found.scored_rows:,} test rows"
+    summary["protocol"] = explain_words.protocol(summary) if found.repeated else tested
+    return _finished(summary | {"decisions_finding": explain_words.decisions(summary)})
+
+
+def _described(selector: SupervisedSelector) -> Summary:
+    check_is_fitted(selector)
+    names, target = selector.schema_.names, selector.target_
+    priced = selector.costs is not None or selector.max_cost is not None
+    features = [
+        {
+            "name": str(name),
+            "columns": [names[j] for j in selector.columns_[rank]],
+            "forced": rank < selector.n_included_,
+            "cost": selector.costs_[rank],
+            "frequency": None,
+            "substitutes": [
+                {"name": str(other), "loss": loss}
+                for other, loss in selector.substitutes_[name].items()
+            ],
+        }
+        for rank, name in enumerate(selector.features_)
+    ]
+    classes = target.classes.tolist()
+    return {
+        "kind": "select_target",
+        "task": target.task,
+        "target": target.column.name,
+        "positive": classes[target.positive] if classes else None,
+        "metric": "auroc" if classes else "r2",
+        "about": "labels",
+        "unit": "feature",
+        "columns": selector.schema_.kinds(),
+        "k": len(features),
+        "size_rule": words.size_rule(selector.k, selector.max_cost),
+        "selected": [names[j] for j in selector.order_],
+        "features": features,
+        "cost": selector.costs_.sum() if priced else None,
+    }
+
+
+def _verdict(summary: Summary, search_found_signal: bool) -> str:
+    """Say whether anything predicts, and if so whether the chosen features do as well as all."""
+    everything, floor = summary["compared"]["all"], words.chance(summary)
+    # Folds share their training rows, so their intervals run narrow. Where the search itself saw
+    # no signal, it takes half as much again to overrule it.
+    widening = 1 if search_found_signal else 1.5
+    pairs = (
+        (summary["score"], summary["score_interval"]),
+        (everything["score"], everything["interval"]),
+    )
+    if not any(
+        None not in (score, low) and score - widening * (score - low) > floor
+        for score, (low, _) in pairs
+    ):
+        return "nothing_predicts"
+    return "worse_than_all" if words.relation(everything) == "worse than" else "as_good_as_all"
+
+
+def _finished(summary: Summary) -> Summary:
+    summary = jsonable(summary)
+    return summary | {
+        "finding": words.finding(summary),
+        "rivals_finding": words.rivals(summary),
+        "cautions": words.cautions(summary),
+        "choice": words.choice(summary),
+    }

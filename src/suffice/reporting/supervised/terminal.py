@@ -1,0 +1,64 @@
+"""Print the summary of a selection for a target."""
+
+from suffice.auditing.words import figure, metric
+from suffice.reporting.console import filled_table, say
+from suffice.reporting.explain.words import span, task
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary
+from suffice.reporting.supervised import words
+
+
+def print_subset(summary: Summary) -> None:
+    """Print the finding, the score beside its rivals, and the features."""
+    say(summary["finding"], style="bold")
+    say(task(summary))
+    for caution in summary["cautions"]:
+        say(caution, style="yellow")
+    say()
+    _figures(summary)
+    _paragraph(summary["rivals_finding"])
+    say()
+    _features(summary)
+    _paragraph(words.runners_up(summary))
+    _paragraph(summary["decisions_finding"])
+    say()
+    if summary["cost"] is not None:
+        say(f"Total cost: {summary['cost']:g}.")
+    if summary["size_rule"]:
+        say(f"Size: {summary['k']:,}, {summary['size_rule']}. -k sets another.")
+    say(f"Figures are from {summary['protocol']}. {summary['choice']}", style="dim")
+
+
+def _paragraph(text: str | None) -> None:
+    if text:
+        say()
+        say(text)
+
+
+def _figures(summary: Summary) -> None:
+    names, scores, intervals = zip(*words.comparisons(summary), strict=True)
+    accuracies = [entry["accuracy"] for entry in (summary, *summary["compared"].values())]
+    filled_table(
+        ("Held out", "l", names),
+        (metric(summary), "r", [*map(figure, scores)]),
+        ("Interval", "r", [*map(span, intervals)]),
+        ("Accuracy", "r", ["" if share is None else percent(share) for share in accuracies]),
+    )
+
+
+def _features(summary: Summary) -> None:
+    features = summary["features"]
+    ranks = range(1, len(features) + 1)
+    so_far = {point["k"]: figure(point["score"]) for point in summary["curve"]}
+    filled_table(
+        ("#", "r", [*map(str, ranks)]),
+        ("Feature", "l", [f["name"] + " (included)" * f["forced"] for f in features]),
+        (f"{metric(summary)} so far", "r", [so_far.get(rank, "") for rank in ranks]),
+        ("Cost", "r", ["" if summary["cost"] is None else f"{f['cost']:g}" for f in features]),
+        ("Chosen", "r", ["" if f["forced"] else percent(f["frequency"], 0) for f in features]),
+        ("Substitutes (loss)", "l", [_substitutes(feature) for feature in features]),
+    )
+
+
+def _substitutes(feature: Summary) -> str:
+    return ", ".join(f"{s['name']} ({figure(s['loss'])})" for s in feature["substitutes"][:2])

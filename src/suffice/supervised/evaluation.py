@@ -1,0 +1,207 @@
+"""Judge a selector by repeating its whole choice without the rows that are scored."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from suffice.boosting.fitting import Boosted
+from suffice.data.containers import as_vector, take_rows
+from suffice.data.splits import Split, draw_seed, interval_units
+from suffice.supervised.labelled import Examples, check_test
+from suffice.supervised.predictor import fit_boosters, mean_prediction
+from suffice.supervised.scores import DecisionReport, decide, scorer
+from suffice.supervised.search.problem import Limits
+from suffice.supervised.search.subsets import SubsetFinder
+from suffice.supervised.selector import SupervisedSelector
+from suffice.supervised.table_data import TableData, read_limits
+from suffice.supervised.target_leakage import warn_of_target_leakage
+from suffice.support.arrays import Array, Index
+from suffice.support.errors import InputError, silenced
+from suffice.support.intervals import Interval, bootstrap_intervals
+from suffice.support.progress import listening, track
+
+_CURVE_POINTS = 10
+
+
+@dataclass(frozen=True)
+class HeldOutScore:
+    """AUROC or R², and the interval of the chosen features' lead over it, paired by row.
+
+    For random subsets, ``score`` is their mean, ``interval`` their range, and there is no lead.
+    """
+
+    score: float
+    interval: Interval
+    accuracy: float | None
+    lead_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class SubsetAssessment:
+    """Held-out figures for a fitted ``selector``.
+
+    ``scores`` has those of the "chosen" features and their rivals: "all", "top_gain" and "random".
+    ``curve`` has them by size. ``repeated`` lists the features of each repeat of the choice, and
+    ``frequency`` gives the share of ``resamples`` half-samples that chose each feature.
+    """
+
+    selector: SupervisedSelector
+    scores: dict[str, HeldOutScore]
+    curve: dict[int, HeldOutScore]
+    decisions: DecisionReport | None
+    repeated: list[list[Any]]
+    frequency: dict[str, float]
+    resamples: int
+    random_subsets: int
+    rows: int
+    scored_rows: int
+    folds: int
+    weighted: bool
+
+
+def assess_subset(
+    selector: SupervisedSelector,
+    given: Examples,
+    time: Any = None,
+    test: Examples | None = None,
+    resamples: int = 10,
+    fitted: bool = False,
+) -> SubsetAssessment:
+    """Score the choice on ``test``, on a fifth of the rows, or by folds if there are few.
+
+    Unless the selector is ``fitted``, a clone of it is fitted on all of the ``given`` rows.
+    """
+    params, seed = selector.get_params(), draw_seed(selector.random_state)
+    data = whole = TableData.of(given, params)
+    limits = read_limits(data.features, params)
+    warn_of_target_leakage(data)
+    if test is None:
+        splits = data.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
+    else:
+        check_test(given, time, test)
+        try:
+            whole, split = data.with_test(TableData.of(test, params, data))
+        except InputError as error:
+            raise InputError(f"In the test rows: {error}") from None
+        splits = [split]
+    final = selector if fitted else clone(selector).fit_encoded(data)
+    size, n_random = len(final.features_), 10 if len(splits) == 1 else 5
+    sizes = _smaller_sizes(max(1, final.n_included_), size)
+    repeats, parts = [], []
+    with track("Scoring on held-out rows", len(splits)) as step, listening(None), silenced():
+        for split in splits:
+            repeats.append(final if test else clone(selector).fit_encoded(whole.take(split[0])))
+            parts.append(_estimates(whole, split, repeats[-1], limits, sizes, n_random, seed))
+            step(1)
+    scored = np.concatenate([held for _, held in splits])
+    estimates = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    times = None if time is None else take_rows(as_vector(time, "time"), whole.kept)
+    units = interval_units(scored, len(whole.rows), whole.groups, times)
+    scores = _scores(whole.take(scored), estimates, selector.decision_threshold, units, seed)
+    rows = whole.rows[scored]
+    decisions = None
+    if not data.is_regression:
+        decisions = DecisionReport.of(
+            data.target, estimates["chosen"], rows, selector.decision_threshold
+        )
+    at_size = replace(limits, size=size - final.n_included_)
+    return SubsetAssessment(
+        selector=final,
+        scores={name: scores[name] for name in ("chosen", "all", "top_gain", "random")},
+        curve={each: scores[each] for each in sizes} | {size: scores["chosen"]},
+        decisions=decisions,
+        repeated=[] if test else [repeat.features_ for repeat in repeats],
+        frequency=_frequency(data, at_size, resamples, seed),
+        resamples=resamples,
+        random_subsets=n_random,
+        rows=len(data.rows),
+        scored_rows=len(scored),
+        folds=len(splits),
+        weighted=bool(np.ptp(rows.weights) > 0),
+    )
+
+
+def _smaller_sizes(least: int, size: int) -> list[int]:
+    """Choose the sizes below ``size`` at which the curve is measured."""
+    if size - least < _CURVE_POINTS:
+        return list(range(least, size))
+    return sorted({round(each) for each in np.geomspace(least, size, _CURVE_POINTS)[:-1]})
+
+
+def _estimates(
+    data: TableData,
+    split: Split,
+    model: SupervisedSelector,
+    limits: Limits,
+    sizes: list[int],
+    n_random: int,
+    seed: int,
+) -> dict[Any, Array]:
+    """Predict the held-out rows from a model's features, its first few, and its rivals.
+
+    The keys are the rivals' names, the sizes, and ("random", draw).
+    """
+    train, values = data.take(split[0]).arrays, data.rows.values[split[1]]
+    order = [data.features.owner[columns[0]] for columns in model.columns_]
+    included, rng = order[: model.n_included_], np.random.default_rng(seed)
+    limits = replace(limits, size=len(order) - len(included))
+    known = {frozenset(order): mean_prediction(model.forests_, values[:, train.columns(order)])}
+
+    def predicted(features: list[int], fits: list[Boosted] | None = None) -> Array:
+        if (key := frozenset(features)) not in known:
+            fits = fits or fit_boosters(train, features, seed)
+            known[key] = mean_prediction(fits, values[:, train.columns(features)])
+        return known[key]
+
+    usable = np.flatnonzero(limits.included | limits.open).tolist()
+    on_all = fit_boosters(train, usable, seed)
+    gains = train.by_feature(usable, np.sum([fit.gains() for fit in on_all], axis=0))
+    subsets: dict[Any, list[int]] = {"chosen": order} | {size: order[:size] for size in sizes}
+    subsets["top_gain"] = included + limits.best_by(gains)
+    for draw in range(n_random):
+        subsets["random", draw] = included + limits.fill(rng.permutation(len(gains)))
+    return {"all": predicted(usable, on_all)} | {k: predicted(s) for k, s in subsets.items()}
+
+
+def _scores(
+    scored: TableData, estimates: dict[Any, Array], threshold: float | None, units: Index, seed: int
+) -> dict[Any, HeldOutScore]:
+    codes, weights = scored.rows.codes, scored.rows.weights
+    scorers = {key: scorer(values, codes) for key, values in estimates.items()}
+    draws = [key for key in estimates if isinstance(key, tuple)]
+    keys = [key for key in estimates if key not in draws]
+
+    def accuracy(keys: list[Any]) -> float | None:
+        if scored.is_regression:
+            return None
+        decided = [decide(estimates[key], scored.target.positive, threshold) for key in keys]
+        return float(np.average(np.mean(decided == codes, axis=0), weights=weights))
+
+    def figures(times_drawn: Array) -> list[float]:
+        found = [scorers[key](times_drawn * weights) for key in keys]
+        return [*found, *(found[keys.index("chosen")] - each for each in found)]
+
+    intervals = bootstrap_intervals(figures, units, seed)
+    scores = {
+        key: HeldOutScore(scorers[key](weights), interval, accuracy([key]), lead)
+        for key, interval, lead in zip(keys, intervals, intervals[len(keys) :], strict=False)
+    }
+    random = [scorers[key](weights) for key in draws]
+    spread = min(random), max(random)
+    return scores | {"random": HeldOutScore(float(np.mean(random)), spread, accuracy(draws), None)}
+
+
+def _frequency(data: TableData, limits: Limits, resamples: int, seed: int) -> dict[str, float]:
+    """Repeat a quicker search on halves of the rows, and count the features that it takes."""
+    rows, counts = data.arrays, Counter[int]()
+    halves = [half for pair in range(resamples // 2) for half in rows.folds(2, seed + pair)[0]]
+    with track("Resampling", len(halves)) as step:
+        for draw, half in enumerate(halves):
+            counts.update(
+                SubsetFinder(rows.take(half), limits, seed + draw, quick=True).best(limits)
+            )
+            step(1)
+    return {data.features.names[j]: count / len(halves) for j, count in counts.most_common()}

@@ -1,0 +1,104 @@
+"""From the caller's table, target and constraints to the arrays that the search takes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.containers import in_memory
+from suffice.data.features import Features
+from suffice.data.schema import Schema
+from suffice.data.target import Target
+from suffice.supervised.labelled import Examples, LabelledData, RowArrays, usable_rows
+from suffice.supervised.scores import check_threshold
+from suffice.supervised.search.problem import LabelledRows, Limits
+from suffice.support.arrays import Array
+from suffice.support.checks import check_count, check_number
+from suffice.support.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class TableRows(RowArrays):
+    """The usable columns in their own units. The ``labels`` of a regression are its ``codes``."""
+
+    values: NDArray[np.floating]
+    labels: Array
+    codes: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class TableData(LabelledData[TableRows]):
+    """The rows of a table that have a target."""
+
+    schema: Schema
+    features: Features
+
+    @classmethod
+    def of(
+        cls, given: Examples, params: dict[str, Any], like: "TableData | None" = None
+    ) -> "TableData":
+        """Read rows by a selector's ``params``, or test rows in the same way as ``like``."""
+        X, y = in_memory(given.X), in_memory(given.y)
+        if like is None:
+            reading = {name: params[name] for name in ("ignore", "keep", "categorical", "missing")}
+            schema = Schema.infer(X, **reading)
+            features = Features.of(schema.names, schema.usable, params["feature_groups"])
+            target = Target.infer(y, params["task"], params["positive"])
+            check_threshold(params["decision_threshold"], target)
+        else:
+            schema, features, target = like.schema, like.features, like.target
+        values, codes = schema.codes(X, schema.usable), target.encode_to_score(y)
+        kept, weights, units = usable_rows(
+            values, codes, target, given.groups, given.sample_weight, like is None
+        )
+        n_given = len(codes)
+        if len(kept) < n_given:
+            values, codes = values[kept], codes[kept]
+        classes = np.arange(len(target.classes))
+        labels = (codes[:, None] == classes).astype(np.float64) if len(classes) else codes
+        rows = TableRows(values, labels, codes, weights)
+        return cls(target, rows, kept, n_given, units, schema, features)
+
+    @property
+    def table_schema(self) -> Schema:
+        return self.schema
+
+    @property
+    def arrays(self) -> LabelledRows:
+        """The rows as the search takes them."""
+        usable, rows = self.schema.usable, self.rows
+        categorical = np.array([self.schema.columns[j].kind == "categorical" for j in usable])
+        owner = self.features.owner[usable]
+        return LabelledRows(rows.values, owner, categorical, rows.labels, rows.weights, self.groups)
+
+
+def read_limits(features: Features, params: dict[str, Any]) -> Limits:
+    """Resolve a selector's constraints. Included features count toward ``k`` and ``max_cost``."""
+    included, excluded = features.marked(params["include"], params["exclude"])
+    costs, free = features.costs(params["costs"]), ~included & ~excluded
+    names = listing(np.array(features.names, dtype=object)[included])
+    if excluded.all():
+        raise InputError("No column is left to choose after exclude.")
+    size, budget = params["k"], params["max_cost"]
+    if size is not None:
+        if check_count("k", size) > (available := int((~excluded).sum())):
+            raise InputError(  # scikit-learn's checks look for "1 feature(s)".
+                f"k={size} is more than the {available:,} feature(s) to choose from. Give at most "
+                f"{available:,}."
+            )
+        if size < included.sum():
+            raise InputError(f"include names more than k={size} features: {names}. Raise k.")
+        size = int(size - included.sum())
+    if budget is not None:
+        most, spent = check_number("max_cost", budget, zero=True), costs[included].sum()
+        if spent > most * (1 + 1e-9):
+            raise InputError(f"{names} alone cost {spent:g}, above max_cost={most:g}. Raise it.")
+        if not included.any() and costs[free].min() > most:
+            raise InputError(
+                f"max_cost={most:g} buys nothing: the cheapest feature costs "
+                f"{costs[free].min():g}. Raise max_cost."
+            )
+        budget = max(most - spent, 0.0)
+    return Limits(costs, included, free, size, budget)

@@ -1,0 +1,34 @@
+"""Fit and judge a ``SupervisedSelector``, and summarize one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from suffice.reporting.summary import Summary
+from suffice.reporting.supervised import summary
+from suffice.supervised.evaluation import assess_subset
+from suffice.supervised.labelled import Examples, read_test
+from suffice.supervised.selector import SupervisedSelector
+from suffice.support.errors import InputError
+from suffice.workflows.result import Evaluation
+
+
+def evaluate_subset(
+    selector: SupervisedSelector,
+    given: Examples,
+    time: Any,
+    test: Sequence[Any] | None,
+    stability: bool,
+) -> Evaluation:
+    """Fit a copy of the selector, and judge its choice. See ``suffice.evaluate``."""
+    found = assess_subset(selector, given, time, read_test(test), resamples=40 if stability else 10)
+    return Evaluation(found.selector, summary.of_assessment(found))
+
+
+def summarize_subset(selector: SupervisedSelector, given: Examples, time: Any) -> Summary:
+    """Summarize a fitted selector, whose choice is repeated within any rows that are given."""
+    if (given.X is None) != (given.y is None):
+        raise InputError("A report on a SupervisedSelector needs both X and y, or neither.")
+    own = summary.of_selector(selector)
+    if given.X is None:
+        return own
+    return summary.of_assessment(assess_subset(selector, given, time, fitted=True))
