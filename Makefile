@@ -2,12 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := benchmarks/.venv/bin
 
-.PHONY: demo test lint browser wheel benchmark
+# Each of the tests' processes would otherwise compile every module that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test pytest lint browser wheel benchmark
 
 demo: .venv/installed
 	$(BIN)/suffice demo
 
-test: lint browser wheel
+# The wheel's trial keeps one core busy while the linters, and then the tests, run beside it.
+test: .venv/installed-test
+	$(MAKE) --jobs 2 wheel lint pytest
+
+pytest: browser
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-test
@@ -37,8 +44,9 @@ benchmark: benchmarks/.venv/installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 	touch $@
 
+# Bytecode is left to the first import, since the tests use under half of the installed code.
 .venv/installed-test: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[test]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[test]"
 	touch $@ .venv/installed
 
 benchmarks/.venv/installed: pyproject.toml benchmarks/requirements.txt | $(BENCH)/uv

@@ -19,6 +19,7 @@ from suffice.supervised.search import problem
 
 # The checks' tables have constant columns, rare classes and columns that restate the target.
 pytestmark = [
+    pytest.mark.brief_fits,
     pytest.mark.filterwarnings("ignore::suffice.Notice"),
     pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names"),
 ]

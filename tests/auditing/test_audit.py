@@ -62,6 +62,7 @@ def test_a_regression_model_is_audited_from_attributions(data):
     assert suffice.audit(X, X[:, 0], coded, effort=0.3).leak == pytest.approx(np.log(2), abs=0.2)
 
 
+@pytest.mark.brief_fits
 def test_few_rows_are_cross_validated_and_inconclusive(data):
     X, y = data[0][:120], data[1][:120]
     result = suffice.audit(X, y, np.eye(4)[y.astype(int)], effort=0.1)
@@ -200,6 +201,7 @@ def test_given_test_rows_are_scored_unless_they_copy_training_rows(data):
         suffice.evaluate(explainer, X[:1000], y[:1000], test=renamed)
 
 
+@pytest.mark.brief_fits
 def test_a_model_gets_the_test_columns_in_the_order_of_the_training_ones():
     X = pl.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), list("abc"))
     explainer = suffice.SequentialExplainer(

@@ -13,6 +13,7 @@ import suffice
 from suffice.io import source
 
 pytestmark = [
+    pytest.mark.brief_fits,
     pytest.mark.filterwarnings("ignore:Set aside 'id'. an identifier"),
     pytest.mark.filterwarnings("ignore:Rebuilt values have less spread"),
 ]

@@ -13,7 +13,7 @@ from suffice.cli.inputs import load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.splits import subject_codes
 
-pytestmark = pytest.mark.filterwarnings("ignore::suffice.Notice")
+pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
 
 ROWS = range(40)
 IDENTIFIERS = {

@@ -20,6 +20,8 @@ from suffice.data.splits import subject_codes
 from suffice.data.target import Target
 from suffice.selection.inputs.sample import Sample
 
+pytestmark = pytest.mark.brief_fits
+
 VALUES = np.random.default_rng(0).normal(size=(60, 3)) @ np.triu(np.ones((3, 3)))
 FRAME = pd.DataFrame(VALUES, columns=list("abc"))
 DAYS = pd.date_range("1970-01-02", periods=3)

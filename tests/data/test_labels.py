@@ -10,6 +10,8 @@ import suffice
 from suffice import ColumnSelector, CoreRows, EvalX, InputError, SequentialExplainer
 from suffice.baselines import LaplacianScore
 
+pytestmark = pytest.mark.brief_fits
+
 NAMES = list("abcdef")
 LABELS = {
     "from one": pd.Index(range(1, 7)),

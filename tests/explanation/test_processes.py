@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.brief_fits
+
 FIT = """
 import multiprocessing, numpy as np, suffice
 X = np.random.default_rng(0).normal(size=(300, 3))

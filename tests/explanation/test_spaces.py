@@ -47,6 +47,7 @@ def test_hidden_patches_never_change_a_mask(patches, images, seed, budget):
     np.testing.assert_array_equal(model.predict_proba(altered), model.predict_proba(X))
 
 
+@pytest.mark.brief_fits
 def test_a_users_own_network_is_trained(images):
     network = eqx.nn.Sequential(
         [eqx.nn.Conv2d(4, 4, 3, 3, key=jax.random.key(0)), eqx.nn.Lambda(jax.nn.relu)]

@@ -5,7 +5,7 @@ import pytest
 from . import api
 from .compare import absent, expected
 
-pytestmark = pytest.mark.filterwarnings("ignore::suffice.Notice")
+pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
 
 NAMES, ATTRIBUTES, RESULTS = map(expected, ("names", "attributes", "results"))
 

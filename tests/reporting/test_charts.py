@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import suffice
 from suffice import plots
 
-pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing")
+pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore:Glyph .* missing")]
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from suffice.explanation.dataset import Dataset
 from suffice.reporting.explain import flowchart
 from suffice.reporting.summary import jsonable
 
+pytestmark = pytest.mark.brief_fits
+
 WIDTH = 375
 SMALLEST_CHART_TEXT = """Math.min(...[...document.querySelectorAll('figure text')].map(
     text => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""

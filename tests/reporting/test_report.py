@@ -15,6 +15,8 @@ import suffice
 from suffice.reporting import page
 from suffice.reporting.explain.words import walk
 
+pytestmark = pytest.mark.brief_fits
+
 
 def test_an_assessment_lists_only_held_out_rows_with_their_own_values(explained, assessment, table):
     X, y = table

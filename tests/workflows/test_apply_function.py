@@ -16,6 +16,8 @@ import suffice
 from suffice import InputError, Notice
 from suffice.cli.app import run
 
+pytestmark = pytest.mark.brief_fits
+
 SAVED = Path(__file__).parents[1] / "storage" / "version_1"
 
 

@@ -16,6 +16,8 @@ from suffice.selection.autoencoder.network import (
     row_loss,
 )
 
+pytestmark = pytest.mark.brief_fits
+
 FULL_WEIGHT, K = 0.3, 2
 NUMERIC, WITH_CATEGORIES = np.arange(6), np.array([0, 1, 1, 1, 2, 3])
 
