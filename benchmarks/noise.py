@@ -13,6 +13,8 @@ import suffice
 from benchmarks.common import cell, print_table
 
 Noise = Callable[[np.random.Generator, int, int], pl.DataFrame]
+# The widening of cross-validated intervals was chosen on seeds 0 to 19, so those would flatter it.
+FIRST_SEED = 100
 
 
 def plain(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
@@ -73,11 +75,11 @@ def explain(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
     }
 
 
-def counts(job: Callable[..., Any], cases: Sequence[Any], seeds: int) -> Iterator[list[Any]]:
+def counts(job: Callable[..., Any], cases: Sequence[Any], seeds: range) -> Iterator[list[Any]]:
     """Yield the header, and then each case's number of seeds with each outcome."""
     for position, (noise, rows) in enumerate(cases):
         name = f"noise/{job.__name__}-{noise.__name__}-{rows}"
-        runs = [cell(f"{name}-{seed}", partial(job, noise, rows, seed)) for seed in range(seeds)]
+        runs = [cell(f"{name}-{seed}", partial(job, noise, rows, seed)) for seed in seeds]
         if position == 0:
             yield ["noise", "rows", *runs[0]]
         totals = (sum(run[key] for run in runs) for key in runs[0])
@@ -96,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         (explain, [*((noise, 1200) for noise in KINDS), (plain, 300)]),
     ):
         if args.only in (None, job.__name__):
-            header, *rows = counts(job, cases, args.seeds)
+            header, *rows = counts(job, cases, range(FIRST_SEED, FIRST_SEED + args.seeds))
             print_table(f"{job.__name__}, of {args.seeds} seeds", header, rows)
 
 
