@@ -1,6 +1,7 @@
 """Read lists of columns, named sets, costs and scoring keys, from options and from files."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import polars as pl
 from suffice.io.format import FileFormat
 from suffice.io.read import open_table
 from suffice.support.errors import InputError, notify, silenced, unknown_name
+
+_LEVEL = re.compile(r'"?(.+?)"?\s*[,;=\t]\s*(-?\d+(?:\.\d+)?)?')
 
 
 def names(values: Iterable[str] | None, known: Sequence[str]) -> list[str]:
@@ -74,6 +77,18 @@ def scoring_key(path: Path, known: Sequence[str]) -> dict[str, dict[str, float]]
     return key
 
 
+def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
+    """Read lines of an answer, lowest first, or of an answer and its number. No number is a gap."""
+    lines = ["\t".join(cell or "" for cell in row) for row in _text_rows(path, "\t")]
+    pairs = [_LEVEL.fullmatch(line) for line in lines]
+    if not any(pair and pair[2] for pair in pairs):
+        return lines
+    # A first line with no number is a header.
+    if odd := [line for line, pair in zip(lines[1:], pairs[1:], strict=True) if not pair]:
+        raise InputError(f"Each line of {path} needs an answer and its number, unlike {odd[0]!r}.")
+    return {pair[1]: float(pair[2]) if pair[2] else None for pair in pairs if pair}
+
+
 def _bounds(values: Iterable[str] | None, flag: str, sets: dict[str, list[str]]) -> dict[str, int]:
     given = named_numbers(values, flag, list(sets))
     if given and not sets:
@@ -95,10 +110,7 @@ def _rows(
     path: Path, width: int, known: Sequence[str], separator: str | None = None
 ) -> list[tuple]:
     """Read a small table as text. Its first line is a header unless it starts with a known name."""
-    with silenced():
-        source = open_table(path, FileFormat(separator=separator, header=False))
-        source.declare(source.names)
-        rows = source.read().cast(pl.String).rows()
+    rows = _text_rows(path, separator)
     if len(rows) > 1 and rows[0][0] not in known:
         notify(f"Took the first line of {path} for a header, as {rows[0][0]!r} is no known name.")
         rows = rows[1:]
@@ -106,6 +118,13 @@ def _rows(
         if len(row) < width or None in row[:width]:
             raise InputError(f"Each line of {path} needs {width} values, but one has {row}.")
     return [row[:width] + tuple(cell for cell in row[width:3] if cell) for row in rows]
+
+
+def _text_rows(path: Path, separator: str | None) -> list[tuple]:
+    with silenced():
+        source = open_table(path, FileFormat(separator=separator, header=False))
+        source.declare(source.names)
+        return source.read().cast(pl.String).rows()
 
 
 def _number(text: str, what: str) -> float:

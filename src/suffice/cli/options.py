@@ -124,14 +124,18 @@ class Reading:
     day_first: Annotated[
         bool | None, _reading("--day-first/--month-first", None, "How to read 01/02/2024.")
     ] = None
+    levels: Annotated[
+        Path | None, _reading("--levels", "FILE", "Answers in words, one a line, lowest first.")
+    ] = None
 
     def open(self, file: Path, expected_names: Iterable[str] = ()) -> "TableSource":
         """Open ``file`` as a table, to read whole or in batches."""
+        from suffice.cli.lists import answer_levels
         from suffice.io.read import open_table
 
-        return open_table(
-            file, FileFormat(**asdict(self), expected_names=frozenset(expected_names))
-        )
+        stated = asdict(self)
+        stated["levels"] = self.levels and answer_levels(self.levels)
+        return open_table(file, FileFormat(**stated, expected_names=frozenset(expected_names)))
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class SetAside(StrEnum):
     IDENTIFIER = auto()
     FREE_TEXT = auto()
     MANY_CATEGORIES = auto()
+    TIME = auto()
+    SURVEY_DETAILS = auto()
 
 
 _REASONS = {
@@ -40,6 +42,8 @@ _REASONS = {
     SetAside.IDENTIFIER: "an identifier",
     SetAside.FREE_TEXT: "free text",
     SetAside.MANY_CATEGORIES: "more than 1,000 categories",
+    SetAside.TIME: "the time of each row",
+    SetAside.SURVEY_DETAILS: "details of how a survey was taken",
 }
 
 
@@ -116,8 +120,8 @@ class Column:
 
     @property
     def identifies_rows(self) -> bool:
-        """Whether it was set aside as an identifier or as row numbers."""
-        return self.set_aside in (SetAside.IDENTIFIER, SetAside.ROW_NUMBERS)
+        """Whether it was set aside as an identifier, as row numbers or as their time."""
+        return self.set_aside in (SetAside.IDENTIFIER, SetAside.ROW_NUMBERS, SetAside.TIME)
 
     @property
     def never_varied(self) -> bool:

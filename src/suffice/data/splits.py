@@ -113,8 +113,8 @@ def interval_units(rows: Index, n_rows: int, groups: Any = None, time: Any = Non
     """
     if groups is not None or time is None:
         return rows if groups is None else subject_codes(groups, n_rows)[rows]
-    times = _times(time, n_rows)[rows]
-    return np.searchsorted(np.sort(times), times) * _PERIODS // len(rows)
+    held = times(time, n_rows)[rows]
+    return np.searchsorted(np.sort(held), held) * _PERIODS // len(rows)
 
 
 def _units(n_rows: int, groups: Any) -> Index:
@@ -144,22 +144,22 @@ def _places(unit: Index, seed: int, strata: NDArray[Any] | None) -> NDArray[np.f
 
 def _places_in_time(unit: Index, time: Any) -> NDArray[np.float64]:
     """Place each unit by its latest row, so that equal times stay on one side."""
-    time = _times(time, len(unit))
+    time = times(time, len(unit))
     latest = np.full(unit.max() + 1, -np.inf)
     np.maximum.at(latest, unit, time)
     return np.searchsorted(np.sort(latest[unit]), latest[unit]) / len(unit)
 
 
-def _times(time: Any, n_rows: int) -> NDArray[np.float64]:
+def times(time: Any, n_rows: int) -> NDArray[np.float64]:
     """Turn numbers, dates or the text of either into numbers."""
     raw = read_vector(as_vector(time, "time"))
     column = guess_column("time", raw, categorical=False, keep=True, gap_codes=()).as_numeric()
     if column.kind == "categorical":
         raise InputError(f"The time must be a number or a date, not {column.categories[0]!r}.")
-    times = column.encode(raw)
-    if len(times) != n_rows:
-        raise InputError(f"time has {len(times):,} values for {n_rows:,} rows.")
-    if np.isnan(times).any():
-        row = int(np.argmax(np.isnan(times))) + 1
+    numbers = column.encode(raw)
+    if len(numbers) != n_rows:
+        raise InputError(f"time has {len(numbers):,} values for {n_rows:,} rows.")
+    if np.isnan(numbers).any():
+        row = int(np.argmax(np.isnan(numbers))) + 1
         raise InputError(f"The time is missing in row {row:,}. Fill it in or remove the row.")
-    return times
+    return numbers

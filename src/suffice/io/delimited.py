@@ -43,6 +43,7 @@ class DelimitedSource(TextSource):
         rows = list(split_rows(sample, self._separator, first, width))
         self._layout = find_layout(self.name, rows, stated)
         self.names, self.has_header = self._layout.names, self._layout.has_header
+        self.wording = self._layout.wording
         self._bytes_a_row = len(sample) / len(rows)
 
     def read(self) -> pl.DataFrame:

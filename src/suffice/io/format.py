@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from suffice.support.errors import InputError
 from suffice.support.lazy import require
@@ -17,7 +18,8 @@ _WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 class FileFormat:
     """Overrides of the reader's guesses. ``None`` leaves a guess to the reader.
 
-    A first row that has ``expected_names`` is a header, even if it looks like data.
+    A first row that has ``expected_names`` is a header, even if it looks like data. ``levels``
+    gives the numbers of answers in words.
     """
 
     separator: str | None = None
@@ -29,6 +31,7 @@ class FileFormat:
     sheet: str | None = None
     array: str | None = None
     day_first: bool | None = None
+    levels: Any = None
     expected_names: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:

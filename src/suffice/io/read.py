@@ -3,7 +3,8 @@
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from suffice.data.features import gap_codes, positions
 from suffice.io.arrays import ArraySource
 from suffice.io.delimited import DelimitedSource
 from suffice.io.format import FileFormat
+from suffice.io.levels import LevelledSource
 from suffice.io.parquet import ParquetSource
 from suffice.io.source import TableSource
+from suffice.io.statistical import StatisticalSource, reader_for
 from suffice.io.streams import DAMAGE, InputFile, as_damage
 from suffice.io.text.decoding import detect_encoding
 from suffice.io.workbook import WorkbookSource
@@ -48,13 +51,14 @@ def read_table(
     day_first: bool | None = None,
     categorical: str | list[str] | None = None,
     missing: Mapping[Any, Any] | None = None,
+    levels: Sequence[str] | Mapping[str, float | None] | None = None,
 ) -> pl.DataFrame:
     """Read a table as the command line does, and issue a ``Notice`` for each guess.
 
     Parameters
     ----------
     path : str or path
-        A CSV, TSV, Parquet, Excel, ``.npy`` or ``.npz`` file, compressed or not.
+        A CSV, TSV, Parquet, Excel, SPSS, Stata, SAS, ``.npy`` or ``.npz`` file, compressed or not.
     separator, decimal, encoding : str, optional
         The character between fields, the decimal mark and the text encoding.
     header : bool, optional
@@ -69,6 +73,9 @@ def read_table(
         Columns that may mix numbers and words. A few words among numbers are else an error.
     missing : dict, optional
         For a column, or ``*`` for all, the word or words that stand for a gap among its numbers.
+    levels : list of str or dict, optional
+        Answers in words, to read as numbers: from lowest to highest, which count from 1, or each
+        with its number, or with None for a gap.
 
     Returns
     -------
@@ -87,7 +94,7 @@ def read_table(
     stated = FileFormat(
         separator, decimal, encoding, header, skip_lines, skip_footer, sheet, array, day_first
     )
-    source = open_table(Path(path), stated)
+    source = open_table(Path(path), replace(stated, levels=levels))
     names = source.names
     codes = {names[j]: words for j, words in gap_codes(missing, names).items()}
     source.declare([names[j] for j in positions(categorical, names)], codes)
@@ -96,15 +103,19 @@ def read_table(
 
 def open_table(path: Path, stated: FileFormat) -> TableSource:
     """Open the file at ``path``, or standard input for ``-``."""
-    return _open(InputFile.at(path), stated)
+    source = _open(InputFile.at(path), stated)
+    return source if stated.levels is None else LevelledSource(source, stated.levels)
 
 
 def _open(file: InputFile, stated: FileFormat) -> TableSource:
     with file.open() as content:
         start = content.read(4096)
-        if file.packed and start.startswith((_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL)):
+        reader = reader_for(start)
+        if file.packed and (reader or start.startswith((_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL))):
             content.seek(0)
             file = InputFile.copy_of(content, file.name)
+    if reader:
+        return StatisticalSource(file, stated, reader)
     if start.startswith(_PARQUET):
         return ParquetSource(file, stated)
     if start.startswith(_NUMPY):
@@ -141,7 +152,8 @@ def _text_encoding(file: InputFile, start: bytes) -> str:
     if kind or len(_UNPRINTABLE.findall(text)) > 0.02 * len(text) or "\0" in text[:4]:
         raise InputError(
             f"{file.name} is {kind or 'a binary file'}, not a table. Give a CSV, TSV, Parquet, "
-            "Excel, .npy or .npz file, or name the encoding of a text file with --encoding."
+            "Excel, SPSS, Stata, SAS, .npy or .npz file, or name the encoding of a text file with "
+            "--encoding."
         )
     if encoding is None or (b"\n" in start and "\n" not in text):
         raise InputError(

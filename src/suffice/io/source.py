@@ -33,6 +33,7 @@ class TableSource(ABC):
     labels : the columns that a ``.npz`` file holds beside its matrix, such as ``y``.
     height : the number of rows, if the file states it.
     shape : the shape of one row of an array, before an image is flattened.
+    wording : the question or description of each column that has one.
     """
 
     names: list[str]
@@ -44,6 +45,7 @@ class TableSource(ABC):
     def __init__(self, file: InputFile, stated: FileFormat) -> None:
         self.name, self.size = file.name, file.size
         self._file, self._stated = file, stated
+        self.wording: dict[str, str] = {}
         self._lenient: set[str] = set()
         self._verbatim: set[str] = set()
         self._gap_codes: dict[str, tuple[str, ...]] = {}

@@ -47,6 +47,7 @@ class WorkbookSource(TextSource):
         skipped = stated.skip_lines or 0
         self._layout = find_layout(self.name, _rows(grid, skipped, _SAMPLE_ROWS), stated)
         self.names, self.has_header = self._layout.names, self._layout.has_header
+        self.wording = self._layout.wording
         first = self._layout.first_line - 1
         tail = max(first, grid.height - FOOTER_ROWS - (stated.skip_footer or 0))
         end = tail + footer_start(_rows(grid, tail, grid.height), self._layout, stated)

@@ -192,11 +192,23 @@ class ColumnSelector(PanelSelector):
 
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
         self._check_size()
-        return Sample.read(X, self._outside(y), batches, self._reading_options())
+        return Sample.read(X, self._outside(y), batches, self._reading_options(), self._named())
 
     def _reader(self, X: Any, y: Any) -> ChunkReader:
         self._check_size()
-        return ChunkReader.infer(X, y, self._reading_options(), self.min_detection is not None)
+        detect = self.min_detection is not None
+        return ChunkReader.infer(X, y, self._reading_options(), detect, self._named())
+
+    def _named(self) -> list[Any]:
+        """The arguments that ask for columns to be used."""
+        return [
+            self.keep,
+            self.include,
+            self.exclude,
+            self.rebuild,
+            self.feature_groups,
+            self.quotas,
+        ]
 
     def _outside(self, y: Any) -> Any:
         if rebuilds_y(self.rebuild) and y is None:

@@ -32,7 +32,8 @@ class TableLayout:
     """A table's column names, and the line of its first row of data.
 
     ``width`` also counts the empty fields that a separator at the end of each line makes.
-    ``typed`` gives the kind of those probed columns that hold numbers or dates.
+    ``typed`` gives the kind of those probed columns that hold numbers or dates. ``wording``
+    has the questions that a survey's export puts under its header.
     """
 
     names: list[str]
@@ -41,6 +42,7 @@ class TableLayout:
     typed: dict[int, str]
     has_header: bool
     totals_are_data: bool
+    wording: dict[str, str]
 
 
 def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> TableLayout:
@@ -59,7 +61,7 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
     start = 0 if stated.skip_lines is not None else _first_row(rows, width, typed)
     _announce_skipped(rows[:start], "above the table", "--skip-lines")
     top, rest = rows[start], rows[start + 1 :]
-    has_header = stated.header
+    has_header, wording = stated.header, {}
     if has_header is None:
         expected = stated.expected_names.intersection(top.filled)
         has_header = 2 * len(expected) > len(top.filled) or is_header(name, top, rest, typed)
@@ -71,6 +73,8 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
         if not rest:
             raise InputError(f"{name} has a header but no rows of data.")
         names = distinct_names(_header_cells(name, top, rest, width))
+        if units and 2 * sum(" " in cell.strip() for cell in units[0].filled) > len(names):
+            wording = {n: c.strip() for n, c in zip(names, units[0].cells, strict=False) if c}
     else:
         rest, names = rows[start:], default_names(width)
         if stated.header is None:
@@ -79,7 +83,8 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
                 "If the first row does name them, pass --header."
             )
     totals = sum(bool(_TOTAL.fullmatch(row.filled[0])) for row in rest[:-2])
-    return TableLayout(names, max(width, len(names)), rest[0].line, typed, has_header, totals > 0)
+    width = max(width, len(names))
+    return TableLayout(names, width, rest[0].line, typed, has_header, totals > 0, wording)
 
 
 def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileFormat) -> int:

@@ -19,6 +19,7 @@ from suffice.selection.covariance.moments import Moments, merge, rearrange
 from suffice.selection.covariance.training_set import TrainingSet, sample_moments
 from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Encodings, Sample, check_batch_sizes, outside_schema
+from suffice.selection.inputs.set_aside import without_bookkeeping
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, silenced
 
@@ -38,7 +39,7 @@ class ChunkReader:
 
     @classmethod
     def infer(
-        cls, X: Any, y: Any, options: Mapping[str, Any], detect: bool = False
+        cls, X: Any, y: Any, options: Mapping[str, Any], detect: bool = False, arguments: Any = ()
     ) -> "ChunkReader":
         """Like ``Schema.infer``, but keep constant and empty columns, which may vary later."""
         kept: list[int] = []
@@ -48,7 +49,7 @@ class ChunkReader:
             names = Table(X).names
             kept = positions(options.get("keep"), names)
             keep = [names[j] for j in kept + _constant_columns(X, options)]
-            schema = Schema.infer(X, **{**options, "keep": keep})
+            schema = without_bookkeeping(Schema.infer(X, **{**options, "keep": keep}), X, arguments)
             kept += [*positions(options.get("categorical"), names), *declared_categorical(X)]
         _check_width(len(schema.usable))
         outside = None if y is None else outside_schema(y, partial=True)

@@ -14,9 +14,11 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, in_memory, is_annotated
 from suffice.data.copies import find_copies
 from suffice.data.schema import Schema
+from suffice.data.splits import times
 from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
 from suffice.selection.inputs.encoding import Encoding
+from suffice.selection.inputs.set_aside import row_times, without_bookkeeping
 from suffice.support.arrays import Array, Index, row_blocks
 from suffice.support.errors import InputError, listing, notify, silenced
 
@@ -42,7 +44,8 @@ class Sample:
     """The codes of a table, dense or sparse, with its outside quantities and batch labels.
 
     ``detection`` overrides the share of non-zero values in each column. ``copies`` gives the
-    copies of a row one number, once ``with_copies`` has found any.
+    copies of a row one number, once ``with_copies`` has found any. ``time`` orders the rows, if
+    that is known.
     """
 
     encodings: Encodings
@@ -51,17 +54,29 @@ class Sample:
     batches: Index | None = None
     detection: Array | None = None
     copies: Index | None = None
+    time: Array | None = None
 
     @classmethod
     def read(
-        cls, X: Any, y: Any = None, batches: Any = None, options: Mapping[str, Any] | None = None
+        cls,
+        X: Any,
+        y: Any = None,
+        batches: Any = None,
+        options: Mapping[str, Any] | None = None,
+        arguments: Any = None,
     ) -> "Sample":
-        """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``."""
+        """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``.
+
+        Given a selector's ``arguments``, bookkeeping columns that they do not name are set aside.
+        """
         matrix = as_matrix(X := in_memory(X))
         if matrix is not None and is_annotated(X):
             check_expression(matrix, ".X")
         X = matrix or X
-        return cls.read_as(Schema.infer(X, **options or {}), X, y, batches).checked()
+        schema = Schema.infer(X, **options or {})
+        if arguments is not None:
+            schema = without_bookkeeping(schema, X, arguments)
+        return cls.read_as(schema, X, y, batches).checked().timed(X)
 
     @classmethod
     def read_as(
@@ -108,6 +123,11 @@ class Sample:
         encodings = replace(self.encodings, batch=Encoding.of(schema, codes, labels=True))
         return replace(self, encodings=encodings, batches=codes[:, 0].astype(np.intp))
 
+    def timed(self, X: Any, time: Any = None) -> "Sample":
+        """Give each row its ``time``, or else the one that X has in a column set aside."""
+        schema = self.encodings.table.schema
+        return replace(self, time=row_times(schema, X) if time is None else times(time, len(self)))
+
     def checked(self) -> "Sample":
         """Return these rows, unless nearly each is alone in its batch, as a chunk's may be."""
         if self.encodings.batch is not None:
@@ -126,12 +146,8 @@ class Sample:
 
     def take(self, rows: Index | slice) -> "Sample":
         """Return some of the rows."""
-        outside = None if self.outside is None else self.outside[rows]
-        batches = None if self.batches is None else self.batches[rows]
-        copies = None if self.copies is None else self.copies[rows]
-        return replace(
-            self, codes=self.codes[rows], outside=outside, batches=batches, copies=copies
-        )
+        parts = {n: getattr(self, n) for n in ("codes", "outside", "batches", "copies", "time")}
+        return replace(self, **{n: part[rows] for n, part in parts.items() if part is not None})
 
     def labelled(self) -> "Sample":
         """Return the rows that have some outside value, or all if there are none to have."""

@@ -150,6 +150,7 @@ def _scores(key: Mapping[str, Any], encoding: Encoding) -> Targets:
             if column.kind != "numeric" or not np.isfinite(weight):
                 raise InputError(
                     f"The score {name!r} needs numbers and a finite weight for {column.name!r}."
+                    + " For answers in words, see --levels." * (column.kind == "categorical")
                 )
             dims.append(np.searchsorted(encoding.owner, j))
             slots.append(slot)
