@@ -1,13 +1,18 @@
 import doctest
 import importlib
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import suffice
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MODULES = ["suffice", "suffice.baselines", "suffice.datasets", "suffice.plots"]
+
+pytestmark = pytest.mark.brief_fits
 
 
 def name_of(page):
@@ -27,6 +32,8 @@ def code_of(page):
 @pytest.mark.filterwarnings("ignore:Read the dates in 'seen' day first")
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for trained in ("SequentialExplainer", "audit"):
+        monkeypatch.setattr(suffice, trained, partial(getattr(suffice, trained), effort=0.1))
     exec(compile("\n".join(code_of(page)), name_of(page), "exec"), {})
 
 

@@ -24,6 +24,7 @@ IDENTIFIERS = {
     "exponents": [f"{1 + i // 8}E{1 + i % 8}" for i in ROWS],
     "padded": [f"{3 * i:04}" for i in ROWS],
 }
+ID_COLUMNS = pl.col("^.* id$")
 VALUES = np.random.default_rng(0).normal(size=(len(ROWS), 3)).round(3)
 
 
@@ -33,7 +34,7 @@ def table(**columns):
 
 def write(frame, name):
     if name.endswith("xlsx"):
-        frame.with_columns(pl.col("id").cast(pl.String)).write_excel(name)
+        frame.with_columns(ID_COLUMNS.cast(pl.String)).write_excel(name)
     elif name.endswith("parquet"):
         frame.write_parquet(name)
     else:
@@ -47,14 +48,14 @@ def identifiers_in(name):
         frame = pl.read_parquet(name)
     else:
         frame = pl.read_csv(name, separator="\t" if "tsv" in name else ",", infer_schema=False)
-    return frame["id"].cast(pl.String).to_list()
+    return frame.select(ID_COLUMNS.cast(pl.String)).to_dict(as_series=False)
 
 
-@pytest.mark.parametrize("identifiers", IDENTIFIERS.values(), ids=IDENTIFIERS)
 @pytest.mark.parametrize("source", ["in.csv", "in.tsv", "in.parquet", "in.xlsx"])
-def test_identifiers_pass_from_every_format_to_every_format(cli, identifiers, source):
-    write(table(id=identifiers), source)
-    expected = list(map(str, identifiers))
+def test_identifiers_pass_from_every_format_to_every_format(cli, source):
+    columns = {f"{kind} id": values for kind, values in IDENTIFIERS.items()}
+    write(table(**columns), source)
+    expected = {name: list(map(str, values)) for name, values in columns.items()}
     assert cli("select", source, "-k", 2, "--save", "m", "-o", "cut.parquet").status == 0
     assert identifiers_in("cut.parquet") == expected
     for output in ("out.csv", "out.tsv.gz", "out.parquet", "out.xlsx"):
@@ -64,7 +65,6 @@ def test_identifiers_pass_from_every_format_to_every_format(cli, identifiers, so
 
 @pytest.mark.parametrize("identifiers", IDENTIFIERS.values(), ids=IDENTIFIERS)
 def test_each_identifier_in_a_file_is_a_subject_of_its_own(cli, identifiers):
-
     write(table(id=[None, *identifiers[1:]]), "in.csv")
     inputs = load_inputs(Reading().open(Path("in.csv")), Columns(), Splitting("id"))
     assert len(set(subject_codes(inputs.groups, len(ROWS)))) == len(ROWS)
@@ -101,23 +101,12 @@ def test_rebuilding_replaces_no_value_that_was_given(cli):
 
 
 @pytest.mark.parametrize(
-    ("options", "classes"),
-    [([], ["AA", "BB"]), (["--categorical", "y"], ["AA", "Aa", "BB", "NA"])],
+    ("declared", "classes"), [([], ["AA", "BB"]), (["y"], ["AA", "Aa", "BB", "NA"])]
 )
-def test_the_remedy_for_merged_classes_works(cli, options, classes):
+def test_the_remedy_for_merged_classes_works(cli, recwarn, declared, classes):
     write(table(y=["AA", "AA", "Aa", "BB", "NA"] * 8), "in.csv")
-    done = cli(
-        "explain",
-        "in.csv",
-        "--target",
-        "y",
-        "--budget",
-        1,
-        "--effort",
-        0.02,
-        "--save",
-        "m",
-        *options,
-    )
-    assert ("pass --categorical" in done.err) == (not options)
-    assert suffice.load("m").classes_.tolist() == classes
+    source = Reading().open(Path("in.csv"))
+    inputs = load_inputs(source, Columns(categorical=declared), Splitting(), "y")
+    chart = suffice.Flowchart(effort=0.2, **inputs.params).fit(inputs.X, inputs.y)
+    assert any("pass --categorical" in str(notice.message) for notice in recwarn) == (not declared)
+    assert chart.classes_.tolist() == classes

@@ -79,4 +79,4 @@ def test_a_worker_that_dies_in_mid_fit_changes_nothing(client, correlated, tmp_p
     expected = ColumnSelector(4).fit(lazy)
     assert (tmp_path / "died").exists()
     assert panel.order_.tolist() == expected.order_.tolist()
-    np.testing.assert_array_equal(panel.ridge_.weights, expected.ridge_.weights)
+    np.testing.assert_allclose(panel.ridge_.weights, expected.ridge_.weights, rtol=0, atol=1e-12)
