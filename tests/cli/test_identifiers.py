@@ -110,3 +110,30 @@ def test_the_remedy_for_merged_classes_works(cli, recwarn, declared, classes):
     chart = suffice.Flowchart(effort=0.2, **inputs.params).fit(inputs.X, inputs.y)
     assert any("pass --categorical" in str(notice.message) for notice in recwarn) == (not declared)
     assert chart.classes_.tolist() == classes
+
+
+def test_codes_that_are_equal_as_numbers_stay_apart(cli):
+    codes = ["1.1", "1.10", "1.2", "1.20"] * 10
+    write(table(clinic=codes, dose=[1.0, 2.0, 3.0, 4.0] * 10), "in.csv")
+    inputs = load_inputs(Reading().open(Path("in.csv")), Columns(), Splitting("clinic"))
+    assert len(set(subject_codes(inputs.groups, len(ROWS)))) == 4
+    options = ["--include", "clinic", "--categorical", "clinic", "--save", "m"]
+    assert cli("select", "in.csv", "-k", 1, *options).status == 0
+    Path("new.csv").write_text("clinic\n1.10\n1.2\n")
+    assert cli("apply", "m", "new.csv", "-o", "out.parquet").status == 0
+    rebuilt = pl.read_parquet("out.parquet")
+    assert rebuilt["clinic"].to_list() == ["1.10", "1.2"]
+    np.testing.assert_allclose(rebuilt["dose"], [2, 3], atol=0.2)
+
+
+def test_a_list_tells_item_1_10_from_item_1_1(cli):
+    pl.DataFrame(VALUES, ["1.1", "1.10", "other"]).write_parquet("in.parquet")
+    Path("items.txt").write_text("1.10\n")
+    Path("costs.csv").write_text("1.1,5\n1.10,1\n")
+    for options in (
+        ["-k", 1, "--include", "@items.txt"],
+        ["--cost", "@costs.csv", "--max-cost", 2],
+    ):
+        assert cli("select", "in.parquet", *options, "-o", "cut.parquet").status == 0
+        assert "1.10" in (columns := pl.read_parquet("cut.parquet").columns)
+        assert "1.1" not in columns

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from suffice import Notice
-from suffice.data.copies import find_copies, keep_together
+from suffice import ColumnSelector, Flowchart, Notice, evaluate
+from suffice.data.copies import find_copies, keep_together, warn_of_near_copies
 
 
 def same_partition(first, second):
@@ -82,3 +82,33 @@ def test_rows_at_the_floor_of_every_column_are_no_copies():
     values = (rng.normal(size=(300, 1)) + 0.2 * rng.normal(size=(300, 12))).clip(0)
     assert (values == 0).all(axis=1).sum() > 50
     assert find_copies(values) is None
+
+
+def test_a_few_wide_rows_are_copies_and_a_truth_table_is_not():
+    source = np.arange(200) % 8
+    assert same_partition(
+        find_copies(np.random.default_rng(0).normal(size=(8, 30))[source]), source
+    )
+    assert find_copies(source[:, None] >> np.arange(3) & 1) is None
+
+
+@pytest.mark.parametrize("stamp", [0, 7])
+def test_a_column_that_hides_copies_is_named(stamp):
+    rng = np.random.default_rng(0)
+    source = rng.permutation(120) % 40
+    X, y = rng.normal(size=(40, 8))[source], source % 2
+    X[:, stamp] = rng.random(120)
+    said = f"in all but the column 'column_{stamp + 1}'"
+    with pytest.warns(Notice, match=said):
+        Flowchart(effort=0.2).fit(X, y)
+    with pytest.warns(Notice, match=said):
+        evaluate(ColumnSelector(2), X)
+    Flowchart(effort=0.2).fit(X, y, groups=source)
+
+
+@pytest.mark.parametrize(("items", "levels"), [(6, 2), (9, 2), (6, 5), (12, 3)])
+def test_a_measurement_beside_few_answers_hides_no_copies(recwarn, items, levels):
+    rng = np.random.default_rng(0)
+    values = np.c_[rng.normal(size=2000), correlated_answers(rng, 2000, items, levels)]
+    warn_of_near_copies(values, list(map(str, range(items + 1))))
+    assert not recwarn

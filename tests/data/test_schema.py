@@ -202,3 +202,30 @@ def test_absent_columns_are_named(mixed):
     assert schema.codes(mixed.drop(columns="day")).shape == (4, 7)
     with pytest.raises(InputError, match=r"lacks .*'flag'. Did you mean 'Flags'"):
         schema.codes(mixed.rename(columns={"flag": "Flags"}))
+
+
+def test_dates_and_numbers_do_not_stand_in_for_each_other():
+    dated = pd.DataFrame({"seen": pd.date_range("2024-01-01", periods=6)})
+    numbered = pd.DataFrame({"seen": [20240101, 20240305] * 3})
+    with pytest.raises(InputError, match="'seen' held dates in fitting, and now holds numbers"):
+        Schema.infer(dated).codes(numbered)
+    with pytest.raises(InputError, match="'seen' held numbers in fitting, and now holds dates"):
+        Schema.infer(numbered).codes(dated)
+    assert np.isnan(Schema.infer(dated).codes(numbered * np.nan)).all()
+
+
+def test_percent_signs_in_new_rows_are_not_dropped_in_silence():
+    schema = Schema.infer(pd.DataFrame({"rate": [0.1, 0.5, 0.2, 0.7, 0.3]}))
+    with pytest.warns(Notice, match="Dropped the sign % from the numbers in 'rate'"):
+        assert schema.codes(pd.DataFrame({"rate": ["45%", "0"]}))[:, 0].tolist() == [45, 0]
+    with pytest.raises(InputError, match="a % on only some values"):
+        schema.codes(pd.DataFrame({"rate": ["45%", "0.45"]}))
+
+
+@pytest.mark.parametrize("form", ["{} kg", "CHF {}", "{}.5k", "{}:30"])
+def test_amounts_that_become_categories_get_a_notice(form):
+    X = pd.DataFrame({"size": [form.format(i % 15) for i in range(60)]})
+    with pytest.warns(Notice, match="'size' has values such as .* 15 categories"):
+        Schema.infer(X)
+    assert Schema.infer(X, categorical="size").kinds() == {"size": "categorical"}
+    assert Schema.infer(X[X.index % 15 < 5]).kinds() == {"size": "categorical"}

@@ -81,3 +81,15 @@ def test_classes_that_cannot_keep_their_type_are_named():
         Target.infer([1, "other", 2, 1])
     with pytest.warns(Notice, match="come back as text"):
         Target.infer(np.array([b"p", b"n"]))
+
+
+@pytest.mark.parametrize("classes", [["01", "1"], ["1.1", "1.10"]])
+def test_two_classes_may_be_equal_as_numbers(classes):
+    target = Target.infer(classes * 5)
+    assert target.classes.tolist() == classes
+    assert target.encode(classes).tolist() == [0, 1]
+
+
+def test_a_target_too_large_to_square_is_refused():
+    with pytest.raises(InputError, match="too large to square"):
+        Target.infer([1e200 * i for i in range(20)])

@@ -242,3 +242,8 @@ def test_the_unnamed_index_of_pandas_is_set_aside_in_any_order(read):
     with pytest.warns(Notice, match="column_1"):
         assert Schema.infer(read(",a,b\n" + rows)).columns[0].identifies_rows
     assert Schema.infer(read(rows)).columns[0].kind == "numeric"
+
+
+def test_subtotals_among_the_rows_get_a_warning(read):
+    assert read(HEADER + BODY + "Subtotal,156,6.75\n" + BODY).height == 9
+    assert "Kept the rows labelled 'Subtotal', such as line 6" in read.notices

@@ -134,7 +134,7 @@ def test_readings_that_are_mostly_below_a_limit_get_a_notice(read, word):
 def test_two_digit_years_get_a_notice(read):
     dates = read(column("13/03/68", "13/03/69"))["x"]
     assert dates.dt.year().to_list() == [2068, 1969]
-    assert "two-digit years in 'x' as 1969 to 2068" in read.notices
+    assert "last two digits of each date in 'x' as a year from 1969 to 2068" in read.notices
 
 
 def test_another_column_does_not_settle_the_order_of_a_date(read):
@@ -201,3 +201,27 @@ def test_a_large_number_may_look_like_an_address(read):
     assert read(cells)["x"].to_list() == [1_100_200_250, 2_000_000_000, 3_400_500_600]
     with pytest.raises(InputError, match=r"has '1\.100\.200\.250'"):
         read(column("1.5", "2.25", "1.100.200.250"))
+
+
+@pytest.mark.parametrize("cell", ["10²", "12¹", "①"])
+def test_a_raised_digit_is_not_joined_to_its_number(read, cell):
+    with pytest.raises(InputError, match=f"line 32 .*'{cell}'"):
+        read(column(*range(30), cell))
+
+
+@pytest.mark.parametrize(("cell", "said"), [("(2)", True), ("2-", True), ("-2", False)])
+def test_a_bookkeepers_negative_gets_a_notice(read, cell, said):
+    assert read(column(1, cell, separator=","))["x"].to_list() == [1, -2]
+    assert ("as negative in 'x'" in read.notices) == said
+
+
+def test_a_point_marks_thousands_only_with_a_notice_and_never_between_commas(read):
+    with pytest.raises(InputError, match=r"column 'acidity'.*--decimal"):
+        read('acidity,boxes\n6.125,"10,20"\n7.004,1\n')
+    assert read("count;price\n6.125;10,20\n950;1\n")["count"].to_list() == [6125, 950]
+    assert "Read points as thousands in 'count'" in read.notices
+
+
+def test_declared_categories_keep_their_spelling(read):
+    table = read("code,grade\n250.1,1\n250.10,2\n", categorical=["code", "grade"])
+    assert table.rows() == [("250.1", 1), ("250.10", 2)]

@@ -69,6 +69,7 @@ def _apply_to_table(
         lenient=[name for j, name in enumerate(names) if j not in strict],
         missing={names[j]: codes for j, codes in rows.missing.items()},
         verbatim=[names[j] for j in rows.carried if as_text or j in rows.needed],
+        codes=[names[j] for j, c in rows.needed.items() if str in map(type, c.categories)],
     )
     write_batches(rows.through(source.batches()), output)
     return counted(rows.count, "row")

@@ -97,7 +97,8 @@ def column_params(
     for name in labels:
         notify(f"Set aside {name!r}, which is stored beside the table. --keep {name} uses it.")
     aside = dict.fromkeys([*ignore, *labels, *(name for name in splitters if name not in keep)])
-    source.declare([*aside, *categorical, *splitters], missing)
+    subjects = [source.find(splitting.split_by)] if splitting.split_by else []
+    source.declare([*aside, *categorical, *splitters], missing, codes=[*categorical, *subjects])
     return {
         "ignore": [name for name in aside if name != target] or None,
         "keep": [name for name in keep if name != target] or None,

@@ -123,7 +123,7 @@ def _rows(
 def _text_rows(path: Path, separator: str | None) -> list[tuple]:
     with silenced():
         source = open_table(path, FileFormat(separator=separator, header=False))
-        source.declare(source.names)
+        source.declare(source.names, codes=source.names[:1])
         return source.read().cast(pl.String).rows()
 
 

@@ -142,6 +142,12 @@ class Column:
             numbers = self._parse(raw)
         else:
             numbers = raw.days if isinstance(raw, Dates) else raw
+            if isinstance(raw, Dates) != (self.kind == "date") and not np.isnan(numbers).all():
+                then, now = ("numbers", "dates") if isinstance(raw, Dates) else ("dates", "numbers")
+                raise InputError(
+                    f"Column {self.name!r} held {then} in fitting, and now holds {now}. "
+                    f"Convert it to {then}."
+                )
         if np.isinf(numbers).any():
             raise infinite_values(self.name, numbers)
         codes = [code for code in map(as_number, self.gap_codes) if code is not None]
@@ -229,7 +235,19 @@ class Column:
                     "(categorical=)."
                 )
             numbers.append(number)
+        self._check_percent_signs(labels.values, numbers)
         return spread(labels, numbers)
+
+    def _check_percent_signs(self, values: list[Any], numbers: list[float]) -> None:
+        """45% is read as 45, which is right only if the other values are percentages too."""
+        pairs = zip(values, numbers, strict=True)
+        signed = {"%" in str(value) for value, number in pairs if abs(number) > 0}
+        if len(signed) > 1:
+            raise InputError(
+                f"Column {self.name!r} has a % on only some values. Convert it to one unit."
+            )
+        if True in signed:
+            notify(f"Dropped the sign % from the numbers in {self.name!r}.")
 
 
 def _unmatched(labels: Labels, indices: list[float | None]) -> Counter[Any]:

@@ -22,6 +22,9 @@ _ROW_LABELS_NAME = re.compile(
     r"(?i)^(index|idx|row|row[ _.]?(names?|num(ber)?|no)|unnamed: \d+|__index_level_\d+__"
     r"|\.\.\.1)?$"
 )
+# 12 kg, CHF 1200, 1.5k, 12:30 and 120/80 start like this, and are more than digits.
+_QUANTITY = re.compile(r"([A-Z]{3} |[A-Z]{1,2}\$ ?)\d|-?\d[\d.,]*[^\d.,]")
+_MOST_BANDS = 12
 
 
 def guess_column(
@@ -65,6 +68,12 @@ def guess_column(
                 f"In column {name!r}, {listing(dropped)} counts as a gap. If it is a category, "
                 f"{_DECLARE}"
             )
+        if not (categorical or keep) and _are_quantities(column.categories):
+            notify(
+                f"Column {name!r} has values such as {column.categories[0]!r}, and was read as "
+                f"{len(column.categories):,} categories. If they are amounts or times, write them "
+                f"as plain numbers. If they are categories, {_DECLARE}"
+            )
         if merged:
             notify(
                 f"In column {name!r}, spellings that differ only in case or spacing count as one "
@@ -75,6 +84,12 @@ def guess_column(
     if column.kind == "date":
         constant = tuple(map(str, constant))
     return Column(name, "ignored", categories=constant, set_aside=reason)
+
+
+def _are_quantities(categories: tuple[Any, ...]) -> bool:
+    """Whether most look like numbers with a unit, and are too many to be bands such as 18-25."""
+    alike = sum(bool(_QUANTITY.match(str(category))) for category in categories)
+    return alike > max(_MOST_BANDS, len(categories) / 2)
 
 
 def _are_long_integers(values: list[Any]) -> bool:

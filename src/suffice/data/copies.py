@@ -4,6 +4,7 @@ Equal rows need not be copies: among a few yes-or-no answers, most rows have a t
 counts as copied only if it occurs more often than chance would make it.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from suffice.data.splits import subject_codes
 from suffice.support.arrays import Array, Index, row_blocks
 from suffice.support.errors import counted, notify
 
-# With fewer distinct rows, the table is a list of categories, and there is nothing to split by.
+# With fewer distinct rows, a narrow table is a list of categories, with nothing to split by.
 _LEAST_DISTINCT = 10
 _FALSE_DISCOVERY_RATE = 0.05
 _MOST_COLUMNS = 128
+_SAMPLE_ROWS, _LEAST_COLUMNS = 5000, 6
 
 
 def keep_together(copies: Index | None, groups: Any, n_rows: int) -> Index | None:
@@ -41,13 +43,14 @@ def find_copies(values: Any, target: Array | None = None) -> Index | None:
     ``values`` is a dense or sparse matrix of numbers, with NaN for gaps. Equal rows that mostly
     differ in their ``target`` are no copies.
     """
-    salts = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
+    salts = _salts(values.shape[1])
     keys = _row_hashes(values, salts)
     _, first, pattern, counts = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
     repeated = np.flatnonzero(counts > 1)
-    if len(repeated) == 0 or len(counts) < _LEAST_DISTINCT:
+    enough = len(counts) >= _LEAST_DISTINCT or 3 <= len(counts) < values.shape[1] / 2
+    if len(repeated) == 0 or not enough:
         return None
     if target is not None:
         mixed = np.bincount(pattern, target != target[first[pattern]]) > 0
@@ -61,6 +64,36 @@ def find_copies(values: Any, target: Array | None = None) -> Index | None:
     copied = repeated[_too_common(counts[repeated], independent, len(counts))]
     leader = np.where(np.isin(pattern, copied), first[pattern], np.arange(len(pattern)))
     return np.unique(leader, return_inverse=True)[1]
+
+
+def warn_of_near_copies(values: Any, names: Sequence[str], target: Array | None = None) -> None:
+    """Name a column, such as a time stamp, without which a tenth of the rows would be copies."""
+    if sparse.issparse(values) or values.shape[1] < _LEAST_COLUMNS:
+        return
+    sample = slice(None, None, len(values) // _SAMPLE_ROWS + 1)
+    rows, target = values[sample], None if target is None else target[sample]
+    sole_differences = np.zeros(rows.shape[1])
+    # Rows that differ in one column agree in the other half of the columns.
+    for half in np.array_split(rows, 2, axis=1):
+        keys = _row_hashes(half, _salts(half.shape[1]))
+        order = np.argsort(keys, kind="stable")
+        pairs = np.flatnonzero(np.diff(keys[order]) == 0)
+        first, second = rows[order[pairs]], rows[order[pairs + 1]]
+        differ = (first != second) & ~(np.isnan(first) & np.isnan(second))
+        sole_differences += differ[differ.sum(axis=1) == 1].sum(axis=0)
+    if sole_differences[j := int(sole_differences.argmax())] < len(rows) / 10:
+        return
+    copies = find_copies(np.delete(rows, j, axis=1), target)
+    if copies is not None and copies.max() < 0.9 * len(rows):
+        notify(
+            f"Many rows equal another in all but the column {names[j]!r}, and so flatter held-out "
+            "figures. Leave it out with --ignore (ignore=), or name their subject with --split-by "
+            "(groups=)."
+        )
+
+
+def _salts(width: int) -> NDArray[np.uint64]:
+    return np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1
 
 
 def _row_hashes(values: Any, salts: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -31,6 +31,7 @@ Task = Literal["classification", "regression"]
 # Whole numbers with no more distinct values than this are taken for class labels.
 _MOST_CODED_CLASSES = 10
 _MOST_CLASSES = 1000
+_LARGEST_VALUE = 1e150
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ class Target:
         declared = bool(declared_categorical(as_table(vector)))
         guess = partial(guess_column, name, raw, keep=True, gap_codes=())
         column = guess(categorical=declared and task != "regression", verbatim=True).as_numeric()
+        if (
+            column.kind == "numeric"
+            and isinstance(raw, Labels)
+            and len(np.unique(column.encode(raw))) < 2
+        ):
+            # Text such as 1.1 and 1.10 is two classes, though it is one number.
+            column = guess(categorical=True)
         respelt = 1 < len(set(map(spelling, column.categories))) < len(column.categories)
         verbatim = declared or (column.kind == "categorical" and not respelt)
         codes = column.encode(raw)
@@ -74,6 +82,8 @@ class Target:
                     f"The target {name!r} holds words such as {listing(column.categories, 2)}, "
                     "so it cannot be a regression target."
                 )
+            if np.abs(distinct).max() > _LARGEST_VALUE:
+                raise InputError(f"The target {name!r} has values too large to square. Rescale it.")
             return cls(column, np.array([]))
         sparse = not whole or len(distinct) > max(2 * _MOST_CODED_CLASSES, 0.9 * len(codes))
         if len(distinct) > _MOST_CLASSES or (sparse and len(distinct) > _MOST_CODED_CLASSES):

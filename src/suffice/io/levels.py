@@ -38,9 +38,10 @@ class LevelledSource(TableSource):
         lenient: Collection[str],
         missing: Mapping[str, Iterable[object]] | None = None,
         verbatim: Collection[str] = (),
+        codes: Collection[str] = (),
     ) -> None:
-        super().declare(lenient, missing, verbatim)
-        self._source.declare(lenient, missing, verbatim)
+        super().declare(lenient, missing, verbatim, codes)
+        self._source.declare(lenient, missing, verbatim, codes)
 
     def read(self) -> pl.DataFrame:
         table = self._source.read()

@@ -96,8 +96,9 @@ def read_table(
     )
     source = open_table(Path(path), replace(stated, levels=levels))
     names = source.names
-    codes = {names[j]: words for j, words in gap_codes(missing, names).items()}
-    source.declare([names[j] for j in positions(categorical, names)], codes)
+    gaps = {names[j]: words for j, words in gap_codes(missing, names).items()}
+    declared = [names[j] for j in positions(categorical, names)]
+    source.declare(declared, gaps, codes=declared)
     return source.read()
 
 

@@ -48,6 +48,7 @@ class TableSource(ABC):
         self.wording: dict[str, str] = {}
         self._lenient: set[str] = set()
         self._verbatim: set[str] = set()
+        self._codes: set[str] = set()
         self._gap_codes: dict[str, tuple[str, ...]] = {}
 
     def find(self, name: str) -> str:
@@ -59,13 +60,15 @@ class TableSource(ABC):
         lenient: Collection[str],
         missing: Mapping[str, Iterable[object]] | None = None,
         verbatim: Collection[str] = (),
+        codes: Collection[str] = (),
     ) -> None:
         """Before reading, name the columns that may mix words and numbers, and words for gaps.
 
-        Text in the ``verbatim`` columns stays text, whatever it looks like.
+        Text in the ``verbatim`` columns stays text, whatever it looks like. The ``codes`` hold
+        categories or subjects, and become numbers only if they are plain whole ones.
         """
-        self._lenient, self._verbatim = set(lenient), set(verbatim)
-        self._gap_codes = {name: tuple(map(str, codes)) for name, codes in (missing or {}).items()}
+        self._lenient, self._verbatim, self._codes = set(lenient), set(verbatim), set(codes)
+        self._gap_codes = {name: tuple(map(str, words)) for name, words in (missing or {}).items()}
 
     @abstractmethod
     def read(self) -> pl.DataFrame:
@@ -182,7 +185,7 @@ class TextSource(TableSource):
         self._plain = [column.plain for column in found]
         stated = self._stated
         rules = TypingRules(
-            self.name, stated.decimal, stated.day_first, self._separator, self._lenient
+            self.name, stated.decimal, stated.day_first, self._separator, self._lenient, self._codes
         )
         self._formats = rules.formats(dict(zip(self.names, found, strict=True)))
         return self._formats

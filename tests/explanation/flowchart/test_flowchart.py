@@ -222,3 +222,14 @@ assert run(["ask", "chart"]) == 0 and "jax" not in sys.modules
     )
     assert done.returncode == 0, done.stderr
     assert "Result: y = True" in done.stdout
+
+
+@pytest.mark.filterwarnings("ignore:.*all but restates the target")
+@pytest.mark.parametrize("fitted_on", [np.float32, np.float64])
+def test_single_precision_meets_a_threshold_as_its_printed_value_does(fitted_on):
+    X = np.random.default_rng(0).integers(10, size=(200, 1)) / 10
+    y = X[:, 0] > 0.3
+    chart = Flowchart(max_leaves=2, **QUICK).fit(X.astype(fitted_on), y)
+    assert chart.nodes_[0].question == "column_1 ≤ 0.3"
+    for dtype in (np.float32, np.float64):
+        np.testing.assert_array_equal(chart.predict(X.astype(dtype)), y)

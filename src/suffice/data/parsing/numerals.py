@@ -69,7 +69,9 @@ def _bare(digits: pl.Series, mark: str) -> pl.Series:
 
 
 def _parts(values: pl.Series) -> pl.DataFrame:
-    text = values.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    # NFKC would turn 10², or 12 with a footnote mark, into 102 and 121.
+    text = values.str.replace_all(r"\p{No}", "?").str.normalize("NFKC")
+    text = text.str.strip_chars().str.to_lowercase()
     text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"]).str.replace_all(" +", " ")
     # In Excel's accounting format, $ - is zero and $ (5) is negative.
     text = text.str.replace(r"^(\p{Sc}) ?-$|^- ?(\p{Sc})$", "${1}0$2")

@@ -50,6 +50,7 @@ class TypingRules:
     decimal, day_first : the conventions that the user stated.
     separator : the character between the file's fields, if it has one.
     lenient : the columns that are read as text where they would otherwise be refused.
+    codes : the columns that are stated to hold categories or subjects, in which 1.10 is not 1.1.
     """
 
     file: str | None = None
@@ -57,6 +58,7 @@ class TypingRules:
     day_first: bool | None = None
     separator: str | None = None
     lenient: Collection[str] = ()
+    codes: Collection[str] = ()
     _forms: set[str] = field(default_factory=set)
     _guesses: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -100,7 +102,7 @@ class TypingRules:
                 self._guessed(name, guess)
             return None
         # An identifier is a number only if that gives its spelling back, unlike +44 or 1.10.
-        named = (IDENTIFIER_NAME if whole else _ENDS_IN_ID).search(name)
+        named = name in self.codes or (IDENTIFIER_NAME if whole else _ENDS_IN_ID).search(name)
         addresses = 2 * found.counts["address"] > found.count(NUMBER_FORMS)
         if addresses or (named and not (forms == {"whole"} and found.plain)):
             return None
@@ -116,7 +118,12 @@ class TypingRules:
             return None
         for unit in units:
             self._guessed(name, f"Dropped the sign {unit} from the numbers in {{columns}}")
-        if not self.decimal and mark == ",":
+        if found.bookkeeping:
+            guess = "Read values such as (12) or 12- as negative in {columns}"
+            self._guessed(name, guess, "--categorical for codes")
+        if not self.decimal and mark == "," and forms <= WHOLE[mark]:
+            self._guessed(name, "Read points as thousands in {columns}", "--decimal")
+        elif not self.decimal and mark == ",":
             flags = "--decimal, or --categorical for lists"
             self._guessed(name, "Read a comma as the decimal mark in {columns}", flags)
         elif not self.decimal and forms & {"one comma", "thousands commas"}:
@@ -133,11 +140,13 @@ class TypingRules:
             return shown
         marks = [mark for mark in PROVES if self._forms & PROVES[mark] - {"pair"}]
         form = "one comma" if "one comma" in found.counts else "one point"
+        # Where commas separate the fields, another column's 10,20 does not make 7.291 into 7291.
+        doubtful = form == "one point" and marks == [","] and self.separator == ","
         # A workbook's own numbers have points, whatever its text cells have.
-        if len(marks) == 1 and (self.separator or form == "one comma"):
+        if len(marks) == 1 and not doubtful and (self.separator or form == "one comma"):
             return marks[0]
         commas = self._forms & PROVES[","]
-        if form == "one point" and (self.separator in (",", None) or not commas):
+        if form == "one point" and not doubtful and (self.separator in (",", None) or not commas):
             if commas or self.separator == ";":
                 self._guessed(name, "Read a point as the decimal mark in {columns}", "--decimal")
             return "."
@@ -157,7 +166,10 @@ class TypingRules:
             return None
         units = "".join(found.units)
         if "Y" in units:
-            guess = "Read the two-digit years in {columns} as 1969 to 2068. Others need four digits"
+            guess = (
+                "Read the last two digits of each date in {columns} as a year from 1969 to 2068. "
+                "Other years, and a year that comes first, need four digits"
+            )
             self._guessed(name, guess)
         return TextFormat(pl.Datetime if "T" in units else pl.Date, day_first=day_first)
 

@@ -42,6 +42,7 @@ class FormCounts:
         ``date_forms``. A number other than 0 that has no sign beside it has the empty unit.
     plain : whether Polars can parse all of the numbers as they stand.
     negative : whether a value that came as text starts with a minus.
+    bookkeeping : whether a number is negative by brackets or a trailing minus, as (12) and 12- are.
     """
 
     gap_codes: tuple[str, ...] = ()
@@ -52,6 +53,7 @@ class FormCounts:
     units: dict[str, tuple[int, str]] = field(default_factory=dict)
     plain: bool = True
     negative: bool = False
+    bookkeeping: bool = False
 
     def count(self, forms: Collection[str]) -> int:
         """Count the cells of these forms."""
@@ -100,9 +102,10 @@ def survey(columns: Sequence[FormCounts], cells: pl.DataFrame, lines: np.ndarray
         pl.col("value").get(pl.col("line").arg_min()),
         pl.col("value").cast(pl.Float64, strict=False).is_not_null().all().alias("plain"),
         pl.col("value").str.starts_with("-").any().alias("negative"),
+        pl.col("value").str.contains(r"\)|\d ?[-−–]$").any().alias("bookkeeping"),
     )
     for row in summary.sort("line").iter_rows():
-        j, form, unit, count, n_distinct, line, value, plain, negative = row
+        j, form, unit, count, n_distinct, line, value, plain, negative, bookkeeping = row
         found = columns[j]
         found.first.setdefault(form, (line, value))
         if form != "gap":
@@ -110,6 +113,7 @@ def survey(columns: Sequence[FormCounts], cells: pl.DataFrame, lines: np.ndarray
             found.distinct[form] = max(found.distinct[form], n_distinct)
             found.plain &= plain
             found.negative |= negative
+            found.bookkeeping |= bookkeeping
         if form not in ("gap", "word") and (unit or value != "0" or n_distinct > 1):
             found.units.setdefault(unit, (line, value))
 

@@ -121,7 +121,18 @@ class RawTableSpace(TableSpace):
     """A table whose values stay in their own units, with every digit, to meet real thresholds."""
 
     def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.floating]:
-        return codes.astype(np.float64, copy=False)
+        return _as_printed(codes.astype(np.float64))
+
+
+def _as_printed(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Make single precision's 0.3, which is 0.30000001, meet a threshold of 0.3. Overwrites."""
+    with np.errstate(all="ignore"):
+        single = (values == values.astype(np.float32)) & (values != np.floor(values))
+        found = values[single]
+        scale = 10 ** (6 - np.floor(np.log10(np.abs(found))))
+        printed = np.round(found * scale) / scale
+        values[single] = np.where(printed.astype(np.float32) == found, printed, found)
+    return values
 
 
 def _location(column: Column, codes: NDArray[np.floating]) -> tuple[float, float]:

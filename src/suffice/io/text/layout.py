@@ -82,9 +82,14 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
                 f"{name} has no header, so its columns are named column_1 to column_{width}. "
                 "If the first row does name them, pass --header."
             )
-    totals = sum(bool(_TOTAL.fullmatch(row.filled[0])) for row in rest[:-2])
+    totals = [row for row in rest[:-2] if _TOTAL.fullmatch(row.filled[0])]
+    if totals and typed:
+        notify(
+            f"Kept the rows labelled {totals[0].filled[0]!r}, such as line {totals[0].line:,}. "
+            "If they add up other rows, remove them."
+        )
     width = max(width, len(names))
-    return TableLayout(names, width, rest[0].line, typed, has_header, totals > 0, wording)
+    return TableLayout(names, width, rest[0].line, typed, has_header, bool(totals), wording)
 
 
 def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileFormat) -> int:

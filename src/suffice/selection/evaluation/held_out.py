@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 from suffice.data.arrays.annotated import as_matrix
+from suffice.data.copies import warn_of_near_copies
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import (
     ColumnSelector,
@@ -51,6 +52,8 @@ def fit_and_evaluate(
     folds = Folds.of(selector._read(X, y, batches).with_copies(), seed, groups, time)
     sample = folds.sample
     assert sample is not None
+    if groups is None:
+        warn_of_near_copies(sample.codes, sample.encodings.table.schema.names)
     few_held = len(folds) == 1 and len(folds.holdouts[0].withheld) <= len(sample) / 20
     training = next(iter(folds)).training if few_held else None
     if training is not None and isinstance(training.covariance, ImplicitCovariance):
