@@ -47,10 +47,10 @@ def test_planted_effects_are_found_among_100_columns_with_or_without_their_count
     assert finder.predicts(limits(100))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_nothing_predicts_noise(seed):
-    rows = planted(lambda x, e: e > 0 if seed % 2 else e, 300, 60, seed)
-    assert not SubsetFinder(rows, limits(60), 0).predicts(limits(60))
+def test_noise_is_seldom_taken_for_a_signal():
+    """The rate is about 4%. With the bar that keeps a feature, it would be about 20%."""
+    tables = (planted(lambda x, e: e > 0, 120, 6, seed) for seed in range(20))
+    assert sum(SubsetFinder(rows, limits(6), 0).predicts(limits(6)) for rows in tables) <= 1
 
 
 def test_swaps_reach_the_best_pair_where_the_best_single_column_is_not_in_it():

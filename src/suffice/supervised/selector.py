@@ -149,7 +149,7 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
             beyond = " beyond the included ones" if included else ""
             notify(
                 f"Nothing was found that predicts {data.target.column.name!r}{beyond}: no feature "
-                "does clearly better than chance, so the choice is arbitrary."
+                "does clearly better than chance, so the choice may be arbitrary."
             )
         return self
 

@@ -25,6 +25,9 @@ _FINALISTS = 4
 _NEGLIGIBLE = 0.02
 # Smaller gains, in standard errors, would keep the swaps chasing noise.
 _LEAST_SWAP_GAIN = 0.7
+# Gains beyond luck, in standard errors, that keep a feature and that show that any predicts. The
+# second is higher because boosting stops early on the scored rows, so it never loses to a constant.
+_LEAST_STEP_GAIN, _LEAST_SIGNAL = 0.75, 1.5
 
 
 def best_subset(rows: LabelledRows, limits: Limits, seed: int, quick: bool = False) -> list[int]:
@@ -99,12 +102,9 @@ class SubsetFinder:
 
     def predicts(self, limits: Limits) -> bool:
         """Whether all features, the best one or a pair clearly improve on the included ones."""
-        options = [
-            self._filled(NOTHING, replace(limits, size=1, budget=None)),
-            *self._pairs,
-            self._everything,
-        ]
-        return any(self._clearly_better(option, NOTHING) for option in options)
+        single = self._filled(NOTHING, replace(limits, size=1, budget=None))
+        options = single, *self._pairs, self._everything
+        return any(self._clearly_better(option, NOTHING, _LEAST_SIGNAL) for option in options)
 
     def steps(
         self, subset: Subset, limits: Limits, shortlist: int | None = None
@@ -201,12 +201,15 @@ class SubsetFinder:
     def _as_good(self, subset: Subset, ceiling: Subset) -> bool:
         return not self._matters(ceiling, subset) or self.scorer.z_score(subset, ceiling) <= 1
 
-    def _clearly_better(self, better: Subset, worse: Subset) -> bool:
+    def _clearly_better(
+        self, better: Subset, worse: Subset, least: float = _LEAST_STEP_GAIN
+    ) -> bool:
         if not self._matters(better, worse):
             return False
         # The luckiest of m useless features gains about half of sqrt(2 log m) standard errors.
-        luck = np.sqrt(2 * np.log(len(self._everything))) / 2
-        if self.scorer.z_score(worse, better) > luck + 0.75:
+        # All features together are one candidate, and get the allowance of a handful.
+        tried = 5 if better == self._everything else len(self._everything)
+        if self.scorer.z_score(worse, better) > np.sqrt(2 * np.log(tried)) / 2 + least:
             return True
         # The noise of two fits can hide an effect that a direct test of the residuals shows.
         significant = self._screen.significant(self.scorer.predictions(worse))
