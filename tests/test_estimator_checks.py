@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import estimator_checks as checks
 
 import suffice
@@ -96,7 +96,9 @@ def cases():
     for estimator in ESTIMATORS:
         name = type(estimator).__name__
         more = [checks.check_dataframe_column_names_consistency]
-        more += TRANSFORMER_CHECKS if hasattr(estimator, "transform") else []
+        # transform does not depend on the task, so the classifier's checks cover it.
+        if hasattr(estimator, "transform") and not is_regressor(estimator):
+            more += TRANSFORMER_CHECKS
         generated = checks.estimator_checks_generator(estimator)
         for instance, check in [*generated, *((estimator, partial(c, name)) for c in more)]:
             marks = waivers(estimator, check.func.__name__)
@@ -115,6 +117,7 @@ def one_round(*arrays, settings, **named):
 def test_scikit_learn_check(estimator, check, monkeypatch):
     if check.func.__name__ not in NEED_TRAINING:
         monkeypatch.setattr(training, "_compiled_round", lambda: no_steps)
+    if not check.func.__name__.endswith("_train"):
         monkeypatch.setattr(problem, "boost", one_round)
     check(clone(estimator))
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,15 @@ def test_the_terminal_says_it_all(people, cli):
     ]:
         assert words in result.out
     assert "Set aside 'id'" in result.err
+
+
+def test_a_fixed_subset_that_does_as_well_comes_with_a_command_that_runs(people, cli):
+    limits = ["--exclude", "noise", "--include", "[red]b", "--cost", "a=2"]
+    result = cli("explain", people, *QUICK, "--budget", 3, *limits)
+    command = re.search(r"^  suffice (select .*)", result.out, re.MULTILINE)[1]
+    fixed = cli(*shlex.split(command), "--json").json
+    assert (sorted(fixed["selected"]), fixed["cost"]) == (["[red]b", "a", "plan"], 4)
+    assert fixed["features"][0]["forced"]
 
 
 def test_options_reach_the_explainer(people, asked, tmp_path):

@@ -57,6 +57,14 @@ def panel(table):
 
 
 @pytest.fixture(scope="session")
+def subset(table):
+    X, y = table
+    selector = suffice.SupervisedSelector(3)
+    with pytest.warns(suffice.Notice, match="Set aside 'id'"):
+        return suffice.evaluate(selector, X[:90], y[:90], test=(X[90:200], y[90:200]))
+
+
+@pytest.fixture(scope="session")
 def stability(panel):
     return suffice.stability(*panel, n_resamples=6, n_left_out=2)
 

@@ -31,6 +31,12 @@ def test_variance_curve(panel, ax):
     assert ax.lines[0].get_ydata() == pytest.approx(1 - panel[0].error_curve_, abs=1e-5)
 
 
+def test_score_curve(subset, ax):
+    curve, _, everything, *_ = plots.score_curve(subset, ax=ax).lines
+    assert curve.get_ydata().tolist() == [point["score"] for point in subset.summary["curve"]]
+    assert everything.get_ydata()[0] == subset.summary["full_score"]
+
+
 def test_worst_rebuilt(pixels, ax):
     plots.worst_rebuilt(pixels, most=3, ax=ax)
     assert labels(ax) == [entry["name"] for entry in pixels.summary["rebuilt"][:3]]

@@ -63,6 +63,7 @@ def visit(tmp_path_factory):
 PAGES = {
     "select": lambda get: suffice.report(*get("panel")),
     "select alone": lambda get: suffice.report(get("panel")[0]),
+    "select for a target": lambda get: suffice.report(get("subset")),
     "pixels": lambda get: get("pixels"),
     "stability": lambda get: suffice.report(get("stability")),
     "explain": lambda get: get("explained"),

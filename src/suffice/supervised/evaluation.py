@@ -30,13 +30,15 @@ _CURVE_POINTS = 10
 class HeldOutScore:
     """AUROC or R², and the interval of the chosen features' lead over it, paired by row.
 
+    Classes also have an ``accuracy``, and numbers a ``mean_error``, which is the mean absolute one.
     For random subsets, ``score`` is their mean, ``interval`` their range, and there is no lead.
     """
 
     score: float
     interval: Interval
-    accuracy: float | None
     lead_interval: Interval | None
+    accuracy: float | None = None
+    mean_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -107,14 +109,13 @@ def assess_subset(
         decisions = DecisionReport.of(
             data.target, estimates["chosen"], rows, selector.decision_threshold
         )
-    at_size = replace(limits, size=size - final.n_included_)
     return SubsetAssessment(
         selector=final,
         scores={name: scores[name] for name in ("chosen", "all", "top_gain", "random")},
         curve={each: scores[each] for each in sizes} | {size: scores["chosen"]},
         decisions=decisions,
         repeated=[] if test else [repeat.features_ for repeat in repeats],
-        frequency=_frequency(data, at_size, resamples, seed),
+        frequency=_frequency(data, _no_more_than(final, limits), resamples, seed),
         resamples=resamples,
         random_subsets=n_random,
         rows=len(data.rows),
@@ -122,6 +123,13 @@ def assess_subset(
         folds=len(splits),
         weighted=bool(np.ptp(rows.weights) > 0),
     )
+
+
+def _no_more_than(model: SupervisedSelector, limits: Limits) -> Limits:
+    """Allow as many features as a model chose, and no higher cost if it tried to save any."""
+    costs = model.costs_[model.n_included_ :]
+    unlimited = limits.size is None and limits.budget is None
+    return replace(limits, size=len(costs), budget=costs.sum() if unlimited else limits.budget)
 
 
 def _smaller_sizes(least: int, size: int) -> list[int]:
@@ -147,7 +155,7 @@ def _estimates(
     train, values = data.take(split[0]).arrays, data.rows.values[split[1]]
     order = [data.features.owner[columns[0]] for columns in model.columns_]
     included, rng = order[: model.n_included_], np.random.default_rng(seed)
-    limits = replace(limits, size=len(order) - len(included))
+    limits = _no_more_than(model, limits)
     known = {frozenset(order): mean_prediction(model.forests_, values[:, train.columns(order)])}
 
     def predicted(features: list[int], fits: list[Boosted] | None = None) -> Array:
@@ -174,11 +182,14 @@ def _scores(
     draws = [key for key in estimates if isinstance(key, tuple)]
     keys = [key for key in estimates if key not in draws]
 
-    def accuracy(keys: list[Any]) -> float | None:
+    def mean_of(keys: list[Any]) -> dict[str, float]:
+        predictions = np.array([estimates[key] for key in keys])
         if scored.is_regression:
-            return None
-        decided = [decide(estimates[key], scored.target.positive, threshold) for key in keys]
-        return float(np.average(np.mean(decided == codes, axis=0), weights=weights))
+            name, of_rows = "mean_error", np.abs(predictions - codes)
+        else:
+            decided = decide(predictions, scored.target.positive, threshold)
+            name, of_rows = "accuracy", decided == codes
+        return {name: float(np.average(of_rows.mean(axis=0), weights=weights))}
 
     def figures(times_drawn: Array) -> list[float]:
         found = [scorers[key](times_drawn * weights) for key in keys]
@@ -186,12 +197,12 @@ def _scores(
 
     intervals = bootstrap_intervals(figures, units, seed)
     scores = {
-        key: HeldOutScore(scorers[key](weights), interval, accuracy([key]), lead)
+        key: HeldOutScore(scorers[key](weights), interval, lead, **mean_of([key]))
         for key, interval, lead in zip(keys, intervals, intervals[len(keys) :], strict=False)
     }
     random = [scorers[key](weights) for key in draws]
     spread = min(random), max(random)
-    return scores | {"random": HeldOutScore(float(np.mean(random)), spread, accuracy(draws), None)}
+    return scores | {"random": HeldOutScore(float(np.mean(random)), spread, None, **mean_of(draws))}
 
 
 def _frequency(data: TableData, limits: Limits, resamples: int, seed: int) -> dict[str, float]:

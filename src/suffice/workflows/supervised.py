@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from suffice.data.containers import in_memory
+from suffice.data.matching import check_same_columns
 from suffice.reporting.summary import Summary
 from suffice.reporting.supervised import summary
 from suffice.supervised.evaluation import assess_subset
@@ -31,4 +33,5 @@ def summarize_subset(selector: SupervisedSelector, given: Examples, time: Any) -
     own = summary.of_selector(selector)
     if given.X is None:
         return own
+    check_same_columns(selector, in_memory(given.X))
     return summary.of_assessment(assess_subset(selector, given, time, fitted=True))

@@ -32,8 +32,8 @@ def select_for_target(
 ) -> None:
     """Read the table, fit and judge a ``SupervisedSelector``, and deliver the outputs."""
     refusal = InputError(
-        f"select --target needs a table of columns, and {file} is none. For images or sentences, "
-        "use suffice explain. For an .h5ad file, use --outside."
+        f"select --target cannot use {file}: it needs a table of numbers or categories. For images "
+        "or sentences, use suffice explain. For an .h5ad file, use --outside."
     )
     if file.is_dir() or file.suffix.lower() == ".h5ad":
         raise refusal

@@ -7,6 +7,7 @@ from suffice.auditing.words import metric
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
 from suffice.reporting.summary import Summary
+from suffice.reporting.supervised.words import top_gain
 from suffice.support.errors import InputError
 
 
@@ -24,7 +25,7 @@ def score_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     if rivals:
         everything, top, random = column(list(rivals.values()), "score")
         ax.axhline(everything, color=INK, lw=1, ls="--", label="All features")
-        ax.plot(k, top, "s", color=GREY, zorder=1.9, label=f"Boosting's top {k:,}")
+        ax.plot(k, top, "s", color=GREY, zorder=1.9, label=top_gain(summary))
         ax.plot(k, random, "v", color=GREY, zorder=1.9, label="Random")
     rows = "held out" if summary["held_out"] else "training rows"
     ax.set(xlabel="Number of features", ylabel=f"{metric(summary)} ({rows})")

@@ -92,6 +92,7 @@ def source(summary: Summary) -> str:
     text = f"Observed figures are from {root['rows']:,} {summary['rows_source']} rows"
     if summary["folds"] > 1 and summary["rows_source"] == "held-out":
         text += ": the chart is the first fold's, and these are the rows that it did not see"
+        text += ". The other figures cover every fold's chart"
     return f"{text}. Intervals are 95%, for each leaf alone."
 
 

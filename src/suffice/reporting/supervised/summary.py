@@ -9,7 +9,10 @@ from suffice.reporting.supervised import words
 from suffice.supervised.evaluation import SubsetAssessment
 from suffice.supervised.selector import SupervisedSelector
 
-_HELD_OUT = "score_interval accuracy full_score random_score decisions decisions_finding resamples"
+_HELD_OUT = (
+    "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
+    "resamples"
+)
 _MOST_RUNNERS_UP = 5
 
 
@@ -38,6 +41,7 @@ def of_assessment(found: SubsetAssessment) -> Summary:
             "score": chosen.score,
             "score_interval": chosen.interval,
             "accuracy": chosen.accuracy,
+            "mean_error": chosen.mean_error,
             "full_score": found.scores["all"].score,
             "random_score": found.scores["random"].score,
             "compared": {name: rival for name, rival in found.scores.items() if name != "chosen"},

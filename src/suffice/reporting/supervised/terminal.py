@@ -37,12 +37,14 @@ def _paragraph(text: str | None) -> None:
 
 def _figures(summary: Summary) -> None:
     names, scores, intervals = zip(*words.comparisons(summary), strict=True)
-    accuracies = [entry["accuracy"] for entry in (summary, *summary["compared"].values())]
+    entries = [summary, *summary["compared"].values()]
+    accuracies, errors = ([entry[key] for entry in entries] for key in ("accuracy", "mean_error"))
     filled_table(
         ("Held out", "l", names),
         (metric(summary), "r", [*map(figure, scores)]),
         ("Interval", "r", [*map(span, intervals)]),
         ("Accuracy", "r", ["" if share is None else percent(share) for share in accuracies]),
+        ("Mean error", "r", ["" if error is None else words.amount(error) for error in errors]),
     )
 
 

@@ -24,6 +24,29 @@ def finding(summary: Summary) -> str:
     return f"{claim} on held-out rows, against {figure(summary['full_score'])} for all features."
 
 
+def amount(value: float) -> str:
+    """Write an error in the target's units, with at least three digits."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def mean_error(summary: Summary) -> str | None:
+    """State a regression's error in the target's units."""
+    if summary["mean_error"] is None:
+        return None
+    chosen, everything = summary["mean_error"], summary["compared"]["all"]["mean_error"]
+    return (
+        f"Predictions are off by {amount(chosen)} on average, and by {amount(everything)} with all "
+        "features."
+    )
+
+
+def top_gain(summary: Summary) -> str:
+    """Name the rival that boosting ranks highest. For the same cost, it may have fewer features."""
+    if summary["cost"] is not None:
+        return "Boosting's top features"
+    return f"Boosting's top {summary['k']:,}"
+
+
 def size_rule(k: int | None, max_cost: float | None) -> str | None:
     """Say how the size was reached, unless it was given."""
     if k is not None:
@@ -37,7 +60,7 @@ def comparisons(summary: Summary) -> list[Line]:
     """List the name, score and interval of the chosen features and of each rival."""
     names = {
         "all": "All features",
-        "top_gain": f"Boosting's top {summary['k']:,}",
+        "top_gain": top_gain(summary),
         "random": f"{summary['random_subsets']} random subsets",
     }
     rivals = [
@@ -61,8 +84,8 @@ def rivals(summary: Summary) -> str | None:
     low, high = map(figure, everything["lead_interval"])
     return (
         f"The chosen features do {relation(everything)} all features (the difference in "
-        f"{metric(summary)} is {low} to {high}), and {relation(top)} the {summary['k']:,} that "
-        "boosting ranks highest."
+        f"{metric(summary)} is {low} to {high}), and {relation(top)} those that boosting ranks "
+        "highest."
     )
 
 
@@ -94,19 +117,21 @@ def choice(summary: Summary) -> str:
     substitutes = "Substitutes are from the rows that guided the choice."
     if not summary["held_out"]:
         return f"{substitutes} For held-out figures, give suffice.report(selector, X, y)."
-    text = "The listed features were chosen without them."
+    text, so_far = "The listed features were chosen without them.", ""
     if repeats := summary["repeated"]:
         listed = {feature["name"] for feature in summary["features"]}
         text = "The whole choice was repeated without the rows scored, and gave "
+        if any(names != [f["name"] for f in summary["features"]] for names in repeats):
+            so_far = " “So far” follows the repeated choice, in its own order."
         if all(set(names) == listed for names in repeats):
             text += "the listed features again."
         else:
             shared = _span([len(listed.intersection(names)) for names in repeats])
-            text += f"{shared} of the listed features among its {_span(list(map(len, repeats)))}."
+            text += f"{_span(list(map(len, repeats)))} features, {shared} of them listed here."
     weighted = " Rows count by their weights." if summary["weighted"] else ""
     return (
-        f"{text} Intervals are 95%, but that of the random subsets is their range. “Chosen” counts "
-        f"{summary['resamples']} quicker searches, each on half of the rows. "
+        f"{text}{so_far} Intervals are 95%, but that of the random subsets is their range. "
+        f"“Chosen” counts {summary['resamples']} quicker searches, each on half of the rows. "
         f"{substitutes}{weighted}"
     )
 

@@ -1,0 +1,65 @@
+"""``suffice select --target``, and ``suffice apply`` on what it saves."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import suffice
+
+pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'id'")
+
+
+@pytest.fixture
+def homes(tmp_path):
+    rng = np.random.default_rng(0)
+    area, noise, error = rng.normal(size=(3, 240))
+    town = rng.choice(["Ayr", "Bath"], 240)
+    price = 9000 * (10 + 2 * area + 2 * (town == "Bath") + error / 2)
+    columns = {"noise": noise, "[red]town": town, "area": area, "price": price}
+    table = pl.DataFrame({"id": [f"h{row:03}" for row in range(240)]} | columns)
+    table[:160].write_csv(tmp_path / "old.csv")
+    table[160:].write_csv(tmp_path / "new.csv")
+    return table
+
+
+def test_it_prints_writes_and_applies_the_choice(cli, homes):
+    options = ["--test", "new.csv", "--save", "model", "-o", "cut.csv"]
+    result = cli("select", "old.csv", "--target", "price", *options)
+    assert result.status == 0, result.err
+    assert pl.read_csv("cut.csv").equals(homes[:160].drop("noise"))
+    assert cli("apply", "model", "new.csv", "-o", "out.csv").status == 0
+    applied = pl.read_csv("out.csv")
+    assert applied.columns == ["id", "[red]town", "area", "price", "prediction"]
+    assert applied["prediction"].to_numpy() == pytest.approx(
+        suffice.load("model").predict(homes[160:])
+    )
+    error = (applied["prediction"] - applied["price"]).abs().mean()
+    assert result.out.startswith("2 features predict price with R² 0.")
+    for words in f"{error:,.0f}", "Boosting's top 2", "[red]town", "80 test rows", "the fewest":
+        assert words in result.out
+
+
+def test_json_is_the_summary_that_python_gives(cli, homes):
+    options = ["--test", "new.csv", "-k", 1, "--exclude", "area", "--json"]
+    printed = cli("select", "old.csv", "--target", "price", *options).json
+    X, y = homes.drop("price"), homes["price"]
+    selector = suffice.SupervisedSelector(1, exclude="area")
+    result = suffice.evaluate(selector, X[:160], y[:160], test=(X[160:], y[160:]))
+    assert printed == result.summary | {"file": "old.csv"}
+    assert printed["selected"] == ["[red]town"]
+    assert list(printed["compared"]) == ["all", "top_gain", "random"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--target", "prise"], "Did you mean 'price'"),
+        (["--target", "price", "--explained", 0.9], "--explained is for rebuilding"),
+        (["--target", "price", "--weights", "w.csv"], "--weights is for rebuilding"),
+        (["--positive", "Bath"], "--positive needs --target"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(cli, homes, options, message):
+    result = cli("select", "old.csv", *options)
+    assert result.status == 2
+    assert message in result.err
