@@ -8,7 +8,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
@@ -75,11 +74,10 @@ def streamed(rows: int) -> list:
         path = Path(folder) / "tall.parquet"
         _apart(write_parquet, path, rows)
         command = [sys.executable, "-m", "suffice", "select", path, "-k", "50", "--json"]
-        start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             result = json.load(process.stdout)
             usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
+    seconds = usage.ru_utime + usage.ru_stime
     return [f"{result['rows']:,} x 500", f"{seconds:.1f}", f"{usage.ru_maxrss / 1024:,.0f}"]
 
 
@@ -118,7 +116,7 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     heights = [100_000 // args.shrink, 1_000_000 // args.shrink]
     if "parquet" in args.only:
-        header = ["Parquet file", "`suffice select -k 50`, s", "peak memory, MB"]
+        header = ["Parquet file", "`suffice select -k 50`, CPU s", "peak memory, MB"]
         print_table("Streamed", header, map(streamed, heights))
     if "tall" in args.only:
         header = ["float64 matrix", "XᵀX, s", "fit, k = 50, s", "ratio"]
