@@ -5,7 +5,16 @@ import sys
 
 from benchmarks.common import parser
 
-WITH_DATA = ("selection", "scale", "wu_cheng", "explain_speed", "adult", "images_and_text", "suite")
+WITH_DATA = (
+    "selection",
+    "panels",
+    "scale",
+    "wu_cheng",
+    "explain_speed",
+    "adult",
+    "images_and_text",
+    "suite",
+)
 GENERATED = ("synthetic", "leaks", "noise")
 
 options = parser(__doc__)

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import common
-from benchmarks.wu_cheng import comparison, core_rows, figures, perturbation
+from benchmarks.wu_cheng import comparison, core_rows, figures, perturbation, wide
 from benchmarks.wu_cheng.methods import Runs
 from suffice import Notice
 
 EXPERIMENTS = {
     "seeds": comparison.seeds,
+    "wide": wide.spread_on_wide_data,
     "speed": comparison.speed,
     "core-rows": core_rows.table,
     "methods": comparison.all_methods,

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from suffice.workflows.evaluate import evaluate
     from suffice.workflows.report import report
     from suffice.workflows.result import Evaluation
+    from suffice.workflows.score import score_panel
 
 
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "read_table",
     "report",
     "save",
+    "score_panel",
     "select_genes",
     "stability",
 ]
@@ -83,6 +85,7 @@ __getattr__ = lazy_exports(
         "select_genes": "suffice.selection.genes",
         "report": "suffice.workflows.report",
         "save": "suffice.storage.model_file",
+        "score_panel": "suffice.workflows.score",
         "stability": "suffice.selection.stability.measure",
     },
 )

@@ -28,6 +28,7 @@ __all__ = [
     "scores",
     "selection_frequency",
     "shown_patches",
+    "site_map",
     "variance_curve",
     "worst_rebuilt",
 ]
@@ -58,6 +59,7 @@ rebuilt_images = _of_any_result(images.rebuilt_images)
 shown_patches = _of_any_result(images.shown_patches)
 errors_by_rows = _of_any_result(select.errors_by_rows)
 selection_frequency = _of_any_result(select.selection_frequency)
+site_map = _of_any_result(select.site_map)
 variance_curve = _of_any_result(select.variance_curve)
 worst_rebuilt = _of_any_result(select.worst_rebuilt)
 score_curve = _of_any_result(supervised.score_curve)

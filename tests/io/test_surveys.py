@@ -85,6 +85,7 @@ def test_levels_give_every_batch_the_same_types(read, small_blocks):
             'answer,value\n"No, never",0\nYes,1\nUnsure,\n',
             {"No, never": 0, "Yes": 1, "Unsure": None},
         ),
+        ("1;Low\n2;High\n", {"Low": 1, "High": 2}),
         ("Low\t-1\nHigh\t1\n", {"Low": -1, "High": 1}),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 
-from suffice import ColumnSelector, InputError, report
+from suffice import ColumnSelector, InputError, evaluate, report
 from suffice.baselines.selectors.pfa import PFA
 from suffice.selection.evaluation import random_panels
 from suffice.selection.evaluation.folds import Folds
@@ -29,16 +29,15 @@ def planted(rows, seed=0):
 
 def test_the_figures_equal_scikit_learns_on_the_same_split():
     X = planted(4000)
-    panel = ColumnSelector(3, scale=False).fit(X)
-    summary = summarize(panel, X, time=np.arange(4000))
     train, test = X[:3000], X[3000:]
+    summary = evaluate(ColumnSelector(3, scale=False), train, test=test).summary
     chosen = ColumnSelector(3, scale=False).fit(train).selected_
     rebuilt = LinearRegression().fit(train[:, chosen], train).predict(test[:, chosen])
     pca = PCA(3).fit(train)
     variance, rest = np.square(test - train.mean(axis=0)).sum(axis=0), np.delete(range(16), chosen)
     error = np.square(test - rebuilt).sum(axis=0)
     floor = np.square(test - pca.inverse_transform(pca.transform(test))).sum()
-    assert "the latest 1,000" in summary["protocol"]
+    assert "the 1,000 test rows" in summary["protocol"]
     assert summary["explained"] == pytest.approx(1 - error.sum() / variance.sum(), abs=1e-3)
     expected = 1 - error.sum() / variance[rest].sum()
     assert summary["explained_unchosen"] == pytest.approx(expected, abs=1e-3)

@@ -126,16 +126,18 @@ def test_the_figure_beside_a_name_is_that_of_the_named_columns():
     X[:, 0] = noise(400, 1, 3)[:, 0] * np.repeat([1.2, 6], [300, 100])
     result = evaluate(ColumnSelector(3, scale=False), X, time=np.arange(400))
     features, centred = result.summary["features"], X - X.mean(axis=0)
-    early, late = np.split(X - X[:300].mean(axis=0), [300])
     assert features[0]["explained"] > result.summary["curve"][0]["explained"] + 0.1
     for size, feature in enumerate(features, start=1):
         listed = result.model.order_[:size]
         left = np.linalg.lstsq(centred[:, listed], centred)[1].sum() / np.square(centred).sum()
         assert feature["training_explained"] == pytest.approx(1 - left, abs=1e-5)
         assert feature["interval"][0] < feature["explained"] < feature["interval"][1]
-    errors = late - late[:, listed] @ np.linalg.lstsq(early[:, listed], early)[0]
-    left = np.square(errors).sum() / np.square(late).sum()
-    assert features[-1]["explained"] == pytest.approx(1 - left, abs=0.01)
+    error = total = 0
+    for start in range(200, 400, 50):
+        early, late = np.split(X[: start + 50] - X[:start].mean(axis=0), [start])
+        errors = late - late[:, listed] @ np.linalg.lstsq(early[:, listed], early)[0]
+        error, total = error + np.square(errors).sum(), total + np.square(late).sum()
+    assert features[-1]["explained"] == pytest.approx(1 - error / total, abs=0.01)
 
 
 def test_subjects_in_time_are_not_called_the_latest_rows():
@@ -217,7 +219,7 @@ def test_stability_and_core_rows_say_when_nothing_is_left():
 
 def test_a_chosen_column_that_is_no_longer_measured_is_named():
     X = pl.DataFrame(factors(120, 4), list("abcd"))
-    X = X.with_columns(pl.when(pl.int_range(120) < 90).then("c"))
+    X = X.with_columns(pl.when(pl.int_range(120) < 60).then("c"))
     summary = evaluate(ColumnSelector(2, include="c"), X, time=np.arange(120)).summary
     assert summary["cautions"][-1].startswith("No held-out row has a value for 'c'.")
     assert summary["features"][0]["explained"] == 0

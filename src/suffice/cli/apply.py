@@ -1,13 +1,13 @@
 """``suffice apply``: use a saved model on new rows."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suffice.cli.options import Budget, Columns, Missing, Model, Output, Reading
-from suffice.io.format import output_format
-from suffice.support.errors import counted
+from suffice.cli.options import WRITTEN, Budget, Columns, Missing, Model, Reading, option
+from suffice.io.format import is_h5ad, output_format
+from suffice.support.errors import InputError, counted
 
 if TYPE_CHECKING:
     from suffice.workflows.apply.use import Use
@@ -18,7 +18,7 @@ def command(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="A table, - for standard input, or a folder of images."
+            metavar="FILE", help="A table, - for standard input, an .h5ad file, or images."
         ),
     ],
     reading: Reading,
@@ -30,9 +30,23 @@ def command(
             show_default=False,
         ),
     ] = None,
+    fill: Annotated[
+        bool, typer.Option("--fill", help="Fill the gaps, and leave measured values alone.")
+    ] = False,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Add a 95% interval to each rebuilt value.")
+    ] = False,
+    score: Annotated[
+        bool, typer.Option("--score", help="Judge a panel on these rows, and write no table.")
+    ] = False,
+    as_json: Annotated[bool, option("Output", "--json", None, "Print --score as JSON.")] = False,
     budget: Budget = None,
     missing: Missing = None,
-    output: Output = None,
+    output: Annotated[
+        Path | None,
+        option("Output", "-o --output", "OUT", "Write .csv, .tsv, .parquet, .xlsx or .h5ad."),
+        WRITTEN,
+    ] = None,
 ) -> None:
     """Cut down, rebuild or explain new rows with a saved model.
 
@@ -42,9 +56,23 @@ def command(
     from suffice.reporting.console import say
     from suffice.workflows.apply.function import load_model, use_of
 
-    output = output or Path("-")
-    use = use_of(load_model(model, budget), rebuild)
-    if use.image_shape is not None and file.is_dir():
+    if score:
+        if fill or intervals or any(given is not None for given in (rebuild, budget, output)):
+            raise InputError("--score writes no table. Leave out the options that shape one.")
+        from suffice.cli.score import print_figures
+
+        print_figures(model, file, reading, Columns(missing=missing), as_json)
+        return
+    if as_json:
+        raise InputError("--json needs --score. Without it, apply writes a table.")
+    output, cells = output or Path("-"), is_h5ad(file)
+    if not (cells and is_h5ad(output)):
+        output_format(output)
+    fitted = load_model(model, budget)
+    use = use_of(fitted, rebuild, fill, intervals)
+    if cells:
+        use, rows = _apply_to_cells(fitted, file, rebuild, fill or intervals, output)
+    elif use.image_shape is not None and file.is_dir():
         rows = _apply_to_folder(use, use.image_shape, file, output)
     else:
         rows = _apply_to_table(use, file, reading, Columns(missing=missing), output)
@@ -73,6 +101,23 @@ def _apply_to_table(
     )
     write_batches(rows.through(source.batches()), output)
     return counted(rows.count, "row")
+
+
+def _apply_to_cells(
+    panel: Any, file: Path, rebuild: bool | None, fills: bool, output: Path
+) -> tuple["Use", str]:
+    from suffice.io.h5ad import read_h5ad, write_h5ad
+    from suffice.io.write import write_table
+    from suffice.workflows.apply.cells import as_annotated, cell_table
+    from suffice.workflows.apply.function import apply, use_of
+
+    table, alone = cell_table(panel, adata := read_h5ad(file), fills)
+    result = apply(panel, table, rebuild=(rebuild := alone if rebuild is None else rebuild))
+    if is_h5ad(output):
+        write_h5ad(as_annotated(result, panel, adata), output)
+    else:
+        write_table(result, output)
+    return use_of(panel, rebuild), counted(len(result), "cell")
 
 
 def _apply_to_folder(use: "Use", shape: tuple[int, ...], folder: Path, output: Path) -> str:

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -80,8 +81,8 @@ def _paths(value: object) -> Iterator[Path]:
     for item in value if isinstance(value, list | tuple) else [value]:
         if isinstance(item, Path):
             yield item
-        elif isinstance(item, str) and item.startswith("@"):
-            yield Path(item[1:])
+        elif isinstance(item, str) and (listed := re.fullmatch(r"(?:[^=]*=)??@(.+)", item)):
+            yield Path(listed[1])
 
 
 def _same_file(output: Path, other: Path) -> bool:

@@ -1,8 +1,9 @@
 """Read lists of columns, named sets, costs and scoring keys, from options and from files."""
 
+import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +12,7 @@ from suffice.io.format import FileFormat
 from suffice.io.read import open_table
 from suffice.support.errors import InputError, notify, silenced, unknown_name
 
-_LEVEL = re.compile(r'"?(.+?)"?\s*[,;=\t]\s*(-?\d+(?:\.\d+)?)?')
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
 def names(values: Iterable[str] | None, known: Sequence[str]) -> list[str]:
@@ -58,10 +59,41 @@ def named_numbers(
     return {name: _number(text, f"{flag} {name}") for name, text, *_ in pairs}
 
 
+def panels(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list[str]]:
+    """Read ``NAME=@FILE`` or ``NAME=A,B``. A bare ``@FILE`` takes the file's name."""
+    found: dict[str, list[str]] = {}
+    for value in values or ():
+        name, _, members = (
+            (Path(value[1:]).stem, "", value) if value[:1] == "@" else value.partition("=")
+        )
+        if not (name and members) or name in found:
+            raise InputError(
+                f"--compare takes NAME=@FILE or NAME=A,B, each name once, not {value!r}."
+            )
+        if members.startswith("@"):
+            lines = [row[0] or "" for row in _text_rows(Path(members[1:]), "\t")]
+            if len(lines) > 1:  # A table of markers has the names in its first column.
+                found[name] = [
+                    line if line in known else re.split("[,;]", line)[0].strip('"')
+                    for line in lines
+                ]
+                continue
+            members = lines[0]
+        found[name] = (
+            [members] if members in known else [word.strip() for word in members.split(",")]
+        )
+    return found
+
+
 def quotas(
-    sets: dict[str, list[str]], least: Iterable[str] | None, most: Iterable[str] | None
+    sets: dict[str, list[str]],
+    least: Iterable[str] | None,
+    most: Iterable[str] | None,
+    scales: Mapping[str, Iterable[str]] | None = None,
 ) -> dict[str, tuple[list[str], int | None, int | None]]:
-    """Join sets with their bounds."""
+    """Join sets with their bounds. A key's ``scales`` are sets too, unless a set has that name."""
+    if least or most:
+        sets = {name: list(items) for name, items in (scales or {}).items()} | sets
     low, high = _bounds(least, "--least", sets), _bounds(most, "--most", sets)
     if sets and not (low or high):
         raise InputError("--set does nothing alone. Add --least SET=N or --most SET=N.")
@@ -77,16 +109,30 @@ def scoring_key(path: Path, known: Sequence[str]) -> dict[str, dict[str, float]]
     return key
 
 
+def key_wording(path: Path) -> dict[str, str]:
+    """Read each item's wording from the fourth column of a key, if it has one."""
+    return {row[0]: row[3] for row in _text_rows(path, None) if len(row) > 3 and row[3]}
+
+
 def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
     """Read lines of an answer, lowest first, or of an answer and its number. No number is a gap."""
     lines = ["\t".join(cell or "" for cell in row) for row in _text_rows(path, "\t")]
-    pairs = [_LEVEL.fullmatch(line) for line in lines]
-    if not any(pair and pair[2] for pair in pairs):
+    separator = next((mark for mark in "\t;=" if mark in lines[-1]), ",")
+    rows = [
+        [cell.strip() for cell in [*row, ""][:2]]
+        for row in csv.reader(lines, delimiter=separator)
+        if any(row)
+    ]
+    numbers = [sum(bool(_NUMBER.fullmatch(row[j])) for row in rows) for j in (0, 1)]
+    if max(numbers) < 2 or not any(row[1] for row in rows):
         return lines
-    # A first line with no number is a header.
-    if odd := [line for line, pair in zip(lines[1:], pairs[1:], strict=True) if not pair]:
-        raise InputError(f"Each line of {path} needs an answer and its number, unlike {odd[0]!r}.")
-    return {pair[1]: float(pair[2]) if pair[2] else None for pair in pairs if pair}
+    pairs = [row[::-1] if numbers[0] > numbers[1] else row for row in rows]
+    if pairs[0][1] and not _NUMBER.fullmatch(pairs[0][1]):
+        del pairs[0]  # It is a header.
+    return {
+        word: _number(number, f"In {path}, the number of {word!r}") if number else None
+        for word, number in pairs
+    }
 
 
 def _bounds(values: Iterable[str] | None, flag: str, sets: dict[str, list[str]]) -> dict[str, int]:

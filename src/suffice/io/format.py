@@ -57,6 +57,11 @@ class FileFormat:
                 ) from None
 
 
+def is_h5ad(path: Path) -> bool:
+    """Whether a file is named as AnnData's are."""
+    return path.suffix.lower() == ".h5ad"
+
+
 def output_format(path: Path) -> str:
     """Return the extension that decides how ``path`` is written. Devices and ``-`` get CSV."""
     if str(path) == "-" or (path.exists() and not path.is_file()):

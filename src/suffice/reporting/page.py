@@ -16,6 +16,7 @@ from suffice.reporting.console import plain
 from suffice.reporting.explain import flowchart
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.select import words as select_words
+from suffice.reporting.select.fields import compared, gather
 from suffice.reporting.summary import Summary
 from suffice.reporting.supervised import words as subset_words
 from suffice.support.errors import counted
@@ -63,6 +64,8 @@ def _environment() -> jinja2.Environment:
         "flowchart": flowchart,
         "audit_words": audit_words,
         "select_words": select_words,
+        "field_tiles": compared.tiles,
+        "field_sections": gather.sections,
         "subset_words": subset_words,
         "version": __version__,
     }

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.arrays.annotated import as_matrix, expression
+from suffice.data.arrays.annotated import as_matrix, expression, source_within
 from suffice.data.arrays.matrix import dense, ranges
 from suffice.data.containers import (
     as_array,
@@ -124,6 +124,15 @@ class PanelSelector(KeepsColumns, TableEstimator):
         """Map the centred dimensions ``ridge_.dims``, with NaN for gaps, to all dimensions."""
         return self.ridge_.predict(chosen)
 
+    @property
+    def _has_own_decoder(self) -> bool:
+        """Whether ``_decode`` is not the ridge regression, so that rivals need ``_decoding``."""
+        return False
+
+    def _decoding(self, training: TrainingSet, columns: Index) -> "PanelSelector":
+        """Fit this selector's own decoder from other columns."""
+        raise NotImplementedError
+
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
         """Check the parameters, and read the rows to fit on."""
         raise NotImplementedError
@@ -132,10 +141,14 @@ class PanelSelector(KeepsColumns, TableEstimator):
         """Choose columns from rows that are already read and measured, and ``_store`` them."""
         raise NotImplementedError
 
+    def _checked(self, training: TrainingSet) -> Self:
+        """Raise if the fitted panel misses a constraint. Refits on parts of the rows may."""
+        return self
+
     def _store(
         self, training: TrainingSet, targets: Targets, order: Index, most_error: float = np.inf
-    ) -> None:
-        """Keep the chosen columns, and fit their rebuild."""
+    ) -> Array:
+        """Keep the chosen columns, fit their rebuild, and return their rows of the covariance."""
         encoding, covariance = training.encodings.table, training.covariance
         self._store_schema(training.encodings)
         self.__dict__.pop("source_", None)
@@ -149,13 +162,18 @@ class PanelSelector(KeepsColumns, TableEstimator):
         weights = targets.of(self.ridge_.weights)
         saved = 2 * np.vdot(weights, targets.of(rows)) - np.vdot(rows[:, dims], weights @ weights.T)
         self.training_score_ = np.nan if targets.lie_within(dims) else float(saved / total)
+        return rows
 
     def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
         """Return the codes of the chosen columns, and all dimensions rebuilt from them."""
+        codes, chosen = self._chosen(X)
+        return codes, self._decode(chosen) + self.mean_
+
+    def _chosen(self, X: Any) -> tuple[np.ndarray, Array]:
+        """Return the codes of the chosen columns, and their centred dimensions."""
         check_is_fitted(self)
         codes = dense(self.schema_.codes(as_matrix(self._expression(X)) or X, self.selected_))
-        chosen = self.parts_.table.expand(codes, self.selected_) - self.mean_[self.ridge_.dims]
-        return codes, self._decode(chosen) + self.mean_
+        return codes, self.parts_.table.expand(codes, self.selected_) - self.mean_[self.ridge_.dims]
 
     def _score(self, X: Any, y: Any, batches: Any) -> float:
         check_is_fitted(self)
@@ -189,7 +207,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
 
     def _expression(self, X: Any) -> Any:
         """Take from an AnnData object the matrix that the panel was fitted on."""
-        return expression(X, **self.source_ or {}) if is_annotated(X) else X
+        return expression(X, **source_within(X, self.source_)) if is_annotated(X) else X
 
     def _check_table(self, X: Any) -> None:
         if not is_annotated(X) and as_matrix(X) is None:

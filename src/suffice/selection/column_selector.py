@@ -11,12 +11,14 @@ from suffice.data.containers import build_frame, in_memory, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.labels import public_name
 from suffice.data.splits import draw_seed
+from suffice.selection.alpha import check_alpha, reliable_form
 from suffice.selection.base import PanelSelector, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.coverage import choose_for_gaps
 from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.inputs.targets import Targets, check_item_range, rebuilds_y
@@ -72,6 +74,11 @@ class ColumnSelector(PanelSelector):
         The most that the panel may cost.
     min_detection : float, optional
         Choose only columns that are not zero in at least this share of rows.
+    min_coverage : float, optional
+        Choose only columns that have a value in at least this share of rows.
+    min_alpha : float, optional
+        With a key: the least Cronbach's alpha of each scale. The search then seeks the plain sums
+        that best follow the full scales, and with no size the shortest such form.
     swaps : bool, default=True
         Improve the greedy panel by exchanges. Without them, smaller panels are its prefixes.
     ignore, keep, categorical : columns, optional
@@ -91,6 +98,8 @@ class ColumnSelector(PanelSelector):
         For each feature in that order: its name, columns, gain, cost and best substitutes.
     error_curve_ : ndarray of float
         The share of the training variance that is left after each feature.
+    error_variance_ : ndarray of float
+        The expected squared error of each rebuilt dimension, in a new row without gaps.
     n_useful_ : int
         How many of the chosen features add anything.
     stand_in_, correlation_ : ndarray of shape (n_features_in_,)
@@ -122,6 +131,8 @@ class ColumnSelector(PanelSelector):
     costs: Mapping[Key, float] | Sequence[float] | None = None
     max_cost: float | None = None
     min_detection: float | None = None
+    min_coverage: float | None = None
+    min_alpha: float | None = None
     swaps: bool = True
     ignore: Keys = None
     keep: Keys = None
@@ -144,7 +155,7 @@ class ColumnSelector(PanelSelector):
                 sample = sample.with_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
             training = TrainingSet.of(sample, draw_seed(self.random_state))
         self.__dict__.pop("accumulator_", None)
-        return self._fit_measured(training)
+        return self._fit_measured(training)._checked(training)
 
     def partial_fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
         """Add a chunk of rows, and choose again from all rows so far.
@@ -161,7 +172,8 @@ class ColumnSelector(PanelSelector):
         earlier: Accumulator | None = getattr(self, "accumulator_", None)
         accumulator = (earlier.reader if earlier else self._reader(X, y)).measure(X, y, batches)
         self.accumulator_ = earlier.merge(accumulator) if earlier else accumulator
-        return self._fit_measured(self.accumulator_.training_set())
+        training = self.accumulator_.training_set()
+        return self._fit_measured(training)._checked(training)
 
     def score(self, X: Any, y: Any = None, batches: Any = None) -> float:
         """Return the share of variance rebuilt, of whatever ``rebuild`` named.
@@ -222,7 +234,7 @@ class ColumnSelector(PanelSelector):
             check_number("explained", self.explained, most=1)
 
     def _needs_size(self) -> bool:
-        return self.k is None and self.explained is None and self.max_cost is None
+        return all(v is None for v in (self.k, self.explained, self.max_cost, self.min_alpha))
 
     def _fit_measured(self, training: TrainingSet) -> Self:
         constraints = self._constraints(training)
@@ -235,19 +247,31 @@ class ColumnSelector(PanelSelector):
             curve = partial(_estimated_curve, training, targets, constraints)
             size = suggest_size(feasible, training.covariance.count, curve)
             feasible = constraints.feasible(size)
-        solution = _solve(training, targets, constraints.blocks, feasible, self.swaps)
+        solve = partial(_solve, training, targets, constraints.blocks, swaps=self.swaps)
+        if self.min_alpha is None:
+            solution = solve(feasible)
+        else:
+            solution = reliable_form(
+                training, targets, constraints, feasible, self.min_alpha, solve
+            )
         self.reasons_ = _reasons(solution, constraints)
         self.error_curve_ = np.maximum(1 - np.cumsum(solution.gains), 0)
         self.n_useful_ = int(np.count_nonzero(solution.gains > NOTHING))
         order = np.concatenate([reason.columns for reason in self.reasons_])
         most_error = np.inf if self.explained is None else (1 - self.explained) * total
-        self._store(training, targets, order, most_error)
+        rows = self._store(training, targets, order, most_error)
+        self.error_variance_ = training.covariance.error_variance(self.ridge_, rows)
         warn_if_redundant(len(self.reasons_), self.n_useful_)
         if self.explained is not None and self.error_curve_[-1] > 1 - self.explained + 2 * NOTHING:
             notify(
                 f"No panel was found that rebuilds {self.explained:.1%} within the constraints. "
                 f"This one rebuilds {1 - self.error_curve_[-1]:.1%}."
             )
+        return self
+
+    def _checked(self, training: TrainingSet) -> Self:
+        if self.min_alpha is not None:
+            check_alpha(training, self.targets_, self.ridge_.dims, self.min_alpha)
         return self
 
     def _constraints(self, training: TrainingSet, **changes: Any) -> PanelConstraints:
@@ -259,6 +283,16 @@ def as_column_selector(panel: PanelSelector) -> ColumnSelector:
     if isinstance(panel, ColumnSelector):
         return panel
     return ColumnSelector(panel.k, scale=panel.scale)
+
+
+def fit_on_part(selector: PanelSelector, training: TrainingSet) -> PanelSelector:
+    """Fit on part of the rows. If too few columns reach ``min_coverage`` there, go without that."""
+    try:
+        return selector._fit_measured(training)
+    except InputError:
+        if as_column_selector(selector).min_coverage is None:
+            raise
+        return selector.set_params(min_coverage=None)._fit_measured(training)
 
 
 def search_space(panel: PanelSelector, training: TrainingSet) -> tuple[Blocks, FeasibleSet]:
@@ -288,8 +322,8 @@ def _solve(
     total = float(covariance.target_variance(targets).sum()) or 1.0
     freedom = _freedom(training, blocks, total)
     if not isinstance(covariance, ImplicitCovariance):
-        products = covariance.products(targets)
-        return choose(SearchProblem(products, blocks, total, feasible, freedom), swaps)
+        problem = SearchProblem(covariance.products(targets), blocks, total, feasible, freedom)
+        return choose_for_gaps(problem, training, targets, swaps)
     model = covariance.products(targets, feasible.size)
     features, exact = covariance.narrow(SearchProblem(model, blocks, total, feasible, freedom))
     return choose(exact, swaps).renumbered(features)

@@ -44,11 +44,11 @@ class PanelConstraints:
                 f"{listing(clash)} is in both include and exclude. Take it out of one of them."
             )
         forbidden_by = ["exclude"] if not allowed.all() else []
-        if params["min_detection"] is not None:
-            allowed &= _detected(
-                features, params["min_detection"], training.detection_rates(), forced
-            )
-            forbidden_by.append(f"min_detection={params['min_detection']}")
+        floors = {"min_detection": training.detection_rates, "min_coverage": training.coverage}
+        for name, rates in floors.items():
+            if params[name] is not None:
+                allowed &= _reaching(features, name, params[name], rates(), forced)
+                forbidden_by.append(f"{name}={params[name]}")
         if not allowed.any():
             raise InputError(f"No column is left to choose after {' and '.join(forbidden_by)}.")
         budget = params["max_cost"]
@@ -97,14 +97,14 @@ def _members(features: Features, keys: Any) -> Array:
     return counts + np.bincount(owners[owners >= 0], minlength=len(counts))
 
 
-def _detected(features: Features, least: Any, rates: Array, forced: list[int]) -> Mask:
-    check_number("min_detection", least, zero=True, most=1)
-    detected = np.ones(len(features), dtype=bool)
-    detected[features.owner[(rates < float(least)) & (features.owner >= 0)]] = False
-    if rare := [features.names[j] for j in forced if not detected[j]]:
-        notify(f"{listing(rare)} is included, although it is below min_detection={least}.")
-    detected[forced] = True
-    return detected
+def _reaching(features: Features, name: str, least: Any, rates: Array, forced: list[int]) -> Mask:
+    check_number(name, least, zero=True, most=1)
+    enough = np.ones(len(features), dtype=bool)
+    enough[features.owner[(rates < float(least)) & (features.owner >= 0)]] = False
+    if rare := [features.names[j] for j in forced if not enough[j]]:
+        notify(f"{listing(rare)} is included, although it is below {name}={least}.")
+    enough[forced] = True
+    return enough
 
 
 def _budget(budget: Any, costs: Array, forced: list[int], allowed: Mask) -> Limit:

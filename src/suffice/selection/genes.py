@@ -44,6 +44,8 @@ def select_genes(
         Where to record the result.
     **params
         Any other parameter of ``ColumnSelector``, such as ``include`` or ``min_detection``.
+        Genes that rebuild all genes weigh by their variance, since ``scale=True`` would give the
+        noise of rare ones as much weight as any signal.
 
     Examples
     --------
@@ -61,6 +63,7 @@ def select_genes(
     matrix = expression(adata, layer, use_raw)
     check_expression(matrix, matrix_name(layer, use_raw))
     labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
+    params.setdefault("scale", params.get("rebuild") is not None)
     panel = ColumnSelector(k, **params).fit(matrix, labels, batches)
     panel.source_ = {"layer": layer, "use_raw": use_raw}
     record_panel(adata, panel, key_added, batch_key=batch_key, label_key=label_key)

@@ -1,6 +1,6 @@
 """The base of the selectors that hold all rows as a dense matrix, and score every column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,8 @@ class ScaledRows:
 
     Dimension i of ``matrix`` belongs to feature ``owner[i]``, counted from 0 over the usable
     columns. A categorical column has several dimensions. ``k`` features are wanted. ``copies``
-    gives the copies of a row one number.
+    gives the copies of a row one number. ``start`` lists features to start from, which are
+    ``fixed`` if the method may not exchange them.
     """
 
     matrix: Array
@@ -31,6 +32,8 @@ class ScaledRows:
     k: int
     seed: int
     copies: Index | None = None
+    start: Index | None = None
+    fixed: bool = False
 
     def best(self, scores: Array) -> Index:
         """Return the k features with the highest scores, best first. NaN comes last."""
@@ -66,6 +69,10 @@ class ScoringSelector(PanelSelector):
         return sample.with_copies()
 
     def _fit_measured(self, training: TrainingSet) -> Self:
+        return self._fit_from(training, None)
+
+    def _fit_from(self, training: TrainingSet, start: Index | None, fixed: bool = False) -> Self:
+        """Score the features, given the columns to ``start`` from if the method takes any."""
         assert training.sample is not None
         encoding, covariance = training.encodings.table, training.covariance
         usable, k = encoding.schema.usable, checked_size(self.k, len(encoding.schema.usable))
@@ -76,6 +83,8 @@ class ScoringSelector(PanelSelector):
         matrix *= self.scale_
         owner = np.searchsorted(usable, encoding.owner)
         rows = ScaledRows(matrix, owner, k, draw_seed(self.random_state), training.sample.copies)
+        if start is not None:
+            rows = replace(rows, start=np.searchsorted(usable, start), fixed=fixed)
         self.scores_ = np.full(len(encoding.schema.columns), np.nan)
         self.scores_[usable] = self.score_features(rows)
         order = usable[rows.best(self.scores_[usable])]

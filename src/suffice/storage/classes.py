@@ -45,7 +45,8 @@ FORMS = {
     "ColumnSelector": Form(
         "selection.column_selector:ColumnSelector",
         f"{_PANEL} explained include exclude rebuild feature_groups quotas costs max_cost",
-        "item_range min_detection swaps reasons_ error_curve_ n_useful_ tally_=accumulator_?",
+        "item_range min_detection min_coverage min_alpha swaps error_variance_?",
+        "reasons_ error_curve_ n_useful_ tally_=accumulator_?",
     ),
     "AutoencoderSelector": Form(
         "selection.autoencoder.selector:AutoencoderSelector",

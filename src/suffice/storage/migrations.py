@@ -10,7 +10,7 @@ from suffice.storage.classes import FORMS
 # For each class, the fields that version 1 lacks, with the values that keep its behaviour.
 _ADDED_IN_2: dict[str, dict[str, Any]] = {
     "Column": {"decimal": "."},
-    "ColumnSelector": {"item_range": None},
+    "ColumnSelector": {"item_range": None, "min_coverage": None, "min_alpha": None},
     "Policy": {"penalty_range": {"tuple": [0.004, 0.5]}},
 }
 _SET_ASIDE = {

@@ -1,6 +1,6 @@
 """``evaluate``: fit an estimator, and judge it on rows that it did not see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ def evaluate(
     time: Any = None,
     test: Sequence[Any] | None = None,
     *,
+    compare: Mapping[str, Iterable[Any]] | None = None,
     sample_weight: Any = None,
     batches: Any = None,
     layer: str | None = None,
@@ -29,6 +30,8 @@ def evaluate(
     image_shape: Sequence[int] | None = None,
     stability: bool = False,
     scheduler: str | None = None,
+    wording: Mapping[str, str] | None = None,
+    coordinates: Any = None,
     model_outputs: bool = False,
     row_names: Sequence[str] | None = None,
 ) -> Evaluation:
@@ -54,10 +57,13 @@ def evaluate(
     time : array of shape (n_rows,), optional
         Each row's date or time. The latest rows are held out.
     test : (X, y), optional
-        For an explainer or a ``SupervisedSelector``: the rows to score, so that all of X is
-        fitted on. Their groups and then their weights may follow.
+        The rows to score, so that all of X is fitted on. Their groups and then their weights may
+        follow. A column selector also takes the rows alone.
+    compare : {name: columns}, optional
+        For a column selector: other panels, to score on the same rows.
     sample_weight : array of shape (n_rows,), optional
-        For the same: how much each row counts, in training and in every figure.
+        For an explainer or a ``SupervisedSelector``: how much each row counts, in training and in
+        every figure.
     batches : array of shape (n_rows,), optional
         For a ``ColumnSelector``: each row's batch, within which the columns are centred.
     layer, use_raw
@@ -69,6 +75,10 @@ def evaluate(
         ``SupervisedSelector`` is instead resampled 40 times, and not 10.
     scheduler : str, optional
         The address of a Dask cluster on which to measure the chunks of a LazyFrame.
+    wording : {column: text}, optional
+        For a column selector: each item's question, to show beside it.
+    coordinates : frame or {column: (x, y)}, optional
+        For a ``ColumnSelector``: where each sensor stands, for a map in the report.
     model_outputs : bool, default=False
         For an explainer: whether y holds a model's outputs, and not labels.
     row_names : list of str, optional
@@ -91,12 +101,13 @@ def evaluate(
     """
     for_panels: dict[str, Any] = {"batches": batches, "layer": layer, "use_raw": use_raw}
     for_panels |= {"image_shape": image_shape, "stability": stability, "scheduler": scheduler}
+    for_panels |= {"compare": compare, "wording": wording, "coordinates": coordinates}
     for_explainers: dict[str, Any] = {"model_outputs": model_outputs, "row_names": row_names}
     for_explainers |= {"test": test, "sample_weight": sample_weight}
     with recording() as notices:
         if isinstance(estimator, PanelSelector):
-            _refuse(estimator, for_explainers)
-            result = evaluate_panel(estimator, X, y, groups, time, **for_panels)
+            _refuse(estimator, for_explainers | {"test": None})
+            result = evaluate_panel(estimator, X, y, groups, time, test=test, **for_panels)
         elif isinstance(estimator, SupervisedSelector):
             others = {"model_outputs": model_outputs, "row_names": row_names, "stability": None}
             _refuse(estimator, for_panels | others)

@@ -1,7 +1,7 @@
 """Fit and judge selectors of columns or rows, on whatever container holds the table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -23,13 +23,15 @@ from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.core_rows.evaluation import evaluate_rows
-from suffice.selection.evaluation.held_out import evaluate_fitted, fit_and_evaluate
+from suffice.selection.evaluation.fields.comparison import Context
+from suffice.selection.evaluation.held_out import evaluate_fitted, fit_and_evaluate, fit_and_test
 from suffice.selection.evaluation.streaming import ChunkedTable, evaluate_stream
 from suffice.selection.stability import measure
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError
 from suffice.support.progress import track
 from suffice.workflows.result import Evaluation
+from suffice.workflows.sites import site_map
 
 _CHUNK_VALUES = 4_000_000
 
@@ -47,6 +49,10 @@ def evaluate_panel(
     image_shape: Sequence[int] | None,
     stability: bool,
     scheduler: str | None,
+    test: Sequence[Any] | None,
+    compare: Mapping[str, Iterable[Any]] | None,
+    wording: Mapping[str, str] | None,
+    coordinates: Any,
 ) -> Evaluation:
     """Fit a copy of a column selector, and judge it. See ``suffice.evaluate``."""
     panel, matrix, seed = clone(selector), None, _seed(selector)
@@ -60,22 +66,38 @@ def evaluate_panel(
     X, image_shape = _flattened(X, image_shape)
     if image_shape is not None:
         image_shape = _choose_pixels(panel, X, image_shape)
+    if not isinstance(compare := compare or {}, Mapping):
+        raise InputError("compare maps a name to a list of columns, as {'ours': ['a', 'b']}.")
+    context = Context(compare, genes=matrix is not None, sites=coordinates is not None)
+    if scheduler is not None and not isinstance(X, ChunkedTable):
+        raise InputError("scheduler is for a streamed table. Give X as a Polars LazyFrame.")
     with track("Choosing columns", None):
-        if not isinstance(X, ChunkedTable):
-            if scheduler is not None:
-                raise InputError("scheduler is for a streamed table. Give X as a Polars LazyFrame.")
-            found = fit_and_evaluate(panel, X, y, batches, groups, time, seed)
+        if test is not None:
+            test = _test_rows(test, X, batches, layer, use_raw)
+            found = fit_and_test(panel, X, y, time, test, seed, context)
+        elif not isinstance(X, ChunkedTable):
+            found = fit_and_evaluate(panel, X, y, batches, groups, time, seed, context)
         elif isinstance(panel, ColumnSelector) and not stability:
-            found = evaluate_stream(panel, X, seed, scheduler)
+            found = evaluate_stream(panel, X, seed, context, scheduler)
         else:
             raise InputError("Only a ColumnSelector without stability streams. Collect X first.")
     if matrix is not None:
         panel.source_ = {"layer": layer, "use_raw": use_raw}
-    details = summary.summarize(panel, found, matrix, image_shape)
+    details = summary.summarize(panel, found, matrix, image_shape, wording)
+    if coordinates is not None:
+        if details["sensors"] is None:
+            raise InputError(
+                "--coordinates (coordinates=) needs a table of numbers, of which the greedy search "
+                "rebuilds all columns from some. Ignore any other columns."
+            )
+        names = [site["name"] for site in details["sensors"]["sites"]]
+        details["sensors"]["map"] = site_map(coordinates, names)
     if stability:
-        result = measure.stability(panel, X, y, groups=groups, batches=batches, random_state=seed)
+        result = measure.stability(
+            panel, X, y, groups=groups, batches=batches, time=time, random_state=seed
+        )
         details["stability"] = stability_summary.summarize(result)
-        if time is not None:
+        if time is not None and groups is not None:
             details["stability"]["conclusions"].append(STABILITY_IGNORES_TIME)
     return Evaluation(panel, details)
 
@@ -108,6 +130,16 @@ def summarize_fitted(
         image_shape = _checked_shape(image_shape, len(model.schema_.usable))
     found = None if X is None else evaluate_fitted(model, X, y, batches, groups, time, _seed(model))
     return summary.summarize(model, found, image_shape=image_shape)
+
+
+def _test_rows(
+    test: Any, X: Any, batches: Any, layer: str | None, use_raw: bool
+) -> tuple[Any, ...]:
+    """Return the rows of ``test`` in the form of X, with whatever follows them."""
+    if isinstance(X, ChunkedTable) or batches is not None:
+        raise InputError("--test (test=) goes with neither batches nor a streamed table.")
+    rows, *rest = test if isinstance(test, tuple) else (test,)
+    return expression(rows, layer, use_raw) if is_annotated(rows) else _flattened(rows)[0], *rest
 
 
 def _seed(selector: PanelSelector) -> int:

@@ -131,3 +131,33 @@ def test_bad_settings_are_named(mixtures, settings, message):
 def test_the_gram_solver_refuses_a_very_wide_table():
     with pytest.raises(InputError, match="at most 5,000 columns"):
         AutoencoderSelector(k=1, solver="gram").fit(np.eye(3, 5001))
+
+
+def test_with_gaps_the_linear_default_keeps_the_searchs_columns():
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(300, 2)), 4, axis=1) + rng.normal(size=(300, 8)) * [
+        0.1,
+        0.5,
+        0.5,
+        0.5,
+        0.5,
+        0.5,
+        0.5,
+        0.1,
+    ]
+    X[:100, 0] = X[200:, 5] = np.nan
+    X[rng.random(X.shape) < 0.3] = np.nan
+    network, search = AutoencoderSelector(2).fit(X), ColumnSelector(2).fit(X)
+    assert network.selected_.tolist() == search.selected_.tolist()
+    assert network.score(X) == pytest.approx(search.score(X))
+
+
+def test_random_panels_get_the_non_linear_decoder_too():
+    # Every column gives the others, but only through a curve.
+    z = np.random.default_rng(0).uniform(-1, 1, (700, 1))
+    X = np.hstack([z, np.exp(3 * z), np.exp(-3 * z)])
+    selector = AutoencoderSelector(1, decoder="mlp", epochs=60, learning_rate=0.01)
+    summary = suffice.evaluate(selector, X[:512], test=X[512:]).summary
+    linear = summary["compared"]["the linear search"]
+    assert summary["random_explained"] > 0.85 > linear["explained"]
+    assert linear["verdict"] == "ahead"

@@ -37,6 +37,7 @@ def command(
     cells: options.SingleCellOptions,
     streaming: options.StreamOptions,
     reading: Reading,
+    evidence: options.EvidenceOptions,
     test: TestFile = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -53,8 +54,9 @@ def command(
         from suffice.cli.select.target import select_for_target
 
         panel_search = replace(search, k=None, stability=False)
-        quotas = options.ConstraintOptions(sets=limits.sets, least=limits.least, most=limits.most)
-        given = flags_given(panel_search, quotas, targets, cells, streaming)
+        shared = dict.fromkeys(("include", "exclude", "grow", "group", "cost", "max_cost"))
+        panel_limits = replace(limits, **shared)
+        given = flags_given(panel_search, panel_limits, targets, cells, streaming, evidence)
         if given := given + ["--weights"] * (weights is not None):
             raise InputError(
                 f"{given[0]} is for rebuilding columns, so it does not go with --target."
@@ -64,11 +66,11 @@ def command(
             file, test, prediction, search, limits, columns, splitting, reading, seed, outputs
         )
         return
-    if given := flags_given(prediction) + ["--test"] * (test is not None):
+    if given := flags_given(prediction):
         raise InputError(f"{given[0]} needs --target, the column to predict.")
 
-    from suffice.cli.select.data import annotate, open_data
-    from suffice.cli.select.setup import build_selector, evaluation_arguments
+    from suffice.cli.select.data import annotate, open_data, scored_rows
+    from suffice.cli.select.setup import build_selector, evaluation_arguments, evidence_arguments
     from suffice.io.write import write_batches, write_table
     from suffice.reporting.select.terminal import print_selection
     from suffice.reporting.select.words import REBUILT_VALUES
@@ -80,9 +82,12 @@ def command(
     if weights is not None:
         output_format(weights)
     check_key(cells.key_added)
-    data = open_data(file, reading, columns, splitting, targets.outside or [], cells)
+    how = reading, columns, splitting, targets.outside or [], cells
+    data = open_data(file, *how)
     selector = build_selector(data, search, limits, targets, cells, seed)
-    result = evaluate(selector, **evaluation_arguments(data, search, streaming))
+    arguments = evidence_arguments(data, evidence, targets)
+    scored = test and scored_rows(open_data(test, *how))
+    result = evaluate(selector, **arguments | evaluation_arguments(data, search, streaming, scored))
     panel = result.model
     if weights is not None:
         notify(REBUILT_VALUES)

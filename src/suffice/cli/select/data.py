@@ -1,7 +1,7 @@
 """Open what ``suffice select`` is given: a table, an ``.h5ad`` file or a folder of images."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from suffice.data.arrays import annotated
 from suffice.data.arrays.matrix import Matrix, dense
 from suffice.data.labels import default_names
 from suffice.data.schema import Schema
+from suffice.data.splits import interval_units
+from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad, write_h5ad
 from suffice.io.source import TableSource
 from suffice.selection.base import PanelSelector
@@ -43,6 +45,8 @@ class OpenedFile:
     image_shape: tuple[int, ...] | None = None
     stream: ChunkedTable | None = None
     large: bool = False
+    genes: bool = False
+    wording: dict[str, str] = field(default_factory=dict)
 
 
 def open_data(
@@ -55,7 +59,7 @@ def open_data(
 ) -> OpenedFile:
     """Open ``file`` by its kind, refusing the options that do not apply to it."""
     keys = {"batches": cells.batch, "groups": splitting.split_by, "time": splitting.time}
-    if file.suffix.lower() == ".h5ad":
+    if is_h5ad(file):
         return _annotated(file, columns, outside, keys, cells)
     if cells.layer or cells.raw or cells.annotate:
         raise InputError(f"--layer, --raw and --annotate are for .h5ad files, and {file} is none.")
@@ -64,6 +68,15 @@ def open_data(
     if outside or any(keys.values()):
         raise InputError("A folder of images has no columns to split by, batch by or rebuild.")
     return _images(file)
+
+
+def scored_rows(data: OpenedFile) -> tuple[Any, Any, Any]:
+    """Load a file as the ``test`` of ``evaluate``. Its groups are subjects, or else periods."""
+    rows = data.load()
+    groups, time = rows.get("groups"), rows.get("time")
+    if groups is None and time is not None:
+        groups = interval_units(np.arange(len(time)), len(time), time=time)
+    return rows["X"], rows.get("y"), groups
 
 
 def annotate(adata: Any, panel: PanelSelector, cells: SingleCellOptions, path: Path) -> None:
@@ -94,7 +107,7 @@ def _table(
 
     large = source.size > _MANY_BYTES if height is None else height * len(names) > _MANY_VALUES
     shape = source.shape if len(source.shape) in (2, 3) else None
-    return OpenedFile(names, params, load, cut, shape, stream, large)
+    return OpenedFile(names, params, load, cut, shape, stream, large, wording=source.wording)
 
 
 def _annotated(
@@ -109,7 +122,7 @@ def _annotated(
     rows |= {"layer": cells.layer, "use_raw": cells.raw}
     params = asdict(columns) | {"keep": None}
     cut = partial(_cut_matrix, matrix, "cell", [str(cell) for cell in adata.obs_names])
-    return OpenedFile(matrix().names or [], params, lambda: rows, cut)
+    return OpenedFile(matrix().names or [], params, lambda: rows, cut, genes=True)
 
 
 def _images(folder: Path) -> OpenedFile:

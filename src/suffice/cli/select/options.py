@@ -34,7 +34,7 @@ class SearchOptions:
     ] = None
     scale: Annotated[
         bool | None,
-        _search("--scale/--no-scale", None, "Weigh columns equally: the default, but for images."),
+        _search("--scale/--no-scale", None, "Weigh columns equally; not for pixels or genes."),
     ] = None
     image_shape: Annotated[
         str | None, _search("--image-shape", "HxW", "Each row is an image: 28x28, or 32x32x3.")
@@ -59,6 +59,24 @@ class ConstraintOptions:
     most: Annotated[Names, _limit("--most", "SET=N", "At most N of a set; * is each.")] = None
     cost: Annotated[Names, _limit("--cost", "NAME=COST", "A cost; the default is 1.")] = None
     max_cost: Annotated[float | None, _limit("--max-cost", "COST", "The budget.")] = None
+    min_coverage: Annotated[
+        float | None, _limit("--min-coverage", "SHARE", "The least share of rows with a value.")
+    ] = None
+    min_alpha: Annotated[
+        float | None, _limit("--min-alpha", "ALPHA", "The least alpha of each scale of --key.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class EvidenceOptions:
+    """What to show beside the panel."""
+
+    compare: Annotated[
+        Names, _output("--compare", "NAME=@LIST", "Score this panel on the same rows.")
+    ] = None
+    coordinates: Annotated[
+        Path | None, _output("--coordinates", "FILE", "Map the sites: a table of name, x and y.")
+    ] = None
 
 
 @dataclass(frozen=True)

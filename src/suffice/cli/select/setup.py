@@ -7,6 +7,7 @@ from suffice.cli.explain.options import parse_shape
 from suffice.cli.select import options
 from suffice.cli.select.data import OpenedFile
 from suffice.data.selector_mixin import KeepsColumns
+from suffice.io.read import read_table
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
@@ -27,8 +28,11 @@ def build_selector(
     if search.k is not None and search.explained is not None:
         raise InputError("Give -k or --explained, not both.")
     shared: dict[str, Any] = data.params | {"k": search.k, "random_state": seed}
-    shared["scale"] = _image_shape(data, search) is None if search.scale is None else search.scale
-    own = read_constraints(limits, data.names) | {"rebuild": _rebuild(targets, data.names)}
+    rebuild = _rebuild(targets, data.names)
+    one_unit = _image_shape(data, search) is not None or (data.genes and rebuild is None)
+    shared["scale"] = not one_unit if search.scale is None else search.scale
+    own = read_constraints(limits, data.names, rebuild if targets.key else None)
+    own |= {"rebuild": rebuild, "min_coverage": limits.min_coverage, "min_alpha": limits.min_alpha}
     own |= {"explained": search.explained, "min_detection": cells.min_detection}
     own["item_range"] = None if targets.item_range is None else _item_range(targets.item_range)
     if search.method == "greedy":
@@ -44,15 +48,16 @@ def build_selector(
 
 
 def evaluation_arguments(
-    data: OpenedFile, search: options.SearchOptions, streaming: options.StreamOptions
+    data: OpenedFile, search: options.SearchOptions, streaming: options.StreamOptions, test: Any
 ) -> dict[str, Any]:
     """Return the arguments of ``evaluate``, with the rows loaded unless they are streamed."""
     options = {"image_shape": _image_shape(data, search), "stability": search.stability}
+    options["test"] = test
     obstacle = None
     if data.stream is None:
         obstacle = "only tables can be"
-    elif search.stability or search.method != "greedy":
-        obstacle = "--stability and --method autoencoder need all rows at once"
+    elif search.stability or search.method != "greedy" or test is not None:
+        obstacle = "--stability, --test and --method autoencoder need all rows at once"
     elif streaming.stream is False:
         obstacle = "--no-stream is given"
     asked = streaming.stream or streaming.scheduler
@@ -63,12 +68,25 @@ def evaluation_arguments(
     return options | data.load()
 
 
+def evidence_arguments(
+    data: OpenedFile, evidence: options.EvidenceOptions, targets: options.RebuildOptions
+) -> dict[str, Any]:
+    """Return the arguments of ``evaluate`` that only add to its summary."""
+    return {
+        "compare": lists.panels(evidence.compare, data.names),
+        "coordinates": evidence.coordinates and read_table(evidence.coordinates),
+        "wording": data.wording | (lists.key_wording(targets.key) if targets.key else {}),
+    }
+
+
 def _image_shape(data: OpenedFile, search: options.SearchOptions) -> tuple[int, ...] | None:
     given = search.image_shape
     return data.image_shape if given is None else parse_shape(given, "--image-shape")
 
 
-def read_constraints(limits: options.ConstraintOptions, columns: list[str]) -> dict[str, Any]:
+def read_constraints(
+    limits: options.ConstraintOptions, columns: list[str], scales: Any = None
+) -> dict[str, Any]:
     """Turn the constraints into a selector's arguments."""
     groups = lists.named_sets(limits.group, "--group", columns)
     known = [*columns, *groups]
@@ -77,7 +95,7 @@ def read_constraints(limits: options.ConstraintOptions, columns: list[str]) -> d
         "include": _saved_panel(limits) + lists.names(limits.include, known),
         "exclude": lists.names(limits.exclude, known),
         "feature_groups": groups,
-        "quotas": lists.quotas(sets, limits.least, limits.most),
+        "quotas": lists.quotas(sets, limits.least, limits.most, scales),
         "costs": lists.named_numbers(limits.cost, "--cost", known),
     }
     return {name: value or None for name, value in given.items()} | {"max_cost": limits.max_cost}

@@ -57,6 +57,18 @@ def expression(adata: Any, layer: str | None = None, use_raw: bool = False) -> M
     return Matrix(values, names, _raw_detection(adata, names) if centred else None)
 
 
+def source_within(adata: Any, source: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the ``layer`` and ``use_raw`` of fitting, or those of ``.X`` if it is all there is."""
+    plain = {"layer": None, "use_raw": False}
+    if source in (None, plain):
+        return plain
+    assert source is not None
+    if adata.raw is None and not any(adata.layers):
+        notify(f"The panel was fitted on {matrix_name(**source)}, and these cells have only .X.")
+        return plain
+    return source
+
+
 def check_expression(matrix: Matrix, name: str) -> None:
     """Say so if the values look like raw counts, or no longer show what was detected."""
     values = matrix.values.data if sparse.issparse(matrix.values) else matrix.values[:200].ravel()

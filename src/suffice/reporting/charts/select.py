@@ -73,6 +73,33 @@ def worst_rebuilt(summary: Summary, *, most: int = 12, ax: Axes | None = None) -
     return ax
 
 
+def site_map(summary: Summary, *, ax: Axes | None = None) -> Axes:
+    """Draw the chosen sites, numbered, and each other site in the colour of its held-out error."""
+    remedy = "Give the result of suffice.evaluate with coordinates=."
+    layout = canvas.require(canvas.require(summary, "sensors", remedy), "map", remedy)
+    sites = [site for site in summary["sensors"]["sites"] if site["name"] in layout["places"]]
+    points = np.array([layout["places"][site["name"]] for site in sites])
+    chosen, errors = column(sites, "chosen") > 0, column(sites, "rmse")
+    scored, ax = ~chosen & ~np.isnan(errors), canvas.axes(ax, 4.8, grid=None)
+    if (unscored := ~chosen & ~scored).any():
+        ax.plot(*points[unscored].T, "x", color=GREY, ms=5, label="No readings to score")
+    if scored.any():
+        x, y = points[scored].T
+        dots = ax.scatter(x, y, 60, errors[scored], cmap="Oranges", vmin=0, edgecolors=GREY, lw=0.5)
+        ax.figure.colorbar(dots, ax=ax, shrink=0.7, label="Error (RMSE, in the sites' units)")
+    ax.plot(*points[chosen].T, "o", color=MAIN, ms=13, mec="white", label="Chosen")
+    for site, (x, y) in zip(sites, points.tolist(), strict=True):
+        if site["chosen"]:
+            rank = str(summary["selected"].index(site["name"]) + 1)
+            canvas.note(ax, rank, x, y, (0, -1), ha="center", color="white", fontsize=8)
+    stretch = 1 / max(np.cos(np.radians(points[:, 1].mean())), 0.1) if layout["degrees"] else 1
+    ax.set_aspect(stretch, adjustable="datalim")
+    ax.set_xlabel(canvas.label(layout["axes"][0]), parse_math=False)
+    ax.set_ylabel(canvas.label(layout["axes"][1]), parse_math=False)
+    canvas.legend(ax)
+    return ax
+
+
 def selection_frequency(summary: Summary, *, most: int = 20, ax: Axes | None = None) -> Axes:
     """Draw how often the ``most`` commonest columns were chosen from half of the rows."""
     found = canvas.require(summary, "stability", _NEEDS_STABILITY)
@@ -91,13 +118,11 @@ def selection_frequency(summary: Summary, *, most: int = 20, ax: Axes | None = N
 
 
 def errors_by_rows(summary: Summary, *, ax: Axes | None = None) -> Axes:
-    """Draw a stability result's training, left-out and test errors against the number of rows."""
+    """Draw a stability result's training and test errors against the number of rows."""
     sizes = canvas.require(summary, "stability", _NEEDS_STABILITY)["sizes"]
     ax, rows = canvas.axes(ax), column(sizes, "rows")
     ax.plot(rows, column(sizes, "test_error"), "o-", color=MAIN, lw=2.2, label="New rows")
     ax.plot(rows, column(sizes, "train_error"), "o--", color=INK, lw=1, ms=3, label="Training rows")
-    left_out, margin = column(sizes, "left_out_error"), column(sizes, "left_out_margin")
-    ax.errorbar(rows, left_out, margin, fmt="s", color=GREY, ms=3, lw=1, label="One left out")
     ax.set(xscale="log", xlabel="Rows fitted on", ylabel="Variance not rebuilt")
     ax.set_xticks(rows, [f"{count:,.0f}" for count in rows])
     ax.minorticks_off()

@@ -36,40 +36,16 @@ def summarize(result: StabilityResult) -> Summary:
 
 
 def print_stability(summary: Summary) -> None:
-    """Print what ``summarize`` returned, ending in the plain words."""
+    """Print the parts of ``summarize``'s result that bear on a decision."""
     say(f"Stability, over {summary['resamples']} half-samples of the rows", style="bold")
     say()
     rows = map(_column_row, summary["columns"])
     table(["column", "chosen", "with stand-ins", "status", "stand-ins"], rows, align="lrr")
     say()
-    say(_agreement(summary))
-    say()
-    headers = ["rows", "train error", "left-out error", "test error", "leave one", "replace one"]
-    table(headers, map(_size_row, summary["sizes"]), align="rrrrrr")
-    say(
-        "Errors are shares of the variance. The last two columns give the largest change in one "
-        "test row's loss, in the same unit, when a training row was left out or replaced.",
-        style="dim",
-    )
-    say()
     headline, *details = summary["conclusions"]
     say(headline, style="bold")
     for line in details:
         say(line)
-
-
-def _agreement(summary: Summary) -> str:
-    low, high = summary["overlap_range"]
-    text = (
-        f"Selections from disjoint halves overlap by {summary['overlap']:.2f} ({low:.2f} to "
-        f"{high:.2f}), where chance is 0 and identical is 1."
-    )
-    if summary["span"] is None or summary["random_span"] is None:
-        return text
-    return (
-        f"{text} Where they differ, each rebuilds {max(summary['span'], 0):.0%} of the other's "
-        f"columns; random columns rebuild {max(summary['random_span'], 0):.0%}."
-    )
 
 
 def _column_row(column: Summary) -> list[str]:
@@ -82,9 +58,3 @@ def _column_row(column: Summary) -> list[str]:
         column["status"],
         ", ".join(others[:_STAND_INS_SHOWN]) + (f" and {spare} more" if spare > 0 else ""),
     ]
-
-
-def _size_row(size: Summary) -> list[str]:
-    left_out = f"{size['left_out_error']:.1%} ± {size['left_out_margin']:.1%}"
-    rest = [f"{size[key]:.1%}" for key in ("test_error", "leave_one_out", "replace_one")]
-    return [f"{size['rows']:,}", f"{size['train_error']:.1%}", left_out, *rest]

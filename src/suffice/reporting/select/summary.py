@@ -1,11 +1,12 @@
 """A fitted selector and its held-out figures as plain data, for the terminal, JSON and HTML."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from suffice.reporting.select import words
+from suffice.reporting.select.fields.gather import add_field
+from suffice.reporting.select.figures import figure, number, pair
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector, as_column_selector
@@ -36,6 +37,7 @@ def summarize(
     evaluation: PanelEvaluation | None = None,
     matrix: str | None = None,
     image_shape: Sequence[int] | None = None,
+    wording: Mapping[str, str] | None = None,
 ) -> Summary:
     """Write out a selector with its evaluation, or else with its training figures.
 
@@ -65,6 +67,16 @@ def summarize(
         _feature(panel, reason, so_far, detection)
         for reason, so_far in zip(reasons, _so_far(panel, evaluation), strict=True)
     ]
+    coverage, wording = None if evaluation is None else evaluation.coverage, wording or {}
+    for feature, reason in zip(summary["features"], reasons, strict=True):
+        feature["coverage"] = (
+            None if coverage is None else number(coverage[[*reason.columns]].min())
+        )
+        feature["wording"] = wording.get(feature["name"])
+    timed = evaluation is not None and evaluation.timed and not _nothing_to_rebuild(panel, summary)
+    summary["periods"] = (
+        list(map(number, evaluation.field.figures["periods"])) if evaluation and timed else None
+    )
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
     summary["size_rule"] = words.size_rule(search, suggested)
@@ -77,6 +89,12 @@ def summarize(
         summary["cautions"].append(words.never_read(unread))
     if panel.targets_.has_reversed_items and search.item_range is None:
         summary["cautions"].append(words.NEGATIVE_WEIGHTS)
+    if (getattr(panel, "init", None), getattr(panel, "decoder", None)) == ("greedy", "linear"):
+        summary["cautions"].append(words.LINEAR_AUTOENCODER)
+    if dates := [c.name for j in panel.order_ if (c := schema.columns[j]).kind == "date"]:
+        summary["cautions"].append(words.chosen_dates(dates))
+    scored = evaluation and not summary["nothing_to_rebuild"]
+    add_field(summary, panel, evaluation.field if evaluation and scored else None, wording)
     return summary
 
 
@@ -111,10 +129,10 @@ def _so_far(panel: PanelSelector, evaluation: PanelEvaluation | None) -> Iterato
     """Yield what each prefix of the listed features rebuilds, of training and of scored rows."""
     training = _training_shares(panel)
     for size in range(1, len(panel.reasons_) + 1):
-        share = _number(training.get(size, np.nan))
+        share = number(training.get(size, np.nan))
         scored = {"explained": None if evaluation else share, "interval": None}
         if evaluation and size in (sizes := evaluation.random_panels.sizes):
-            scored = _figure(evaluation.scores.prefixes, sizes.index(size), "explained", "interval")
+            scored = figure(evaluation.scores.prefixes, sizes.index(size), "explained", "interval")
         yield scored | {"training_explained": share}
 
 
@@ -123,8 +141,8 @@ def _training(panel: PanelSelector) -> Summary:
     empty = dict.fromkeys(("interval", "random", "random_spread", "pca"))
     return dict.fromkeys(_HELD_OUT_KEYS.split()) | {
         "protocol": f"the {panel.n_samples_seen_:,} training rows. Pass X for held-out figures",
-        "explained": _number(panel.training_score_),
-        "curve": [{"k": k, "explained": _number(share)} | empty for k, share in shares.items()],
+        "explained": number(panel.training_score_),
+        "curve": [{"k": k, "explained": number(share)} | empty for k, share in shares.items()],
         "rebuilt": [],
         "targets": [
             {"name": name, "explained": None, "interval": None} for name in _target_names(panel)
@@ -138,23 +156,23 @@ def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
     pca, everything = _ceiling(scores.pca, at, scores), _ceiling(scores.everything, 0, scores)
     if pca and _target_names(panel) and pca.value[at] > 1 - _ROUNDING:
         pca = None  # There are as many components as named columns.
-    direct = None if evaluation.direct is None else _number(evaluation.direct)
+    direct = None if evaluation.direct is None else number(evaluation.direct)
     verdict = "better_than_random" if evaluation.beats_random else "no_better_than_random"
     unchosen = scores.random_unchosen.value
     return {
         "protocol": evaluation.protocol,
         "choice": words.choice(as_column_selector(panel), evaluation),
         "fitted_explained": direct,
-        **_figure(fit.whole, 0, "explained", "explained_interval"),
-        **_figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),
-        "random_explained": _number(scores.random.value.mean()),
+        **figure(fit.whole, 0, "explained", "explained_interval"),
+        **figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),
+        "random_explained": number(scores.random.value.mean()),
         "random_spread": _spread(scores.random.value),
-        "random_unchosen": _number(unchosen.mean()),
+        "random_unchosen": number(unchosen.mean()),
         "random_panels": len(random_panels.orders),
-        **_figure(pca, at, "pca_explained", "pca_interval"),
+        **figure(pca, at, "pca_explained", "pca_interval"),
         "pca_components": pca and min(evaluation.components, len(panel.targets_)),
-        **_figure(everything, 0, "all_explained", "all_interval"),
-        **_figure(scores.advantage, 0, "advantage", "advantage_interval"),
+        **figure(everything, 0, "all_explained", "all_interval"),
+        **figure(scores.advantage, 0, "advantage", "advantage_interval"),
         "verdict": verdict if evaluation.had_choice else None,
         "suggested_k": evaluation.suggested_size,
         "curve": _curve(evaluation, pca),
@@ -178,10 +196,10 @@ def _curve(evaluation: PanelEvaluation, pca: Shares | None) -> list[Summary]:
     return [
         {
             "k": size,
-            **_figure(scores.curve, i, "explained", "interval"),
-            "random": _number(random[size].mean()) if size in random else None,
+            **figure(scores.curve, i, "explained", "interval"),
+            "random": number(random[size].mean()) if size in random else None,
             "random_spread": _spread(random[size]) if size in random else None,
-            "pca": _number(pca.value[i]) if pca and pca.value[i] >= rivals[i] - _ROUNDING else None,
+            "pca": number(pca.value[i]) if pca and pca.value[i] >= rivals[i] - _ROUNDING else None,
         }
         for i, size in enumerate(random_panels.sizes)
     ]
@@ -219,17 +237,17 @@ def _feature(
         "name": str(reason.name),
         "columns": [names[j] for j in reason.columns],
         **so_far,
-        "gain": _number(reason.gain),
+        "gain": number(reason.gain),
         "cost": reason.cost,
         "forced": reason.forced,
-        "detection_rate": _number(rate),
+        "detection_rate": number(rate),
         "stands_in_for": [
-            {"name": names[j], "correlation": _number(panel.correlation_[j])}
+            {"name": names[j], "correlation": number(panel.correlation_[j])}
             for j in closest[:_STANDS_IN_FOR]
         ],
         "stands_in_for_count": len(closest),
         "substitutes": [
-            {"name": str(name), "loss": _number(loss)} for name, loss in reason.substitutes
+            {"name": str(name), "loss": number(loss)} for name, loss in reason.substitutes
         ],
     }
 
@@ -262,25 +280,10 @@ def _images(
 def _each(names: Sequence[str], shares: Shares) -> list[Summary]:
     values, intervals = shares.value.tolist(), shares.interval.tolist()
     return [
-        {"name": name, "explained": _number(values[i]), "interval": _pair(intervals[i])}
+        {"name": name, "explained": number(values[i]), "interval": pair(intervals[i])}
         for i, name in enumerate(names)
     ]
 
 
-def _figure(shares: Shares | None, i: int, value: str, interval: str) -> Summary:
-    if shares is None:
-        return {value: None, interval: None}
-    return {value: _number(shares.value[i]), interval: _pair(shares.interval[i])}
-
-
 def _spread(values: Array) -> list[float] | None:
-    return _pair(np.quantile(values, [0.05, 0.95]))
-
-
-def _pair(ends: Any) -> list[float] | None:
-    low, high = _number(ends[0]), _number(ends[1])
-    return None if low is None or high is None else [low, high]
-
-
-def _number(value: Any) -> float | None:
-    return round(float(value), 6) + 0.0 if abs(value) < np.inf else None
+    return pair(np.quantile(values, [0.05, 0.95]))

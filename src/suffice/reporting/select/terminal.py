@@ -1,8 +1,9 @@
 """Print the summary of a selection."""
 
 from suffice.reporting.console import filled_table, say, table
+from suffice.reporting.select.fields.gather import print_sections
 from suffice.reporting.select.stability import print_stability
-from suffice.reporting.select.words import LEGEND, between, percent, unit
+from suffice.reporting.select.words import LEGEND, between, percent, periods, unit
 from suffice.reporting.summary import Summary
 from suffice.support.errors import counted
 
@@ -17,11 +18,19 @@ def print_selection(summary: Summary) -> None:
     for caution in summary["cautions"]:
         say(caution, style="yellow")
     say()
-    if not summary["nothing_to_rebuild"]:
+    # Cell types are judged by their recall, and the variance of their indicators says no more.
+    typed = summary["genes"] and summary["genes"]["types"]
+    if own_finding := summary["finding"] != summary["variance_finding"]:
+        print_sections(summary)
+    if not (summary["nothing_to_rebuild"] or typed):
+        if own_finding:
+            say(summary["variance_finding"], style="bold")
         _figures(summary)
         say()
+    if not own_finding:
+        print_sections(summary)
     _features(summary)
-    if summary["targets"] and not summary["nothing_to_rebuild"]:
+    if summary["targets"] and not (summary["nothing_to_rebuild"] or typed):
         say()
         _fits("Quantity", summary["targets"], _MOST_TARGETS)
     elif summary["rebuilt"] and not summary["targets"]:
@@ -51,6 +60,8 @@ def _figures(summary: Summary) -> None:
         rows[0].append(f"{percent(unchosen)} ({between(summary['explained_unchosen_interval'])})")
         rows[1].append(percent(summary["random_unchosen"]))
     table(headers, rows, "lrrr"[: len(headers)])
+    if by_period := periods(summary):
+        say(by_period)
 
 
 def _features(summary: Summary) -> None:
@@ -60,9 +71,15 @@ def _features(summary: Summary) -> None:
         (unit(summary).capitalize(), "l", [_name(feature) for feature in features]),
         ("So far (training)", "r", [_optional(f["training_explained"]) for f in features]),
         ("Detected", "r", [_optional(feature["detection_rate"], 0) for feature in features]),
+        ("Coverage", "r", [_optional(feature["coverage"], 0) for feature in features]),
         ("Cost", "r", [f"{f['cost']:g}" if summary["cost"] is not None else "" for f in features]),
         ("Stands in for", "l", [_stand_ins(feature) for feature in features]),
         ("Substitute (loss)", "l", [_substitute(feature) for feature in features]),
+        (
+            "Wording",
+            "l",
+            ["" if summary["questionnaire"] else f["wording"] or "" for f in features],
+        ),
     )
 
 
@@ -80,7 +97,7 @@ def _footnotes(summary: Summary) -> None:
         say(f"Total cost: {summary['cost']:g}.")
     if summary["size_rule"]:
         say(f"Size: {summary['k']:,}, {summary['size_rule']}. -k sets another.")
-    elif summary["suggested_k"] not in (None, summary["k"]):
+    elif summary["suggested_k"] not in (None, summary["k"]) and not summary["genes"]:
         say(f"The held-out curve has its knee at k = {summary['suggested_k']:,}.")
     say(f"Figures are from {summary['protocol']}. {summary['choice']}", style="dim")
     say(LEGEND, style="dim")

@@ -20,13 +20,17 @@ NEGATIVE_WEIGHTS = (
     "(item_range=)."
 )
 STABILITY_IGNORES_TIME = (
-    "These resamples ignore the time, so they mix earlier and later rows and do not show drift."
+    "These resamples follow the subjects and ignore the time, so they do not show drift."
+)
+LINEAR_AUTOENCODER = (
+    "With a linear decoder, the autoencoder starts at the default search's columns and by default "
+    "keeps them. It is worth running with --decoder mlp, for columns that are related by curves."
 )
 LEGEND = (
     "Intervals are 95%; for random panels they hold the middle 90%. The shares so far, the "
     "stand-ins and the substitutes are from the rows that the listed panel was fitted on."
 )
-_RARE = 0.01
+_RARE, _LOW_COVERAGE = 0.01, 0.5
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -109,6 +113,8 @@ def choice(search: "ColumnSelector", evaluation: "PanelEvaluation") -> str:
         )
         if search.rebuild is None and evaluation.had_choice:
             text += " What is rebuilt worst is measured with the listed panel."
+    if search.min_coverage is not None and evaluation.refitted:
+        text += " The other panels keep to the coverage of all rows, and that hindsight helps them."
     if evaluation.size_was_suggested:
         text += " The size was chosen on the rows scored, which may flatter the figures slightly."
     elif search.k is None and evaluation.refitted:
@@ -119,6 +125,21 @@ def choice(search: "ColumnSelector", evaluation: "PanelEvaluation") -> str:
             "is a fair figure only if it was fitted on none of them."
         )
     return text
+
+
+def periods(summary: Summary) -> str:
+    """Give the share rebuilt in each successive period, if there were several."""
+    shares = summary.get("periods") or ()
+    listed = ", ".join(percent(share, 0) for share in shares)
+    return f"Rebuilt in each period, earliest first: {listed}." if len(shares) > 1 else ""
+
+
+def chosen_dates(names: list[str]) -> str:
+    """Ask whether a chosen date is the time of the rows."""
+    return (
+        f"The panel holds the date {listing(names)}. If that is when each row was measured, pass "
+        "it as --time, which sets it aside and validates on later rows."
+    )
 
 
 def never_read(names: list[str]) -> str:
@@ -150,6 +171,15 @@ def cautions(summary: Summary, wanted: float | None) -> list[str]:
         noted.append(
             f"Detected in under {_RARE:.0%} of the rows: {counted(rare, unit(summary))} of the "
             "panel. Such a choice may fit a few rows and no others. --min-detection rules it out."
+        )
+    if gappy := [
+        f["name"]
+        for f in summary["features"]
+        if f["coverage"] is not None and f["coverage"] < _LOW_COVERAGE
+    ]:
+        noted.append(
+            f"Often empty: {listing(gappy)}, with a value in under {_LOW_COVERAGE:.0%} of all rows "
+            "or of the latest. --min-coverage rules such columns out."
         )
     if summary["useful"] is not None and summary["useful"] < summary["k"]:
         noted.append(f"Only {summary['useful']:,} of the {summary['k']:,} add anything.")

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from suffice.selection.autoencoder.training import (
     PAPER_EPOCHS,
@@ -13,12 +14,14 @@ from suffice.selection.autoencoder.training import (
     fit_network,
     held_out_error,
 )
+from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
+from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.scoring import ScaledRows, ScoringSelector
 from suffice.selection.tuning import tune
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_choice, check_count, check_number
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, silenced
 
 # The paper's value is first, so that it wins ties.
 _FULL_WEIGHTS = (1 / 128, 1 / 1024, 1 / 16, 1 / 2)
@@ -31,8 +34,9 @@ class AutoencoderSelector(ScoringSelector):
     """Choose k columns with the network of Wu & Cheng (NeurIPS 2021).
 
     Each column has a score Φ. One branch rebuilds the rows from the k best columns, and a second
-    from all of them, through the same encoder and decoder. By default the network starts at the
-    greedy search's columns. ``AutoencoderSelector.paper`` gives the published settings instead.
+    from all of them, through the same encoder and decoder. By default it returns
+    ``ColumnSelector``'s columns, with a score for every column. It is worth running in place of
+    that only with ``decoder="mlp"``. ``AutoencoderSelector.paper`` gives the published settings.
 
     Parameters
     ----------
@@ -155,6 +159,22 @@ class AutoencoderSelector(ScoringSelector):
         self.network_, losses = fit_network(rows, self._settings(self.full_weight_))
         self.loss_curve_ = np.array(losses)
         return self.network_.scores()
+
+    def _fit_measured(self, training: TrainingSet) -> Self:
+        if self.init != "greedy" or self.decoder != "linear":
+            return self._fit_from(training, None)
+        with silenced():
+            search = ColumnSelector(self.k, scale=self.scale)._fit_measured(training)
+        return self._fit_from(training, search.order_)
+
+    @property
+    def _has_own_decoder(self) -> bool:
+        return self.decoder == "mlp"
+
+    def _decoding(self, training: TrainingSet, columns: Index) -> Self:
+        # With no second branch, the other columns' scores get no gradient, and stay at zero.
+        other = clone(self).set_params(k=len(columns), full_weight=0.0, init="greedy")
+        return other._fit_from(training, columns, fixed=True)
 
     def _settings(self, full_weight: float) -> NetworkSettings:
         return NetworkSettings(

@@ -46,15 +46,15 @@ def nonlinear_problem(rows: ScaledRows, rng: np.random.Generator) -> SearchProbl
 
 
 def greedy_start(rows: ScaledRows, problem: SearchProblem, squared: bool) -> Network:
-    """Build the network whose selector is the ridge regression on the problem's solution.
+    """Build the network whose selector is the ridge regression on the rows' ``start``.
 
-    The chosen features score from 2 down to 1, in the search's order. The others score up to
-    one half, by what they would add.
+    With none, the problem is solved for one. The chosen features score from 2 down to 1, in
+    order. The others score up to one half, by what they would add, or 0 if the start is fixed.
     """
-    order = choose(problem).order
+    order = choose(problem).order if rows.start is None else rows.start
     gains = Span(problem.products, problem.blocks, order.tolist()).gains().clip(0)
     gains[order] = 0
-    scores = 0.5 * np.sqrt(gains / (gains.max() or 1))
+    scores = 0.5 * np.sqrt(gains / (gains.max() or 1)) * (not rows.fixed)
     scores[order] = np.linspace(2, 1, rows.k)
     ridge, width = ridge_on(rows, order), len(rows.owner)
     code, used = code_width(rows.owner, rows.k), np.arange(len(ridge.dims))

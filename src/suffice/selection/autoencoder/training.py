@@ -69,7 +69,9 @@ def fit_network(rows: ScaledRows, settings: NetworkSettings) -> tuple[Network, l
     if validation is not None:
         objective = replace(objective, validate=partial(rebuild_error, rows=_float32(validation)))
     trained = train(start, objective, schedule, label="Training the autoencoder")
-    worse = settings.greedy and _is_worse(trained.model, start, rows, validation)
+    # An exchange that brief tuning makes is as likely to fit the noise, or the filled gaps.
+    keeps_columns = settings.epochs is None and settings.learning_rate is None
+    worse = settings.greedy and _is_worse(trained.model, start, rows, validation, keeps_columns)
     return start if worse else trained.model, trained.losses
 
 
@@ -114,9 +116,16 @@ def _schedule(settings: NetworkSettings, batches: int, stops_early: bool) -> Sch
     return replace(schedule, learning_rate=rate, epsilon=PAPER_EPSILON)
 
 
-def _is_worse(trained: Network, start: Network, rows: ScaledRows, validation: Array | None) -> bool:
-    if trained.mlp is None and set(trained.ranking()[: rows.k]) == set(start.ranking()[: rows.k]):
-        return False
+def _is_worse(
+    trained: Network,
+    start: Network,
+    rows: ScaledRows,
+    validation: Array | None,
+    keeps_columns: bool,
+) -> bool:
+    same = set(trained.ranking()[: rows.k]) == set(start.ranking()[: rows.k])
+    if trained.mlp is None and (same or keeps_columns):
+        return not same
     scored = rows.matrix[:_MOST_VALIDATION_ROWS] if validation is None else validation
     return held_out_error(trained, rows, scored) > held_out_error(start, rows, scored)
 

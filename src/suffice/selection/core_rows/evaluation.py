@@ -37,7 +37,9 @@ def evaluate_rows(core: CoreRows, X: Any, groups: Any = None, time: Any = None) 
     """Refit a fitted ``CoreRows`` on part of X, and measure it on the rest."""
     sample, seed = Sample.read_like(core.parts_, X).with_copies(), draw_seed(core.random_state)
     n_rows, rng = len(sample), np.random.default_rng(seed)
-    protocol, holdouts = plan_holdouts(n_rows, _MOST_SCORED, seed, groups, time, sample.copies)
+    protocol, holdouts = plan_holdouts(
+        n_rows, _MOST_SCORED, seed, groups, time, sample.copies, periods=False
+    )
     splits = [(np.delete(np.arange(n_rows), held.withheld), held.test) for held in holdouts]
     if core.k > (fewest := min(len(train) for train, _ in splits)):
         raise InputError(f"Holding rows out leaves {fewest:,} to choose from. Give at most that k.")

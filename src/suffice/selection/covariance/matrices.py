@@ -24,6 +24,8 @@ class Covariance(ABC):
     variance: Array
     repetition = 1.0
     """How often the average row occurs, counting its copies."""
+    coverage: Array | float = 1.0
+    """The share of the rows in which each dimension has a value."""
 
     @abstractmethod
     def rows(self, dims: Index) -> Array:
@@ -36,6 +38,11 @@ class Covariance(ABC):
     @abstractmethod
     def products(self, targets: Targets) -> Products:
         """Return what the search reads."""
+
+    @property
+    def known_mean(self) -> Array:
+        """``mean``, with NaN for a dimension that has no value, so that it is never scored."""
+        return np.where(np.asarray(self.coverage) > 0, self.mean, np.nan)
 
     def count_copies(self, copies: Index | None) -> None:
         """Note which rows are copies, since those are no further evidence."""
@@ -57,6 +64,14 @@ class Covariance(ABC):
         return fit_ridge(
             dims, rows, self.variance, importance, self.count, scaled, most_error, evidence
         )
+
+    def error_variance(self, ridge: Ridge, rows: Array) -> Array:
+        """Estimate each dimension's squared error on a new row, given its inputs' ``rows``."""
+        weights, size = ridge.weights, len(ridge.dims)
+        saved = np.einsum("kd,kd->d", weights, 2 * rows - rows[:, ridge.dims] @ weights)
+        count = self.count * np.asarray(self.coverage) / self.repetition
+        optimism = (count + 1 + size) / np.maximum(count - 1 - size, 1)
+        return np.maximum(self.variance - saved, 0) * optimism
 
     def components(self, targets: Targets, count: int) -> Array:
         """Return the first principal axes of the targets, one a row."""
@@ -93,7 +108,7 @@ class FormedCovariance(Covariance):
             matrix *= np.outer(varies, varies)
         self.count, self.mean, self.matrix = moments.count, moments.mean[:width], matrix
         self.variance = matrix.diagonal().copy()
-        self._pairs = moments.pairs
+        self._pairs, self.coverage = moments.pairs, moments.observed[:width] / max(self.count, 1)
 
     def rows(self, dims: Index) -> Array:
         return self.matrix[dims]
@@ -123,6 +138,7 @@ class WideCovariance(Covariance):
         values, self.mean = centred(rows)
         self.count = len(rows)
         if (gaps := np.isnan(rows)).any():
+            self.coverage = 1 - gaps.mean(axis=0)
             fill_gaps(values, gaps)
         if batches is not None:
             before = np.einsum("nd,nd->d", values, values)

@@ -33,13 +33,15 @@ class Ridge:
 
         That gives what a regression without the missing dimensions would have given.
         """
-        # A column that hardly varied in training would otherwise throw a whole row far off.
-        bounded = self._filled(np.clip(chosen, -self.reach, self.reach))
+        bounded = self.filled(chosen)
         rebuilt = bounded @ self.weights
         rebuilt[:, self.dims] = np.where(np.isnan(chosen), bounded, chosen)
         return rebuilt
 
-    def _filled(self, chosen: Array) -> Array:
+    def filled(self, chosen: Array) -> Array:
+        """Return the inputs as the weights take them: clipped, and with their gaps filled."""
+        # A column that hardly varied in training would otherwise throw a whole row far off.
+        chosen = np.clip(chosen, -self.reach, self.reach)
         gaps = np.isnan(chosen)
         if not gaps.any():
             return chosen

@@ -26,16 +26,22 @@ _ALWAYS_FORMED = 400
 # The wide path holds three float64 copies of the table.
 _MOST_WIDE_VALUES = 50_000_000
 _CHUNK_ROWS = 100_000
+_RECENT_SHARE, _FEWEST_RECENT = 0.25, 30
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The encodings and covariance of some rows, with the rows themselves if they are at hand."""
+    """The encodings and covariance of some rows, with the rows themselves if they are at hand.
+
+    ``recent`` is each dimension's coverage in the latest rows, and their number, if the rows
+    have both a time and gaps.
+    """
 
     encodings: Encodings
     covariance: Covariance
     sample: Sample | None = None
     detection: Array | None = None
+    recent: tuple[Array, int] | None = None
 
     @classmethod
     def of(cls, sample: Sample, seed: int = 0) -> "TrainingSet":
@@ -54,8 +60,11 @@ class TrainingSet:
                 covariance = formed(sample.encodings, sample_moments(sample))
             else:
                 covariance = ImplicitCovariance(sample, seed)
+                if any(column.has_gaps for column in sample.encodings.table.schema.columns):
+                    covariance.coverage = _coverage(sample)
         covariance.count_copies(sample.copies)
-        return cls(sample.encodings, covariance, sample)
+        gappy = sample.time is not None and np.min(covariance.coverage) < 1
+        return cls(sample.encodings, covariance, sample, recent=_recent(sample) if gappy else None)
 
     @classmethod
     def from_moments(
@@ -75,12 +84,38 @@ class TrainingSet:
         targets = read_targets(rebuild, self.encodings.table, self.encodings.outside)
         return targets.scaled(self.covariance.target_variance(targets)) if scale else targets
 
+    def recent_coverage(self) -> tuple[Array, int]:
+        """Return ``recent``, or else the same for all rows."""
+        covariance = self.covariance
+        overall = np.broadcast_to(covariance.coverage, covariance.mean.shape)
+        return self.recent or (overall, covariance.count)
+
+    def coverage(self) -> Array:
+        """The share of rows in which each column has a value: of all, or of the latest if less."""
+        encoding = self.encodings.table
+        shares = np.ones(len(encoding.schema.columns))
+        least = np.minimum(self.covariance.coverage, self.recent_coverage()[0])
+        shares[encoding.owner] = least[: len(encoding)]
+        return shares
+
     def detection_rates(self) -> Array:
         """The share of rows in which each column is not zero."""
         if self.sample is not None:
             return self.sample.detection_rates()
         assert self.detection is not None
         return self.detection
+
+
+def _recent(sample: Sample) -> tuple[Array, int]:
+    assert sample.time is not None
+    count = max(round(_RECENT_SHARE * len(sample)), _FEWEST_RECENT)
+    latest = sample.take(np.flatnonzero(sample.time >= np.sort(sample.time)[-count:][0]))
+    return _coverage(latest), len(latest)
+
+
+def _coverage(sample: Sample) -> Array:
+    gaps = sum(np.isnan(block.dense()).sum(axis=0) for block in sample.blocks())
+    return 1 - np.asarray(gaps) / len(sample)
 
 
 def sample_moments(sample: Sample) -> Moments:

@@ -1,6 +1,6 @@
 """Score any panel, or principal components, on the held-out rows of one fold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,7 +23,10 @@ _TALL = 20  # Rows for each chosen dimension, above which a QR factorisation pay
 class HeldOutRows:
     """Held-out rows, centred on the fitted ``mean``, and the variance of their targets."""
 
-    def __init__(self, sample: Sample, units: Index, mean: Array, targets: Targets) -> None:
+    def __init__(
+        self, sample: Sample, units: Index, mean: Array, targets: Targets, n_fitted: int = 0
+    ) -> None:
+        self.sample, self.mean, self.n_fitted = sample, mean, n_fitted
         self.rows, self.units, self.targets = sample.dense() - mean, units, targets
         if sample.batches is not None:
             centre_within(self.rows, sample.batches)
@@ -31,6 +34,21 @@ class HeldOutRows:
         self.gaps = np.nonzero(np.isnan(self.values))
         self.values[self.gaps] = 0
         self.total = _row_sums(self.values)
+
+    def indicators(self, classes: Index) -> Array:
+        """Mark each row's class among these outside dimensions, with no centring."""
+        encodings, labels = self.sample.encodings, self.sample.outside
+        assert encodings.outside is not None
+        assert labels is not None
+        return np.nan_to_num(encodings.outside.expand(labels)[:, classes - len(encodings.table)])
+
+    def error_variance(self, ridge: Ridge) -> Array | None:
+        """What the fit expects of each dimension's squared error, if that is known."""
+        return None
+
+    def totals(self, ratios: Mapping[str, tuple[Array, Array]]) -> dict[str, Shares]:
+        """Sum each pair of parts and wholes over the units."""
+        return {name: Shares.of(*ratio, self.units) for name, ratio in ratios.items()}
 
     def saved(self, residuals: Array) -> Array:
         """How much of each row's variance is rebuilt, given the targets' residuals."""
@@ -85,12 +103,20 @@ class FoldScorer(HeldOutRows):
 
     def __init__(self, fold: Fold, targets: Targets, blocks: Blocks) -> None:
         self.covariance, self.blocks = fold.training.covariance, blocks
-        super().__init__(fold.test, fold.units, self.covariance.mean, targets)
+        mean, count = self.covariance.known_mean, self.covariance.count
+        super().__init__(fold.test, fold.units, mean, targets, count)
 
     def ridge(self, dims: Index, rows: Array | None = None) -> Ridge:
         """Fit the rebuild from some dimensions, given their rows of the covariance if known."""
         rows = self.covariance.rows(dims) if rows is None else rows
         return self.covariance.ridge(self.targets, dims, rows)
+
+    def error_variance(self, ridge: Ridge) -> Array:
+        return self.covariance.error_variance(ridge, self.covariance.rows(ridge.dims))
+
+    def saved_from(self, dims: Index) -> Array:
+        """Return each row's variance rebuilt from these dimensions."""
+        return self.saved_by(self.ridge(dims), self.rows[:, dims])
 
     def prefixes(self, dims: Index, lengths: Sequence[int]) -> list[Array]:
         """Return each row's variance rebuilt from the first so many of ``dims``."""

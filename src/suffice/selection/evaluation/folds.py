@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from suffice.data.copies import keep_together
-from suffice.data.splits import evaluation_splits, interval_units, sample_rows
+from suffice.data.splits import evaluation_splits, holdout, interval_units, sample_rows
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Index
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, counted
 
 _FEWEST_ROWS = 6
 # With fewer rows or subjects than these, one split would leave too few to judge by.
 _FEW_ROWS, _FEW_SUBJECTS = 2000, 40
 _FOLDS, _HELD_SHARE = 5, 0.25
+_PERIODS, _FEWEST_FOR_PERIODS = 4, 80
 # Held-out rows are dense in memory, and more than these hardly narrow an interval.
 _HELD_VALUES, _LEAST_HELD, _MOST_HELD = 4_000_000, 1000, 20_000
 
@@ -48,16 +49,30 @@ class Folds:
     sample: Sample | None = None
     seed: int = 0
     ready: list[Fold] = field(default_factory=list)
+    timed: bool = False
 
     @classmethod
     def of(cls, sample: Sample, seed: int, groups: Any = None, time: Any = None) -> "Folds":
         """Cut rows in memory into folds, stratified by the classes of an outside label."""
         most = most_scored(sample.encodings.width)
+        time = sample.time if time is None and groups is None else time
         protocol, holdouts = plan_holdouts(
             len(sample), most, seed, groups, time, sample.copies, _classes(sample)
         )
         # Every fold then allows the same features under min_detection.
-        return cls(protocol, holdouts, replace(sample, detection=sample.detection_rates()), seed)
+        sample = replace(sample, detection=sample.detection_rates())
+        return cls(protocol, holdouts, sample, seed, timed=time is not None and groups is None)
+
+    @classmethod
+    def given(cls, training: TrainingSet, test: Sample, groups: Any, seed: int) -> "Folds":
+        """Make one fold of rows that were kept apart by the user."""
+        count = len(test)
+        rows = sample_rows(count, min(most_scored(test.encodings.width) / count, 1), seed)
+        units = interval_units(rows, count, groups, test.time)
+        protocol = f"the {count:,} test rows"
+        protocol += f", of which {len(rows):,} are scored" * (len(rows) < count)
+        fold = Fold(training, test.take(rows), units)
+        return cls(protocol, [Holdout(rows, units, rows)], seed=seed, ready=[fold])
 
     def __len__(self) -> int:
         return len(self.holdouts)
@@ -70,13 +85,13 @@ class Folds:
     @property
     def n_held(self) -> int:
         """The number of rows that are scored."""
-        return sum(len(holdout.test) for holdout in self.holdouts)
+        return sum(len(each.test) for each in self.holdouts)
 
-    def _fold(self, holdout: Holdout) -> Fold:
+    def _fold(self, held: Holdout) -> Fold:
         assert self.sample is not None
-        train = np.delete(np.arange(len(self.sample)), holdout.withheld)
+        train = np.delete(np.arange(len(self.sample)), held.withheld)
         training = TrainingSet.of(self.sample.take(train), self.seed)
-        return Fold(training, self.sample.take(holdout.test), holdout.units)
+        return Fold(training, self.sample.take(held.test), held.units)
 
 
 def plan_holdouts(
@@ -88,12 +103,13 @@ def plan_holdouts(
     copies: Index | None,
     strata: Any = None,
     once: bool = False,
+    periods: bool = True,
 ) -> tuple[str, list[Holdout]]:
     """Cross-validate if rows or subjects are few, and else hold out a quarter of the rows.
 
     At most ``most`` rows of each split are scored. ``once`` rules out cross-validation. The rows
-    of a subject stay together, and so do ``copies``. The holdouts come with a phrase that
-    describes them.
+    of a subject stay together, and so do ``copies``. Rows with a ``time`` are scored in successive
+    ``periods``, or else in one. The holdouts come with a phrase that describes them.
     """
     if n_rows < _FEWEST_ROWS:
         raise InputError(
@@ -105,6 +121,8 @@ def plan_holdouts(
     few_rows = n_rows + 1 if (few_units or distinct < _FEW_ROWS) and not once else 0
     independent = together is None and time is None
     share = min(_HELD_SHARE, most / n_rows) if independent else _HELD_SHARE
+    if time is not None and groups is None and periods and n_rows >= _FEWEST_FOR_PERIODS:
+        return _successive_periods(n_rows, most, seed, time, together)
     if independent and strata is None and n_rows >= few_rows:
         tests = [sample_rows(n_rows, share, seed)]
     else:
@@ -117,17 +135,45 @@ def plan_holdouts(
     for test in tests:
         kept = np.sort(np.random.default_rng(seed).permutation(len(test))[:most])
         if groups is None and time is not None:
-            units = interval_units(test, n_rows, time=time)
-            if together is not None:  # Copies count toward the period of the latest one.
-                latest = np.zeros(n_rows, dtype=np.intp)
-                np.maximum.at(latest, together[test], units)
-                units = latest[together[test]]
+            units = _spans(test, n_rows, time, together)
         else:
             units = test if together is None else together[test]
         holdouts.append(Holdout(test[kept], units[kept], test))
     return _protocol(
         holdouts, n_rows, groups is not None, time is not None, copies is not None
     ), holdouts
+
+
+def _successive_periods(
+    n_rows: int, most: int, seed: int, time: Any, copies: Index | None
+) -> tuple[str, list[Holdout]]:
+    """Cut the later half of the rows into periods, each scored by a fit on all earlier rows."""
+    shares = np.arange(_PERIODS, 0, -1) / (2 * _PERIODS)
+    later = [holdout(n_rows, share, seed, groups=copies, time=time)[1] for share in shares]
+    units, holdouts = _spans(later[0], n_rows, time, copies), []
+    for withheld, after in zip(later, [*later[1:], np.empty(0, np.intp)], strict=True):
+        test = np.sort(
+            np.random.default_rng(seed).permutation(np.setdiff1d(withheld, after))[:most]
+        )
+        if len(test):
+            holdouts.append(Holdout(test, units[np.searchsorted(later[0], test)], withheld))
+    protocol = (
+        f"the latest {len(later[0]):,} held-out rows of {n_rows:,}, in "
+        f"{counted(len(holdouts), 'successive period')}, each rebuilt from the rows before it"
+    )
+    if (scored := sum(len(each.test) for each in holdouts)) < len(later[0]):
+        protocol += f", of which {scored:,} are scored"
+    return protocol + ", with the copies of a row kept together" * (copies is not None), holdouts
+
+
+def _spans(test: Index, n_rows: int, time: Any, copies: Index | None) -> Index:
+    """Label held-out rows by their span of time. Copies count toward that of the latest one."""
+    units = interval_units(test, n_rows, time=time)
+    if copies is None:
+        return units
+    latest = np.zeros(n_rows, dtype=np.intp)
+    np.maximum.at(latest, copies[test], units)
+    return latest[copies[test]]
 
 
 def _protocol(
@@ -142,8 +188,8 @@ def _protocol(
         protocol = (
             f"{protocol} (the latest, and their copies)" if copies else f"the latest {protocol}"
         )
-    scored = sum(len(holdout.test) for holdout in holdouts)
-    if scored < sum(len(holdout.withheld) for holdout in holdouts):
+    scored = sum(len(each.test) for each in holdouts)
+    if scored < sum(len(each.withheld) for each in holdouts):
         protocol += f", of which {scored:,} are scored"
     kept = ["each subject's rows"] * subjects + ["the copies of a row"] * copies
     return f"{protocol}, with {' and '.join(kept)} kept together" if kept else protocol

@@ -14,18 +14,23 @@ import numpy as np
 from sklearn.base import clone
 
 from suffice.data.arrays.annotated import as_matrix
+from suffice.data.containers import is_annotated
 from suffice.data.copies import warn_of_near_copies
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import (
     ColumnSelector,
     as_column_selector,
     degrees_of_freedom,
+    fit_on_part,
     search_space,
 )
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.coverage import reliability
+from suffice.selection.evaluation.fields.comparison import Comparison, Context
 from suffice.selection.evaluation.fold_scorer import FoldScorer
 from suffice.selection.evaluation.folds import Folds
+from suffice.selection.evaluation.own_decoder import DecoderScorer, few_panels
 from suffice.selection.evaluation.random_panels import RandomPanels, affordable_panels, curve_sizes
 from suffice.selection.evaluation.result import FoldScores, PanelEvaluation
 from suffice.selection.evaluation.shares import Shares
@@ -39,17 +44,30 @@ from suffice.support.progress import track
 
 _EXAMPLES = 8
 _MOST_FOR_CEILING = 1500
-_NO_LIMITS = {"explained": None, "max_cost": None, "quotas": None, "swaps": False}
+_NO_LIMITS = {
+    "explained": None,
+    "max_cost": None,
+    "quotas": None,
+    "min_alpha": None,
+    "swaps": False,
+}
 
 
 def fit_and_evaluate(
-    selector: PanelSelector, X: Any, y: Any, batches: Any, groups: Any, time: Any, seed: int
+    selector: PanelSelector,
+    X: Any,
+    y: Any,
+    batches: Any,
+    groups: Any,
+    time: Any,
+    seed: int,
+    context: Context,
 ) -> PanelEvaluation:
     """Fit ``selector`` on all rows, and judge it.
 
     A table that is too large for its covariance is fitted once, without the few held-out rows.
     """
-    folds = Folds.of(selector._read(X, y, batches).with_copies(), seed, groups, time)
+    folds = Folds.of(selector._read(X, y, batches).with_copies().timed(X, time), seed, groups, time)
     sample = folds.sample
     assert sample is not None
     if groups is None:
@@ -57,14 +75,39 @@ def fit_and_evaluate(
     few_held = len(folds) == 1 and len(folds.holdouts[0].withheld) <= len(sample) / 20
     training = next(iter(folds)).training if few_held else None
     if training is not None and isinstance(training.covariance, ImplicitCovariance):
-        evaluation = fit_in_folds(selector, training, folds, refit=False)
+        evaluation = fit_in_folds(selector, training, folds, context, refit=False)
     else:
-        evaluation = fit_in_folds(selector, TrainingSet.of(sample, seed), folds)
+        evaluation = fit_in_folds(selector, TrainingSet.of(sample, seed), folds, context)
+    return replace(evaluation, n_rows=len(sample), detection=_detection(selector, X, sample))
+
+
+def fit_and_test(
+    selector: PanelSelector,
+    X: Any,
+    y: Any,
+    time: Any,
+    test: Sequence[Any],
+    seed: int,
+    context: Context,
+) -> PanelEvaluation:
+    """Fit ``selector`` on X, and judge it on ``test``: rows, their y, and their groups."""
+    sample = selector._read(X, y, None).with_copies().timed(X, time)
+    training = TrainingSet.of(sample, seed)
+    selector._fit_measured(training)._checked(training)
+    new, labels, groups = (*test, None, None)[:3]
+    rows = Sample.read_like(sample.encodings, new, labels).timed(new)
+    evaluation = _evaluate(
+        selector, training, Folds.given(training, rows, groups, seed), context, False
+    )
     return replace(evaluation, n_rows=len(sample), detection=_detection(selector, X, sample))
 
 
 def fit_in_folds(
-    selector: PanelSelector, training: TrainingSet, folds: Folds, refit: bool = True
+    selector: PanelSelector,
+    training: TrainingSet,
+    folds: Folds,
+    context: Context,
+    refit: bool = True,
 ) -> PanelEvaluation:
     """Fit ``selector``, and judge it in the folds. With no size, it takes their curve's knee."""
     search = as_column_selector(selector)
@@ -72,8 +115,9 @@ def fit_in_folds(
         constraints = search._constraints(training)
         curve = partial(_held_out_curve, search, training, folds, constraints.blocks)
         selector.k = suggest_size(constraints.feasible(), training.covariance.count, curve)
-    selector._fit_measured(training)
-    return replace(_evaluate(selector, training, folds, refit), size_was_suggested=suggested)
+    selector._fit_measured(training)._checked(training)
+    evaluation = _evaluate(selector, training, folds, context, refit)
+    return replace(evaluation, size_was_suggested=suggested)
 
 
 def evaluate_fitted(
@@ -82,13 +126,14 @@ def evaluate_fitted(
     """Repeat a fitted panel's choice within X, any of whose rows it may have been fitted on."""
     if batches is None and panel.parts_.batch is not None:
         notify("The panel was fitted within batches. Pass batches= for figures within them too.")
+    context = Context(genes=is_annotated(X))
     sample = Sample.read_like(panel.parts_, X := panel._expression(X), y, batches)
-    sample = sample.checked().with_copies()
+    sample = sample.checked().with_copies().timed(X, time)
     folds, training = Folds.of(sample, seed, groups, time), TrainingSet.of(sample, seed)
     with silenced():
         direct = panel._score_sample(sample)
     return replace(
-        _evaluate(panel, training, folds, refit=True),
+        _evaluate(panel, training, folds, context, refit=True),
         n_rows=len(sample),
         direct=direct,
         detection=_detection(panel, X, sample),
@@ -101,21 +146,27 @@ def _detection(panel: PanelSelector, X: Any, sample: Sample) -> Array | None:
 
 
 def _evaluate(
-    panel: PanelSelector, training: TrainingSet, folds: Folds, refit: bool
+    panel: PanelSelector, training: TrainingSet, folds: Folds, context: Context, refit: bool
 ) -> PanelEvaluation:
     size, results, examples = len(panel.reasons_), [], None
     with silenced():
         blocks, feasible = search_space(panel, training)
     random_panels = _draw_random_panels(panel, training, folds, blocks, feasible)
+    timed = folds.timed or (training.sample is not None and training.sample.time is not None)
+    sites = context.sites or timed or reliability(training) is not None
+    comparison = Comparison(panel, training, blocks, feasible, replace(context, sites=sites))
     with track("Scoring held-out rows", len(folds)) as advance, silenced():
         for fold in folds:
             # Every fold weighs the targets alike, or a column that is all but constant in one
             # fold's training rows could outweigh the rest.
             scorer = FoldScorer(fold, panel.targets_, blocks)
+            if panel._has_own_decoder:
+                scorer = DecoderScorer(fold, panel, blocks)
             refitted = _refitted(panel, fold.training) if refit else None
             longer = _extended(refitted or panel, fold.training, random_panels.sizes[-1])
             order = _feature_order(longer, blocks)
             results.append(_scores(panel, refitted, order, scorer, random_panels))
+            comparison.add(fold.training, scorer, refitted or panel, order)
             examples = examples or _examples(panel, scorer)
             advance(1)
     assert examples is not None
@@ -128,6 +179,9 @@ def _evaluate(
         random_panels=random_panels,
         scores=_summed(results),
         examples=examples,
+        field=comparison.scores,
+        coverage=training.coverage() if np.min(training.covariance.coverage) < 1 else None,
+        timed=folds.timed,
         refitted=refit,
         had_choice=bool(len(feasible.forced) < size < feasible.allowed.sum())
         and not panel.targets_.lie_within(panel.ridge_.dims),
@@ -144,6 +198,8 @@ def _draw_random_panels(
     if isinstance(panel, ColumnSelector) and not large:
         farthest = max(farthest, horizon(feasible, training.covariance.count))
     random_panels = RandomPanels.plan(folds, blocks, feasible, farthest, pooled=large)
+    if panel._has_own_decoder:
+        return few_panels(random_panels)
     if panel.targets_.kind != "outside" or large or len(blocks.owner) > _MOST_FOR_CEILING:
         return random_panels
     return replace(random_panels, everything=blocks.dims(np.flatnonzero(feasible.allowed)))
@@ -207,7 +263,7 @@ def _held_out_curve(
     curves, targets = [], training.targets(search.rebuild, search.scale)
     with track("Finding a size", len(folds)) as advance, silenced():
         for fold in folds:
-            greedy = clone(search).set_params(k=farthest, **_NO_LIMITS)._fit_measured(fold.training)
+            greedy = fit_on_part(clone(search).set_params(k=farthest, **_NO_LIMITS), fold.training)
             scorer = FoldScorer(fold, targets, blocks)
             curves.append(scorer.shares(scorer.curve(_feature_order(greedy, blocks), sizes)))
             advance(1)
@@ -218,7 +274,7 @@ def _refitted(panel: PanelSelector, training: TrainingSet) -> PanelSelector:
     copy = clone(panel).set_params(k=len(panel.reasons_))
     if isinstance(copy, ColumnSelector):
         copy.set_params(explained=None)
-    return copy._fit_measured(training)
+    return fit_on_part(copy, training)
 
 
 def _extended(panel: PanelSelector, training: TrainingSet, farthest: int) -> PanelSelector:
@@ -228,7 +284,7 @@ def _extended(panel: PanelSelector, training: TrainingSet, farthest: int) -> Pan
     longer = clone(panel).set_params(
         k=farthest, include=[panel.schema_.names[j] for j in panel.order_], **_NO_LIMITS
     )
-    longer._fit_measured(training)
+    fit_on_part(longer, training)
     longer.order_ = np.concatenate([panel.order_, longer.order_[len(panel.order_) :]])
     return longer
 

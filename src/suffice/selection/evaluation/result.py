@@ -1,13 +1,14 @@
 """The held-out figures of a selector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from suffice.selection.evaluation.random_panels import RandomPanels
 from suffice.selection.evaluation.shares import Shares, beats_random
 from suffice.selection.sizes import knee
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Index
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,30 @@ class FoldScores:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Another panel's columns and ``figures``, and by how much ours ``leads`` it in each.
+
+    It is a list ``given`` by the user, less the names ``skipped``, or else a usual rule's choice.
+    """
+
+    columns: Index
+    skipped: tuple[str, ...]
+    given: bool = False
+    figures: dict[str, Shares] = field(default_factory=dict)
+    leads: dict[str, Shares] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FieldScores:
+    """A panel's ``figures`` in the measures of the field ``name``, and by size in ``curve``."""
+
+    name: str | None
+    figures: dict[str, Any]
+    rivals: dict[str, Rival] = field(default_factory=dict)
+    curve: dict[int, dict[str, Shares]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class PanelEvaluation:
     """A fitted selector's held-out figures.
 
@@ -52,6 +77,9 @@ class PanelEvaluation:
     n_rows : the number of rows given.
     size, components : the panel's number of features, and of independent dimensions.
     examples : the codes of a few held-out rows, and of their rebuilt versions.
+    field : its figures in its field's measures, beside other panels.
+    coverage : each column's share of rows with a value, if some have gaps.
+    timed : whether the folds are successive periods.
     had_choice : whether the constraints left anything to choose.
     evenly_weighted : whether every feature is one column, and as much a target as any other.
     refitted : whether the choice was repeated for the figures, or made just once without the
@@ -68,6 +96,9 @@ class PanelEvaluation:
     random_panels: RandomPanels
     scores: FoldScores
     examples: tuple[Array, Array]
+    field: FieldScores
+    coverage: Array | None
+    timed: bool
     had_choice: bool
     evenly_weighted: bool
     refitted: bool

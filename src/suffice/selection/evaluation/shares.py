@@ -47,9 +47,15 @@ class Shares:
     @property
     def interval(self) -> Array:
         """The 95% interval of each ratio, as rows of low and high. One unit gives NaN."""
+        value, margin = self.value, self.margin
+        return np.column_stack([value - margin, np.minimum(value + margin, 1)])
+
+    @property
+    def margin(self) -> Array:
+        """Half the width of each interval."""
         value, freedom = self.value, self.units - 1
         if freedom < 1:
-            return np.full((len(value), 2), np.nan)
+            return np.full(len(value), np.nan)
         scatter = self.sums[2] - 2 * value * self.sums[3] + value**2 * self.sums[4]
         error = np.sqrt(np.maximum(scatter, 0) * self.units / freedom) / self._whole
         if self.folds > 1:
@@ -57,8 +63,7 @@ class Shares:
             # twice. That doubles the variance of a share of zero, and matters little far above it.
             signal = np.maximum(value, 0) / np.where(error > 0, _CLEAR_SIGNAL * error, np.inf)
             error = error * np.sqrt(1 + 1 / (1 + signal**2))
-        margin = t_margin(error, freedom)
-        return np.column_stack([value - margin, np.minimum(value + margin, 1)])
+        return t_margin(error, freedom)
 
     @property
     def _whole(self) -> Array:

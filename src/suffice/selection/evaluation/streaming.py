@@ -2,17 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from suffice.data.column import SetAside
 from suffice.data.splits import sample_rows
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_on_cluster
 from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.covariance.moments import Moments, merge
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.evaluation.fields.comparison import Context
 from suffice.selection.evaluation.folds import Fold, Folds, Holdout, most_scored, plan_holdouts
 from suffice.selection.evaluation.held_out import fit_in_folds
 from suffice.selection.evaluation.result import PanelEvaluation
@@ -49,35 +53,56 @@ class ChunkedTable:
 
 
 def evaluate_stream(
-    selector: ColumnSelector, stream: ChunkedTable, seed: int, scheduler: str | None = None
+    selector: ColumnSelector,
+    stream: ChunkedTable,
+    seed: int,
+    context: Context,
+    scheduler: str | None = None,
 ) -> PanelEvaluation:
-    """Fit on all rows, and judge on one split. Only the rows that are scored stay in memory."""
+    """Fit on all rows, and judge on one split or on periods. Only scored rows stay in memory."""
     first = stream.fit_arguments(next(iter(stream.chunks()), pl.DataFrame(schema=stream.names)))
     reader = selector._reader(first[0], selector._outside(first[1]))
-    protocol, (holdout,), copies = _plan(stream, reader, reader.read(*first).encodings.width, seed)
+    for column in reader.table.columns:
+        if column.set_aside is SetAside.TIME and not (stream.time or stream.groups):
+            stream = replace(stream, time=column.name)
+    protocol, holdouts, copies = _plan(stream, reader, reader.read(*first).encodings.width, seed)
     del first
-    held: list[pl.DataFrame] = []
-    sides: deque[bool] = deque()
-    samples = _samples(stream, reader, holdout, held, sides)
+    held: list[list[pl.DataFrame]] = [[] for _ in holdouts]
+    stages: deque[int] = deque()
+    samples = _samples(stream, reader, holdouts, held, stages)
     if scheduler is None:
         accumulators: Iterable[Accumulator] = (Accumulator.of(sample, reader) for sample in samples)
     else:
         accumulators = measure_on_cluster(scheduler, samples, reader)
-    by_side: dict[bool, Accumulator] = {}
+    by_stage: dict[int, Accumulator] = {}
     for accumulator in accumulators:
-        side = sides.popleft()
-        by_side[side] = by_side[side].merge(accumulator) if side in by_side else accumulator
-    whole = by_side[False].merge(by_side[True])
+        stage = stages.popleft()
+        by_stage[stage] = by_stage[stage].merge(accumulator) if stage in by_stage else accumulator
+    parts = [by_stage[stage] for stage in sorted(by_stage)]
+    whole = reduce(Accumulator.merge, parts)
     training, encodings = whole.training_set(), whole.encodings
-    fitting = TrainingSet.from_moments(
-        encodings, by_side[False].arranged(encodings), training.detection
-    )
-    if copies is not None:
-        training.covariance.count_copies(copies)
-        fitting.covariance.count_copies(np.delete(copies, holdout.withheld))
-    test = Sample.read_like(encodings, *stream.fit_arguments(pl.concat(held, rechunk=True)))
-    folds = Folds(protocol, [holdout], seed=seed, ready=[Fold(fitting, test, holdout.units)])
-    return fit_in_folds(selector, training, folds)
+    moments = [part.arranged(encodings) for part in parts]
+    folds = Folds(protocol, holdouts, seed=seed, timed=bool(stream.time and not stream.groups))
+    for i, (holdout, frames) in enumerate(zip(holdouts, held, strict=True)):
+        earlier = reduce(merge, moments[: i + 1])
+        fitting = TrainingSet.from_moments(encodings, earlier, training.detection)
+        fitting.covariance.count_copies(
+            None if copies is None else np.delete(copies, holdout.withheld)
+        )
+        test = Sample.read_like(encodings, *stream.fit_arguments(pl.concat(frames, rechunk=True)))
+        folds.ready.append(Fold(_with_recent(fitting, moments[1 : i + 1]), test, holdout.units))
+    training.covariance.count_copies(copies)
+    training = _with_recent(training, moments[1:]) if folds.timed else training
+    return fit_in_folds(selector, training, folds, context)
+
+
+def _with_recent(training: TrainingSet, periods: list[Moments]) -> TrainingSet:
+    """Take the recent coverage from the last two periods, which are a quarter of all rows."""
+    count = sum(period.count for period in periods[-2:])
+    if not count:
+        return training
+    observed = np.sum([period.observed for period in periods[-2:]], axis=0)
+    return replace(training, recent=(observed[: training.encodings.width] / count, count))
 
 
 def _plan(
@@ -115,21 +140,22 @@ def _copies(
 def _samples(
     stream: ChunkedTable,
     reader: ChunkReader,
-    holdout: Holdout,
-    held: list[pl.DataFrame],
-    sides: deque[bool],
+    holdouts: list[Holdout],
+    held: list[list[pl.DataFrame]],
+    stages: deque[int],
 ) -> Iterator[Sample]:
-    """Yield the fitted and the withheld rows of each chunk, noting which in ``sides``."""
+    """Yield each chunk's rows by stage: the number of folds from which they are withheld."""
     start = 0
     for frame in stream.chunks():
-        withheld = _within(holdout.withheld, start, frame.height)
-        held.append(frame[_within(holdout.test, start, frame.height)].rechunk())
+        stage_of = np.zeros(frame.height, dtype=np.intp)
+        for holdout, frames in zip(holdouts, held, strict=True):
+            stage_of[_within(holdout.withheld, start, frame.height)] += 1
+            frames.append(frame[_within(holdout.test, start, frame.height)].rechunk())
         start += frame.height
         sample = reader.read(*stream.fit_arguments(frame))
-        for side, rows in ((False, np.delete(np.arange(frame.height), withheld)), (True, withheld)):
-            if len(rows):
-                sides.append(side)
-                yield sample.take(rows)
+        for stage in np.unique(stage_of).tolist():
+            stages.append(stage)
+            yield sample.take(np.flatnonzero(stage_of == stage))
 
 
 def _within(rows: np.ndarray, start: int, count: int) -> np.ndarray:

@@ -25,7 +25,8 @@ def without_bookkeeping(schema: Schema, X: Any, arguments: Any) -> Schema:
     """Set such columns aside, with a notice, unless some of the ``arguments`` name them."""
     usable = {j: schema.columns[j] for j in schema.usable.tolist()}
     worded = _items([c for c in usable.values() if c.kind == "categorical"])
-    if worded and isinstance(worded[0].categories[0], str):
+    many = len(worded) >= min(2 * _FEWEST_ITEMS, len(usable) / 3)
+    if worded and many and isinstance(worded[0].categories[0], str):
         notify(
             f"{len(worded):,} columns share the answers {listing(worded[0].categories)}, which "
             "count as categories with no order. If they have one, give it with --levels (levels= "
@@ -42,7 +43,7 @@ def without_bookkeeping(schema: Schema, X: Any, arguments: Any) -> Schema:
         aside = [j for j, name in others.items() if j in dates or _SURVEY_DETAIL.fullmatch(name)]
     elif len(numeric) == len(usable) - 1 > 2 and _in_order(_days(usable[dates[0]], X, dates[0])):
         reason, aside = SetAside.TIME, dates
-        remedy = "To validate on later rows, name it with --time (time=). To use it as a column"
+        remedy = "It serves as --time (time=) does, unless that is given. To use it as a column"
     else:
         return schema
     columns, named = list(schema.columns), set(map(spelling, _leaves(arguments)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.data.containers import in_memory
 from suffice.data.copies import keep_together
-from suffice.data.splits import draw_seed, folds
+from suffice.data.splits import draw_seed, folds, interval_units
 from suffice.selection.stability.agreement import classify_columns
 from suffice.selection.stability.refits import Refits, Subsample
 from suffice.selection.stability.resampling import (
@@ -30,6 +30,7 @@ def stability(
     *,
     groups: Any = None,
     batches: Any = None,
+    time: Any = None,
     n_resamples: int = 40,
     n_left_out: int = 10,
     random_state: Any = 0,
@@ -54,6 +55,8 @@ def stability(
         Each row's subject. The rows of one subject stay together.
     batches : array, optional
         Each row's batch, as given to ``ColumnSelector.fit``.
+    time : array, optional
+        Each row's date or time. Unless there are ``groups``, whole periods are then resampled.
     n_resamples : int, default=40
         The number of half-samples, which come in disjoint pairs.
     n_left_out : int, default=10
@@ -83,7 +86,7 @@ def stability(
     check_count("n_resamples", n_resamples)
     check_count("n_left_out", n_left_out)
     seed = draw_seed(random_state)
-    refits = Refits(selector, in_memory(X), in_memory(y), in_memory(batches), seed)
+    refits = Refits(selector, in_memory(X), in_memory(y), in_memory(batches), seed, time)
     chunks, rng = _chunks(refits, groups, seed), np.random.default_rng(seed)
     sizes = training_sizes(chunks, len(refits.chosen))
     n_pairs, n_probes = -(-n_resamples // 2), -(-n_left_out // FOLDS)
@@ -109,6 +112,7 @@ def stability(
         doubling_interval=interval,
         n_rows=len(refits.rows),
         n_resamples=2 * n_pairs,
+        by_period=groups is None and refits.sample.time is not None,
     )
 
 
@@ -119,12 +123,18 @@ def _chunks(refits: Refits, groups: Any, seed: int) -> list[Subsample]:
         raise InputError("The selector chose no column, so there is no selection to judge.")
     if n_rows < _LEAST_ROWS:
         raise InputError(f"Resampling needs {_LEAST_ROWS} rows or more, and there are {n_rows}.")
-    units = keep_together(refits.sample.copies, groups, len(refits.sample))
-    units = None if units is None else units[refits.rows]
-    splits = folds(n_rows, min(_CHUNKS, n_rows // 2), seed, groups=units)
-    parts = [refits.rows[held] for _, held in splits]
+    if by_period := groups is None and refits.sample.time is not None:
+        # Neighbours in time resemble one another, so the chunks are successive periods.
+        periods = interval_units(refits.rows, len(refits.sample), time=refits.sample.time)
+        parts = [refits.rows[periods == period] for period in np.unique(periods)]
+    else:
+        units = keep_together(refits.sample.copies, groups, len(refits.sample))
+        units = None if units is None else units[refits.rows]
+        splits = folds(n_rows, min(_CHUNKS, n_rows // 2), seed, groups=units)
+        parts = [refits.rows[held] for _, held in splits]
     if len(parts) < FOLDS:
-        raise InputError(f"Resampling needs {FOLDS} subjects or more, and there are {len(parts)}.")
+        what = "periods" if by_period else "subjects"
+        raise InputError(f"Resampling needs {FOLDS} {what} or more, and there are {len(parts)}.")
     if len(refits.free) and np.isin(refits.free, refits.chosen).all():
         notify("The selector had no column to leave out, so its being stable says nothing.")
     if k >= n_rows // 2:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import take_rows
 from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector, search_space
+from suffice.selection.column_selector import ColumnSelector, fit_on_part, search_space
 from suffice.selection.covariance.moments import Moments, merge
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.training_set import TrainingSet, sample_moments
@@ -64,7 +64,9 @@ class Refits:
     scored, values : the rows on which fits are measured, and their dimensions.
     """
 
-    def __init__(self, selector: Any, X: Any, y: Any, batches: Any, seed: int) -> None:
+    def __init__(
+        self, selector: Any, X: Any, y: Any, batches: Any, seed: int, time: Any = None
+    ) -> None:
         self._is_panel = isinstance(selector, PanelSelector)
         self._selector, self._X, self._y = selector, X, y
         extra = {} if batches is None else {"batches": batches}
@@ -74,7 +76,7 @@ class Refits:
         else:
             # Another library's selector sees every column, so none is set aside.
             self.sample = Sample.read(X, None, batches, {"keep": range(np.shape(X)[1])})
-        self.sample = self.sample.checked().with_copies()
+        self.sample = self.sample.checked().with_copies().timed(X, time)
         self.rows = np.arange(len(self.sample))
         if self.sample.copies is not None:
             self.rows = np.sort(np.unique(self.sample.copies, return_index=True)[1])
@@ -105,21 +107,22 @@ class Refits:
 
     def training_set(self, subsample: Subsample) -> TrainingSet:
         """Return the covariance of a subsample, with its rows if the selector needs them."""
+        recent = self.whole.recent  # Which sensors have closed does not depend on the resample.
         if subsample.moments is None:
-            return TrainingSet.of(self.sample.take(subsample.rows))
+            return replace(TrainingSet.of(self.sample.take(subsample.rows)), recent=recent)
         training = TrainingSet.from_moments(self.sample.encodings, subsample.moments)
         selector = self._selector
         by_moments = isinstance(selector, ColumnSelector) and selector.min_detection is None
         needs_rows = self._is_panel and not by_moments
         sample = self.sample.take(subsample.rows) if needs_rows else None
-        return replace(training, sample=sample)
+        return replace(training, sample=sample, recent=recent)
 
     def fit(self, subsample: Subsample, training: TrainingSet | None = None) -> Refit:
         """Choose columns from a subsample, and fit their rebuild on it."""
         training, selector = training or self.training_set(subsample), clone(self._selector)
         if self._is_panel:
-            selector._fit_measured(training)
-            return Refit(selector.selected_, selector.ridge_, selector.mean_)
+            fit_on_part(selector, training)
+            return Refit(selector.selected_, selector.ridge_, training.covariance.known_mean)
         rows = np.sort(subsample.rows)
         selector.fit(_take(self._X, rows), None if self._y is None else _take(self._y, rows))
         return self.rebuild(training, self._support(selector))
@@ -128,7 +131,7 @@ class Refits:
         """Fit the rebuild from given columns."""
         dims, covariance = self.encoding.dims(columns), training.covariance
         ridge = covariance.ridge(self.targets, dims, covariance.rows(dims))
-        return Refit(columns, ridge, covariance.mean)
+        return Refit(columns, ridge, covariance.known_mean)
 
     def losses(self, fit: Refit, where: Any) -> Array:
         """The squared error of each of ``values[where]``, over the rows' mean squared deviation."""

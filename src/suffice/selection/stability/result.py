@@ -92,6 +92,8 @@ class StabilityResult:
         The share of variance that the last doubling of the rows gained, and its 95% interval.
     n_rows, n_resamples : int
         The numbers of rows and of half-samples.
+    by_period : bool
+        Whether whole periods of time were resampled, and not rows.
     """
 
     columns: tuple[ColumnStability, ...]
@@ -106,6 +108,7 @@ class StabilityResult:
     doubling_interval: tuple[float, float]
     n_rows: int
     n_resamples: int
+    by_period: bool = False
 
     @property
     def firm(self) -> list[str]:
@@ -146,6 +149,8 @@ class StabilityResult:
             lines.append(f"Interchangeable: {'; '.join(pairs)}{rest}.")
         if self.unsettled:
             lines.append(f"Unsettled: {listing(self.unsettled, 12)}.")
+        if self.by_period:
+            lines.append("Whole periods were resampled, and five successive ones were tested on.")
         return [*lines, self._advice()]
 
     def _advice(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.containers import as_frame, build_frame, in_memory, is_frame
+from suffice.data.containers import as_frame, build_frame, in_memory, is_annotated, is_frame
 from suffice.data.table import Table
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.selection.base import PanelSelector
@@ -14,9 +14,10 @@ from suffice.selection.core_rows.estimator import CoreRows
 from suffice.storage.model_file import load
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError
+from suffice.workflows.apply.cells import as_annotated, cell_table
 from suffice.workflows.apply.explainers import ExplainerUse
 from suffice.workflows.apply.new_rows import NewRows
-from suffice.workflows.apply.selectors import CoreRowsUse, PanelUse, SubsetUse
+from suffice.workflows.apply.selectors import CoreRowsUse, FillUse, PanelUse, SubsetUse
 from suffice.workflows.apply.use import Use
 
 
@@ -27,6 +28,8 @@ def apply(
     rebuild: bool | None = None,
     budget: float | None = None,
     missing: Mapping[Any, Any] | None = None,
+    fill: bool = False,
+    intervals: bool = False,
 ) -> Any:
     """Cut down, rebuild or explain new rows, and return the frame that ``suffice apply`` writes.
 
@@ -37,7 +40,7 @@ def apply(
     ----------
     model : estimator, str or path
         A fitted selector, ``CoreRows``, explainer or ``EvalX``, or the path of a saved one.
-    X : frame, array or list
+    X : frame, array, list or AnnData
         A table, images or sentences. An array has its columns in the fitted order.
     rebuild : bool, optional
         For a selector, whether to rebuild all columns or return the chosen ones. By default it
@@ -46,12 +49,16 @@ def apply(
         Another budget, for a sequential explainer or a flow chart.
     missing : dict, optional
         For a column, or ``"*"`` for all, more values that stand for a gap.
+    fill : bool, default=False
+        For a panel: return all columns, with measured values as they are and gaps filled.
+    intervals : bool, default=False
+        For a ``ColumnSelector``: rebuild, and add the ends of each value's 95% interval.
 
     Returns
     -------
     frame
         One row for each of X, in X's library and with its index. An array or a list gives a
-        Polars frame.
+        Polars frame. AnnData gives AnnData, with any predictions in ``.obs``.
 
     Examples
     --------
@@ -63,7 +70,12 @@ def apply(
     >>> list(short.columns)
     ['sepal width (cm)', 'petal length (cm)', 'garden']
     """
-    use = use_of(load_model(model, budget), rebuild)
+    model = load_model(model, budget)
+    if is_annotated(X):
+        table, alone = cell_table(model, X, fill or intervals)
+        result = apply(model, table, rebuild=alone if rebuild is None else rebuild, missing=missing)
+        return as_annotated(result, model, X)
+    use = use_of(model, rebuild, fill, intervals)
     X = in_memory(X)
     if use.image_shape is not None and not is_frame(X):
         return build_frame(use.results(X), like=None)
@@ -75,8 +87,15 @@ def apply(
     return result
 
 
-def use_of(model: Any, rebuild: bool | None) -> Use:
+def use_of(model: Any, rebuild: bool | None, fill: bool = False, intervals: bool = False) -> Use:
     """Find what ``apply`` does with a fitted model."""
+    if fill or intervals:
+        if not isinstance(model, PanelSelector) or rebuild is False:
+            raise InputError(
+                "--fill (fill=) and --intervals (intervals=) need a panel that rebuilds columns."
+            )
+        check_is_fitted(model)
+        return FillUse(model, intervals) if fill else PanelUse(model, rebuild, intervals)
     if isinstance(model, PanelSelector | CoreRows):
         check_is_fitted(model)
         return (CoreRowsUse if isinstance(model, CoreRows) else PanelUse)(model, rebuild)

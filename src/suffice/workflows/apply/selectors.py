@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from suffice.data.containers import build_frame, columns_of
+from suffice.data.table import read_vector
 from suffice.reporting.select.words import NEGATIVE_WEIGHTS, REBUILT_VALUES
+from suffice.selection.labels import predict_labels
+from suffice.selection.margins import column_margins
 from suffice.support.errors import counted, notify
 from suffice.workflows.apply.use import ColumnValues, Use, predicted_columns
 
@@ -14,9 +17,9 @@ from suffice.workflows.apply.use import ColumnValues, Use, predicted_columns
 class PanelUse(Use):
     """Cut a table down to the chosen columns, or rebuild the others if it has only those."""
 
-    def __init__(self, panel: Any, rebuild: bool | None) -> None:
+    def __init__(self, panel: Any, rebuild: bool | None, intervals: bool = False) -> None:
         self.schema, self.needed = panel.schema_, panel.selected_.tolist()
-        self._panel, self._rebuild = panel, rebuild
+        self._panel, self._rebuild, self._intervals = panel, intervals or rebuild, intervals
         self._chosen = dict.fromkeys(self.schema.names[j] for j in self.needed)
 
     def prepare(self, names: Sequence[str]) -> None:
@@ -35,17 +38,59 @@ class PanelUse(Use):
         return build_frame({name: columns[name] for name in self._chosen}, like)
 
     def results(self, X: Any) -> ColumnValues:
-        results = _rebuilt(self._panel, X) if self._rebuild else {}
+        return self._with_estimates(_rebuilt(self._panel, X) if self._rebuild else {}, X, {})
+
+    def _with_estimates(
+        self, results: ColumnValues, X: Any, measured: ColumnValues
+    ) -> ColumnValues:
+        """Add intervals and estimates. ``measured`` marks the values that were not rebuilt."""
+        for name, margin in (column_margins(self._panel, X) if self._intervals else {}).items():
+            margin = np.where(measured.get(name, False), 0, margin)
+            values = np.asarray(results[name], dtype=np.float64)
+            results |= {f"{name} (low)": values - margin, f"{name} (high)": values + margin}
         if self._panel.targets_.kind == "columns":
             return results
         estimates = columns_of(self._panel.estimate(X))
-        return results | {f"{name} (estimate)": values for name, values in estimates.items()}
+        results |= {f"{name} (estimate)": values for name, values in estimates.items()}
+        labels = predict_labels(self._panel, X)
+        return results | {f"{name} (predicted)": values for name, values in labels.items()}
 
     def describe(self, rows: str) -> str:
         few = f"the {counted(len(self._chosen), 'chosen column')}"
         if self._rebuild:
             return f"Rebuilt all columns of {rows} from {few}"
         return f"Cut {rows} down to {few}"
+
+
+class FillUse(PanelUse):
+    """Fill the gaps among a table's numbers from the chosen columns, and leave all else."""
+
+    def __init__(self, panel: Any, intervals: bool) -> None:
+        super().__init__(panel, True, intervals)
+        self._gaps = 0
+
+    def inputs(self, columns: ColumnValues, like: Any) -> Any:
+        return super().inputs(columns, like), columns
+
+    def results(self, X: Any) -> ColumnValues:
+        chosen, given = X
+        results, measured = _rebuilt(self._panel, chosen), {}
+        for column in self.schema.columns:
+            if (name := column.name) not in given or (
+                column.kind == "ignored" and not column.never_varied
+            ):
+                continue
+            if column.kind == "numeric":
+                measured[name] = ~np.isnan(numbers := column.encode(read_vector(given[name])))
+                results[name] = np.where(measured[name], numbers, np.asarray(results[name]))
+                self._gaps += int(np.count_nonzero(~measured[name]))
+            else:
+                results[name] = given[name]
+        return self._with_estimates(results, chosen, measured)
+
+    def describe(self, rows: str) -> str:
+        few = counted(len(self._chosen), "chosen column")
+        return f"Filled {counted(self._gaps, 'gap')} in {rows} from the {few}"
 
 
 class SubsetUse(Use):

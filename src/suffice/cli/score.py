@@ -1,0 +1,39 @@
+"""``suffice apply --score``: judge a saved panel on new rows."""
+
+from pathlib import Path
+from typing import Any
+
+from suffice.cli.inputs import missing_codes
+from suffice.cli.options import Columns, Reading
+from suffice.cli.outputs import Outputs
+from suffice.data.arrays.annotated import cell_labels
+from suffice.data.table import without_codes
+from suffice.io.format import is_h5ad
+from suffice.io.h5ad import read_h5ad
+from suffice.reporting.select.scored import print_score
+from suffice.workflows.score import checked_panel, score_panel
+
+
+def print_figures(
+    model: Path, file: Path, reading: Reading, columns: Columns, as_json: bool
+) -> None:
+    """Read the rows, with any outside quantities among them, and print the figures."""
+    panel = checked_panel(model)
+    outside = [] if panel.parts_.outside is None else panel.parts_.outside.schema.names
+    X: Any
+    if is_h5ad(file):
+        X = read_h5ad(file)
+        y = X.obs[[cell_labels(X, name).name for name in outside]]
+    else:
+        source = reading.open(file, panel.schema_.names)
+        numbers = {
+            c.name: c.gap_codes for c in panel.schema_.columns if c.kind in ("numeric", "date")
+        }
+        codes = missing_codes(source, columns)
+        gaps = {name: [*numbers.get(name, ()), *codes.get(name, ())] for name in source.names}
+        source.declare([name for name in source.names if name not in numbers], gaps)
+        X = source.read()
+        X = X.with_columns(without_codes(X[name], values) for name, values in codes.items())
+        y = X[[source.find(name) for name in outside]]
+    summary = score_panel(panel, X, y if outside else None)
+    Outputs(as_json).deliver(summary | {"file": file.name}, print_score)

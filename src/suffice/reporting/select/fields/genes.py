@@ -1,0 +1,135 @@
+"""A gene panel: the neighbours that it keeps, and the cell types that it recognises."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from suffice.reporting.select.fields import compared
+from suffice.reporting.select.fields.section import Section, with_interval
+from suffice.reporting.select.figures import number, pair
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary
+from suffice.selection.base import PanelSelector
+from suffice.selection.evaluation.fields.genes import COMPONENTS, NEIGHBOURS
+from suffice.selection.evaluation.result import FieldScores
+from suffice.selection.labels import class_dims
+from suffice.support.errors import counted, listing
+from suffice.support.intervals import wilson_interval
+
+_NEGLIGIBLE, _LOW_RECALL, _OFTEN_CONFUSED = 0.01, 0.5, 0.05
+
+
+def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, str]) -> Summary:
+    """Give the measures, each type's recall, and the size beyond which genes add nothing."""
+    found = compared.headline(scores.figures)
+    curve = [{"k": k} | compared.headline(point) for k, point in sorted(scores.curve.items())]
+    measure = "balanced_accuracy" if "balanced_accuracy" in found else "neighbours_kept"
+    values = np.array([point[measure] for point in curve], dtype=float)
+    enough = [
+        p["k"] for i, p in enumerate(curve[:-1]) if values[i:].max() < values[i] + _NEGLIGIBLE
+    ]
+    return found | {
+        "cells_searched": scores.figures["cells_searched"][0],
+        "measure": measure,
+        "curve": curve,
+        "enough": min(enough, default=None),
+        "types": _types(panel, scores),
+    }
+
+
+def _types(panel: PanelSelector, scores: FieldScores) -> list[Summary]:
+    if not (labels := class_dims(panel.parts_)) or panel.parts_.outside is None:
+        return []
+    names = [str(name) for name in panel.parts_.outside.schema.columns[min(labels)].categories]
+    recall, types = scores.figures["recall"], []
+    for i, counts in enumerate(scores.figures["confusions"].astype(int)):
+        # The interval by subjects has no width at 0% and 100%, where Wilson's by cells has.
+        ends = [*recall.interval[i], *wilson_interval(recall.value[i], max(counts.sum(), 1))]
+        taken_for = {names[j]: int(counts[j]) for j in np.argsort(-counts) if counts[j]}
+        types.append(
+            {
+                "name": names[i],
+                "cells": int(counts.sum()),
+                "recall": number(recall.value[i]),
+                "recall_interval": pair(
+                    np.clip([np.fmin.reduce(ends), np.fmax.reduce(ends)], 0, 1)
+                ),
+                "taken_for": taken_for,
+            }
+        )
+    return sorted(types, key=lambda entry: -entry["cells"])
+
+
+def finding(summary: Summary, rows: str) -> str | None:
+    """State the balanced accuracy, or with no labels the neighbours kept."""
+    genes, size = summary["genes"], counted(len(summary["selected"]), "gene")
+    key, cells = genes["measure"], rows.replace("rows", "cells")
+    if genes[key] is None or (summary["rebuilds"] != "columns" and not genes["types"]):
+        return None
+    if genes["types"]:
+        claim = (
+            f"tell {len(genes['types'])} types apart with a balanced accuracy of {genes[key]:.0%}"
+        )
+    else:
+        claim = f"keep {genes[key]:.0%} of each cell's {NEIGHBOURS} nearest neighbours"
+    return f"{size} {claim} on {cells}{compared.against(summary, key)}."
+
+
+def cautions(summary: Summary) -> list[str]:
+    """Name the types that are mostly missed."""
+    types = summary["genes"]["types"]
+    missed = [t["name"] for t in types if t["recall"] is not None and t["recall"] < _LOW_RECALL]
+    return [f"Most cells of {listing(missed)} are taken for other types."] if missed else []
+
+
+def sections(summary: Summary) -> list[Section]:
+    """The measures against the number of genes, and the recall of each type."""
+    genes = summary["genes"]
+    keys = [k for k in ("balanced_accuracy", "neighbours_kept") if genes.get(k) is not None]
+    points = genes["curve"] or [genes | {"k": len(summary["selected"])}]
+    rows = [
+        [f"{p['k']:,}", *(with_interval(p[k], p[f"{k}_interval"], ".1%") for k in keys)]
+        for p in points
+    ]
+    note = (
+        f"{_enough(genes)}Neighbours kept is the share of a cell's {NEIGHBOURS} nearest, by "
+        f"{COMPONENTS} principal components of all genes, that the panel's genes also put nearest. "
+        f"They are sought among {genes['cells_searched']:,} cells; more cells lower the share."
+    )
+    headers = ["Genes", *(key.replace("_", " ").capitalize() for key in keys)]
+    title = "Do further genes help?" if genes["curve"] else "The panel"
+    found = [Section(title, note, headers, rows, "r" * len(headers))] if keys else []
+    if genes["types"]:
+        rows = [
+            [
+                t["name"],
+                f"{t['cells']:,}",
+                with_interval(t["recall"], t["recall_interval"], ".0%"),
+                _confused(t),
+            ]
+            for t in genes["types"]
+        ]
+        note = (
+            "Types are predicted by linear discriminant analysis, with all taken as equally common."
+        )
+        headers = ["Type", "Cells", "Recall", "Taken for"]
+        found.insert(0, Section("Cell types", note, headers, rows, "lrrl"))
+    return found
+
+
+def _enough(genes: Summary) -> str:
+    curve, measure = genes["curve"], genes["measure"].replace("_", " ")
+    if len(curve) < 2 or curve[-1][genes["measure"]] is None:
+        return ""
+    if genes["enough"] is None:
+        return f"Further genes still add to the {measure} at {curve[-1]['k']:,}. "
+    return (
+        f"Further genes add nothing beyond {genes['enough']:,}: no panel of up to "
+        f"{curve[-1]['k']:,} gains a point of {measure}. "
+    )
+
+
+def _confused(entry: Summary) -> str:
+    shares = {n: c / entry["cells"] for n, c in entry["taken_for"].items() if n != entry["name"]}
+    often = [f"{name} {percent(s, 0)}" for name, s in shares.items() if s >= _OFTEN_CONFUSED]
+    return ", ".join(often[:3])

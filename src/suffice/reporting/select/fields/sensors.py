@@ -1,0 +1,112 @@
+"""Sensors: errors in their own units, what a failure costs, and where the sites are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from suffice.reporting.select.fields.section import Section
+from suffice.reporting.select.figures import figure, number, pair
+from suffice.reporting.select.words import between, percent
+from suffice.reporting.summary import Summary
+from suffice.selection.base import PanelSelector
+from suffice.selection.evaluation.result import FieldScores
+from suffice.support.arrays import inverse_deviation
+
+_WORST, _MOST_ON_PAGE, _TOO_NARROW = 5, 200, 0.9
+
+
+def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, str]) -> Summary:
+    """Give each column's root mean squared error, and each chosen one's loss when it fails."""
+    found, owner, chosen = (
+        scores.figures,
+        panel.parts_.table.owner.tolist(),
+        panel.selected_.tolist(),
+    )
+    errors, losses = found["squared_error"], found["failure_loss"]
+    # Squared errors are skewed, so their interval is taken on the scale of logarithms.
+    rmse, spread = np.sqrt(errors.value), errors.margin * inverse_deviation(errors.value) ** 2
+    ends = rmse[:, None] * np.exp(np.outer(spread, [-0.5, 0.5]))
+    sites = {}
+    for dim, j in enumerate(owner):
+        sites[j] = {
+            "name": panel.schema_.names[j],
+            "chosen": j in chosen,
+            # Units differ, so these keep their significant digits and are not rounded.
+            "rmse": None if np.isnan(rmse[dim]) else float(rmse[dim]),
+            "rmse_interval": ends[dim].tolist() if pair(ends[dim]) else None,
+            "scored_coverage": number(found["present"].value[dim]),
+            **figure(
+                losses if j in chosen else None,
+                chosen.index(j) if j in chosen else 0,
+                "failure_loss",
+            ),
+        }
+    first = [sites.pop(j) for j in panel.order_.tolist()]
+    rest = sorted(sites.values(), key=lambda site: -(site["rmse"] or 0))
+    return figure(found["inside"], 0, "inside") | {"sites": first + rest, "map": None}
+
+
+def finding(summary: Summary, rows: str) -> str | None:
+    """The share of variance rebuilt is already the finding."""
+    return None
+
+
+def cautions(summary: Summary) -> list[str]:
+    """Say so if the intervals of rebuilt values are too narrow for these rows."""
+    inside = summary["sensors"]["inside"]
+    if inside is None or inside >= _TOO_NARROW:
+        return []
+    return [f"Only {inside:.0%} of the real values lie within the 95% intervals of their rebuilds."]
+
+
+def sections(summary: Summary) -> list[Section]:
+    """The chosen columns' failures, and the other columns' errors."""
+    sensors = summary["sensors"]
+    failures = [
+        [
+            s["name"],
+            percent(s["scored_coverage"], 0),
+            percent(s["failure_loss"]),
+            between(s["failure_loss_interval"]),
+            _own_units(s["rmse"]),
+        ]
+        for s in sensors["sites"]
+        if s["chosen"]
+    ]
+    note = (
+        "The listed panel on the scored rows: how often each column had a value, the variance that "
+        "is lost without it, and the error with which the others then fill it in."
+    )
+    headers = ["Column", "Has a value", "Lost", "Interval", "Its own RMSE"]
+    found = [Section("If a chosen column fails", note, headers, failures, "lrrrr")]
+    errors = [
+        [
+            s["name"],
+            _own_units(s["rmse"]),
+            " to ".join(map(_own_units, s["rmse_interval"] or [None])),
+        ]
+        for s in sensors["sites"]
+        if not s["chosen"] and s["rmse"] is not None
+    ]
+    if errors:
+        note = (
+            f"Root mean squared errors of {len(errors):,} rebuilt columns, each in its own units."
+        )
+        if (inside := sensors["inside"]) is not None:
+            note += f" The 95% intervals (apply --intervals) hold {inside:.1%} of the values."
+        headers = ["Column", "RMSE", "Interval"]
+        found.append(Section("Largest errors", note, headers, errors[:_WORST], "lrr"))
+        if len(errors) > _WORST:
+            rest = errors[_WORST:_MOST_ON_PAGE]
+            found.append(Section("The other errors", "", headers, rest, "lrr", printed=False))
+    return found
+
+
+def _own_units(value: float | None) -> str:
+    return (
+        "n/a"
+        if value is None
+        else f"{value:,.0f}"
+        if value >= 1000
+        else f"{value:#.3g}".rstrip(".")
+    )

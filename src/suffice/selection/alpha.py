@@ -1,0 +1,79 @@
+"""The ``min_alpha`` constraint: a short form in which every scale of the key is reliable."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from suffice.selection.constraints import PanelConstraints
+from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.inputs.targets import Targets
+from suffice.selection.search.feasible_set import FeasibleSet
+from suffice.selection.search.greedy import Solution
+from suffice.selection.search.short_form import Scales, best_form
+from suffice.support.arrays import Array, Index
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError
+
+_FLAG = "--min-alpha (min_alpha=)"
+
+
+def keyed_items(targets: Targets) -> tuple[Index, Array]:
+    """Return the dimensions that a key uses, and their weights with one row a scale."""
+    items, place = np.unique(targets.dims, return_inverse=True)
+    weights = np.zeros((len(targets), len(items)))
+    weights[targets.slots, place] = targets.key
+    return items, weights
+
+
+def reliable_form(
+    training: TrainingSet,
+    targets: Targets,
+    constraints: PanelConstraints,
+    feasible: FeasibleSet,
+    min_alpha: Any,
+    solve: Callable[[FeasibleSet], Solution],
+) -> Solution:
+    """Improve ``solve``'s panel until it meets ``min_alpha``, or comes nearest to it.
+
+    If nothing sets its size, the form grows from two items a scale for as long as that helps.
+    """
+    least = check_number("min_alpha", min_alpha, below=1)
+    if targets.kind != "scores":
+        raise InputError(f"{_FLAG} is for the scales of a key. Give one with --key (rebuild=).")
+    items, weights = keyed_items(targets)
+    covariance, owner = training.covariance.rows(items)[:, items], constraints.blocks.owner[items]
+
+    def improved(rules: FeasibleSet) -> tuple[Index, Array]:
+        start = solve(rules).order
+        few = np.unique([*owner, *start, *rules.example])
+        scales = Scales.of(covariance, weights, np.searchsorted(few, owner), len(few))
+        form = best_form(scales, rules.subset(few), np.searchsorted(few, start).tolist(), least)
+        return few[form], np.maximum(least - scales.figures(form)[1], 0)
+
+    def sized(wanted: int) -> FeasibleSet:
+        return constraints.feasible(feasible.nearest_size(min(wanted, feasible.allowed.sum())))
+
+    open_ended = feasible.size is None and feasible.share is None and not feasible.budgeted
+    form, shortfall = improved(sized(2 * len(targets)) if open_ended else feasible)
+    while open_ended and shortfall.any():
+        longer, left = improved(sized(len(form) + max(int(np.count_nonzero(shortfall)) // 2, 1)))
+        if left.sum() >= shortfall.sum():
+            break
+        form, shortfall = longer, left
+    only = np.isin(np.arange(len(feasible.allowed)), form)
+    return solve(FeasibleSet(only, size=len(form), forced=feasible.forced))
+
+
+def check_alpha(training: TrainingSet, targets: Targets, chosen: Index, least: float) -> None:
+    """Raise unless the ``chosen`` dimensions give every scale an alpha of ``least``."""
+    items, weights = keyed_items(targets)
+    covariance = training.covariance.rows(items)[:, items]
+    scales = Scales.of(covariance, weights, np.isin(items, chosen).astype(np.intp), 2)
+    alphas = zip(targets.names, scales.figures([1])[1].tolist(), strict=True)
+    if short := [f"{name!r} {alpha:.3f}" for name, alpha in alphas if alpha < least - 1e-9]:
+        raise InputError(
+            f"No form was found in which every scale has an alpha of {least:g}. The nearest has "
+            f"{', '.join(short)}, where a scale of under two items counts as 0. Allow more items, "
+            f"lower {_FLAG}, or check the signs in the key."
+        )
