@@ -21,7 +21,7 @@ def test_every_mask_gives_the_exact_conditional(mask_rate):
     chances = rng.dirichlet(np.ones(3), len(cells))
     drawn = rng.choice(len(cells), 300_000, p=weights)
     y = (rng.random((len(drawn), 1)) > chances[drawn].cumsum(axis=1)).sum(axis=1)
-    evaluator = EvalX(mask_rate=mask_rate, effort=3 if mask_rate else 1).fit(cells[drawn], y)
+    evaluator = EvalX(mask_rate=mask_rate, effort=3).fit(cells[drawn], y)
     plain = np.nan_to_num(cells, nan=2)
     for mask in map(np.array, product([False, True], repeat=3)):
         alike = (plain[:, None, mask] == plain[None, :, mask]).all(axis=2) * weights

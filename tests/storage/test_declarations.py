@@ -24,7 +24,7 @@ CONSTANTS = {
     },
     "explanation.sequential.policy": {
         "_CONTEXT_SCALE": 1.5,
-        "_LOG_WORTH_OFFSET": -3,
+        "LOG_WORTH_OFFSET": -3,
         "_MOST_LOG_WORTH": 3,
     },
     "explanation.spaces.table": {"_TAIL": 4},

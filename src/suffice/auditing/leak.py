@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from suffice.explanation.evaluator.networks import draw_network
+from suffice.explanation.evaluator.networks import draw_detector
 from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs, train_network
 from suffice.explanation.evaluator.random_masks import others_masks
 from suffice.explanation.evaluator.rows import Rows
@@ -25,9 +25,11 @@ from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.masked import roughness
 from suffice.neural.training import Constant
-from suffice.support.arrays import Index
+from suffice.support.arrays import Array, Index
 
 _STRENGTHS = (0.03, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
+# How much surer the evaluator may be made: not at all up to 64 features, and 15% from 256.
+_FEATURE_COUNTS, _SHARPENINGS = (64, 256), (1, 1.15)
 
 
 class Basis(Constant):
@@ -90,7 +92,7 @@ def fit_detector(
         return float(_detection_loss(np, outputs(detector, values, shown), labels, sign))
 
     basis = Basis.of(evaluator)
-    start = Detector(draw_network(setup.space, rng, len(basis.matrix), setup.network), basis)
+    start = Detector(draw_detector(setup, rng, len(basis.matrix)), basis)
     objective = Batches(_batch_loss, draw, validate)
     steps = min(hyperparameters.steps(len(setup.train)) / 2, 2000)
     return train_network(setup, start, objective, steps, "Looking for a code")
@@ -101,11 +103,22 @@ def leak_by_row(
 ) -> NDArray[np.float64]:
     """Return the log likelihood that each held-out row gains from knowing its mask.
 
-    Each half of the ``units`` sets how far the detector is trusted on the other half. The
-    detector's validation rows would not do: an explainer may have been fitted on them.
+    Over many features, honest masks sum up their own values better than the evaluator does, and
+    the detector then merely makes it surer. A code also helps an evaluator that is surer already.
+    So such an evaluator is tried too, and the smaller gain counts.
     """
     plain = outputs(evaluator, rows.values, masks).astype(np.float64)
     odds = outputs(detector, rows.values, masks)
+    surer = log_softmax(np.interp(masks.shape[1], _FEATURE_COUNTS, _SHARPENINGS) * plain, axis=1)
+    return min((_gains(start, odds, rows, units) for start in (plain, surer)), key=rows.weights.dot)
+
+
+def _gains(plain: Array, odds: NDArray[np.float32], rows: Rows, units: Index) -> Array:
+    """Tilt the log probabilities by the odds, and return each row's gain.
+
+    Each half of the ``units`` sets how far the detector is trusted on the other half. The
+    detector's validation rows would not do: an explainer may have been fitted on them.
+    """
     tilted = np.array([log_softmax(plain + strength * odds, axis=1) for strength in _STRENGTHS])
     gains = (rows.labels * (tilted - plain)).sum(axis=2)
     half = np.unique(units, return_inverse=True)[1] % 2

@@ -13,6 +13,7 @@ from suffice.auditing.rivals import rival_flowchart, rival_subset
 from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
+from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, outputs
 from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.explainer import Explainer
@@ -69,7 +70,8 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     as_given, dataset = dataset.rows[split[1]], dataset.for_networks()
     rng = np.random.default_rng([seed, 1])  # Not the stream of an explainer with the same seed.
     train, validation = dataset.split(int(rng.integers(2**31)), split[0])
-    setup, known = dataset.setup(train, validation), (masks[train], masks[validation])
+    setup = dataset.setup(train, validation).under(constraints)
+    known = masks[train], masks[validation]
     evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
     detector = fit_detector(setup, evaluator, known, rng)
     test, own = dataset.rows[split[1]], masks[split[1]]
@@ -91,6 +93,8 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     }
     logs = {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()}
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
+    if ceiling := fit_ceiling(setup, evaluator, seed):
+        estimates["full"] = ceiling.improve(estimates["full"], test.values, sets["full"])
     classes = dataset.outcome.target.classes.tolist()
     if explainer and explainer.outcome_.target.classes.tolist() == classes:
         estimates["prediction"] = explainer.estimates_from(as_given.values, own)

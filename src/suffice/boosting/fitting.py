@@ -1,5 +1,6 @@
 """Fit boosted trees on arrays. This is the only module that imports LightGBM."""
 
+import re
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -55,14 +56,26 @@ class Boosted:
 
     def forest(self) -> Forest:
         """Return the trees as arrays."""
-        dump = self.booster.model_to_string(self.rounds) if self.rounds else ""
-        return Forest.from_dump(dump, self.base, self.n_classes)
+        return Forest.from_dump(self._dump(), self.base, self.n_classes)
 
     def gains(self) -> Array:
         """Return how much the splits on each column lowered the training loss."""
         if not self.rounds:
             return np.zeros(self.n_columns)
         return self.booster.feature_importance("gain", self.rounds)
+
+    def splits(self) -> tuple[Index, Array, Array]:
+        """Return each split's column, its threshold and how much it lowered the training loss."""
+        forest = self.forest()
+        lines = re.findall("^split_gain=(.*)", self._dump(), re.MULTILINE)
+        return (
+            forest.column.astype(np.intp),
+            forest.threshold,
+            np.array(" ".join(lines).split(), float),
+        )
+
+    def _dump(self) -> str:
+        return self.booster.model_to_string(self.rounds) if self.rounds else ""
 
     def predict(self, values: NDArray[np.floating]) -> Array:
         """Predict with LightGBM itself, which is quicker than converting for a single use."""

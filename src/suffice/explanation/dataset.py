@@ -88,7 +88,12 @@ class Dataset(LabelledData[Rows]):
         """Gather what training on these rows needs."""
         sides = self.rows[train], self.rows[validation]
         return TrainingSetup(
-            self.space, self.outcome, *sides, self.settings.effort, self.settings.network
+            self.space,
+            self.outcome,
+            *sides,
+            self.settings.effort,
+            self.settings.network,
+            self.about,
         )
 
 

@@ -86,7 +86,9 @@ class MaskedEstimator(Settings, BaseEstimator):
 
     def estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
         """Return probabilities, or a regression's means, from what masks show of encoded rows."""
-        return self.outcome_.estimates(self.predictor_.log_probabilities(values, masks))
+        estimates = self.outcome_.estimates(self.predictor_.log_probabilities(values, masks))
+        ceiling = getattr(self, "ceiling_", None)
+        return ceiling.improve(estimates, values, masks) if ceiling else estimates
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
         decisions = self.outcome_.decisions(estimates, self.decision_threshold)

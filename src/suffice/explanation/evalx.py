@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from suffice.data.containers import in_memory
 from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.given_masks.read import read_masks
@@ -20,7 +21,8 @@ class EvalX(MaskedEstimator):
     """Predict from any subset of a row's features.
 
     It is trained on masks that are drawn without looking at the row, so it estimates
-    P(y | shown values) and cannot read a code in the choice of features.
+    P(y | shown values) and cannot read a code in the choice of features. Where a row of a table
+    shows every feature, the network is averaged with boosted trees.
 
     Parameters
     ----------
@@ -52,7 +54,9 @@ missing, text, image_shape, patch_size, network, effort, random_state
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         if self.mask_rate is not None:
             check_number("mask_rate", self.mask_rate, below=1)
-        return fit_predictor(setup, rng, rate=self.mask_rate)
+        predictor = fit_predictor(setup, rng, rate=self.mask_rate)
+        self.ceiling_ = fit_ceiling(setup, predictor, int(rng.integers(2**31)))
+        return predictor
 
     def predict(self, X: Any, masks: Any = None) -> NDArray[Any]:
         """Predict from the features that ``masks`` shows, or from all.

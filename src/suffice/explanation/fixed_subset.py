@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, divergence, outputs, slopes
+from suffice.explanation.evaluator.predictor import Predictor, outputs, slopes
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.outcome import divergence
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.text import TextSpace
 from suffice.neural.chunks import on_device

@@ -59,3 +59,8 @@ class Outcome:
         if self.is_regression:
             return estimates
         return decide(estimates, self.target.positive, threshold)
+
+
+def divergence(after: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return KL(after ‖ before) for each row of log probabilities."""
+    return (np.exp(after) * (after - before)).sum(axis=-1)

@@ -35,7 +35,8 @@ def _expand(table: TableInputs, values: jax.Array, masks: jax.Array) -> jax.Arra
     cut = jnp.where(table.shape == Shape.BOWL, (cut**2 - 1) / 2, cut)
     present = jnp.where(table.shape == Shape.CATEGORY, t == 0, cut * (table.shape != Shape.GAP))
     inputs = jnp.where(_take(gaps, table.source), table.shape == Shape.GAP, present)
-    return inputs * _take(masks, table.owner)
+    shown = inputs * _take(masks, table.owner)
+    return shown if table.amplitude is None else shown * table.amplitude
 
 
 class PixelInputs(Constant):

@@ -21,7 +21,8 @@ class TableInputs:
 
     Input i reads column ``source[i]``, which belongs to feature ``owner[i]``. With
     t = (value - centre) * slope, its ``shape`` makes it t, a parabola in t, t cut off at ±0.5,
-    1 where t is 0, or 1 where the value is missing.
+    1 where t is 0, or 1 where the value is missing. It is then multiplied by ``amplitude[i]``, if
+    there is one: a network is slow to learn from a faint input, and pays more for using it.
     """
 
     source: Any
@@ -29,6 +30,7 @@ class TableInputs:
     shape: Any
     centre: Any
     slope: Any
+    amplitude: Any = None
 
     def __len__(self) -> int:
         return len(self.source)

@@ -65,13 +65,14 @@ FORMS = {
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
+        "ceiling_",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
         f"{_SETTINGS} {_CONSTRAINTS} max_leaves grown_ caution_ tree_",
     ),
     "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
-    "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate"),
+    "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_"),
     "BaseX": Form("baselines.explainers.basex:BaseX", _ONE_PASS),
     "INVASE": Form("baselines.explainers.invase:INVASE", _ONE_PASS),
     "L2X": Form("baselines.explainers.l2x:L2X", _ONE_PASS),
@@ -125,15 +126,21 @@ FORMS = {
         "explanation.spaces.image:ImageSpace", "shape patch_size features centre scale spread"
     ),
     "TextSpace": Form("explanation.spaces.text:TextSpace", "column vocabulary features"),
+    "Ceiling": Form("explanation.evaluator.ceiling:Ceiling", "forest features columns share"),
     "CurvePoint": Form("explanation.sequential.frontier:CurvePoint", "budget mean_features score"),
     "Frontier": Form(
         "explanation.sequential.frontier:Frontier", "penalties thresholds costs information"
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
+    "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),
     "Outcome": Form("explanation.outcome:Outcome", "target knots"),
-    "Policy": Form("explanation.sequential.policy:Policy", "network prices penalty_range"),
+    "Policy": Form("explanation.sequential.policy:Policy", "network prices openings penalty_range"),
     "Predictor": Form("explanation.evaluator.predictor:Predictor", "network head"),
     "Prices": Form("explanation.sequential.policy:Prices", "costs information"),
+    "Prototypes": Form(
+        "explanation.sequential.prototypes:Prototypes",
+        "source owner low span means log_counts sharpness",
+    ),
     "Terms": Form("explanation.constraints:MaskConstraints", "costs included open"),
     # Boosted trees
     "Forest": Form(
@@ -152,7 +159,9 @@ FORMS = {
     "MLP": Form("neural.layers:MLP", "layers"),
     "MaskedMLP": Form("neural.masked:MaskedMLP", "inputs mlp activation"),
     "PixelInputs": Form("neural.masked:PixelInputs", "owner"),
-    "TableInputs": Form("neural.table_inputs:TableInputs", "source owner shape centre slope"),
+    "TableInputs": Form(
+        "neural.table_inputs:TableInputs", "source owner shape centre slope amplitude"
+    ),
     "WordScorer": Form("neural.words:WordScorer", "embeddings mlp"),
 }
 _NAMES = {form.place: name for name, form in FORMS.items()}

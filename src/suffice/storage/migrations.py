@@ -11,7 +11,10 @@ from suffice.storage.classes import FORMS
 _ADDED_IN_2: dict[str, dict[str, Any]] = {
     "Column": {"decimal": "."},
     "ColumnSelector": {"item_range": None, "min_coverage": None, "min_alpha": None},
-    "Policy": {"penalty_range": {"tuple": [0.004, 0.5]}},
+    "EvalX": {"ceiling_": None},
+    "Policy": {"openings": None, "penalty_range": {"tuple": [0.004, 0.5]}},
+    "SequentialExplainer": {"ceiling_": None},
+    "TableInputs": {"amplitude": None},
 }
 _SET_ASIDE = {
     "": None,

@@ -7,16 +7,14 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import expit
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import suffice
 from suffice import InputError, SequentialExplainer
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.predictor import Predictor, log_losses
-from suffice.explanation.sequential.fine_tuning import fine_tune
 
-pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Set aside 'patient_id'. an identifier", "ignore:Rows spend .* of the budget"
+)
 
 
 def changed(explainer, **params):
@@ -49,6 +47,7 @@ REPLACEMENTS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.filterwarnings("ignore:Column 'ward' has categories that were not seen")
 @settings(max_examples=40)
 @given(
     values=REPLACEMENTS,
@@ -194,15 +193,6 @@ def test_dask_collections_are_explained_by_partition(explainer, new):
         np.testing.assert_array_equal(method(lazy).compute(), method(new[0]))
 
 
-def test_many_features_take_the_first_order_path():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(3000, 70))
-    fitted = SequentialExplainer(budget=2, max_features=4, effort=0.15).fit(
-        X, X[:, 5] + X[:, 50] > 0
-    )
-    assert (fitted.select(X)[:, [5, 50]].mean(axis=0) > 0.6).all()
-
-
 @pytest.mark.parametrize(
     ("params", "message"),
     [
@@ -234,19 +224,3 @@ def test_bad_data_is_named(train):
     ]:
         with pytest.raises(InputError, match=message):
             suffice.SequentialExplainer().fit(*data)
-
-
-def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
-    """An untrained predictor comes near the best log loss on the policy's masks."""
-    rng = np.random.default_rng(0)
-    dataset = Dataset.of(*train, None, explainer, explainer.space_)
-    setup = dataset.setup(*dataset.split(0))
-    blank = Predictor.random(rng, setup)
-    tuned = fine_tune(setup, blank, explainer.policy_, explainer.constraints_, 6, rng)
-    rows = Dataset.of(*new, None, explainer, explainer.space_).rows
-    masks = explainer.feature_masks(rows.values)
-    X = new[0]
-    risks = expit(np.where(X.ward == "heart", (X.pressure - 120) / 5, 3 * (X.sugar - 5)))
-    best = log_loss(new[1] == "ill", risks)
-    assert log_losses(blank, rows, masks).mean() > best + 0.25
-    assert log_losses(tuned, rows, masks).mean() == pytest.approx(best, abs=0.06)

@@ -6,10 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.image import ImageSpace
-from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.neural.convolution import ConvNet
@@ -21,6 +22,8 @@ from suffice.support.errors import InputError
 
 # Part of the model format: they turn a saved network's outputs into a distribution.
 _LOG_SHARPNESS_OFFSET, _MOST_LOG_SHARPNESS, _FREE_TERM_WEIGHT = -1.0, 5, 0.3
+# Narrower layers are no quicker, and wider ones take too long on a CPU.
+_NARROWEST, _WIDEST = 64, 192
 
 
 class Head(Constant):
@@ -55,9 +58,9 @@ class Head(Constant):
         return jax.nn.log_softmax(self.prior + bell + _FREE_TERM_WEIGHT * outputs[:, 2:])
 
 
-def draw_network(space: Space, rng: np.random.Generator, n_out: int, custom: Any = None) -> Any:
-    """Draw a masked network with ``n_out`` outputs, around the user's ``custom`` one if given."""
-    count = len(space.features)
+def draw_network(setup: TrainingSetup, rng: np.random.Generator, n_out: int) -> Any:
+    """Draw a masked network with ``n_out`` outputs, around the user's own if there is one."""
+    space, custom, count = setup.space, setup.network, len(setup.space.features)
     if isinstance(space, ImageSpace):
         if custom is not None:
             return Custom.around(rng, custom, _pixels(space), space.shape, n_out)
@@ -70,21 +73,39 @@ def draw_network(space: Space, rng: np.random.Generator, n_out: int, custom: Any
     if isinstance(space, TextSpace):
         return BagOfWords.random(rng, space.n_words, n_out)
     assert isinstance(space, TableSpace)
-    width = 64 if count <= 64 else 128
-    return MaskedMLP.random(rng, space.inputs, count, [width, width, n_out])
+    # A hidden layer gets about as many weights as the training labels hold nats.
+    nats = len(setup.train) * entr(setup.train.labels.mean(axis=0)).sum()
+    width = _width(0.8 * nats**0.5)
+    return MaskedMLP.random(rng, setup.survey.inputs, count, [width, width, n_out])
 
 
-def draw_scorer(space: Space, rng: np.random.Generator, predictor_network: Any = None) -> Any:
+def draw_detector(setup: TrainingSetup, rng: np.random.Generator, n_out: int) -> Any:
+    """Draw a network to look for a code, which can use features that predict nothing."""
+    space, count = setup.space, len(setup.space.features)
+    if not isinstance(space, TableSpace):
+        return draw_network(setup, rng, n_out)
+    return MaskedMLP.random(rng, space.inputs, count, [_width(count / 2)] * 2 + [n_out])
+
+
+def draw_scorer(
+    setup: TrainingSetup, rng: np.random.Generator, predictor_network: Any = None
+) -> Any:
     """Draw a masked network with one output for each feature."""
-    count = len(space.features)
+    space, count = setup.space, len(setup.space.features)
     if isinstance(space, TextSpace):
         return WordScorer.from_embeddings(rng, predictor_network.embeddings)
     if not isinstance(space, ImageSpace):
-        return draw_network(space, rng, count)
+        width = _width(setup.features_in_play)
+        return MaskedMLP.random(rng, setup.survey.inputs, count, [width, width, count])
     if isinstance(predictor_network, MaskedMLP):
         return predictor_network.with_new_outputs(rng, count)
     width = 64 if count <= 64 else 256
     return MaskedMLP.random(rng, _pixels(space), count, [width, width, count])
+
+
+def _width(wanted: float) -> int:
+    """Round a hidden layer's width, so that tables of like size share a compilation."""
+    return int(np.clip(32 * round(wanted / 32), _NARROWEST, _WIDEST))
 
 
 def _pixels(space: ImageSpace) -> PixelInputs:

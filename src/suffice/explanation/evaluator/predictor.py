@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from suffice.explanation.evaluator.networks import Head, draw_network
 from suffice.explanation.evaluator.random_masks import others_masks, random_masks
 from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.evaluator.setup import MANY_ROWS, ROUND_STEPS, TrainingSetup
+from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import by_chunks
@@ -35,7 +35,7 @@ class Predictor(eqx.Module):
     def random(cls, rng: np.random.Generator, setup: TrainingSetup) -> "Predictor":
         """Draw an untrained predictor, which returns about the prior."""
         head = Head.of(setup.outcome, setup.train.labels * setup.train.weights[:, None])
-        return cls(draw_network(setup.space, rng, head.n_inputs, setup.network), head)
+        return cls(draw_network(setup, rng, head.n_inputs), head)
 
     def __call__(self, values: jax.Array, masks: jax.Array) -> jax.Array:
         return self.head(self.network(values, masks.astype("float32")))
@@ -93,7 +93,8 @@ def train_network(
         # With many rows, weight decay only adds bias, so it falls as they grow.
         weight_decay=hyperparameters.weight_decay * min(1, 25_000 / len(setup.train)),
         averaging=0.995,
-        patience=max(6, rounds // 4) if len(setup.train) < MANY_ROWS else None,
+        # With many rows a network seldom overfits, and gains most as the learning rate falls.
+        patience=max(6, int(rounds * max(0.25, len(setup.train) / 20_000))),
     )
     return train(model, objective, schedule, carried=setup.shrinkage, label=label).model
 
@@ -116,7 +117,7 @@ def fit_predictor(
     def sampler(rows: Rows, known: Masks | None) -> MaskSampler:
         def masks_for(chosen: Index) -> Masks:
             available = rows.available[chosen]
-            masks = random_masks(rng, available, rate, setup.space.salience())
+            masks = random_masks(rng, available, rate, setup.salience)
             if known is not None:
                 masks[::2] = others_masks(rng, known[chosen[::2]], available[::2])
             return masks
@@ -142,11 +143,6 @@ def masked_objective(
     chosen = setup.validation.draw(rng, min(_VALIDATION_ROWS, 16 * len(setup.validation)))
     held_out = setup.validation[chosen], validation(chosen)
     return Batches(predictor_loss, draw, lambda model: log_losses(model, *held_out).mean())
-
-
-def divergence(after: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return KL(after ‖ before) for each row of log probabilities."""
-    return (np.exp(after) * (after - before)).sum(axis=-1)
 
 
 @eqx.filter_jit

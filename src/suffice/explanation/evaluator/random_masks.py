@@ -23,7 +23,9 @@ def random_masks(
     if rate is None:
         sparse = np.exp(rng.uniform(np.log(min(0.25, 4 / width)), 0, count))
         broad = np.minimum(1, rng.uniform(0, 1.15, count))
-        rates = np.where(rng.random(count) < (0.3 if width <= 64 else 0.8), sparse, broad)
+        # An explanation of a wide table shows a smaller share of it.
+        sparse_share = np.interp(width, [64, 256], [0.3, 0.8])
+        rates = np.where(rng.random(count) < sparse_share, sparse, broad)
     else:
         rates = np.full(count, rate)
     chances = rates.astype(np.float32)[:, None]

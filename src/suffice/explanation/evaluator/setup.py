@@ -1,23 +1,31 @@
 """What an estimator is given to train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 
+from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.outcome import Outcome
-from suffice.explanation.spaces.space import Space
+from suffice.explanation.evaluator.survey import Survey
+from suffice.explanation.outcome import Outcome, divergence
+from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.spaces.table import TableSpace
+from suffice.supervised.search.problem import LabelledRows
 
 ROUND_STEPS = 50
-# With this many rows a network seldom overfits, and gains most as the learning rate falls.
-MANY_ROWS = 15_000
 
 
 @dataclass(frozen=True)
 class TrainingSetup:
-    """Everything that training needs. ``effort`` scales the number of steps."""
+    """Everything that training needs.
+
+    ``effort`` scales the number of steps, and ``about`` is the ``Dataset``'s. ``excluded`` marks
+    features that will never be shown.
+    """
 
     space: Space
     outcome: Outcome
@@ -25,13 +33,72 @@ class TrainingSetup:
     validation: Rows
     effort: float = 1.0
     network: Any = None
+    about: str = "labels"
+    excluded: Masks | bool = False
+
+    def under(self, constraints: MaskConstraints) -> "TrainingSetup":
+        """Return a setup that knows which features the constraints exclude."""
+        return replace(self, excluded=~(constraints.included | constraints.open))
 
     @property
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         rows = len(self.train)
-        return np.array(min(rows**-0.5, (100 if rows < MANY_ROWS else 25) / rows), np.float32)
+        return np.array(min(rows**-0.5, 50 / rows), np.float32)
 
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""
         return max(2, round(self.effort * steps / ROUND_STEPS))
+
+    def for_trees(self, rows: Rows) -> LabelledRows:
+        """Give a table's rows the form that trees are fitted on."""
+        assert isinstance(self.space, TableSpace)
+        owner, categorical = self.space.owner, self.space.categorical
+        target = rows.codes if self.outcome.is_regression else rows.labels.astype(np.float64)
+        return LabelledRows(rows.values, owner, categorical, target, rows.weights)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """What boosted trees find out about a table's training rows."""
+        assert isinstance(self.space, TableSpace)
+        excluded = np.broadcast_to(self.excluded, len(self.space.features))
+        return Survey.of(self.space.inputs, self.for_trees(self.train), excluded)
+
+    @property
+    def salience(self) -> NDArray[np.float32] | None:
+        """How often, relatively, random masks should show each feature, if not alike."""
+        return self.survey.salience if isinstance(self.space, TableSpace) else self.space.salience()
+
+    @property
+    def features_in_play(self) -> float:
+        """About how many features matter: the perplexity of their salience."""
+        if self.salience is None:
+            return len(self.space.features)
+        return float(np.exp(entr(self.salience / len(self.salience)).sum()))
+
+    def information(
+        self, after: NDArray[np.float32], before: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Measure in nats how far each row's log probabilities have moved.
+
+        A number is judged by its squared error, which a few large values can dominate. So half
+        of its measure is the divergence of two normal curves that are as wide as the target.
+        """
+        nats = divergence(after, before)
+        if not self.outcome.is_regression:
+            return nats
+        return (nats + ((np.exp(after) - np.exp(before)) @ self._standard_knots) ** 2) / 2
+
+    def uncertainty(self, log_probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Return the ``information`` that each row can expect from learning its outcome."""
+        chances = np.exp(log_probabilities)
+        nats = entr(chances).sum(axis=1)
+        if not self.outcome.is_regression:
+            return nats
+        knots = self._standard_knots
+        return (nats + chances @ knots**2 - (chances @ knots) ** 2) / 2
+
+    @cached_property
+    def _standard_knots(self) -> NDArray[np.float32]:
+        codes = self.train.codes
+        return ((self.outcome.knots - codes.mean()) / (codes.std() or 1)).astype(np.float32)

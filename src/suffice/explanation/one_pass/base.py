@@ -34,9 +34,7 @@ class OnePassExplainer(Explainer):
         self, setup: TrainingSetup, rng: np.random.Generator, frozen: Predictor | None
     ) -> Networks:
         predictor = frozen or Predictor.random(rng, setup)
-        return Networks(
-            draw_scorer(setup.space, rng, predictor.network), None if frozen else predictor
-        )
+        return Networks(draw_scorer(setup, rng, predictor.network), None if frozen else predictor)
 
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         if self.penalty is not None:
@@ -44,6 +42,7 @@ class OnePassExplainer(Explainer):
             if self.budget is not None:
                 raise InputError("Give budget or penalty, not both: a budget finds the penalty.")
         self.constraints_ = self._read_constraints(setup.space)
+        setup = setup.under(self.constraints_)
         frozen = fit_predictor(setup, rng) if self._pretrains() else None
         self.budget_ = self.budget
         if self.budget is None and self.penalty is None:

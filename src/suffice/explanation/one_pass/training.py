@@ -117,7 +117,7 @@ def train_selector(
     def draw(networks: Networks, progress: float) -> Batch:
         chosen = rows.draw(rng, ROUND_STEPS * batch)
         drawn = rows[chosen]
-        masks = random_masks(rng, drawn.available, None, setup.space.salience())
+        masks = random_masks(rng, drawn.available, None, setup.salience)
         noise = draw_noise(rng, (2, *masks.shape))
         given = goals[chosen], start[chosen], allowed[chosen]
         return Batch(*in_steps(drawn.values, drawn.labels, *given, masks, *noise))

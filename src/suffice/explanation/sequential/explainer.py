@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
+from suffice.explanation.evaluator.ceiling import fit_ceiling
+from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Explainer, Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
-from suffice.explanation.sequential.fine_tuning import fine_tune
-from suffice.explanation.sequential.frontier import CurvePoint, Frontier, passes
+from suffice.explanation.sequential.frontier import CurvePoint, passes
 from suffice.explanation.sequential.policy import Rule, net_gains, walk
-from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS, fit_policy
+from suffice.explanation.sequential.training import fit_networks
 from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.supervised.scores import first_close, score
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
+
+_LEAST_DEPTH = 64
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -151,23 +152,20 @@ class SequentialExplainer(Explainer):
                 "For text, use RealX (--method realx)."
             )
         self.constraints_ = constraints = self._read_constraints(setup.space)
-        self.outcome_ = setup.outcome
-        self.max_features_ = self._depth()
+        self.outcome_, setup = setup.outcome, setup.under(constraints)
+        self.max_features_ = depth = self._depth()
         self._check_band()
-        self.predictor_ = predictor = fit_predictor(setup, rng)
-        self.policy_ = fit_policy(setup, predictor, constraints, self.max_features_, rng)
-        self.frontier_ = Frontier.measure(
-            setup, self.policy_, predictor, constraints, self.max_features_
+        self.predictor_, self.policy_, self.frontier_ = fit_networks(setup, constraints, depth, rng)
+        # From all features a model can be mimicked closely, and trees do that best.
+        seed = int(rng.integers(2**31))
+        self.ceiling_ = (
+            fit_ceiling(setup, self.predictor_, seed) if setup.about == "model" else None
         )
-        if isinstance(setup.space, TableSpace):
-            self.predictor_ = fine_tune(
-                setup, predictor, self.policy_, constraints, self.max_features_, rng
-            )
         rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
         self.full_score_ = score(self.estimates_from(rows.values, everything), rows.codes)
         budgets = self.frontier_.budgets()
-        masks = self.frontier_.masks(budgets, self.policy_, constraints, rows, self.max_features_)
+        masks = self.frontier_.masks(budgets, self.policy_, constraints, rows, depth)
         self.curve_ = [
             CurvePoint.of(budget, shown, self.estimates_from(rows.values, shown), rows)
             for budget, shown in zip(budgets, masks, strict=True)
@@ -182,7 +180,7 @@ class SequentialExplainer(Explainer):
         if self.max_features is not None:
             return min(count, check_count("max_features", self.max_features))
         bought = (self.budget or 0) / (self.constraints_.costs[self.constraints_.open].mean() or 1)
-        return min(count, max(MOST_FOR_ROLL_OUTS, int(3 * bought)))
+        return min(count, max(_LEAST_DEPTH, int(3 * bought)))
 
     def _spend(self, budget: float) -> None:
         self.penalty_, self.threshold_, cost = self.frontier_.setting(budget)

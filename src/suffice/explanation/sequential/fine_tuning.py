@@ -61,7 +61,7 @@ def fine_tune(
             lengths = np.ceil((order >= 0).sum(axis=1) * 2 * rng.random(len(chosen)))
             masks = prefixes(start[chosen], order, lengths)
             random = rng.random(len(chosen)) < _RANDOM_SHARE
-            masks[random] = random_masks(rng, rows.available[chosen[random]])
+            masks[random] = random_masks(rng, rows.available[chosen[random]], None, setup.salience)
             return masks
 
         return masks_for

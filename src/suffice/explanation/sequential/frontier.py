@@ -11,19 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, divergence, outputs
+from suffice.explanation.evaluator.predictor import Predictor, outputs
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
-from suffice.explanation.sequential.training import MOST_FOR_ROLL_OUTS
+from suffice.explanation.sequential.targets import looks_ahead
 from suffice.explanation.spaces.space import Masks
 from suffice.supervised.scores import scorer
 from suffice.support.progress import track
 
 _THRESHOLDS = 1024
-_PENALTIES = np.geomspace(0.01, 0.4, 7)
+_PENALTIES = np.geomspace(0.01, 0.3, 5)
 _MOST_POINTS = 16
 _SHORT_WALK = 24
+_ENOUGH_VALIDATION_ROWS = 700
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,29 @@ class Frontier:
         constraints: MaskConstraints,
         depth: int,
     ) -> "Frontier":
-        """Walk some training rows to ``depth`` under each penalty. No label is read."""
-        rows = setup.train.sample(4096 if depth <= _SHORT_WALK else 2048)
-        penalties = _penalties(constraints, depth)
+        """Walk some rows to ``depth`` under each penalty. No label is read.
+
+        Training rows look surer than new ones, and so stop sooner. Validation rows do not, and
+        count for more the more of them there are.
+        """
+        most = 4096 if depth <= _SHORT_WALK else 2048
+        seen, unseen = setup.train.sample(most - most // 4), setup.validation.sample(most // 4)
+        share = min(0.5, len(setup.validation) / _ENOUGH_VALIDATION_ROWS)
+        weights = np.repeat(
+            [(1 - share) / len(seen), share / len(unseen)], [len(seen), len(unseen)]
+        )[:, None]
+        rows = seen + unseen
+        penalties = penalties_to_try(setup, constraints, depth)
         start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
         everything = outputs(predictor, rows.values, start | allowed)
         tables = []
         with track("Pricing the budgets", len(penalties)) as advance:
             for penalty in penalties:
                 paths = walk(policy, rows.values, start, allowed, penalty, depth, to_the_end)
-                gained = _information_by_step(predictor, rows, start, paths, everything)
-                tables.append(_sweep(paths, constraints.costs[paths.order], gained))
+                gained = _information_by_step(setup, predictor, rows, start, paths, everything)
+                tables.append(
+                    _sweep(paths, weights * constraints.costs[paths.order], weights * gained)
+                )
                 advance(1)
         return cls(penalties, *np.stack(tables, axis=1))
 
@@ -129,13 +142,16 @@ class Frontier:
         ]
 
 
-def _penalties(constraints: MaskConstraints, depth: int) -> NDArray[np.float64]:
-    some = _PENALTIES[:: 1 if depth <= _SHORT_WALK else 3]
+def penalties_to_try(
+    setup: TrainingSetup, constraints: MaskConstraints, depth: int
+) -> NDArray[np.float64]:
+    """List the penalties among which a budget chooses."""
+    some = _PENALTIES[:: 1 if depth <= _SHORT_WALK else 2]
     if np.ptp(constraints.costs[constraints.open]) > 0:
         # The last is so high that the cheapest feature comes first, for the least budgets.
         return np.append(some, 1e4)
     # With equal costs and no looking ahead, the order is the same under every penalty.
-    return some if len(constraints.costs) <= MOST_FOR_ROLL_OUTS else _PENALTIES[3:4]
+    return some if looks_ahead(setup) else _PENALTIES[2:3]
 
 
 def _needed(paths: Paths) -> NDArray[np.float64]:
@@ -146,27 +162,32 @@ def _needed(paths: Paths) -> NDArray[np.float64]:
 
 
 def _information_by_step(
-    predictor: Predictor, rows: Rows, start: Masks, paths: Paths, everything: NDArray[np.float32]
+    setup: TrainingSetup,
+    predictor: Predictor,
+    rows: Rows,
+    start: Masks,
+    paths: Paths,
+    everything: NDArray[np.float32],
 ) -> NDArray[np.float64]:
     """Measure how much nearer each reveal brings the prediction to that from ``everything``."""
     masks = start.copy()
-    distances = [divergence(everything, outputs(predictor, rows.values, masks))]
+    distances = [setup.information(everything, outputs(predictor, rows.values, masks))]
     for features in paths.order.T:
         masks[features >= 0, features[features >= 0]] = True
-        distances.append(divergence(everything, outputs(predictor, rows.values, masks)))
+        distances.append(setup.information(everything, outputs(predictor, rows.values, masks)))
     return -np.diff(distances, axis=0).T.astype(np.float64)
 
 
 def _sweep(
     paths: Paths, costs: NDArray[np.float64], gained: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Return falling thresholds, with the mean cost and the information that each admits."""
+    """Return falling thresholds, with the sums of the costs and gains that each admits."""
     made = paths.order >= 0
     needed = _needed(paths)[made]
     order = np.argsort(-needed, kind="stable")
     needed = np.append(needed[order], -np.inf)
     ends = np.flatnonzero(needed[:-1] > needed[1:])
-    spent, learned = (np.cumsum(values[made][order]) / len(made) for values in (costs, gained))
+    spent, learned = (np.cumsum(values[made][order]) for values in (costs, gained))
     # Keep the first setting to reach each level of cost, so that the top of each jump is kept.
     levels = np.linspace(0, 1, _THRESHOLDS) ** 2 * spent[-1]
     ends = ends[np.searchsorted(spent[ends], levels).clip(max=len(ends) - 1)]

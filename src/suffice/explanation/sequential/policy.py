@@ -17,7 +17,7 @@ from suffice.neural.training import Constant
 # Penalties are shares of the information that all features together hold.
 LEAST_PENALTY, MOST_PENALTY = 0.004, 0.5
 # Part of the model format: they scale a saved network's input and outputs.
-_CONTEXT_SCALE, _LOG_WORTH_OFFSET, _MOST_LOG_WORTH = 1.5, -3, 3
+_CONTEXT_SCALE, LOG_WORTH_OFFSET, _MOST_LOG_WORTH = 1.5, -3, 3
 
 
 class Prices(Constant):
@@ -25,6 +25,22 @@ class Prices(Constant):
 
     costs: Any
     information: Any
+
+
+class Openings(Constant):
+    """The first feature to reveal under each of some penalties."""
+
+    penalties: Any
+    features: Any
+
+    def put_first(self, gains: jax.Array, masks: jax.Array, penalty: jax.Array) -> jax.Array:
+        """Where nothing is shown, lift the opening's gain above the others, unless it is barred."""
+        nearest = abs(jnp.log(penalty[:, None] / self.penalties)).argmin(axis=1)
+        opens = (jnp.arange(gains.shape[1]) == self.features[nearest, None]) & (gains > -jnp.inf)
+        top = gains.max(axis=1, keepdims=True)
+        return jnp.where(
+            opens & ~masks.any(axis=1, keepdims=True), top + 1e-3 * abs(top) + 1e-6, gains
+        )
 
 
 class Policy(eqx.Module):
@@ -36,6 +52,7 @@ class Policy(eqx.Module):
 
     network: Any
     prices: Prices
+    openings: Openings | None = None
     penalty_range: tuple[float, float] = eqx.field(
         static=True, default=(LEAST_PENALTY, MOST_PENALTY)
     )
@@ -45,12 +62,13 @@ class Policy(eqx.Module):
         least, most = self.penalty_range
         context = jnp.log(jnp.minimum(penalty, most) / np.sqrt(least * most)) / _CONTEXT_SCALE
         outputs = self.network(values, masks.astype("float32"), context)
-        return jnp.exp(jnp.minimum(outputs + _LOG_WORTH_OFFSET, _MOST_LOG_WORTH))
+        return jnp.exp(jnp.minimum(outputs + LOG_WORTH_OFFSET, _MOST_LOG_WORTH))
 
     def gains(self, values: Any, masks: Any, allowed: Any, penalty: Any) -> jax.Array:
         """Return each feature's worth less its own price, or -inf if it cannot be revealed."""
         net = self.worth(values, masks, penalty) - penalty[:, None] * self.prices.costs
-        return jnp.where(allowed & ~masks, net, -jnp.inf)
+        gains = jnp.where(allowed & ~masks, net, -jnp.inf)
+        return gains if self.openings is None else self.openings.put_first(gains, masks, penalty)
 
 
 _gains = jax.jit(Policy.gains)

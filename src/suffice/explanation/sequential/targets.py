@@ -1,4 +1,4 @@
-"""The policy's training targets: the worth of a reveal, by roll-outs or to first order."""
+"""The policy's training targets: the worth of a reveal, by looking ahead or to first order."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,57 +10,52 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, divergence, in_steps, outputs, slopes
-from suffice.explanation.evaluator.random_masks import masks_of_size, top_features
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs, slopes
+from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.evaluator.setup import ROUND_STEPS
+from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.sequential.policy import (
-    Paths,
     Policy,
     draw_penalties,
     net_gains,
     prefixes,
     to_the_end,
     walk,
-    while_gaining,
 )
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.masked import roughness
 
 _BATCH = 256
-_LOOK_AHEAD = 3
-_LONGEST_PATH = 16
-_TRIED_FEATURES = 12
-_REPLAYED_ROUNDS = 16
+_PATHS, _STATES_A_PATH, _TRIED_FEATURES, _REPLAYED_ROUNDS = 1024, 2, 12, 16
+# A path goes on for this many reveals that do not pay, so that the policy learns where to stop.
+_WASTED_REVEALS = 2
+_EXPLORING_SHARE, _FOLLOWING_FEATURES = 0.5, 64
+# With more features in play, a dozen tries at a time would take too long to rank them all.
+_MOST_TO_LOOK_AHEAD = 128
 
 Arrays = tuple[NDArray[Any], ...]
+
+
+def looks_ahead(setup: TrainingSetup) -> bool:
+    """Whether the policy learns by trying reveals, and not to first order."""
+    return setup.features_in_play <= _MOST_TO_LOOK_AHEAD
 
 
 @dataclass
 class PolicyTargets:
     """Draws a round's batches of values, masks, penalties, worths, and which worths are known."""
 
-    rows: Rows
+    setup: TrainingSetup
     predictor: Predictor
     constraints: MaskConstraints
     depth: int
     rng: np.random.Generator
 
-    def _walked(
-        self, policy: Policy, count: int, steps: int
-    ) -> tuple[Rows, NDArray[np.float32], Paths]:
-        """Draw rows, each with its own penalty, and follow the policy on them."""
-        rows = self.rows[self.rows.draw(self.rng, count)]
-        penalty = draw_penalties(self.rng, count)
-        start, allowed = (
-            self.constraints.start(rows.available),
-            self.constraints.allowed(rows.available),
-        )
-        return (
-            rows,
-            penalty,
-            walk(policy, rows.values, start, allowed, penalty, steps, to_the_end),
-        )
+    def _drawn(self, count: int) -> tuple[Rows, NDArray[np.float32], Masks, Masks]:
+        """Draw rows, each with its own penalty, its first mask and the features that it may add."""
+        rows = self.setup.train[self.setup.train.draw(self.rng, count)]
+        limits = self.constraints.start(rows.available), self.constraints.allowed(rows.available)
+        return rows, draw_penalties(self.rng, count), *limits
 
 
 def _errors(policy: Policy, batch: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -72,17 +67,27 @@ def _errors(policy: Policy, batch: Any) -> tuple[jax.Array, jax.Array, jax.Array
 
 
 @dataclass
-class RollOutTargets(PolicyTargets):
-    """Reveal a feature, follow the policy for a few steps, and see what was learned.
+class LookAheadTargets(PolicyTargets):
+    """Q-learning: a reveal is worth what it tells, plus the best net gain of the next state.
 
-    Looking ahead finds features that matter only together. Recent rounds are replayed.
+    The second term finds features that matter only together. Recent rounds are replayed.
     """
 
     recent: list[Arrays] = field(default_factory=list)
 
     def steps(self) -> int:
-        """Roll-outs are costly, so only a large table, with more to learn, gets many."""
-        return min(max(len(self.rows) // 5, 2000), 4000)
+        """Trying reveals is costly, so only a large table, with more to learn, gets many."""
+        return min(max(len(self.setup.train) // 5, 2000), 4000)
+
+    @property
+    def discount(self) -> float:
+        """How much the gains after a reveal count, beside its own.
+
+        With no discount a useless reveal would cost only its price, which errors in the worths can
+        outweigh. Those errors shrink with the root of the rows that each feature has.
+        """
+        errors = (self.setup.features_in_play / len(self.setup.train)) ** 0.5
+        return float(np.clip(1 - 3 * errors, 0.4, 0.95))
 
     @staticmethod
     def loss(policy: Policy, batch: Any, state: None, progress: Any) -> Any:
@@ -93,32 +98,44 @@ class RollOutTargets(PolicyTargets):
         """
         errors, count, largest = _errors(policy, batch)
         common = errors.sum(axis=1) / count
-        loss = ((errors**2).sum(axis=1) / count - 0.9 * common**2) / (largest + 0.1) ** 2
+        loss = ((errors**2).sum(axis=1) / count - 0.9 * common**2) / (largest + 0.02) ** 2
         return loss.mean() + 0.005 * roughness(policy.network, progress), state
 
     def draw(self, policy: Policy, progress: float) -> Arrays:
         """Add a round of new states to the recent ones, and sample batches from them all."""
-        count = 2048 if len(self.rows) > 12_000 else 1024
-        rows, penalty, paths = self._walked(policy, count, min(self.depth, _LONGEST_PATH))
-        masks = self._states(rows, paths)
+        rows, masks, penalty = self._states(policy)
         examples = (rows.values, masks, penalty, *self._try(policy, rows, masks, penalty))
         self.recent = [*self.recent, examples][-_REPLAYED_ROUNDS:]
         arrays = [np.concatenate(parts) for parts in zip(*self.recent, strict=True)]
         chosen = self.rng.integers(len(arrays[0]), size=ROUND_STEPS * _BATCH)
         return in_steps(*(array.take(chosen, axis=0) for array in arrays))
 
-    def _states(self, rows: Rows, paths: Paths) -> Masks:
-        """Most states lie on the policy's own paths, up to a little past where it stops."""
-        start, allowed = (
-            self.constraints.start(rows.available),
-            self.constraints.allowed(rows.available),
-        )
-        stops = np.cumprod(paths.gains > 0, axis=1).sum(axis=1)
-        masks = prefixes(start, paths.order, self.rng.integers(np.minimum(stops + 3, self.depth)))
-        off_path = self.rng.random(len(rows)) < 0.3
-        sizes = (self.depth * self.rng.random(off_path.sum()) ** 1.5).astype(int)
-        masks[off_path] = start[off_path] | masks_of_size(self.rng, allowed[off_path], sizes)
-        return masks
+    def _states(self, policy: Policy) -> tuple[Rows, Masks, NDArray[np.float32]]:
+        """Draw states from the policy's own paths, up to a little past where it stops.
+
+        Some paths begin with a few random features, so that the policy also learns the worth of
+        the states that it does not yet choose.
+        """
+        rows, penalty, start, allowed = self._drawn(_PATHS)
+        sizes = (self.depth ** self.rng.random(_PATHS) ** 2).astype(int)
+        sizes[self.rng.random(_PATHS) > _EXPLORING_SHARE] = 0
+        start |= top_features(self._sampling_keys(start), allowed, sizes)
+        wasted = np.zeros(_PATHS, np.intp)
+
+        def a_little_longer(step: int, rows: Any, gains: Any, masks: Masks) -> Masks:
+            wasted[rows] += gains <= 0
+            return wasted[rows] <= _WASTED_REVEALS
+
+        paths = walk(policy, rows.values, start, allowed, penalty, self.depth, a_little_longer)
+        row = np.tile(np.arange(_PATHS), _STATES_A_PATH)
+        lengths = self.rng.integers(np.minimum((paths.order >= 0).sum(axis=1) + 1, self.depth)[row])
+        return rows[row], prefixes(start[row], paths.order[row], lengths), penalty[row]
+
+    def _sampling_keys(self, masks: Masks) -> NDArray[np.float32]:
+        """Score each row's features, so that the top ones are a sample weighted by salience."""
+        salience = self.setup.salience
+        waits = self.rng.standard_exponential(masks.shape, np.float32)
+        return -waits if salience is None else -waits / salience
 
     def _try(
         self, policy: Policy, rows: Rows, masks: Masks, penalty: NDArray[np.float32]
@@ -129,18 +146,23 @@ class RollOutTargets(PolicyTargets):
             gains = net_gains(policy, rows.values, masks, allowed, penalty)
             most_promising = top_features(gains, tried, _TRIED_FEATURES // 3)
             tried = top_features(
-                self.rng.random(masks.shape) + most_promising, tried, _TRIED_FEATURES
+                np.where(most_promising, np.inf, self._sampling_keys(masks)), tried, _TRIED_FEATURES
             )
         row, feature = np.nonzero(tried)
         values, first = rows.values[row], masks[row]
         first[np.arange(len(row)), feature] = True
-        steps = min(_LOOK_AHEAD, self.depth - 1)
-        last = walk(policy, values, first, allowed[row], penalty[row], steps, while_gaining).masks
         before = outputs(self.predictor, rows.values, masks)[row]
-        learned = divergence(outputs(self.predictor, values, last), before)
-        paid = penalty[row] * ((last & ~first) @ self.constraints.relative_costs)
+        after, unit = outputs(self.predictor, values, first), np.asarray(policy.prices.information)
+        # The largest of many noisy worths is too large, and would grow from round to round. So it
+        # is taken among features that are often tried, and held to what is left to learn.
+        if masks.shape[1] > _FOLLOWING_FEATURES:
+            allowed = top_features(self._sampling_keys(masks), allowed, _FOLLOWING_FEATURES)
+        following = net_gains(policy, values, first, allowed[row], penalty[row]).max(axis=1)
+        following = following.clip(0, np.maximum(self.setup.uncertainty(after) / unit, 0))
         worths = np.zeros(masks.shape, np.float32)
-        worths[row, feature] = learned / np.asarray(policy.prices.information) - paid
+        worths[row, feature] = (
+            self.setup.information(after, before) / unit + self.discount * following
+        )
         return worths, tried
 
 
@@ -163,19 +185,14 @@ class FirstOrderTargets(PolicyTargets):
 
     def draw(self, policy: Policy, progress: float) -> Arrays:
         """Take many states from each of a few paths."""
-        rows, penalty, paths = self._walked(policy, 512, self.depth)
+        rows, penalty, start, allowed = self._drawn(512)
+        paths = walk(policy, rows.values, start, allowed, penalty, self.depth, to_the_end)
         row = self.rng.permutation(ROUND_STEPS * _BATCH) % len(rows)
         rows, lengths = rows[row], (self.depth * self.rng.random(len(row)) ** 1.5).astype(int)
-        masks = prefixes(self.constraints.start(rows.available), paths.order[row], lengths)
+        masks = prefixes(start[row], paths.order[row], lengths)
         shares = rows.labels * np.exp(outputs(self.predictor, rows.values, masks))
         total = shares.sum(axis=1, keepdims=True) + 1e-30
         chance = total.clip(1e-4, 1 - 1e-4)
         rises = slopes(self.predictor, rows.values, masks, shares / total / (1 - chance))
         worths = (expit(logit(chance) + rises) - chance) / np.asarray(policy.prices.information)
-        return in_steps(
-            rows.values,
-            masks,
-            penalty[row],
-            worths,
-            self.constraints.allowed(rows.available) & ~masks,
-        )
+        return in_steps(rows.values, masks, penalty[row], worths, allowed[row] & ~masks)

@@ -1,45 +1,101 @@
-"""Teach the sequential policy what each reveal is worth, against a frozen predictor."""
+"""Train the sequential explainer: a predictor, a policy against it, and their frontier."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
-from suffice.explanation.evaluator.predictor import Predictor, divergence, outputs
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, log_losses, outputs
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
-from suffice.explanation.sequential.policy import Policy, Prices
-from suffice.explanation.sequential.targets import FirstOrderTargets, RollOutTargets
+from suffice.explanation.sequential.fine_tuning import fine_tune
+from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
+from suffice.explanation.sequential.openings import choose_openings
+from suffice.explanation.sequential.policy import (
+    LEAST_PENALTY,
+    Policy,
+    Prices,
+    prefixes,
+    to_the_end,
+    walk,
+)
+from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.explanation.sequential.targets import FirstOrderTargets, LookAheadTargets, looks_ahead
+from suffice.explanation.spaces.table import TableSpace
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import on_device
 from suffice.neural.training import Schedule, train
 
-MOST_FOR_ROLL_OUTS = 64
+# A policy is tried on paths of this many reveals.
+_TRIAL_STEPS, _TRIAL_ROWS = 20, 1024
+_SHARPNESSES = (0.3, 1, 2, 3)
+# A first-order policy is tried at a share of the effort. Full training may lower its loss by up to
+# the second share.
+_TRIAL_EFFORT, _ROOM_TO_IMPROVE = 0.15, 0.15
 
 
-def fit_policy(
-    setup: TrainingSetup,
-    predictor: Predictor,
-    constraints: MaskConstraints,
-    depth: int,
-    rng: np.random.Generator,
-) -> Policy:
-    """Train a policy for every penalty at once, on paths of up to ``depth`` reveals."""
-    network = draw_scorer(setup.space, rng, predictor.network)
-    predictor, sample = on_device(predictor), setup.train.sample(1024)
+def fit_networks(
+    setup: TrainingSetup, constraints: MaskConstraints, depth: int, rng: np.random.Generator
+) -> tuple[Predictor, Policy, Frontier]:
+    """Train for paths of up to ``depth`` reveals."""
+    predictor, is_table = fit_predictor(setup, rng), isinstance(setup.space, TableSpace)
+    if looks_ahead(setup):
+        policy = _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
+        if is_table and not constraints.included.any():
+            penalties = penalties_to_try(setup, constraints, depth)
+            openings = choose_openings(setup, policy, predictor, constraints, penalties, depth)
+            policy = replace(policy, openings=openings)
+    else:
+        policy = _policy_for_many(FirstOrderTargets(setup, predictor, constraints, depth, rng))
+    frontier = Frontier.measure(setup, policy, predictor, constraints, depth)
+    if is_table:
+        predictor = fine_tune(setup, predictor, policy, constraints, depth, rng)
+    return predictor, policy, frontier
+
+
+def _policy_for_many(targets: FirstOrderTargets) -> Policy:
+    """Return prototypes or a first-order policy, whichever serves the validation rows better."""
+    setup, constraints = targets.setup, targets.constraints
+    rows, steps = setup.validation.sample(_TRIAL_ROWS), min(targets.depth, _TRIAL_STEPS)
+    start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+
+    def loss(policy: Policy) -> float:
+        order = walk(policy, rows.values, start, allowed, LEAST_PENALTY, steps, to_the_end).order
+        masks = (prefixes(start, order, length) for length in range(steps // 2 + 1, steps + 1))
+        return float(np.mean([log_losses(targets.predictor, rows, shown) for shown in masks]))
+
+    brief_setup = replace(setup, effort=_TRIAL_EFFORT * setup.effort)
+    brief, prototypes = _train_policy(replace(targets, setup=brief_setup)), Prototypes.fit(setup)
+    tried = [
+        Policy(replace(prototypes, sharpness=np.array(sharpness, np.float32)), brief.prices)
+        for sharpness in _SHARPNESSES
+    ]
+    losses = [loss(policy) for policy in tried]
+    if min(losses) > (1 - _ROOM_TO_IMPROVE) * loss(brief):
+        tried.append(_train_policy(targets))
+        losses.append(loss(tried[-1]))
+    return tried[int(np.argmin(losses))]
+
+
+def _train_policy(targets: LookAheadTargets | FirstOrderTargets) -> Policy:
+    """Train a policy network for every penalty at once, against a frozen predictor."""
+    setup, constraints = targets.setup, targets.constraints
+    network = draw_scorer(setup, targets.rng, targets.predictor.network)
+    predictor, sample = on_device(targets.predictor), setup.train.sample(1024)
     start = constraints.start(sample.available)
     everything = outputs(predictor, sample.values, start | constraints.allowed(sample.available))
-    information = divergence(everything, outputs(predictor, sample.values, start)).mean()
+    information = setup.information(everything, outputs(predictor, sample.values, start)).mean()
     prices = Prices(constraints.relative_costs, np.array(max(information, 1e-6), np.float32))
-    kind = RollOutTargets if len(constraints.costs) <= MOST_FOR_ROLL_OUTS else FirstOrderTargets
-    targets = kind(setup.train, predictor, constraints, depth, rng)
     hyperparameters = setup.space.hyperparameters()
-    rounds = setup.rounds(min(targets.steps(), hyperparameters.steps(len(setup.train))))
     schedule = Schedule(
-        rounds,
+        setup.rounds(min(targets.steps(), hyperparameters.steps(len(setup.train)))),
         ROUND_STEPS,
         hyperparameters.learning_rate,
         final_rate=0.05,
         averaging=0.99,
         epsilon=1e-11,
     )
-    objective, label = Batches(kind.loss, targets.draw), "Learning what to reveal"
-    return train(Policy(network, prices), objective, schedule, label=label).model
+    objective = Batches(targets.loss, replace(targets, predictor=predictor).draw)
+    return train(
+        Policy(network, prices), objective, schedule, label="Learning what to reveal"
+    ).model

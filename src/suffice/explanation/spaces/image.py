@@ -85,7 +85,7 @@ class ImageSpace(Space):
             return Hyperparameters(epochs=40, most_steps=5000, batch=64, learning_rate=3e-3)
         return Hyperparameters(epochs=200, most_steps=7000, batch=512, learning_rate=2.5e-3)
 
-    def shown_values(self, masks: Masks) -> Masks:
+    def shown_values(self, masks: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(super().shown_values(masks), self.shape[2], axis=1)
 
     def salience(self) -> NDArray[np.float32]:

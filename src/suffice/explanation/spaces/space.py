@@ -58,7 +58,7 @@ class Space(ABC):
         """Mark the features that each row has. This is known before any is revealed."""
         return np.ones((len(values), len(self.features)), dtype=bool)
 
-    def shown_values(self, masks: Masks) -> Masks:
+    def shown_values(self, masks: NDArray[Any]) -> NDArray[Any]:
         """Turn masks over features into masks over the values that ``encode`` returns."""
         return masks[:, self.features.owner[self.features.owner >= 0]]
 

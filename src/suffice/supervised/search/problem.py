@@ -65,6 +65,10 @@ class LabelledRows:
         """Each row's number, or its likeliest class."""
         return self.target if self.target.ndim == 1 else self.target.argmax(axis=1)
 
+    def prior(self) -> Array:
+        """Return the prediction from no features, for each row."""
+        return np.broadcast_to(np.average(self.target, 0, self.weights), self.target.shape)
+
     def folds(self, count: int, seed: int, enough: float = np.inf) -> list[Split]:
         """Make stratified folds, but only as many as it takes to hold out ``enough`` rows."""
         # One subject cannot be held out, so its rows are split.

@@ -1,0 +1,60 @@
+"""Settle the first reveal by trial.
+
+It is the same for every row and decides most of what follows, yet the network's worths of the
+best few candidates differ by less than their errors.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.constraints import MaskConstraints
+from suffice.explanation.evaluator.predictor import Predictor, outputs
+from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.sequential.policy import Openings, Policy, net_gains, walk, while_gaining
+from suffice.supervised.search.screening import Screen
+
+_CANDIDATES, _TRIAL_ROWS, _SCREENED_ROWS = 8, 1024, 20_000
+
+
+def choose_openings(
+    setup: TrainingSetup,
+    policy: Policy,
+    predictor: Predictor,
+    constraints: MaskConstraints,
+    penalties: NDArray[np.float64],
+    depth: int,
+) -> Openings:
+    """For each penalty, open with each candidate, follow the policy, and see what is gained.
+
+    The feature that tells most alone is kept unless another is clearly better. That feature does
+    not depend on the seed, so neither does the first question on a small table.
+    """
+    rows = setup.train.sample(_TRIAL_ROWS)
+    nothing, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+    everything = outputs(predictor, rows.values, allowed)
+    strongest = _strongest_alone(setup, constraints)
+    # What a predictor seems to learn by chance grows with the features that it has for each row.
+    margin = 4 * setup.features_in_play / len(setup.train)
+
+    def value(feature: int, penalty: float) -> float:
+        first = nothing | (np.arange(len(constraints.costs)) == feature)
+        masks = walk(policy, rows.values, first, allowed, penalty, depth - 1, while_gaining).masks
+        lost = setup.information(everything, outputs(predictor, rows.values, masks)).mean()
+        paid = penalty * (masks @ constraints.relative_costs).mean()
+        return float(margin * (feature == strongest) - lost / policy.prices.information - paid)
+
+    features = []
+    for penalty in penalties:
+        gains = net_gains(policy, rows.values[:1], nothing[:1], allowed[:1], penalty)[0]
+        best = np.argsort(-gains)[: min(_CANDIDATES, constraints.open.sum())]
+        features.append(max({strongest, *best}, key=lambda feature: value(feature, penalty)))
+    return Openings(penalties.astype(np.float32), np.array(features, np.int32))
+
+
+def _strongest_alone(setup: TrainingSetup, constraints: MaskConstraints) -> int:
+    """Find the feature that predicts best by itself, for its cost, on both sides of the split."""
+    rng = np.random.default_rng(0)
+    rows = setup.for_trees(setup.train + setup.validation).sample(_SCREENED_ROWS, rng)
+    gains = Screen(rows, rng).gains(rows.prior(), frozenset())
+    rates = gains / np.maximum(constraints.relative_costs, 1e-9)
+    return int(np.argmax(np.where(constraints.open, rates, -np.inf)))

@@ -1,0 +1,105 @@
+"""A policy without a network: ask for the feature on which the likely prototypes disagree.
+
+Each level of the outcome is summed up by prototypes, the means of small clusters of its rows.
+Shown values make some prototypes likelier than others. A feature is worth revealing if the levels
+then expect different values of it. This knows which features repeat each other, as neighbouring
+pixels do, and a first-order target does not.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.sequential.policy import LOG_WORTH_OFFSET
+from suffice.explanation.spaces.table import TableSpace
+from suffice.neural.training import Constant
+
+# A reveal takes time in proportion to the product of the first two.
+_MOST_PROTOTYPES, _MOST_VALUES, _MOST_ROWS = 3000, 400, 20_000
+# A cluster that is any smaller joins its neighbours, so that no prototype is one training row.
+_CLUSTER_ROWS, _LEAST_CLUSTER_ROWS = 6, 3
+_LLOYD_ITERATIONS = 5
+# Prototypes keep this far from 0 and 1, so that one odd value rules none of them out.
+_MARGIN = 0.01
+
+
+class Prototypes(Constant):
+    """A mixture over some of a row's values, each scaled to between 0 and 1.
+
+    Value ``source[i]`` belongs to feature ``owner[i]``, and is scaled from ``low[i]`` over
+    ``span[i]``. ``means`` is levels x prototypes x values, and ``log_counts`` gives each
+    prototype's rows. A shown value counts as ``sharpness`` Bernoulli trials.
+    """
+
+    source: Any
+    owner: Any
+    low: Any
+    span: Any
+    means: Any
+    log_counts: Any
+    sharpness: Any
+
+    @classmethod
+    def fit(cls, setup: TrainingSetup) -> "Prototypes":
+        """Cluster the training rows, on the numbers that differ most between the levels."""
+        space, rows = setup.space, setup.train.sample(_MOST_ROWS)
+        owner = space.shown_values(np.arange(len(space.features))[None])[0]
+        usable = ~np.broadcast_to(setup.excluded, len(space.features))[owner]
+        if isinstance(space, TableSpace):
+            usable &= ~space.categorical
+        # A table's numbers are centred, so a gap is filled with about the mean.
+        values, levels = np.nan_to_num(rows.values), rows.labels.argmax(axis=1)
+        low, high = np.quantile(values[:4096], [0.002, 0.998], axis=0).astype(np.float32)
+        span = np.where(high > low, high - low, np.float32(np.inf))
+        scaled = ((values - low) / span).clip(0, 1)
+        parts = [scaled[levels == level] for level in np.unique(levels)]
+        centre = scaled.mean(axis=0)
+        between = sum(len(part) * (part.mean(axis=0) - centre) ** 2 for part in parts)
+        source = np.sort(np.argsort(np.where(usable, -between, np.inf))[:_MOST_VALUES])
+        span[~usable] = np.inf
+        most = max(1, min(_MOST_PROTOTYPES // len(parts), max(map(len, parts)) // _CLUSTER_ROWS))
+        means, counts = zip(
+            *(_cluster(part[:, source] * usable[source], most) for part in parts), strict=True
+        )
+        return cls(
+            source.astype(np.int32),
+            owner[source].astype(np.int32),
+            low[source],
+            span[source],
+            _MARGIN + (1 - 2 * _MARGIN) * np.array(means, np.float32),
+            np.log(np.array(counts, np.float32) + 1e-30),
+            np.array(1, np.float32),
+        )
+
+    def __call__(self, values: jax.Array, masks: jax.Array, context: Any = None) -> jax.Array:
+        """Return a policy's outputs. Worth is the spread of the levels' expected values."""
+        picked = values[:, self.source]
+        shown = (masks[:, self.owner] > 0) & ~jnp.isnan(picked)
+        scaled = jnp.where(shown, jnp.clip((picked - self.low) / self.span, 0, 1), 0)
+        trials = self.sharpness * jnp.hstack([scaled, shown - scaled])
+        log_chances = jnp.concatenate([jnp.log(self.means), jnp.log1p(-self.means)], axis=2)
+        log_joint = jnp.einsum("nv,lpv->lnp", trials, log_chances) + self.log_counts[:, None]
+        expected = jax.nn.softmax(log_joint, axis=2) @ self.means
+        chances = jax.nn.softmax(jax.nn.logsumexp(log_joint, axis=2), axis=0)[..., None]
+        variance = (chances * (expected - (chances * expected).sum(axis=0)) ** 2).sum(axis=0)
+        by_feature = jax.ops.segment_sum(variance.T, self.owner, masks.shape[1]).T
+        return jnp.log(by_feature + 1e-30) / 2 - LOG_WORTH_OFFSET
+
+
+def _cluster(rows: NDArray[np.float32], most: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Run k-means on shuffled rows. Return ``most`` means and counts, some of them of no rows."""
+    means = np.zeros((most, rows.shape[1]), np.float32)
+    counts = np.where(np.arange(most) < max(1, len(rows) // _CLUSTER_ROWS), len(rows), 0)
+    means[counts > 0] = rows[: np.count_nonzero(counts)]
+    for iteration in range(_LLOYD_ITERATIONS + 1):
+        least = min(_LEAST_CLUSTER_ROWS, counts.max()) if iteration == _LLOYD_ITERATIONS else 1
+        nearness = np.where(counts >= least, rows @ means.T - (means**2).sum(axis=1) / 2, -np.inf)
+        members = (nearness.argmax(axis=1) == np.arange(most)[:, None]).astype(np.float32)
+        counts = members.sum(axis=1)
+        means = members @ rows / np.maximum(counts, 1)[:, None]
+    # One imagined row at the level's mean steadies the small clusters.
+    return (counts[:, None] * means + rows.mean(axis=0)) / (counts[:, None] + 1), counts
