@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.preprocessing import OrdinalEncoder
 
 import suffice
 from benchmarks.common import cell, parser, print_table, timed
@@ -47,15 +50,34 @@ def run(X: Any, y: Any, seed: int) -> dict[str, list[float]]:
     return figures
 
 
+def as_numbers(X: Any) -> Any:
+    """Give each category a number, for scikit-learn's boosting."""
+    coded, words = X.copy(), X.select_dtypes(exclude="number").columns
+    coded[words] = OrdinalEncoder().fit_transform(X[words])
+    return coded
+
+
+def agreement(X: Any, y: Any) -> dict[str, float]:
+    """Mimic gradient boosting from all features, and count the test rows with its decision."""
+    X = as_numbers(X)
+    model = HistGradientBoostingClassifier(random_state=0).fit(X[:TRAIN], y[:TRAIN])
+    risks, decisions = model.predict_proba(X[:TRAIN])[:, 1], model.predict(X[TRAIN:])
+    surrogate = HistGradientBoostingRegressor(max_iter=500, random_state=0)
+    log_odds = surrogate.fit(X[:TRAIN], logit(risks)).predict(X[TRAIN:])
+    explainer = suffice.SequentialExplainer(X.shape[1], model=model).fit(X[:TRAIN])
+    mimics = {
+        "boosted surrogate": model.classes_[(log_odds > 0).astype(int)],
+        "`EvalX`": suffice.EvalX(model=model).fit(X[:TRAIN]).predict(X[TRAIN:]),
+        "sequential": explainer.predict(X[TRAIN:]),
+    }
+    return {name: np.mean(predicted == decisions) for name, predicted in mimics.items()}
+
+
 def speeds(X: Any, y: Any) -> list[list[str]]:
     """Time each tool on the test rows, after a first call: the best of five, or of two."""
     import shap
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.preprocessing import OrdinalEncoder
 
-    coded = X.copy()
-    words = X.select_dtypes(exclude="number").columns
-    coded[words] = OrdinalEncoder().fit_transform(X[words])
+    coded = as_numbers(X)
     trees = shap.TreeExplainer(
         HistGradientBoostingClassifier(random_state=0).fit(coded[:TRAIN], y[:TRAIN])
     )
@@ -73,17 +95,21 @@ def speeds(X: Any, y: Any) -> list[list[str]]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Print the scores over three seeds, and the speeds."""
+    """Print the scores over three seeds, the agreement with a model, and the speeds."""
     options = parser(__doc__)
-    options.add_argument("--only", choices=["scores", "speed"])
+    options.add_argument("--only", choices=["scores", "agreement", "speed"])
     args = options.parse_args(argv)
     X, y = load(args.data)
-    if args.only != "speed":
+    if args.only in (None, "scores"):
         runs = [cell(f"adult/{seed}", partial(run, X, y, seed)) for seed in range(3)]
         means = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
         rows = [[name, f"{a:.2f}", f"{b:.4f}", f"{c:.4f}"] for name, (a, b, c) in means.items()]
         print_table("Adult", ["masks", "features", "eAUROC", "log loss"], rows)
-    if args.only != "scores":
+    if args.only in (None, "agreement"):
+        shares = cell("adult/agreement", partial(agreement, X, y))
+        rows = [[name, f"{share:.2%}"] for name, share in shares.items()]
+        print_table("Agreement with gradient boosting", ["from all features", "agreement"], rows)
+    if args.only in (None, "speed"):
         print_table(
             "Explaining Adult's rows", ["tool", "rows a second", "times TreeSHAP"], speeds(X, y)
         )

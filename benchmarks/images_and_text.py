@@ -1,8 +1,8 @@
 """The explainers on digits, chest X-rays and sentences, scored by an independent evaluator."""
 
 import resource
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ METHODS = {
 
 @dataclass
 class Case:
-    """All rows, of which the first ``train`` are fitted on. ``effort`` is the comparison's."""
+    """All rows, of which the first ``train`` are fitted on. ``effort`` is the baselines'."""
 
     name: str
     X: Any
@@ -61,7 +61,8 @@ class Case:
         """Return a fitted explainer. One sequential fit serves every budget."""
         if method == "sequential":
             return self.saved(method, METHODS[method](self.budgets[0])).with_budget(budget)
-        return self.saved(method, METHODS[method](budget, effort=self.effort))
+        effort = 1.0 if method == "REAL-X" else self.effort
+        return self.saved(method, METHODS[method](budget, effort=effort))
 
     def evaluator(self) -> Any:
         """Return the evaluator, which has seen no explainer's masks."""
@@ -90,15 +91,38 @@ def load(folder: Path, name: str) -> Case:
 
 def measure(case: Case, method: str, budget: int) -> list[Any]:
     """Score a method's own predictor, the evaluator on its masks, and their leak."""
-    explainer, test = case.explainer(method, budget), case.X[case.train :]
+    explainer, test = case.explainer(method, budget), slice(case.train, None)
     dataset = Dataset.of(
         case.X, case.y, None, suffice.EvalX(effort=case.effort**1.5), explainer.space_
     )
-    split = np.arange(case.train), np.arange(case.train, len(case.y))
-    result = pool_splits(dataset, [audit_split(dataset, split, explainer, 0)], 0)
-    evaluated = case.evaluator().predict_proba(test, explainer.select(test))
-    own = case.scores(explainer.predict_proba(test))
-    return [result.mean_features, *own, *case.scores(evaluated), result.leak, result.verdict]
+    values, split = dataset.rows.values, np.split(np.arange(len(case.y)), [case.train])
+    # Given masks and not the explainer, the audit has only its meter to go by.
+    masks = explainer.feature_masks(values)
+    result = pool_splits(dataset, [audit_split(dataset, (split[0], split[1]), masks, 0)], 0)
+    own, evaluated = (
+        case.scores(model.estimates_from(values[test], masks[test]))
+        for model in (explainer, case.evaluator())
+    )
+    return [result.mean_features, *own, *evaluated, result.leak, result.verdict]
+
+
+def other_fits(case: Case) -> Iterator[list[str]]:
+    """Score the sequential explainer on digits with exactly 20 pixels, and as a plain table."""
+    table = replace(case, X=case.X.reshape(len(case.X), -1), settings={})
+    for name, data, explainer in (
+        ("exactly 20", case, suffice.SequentialExplainer(20, max_features=20)),
+        ("as a table", table, suffice.SequentialExplainer(32)),
+    ):
+
+        def run(name: str = name, data: Case = data, explainer: Any = explainer) -> list[float]:
+            fitted = data.saved(name.replace(" ", "-"), explainer)
+            values = fitted.space_.encode(data.X[data.train :])
+            masks = fitted.feature_masks(values)
+            return [masks.sum(axis=1).mean(), *data.scores(fitted.estimates_from(values, masks))]
+
+        features, accuracy, auroc = cell(f"{case.name}/sequential {name}", run)
+        figures = f"{features:.1f}", f"{accuracy:.1f}", f"{auroc:.3f}"
+        yield [f"sequential, {name}", *figures, "", "", "", ""]
 
 
 def references(case: Case) -> dict[str, list[float]]:
@@ -152,6 +176,8 @@ def main(argv: Sequence[str] | None = None) -> None:
                 )
                 digits = zip(figures, (1, 1, 3, 1, 3, 3), strict=True)
                 rows.append([method, *(f"{value:.{n}f}" for value, n in digits), verdict])
+        if case.name == "mnist" and "sequential" in methods:
+            rows += other_fits(case)
         for name, (accuracy, auroc) in cell(
             f"{case.name}/references", partial(references, case)
         ).items():
