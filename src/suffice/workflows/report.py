@@ -90,7 +90,7 @@ def summarize(
     if time is not None:
         raise InputError("time is for selectors. For an explainer, pass it to suffice.evaluate.")
     if image_shape is not None:
-        raise InputError("image_shape is for selectors. An explainer knows its images' shape.")
+        raise InputError("image_shape is for selectors that rebuild columns. Leave it out.")
     if isinstance(result, dict) and result.get("kind") in _KINDS:
         _refuse_rows(X, y, "summary")
         return result

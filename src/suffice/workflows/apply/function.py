@@ -104,7 +104,8 @@ def use_of(model: Any, rebuild: bool | None, fill: bool = False, intervals: bool
     check_is_fitted(model)
     if rebuild is not None:
         raise InputError(
-            f"--rebuild (rebuild=) is for selectors, not for {type(model).__name__}. Leave it out."
+            f"--rebuild (rebuild=) is for selectors that rebuild a table, not for "
+            f"{type(model).__name__}. Leave it out."
         )
     return SubsetUse(model) if isinstance(model, SupervisedSelector) else ExplainerUse(model)
 
