@@ -14,6 +14,7 @@ WITH_DATA = (
     "adult",
     "images_and_text",
     "suite",
+    "supervised",
 )
 GENERATED = ("synthetic", "leaks", "noise")
 

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import multiprocessing
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,12 @@ def timed(work: Callable[[], Any], clock: Callable[[], float] = time.perf_counte
     start = clock()
     result = work()
     return result, clock() - start
+
+
+def apart(work: Callable[..., Any], *arguments: Any) -> Any:
+    """Run in a new process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def cell(name: str, compute: Callable[[], Any] | None) -> Any:

@@ -2,13 +2,11 @@
 
 import argparse
 import json
-import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -17,7 +15,7 @@ import pyarrow as pa
 from pyarrow import parquet
 from scipy import sparse
 
-from benchmarks.common import print_table, timed
+from benchmarks.common import apart, print_table, timed
 from suffice import ColumnSelector
 from suffice.selection.covariance import training_set
 
@@ -72,7 +70,7 @@ def write_parquet(path: Path, rows: int) -> None:
 def streamed(rows: int) -> list:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "tall.parquet"
-        _apart(write_parquet, path, rows)
+        apart(write_parquet, path, rows)
         command = [sys.executable, "-m", "suffice", "select", path, "-k", "50", "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             result = json.load(process.stdout)
@@ -101,12 +99,6 @@ def sketch_loss():
         yield [k, *(f"{share:.2%}" for pair in zip(*scores, strict=True) for share in pair)]
 
 
-def _apart(work, *arguments):
-    """Run in a new process, so that its peak memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
 def main(argv: list[str] | None = None) -> None:
     parts = ["tall", "parquet", "sparse", "sketch"]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -120,10 +112,10 @@ def main(argv: list[str] | None = None) -> None:
         print_table("Streamed", header, map(streamed, heights))
     if "tall" in args.only:
         header = ["float64 matrix", "XᵀX, s", "fit, k = 50, s", "ratio"]
-        print_table("Tall", header, (_apart(tall, rows) for rows in heights))
+        print_table("Tall", header, (apart(tall, rows) for rows in heights))
     if "sparse" in args.only:
         header = ["matrix", "k", "fit, s", "peak memory, MB"]
-        print_table("Sparse", header, [_apart(sparse_fit, 100_000 // args.shrink)])
+        print_table("Sparse", header, [apart(sparse_fit, 100_000 // args.shrink)])
     if "sketch" in args.only:
         header = ["k", "exact, training", "sketch, training", "exact, test", "sketch, test"]
         print_table("What the sketch loses", header, sketch_loss())

@@ -24,16 +24,6 @@ def sequential(task: Task) -> dict[str, float]:
     return explained(suffice.SequentialExplainer(task.budget, task=task.kind), task)
 
 
-def flowchart(task: Task) -> dict[str, float]:
-    """A flow chart of any size, at the table's budget."""
-    return explained(suffice.Flowchart(task.budget, task=task.kind, max_leaves=None), task)
-
-
-def flowchart_16(task: Task) -> dict[str, float]:
-    """A flow chart of the default size, at the table's budget."""
-    return explained(suffice.Flowchart(task.budget, task=task.kind), task)
-
-
 def evalx(task: Task) -> dict[str, float]:
     """``EvalX`` with every feature shown."""
     evaluator = suffice.EvalX(task=task.kind).fit(task.X, task.y)
@@ -44,8 +34,6 @@ FIXED_SUBSETS = (rivals.forward_selection, rivals.top_gain, rivals.linear_select
 #: Each of our methods, and the rivals whose best it has to beat.
 CONTESTS: dict[Callable[..., Any], Sequence[Callable[..., Any]]] = {
     sequential: (*FIXED_SUBSETS, rivals.tree),
-    flowchart: (rivals.tree,),
-    flowchart_16: (rivals.tree,),
     evalx: (rivals.boosting_all,),
 }
 
