@@ -19,10 +19,10 @@ from suffice.support.errors import InputError, listing
 class NextFeature:
     """What to find out next, and the prediction from what is known.
 
-    ``ranking`` lists the features that can still be had, best first, each with the nats by which
-    its expected gain beats its price at this budget; an included one has infinity. A flow chart
-    lists only those that it asks for next, each with the chance that it does. ``stop`` is None
-    while another is needed, and else "enough", "max_features" or "exhausted".
+    ``ranking`` lists the features that can still be had, best first, each with the margin by
+    which its expected gain beats its price at this budget; an included one has infinity. A flow
+    chart lists only those that it asks for next, each with the chance that it does. ``stop`` is
+    None while another is needed, and else "enough", "max_features" or "exhausted".
     """
 
     ranking: list[tuple[Any, float]]

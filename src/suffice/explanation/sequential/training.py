@@ -64,8 +64,7 @@ def _policy_for_many(targets: FirstOrderTargets) -> Policy:
         masks = (prefixes(start, order, length) for length in range(steps // 2 + 1, steps + 1))
         return float(np.mean([log_losses(targets.predictor, rows, shown) for shown in masks]))
 
-    brief_setup = replace(setup, effort=_TRIAL_EFFORT * setup.effort)
-    brief, prototypes = _train_policy(replace(targets, setup=brief_setup)), Prototypes.fit(setup)
+    brief, prototypes = _train_policy(targets, _TRIAL_EFFORT), Prototypes.fit(setup)
     tried = [
         Policy(replace(prototypes, sharpness=np.array(sharpness, np.float32)), brief.prices)
         for sharpness in _SHARPNESSES
@@ -77,7 +76,7 @@ def _policy_for_many(targets: FirstOrderTargets) -> Policy:
     return tried[int(np.argmin(losses))]
 
 
-def _train_policy(targets: LookAheadTargets | FirstOrderTargets) -> Policy:
+def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float = 1) -> Policy:
     """Train a policy network for every penalty at once, against a frozen predictor."""
     setup, constraints = targets.setup, targets.constraints
     network = draw_scorer(setup, targets.rng, targets.predictor.network)
@@ -88,7 +87,7 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets) -> Policy:
     prices = Prices(constraints.relative_costs, np.array(max(information, 1e-6), np.float32))
     hyperparameters = setup.space.hyperparameters()
     schedule = Schedule(
-        setup.rounds(min(targets.steps(), hyperparameters.steps(len(setup.train)))),
+        setup.rounds(effort * min(targets.steps(), hyperparameters.steps(len(setup.train)))),
         ROUND_STEPS,
         hyperparameters.learning_rate,
         final_rate=0.05,
