@@ -33,8 +33,11 @@ def on_device(model: Any) -> Any:
 
 
 def chunk_size(values_per_row: int) -> int:
-    """Choose the rows of a chunk from the table's width alone."""
-    return 1024 if values_per_row <= 256 else 256 if values_per_row <= 4096 else 32
+    """Choose the rows of a chunk from the table's width alone.
+
+    Large chunks spare calls, but the last rows of a long walk each cost a whole chunk.
+    """
+    return 1024 if values_per_row <= 16 else 256 if values_per_row <= 4096 else 32
 
 
 def by_chunks(

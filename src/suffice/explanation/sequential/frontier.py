@@ -17,6 +17,7 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
 from suffice.explanation.sequential.targets import looks_ahead
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.chunks import on_device
 from suffice.supervised.scores import scorer
 from suffice.support.progress import track
 
@@ -81,6 +82,7 @@ class Frontier:
         rows = seen + unseen
         penalties = penalties_to_try(setup, constraints, depth)
         start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        predictor = on_device(predictor)
         everything = outputs(predictor, rows.values, start | allowed)
         tables = []
         with track("Pricing the budgets", len(penalties)) as advance:
@@ -169,13 +171,18 @@ def _information_by_step(
     paths: Paths,
     everything: NDArray[np.float32],
 ) -> NDArray[np.float64]:
-    """Measure how much nearer each reveal brings the prediction to that from ``everything``."""
-    masks = start.copy()
-    distances = [setup.information(everything, outputs(predictor, rows.values, masks))]
-    for features in paths.order.T:
-        masks[features >= 0, features[features >= 0]] = True
-        distances.append(setup.information(everything, outputs(predictor, rows.values, masks)))
-    return -np.diff(distances, axis=0).T.astype(np.float64)
+    """Measure how much nearer each reveal brings the prediction to that from ``everything``.
+
+    Late reveals tell little, so they are measured four at a time and share the gain.
+    """
+    depth = paths.order.shape[1]
+    lengths = np.unique([*range(min(depth, 16)), *range(16, depth, 4), depth])
+    distances = [
+        setup.information(everything, outputs(predictor, rows.values, masks))
+        for masks in (prefixes(start, paths.order, length) for length in lengths)
+    ]
+    reveals = np.diff(lengths)
+    return np.repeat(-np.diff(distances, axis=0).T / reveals, reveals, axis=1)
 
 
 def _sweep(

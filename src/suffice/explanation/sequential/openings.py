@@ -11,6 +11,7 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, outputs
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Openings, Policy, net_gains, walk, while_gaining
+from suffice.neural.chunks import on_device
 from suffice.supervised.search.screening import Screen
 
 _CANDIDATES, _TRIAL_ROWS, _SCREENED_ROWS = 8, 1024, 20_000
@@ -29,7 +30,8 @@ def choose_openings(
     The feature that tells most alone is kept unless another is clearly better. That feature does
     not depend on the seed, so neither does the first question on a small table.
     """
-    rows = setup.train.sample(_TRIAL_ROWS)
+    information = policy.prices.information
+    rows, (policy, predictor) = setup.train.sample(_TRIAL_ROWS), on_device((policy, predictor))
     nothing, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
     everything = outputs(predictor, rows.values, allowed)
     strongest = _strongest_alone(setup, constraints)
@@ -41,7 +43,7 @@ def choose_openings(
         masks = walk(policy, rows.values, first, allowed, penalty, depth - 1, while_gaining).masks
         lost = setup.information(everything, outputs(predictor, rows.values, masks)).mean()
         paid = penalty * (masks @ constraints.relative_costs).mean()
-        return float(margin * (feature == strongest) - lost / policy.prices.information - paid)
+        return float(margin * (feature == strongest) - lost / information - paid)
 
     features = []
     for penalty in penalties:
