@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files, and answers in words."""
 
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,18 @@ def test_stata_says_that_labelled_values_may_have_no_order(tmp_path, read, versi
 def test_sas_transport_files_have_gaps_for_empty_text(tmp_path, read):
     pyreadstat.write_xport(pd.DataFrame({"x": [0.5, 2], "town": ["Ayr", ""]}), tmp_path / "a")
     assert read(tmp_path / "a").rows() == [(0.5, "Ayr"), (2.0, None)]
+
+
+def test_sas_data_sets_bring_their_gaps_and_wording(read):
+    # pyreadstat cannot write this format. The readstat command made the file from a Stata one.
+    path = Path(__file__).with_name("three_rows.sas7bdat.gz")
+    assert read(path).rows() == [(0.5, 1, "Ayr"), (None, 2, None), (2.0, 3, "Tromsø")]
+    assert open_table(path, FileFormat()).wording == {"x": "I worry"}
+
+
+def test_spss_portable_files_are_not_taken_for_text(tmp_path, read):
+    pyreadstat.write_por(ANSWERS[["q2", "q3"]], tmp_path / "a")
+    assert read(tmp_path / "a").rows() == [(3, 2), (None, 2), (1, 3)]
 
 
 def test_an_export_keeps_its_questions(read):

@@ -15,6 +15,7 @@ from suffice.support.lazy import require
 # The first bytes of each format, and pyreadstat's function for it.
 _READERS = {
     rb"\$FL[23]@\(#\)": "read_sav",
+    rb"(?s).{40}ASCII SPSS PORT FILE": "read_por",
     rb"<stata_dta>|[\x68\x69\x6c\x6e-\x73][\x01\x02]\x01\x00": "read_dta",
     rb"\x00{12}\xc2\xea\x81\x60": "read_sas7bdat",
     rb"HEADER RECORD\*{7}LIB": "read_xport",
@@ -38,7 +39,9 @@ class StatisticalSource(TypedSource):
         super().__init__(file, stated)
         library = require("pyreadstat", "survey", "Reading SPSS, Stata and SAS files")
         read = getattr(library, reader)
-        options = {"encoding": stated.encoding, "output_format": "polars"}
+        options = {"output_format": "polars"}
+        if stated.encoding and reader != "read_por":  # A portable file has its own character table.
+            options["encoding"] = stated.encoding
         errors = (library.ReadstatError, library.PyreadstatError, UnicodeError, OverflowError)
         with as_damage(self.name, *errors, hint=" If its text is misread, see --encoding."):
             about = read(str(file.path), metadataonly=True, **options)[1]
