@@ -17,7 +17,7 @@ import suffice
 from benchmarks.common import parser, print_table
 from suffice import ColumnSelector
 
-SEEDS = range(5)
+SEEDS, FORM_SEEDS = range(5), range(30)
 LEVELS = [
     *(f"{how} Inaccurate" for how in ("Very", "Moderately", "Slightly")),
     *(f"{how} Accurate" for how in ("Slightly", "Moderately", "Very")),
@@ -57,7 +57,7 @@ def questionnaires(folder: Path) -> None:
     for item, scale, weight in suffice.read_table(folder / "spi_big_five_key.csv").rows():
         key.setdefault(scale, {})[item] = weight
     figures: dict[str, list[tuple[float, float]]] = {}
-    for seed in SEEDS:
+    for seed in FORM_SEEDS:
         train, test = train_test_split(answers, test_size=0.25, random_state=seed)
         selector = ColumnSelector(20, rebuild=key, min_alpha=0.7)
         summary = suffice.evaluate(selector, train, test=test).summary
@@ -69,8 +69,12 @@ def questionnaires(folder: Path) -> None:
         for name, form in forms.items():
             r, alpha = np.transpose([_scale(test, signs, set(form)) for signs in key.values()])
             figures.setdefault(name, []).append((r.mean(), alpha.min()))
-    rows = ([name, *map(_spread, np.transpose(found))] for name, found in figures.items())
-    print_table("SPI, 20 of 70 items", ["form", "mean r", "least alpha"], rows)
+    rows = (
+        [name, *map(_spread, np.transpose(found)), *np.less(found, (0.91, 0.66)).sum(axis=0)]
+        for name, found in figures.items()
+    )
+    header = ["form", "mean r", "least alpha", "splits with r under 0.91", "with alpha under 0.66"]
+    print_table("SPI, 20 of 70 items", header, rows)
 
 
 def _scale(answers: pl.DataFrame, signs: dict[str, int], form: set[str]) -> tuple[float, float]:

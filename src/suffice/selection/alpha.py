@@ -1,6 +1,7 @@
 """The ``min_alpha`` constraint: a short form in which every scale of the key is reliable."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,12 @@ def reliable_form(
     """Improve ``solve``'s panel until it meets ``min_alpha``, or comes nearest to it.
 
     If nothing sets its size, the form grows from two items a scale for as long as that helps.
+    Of the forms of its size, one that also clears ``_with_margin`` is preferred.
     """
     least = check_number("min_alpha", min_alpha, below=1)
     if targets.kind != "scores":
         raise InputError(f"{_FLAG} is for the scales of a key. Give one with --key (rebuild=).")
+    aim = _with_margin(least, training.covariance.count)
     items, weights = keyed_items(targets)
     covariance, owner = training.covariance.rows(items)[:, items], constraints.blocks.owner[items]
 
@@ -48,8 +51,13 @@ def reliable_form(
         start = solve(rules).order
         few = np.unique([*owner, *start, *rules.example])
         scales = Scales.of(covariance, weights, np.searchsorted(few, owner), len(few))
-        form = best_form(scales, rules.subset(few), np.searchsorted(few, start).tolist(), least)
-        return few[form], np.maximum(least - scales.figures(form)[1], 0)
+        search = partial(best_form, scales, rules.subset(few))
+        form = search(np.searchsorted(few, start).tolist(), least)
+        shortfall = np.maximum(least - scales.figures(form)[1], 0)
+        if not shortfall.any():
+            safer = search(form, aim)
+            form = safer if scales.figures(safer)[1].min() >= aim else form
+        return few[form], shortfall
 
     def sized(wanted: int) -> FeasibleSet:
         return constraints.feasible(feasible.nearest_size(min(wanted, feasible.allowed.sum())))
@@ -63,6 +71,15 @@ def reliable_form(
         form, shortfall = longer, left
     only = np.isin(np.arange(len(feasible.allowed)), form)
     return solve(FeasibleSet(only, size=len(form), forced=feasible.forced))
+
+
+def _with_margin(least: float, n_rows: int) -> float:
+    """Return the alpha that lies two standard errors above ``least``.
+
+    The search favours forms whose alpha is high by chance. The standard error of log(1 - alpha)
+    is sqrt(2k / ((k - 1) n)) for k items, which is at most 2 / sqrt(n).
+    """
+    return 1 - (1 - least) * float(np.exp(-2 * 2 / np.sqrt(n_rows)))
 
 
 def check_alpha(training: TrainingSet, targets: Targets, chosen: Index, least: float) -> None:

@@ -49,15 +49,20 @@ def best_by_enumeration(size, least, required=()):
     }
     pairs = [({*a, *b}, ra + rb) for a, ra in forms["a"] for b, rb in forms["b"]]
     allowed = [pair for pair in pairs if len(pair[0]) == size and pair[0] >= set(required)]
-    return max(allowed, key=lambda pair: pair[1])[0]
+    return max(allowed, key=lambda pair: pair[1])[0] if allowed else None
 
 
 @pytest.mark.parametrize(
-    ("size", "least", "include"), [(5, 0.3, []), (6, 0.7, []), (7, 0.7, ["b5"])]
+    ("size", "least", "include", "has_room"),
+    [(5, 0.3, [], True), (6, 0.7, [], True), (7, 0.7, ["b5"], True), (4, 0.85, [], False)],
 )
-def test_min_alpha_finds_the_best_form_that_meets_it(size, least, include):
+def test_min_alpha_finds_the_best_form_with_a_margin_or_else_without(
+    size, least, include, has_room
+):
     form = ColumnSelector(size, rebuild=KEY, min_alpha=least, include=include).fit(TRAIN)
-    assert set(form.get_feature_names_out()) == best_by_enumeration(size, least, include)
+    safer = best_by_enumeration(size, 1 - (1 - least) * np.exp(-4 / 500**0.5), include)
+    assert bool(safer) == has_room
+    assert set(form.get_feature_names_out()) == (safer or best_by_enumeration(size, least, include))
 
 
 def test_min_alpha_with_no_size_gives_a_short_form_and_refuses_what_cannot_be():
