@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from suffice.cli.lists import panels
+
 pytestmark = pytest.mark.filterwarnings("ignore::suffice.Notice")
 VALUES = np.random.default_rng(0).normal(size=(160, 8))
 VALUES += np.repeat(np.random.default_rng(1).normal(size=(160, 2)), 4, axis=1)
@@ -46,7 +48,8 @@ def test_sensors_with_a_map(cli):
     assert "Where are the chosen sites?" in Path("map.html").read_text()
     tested = cli(*line.split(), "--test", "readings.csv", "--json").json
     assert tested["sensors"]["map"]["places"]["c4"] == [1, 54]
-    scored = cli("apply", "sites", "readings.csv", "--score", "--json").json
+    scored = cli("apply", "sites", "readings.csv", "--score", "--time", "day", "--json").json
+    assert scored["explained_interval"] == pytest.approx(tested["explained_interval"], abs=1e-5)
     assert scored["explained"] == pytest.approx(tested["explained"], abs=1e-5)
     assert "Filled 40 gaps" in cli("apply", "sites", "readings.csv", "--fill", "-o", "a.csv").out
     assert pl.read_csv("a.csv")["c6", "day"].equals(gappy["c6", "day"])
@@ -72,3 +75,9 @@ def test_genes_for_an_assay_that_measures_only_them(cli):
     assert pl.read_csv("types.csv")["type (predicted)"].to_list() == list(
         assay.obs["type (predicted)"]
     )
+
+
+@pytest.mark.parametrize("text", ["CD3\nLYZ \n", "CD3\tLYZ\n", 'T,"CD3",9.1\nMono,LYZ,4\n'])
+def test_a_list_to_compare_may_be_a_table_of_markers(tmp_path, text):
+    (tmp_path / "old.csv").write_text(text)
+    assert panels([f"@{tmp_path / 'old.csv'}"], ["CD3", "LYZ"]) == {"old": ["CD3", "LYZ"]}

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits
 
-from suffice import ColumnSelector, CoreRows, InputError, evaluate, report
+from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
 from suffice.baselines import PFA
 from suffice.selection.evaluation import random_panels
 from suffice.workflows import selectors
@@ -47,7 +47,8 @@ def test_a_sparse_matrix_gives_the_figures_of_the_dense_one():
 def test_a_panel_remembers_its_layer():
     X = (traits(200) + 1).clip(0)
     adata = anndata.AnnData(np.ones_like(X), layers={"log": X})
-    result = evaluate(ColumnSelector(3), adata, layer="log")
+    with pytest.warns(Notice, match="Every gene has equal weight"):
+        result = evaluate(ColumnSelector(3), adata, layer="log")
     assert result.summary["matrix"] == ".layers['log']"
     assert result.model.score(adata) == pytest.approx(ColumnSelector(3).fit(X).score(X))
 

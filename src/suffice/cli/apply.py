@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suffice.cli.options import WRITTEN, Budget, Columns, Missing, Model, Reading, option
+from suffice.cli.options import WRITTEN, Budget, Columns, Missing, Model, Reading, Splitting, option
 from suffice.io.format import is_h5ad, output_format
 from suffice.support.errors import InputError, counted
 
@@ -40,6 +40,13 @@ def command(
         bool, typer.Option("--score", help="Judge a panel on these rows, and write no table.")
     ] = False,
     as_json: Annotated[bool, option("Output", "--json", None, "Print --score as JSON.")] = False,
+    split_by: Annotated[
+        str | None,
+        typer.Option("--split-by", metavar="NAME", help="For --score: each row's subject."),
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option("--time", metavar="NAME", help="For --score: each row's time.")
+    ] = None,
     budget: Budget = None,
     missing: Missing = None,
     output: Annotated[
@@ -61,10 +68,12 @@ def command(
             raise InputError("--score writes no table. Leave out the options that shape one.")
         from suffice.cli.score import print_figures
 
-        print_figures(model, file, reading, Columns(missing=missing), as_json)
+        splitting = Splitting(split_by=split_by, time=time)
+        print_figures(model, file, reading, Columns(missing=missing), splitting, as_json)
         return
-    if as_json:
-        raise InputError("--json needs --score. Without it, apply writes a table.")
+    for flag, given in {"--json": as_json, "--split-by": split_by, "--time": time}.items():
+        if given:
+            raise InputError(f"{flag} needs --score. Without it, apply writes a table.")
     output, cells = output or Path("-"), is_h5ad(file)
     if not (cells and is_h5ad(output)):
         output_format(output)

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -71,14 +72,11 @@ def panels(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list
                 f"--compare takes NAME=@FILE or NAME=A,B, each name once, not {value!r}."
             )
         if members.startswith("@"):
-            lines = [row[0] or "" for row in _text_rows(Path(members[1:]), "\t")]
-            if len(lines) > 1:  # A table of markers has the names in its first column.
-                found[name] = [
-                    line if line in known else re.split("[,;]", line)[0].strip('"')
-                    for line in lines
-                ]
+            lines = _text_lines(Path(members[1:]))
+            if len(lines) > 1:
+                found[name] = _listed_names(lines, set(known))
                 continue
-            members = lines[0]
+            members = lines[0].replace("\t", ",")
         found[name] = (
             [members] if members in known else [word.strip() for word in members.split(",")]
         )
@@ -116,7 +114,7 @@ def key_wording(path: Path) -> dict[str, str]:
 
 def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
     """Read lines of an answer, lowest first, or of an answer and its number. No number is a gap."""
-    lines = ["\t".join(cell or "" for cell in row) for row in _text_rows(path, "\t")]
+    lines = _text_lines(path)
     separator = next((mark for mark in "\t;=" if mark in lines[-1]), ",")
     rows = [
         [cell.strip() for cell in [*row, ""][:2]]
@@ -164,6 +162,20 @@ def _rows(
         if len(row) < width or None in row[:width]:
             raise InputError(f"Each line of {path} needs {width} values, but one has {row}.")
     return [row[:width] + tuple(cell for cell in row[width:3] if cell) for row in rows]
+
+
+def _listed_names(lines: list[str], known: set[str]) -> list[str]:
+    """Take a name from each line. In a table, that of the column with the most known names."""
+    rows = [
+        [line] if line in known else [cell.strip().strip('"') for cell in re.split("[\t,;]", line)]
+        for line in lines
+    ]
+    columns = zip_longest(*rows, fillvalue="")
+    return [name for name in max(columns, key=lambda names: len(known.intersection(names))) if name]
+
+
+def _text_lines(path: Path) -> list[str]:
+    return ["\t".join(cell or "" for cell in row) for row in _text_rows(path, "\t")]
 
 
 def _text_rows(path: Path, separator: str | None) -> list[tuple]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from suffice.cli.inputs import missing_codes
-from suffice.cli.options import Columns, Reading
+from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.data.arrays.annotated import cell_labels
 from suffice.data.table import without_codes
@@ -15,15 +15,17 @@ from suffice.workflows.score import checked_panel, score_panel
 
 
 def print_figures(
-    model: Path, file: Path, reading: Reading, columns: Columns, as_json: bool
+    model: Path, file: Path, reading: Reading, columns: Columns, splitting: Splitting, as_json: bool
 ) -> None:
     """Read the rows, with any outside quantities among them, and print the figures."""
     panel = checked_panel(model)
     outside = [] if panel.parts_.outside is None else panel.parts_.outside.schema.names
+    keys = {"groups": splitting.split_by, "time": splitting.time}
     X: Any
     if is_h5ad(file):
         X = read_h5ad(file)
         y = X.obs[[cell_labels(X, name).name for name in outside]]
+        units = {key: cell_labels(X, name) for key, name in keys.items() if name}
     else:
         source = reading.open(file, panel.schema_.names)
         numbers = {
@@ -35,5 +37,6 @@ def print_figures(
         X = source.read()
         X = X.with_columns(without_codes(X[name], values) for name, values in codes.items())
         y = X[[source.find(name) for name in outside]]
-    summary = score_panel(panel, X, y if outside else None)
+        units = {key: X[source.find(name)] for key, name in keys.items() if name}
+    summary = score_panel(panel, X, y if outside else None, **units)
     Outputs(as_json).deliver(summary | {"file": file.name}, print_score)

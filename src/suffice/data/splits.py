@@ -117,6 +117,11 @@ def interval_units(rows: Index, n_rows: int, groups: Any = None, time: Any = Non
     return np.searchsorted(np.sort(held), held) * _PERIODS // len(rows)
 
 
+def cohorts(n_rows: int, groups: Any, time: Any) -> Index:
+    """Label each row with one of 20 successive periods: that in which its subject was last seen."""
+    return (_places_in_time(_units(n_rows, groups), time) * _PERIODS).astype(np.intp)
+
+
 def _units(n_rows: int, groups: Any) -> Index:
     """Number what stays on one side of a split: each subject, or else each row."""
     unit = np.arange(n_rows) if groups is None else subject_codes(groups, n_rows)

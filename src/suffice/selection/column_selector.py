@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.data.containers import build_frame, in_memory, is_dask, is_frame
+from suffice.data.containers import build_frame, in_memory, is_annotated, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.labels import public_name
 from suffice.data.splits import draw_seed
@@ -150,6 +150,8 @@ class ColumnSelector(PanelSelector):
             training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
             sample = self._read(X, y, batches)
+            if is_annotated(X):
+                warn_of_scaled_genes(self)
             if len(sample) <= _MOST_ROWS_FOR_COPIES:
                 ample = _AMPLE_ROWS_A_DIMENSION * sample.encodings.width
                 sample = sample.with_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
@@ -220,6 +222,7 @@ class ColumnSelector(PanelSelector):
             self.rebuild,
             self.feature_groups,
             self.quotas,
+            self.costs if isinstance(self.costs, Mapping) else None,
         ]
 
     def _outside(self, y: Any) -> Any:
@@ -283,6 +286,15 @@ def as_column_selector(panel: PanelSelector) -> ColumnSelector:
     if isinstance(panel, ColumnSelector):
         return panel
     return ColumnSelector(panel.k, scale=panel.scale)
+
+
+def warn_of_scaled_genes(panel: PanelSelector) -> None:
+    """Say so if a panel that rebuilds all genes gives each of them the same weight."""
+    if panel.scale and as_column_selector(panel).rebuild is None:
+        notify(
+            "Every gene has equal weight, so the panel may follow the noise of rare genes. "
+            "--no-scale (scale=False) keeps more of the cells' neighbours."
+        )
 
 
 def fit_on_part(selector: PanelSelector, training: TrainingSet) -> PanelSelector:

@@ -30,6 +30,7 @@ def score_panel(model: Any, X: Any, y: Any = None, groups: Any = None, time: Any
         The outside quantities, for a panel that was fitted to some.
     groups, time : array of shape (n_rows,), optional
         Each row's subject, or its time. Intervals then count subjects or periods, and not rows.
+        The time defaults to a column that the panel leaves out, if it has dates in order.
 
     Examples
     --------

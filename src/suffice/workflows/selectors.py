@@ -17,10 +17,9 @@ from suffice.data.splits import draw_seed
 from suffice.data.table import Table
 from suffice.reporting.select import core_rows, summary
 from suffice.reporting.select import stability as stability_summary
-from suffice.reporting.select.words import STABILITY_IGNORES_TIME
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.column_selector import ColumnSelector, warn_of_scaled_genes
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.core_rows.evaluation import evaluate_rows
 from suffice.selection.evaluation.fields.comparison import Context
@@ -61,6 +60,7 @@ def evaluate_panel(
     if is_annotated(X):
         X, matrix = expression(X, layer, use_raw), matrix_name(layer, use_raw)
         check_expression(X, matrix)
+        warn_of_scaled_genes(panel)
     elif layer is not None or use_raw:
         raise InputError("layer and use_raw are for AnnData objects, and X is none.")
     X, image_shape = _flattened(X, image_shape)
@@ -97,8 +97,6 @@ def evaluate_panel(
             panel, X, y, groups=groups, batches=batches, time=time, random_state=seed
         )
         details["stability"] = stability_summary.summarize(result)
-        if time is not None and groups is not None:
-            details["stability"]["conclusions"].append(STABILITY_IGNORES_TIME)
     return Evaluation(panel, details)
 
 

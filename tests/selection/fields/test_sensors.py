@@ -1,5 +1,7 @@
 """Panels of sensors that have gaps, close, and drift."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy import linalg
 
 import suffice
 from suffice import ColumnSelector, InputError
+from suffice.data.splits import cohorts
 from suffice.selection.coverage import _Noisy
 from suffice.selection.search.products import Factored
 
@@ -77,6 +80,30 @@ def test_successive_periods_are_each_rebuilt_from_the_past():
     assert "4 successive periods" in summary["protocol"]
     assert "Whole periods were resampled" in " ".join(summary["stability"]["conclusions"])
     assert {feature["coverage"] for feature in summary["features"]} == {1}
+
+
+def test_stability_resamples_subjects_by_when_they_were_last_seen():
+    subjects, time = np.arange(400) % 40, np.arange(400)
+    quick = {"groups": subjects, "n_resamples": 2, "n_left_out": 1}
+    assert np.array_equal(cohorts(400, subjects, time), subjects // 2)
+    assert suffice.stability(ColumnSelector(1), PAST, time=time, **quick).by_period
+    with pytest.warns(suffice.Notice, match="shuffle the subjects, ignore the time"):
+        assert not suffice.stability(ColumnSelector(1), PAST, time=time // 40, **quick).by_period
+
+
+def test_the_date_is_kept_if_it_is_named_but_not_for_a_weight_or_a_bound():
+    table = dated(PAST)[["n0", "date", "n1", "s0", "s1"]]
+    for numbers in {"rebuild": {"n": {"n0": 1, "n1": 1}}}, {"quotas": {"n": (["n0"], 1, 1)}}:
+        assert 1 not in ColumnSelector(2, **numbers).fit(table).schema_.usable
+    for names in {"costs": {"date": 3}}, {"quotas": {"n": ([1], 1, None)}}, {"include": [1]}:
+        assert 1 in ColumnSelector(2, **names).fit(table).schema_.usable
+
+
+def test_new_rows_with_dates_get_intervals_by_period():
+    future = dated(FUTURE[:200]).rename(columns={"date": "DATE"})
+    for ignore in (None, "date"):
+        score = partial(suffice.score_panel, ColumnSelector(3, ignore=ignore).fit(dated(PAST)))
+        assert score(future) == score(FUTURE[:200], time=range(200)) != score(FUTURE[:200])
 
 
 def test_a_chosen_date_draws_a_hint():

@@ -3,7 +3,7 @@
 from suffice.reporting.console import filled_table, say, table
 from suffice.reporting.select.fields.gather import print_sections
 from suffice.reporting.select.stability import print_stability
-from suffice.reporting.select.words import LEGEND, between, percent, periods, unit
+from suffice.reporting.select.words import between, has_cell_types, legend, percent, periods, unit
 from suffice.reporting.summary import Summary
 from suffice.support.errors import counted
 
@@ -18,8 +18,7 @@ def print_selection(summary: Summary) -> None:
     for caution in summary["cautions"]:
         say(caution, style="yellow")
     say()
-    # Cell types are judged by their recall, and the variance of their indicators says no more.
-    typed = summary["genes"] and summary["genes"]["types"]
+    typed = has_cell_types(summary)
     if own_finding := summary["finding"] != summary["variance_finding"]:
         print_sections(summary)
     if not (summary["nothing_to_rebuild"] or typed):
@@ -100,7 +99,7 @@ def _footnotes(summary: Summary) -> None:
     elif summary["suggested_k"] not in (None, summary["k"]) and not summary["genes"]:
         say(f"The held-out curve has its knee at k = {summary['suggested_k']:,}.")
     say(f"Figures are from {summary['protocol']}. {summary['choice']}", style="dim")
-    say(LEGEND, style="dim")
+    say(legend(summary), style="dim")
 
 
 def _name(feature: Summary) -> str:

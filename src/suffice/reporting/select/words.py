@@ -19,16 +19,9 @@ NEGATIVE_WEIGHTS = (
     "To score reverse-keyed items as low + high - x, select with --item-range LOW,HIGH "
     "(item_range=)."
 )
-STABILITY_IGNORES_TIME = (
-    "These resamples follow the subjects and ignore the time, so they do not show drift."
-)
 LINEAR_AUTOENCODER = (
     "With a linear decoder, the autoencoder starts at the default search's columns and by default "
     "keeps them. It is worth running with --decoder mlp, for columns that are related by curves."
-)
-LEGEND = (
-    "Intervals are 95%; for random panels they hold the middle 90%. The shares so far, the "
-    "stand-ins and the substitutes are from the rows that the listed panel was fitted on."
 )
 _RARE, _LOW_COVERAGE = 0.01, 0.5
 
@@ -112,7 +105,7 @@ def choice(search: "ColumnSelector", evaluation: "PanelEvaluation") -> str:
             f"panel, whose choice {seen}."
         )
         if search.rebuild is None and evaluation.had_choice:
-            text += " What is rebuilt worst is measured with the listed panel."
+            text += " The figures for single columns are those of the listed panel."
     if search.min_coverage is not None and evaluation.refitted:
         text += " The other panels keep to the coverage of all rows, and that hindsight helps them."
     if evaluation.size_was_suggested:
@@ -125,6 +118,27 @@ def choice(search: "ColumnSelector", evaluation: "PanelEvaluation") -> str:
             "is a fair figure only if it was fitted on none of them."
         )
     return text
+
+
+def legend(summary: Summary) -> str:
+    """Say what the intervals are, and which figures are not held out."""
+    fitted = (
+        "the stand-ins and the substitutes are from the rows that the listed panel was fitted on"
+    )
+    if has_cell_types(summary):
+        return (
+            "Intervals are 95%. “So far” is the share of the variance of the types' indicators "
+            f"that the genes explain, which the search raises. It, {fitted}."
+        )
+    return (
+        "Intervals are 95%; for random panels they hold the middle 90%. The shares so far, "
+        f"{fitted}."
+    )
+
+
+def has_cell_types(summary: Summary) -> bool:
+    """Whether the panel is judged by the recall of cell types, and not by a share of variance."""
+    return bool(summary.get("genes") and summary["genes"]["types"])
 
 
 def periods(summary: Summary) -> str:

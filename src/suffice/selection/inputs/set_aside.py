@@ -4,15 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from suffice.data.column import Column, SetAside, spelling
+from suffice.data.column_types import guess_column
+from suffice.data.containers import is_frame
+from suffice.data.matching import match_names
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.support.arrays import Array
-from suffice.support.errors import listing, notify
+from suffice.support.errors import listing, notify, silenced
 
 _FEWEST_ITEMS, _MOST_ANSWERS, _FEWEST_ROWS = 5, 11, 20
 _SURVEY_DETAIL = re.compile(
@@ -43,10 +47,16 @@ def without_bookkeeping(schema: Schema, X: Any, arguments: Any) -> Schema:
         aside = [j for j, name in others.items() if j in dates or _SURVEY_DETAIL.fullmatch(name)]
     elif len(numeric) == len(usable) - 1 > 2 and _in_order(_days(usable[dates[0]], X, dates[0])):
         reason, aside = SetAside.TIME, dates
-        remedy = "It serves as --time (time=) does, unless that is given. To use it as a column"
+        remedy = (
+            "It serves as --time (time=), unless that or --split-by (groups=) is given. To use it "
+            "as a column"
+        )
     else:
         return schema
-    columns, named = list(schema.columns), set(map(spelling, _leaves(arguments)))
+    columns, named = (
+        list(schema.columns),
+        {spelling(leaf) for each in arguments for leaf in _leaves(each)},
+    )
     # An argument names a column by its label, by its position, or in a mask.
     aside = [j for j in aside if named.isdisjoint({spelling(columns[j].name), str(j), "true"})]
     for j in aside:
@@ -62,11 +72,30 @@ def without_bookkeeping(schema: Schema, X: Any, arguments: Any) -> Schema:
 
 def row_times(schema: Schema, X: Any) -> Array | None:
     """Read the column that was set aside as the time of each row, if X has it without gaps."""
-    for column in schema.columns:
-        if column.set_aside is SetAside.TIME and column.name in (names := Table(X).names):
-            days = _days(column, X, names.index(column.name))
-            return None if np.isnan(days).any() else days
+    for column, position in _set_aside_as(SetAside.TIME, schema, X):
+        days = _days(column, X, position)
+        return None if np.isnan(days).any() else days
     return None
+
+
+def ignored_times(schema: Schema, X: Any) -> Array | None:
+    """Read a column that the user left out, as ``--time`` does, if X has dates in order there."""
+    for column, position in _set_aside_as(SetAside.REQUESTED, schema, X):
+        raw = Table(X).column(position)
+        with silenced():
+            found = guess_column(column.name, raw, categorical=False, keep=True, gap_codes=())
+        if found.kind == "date" and _in_order(days := found.encode(raw)):
+            return days
+    return None
+
+
+def _set_aside_as(reason: SetAside, schema: Schema, X: Any) -> list[tuple[Column, int]]:
+    """Pair the columns that were set aside for this reason with their positions, if X has them."""
+    columns = [column for column in schema.columns if column.set_aside is reason]
+    if not (columns and is_frame(X)):
+        return []
+    places = match_names([column.name for column in columns], Table(X).names)
+    return [(column, j) for column, j in zip(columns, places, strict=True) if j >= 0]
 
 
 def _items(columns: list[Column]) -> list[Column]:
@@ -92,10 +121,18 @@ def _in_order(days: Array) -> bool:
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, Mapping):
-        value = list(value.items())
-    if isinstance(value, str) or not np.iterable(value):
+    """Yield the names and positions in nested arguments, but no weight, cost or bound."""
+    if not _is_list(value):
         yield value
-    else:
-        for part in value:
-            yield from _leaves(part)
+        return
+    parts = list(value)
+    if isinstance(value, Mapping):
+        parts += [part for part in value.values() if not isinstance(part, Real)]
+    elif any(map(_is_list, parts)):  # A quota is a list of columns, followed by its bounds.
+        parts = [part for part in parts if not isinstance(part, Real)]
+    for part in parts:
+        yield from _leaves(part)
+
+
+def _is_list(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str)

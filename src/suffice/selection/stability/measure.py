@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.data.containers import in_memory
 from suffice.data.copies import keep_together
-from suffice.data.splits import draw_seed, folds, interval_units
+from suffice.data.splits import cohorts, draw_seed, folds, interval_units
 from suffice.selection.stability.agreement import classify_columns
 from suffice.selection.stability.refits import Refits, Subsample
 from suffice.selection.stability.resampling import (
@@ -16,6 +16,7 @@ from suffice.selection.stability.resampling import (
     training_sizes,
 )
 from suffice.selection.stability.result import StabilityResult
+from suffice.support.arrays import Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, notify, silenced
 from suffice.support.progress import listening, track
@@ -56,7 +57,8 @@ def stability(
     batches : array, optional
         Each row's batch, as given to ``ColumnSelector.fit``.
     time : array, optional
-        Each row's date or time. Unless there are ``groups``, whole periods are then resampled.
+        Each row's date or time. Whole periods are then resampled. With ``groups``, a subject
+        belongs to the period in which it was last seen.
     n_resamples : int, default=40
         The number of half-samples, which come in disjoint pairs.
     n_left_out : int, default=10
@@ -87,7 +89,8 @@ def stability(
     check_count("n_left_out", n_left_out)
     seed = draw_seed(random_state)
     refits = Refits(selector, in_memory(X), in_memory(y), in_memory(batches), seed, time)
-    chunks, rng = _chunks(refits, groups, seed), np.random.default_rng(seed)
+    periods = _periods(refits, groups, time)
+    chunks, rng = _chunks(refits, groups, periods, seed), np.random.default_rng(seed)
     sizes = training_sizes(chunks, len(refits.chosen))
     n_pairs, n_probes = -(-n_resamples // 2), -(-n_left_out // FOLDS)
     n_fits = 2 * n_pairs + len(sizes) * FOLDS * (1 + 2 * n_probes)
@@ -112,20 +115,36 @@ def stability(
         doubling_interval=interval,
         n_rows=len(refits.rows),
         n_resamples=2 * n_pairs,
-        by_period=groups is None and refits.sample.time is not None,
+        by_period=periods is not None,
     )
 
 
-def _chunks(refits: Refits, groups: Any, seed: int) -> list[Subsample]:
+def _periods(refits: Refits, groups: Any, time: Any) -> Index | None:
+    """Give the period of each row to resample, or None if rows or subjects are to be shuffled."""
+    sample, count = refits.sample, len(refits.sample)
+    if groups is None and sample.time is not None:
+        return interval_units(refits.rows, count, time=sample.time)
+    if time is None:
+        return None
+    periods = cohorts(count, keep_together(sample.copies, groups, count), time)[refits.rows]
+    if len(np.unique(periods)) >= FOLDS:
+        return periods
+    notify(
+        f"The subjects' last rows fall in under {FOLDS} periods, so the resamples shuffle the "
+        "subjects, ignore the time, and do not show drift."
+    )
+    return None
+
+
+def _chunks(refits: Refits, groups: Any, periods: Index | None, seed: int) -> list[Subsample]:
     """Cut the rows into the chunks from which every resample is put together."""
     n_rows, k = len(refits.rows), len(refits.chosen)
     if k == 0:
         raise InputError("The selector chose no column, so there is no selection to judge.")
     if n_rows < _LEAST_ROWS:
         raise InputError(f"Resampling needs {_LEAST_ROWS} rows or more, and there are {n_rows}.")
-    if by_period := groups is None and refits.sample.time is not None:
+    if periods is not None:
         # Neighbours in time resemble one another, so the chunks are successive periods.
-        periods = interval_units(refits.rows, len(refits.sample), time=refits.sample.time)
         parts = [refits.rows[periods == period] for period in np.unique(periods)]
     else:
         units = keep_together(refits.sample.copies, groups, len(refits.sample))
@@ -133,7 +152,7 @@ def _chunks(refits: Refits, groups: Any, seed: int) -> list[Subsample]:
         splits = folds(n_rows, min(_CHUNKS, n_rows // 2), seed, groups=units)
         parts = [refits.rows[held] for _, held in splits]
     if len(parts) < FOLDS:
-        what = "periods" if by_period else "subjects"
+        what = "subjects" if periods is None else "periods"
         raise InputError(f"Resampling needs {FOLDS} {what} or more, and there are {len(parts)}.")
     if len(refits.free) and np.isin(refits.free, refits.chosen).all():
         notify("The selector had no column to leave out, so its being stable says nothing.")

@@ -94,7 +94,10 @@ def sections(summary: Summary) -> list[Section]:
             row += [with_interval(entry[key], None, form), "" if lead is None else paired]
         rows.append(row + ([decimal(entry["least_alpha"])] if "least_alpha" in own else []))
     headers += ["Least alpha"] * ("least_alpha" in own)
-    note = "All share the held-out rows. A lead is this panel's, with its paired interval."
+    note = (
+        "All are scored on the same held-out rows. The lead is this panel's figure less the "
+        "other's, with a paired interval."
+    )
     if any(rival["given"] for rival in rivals.values()):
         note += " A list that was chosen on these very rows is flattered."
     return [Section("Beside other panels", note, headers, rows, "l" + "r" * (len(headers) - 1))]

@@ -124,8 +124,8 @@ def _enough(genes: Summary) -> str:
     if genes["enough"] is None:
         return f"Further genes still add to the {measure} at {curve[-1]['k']:,}. "
     return (
-        f"Further genes add nothing beyond {genes['enough']:,}: no panel of up to "
-        f"{curve[-1]['k']:,} gains a point of {measure}. "
+        f"Beyond {genes['enough']:,} genes, further ones add nothing to the {measure}: no panel of "
+        f"up to {curve[-1]['k']:,} gains a percentage point. "
     )
 
 

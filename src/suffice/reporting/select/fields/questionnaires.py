@@ -105,11 +105,11 @@ def sections(summary: Summary) -> list[Section]:
     ]
     note = (
         "r is the short sum's correlation with the full scale. Corrected r takes out the error "
-        "that they share (Levy's formula). The last two use the scored rows that answer the whole "
-        "scale."
+        "that they share (Levy's formula). The last two columns use only the scored rows that "
+        "answer the whole scale."
     )
     if summary["kind"] == "select":
-        note += " These figures are of the listed form, which rows that chose it flatter slightly."
+        note += " These rows helped to choose the listed form, so the figures are slightly high."
     found = [Section("Scales", note, headers, rows, "lrrrrrrr"), _items(scales)]
     if len(scales) > 1:
         short, full = form["short_correlations"], form["full_correlations"]

@@ -13,6 +13,7 @@ from suffice.selection.evaluation.fold_scorer import HeldOutRows
 from suffice.selection.evaluation.folds import most_scored
 from suffice.selection.evaluation.result import FieldScores, PanelScores
 from suffice.selection.inputs.sample import Sample
+from suffice.selection.inputs.set_aside import ignored_times
 from suffice.support.arrays import Array, Index
 
 
@@ -30,6 +31,7 @@ def score_new_rows(
 ) -> tuple[PanelScores, FieldScores, int, int]:
     """Return the shares rebuilt, the field's figures, and the numbers of rows given and scored."""
     genes, X = is_annotated(X), panel._expression(in_memory(X))
+    time = ignored_times(panel.schema_, X) if time is None else time
     whole = Sample.read_like(panel.parts_, X, y).timed(X, time)
     count = len(whole)
     rows = sample_rows(count, min(most_scored(whole.encodings.width) / count, 1), 0)
