@@ -177,7 +177,7 @@ def test_anndata_on_disk_or_in_dask(tmp_path):
     values = sparse.csr_matrix(np.maximum(VALUES, 0))
     anndata.AnnData(values).write_h5ad(tmp_path / "x.h5ad")
     chunked = anndata.AnnData(da.from_array(values.toarray(), 20).map_blocks(sparse.csr_matrix))
-    expected = ColumnSelector(2).fit(values).score(values)
+    expected = ColumnSelector(2, scale=False).fit(values).score(values)
     for adata in (anndata.read_h5ad(tmp_path / "x.h5ad", backed="r"), chunked):
         assert suffice.select_genes(adata, 2).score(adata) == pytest.approx(expected)
 
