@@ -8,9 +8,11 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from suffice import EvalX, SequentialExplainer, load, save
+from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, log_losses
 from suffice.explanation.sequential.fine_tuning import fine_tune
+from suffice.explanation.sequential.frontier import Frontier
 from suffice.explanation.sequential.policy import (
     LOG_WORTH_OFFSET,
     Openings,
@@ -108,6 +110,20 @@ def test_among_many_copies_prototypes_ask_for_one_of_each():
     assert (masks.reshape(300, 2, 20).sum(axis=2) == 1).all()
     assert np.ptp(prototypes.means[..., 0]) == 0, "an excluded column is stored"
     assert set(np.exp(prototypes.log_counts).round().ravel()).isdisjoint({1, 2})
+
+
+def test_a_budget_for_prototypes_holds_on_new_rows():
+    """Rows that the prototypes were made from find their own at once, and would look cheap."""
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(2600, 24)), rng.integers(2, size=2600)
+    dataset = Dataset.of(X, y, None, EvalX())
+    setup, new = dataset.setup(np.arange(120), np.arange(120, 1600)), dataset.rows[1600:]
+    prototypes = replace(Prototypes.fit(setup), sharpness=np.float32(3))
+    constraints = MaskConstraints.of(setup.space.features)
+    policy = Policy(prototypes, Prices(constraints.relative_costs, 1.0))
+    frontier = Frontier.measure(setup, policy, Predictor.random(rng, setup), constraints, 24)
+    [masks] = frontier.masks([12], policy, constraints, new, 24)
+    assert masks.sum(axis=1).mean() == pytest.approx(12, rel=0.06)
 
 
 def test_saved_prototypes_read_no_hidden_value(explainer, train, new, tmp_path):

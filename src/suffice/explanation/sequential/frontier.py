@@ -15,10 +15,12 @@ from suffice.explanation.evaluator.predictor import Predictor, outputs
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
+from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.targets import looks_ahead
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.chunks import on_device
 from suffice.supervised.scores import scorer
+from suffice.support.arrays import Array
 from suffice.support.progress import track
 
 _THRESHOLDS = 1024
@@ -68,18 +70,8 @@ class Frontier:
         constraints: MaskConstraints,
         depth: int,
     ) -> "Frontier":
-        """Walk some rows to ``depth`` under each penalty. No label is read.
-
-        Training rows look surer than new ones, and so stop sooner. Validation rows do not, and
-        count for more the more of them there are.
-        """
-        most = 4096 if depth <= _SHORT_WALK else 2048
-        seen, unseen = setup.train.sample(most - most // 4), setup.validation.sample(most // 4)
-        share = min(0.5, len(setup.validation) / _ENOUGH_VALIDATION_ROWS)
-        weights = np.repeat(
-            [(1 - share) / len(seen), share / len(unseen)], [len(seen), len(unseen)]
-        )[:, None]
-        rows = seen + unseen
+        """Walk some rows to ``depth`` under each penalty. No label is read."""
+        rows, weights = _rows_to_price(setup, policy, 4096 if depth <= _SHORT_WALK else 2048)
         penalties = penalties_to_try(setup, constraints, depth)
         start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
         predictor = on_device(predictor)
@@ -154,6 +146,21 @@ def penalties_to_try(
         return np.append(some, 1e4)
     # With equal costs and no looking ahead, the order is the same under every penalty.
     return some if looks_ahead(setup) else _PENALTIES[2:3]
+
+
+def _rows_to_price(setup: TrainingSetup, policy: Policy, most: int) -> tuple[Rows, Array]:
+    """Choose rows that spend as new ones will, and a column of their weights.
+
+    Training rows look surer than new ones, and so stop sooner. Validation rows do not, and count
+    for more the more of them there are. Prototypes know the training rows too well to use any.
+    """
+    if isinstance(policy.network, Prototypes):
+        rows = setup.validation.sample(most)
+        return rows, np.full((len(rows), 1), 1 / len(rows))
+    seen, unseen = setup.train.sample(most - most // 4), setup.validation.sample(most // 4)
+    share = min(0.5, len(setup.validation) / _ENOUGH_VALIDATION_ROWS)
+    weights = np.repeat([(1 - share) / len(seen), share / len(unseen)], [len(seen), len(unseen)])
+    return seen + unseen, weights[:, None]
 
 
 def _needed(paths: Paths) -> NDArray[np.float64]:
