@@ -206,12 +206,14 @@ class ColumnSelector(PanelSelector):
 
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
         self._check_size()
-        return Sample.read(X, self._outside(y), batches, self._reading_options(), self._named())
+        return Sample.read(
+            X, self._outside(y), batches, self._reading_options(), self._named(), self.k
+        )
 
     def _reader(self, X: Any, y: Any) -> ChunkReader:
         self._check_size()
         detect = self.min_detection is not None
-        return ChunkReader.infer(X, y, self._reading_options(), detect, self._named())
+        return ChunkReader.infer(X, y, self._reading_options(), detect, self._named(), self.k)
 
     def _named(self) -> list[Any]:
         """The arguments that ask for columns to be used."""

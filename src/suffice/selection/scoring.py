@@ -63,7 +63,7 @@ class ScoringSelector(PanelSelector):
     def _read(self, X: Any, y: Any, batches: Any) -> Sample:
         if batches is not None:
             raise InputError(f"{type(self).__name__} takes no batches. Use ColumnSelector.")
-        sample = Sample.read(X, options=self._reading_options(), arguments=[self.keep])
+        sample = Sample.read(X, options=self._reading_options(), arguments=[self.keep], k=self.k)
         self.check_settings(len(sample), sample.encodings.width)
         check_dense_size(type(self).__name__, len(sample), sample.encodings.width, least_rows=2)
         return sample.with_copies()

@@ -99,6 +99,12 @@ def test_the_date_is_kept_if_it_is_named_but_not_for_a_weight_or_a_bound():
         assert 1 in ColumnSelector(2, **names).fit(table).schema_.usable
 
 
+def test_the_date_is_kept_if_k_needs_it():
+    table = dated(PAST)[["n0", "date", "n1", "s0", "s1"]]
+    assert ColumnSelector(5).fit(table).get_support().all()
+    assert ColumnSelector(5).partial_fit(table).get_support().all()
+
+
 def test_new_rows_with_dates_get_intervals_by_period():
     future = dated(FUTURE[:200]).rename(columns={"date": "DATE"})
     for ignore in (None, "date"):

@@ -39,7 +39,13 @@ class ChunkReader:
 
     @classmethod
     def infer(
-        cls, X: Any, y: Any, options: Mapping[str, Any], detect: bool = False, arguments: Any = ()
+        cls,
+        X: Any,
+        y: Any,
+        options: Mapping[str, Any],
+        detect: bool = False,
+        arguments: Any = (),
+        k: Any = None,
     ) -> "ChunkReader":
         """Like ``Schema.infer``, but keep constant and empty columns, which may vary later."""
         kept: list[int] = []
@@ -49,7 +55,8 @@ class ChunkReader:
             names = Table(X).names
             kept = positions(options.get("keep"), names)
             keep = [names[j] for j in kept + _constant_columns(X, options)]
-            schema = without_bookkeeping(Schema.infer(X, **{**options, "keep": keep}), X, arguments)
+            schema = Schema.infer(X, **{**options, "keep": keep})
+            schema = without_bookkeeping(schema, X, arguments, k)
             kept += [*positions(options.get("categorical"), names), *declared_categorical(X)]
         _check_width(len(schema.usable))
         outside = None if y is None else outside_schema(y, partial=True)

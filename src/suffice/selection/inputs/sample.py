@@ -64,10 +64,11 @@ class Sample:
         batches: Any = None,
         options: Mapping[str, Any] | None = None,
         arguments: Any = None,
+        k: Any = None,
     ) -> "Sample":
         """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``.
 
-        Given a selector's ``arguments``, bookkeeping columns that they do not name are set aside.
+        Given a selector's ``arguments`` and ``k``, bookkeeping columns are set aside.
         """
         matrix = as_matrix(X := in_memory(X))
         if matrix is not None and is_annotated(X):
@@ -75,7 +76,7 @@ class Sample:
         X = matrix or X
         schema = Schema.infer(X, **options or {})
         if arguments is not None:
-            schema = without_bookkeeping(schema, X, arguments)
+            schema = without_bookkeeping(schema, X, arguments, k)
         return cls.read_as(schema, X, y, batches).checked().timed(X)
 
     @classmethod

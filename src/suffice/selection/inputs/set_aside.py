@@ -25,8 +25,8 @@ _SURVEY_DETAIL = re.compile(
 )
 
 
-def without_bookkeeping(schema: Schema, X: Any, arguments: Any) -> Schema:
-    """Set such columns aside, with a notice, unless some of the ``arguments`` name them."""
+def without_bookkeeping(schema: Schema, X: Any, arguments: Any, k: Any) -> Schema:
+    """Set such columns aside, with a notice, unless ``arguments`` name them or ``k`` needs them."""
     usable = {j: schema.columns[j] for j in schema.usable.tolist()}
     worded = _items([c for c in usable.values() if c.kind == "categorical"])
     many = len(worded) >= min(2 * _FEWEST_ITEMS, len(usable) / 3)
@@ -53,12 +53,12 @@ def without_bookkeeping(schema: Schema, X: Any, arguments: Any) -> Schema:
         )
     else:
         return schema
-    columns, named = (
-        list(schema.columns),
-        {spelling(leaf) for each in arguments for leaf in _leaves(each)},
-    )
+    columns = list(schema.columns)
+    named = {spelling(leaf) for each in arguments for leaf in _leaves(each)}
     # An argument names a column by its label, by its position, or in a mask.
     aside = [j for j in aside if named.isdisjoint({spelling(columns[j].name), str(j), "true"})]
+    if isinstance(k, Real) and len(usable) - len(aside) < float(k):
+        return schema
     for j in aside:
         column = columns[j]
         columns[j] = Column(column.name, "ignored", set_aside=reason, day_first=column.day_first)
