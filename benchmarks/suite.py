@@ -25,9 +25,15 @@ def sequential(task: Task) -> dict[str, float]:
 
 
 def evalx(task: Task) -> dict[str, float]:
-    """``EvalX`` with every feature shown."""
+    """``EvalX`` with every feature shown, and its log loss as a multiple of the class shares'."""
     evaluator = suffice.EvalX(task=task.kind).fit(task.X, task.y)
-    return {"score": evaluator.score(task.X_test, task.y_test)}
+    figures = {"score": evaluator.score(task.X_test, task.y_test)}
+    if task.classifies:
+        truth = task.y_test.to_numpy()[:, None] == evaluator.classes_
+        own = np.log(evaluator.predict_proba(task.X_test)[truth]).sum()
+        shares = truth.sum(axis=0) @ np.log(task.y.value_counts(normalize=True)[evaluator.classes_])
+        figures["log loss"] = own / shares
+    return figures
 
 
 FIXED_SUBSETS = (rivals.forward_selection, rivals.top_gain, rivals.linear_selection)
@@ -72,16 +78,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     for method, others in CONTESTS.items():
         if args.methods and method.__name__ not in args.methods:
             continue
-        rows, ratios = [], []
+        rows, ratios, seconds = [], [], 0.0
+        extra = "features" if method is sequential else "log loss"
         for task in tasks:
             ours, theirs = result(method, task), [rival_score(rival, task) for rival in others]
             ratios.append(error_ratio(ours["score"], max(theirs)))
-            features = f"{ours['features']:.1f}" if "features" in ours else ""
+            seconds += ours["seconds"]
+            figure = f"{ours[extra]:.2f}" if extra in ours else ""
             scores = (f"{score:.3f}" for score in (ours["score"], *theirs))
-            rows.append([task.name, task.budget, features, *scores, f"{ratios[-1]:.2f}"])
+            rows.append([task.name, task.budget, figure, *scores, f"{ratios[-1]:.2f}"])
         names = (each.__name__.replace("_", " ") for each in (method, *others))
-        title = f"{method.__name__}: error ratio {np.exp(np.log(ratios).mean()):.2f}"
-        print_table(title, ["table", "k", "features", *names, "error ratio"], rows)
+        mean = np.exp(np.log(ratios).mean())
+        title = f"{method.__name__}: error ratio {mean:.3f}, in {seconds:.0f} s"
+        print_table(title, ["table", "k", extra, *names, "error ratio"], rows)
 
 
 if __name__ == "__main__":
