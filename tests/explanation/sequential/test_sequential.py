@@ -91,6 +91,7 @@ def test_any_budget_is_met_without_a_refit(explainer, new, budget):
 def test_with_no_budget_it_takes_the_smallest_that_is_close(train):
     fitted = SequentialExplainer(effort=0.5).fit(*train)
     assert fitted.budget_ == 2
+    assert [point.budget for point in fitted.curve_] == [1, 2, 3, 4, 5, 6]
     assert fitted.curve_[0].score < fitted.full_score_ - 0.05
 
 

@@ -109,7 +109,8 @@ class Frontier:
     def budgets(self) -> list[float]:
         """List round budgets from the least to the most that rows can spend."""
         low, high = self.costs.min(), self.costs.max()
-        if low == 1 and high == round(high):
+        if np.allclose([low, high], [1, round(high)]):
+            high = float(round(high))
             spaced = np.geomspace(8, max(high, 8), _MOST_POINTS - 7).round()
             return np.unique(np.minimum([*range(1, 8), *spaced], high)).tolist()
         spaced = np.geomspace(max(low, high / 100, 1e-9), max(high, 1e-9), _MOST_POINTS)
