@@ -11,6 +11,7 @@ from suffice.auditing.assessment import Examples, assess
 from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.scoring import leak_verdict
 from suffice.explanation.dataset import Dataset
+from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.settings import Settings
 
 
@@ -32,6 +33,19 @@ def test_a_position_code_leaks_its_mutual_information(data):
     assert result.fixed_features == ["column_1"]
     assert "worse than showing" in str(result)
     assert "gives away the labels" in str(result)
+
+
+def test_the_fixed_subset_is_not_understated_by_an_evaluator_that_never_learned_it(
+    data, monkeypatch
+):
+    monkeypatch.setattr(
+        "suffice.auditing.scoring.fit_predictor",
+        lambda setup, rng, **_: Predictor.random(rng, setup),
+    )
+    X, y = data
+    result = suffice.audit(X, y, np.eye(4)[np.ones(len(X), int)], effort=0.2)
+    assert result.fixed_score == pytest.approx(0.8, abs=0.025)
+    assert result.fixed_log_loss == pytest.approx(entropy([0.2, 0.8]), abs=0.06)
 
 
 def test_a_mask_that_follows_its_own_shown_value_does_not_leak(data):

@@ -4,6 +4,8 @@ import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
+from suffice.explanation.evaluator.predictor import Predictor, masked_objective, train_network
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
@@ -30,6 +32,24 @@ def rival_subset(
     if limits.addable(frozenset()).any():
         subset[best_subset(table, limits, seed, quick=True)] = True
     return subset
+
+
+def adapted_to(
+    subset: Masks, evaluator: Predictor, setup: TrainingSetup, rng: np.random.Generator
+) -> Predictor:
+    """Fine-tune the evaluator on one subset, unless validation rows gain nothing.
+
+    It has learned from masks like those that it judges, and would understate any other subset.
+    """
+
+    def always(chosen: Index) -> Masks:
+        return np.tile(subset, (len(chosen), 1))
+
+    objective = masked_objective(setup, rng, always, always)
+    steps = setup.space.hyperparameters().steps(len(setup.train)) / 5
+    adapted = train_network(setup, evaluator, objective, steps, "Scoring a fixed subset")
+    assert objective.validate is not None
+    return min(evaluator, adapted, key=objective.validate)
 
 
 def rival_flowchart(

@@ -9,7 +9,7 @@ from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
-from suffice.auditing.rivals import rival_flowchart, rival_subset
+from suffice.auditing.rivals import adapted_to, rival_flowchart, rival_subset
 from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
@@ -92,6 +92,10 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         "fixed": test.available & fixed,
     }
     logs = {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()}
+    if dataset.table_schema is not None:
+        logs["fixed"] = outputs(
+            adapted_to(fixed, evaluator, setup, rng), test.values, sets["fixed"]
+        )
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
     if ceiling := fit_ceiling(setup, evaluator, seed):
         estimates["full"] = ceiling.improve(estimates["full"], test.values, sets["full"])
