@@ -106,6 +106,14 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
     return [result.mean_features, *own, *evaluated, result.leak, result.verdict]
 
 
+def own_scores(case: Case, name: str, explainer: Any) -> list[float]:
+    """Fit an explainer, and return its mean number of features and its own scores."""
+    fitted = case.saved(name, explainer)
+    values = fitted.space_.encode(case.X[case.train :])
+    masks = fitted.feature_masks(values)
+    return [masks.sum(axis=1).mean(), *case.scores(fitted.estimates_from(values, masks))]
+
+
 def other_fits(case: Case) -> Iterator[list[str]]:
     """Score the sequential explainer on digits with exactly 20 pixels, and as a plain table."""
     table = replace(case, X=case.X.reshape(len(case.X), -1), settings={})
@@ -113,13 +121,7 @@ def other_fits(case: Case) -> Iterator[list[str]]:
         ("exactly 20", case, suffice.SequentialExplainer(20, max_features=20)),
         ("as a table", table, suffice.SequentialExplainer(32)),
     ):
-
-        def run(name: str = name, data: Case = data, explainer: Any = explainer) -> list[float]:
-            fitted = data.saved(name.replace(" ", "-"), explainer)
-            values = fitted.space_.encode(data.X[data.train :])
-            masks = fitted.feature_masks(values)
-            return [masks.sum(axis=1).mean(), *data.scores(fitted.estimates_from(values, masks))]
-
+        run = partial(own_scores, data, name.replace(" ", "-"), explainer)
         features, accuracy, auroc = cell(f"{case.name}/sequential {name}", run)
         figures = f"{features:.1f}", f"{accuracy:.1f}", f"{auroc:.3f}"
         yield [f"sequential, {name}", *figures, "", "", "", ""]

@@ -1,5 +1,6 @@
 """Twelve real tables: suffice against what a user would try instead."""
 
+import argparse
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -64,17 +65,24 @@ def error_ratio(ours: float, theirs: float) -> float:
     return (1.005 - ours) / (1.005 - theirs)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    """Print a table for each contest, with the geometric mean of its error ratios."""
-    options = parser(__doc__)
-    options.add_argument("--methods", nargs="+", choices=[method.__name__ for method in CONTESTS])
+def parse_tasks(
+    options: argparse.ArgumentParser, argv: Sequence[str] | None
+) -> tuple[argparse.Namespace, list[Task]]:
+    """Add the options that choose the tables, parse them all, and read those tables."""
     options.add_argument("--tables", nargs="+")
     options.add_argument(
         "--validation", action="store_true", help="score a quarter of the training rows, to tune by"
     )
     args = options.parse_args(argv)
     warnings.simplefilter("ignore", suffice.Notice)
-    tasks = rivals.read_tasks(args.data / "suite", args.tables, args.validation)
+    return args, rivals.read_tasks(args.data / "suite", args.tables, args.validation)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Print a table for each contest, with the geometric mean of its error ratios."""
+    options = parser(__doc__)
+    options.add_argument("--methods", nargs="+", choices=[method.__name__ for method in CONTESTS])
+    args, tasks = parse_tasks(options, argv)
     for method, others in CONTESTS.items():
         if args.methods and method.__name__ not in args.methods:
             continue

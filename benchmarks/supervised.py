@@ -2,7 +2,6 @@
 
 import resource
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -18,7 +17,7 @@ import suffice
 from benchmarks import rivals
 from benchmarks.common import apart, cell, parser, print_table, timed
 from benchmarks.rivals import Task
-from benchmarks.suite import FIXED_SUBSETS, error_ratio, explained, result, rival_score
+from benchmarks.suite import FIXED_SUBSETS, error_ratio, explained, parse_tasks, result, rival_score
 
 # The tables on which scikit-learn's search grows the fewest trees.
 TIMED_TABLES = ("hypothyroid", "chess", "spambase", "vehicle", "cpu_act", "pol", "puma32h")
@@ -180,13 +179,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     names = [part.__name__ for part in on_suite + generated]
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=names, default=names)
-    options.add_argument("--tables", nargs="+")
-    options.add_argument(
-        "--validation", action="store_true", help="score a quarter of the training rows, to tune by"
-    )
-    args = options.parse_args(argv)
-    warnings.simplefilter("ignore", suffice.Notice)
-    tasks = rivals.read_tasks(args.data / "suite", args.tables, args.validation)
+    args, tasks = parse_tasks(options, argv)
     parts = {part.__name__: partial(part, tasks) for part in on_suite}
     parts |= {part.__name__: part for part in generated}
     for name in args.only:
