@@ -4,12 +4,11 @@ import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.predictor import Predictor, masked_objective, train_network
+from suffice.explanation.evaluator.predictor import Predictor, masked_objective, train_further
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.table import TableSpace
-from suffice.supervised.search.problem import LabelledRows, Limits
+from suffice.supervised.search.problem import Limits
 from suffice.supervised.search.subsets import best_subset
 from suffice.support.arrays import Index
 
@@ -21,12 +20,8 @@ def rival_subset(
     dataset: Dataset, rows: Index, constraints: MaskConstraints, budget: float, seed: int
 ) -> Masks:
     """Mark the features of a table that predict these rows best, within the budget."""
-    space, data = dataset.space, dataset.take(rows)
-    assert isinstance(space, TableSpace)
-    target = data.rows.codes if data.is_regression else data.rows.labels.astype(np.float64)
-    table = LabelledRows(
-        data.rows.values, space.owner, space.categorical, target, data.rows.weights, data.groups
-    )
+    data = dataset.take(rows)
+    table = data.rows.for_trees(dataset.space, dataset.outcome, data.groups)
     limits = Limits(constraints.costs, constraints.included, constraints.open, budget=budget)
     subset = constraints.included.copy()
     if limits.addable(frozenset()).any():
@@ -46,10 +41,7 @@ def adapted_to(
         return np.tile(subset, (len(chosen), 1))
 
     objective = masked_objective(setup, rng, always, always)
-    steps = setup.space.hyperparameters().steps(len(setup.train)) / 5
-    adapted = train_network(setup, evaluator, objective, steps, "Scoring a fixed subset")
-    assert objective.validate is not None
-    return min(evaluator, adapted, key=objective.validate)
+    return train_further(setup, evaluator, objective, 0.2, "Scoring a fixed subset")
 
 
 def rival_flowchart(

@@ -91,11 +91,10 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         "random": start | masks_of_size(rng, allowed, (own & allowed).sum(axis=1)),
         "fixed": test.available & fixed,
     }
-    logs = {name: outputs(evaluator, test.values, shown) for name, shown in sets.items()}
+    evaluators = dict.fromkeys(sets, evaluator)
     if dataset.table_schema is not None:
-        logs["fixed"] = outputs(
-            adapted_to(fixed, evaluator, setup, rng), test.values, sets["fixed"]
-        )
+        evaluators["fixed"] = adapted_to(fixed, evaluator, setup, rng)
+    logs = {name: outputs(evaluators[name], test.values, shown) for name, shown in sets.items()}
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
     if ceiling := fit_ceiling(setup, evaluator, seed):
         estimates["full"] = ceiling.improve(estimates["full"], test.values, sets["full"])

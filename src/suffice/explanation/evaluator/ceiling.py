@@ -35,7 +35,10 @@ class Ceiling:
 
     def improve(self, estimates: Array, values: NDArray[Any], masks: Masks) -> Array:
         """Average the trees into the network's estimates, for the rows that show ``features``."""
-        full, improved = (masks == self.features).all(axis=1), estimates.copy()
+        full = (masks == self.features).all(axis=1)
+        if not full.any():
+            return estimates
+        improved = estimates.copy()
         trees = self.forest.predict(values[full][:, self.columns])
         improved[full] += self.share * (trees - estimates[full])
         return improved
@@ -45,9 +48,9 @@ def fit_ceiling(setup: TrainingSetup, network: Predictor, seed: int) -> Ceiling 
     """Fit trees on the features that are not excluded. Images and text get none."""
     if not isinstance(setup.space, TableSpace):
         return None
-    features = ~np.broadcast_to(setup.excluded, len(setup.space.features))
+    features = setup.usable
     train, held = setup.train[:_MOST_ROWS], setup.validation[:_MOST_ROWS]
-    rows = setup.for_trees(train + held)
+    rows = (train + held).for_trees(setup.space, setup.outcome)
     # Each class has a tree in each round, so many classes must learn in fewer rounds.
     outputs = rows.target.shape[1] if rows.target.ndim == 2 else 1
     settings = TreeSettings(

@@ -130,6 +130,16 @@ def fit_predictor(
     return train_network(setup, Predictor.random(rng, setup), objective, steps, label)
 
 
+def train_further(
+    setup: TrainingSetup, predictor: Predictor, objective: Batches, share: float, label: str
+) -> Predictor:
+    """Train on for a ``share`` of the usual steps, unless validation rows gain nothing by it."""
+    steps = share * setup.space.hyperparameters().steps(len(setup.train))
+    trained = train_network(setup, predictor, objective, steps, label)
+    assert objective.validate is not None
+    return min(predictor, trained, key=objective.validate)
+
+
 def masked_objective(
     setup: TrainingSetup, rng: np.random.Generator, training: MaskSampler, validation: MaskSampler
 ) -> Batches:

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.spaces.space import Masks
+from suffice.explanation.outcome import Outcome
+from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.labelled import RowArrays
+from suffice.supervised.search.problem import LabelledRows
 from suffice.support.arrays import Array, Index
 
 
@@ -35,6 +38,16 @@ class Rows(RowArrays):
             return self[:most]
         drawn = self[self._systematic(most, 0.5)]
         return Rows(drawn.values, drawn.available, drawn.labels, drawn.codes, np.ones(most))
+
+    def for_trees(
+        self, space: Space, outcome: Outcome, subjects: Index | None = None
+    ) -> LabelledRows:
+        """Give a table's rows the form that trees are fitted on."""
+        assert isinstance(space, TableSpace)
+        target = self.codes if outcome.is_regression else self.labels.astype(np.float64)
+        return LabelledRows(
+            self.values, space.owner, space.categorical, target, self.weights, subjects
+        )
 
     def _systematic(self, count: int, offset: float) -> Index:
         ends = np.cumsum(self.weights)

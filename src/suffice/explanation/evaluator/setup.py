@@ -14,7 +14,6 @@ from suffice.explanation.evaluator.survey import Survey
 from suffice.explanation.outcome import Outcome, divergence
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
-from suffice.supervised.search.problem import LabelledRows
 
 ROUND_STEPS = 50
 
@@ -50,19 +49,17 @@ class TrainingSetup:
         """The rounds that make up about ``steps`` steps at normal effort."""
         return max(2, round(self.effort * steps / ROUND_STEPS))
 
-    def for_trees(self, rows: Rows) -> LabelledRows:
-        """Give a table's rows the form that trees are fitted on."""
-        assert isinstance(self.space, TableSpace)
-        owner, categorical = self.space.owner, self.space.categorical
-        target = rows.codes if self.outcome.is_regression else rows.labels.astype(np.float64)
-        return LabelledRows(rows.values, owner, categorical, target, rows.weights)
+    @property
+    def usable(self) -> Masks:
+        """Mark the features that may be shown."""
+        return ~np.broadcast_to(self.excluded, len(self.space.features))
 
     @cached_property
     def survey(self) -> Survey:
         """What boosted trees find out about a table's training rows."""
         assert isinstance(self.space, TableSpace)
-        excluded = np.broadcast_to(self.excluded, len(self.space.features))
-        return Survey.of(self.space.inputs, self.for_trees(self.train), excluded)
+        rows = self.train.for_trees(self.space, self.outcome)
+        return Survey.of(self.space.inputs, rows, ~self.usable)
 
     @property
     def salience(self) -> NDArray[np.float32] | None:

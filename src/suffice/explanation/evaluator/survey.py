@@ -43,7 +43,7 @@ class Survey:
         rows = rows.sample(_MOST_ROWS, rng)
         rows = replace(rows, values=np.where(excluded[rows.owner], 0, rows.values))
         trees = rows.boost(range(count), np.zeros(0, np.intp), _TREES, 0)
-        gains = np.bincount(rows.owner, trees.gains(), count).astype(float)
+        gains = rows.by_feature(range(count), trees.gains())
         # Trees split on one column at a time, so they miss features that matter only together.
         screen = Screen(rows, rng)
         pairs = screen.pairs(trees.predict(rows.values), gains)

@@ -11,7 +11,7 @@ from suffice.explanation.evaluator.predictor import (
     MaskSampler,
     Predictor,
     masked_objective,
-    train_network,
+    train_further,
 )
 from suffice.explanation.evaluator.random_masks import random_masks
 from suffice.explanation.evaluator.rows import Rows
@@ -67,7 +67,4 @@ def fine_tune(
         return masks_for
 
     objective = masked_objective(setup, rng, sampler(setup.train), sampler(setup.validation))
-    steps = setup.space.hyperparameters().steps(len(setup.train)) / 2
-    tuned = train_network(setup, predictor, objective, steps, "Fine-tuning the predictor")
-    assert objective.validate is not None
-    return min(predictor, tuned, key=objective.validate)
+    return train_further(setup, predictor, objective, 0.5, "Fine-tuning the predictor")

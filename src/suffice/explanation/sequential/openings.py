@@ -56,7 +56,8 @@ def choose_openings(
 def _strongest_alone(setup: TrainingSetup, constraints: MaskConstraints) -> int:
     """Find the feature that predicts best by itself, for its cost, on both sides of the split."""
     rng = np.random.default_rng(0)
-    rows = setup.for_trees(setup.train + setup.validation).sample(_SCREENED_ROWS, rng)
+    both = (setup.train + setup.validation).for_trees(setup.space, setup.outcome)
+    rows = both.sample(_SCREENED_ROWS, rng)
     gains = Screen(rows, rng).gains(rows.prior(), frozenset())
     rates = gains / np.maximum(constraints.relative_costs, 1e-9)
     return int(np.argmax(np.where(constraints.open, rates, -np.inf)))

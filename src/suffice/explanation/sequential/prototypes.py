@@ -48,7 +48,7 @@ class Prototypes(Constant):
         """Cluster the training rows, on the numbers that differ most between the levels."""
         space, rows = setup.space, setup.train.sample(_MOST_ROWS)
         owner = space.shown_values(np.arange(len(space.features))[None])[0]
-        usable = ~np.broadcast_to(setup.excluded, len(space.features))[owner]
+        usable = setup.usable[owner]
         if isinstance(space, TableSpace):
             usable &= ~space.categorical
         # A table's numbers are centred, so a gap is filled with about the mean.
