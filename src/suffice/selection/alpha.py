@@ -27,6 +27,12 @@ def keyed_items(targets: Targets) -> tuple[Index, Array]:
     return items, weights
 
 
+def keyed_covariance(training: TrainingSet, targets: Targets) -> tuple[Index, Array, Array]:
+    """Return ``keyed_items``, and the covariance of those items."""
+    items, weights = keyed_items(targets)
+    return items, weights, training.covariance.rows(items)[:, items]
+
+
 def reliable_form(
     training: TrainingSet,
     targets: Targets,
@@ -44,8 +50,8 @@ def reliable_form(
     if targets.kind != "scores":
         raise InputError(f"{_FLAG} is for the scales of a key. Give one with --key (rebuild=).")
     aim = _with_margin(least, training.covariance.count)
-    items, weights = keyed_items(targets)
-    covariance, owner = training.covariance.rows(items)[:, items], constraints.blocks.owner[items]
+    items, weights, covariance = keyed_covariance(training, targets)
+    owner = constraints.blocks.owner[items]
 
     def improved(rules: FeasibleSet) -> tuple[Index, Array]:
         start = solve(rules).order
@@ -84,8 +90,7 @@ def _with_margin(least: float, n_rows: int) -> float:
 
 def check_alpha(training: TrainingSet, targets: Targets, chosen: Index, least: float) -> None:
     """Raise unless the ``chosen`` dimensions give every scale an alpha of ``least``."""
-    items, weights = keyed_items(targets)
-    covariance = training.covariance.rows(items)[:, items]
+    items, weights, covariance = keyed_covariance(training, targets)
     scales = Scales.of(covariance, weights, np.isin(items, chosen).astype(np.intp), 2)
     alphas = zip(targets.names, scales.figures([1])[1].tolist(), strict=True)
     if short := [f"{name!r} {alpha:.3f}" for name, alpha in alphas if alpha < least - 1e-9]:

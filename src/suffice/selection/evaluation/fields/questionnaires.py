@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.selection.alpha import keyed_items
+from suffice.selection.alpha import keyed_covariance, keyed_items
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.evaluation.fields.field import Field, Measures, in_turn
@@ -21,8 +21,7 @@ class Questionnaire(Field):
 
     def rankings(self, training: TrainingSet, allowed: NDArray[np.bool_]) -> dict[str, Index]:
         """Give each scale in turn the item that correlates most with the rest of that scale."""
-        items, weights = keyed_items(self.panel.targets_)
-        covariance = training.covariance.rows(items)[:, items]
+        items, weights, covariance = keyed_covariance(training, self.panel.targets_)
         with_total, own = weights * (weights @ covariance), weights**2 * covariance.diagonal()
         rest = with_total.sum(axis=1, keepdims=True) - 2 * with_total + own
         correlations = (with_total - own) * inverse_deviation(own * rest)
@@ -60,8 +59,7 @@ class Questionnaire(Field):
         return {"scored_r": found["r"], "scored_alpha": found["alpha"]}
 
     def described(self, training: TrainingSet) -> dict[str, Any]:
-        items, full = keyed_items(self.panel.targets_)
-        covariance = training.covariance.rows(items)[:, items]
+        items, full, covariance = keyed_covariance(training, self.panel.targets_)
         short = full * np.isin(items, self.panel.ridge_.dims)
         sums, count = np.vstack([short, full]), len(full)
         moments = sums @ covariance @ sums.T
