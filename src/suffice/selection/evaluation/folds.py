@@ -67,8 +67,7 @@ class Folds:
     def given(cls, training: TrainingSet, test: Sample, groups: Any, seed: int) -> "Folds":
         """Make one fold of rows that were kept apart by the user."""
         count = len(test)
-        rows = sample_rows(count, min(most_scored(test.encodings.width) / count, 1), seed)
-        units = interval_units(rows, count, groups, test.time)
+        rows, units = rows_to_score(test, groups, seed)
         protocol = f"the {count:,} test rows"
         protocol += f", of which {len(rows):,} are scored" * (len(rows) < count)
         fold = Fold(training, test.take(rows), units)
@@ -193,6 +192,13 @@ def _protocol(
         protocol += f", of which {scored:,} are scored"
     kept = ["each subject's rows"] * subjects + ["the copies of a row"] * copies
     return f"{protocol}, with {' and '.join(kept)} kept together" if kept else protocol
+
+
+def rows_to_score(test: Sample, groups: Any, seed: int) -> tuple[Index, Index]:
+    """Return all of these rows, or a sample if they are many, and the units of their intervals."""
+    count = len(test)
+    rows = sample_rows(count, min(most_scored(test.encodings.width) / count, 1), seed)
+    return rows, interval_units(rows, count, groups, test.time)
 
 
 def most_scored(width: int) -> int:

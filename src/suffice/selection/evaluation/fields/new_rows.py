@@ -3,14 +3,13 @@
 from typing import Any
 
 from suffice.data.containers import in_memory, is_annotated
-from suffice.data.splits import interval_units, sample_rows
 from suffice.selection.base import PanelSelector
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.evaluation.fields.comparison import Context, field_of
 from suffice.selection.evaluation.fields.questionnaires import Questionnaire
 from suffice.selection.evaluation.fold_scorer import HeldOutRows
-from suffice.selection.evaluation.folds import most_scored
+from suffice.selection.evaluation.folds import rows_to_score
 from suffice.selection.evaluation.result import FieldScores, PanelScores
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.inputs.set_aside import ignored_times
@@ -33,9 +32,7 @@ def score_new_rows(
     genes, X = is_annotated(X), panel._expression(in_memory(X))
     time = ignored_times(panel.schema_, X) if time is None else time
     whole = Sample.read_like(panel.parts_, X, y).timed(X, time)
-    count = len(whole)
-    rows = sample_rows(count, min(most_scored(whole.encodings.width) / count, 1), 0)
-    units = interval_units(rows, count, groups, whole.time)
+    rows, units = rows_to_score(whole, groups, seed=0)
     held = _NewRows(whole.take(rows), units, panel)
     fit = held.panel_scores(panel._residuals(held.rows), panel.ridge_.dims)[0]
     field = field_of(panel, Context(genes=genes, sites=True))
@@ -43,4 +40,4 @@ def score_new_rows(
     figures |= field.details(held, panel.ridge_, panel.ridge_)
     if isinstance(field, Questionnaire):
         figures |= field.described(TrainingSet.of(whole))
-    return fit, FieldScores(field.name, figures), count, len(rows)
+    return fit, FieldScores(field.name, figures), len(whole), len(rows)
