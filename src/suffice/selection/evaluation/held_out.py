@@ -159,9 +159,11 @@ def _evaluate(
         for fold in folds:
             # Every fold weighs the targets alike, or a column that is all but constant in one
             # fold's training rows could outweigh the rest.
-            scorer = FoldScorer(fold, panel.targets_, blocks)
-            if panel._has_own_decoder:
-                scorer = DecoderScorer(fold, panel, blocks)
+            scorer = (
+                DecoderScorer(fold, panel, blocks)
+                if panel._has_own_decoder
+                else FoldScorer(fold, panel.targets_, blocks)
+            )
             refitted = _refitted(panel, fold.training) if refit else None
             longer = _extended(refitted or panel, fold.training, random_panels.sizes[-1])
             order = _feature_order(longer, blocks)
