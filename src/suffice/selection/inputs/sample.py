@@ -126,8 +126,11 @@ class Sample:
 
     def timed(self, X: Any, time: Any = None) -> "Sample":
         """Give each row its ``time``, or else the one that X has in a column set aside."""
-        schema = self.encodings.table.schema
-        return replace(self, time=row_times(schema, X) if time is None else times(time, len(self)))
+        if time is not None:
+            return replace(self, time=times(time, len(self)))
+        if self.time is not None:
+            return self
+        return replace(self, time=row_times(self.encodings.table.schema, X))
 
     def checked(self) -> "Sample":
         """Return these rows, unless nearly each is alone in its batch, as a chunk's may be."""
