@@ -25,7 +25,6 @@ from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, counted, listing, notify, silenced
 
 LINEAR_SEARCH = "the linear search"
-_GENE_COUNTS = (5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500)
 
 
 @dataclass(frozen=True)
@@ -108,9 +107,9 @@ class Comparison:
         if self._field.name is not None:
             listed = scorer.ridge(self._panel.ridge_.dims)
             _add(figures, self._field.details(scorer, own.ridge_, listed))
-        if isinstance(self._field, Genes):
+        if sizes := self._field.curve_sizes:
             size = len(own.reasons_)
-            for count in sorted({size, *(n for n in _GENE_COUNTS if n <= len(order))}):
+            for count in sorted({size, *(n for n in sizes if n <= len(order))}):
                 found = (
                     ours
                     if count == size

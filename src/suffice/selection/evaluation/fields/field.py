@@ -20,6 +20,8 @@ class Field:
     """A field with no rules or measures of its own. Those that have some override the methods."""
 
     name: str | None = None
+    curve_sizes: tuple[int, ...] = ()
+    """The sizes of the other panels whose measures make a curve, if the field wants one."""
 
     def __init__(self, panel: PanelSelector) -> None:
         self.panel = panel

@@ -24,6 +24,7 @@ class Genes(Field):
     """A panel from an expression matrix. The first outside label, if any, is the cell type."""
 
     name = "genes"
+    curve_sizes = (5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500)
 
     def rankings(self, training: TrainingSet, allowed: NDArray[np.bool_]) -> dict[str, Index]:
         sample = training.sample
