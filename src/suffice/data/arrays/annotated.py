@@ -60,9 +60,8 @@ def expression(adata: Any, layer: str | None = None, use_raw: bool = False) -> M
 def source_within(adata: Any, source: dict[str, Any] | None) -> dict[str, Any]:
     """Return the ``layer`` and ``use_raw`` of fitting, or those of ``.X`` if it is all there is."""
     plain = {"layer": None, "use_raw": False}
-    if source in (None, plain):
+    if source is None or source == plain:
         return plain
-    assert source is not None
     if adata.raw is None and not any(adata.layers):
         notify(f"The panel was fitted on {matrix_name(**source)}, and these cells have only .X.")
         return plain
