@@ -135,16 +135,8 @@ def test_the_gram_solver_refuses_a_very_wide_table():
 
 def test_with_gaps_the_linear_default_keeps_the_searchs_columns():
     rng = np.random.default_rng(0)
-    X = np.repeat(rng.normal(size=(300, 2)), 4, axis=1) + rng.normal(size=(300, 8)) * [
-        0.1,
-        0.5,
-        0.5,
-        0.5,
-        0.5,
-        0.5,
-        0.5,
-        0.1,
-    ]
+    noise = [0.1, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.1]
+    X = np.repeat(rng.normal(size=(300, 2)), 4, axis=1) + rng.normal(size=(300, 8)) * noise
     X[:100, 0] = X[200:, 5] = np.nan
     X[rng.random(X.shape) < 0.3] = np.nan
     network, search = AutoencoderSelector(2).fit(X), ColumnSelector(2).fit(X)
