@@ -11,6 +11,7 @@ from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
 from suffice.cli.select.setup import read_constraints
+from suffice.io.format import is_h5ad
 from suffice.io.write import write_table
 from suffice.reporting.supervised.terminal import print_subset
 from suffice.supervised.selector import SupervisedSelector
@@ -35,7 +36,7 @@ def select_for_target(
         f"select --target cannot use {file}: it needs a table of numbers or categories. For images "
         "or sentences, use suffice explain. For an .h5ad file, use --outside."
     )
-    if file.is_dir() or file.suffix.lower() == ".h5ad":
+    if file.is_dir() or is_h5ad(file):
         raise refusal
     goal = Goal(**asdict(prediction))
     data = load_labelled(file, reading, columns, splitting, goal, Units())
