@@ -73,15 +73,16 @@ def summarize(
             None if coverage is None else number(coverage[[*reason.columns]].min())
         )
         feature["wording"] = wording.get(feature["name"])
-    timed = evaluation is not None and evaluation.timed and not _nothing_to_rebuild(panel, summary)
+    nothing_to_rebuild = _nothing_to_rebuild(panel, summary)
+    scored = None if nothing_to_rebuild else evaluation
     summary["periods"] = (
-        list(map(number, evaluation.field.figures["periods"])) if evaluation and timed else None
+        list(map(number, scored.field.figures["periods"])) if scored and scored.timed else None
     )
     summary["images"] = image_shape and _images(panel, evaluation, image_shape)
     summary["stability"] = None
     summary["size_rule"] = words.size_rule(search, suggested)
-    summary["nothing_to_rebuild"] = _nothing_to_rebuild(panel, summary)
-    if summary["nothing_to_rebuild"]:
+    summary["nothing_to_rebuild"] = nothing_to_rebuild
+    if nothing_to_rebuild:
         _remove_scores(summary)
     summary["finding"] = words.finding(summary)
     summary["cautions"] = words.cautions(summary, search.explained)
@@ -93,8 +94,7 @@ def summarize(
         summary["cautions"].append(words.LINEAR_AUTOENCODER)
     if dates := [c.name for j in panel.order_ if (c := schema.columns[j]).kind == "date"]:
         summary["cautions"].append(words.chosen_dates(dates))
-    scored = evaluation and not summary["nothing_to_rebuild"]
-    add_field(summary, panel, evaluation.field if evaluation and scored else None, wording)
+    add_field(summary, panel, scored.field if scored else None, wording)
     return summary
 
 
