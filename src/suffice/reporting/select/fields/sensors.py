@@ -17,17 +17,15 @@ _WORST, _MOST_ON_PAGE, _TOO_NARROW = 5, 200, 0.9
 
 def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, str]) -> Summary:
     """Give each column's root mean squared error, and each chosen one's loss when it fails."""
-    found, owner, chosen = (
-        scores.figures,
-        panel.parts_.table.owner.tolist(),
-        panel.selected_.tolist(),
-    )
+    found, chosen = scores.figures, panel.selected_.tolist()
     errors, losses = found["squared_error"], found["failure_loss"]
     # Squared errors are skewed, so their interval is taken on the scale of logarithms.
     rmse, spread = np.sqrt(errors.value), errors.margin * inverse_deviation(errors.value) ** 2
     ends = rmse[:, None] * np.exp(np.outer(spread, [-0.5, 0.5]))
+    failures = {j: figure(losses, i, "failure_loss") for i, j in enumerate(chosen)}
+    unchosen = figure(None, 0, "failure_loss")
     sites = {}
-    for dim, j in enumerate(owner):
+    for dim, j in enumerate(panel.parts_.table.owner.tolist()):
         sites[j] = {
             "name": panel.schema_.names[j],
             "chosen": j in chosen,
@@ -35,11 +33,7 @@ def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, s
             "rmse": None if np.isnan(rmse[dim]) else float(rmse[dim]),
             "rmse_interval": ends[dim].tolist() if pair(ends[dim]) else None,
             "scored_coverage": number(found["present"].value[dim]),
-            **figure(
-                losses if j in chosen else None,
-                chosen.index(j) if j in chosen else 0,
-                "failure_loss",
-            ),
+            **failures.get(j, unchosen),
         }
     first = [sites.pop(j) for j in panel.order_.tolist()]
     rest = sorted(sites.values(), key=lambda site: -(site["rmse"] or 0))
@@ -103,10 +97,6 @@ def sections(summary: Summary) -> list[Section]:
 
 
 def _own_units(value: float | None) -> str:
-    return (
-        "n/a"
-        if value is None
-        else f"{value:,.0f}"
-        if value >= 1000
-        else f"{value:#.3g}".rstrip(".")
-    )
+    if value is None:
+        return "n/a"
+    return f"{value:,.0f}" if value >= 1000 else f"{value:#.3g}".rstrip(".")
