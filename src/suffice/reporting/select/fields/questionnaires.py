@@ -82,15 +82,14 @@ def sections(summary: Summary) -> list[Section]:
     form = summary["questionnaire"]
     scales, rows = form["scales"], []
     for s in scales:
-        scored = (s["scored"][key] for key in ("r", "r_interval", "alpha", "alpha_interval"))
-        r, r_ends, alpha, alpha_ends = scored
+        scored = s["scored"]
         rows.append(
             [
                 s["name"],
                 f"{len(s['items'])} of {s['full_items']}",
                 *(decimal(s[key]) for key in ("r", "corrected_r", "alpha", "full_alpha")),
-                with_interval(r, r_ends, ".2f"),
-                with_interval(alpha, alpha_ends, ".2f"),
+                with_interval(scored["r"], scored["r_interval"], ".2f"),
+                with_interval(scored["alpha"], scored["alpha_interval"], ".2f"),
             ]
         )
     headers = [
