@@ -24,9 +24,9 @@ class Section:
         return sum(3 + max(map(len, cells)) for cells in columns) > _NARROW
 
 
-def decimal(value: float | None, digits: int = 2) -> str:
+def decimal(value: float | None) -> str:
     """Write a correlation or an alpha."""
-    return "n/a" if value is None else f"{round(value, digits) + 0.0:.{digits}f}"
+    return "n/a" if value is None else f"{round(value, 2) + 0.0:.2f}"
 
 
 def with_interval(value: float | None, interval: Sequence[float] | None, form: str) -> str:
