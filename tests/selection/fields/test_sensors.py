@@ -99,6 +99,13 @@ def test_the_date_is_kept_if_it_is_named_but_not_for_a_weight_or_a_bound():
         assert 1 in ColumnSelector(2, **names).fit(table).schema_.usable
 
 
+def test_a_mask_names_the_date_only_where_it_marks_it():
+    table = dated(PAST)[["n0", "date", "n1", "s0", "s1"]]
+    for marked in (0, 1):
+        panel = ColumnSelector(2, include=np.arange(5) == marked).fit(table)
+        assert (1 in panel.schema_.usable) == (marked == 1)
+
+
 def test_the_date_is_kept_if_k_needs_it():
     table = dated(PAST)[["n0", "date", "n1", "s0", "s1"]]
     assert ColumnSelector(5).fit(table).get_support().all()

@@ -56,7 +56,7 @@ def without_bookkeeping(schema: Schema, X: Any, arguments: Any, k: Any) -> Schem
     columns = list(schema.columns)
     named = {spelling(leaf) for each in arguments for leaf in _leaves(each)}
     # An argument names a column by its label, by its position, or in a mask.
-    aside = [j for j in aside if named.isdisjoint({spelling(columns[j].name), str(j), "true"})]
+    aside = [j for j in aside if named.isdisjoint({spelling(columns[j].name), str(j)})]
     if isinstance(k, Real) and len(usable) - len(aside) < float(k):
         return schema
     for j in aside:
@@ -126,7 +126,9 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
         return
     parts = list(value)
-    if isinstance(value, Mapping):
+    if all(isinstance(part, bool | np.bool_) for part in parts):
+        parts = np.flatnonzero(parts).tolist()
+    elif isinstance(value, Mapping):
         parts += [part for part in value.values() if not isinstance(part, Real)]
     elif any(map(_is_list, parts)):  # A quota is a list of columns, followed by its bounds.
         parts = [part for part in parts if not isinstance(part, Real)]
