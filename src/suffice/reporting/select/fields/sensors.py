@@ -99,4 +99,4 @@ def sections(summary: Summary) -> list[Section]:
 def _own_units(value: float | None) -> str:
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if value >= 1000 else f"{value:#.3g}".rstrip(".")
+    return f"{value:,.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
