@@ -56,6 +56,28 @@ def test_sensors_with_a_map(cli):
     assert cli("apply", "sites", "readings.csv", "--score", "--fill").status == 2
 
 
+def test_codes_that_look_like_numbers_score_alike_in_text_and_parquet(cli):
+    which = np.arange(160) % 4
+    table = pl.DataFrame(
+        {
+            "clinic": np.array(["1.1", "1.10", "1.2", "1.20"])[which],
+            "dose": np.array([1, 9, 2, 8])[which] + VALUES[:, 0] / 10,
+            "noise": VALUES[:, 4],
+            "person": [f"{row // 2}.1{'0' * (row % 2)}" for row in range(160)],
+        }
+    )
+    table.write_csv("a.csv")
+    table.write_parquet("a.parquet")
+    line = "select a.csv -k 1 --include clinic --categorical clinic --ignore person --save model"
+    assert cli(*line.split()).status == 0
+    text, typed = (
+        cli("apply", "model", file, "--score", "--split-by", "person", "--json").json
+        for file in ("a.csv", "a.parquet")
+    )
+    assert text["explained"] == pytest.approx(2 / 3, abs=0.02)
+    assert text["explained_interval"] == pytest.approx(typed["explained_interval"])
+
+
 def test_genes_for_an_assay_that_measures_only_them(cli):
     types = np.where(VALUES[:, :4].mean(axis=1) > 0, "T", "B")
     adata = anndata.AnnData(np.zeros((160, 8)), {"type": types}, {"var_names": NAMES})
@@ -69,6 +91,10 @@ def test_genes_for_an_assay_that_measures_only_them(cli):
     assert "Recall" in cli("apply", "genes", "cells.h5ad", "--score").out
     assert cli("apply", "genes", "cells.h5ad", "-o", "assay.h5ad").status == 0
     assay = anndata.read_h5ad("assay.h5ad")
+    gap = f"{assay.var_names[0]}={float(adata[0, assay.var_names[0]].layers['log'][0, 0])!r}"
+    assert cli("apply", "genes", "cells.h5ad", "--missing", gap, "-o", "gap.csv").status == 0
+    assert pl.read_csv("gap.csv")[0, assay.var_names[0]] is None
+    assert "--missing" in cli("apply", "genes", "cells.h5ad", "--score", "--missing", gap).err
     assert assay.shape == (160, 3)
     assert np.mean(assay.obs["type (predicted)"] == types) > 0.8
     assert "have only .X" in cli("apply", "genes", "assay.h5ad", "-o", "types.csv").err

@@ -80,7 +80,9 @@ def command(
     fitted = load_model(model, budget)
     use = use_of(fitted, rebuild, fill, intervals)
     if cells:
-        use, rows = _apply_to_cells(fitted, file, rebuild, fill or intervals, output)
+        use, rows = _apply_to_cells(
+            fitted, file, rebuild, fill or intervals, Columns(missing=missing), output
+        )
     elif use.image_shape is not None and file.is_dir():
         rows = _apply_to_folder(use, use.image_shape, file, output)
     else:
@@ -113,7 +115,7 @@ def _apply_to_table(
 
 
 def _apply_to_cells(
-    panel: Any, file: Path, rebuild: bool | None, fills: bool, output: Path
+    panel: Any, file: Path, rebuild: bool | None, fills: bool, columns: Columns, output: Path
 ) -> tuple["Use", str]:
     from suffice.io.h5ad import read_h5ad, write_h5ad
     from suffice.io.write import write_table
@@ -121,7 +123,8 @@ def _apply_to_cells(
     from suffice.workflows.apply.function import apply, use_of
 
     table, alone = cell_table(panel, adata := read_h5ad(file), fills)
-    result = apply(panel, table, rebuild=(rebuild := alone if rebuild is None else rebuild))
+    rebuild = alone if rebuild is None else rebuild
+    result = apply(panel, table, rebuild=rebuild, missing=columns.missing_codes())
     if is_h5ad(output):
         write_h5ad(as_annotated(result, panel, adata), output)
     else:

@@ -7,10 +7,13 @@ from suffice.cli.inputs import missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.data.arrays.annotated import cell_labels
+from suffice.data.matching import match_names
 from suffice.data.table import without_codes
 from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad
+from suffice.io.source import TableSource
 from suffice.reporting.select.scored import print_score
+from suffice.support.errors import InputError
 from suffice.workflows.score import checked_panel, score_panel
 
 
@@ -23,6 +26,8 @@ def print_figures(
     keys = {"groups": splitting.split_by, "time": splitting.time}
     X: Any
     if is_h5ad(file):
+        if columns.missing:
+            raise InputError("With --score, --missing is for tables, not for an .h5ad file.")
         X = read_h5ad(file)
         y = X.obs[[cell_labels(X, name).name for name in outside]]
         units = {key: cell_labels(X, name) for key, name in keys.items() if name}
@@ -33,10 +38,21 @@ def print_figures(
         }
         codes = missing_codes(source, columns)
         gaps = {name: [*numbers.get(name, ()), *codes.get(name, ())] for name in source.names}
-        source.declare([name for name in source.names if name not in numbers], gaps)
+        others = [name for name in source.names if name not in numbers]
+        source.declare(others, gaps, codes=_code_columns(panel, source, splitting))
         X = source.read()
         X = X.with_columns(without_codes(X[name], values) for name, values in codes.items())
         y = X[[source.find(name) for name in outside]]
         units = {key: X[source.find(name)] for key, name in keys.items() if name}
     summary = score_panel(panel, X, y if outside else None, **units)
     Outputs(as_json).deliver(summary | {"file": file.name}, print_score)
+
+
+def _code_columns(panel: Any, source: TableSource, splitting: Splitting) -> list[str]:
+    """Name the columns of subjects and of text categories, in which 1.1 and 1.10 differ."""
+    fitted = list(panel.schema_.columns)
+    if panel.parts_.outside is not None:
+        fitted += panel.parts_.outside.schema.columns
+    names = [column.name for column in fitted if str in map(type, column.categories)]
+    found = [source.names[j] for j in match_names(names, source.names) if j >= 0]
+    return [*found, source.find(splitting.split_by)] if splitting.split_by else found
