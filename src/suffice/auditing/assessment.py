@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from suffice.auditing.fit_agreement import FitAgreement, compare_fits
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
 from suffice.data.splits import draw_seed
@@ -24,6 +25,13 @@ from suffice.support.errors import InputError
 
 
 @dataclass(frozen=True)
+class HeldOutPoint(CurvePoint):
+    """A point of the held-out curve, with what a row spends there if costs were given."""
+
+    mean_cost: float | None
+
+
+@dataclass(frozen=True)
 class Assessment:
     """A fitted explainer, and held-out figures for it.
 
@@ -33,14 +41,16 @@ class Assessment:
     ``curve`` gives the evaluator's score at other
     budgets, for a sequential explainer. ``decisions`` is about the explainer's own predictions.
     ``targets`` is the y of the same rows, with a model's probabilities turned into its decisions.
+    ``fits`` compares the explainers of the folds, if there are several.
     """
 
     explainer: Explainer
     audit: AuditResult
     held_out: Index
-    curve: list[CurvePoint]
+    curve: list[HeldOutPoint]
     decisions: DecisionReport | None
     targets: Any
+    fits: FitAgreement | None
 
 
 def assess(
@@ -87,6 +97,7 @@ def assess(
         _curve(dataset, final, audits) if isinstance(final, SequentialExplainer) else [],
         decision_report(dataset, audits, "prediction"),
         _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
+        compare_fits(dataset, splits, fitted),
     )
 
 
@@ -98,7 +109,7 @@ def _decided(dataset: Dataset) -> NDArray[Any]:
 
 def _curve(
     dataset: Dataset, final: SequentialExplainer, audits: list[SplitAudit]
-) -> list[CurvePoint]:
+) -> list[HeldOutPoint]:
     budgets = sorted({*final.frontier_.budgets(), cast(float, final.budget_)})
     masks, predictions = [], []
     for audited in audits:
@@ -111,7 +122,9 @@ def _curve(
     pooled = zip(
         budgets, np.concatenate(masks, axis=1), np.concatenate(predictions, axis=1), strict=True
     )
-    return [
-        CurvePoint.of(budget, shown, dataset.outcome.estimates(logs), rows)
-        for budget, shown, logs in pooled
-    ]
+    points = []
+    for budget, shown, logs in pooled:
+        point = CurvePoint.of(budget, shown, dataset.outcome.estimates(logs), rows)
+        spent = float(np.average(shown @ final.constraints_.costs, weights=rows.weights))
+        points.append(HeldOutPoint(**vars(point), mean_cost=None if final.costs is None else spent))
+    return points

@@ -7,7 +7,7 @@ import numpy as np
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.support.arrays import Array, Index
-from suffice.support.intervals import Interval, t_margin, wilson_interval
+from suffice.support.intervals import Interval, mean_interval, share_interval
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,5 @@ def observe_nodes(chart: Flowchart, dataset: Dataset) -> list[Observed]:
 
 
 def _observe(values: Array, weights: Array, units: Index, is_share: bool) -> Observed:
-    unit, weights = np.unique(units, return_inverse=True)[1], weights / weights.sum()
-    mean, count = float(values @ weights), int(unit.max()) + 1
-    if is_share:
-        # Kish's effective size, in which all rows of a subject count as one.
-        size = 1 / (np.bincount(unit, weights) ** 2).sum()
-        return Observed(len(values), mean, wilson_interval(mean, size))
-    variance = (np.bincount(unit, weights * (values - mean)) ** 2).sum()
-    margin = t_margin(np.sqrt(variance * count / (count - 1)), count - 1) if count > 1 else np.nan
-    return Observed(len(values), mean, (mean - margin, mean + margin))
+    interval = (share_interval if is_share else mean_interval)(values, weights, units)
+    return Observed(len(values), float(np.average(values, weights=weights)), interval)

@@ -43,7 +43,7 @@ class AuditResult:
     rows, scored_rows, folds : int
         The rows with a target, those that were scored, and the number of splits.
     decisions : DecisionReport or None
-        The evaluator's accuracy, calibration, sensitivity and specificity.
+        The evaluator's accuracy, calibration, sensitivity, specificity and predictive values.
     unit, columns, image
         What one feature is, the kind of each column of a table, and how images were cut.
     prediction_score, prediction_interval
@@ -65,6 +65,9 @@ class AuditResult:
     node_figures : list or None
         Given a ``Flowchart``, the held-out ``rows`` at each of its ``nodes_``, their observed
         ``value``, and its ``interval``.
+    mean_cost, cost_interval, full_cost, fixed_cost, random_cost, flowchart_cost
+        Given an explainer with ``costs``, what a held-out row spends on average under the masks
+        and under each baseline. Included features are free.
     """
 
     metric: str
@@ -107,6 +110,12 @@ class AuditResult:
     flowchart_advantage_interval: Interval | None = None
     flowchart_leaves: int | None = None
     node_figures: list[Observed] | None = None
+    mean_cost: float | None = None
+    cost_interval: Interval | None = None
+    full_cost: float | None = None
+    fixed_cost: float | None = None
+    random_cost: float | None = None
+    flowchart_cost: float | None = None
 
     @property
     def metric_name(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
 from suffice.supervised.scores import DecisionReport, scorer
 from suffice.support.arrays import Array, Index
-from suffice.support.intervals import Interval, bootstrap_intervals
+from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
 
 # A leak is called when its interval lies above the first, and ruled out below the second.
 _LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.004, 0.03
@@ -38,7 +39,8 @@ class SplitAudit:
 
     ``estimates`` and ``log_losses`` have the evaluator's under "own", "full", "random" and
     "fixed" masks. With an explainer, ``estimates`` has its "prediction" too, and with a rival
-    flow ``chart``, those of that "flowchart".
+    flow ``chart``, those of that "flowchart". ``costs`` has what each row spends under each set of
+    masks, and is empty unless the explainer was given costs.
     """
 
     rows: Index
@@ -51,6 +53,7 @@ class SplitAudit:
     explainer: Explainer | None
     moved_masks: float
     chart: Flowchart | None
+    costs: dict[str, Array]
 
 
 def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed: int) -> SplitAudit:
@@ -103,6 +106,10 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         estimates["prediction"] = explainer.estimates_from(as_given.values, own)
     if chart is not None:
         estimates["flowchart"] = chart.estimates_from(test.values, test.available)
+    costs = {}
+    if explainer and explainer.costs is not None:
+        bought = sets | ({"flowchart": chart.feature_masks(test.values)} if chart else {})
+        costs = {name: shown @ constraints.costs for name, shown in bought.items()}
     return SplitAudit(
         rows=split[1],
         masks=own,
@@ -114,6 +121,7 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         explainer=explainer,
         moved_masks=moved_masks(explainer, as_given, own, rng) if explainer else np.nan,
         chart=chart,
+        costs=costs,
     )
 
 
@@ -194,7 +202,23 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         flowchart_advantage_interval=intervals.get("over_flowchart"),
         flowchart_leaves=first.chart.n_leaves_ if first.chart else None,
         node_figures=nodes,
+        **_spending(audits, rows.weights, units),
     )
+
+
+def _spending(audits: Sequence[SplitAudit], weights: Array, units: Index) -> dict[str, Any]:
+    """Return the fields of an ``AuditResult`` that are about costs, if there are any."""
+    spent = {
+        name: np.concatenate([each.costs[name] for each in audits])
+        for name in audits[0].costs
+        if all(name in each.costs for each in audits)
+    }
+    if not spent:
+        return {}
+    return {"cost_interval": mean_interval(spent["own"], weights, units)} | {
+        "mean_cost" if name == "own" else f"{name}_cost": float(np.average(costs, weights=weights))
+        for name, costs in spent.items()
+    }
 
 
 def decision_report(
@@ -203,9 +227,11 @@ def decision_report(
     """Judge the decisions from one kind of estimates, unless the target is a number."""
     if dataset.outcome.is_regression:
         return None
-    rows = dataset.rows[np.concatenate([each.rows for each in audits])]
-    threshold = dataset.settings.decision_threshold
-    return DecisionReport.of(dataset.target, pooled(audits, name), rows, threshold)
+    scored = np.concatenate([each.rows for each in audits])
+    rows, threshold = dataset.rows[scored], dataset.settings.decision_threshold
+    return DecisionReport.of(
+        dataset.target, pooled(audits, name), rows, threshold, dataset.units(scored)
+    )
 
 
 def leak_verdict(leak_interval: Interval, rows: int, scored: int, minority: int) -> LeakVerdict:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from suffice.data.features import cost_in_words
 from suffice.support.errors import counted
 
 Figures = Mapping[str, Any]
@@ -43,9 +44,13 @@ def subject(figures: Figures) -> str:
 
 
 def mean_shown(figures: Figures) -> str:
-    """Write "4.0 features a row"."""
+    """Write "4.0 features a row", and what they cost if there are costs."""
     row = {"word": "a sentence", "feature": "a row"}.get(figures["unit"], "an image")
-    return f"{figures['mean_features']:.1f} {units(figures)} {row}"
+    shown, spent = (
+        f"{figures['mean_features']:.1f} {units(figures)} {row}",
+        figures.get("mean_cost"),
+    )
+    return shown if spent is None else f"{shown}, at a mean cost of {cost_in_words(spent)},"
 
 
 def score(figures: Figures) -> str:
@@ -56,7 +61,12 @@ def score(figures: Figures) -> str:
     return (
         f"{mean_shown(figures)} predict {subject(figures)} with {metric(figures)} {value}, "
         f"against {figure(figures['full_score'])} for all {units(figures)}"
+        + _which_cost(figures.get("full_cost"))
     )
+
+
+def _which_cost(cost: float | None) -> str:
+    return "" if cost is None else f", which cost {cost_in_words(cost)}"
 
 
 def _relation(advantage: Any) -> str:
@@ -122,7 +132,8 @@ def cautions(figures: Figures) -> list[str]:
     if None not in (figures["score"], figures["random_score"]) and (
         figures["score"] <= figures["random_score"]
     ):
-        return [f"The chosen {units(figures)} do no better than as many random ones."]
+        priced = _which_cost(figures["random_cost"])
+        return [f"The chosen {units(figures)} do no better than as many random ones{priced}."]
     return []
 
 

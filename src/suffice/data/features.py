@@ -37,6 +37,11 @@ def gap_codes(
     return codes
 
 
+def cost_in_words(cost: float) -> str:
+    """Write a cost to the hundredth, or a small one to three digits."""
+    return f"{cost:,.2f}".removesuffix(".00") if abs(cost) >= 1 else f"{cost + 0.0:.3g}"
+
+
 def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -> list[int]:
     """A whole number is a position only if no column has a number for its label."""
     labels = {public_name(name): j for j, name in enumerate(names) if isinstance(name, Name)}

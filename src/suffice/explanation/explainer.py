@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import in_memory, is_dask, is_pandas
+from suffice.data.splits import interval_units
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.rows import Rows
@@ -102,22 +103,33 @@ class Explainer(MaskedEstimator):
             after,
             model,
             X.index if is_pandas(X) else None,
+            costs=None if self.costs is None else selection.masks @ self.constraints_.costs,
         )
 
-    def decision_report(self, X: Any, y: Any, sample_weight: Any = None) -> DecisionReport:
-        """Measure calibration, sensitivity and specificity on rows that were not fitted on."""
+    def decision_report(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> DecisionReport:
+        """Measure calibration, sensitivity, specificity and the predictive values on new rows.
+
+        ``groups`` names each row's subject, which the intervals allow for.
+        """
         values = self._encode(X)
         self._require_classes()
         codes = codes_to_score(self.outcome_.target, y, len(values), self.task)
         weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
         rows = Rows(values, self.space_.available(values), labels, codes, weights)
-        rows = rows[~np.isnan(codes) & (weights > 0)]
-        estimates = self._from_selected(rows.values)
-        return DecisionReport.of(self.outcome_.target, estimates, rows, self.decision_threshold)
+        scored = np.flatnonzero(~np.isnan(codes) & (weights > 0))
+        rows, units = rows[scored], interval_units(scored, len(codes), groups)
+        estimates, target = self._from_selected(rows.values), self.outcome_.target
+        return DecisionReport.of(target, estimates, rows, self.decision_threshold, units)
 
     def feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""
         return self._choose(values).masks
+
+    def first_features(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        """Return the feature that each encoded row chooses first, or -1 if it chooses none."""
+        return self._choose(values).order[:, :1].max(axis=1, initial=-1)
 
     def _choose(self, values: NDArray[Any]) -> Selection:
         raise NotImplementedError

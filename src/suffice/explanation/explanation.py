@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.containers import is_pandas
+from suffice.data.features import cost_in_words
 from suffice.data.labels import public_name
 from suffice.explanation.model_outputs import ModelOutputs
 from suffice.explanation.outcome import Outcome
@@ -41,6 +42,7 @@ class RowExplanation:
 
     The numbers are the probability of the class ``tracked``, or a regression's estimate if that
     is None. ``baseline`` is the number before any feature, and ``stop`` says why the row stopped.
+    ``cost`` is what its features cost together, if the explainer was given costs.
     """
 
     decision: Any
@@ -51,6 +53,7 @@ class RowExplanation:
     model_decision: Any = None
     model_prediction: float | None = None
     differs: bool | None = None
+    cost: float | None = None
 
     @property
     def prediction(self) -> float:
@@ -72,6 +75,8 @@ class RowExplanation:
                 f"; {reveal.feature} = {value_in_words(reveal.value)} → {number(reveal.prediction)}"
             )
         text += "." if self.stop == "selected" else f". It stopped because {STOPS[self.stop]}."
+        if self.cost is not None:
+            text += f" It cost {cost_in_words(self.cost)}."
         if self.model_decision is not None:
             text += f" The model says {value_in_words(self.model_decision)}"
             if self.tracked is not None and self.model_prediction is not None:
@@ -119,6 +124,8 @@ class Explanation:
         explainers that choose all features at once.
     model_decisions, model_predictions, differs : arrays of shape (n_rows,), or None
         With ``model=``: its own decision and number, and whether the decision differs.
+    costs : array of shape (n_rows,), or None
+        With ``costs=``: what each row's features cost together. Included ones are free.
     """
 
     decisions: NDArray[Any]
@@ -133,6 +140,7 @@ class Explanation:
     _after: NDArray[np.float64]
     _model: ModelOutputs | None
     _index: Any = None
+    costs: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.decisions)
@@ -142,14 +150,14 @@ class Explanation:
 
     def __getitem__(self, row: int) -> RowExplanation:
         tracked = None if self._tracked is None else self._classes[self._tracked[row]]
-        model = [self.model_decisions, self.model_predictions, self.differs]
+        optional = [self.model_decisions, self.model_predictions, self.differs, self.costs]
         return RowExplanation(
             _plain(self.decisions[row]),
             tracked,
             float(self.baseline[row]),
             self._reveals(row, self.predictions[row], self.changes[row]),
             str(self.stops[row]),
-            *(None if column is None else _plain(column[row]) for column in model),
+            *(None if column is None else _plain(column[row]) for column in optional),
         )
 
     def __repr__(self) -> str:
@@ -251,6 +259,9 @@ class Explanation:
             columns["model"] = self.model_decisions.tolist()
         if self.differs is not None:
             columns["differs"] = self.differs
+        if self.costs is not None:
+            # Rounding spares a file such sums as 0.30000000000000004.
+            columns["cost"] = [float(f"{cost:.12g}") for cost in self.costs.tolist()]
         frame = nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
         return (
             frame.set_axis(self._index) if is_pandas(frame) and self._index is not None else frame

@@ -15,6 +15,7 @@ from suffice.reporting.charts import audit, canvas, explain, images, select, sup
 from suffice.reporting.console import plain
 from suffice.reporting.explain import flowchart
 from suffice.reporting.explain import words as explain_words
+from suffice.reporting.explain.rates import rates
 from suffice.reporting.select import words as select_words
 from suffice.reporting.select.fields import compared, gather
 from suffice.reporting.summary import Summary
@@ -62,6 +63,7 @@ def _environment() -> jinja2.Environment:
         },
         "words": explain_words,
         "flowchart": flowchart,
+        "rates": rates,
         "audit_words": audit_words,
         "select_words": select_words,
         "field_tiles": compared.tiles,

@@ -107,7 +107,7 @@ def assess_subset(
     decisions = None
     if not data.is_regression:
         decisions = DecisionReport.of(
-            data.target, estimates["chosen"], rows, selector.decision_threshold
+            data.target, estimates["chosen"], rows, selector.decision_threshold, units
         )
     return SubsetAssessment(
         selector=final,

@@ -14,6 +14,7 @@ from suffice.supervised.labelled import RowArrays
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_number, check_weights
 from suffice.support.errors import InputError
+from suffice.support.intervals import Interval, share_interval
 
 Weights = NDArray[np.float64]
 WeightedScore = Callable[[Weights], float]
@@ -120,6 +121,10 @@ def _r2(estimates: NDArray[np.float64], codes: NDArray[np.float64], weights: Wei
 class DecisionReport:
     """How good a classifier's decisions and risks are, for the ``positive`` class.
 
+    ``ppv`` and ``npv`` are the predictive values: the share of the decisions for that class that
+    are right, and the same for the decisions against it. Each ``*_interval`` is 95%, and allows
+    for weights and subjects. A share of no rows is NaN.
+
     ``calibration`` has a (mean risk, observed rate, rows) triple for each tenth of the risks, and
     ``calibration_error`` is the mean distance between the first two. ``recall`` maps each class
     to the share of its rows that were decided so; against a model, that is the agreement.
@@ -136,6 +141,13 @@ class DecisionReport:
     calibration: list[tuple[float, float, int]]
     recall: dict[Any, float]
     rows: dict[Any, int]
+    ppv: float
+    npv: float
+    accuracy_interval: Interval
+    sensitivity_interval: Interval
+    specificity_interval: Interval
+    ppv_interval: Interval
+    npv_interval: Interval
     rare: Any = None
     rare_share: float | None = None
     average_precision: float | None = None
@@ -147,8 +159,12 @@ class DecisionReport:
         estimates: NDArray[np.float64],
         rows: RowArrays,
         threshold: float | None,
+        units: Index,
     ) -> "DecisionReport":
-        """Compare the class probabilities in ``estimates`` with the targets of ``rows``."""
+        """Compare the class probabilities in ``estimates`` with the targets of ``rows``.
+
+        ``units`` labels each row with its subject, or with whatever else is independent.
+        """
         positive, names = target.positive, target.classes.tolist()
         codes, weights = rows.codes, rows.weights
 
@@ -162,12 +178,21 @@ class DecisionReport:
         bins = [tenth == t for t in np.unique(tenth)]
         calibration = [(mean(risks, b), mean(observed, b), int(b.sum())) for b in bins]
         errors = [abs(risk - rate) for risk, rate, _ in calibration]
+        decided, actual = decisions == positive, codes == positive
+        rates: dict[str, Any] = {}
+        for name, hits, among in (
+            ("accuracy", right, slice(None)),
+            ("sensitivity", decided, actual),
+            ("specificity", ~decided, ~actual),
+            ("ppv", actual, decided),
+            ("npv", ~actual, ~decided),
+        ):
+            rates[name] = mean(hits, among)
+            rates[f"{name}_interval"] = share_interval(hits[among], weights[among], units[among])
         report = cls(
             positive=names[positive],
             threshold=threshold,
-            accuracy=mean(right),
-            sensitivity=mean(right, codes == positive),
-            specificity=mean(decisions != positive, codes != positive),
+            **rates,
             calibration_error=float(np.dot(errors, [mean(b) for b in bins])),
             calibration=calibration,
             recall={name: mean(right, codes == k) for k, name in enumerate(names)},

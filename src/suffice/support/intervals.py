@@ -24,7 +24,49 @@ def wilson_interval(share: float, size: float) -> Interval:
     pull = special.ndtri(1 - _TAIL) ** 2 / size
     middle, margin = share + pull / 2, np.sqrt(pull * (max(share - share**2, 0) + pull / 4))
     low, high = np.clip(np.array([middle - margin, middle + margin]) / (1 + pull), 0, 1).tolist()
-    return low, high
+    # Rounding would leave a share of exactly 0 or 1 just outside its own interval.
+    return min(low, share), max(high, share)
+
+
+def share_interval(hits: Array, weights: Array, units: Index) -> Interval:
+    """Return Wilson's interval for the weighted share of ``hits``, or NaN if there are no rows.
+
+    Rows with the same label in ``units`` may resemble one another.
+    """
+    if len(hits) == 0:
+        return np.nan, np.nan
+    share = float(np.average(hits, weights=weights))
+    return wilson_interval(share, effective_size(hits, weights, units))
+
+
+def effective_size(hits: Array, weights: Array, units: Index) -> float:
+    """Count the independent rows that would measure the share of ``hits`` as precisely.
+
+    This is p(1 - p) over the share's variance between units, and at most Kish's effective number
+    of rows. One unit of hits and one of misses are added first. Without them, a share near 0 or 1
+    would give no sign that a unit's rows go together.
+    """
+    unit, weights = np.unique(units, return_inverse=True)[1], weights / weights.sum()
+    totals = np.bincount(unit, weights)
+    typical = totals @ totals
+    found = np.r_[np.bincount(unit, weights * hits), typical, 0]
+    totals = np.r_[totals, typical, typical]
+    share = found.sum() / totals.sum()
+    variance = ((found - share * totals) ** 2).sum() / totals.sum() ** 2
+    size = share * (1 - share) / variance / totals.sum()  # The added units are not counted.
+    return float(min(size, 1 / (weights @ weights)))
+
+
+def mean_interval(values: Array, weights: Array, units: Index) -> Interval:
+    """Return Student's interval for a weighted mean, or NaN with fewer than two ``units``."""
+    labels, unit = np.unique(units, return_inverse=True)
+    if (count := len(labels)) < 2:
+        return np.nan, np.nan
+    weights = weights / weights.sum()
+    mean = float(values @ weights)
+    variance = (np.bincount(unit, weights * (values - mean)) ** 2).sum()
+    margin = float(t_margin(np.sqrt(variance * count / (count - 1)), count - 1))
+    return mean - margin, mean + margin
 
 
 def bootstrap_intervals(

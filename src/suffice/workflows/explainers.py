@@ -60,7 +60,8 @@ def summarize_masks(result: Any, X: Any, y: Any, groups: Any) -> Summary:
     X, y = in_memory(X), in_memory(y)
     if isinstance(result, Explainer):
         how = {"groups": groups, "random_state": result.random_state}
-        return summary.of_explainer(result, X, y, None if y is None else audit(X, y, result, **how))
+        audited = None if y is None else audit(X, y, result, **how)
+        return summary.of_explainer(result, X, y, audited, groups)
     if isinstance(result, Explanation):
         return summary.of_explanation(result, X, y)
     if not isinstance(result, AuditResult):

@@ -24,7 +24,11 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
         lines = subset_words.comparisons(summary)
     else:
         canvas.require(summary, "verdict", _NEEDS_AUDIT)
-        lines = words.comparisons(summary)
+        priced = zip(words.comparisons(summary), words.spending(summary), strict=True)
+        lines = [
+            (f"{name} (cost {cost})" if cost else name, score, interval)
+            for (name, score, interval), cost in priced
+        ]
     ax = canvas.axes(ax, 0.7 + 0.5 * len(lines), None)
     for place, (name, score, interval) in enumerate(lines):
         colour = GREY if place else MAIN

@@ -25,23 +25,27 @@ def budget_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     canvas.require(summary, "curve_source", "Give a fitted SequentialExplainer.")
     budgets, scores = column(summary["curve"], "budget"), column(summary["curve"], "score")
     ax, plural, budget = canvas.axes(ax), audit_words.units(summary), summary["budget"]
-    ax.plot(budgets, scores, "o-", color=MAIN, lw=2.2, ms=3.5, label=f"Chosen {plural}")
+    # With costs, each point and each baseline stands at what its held-out rows really spent.
+    priced = summary["curve_source"] == "held-out" and summary["mean_cost"] is not None
+    spent = column(summary["curve"], "mean_cost") if priced else budgets
+    ax.plot(spent, scores, "o-", color=MAIN, lw=2.2, ms=3.5, label=f"Chosen {plural}")
     if summary["curve_full_score"] is not None:
         ax.axhline(summary["curve_full_score"], color=INK, lw=1, ls="--", label=f"All {plural}")
-    here = budget, np.interp(budget, budgets, scores)
+    here = np.interp(budget, budgets, spent), np.interp(budget, budgets, scores)
     ax.plot(*here, "o", color=WARM, ms=9, mec="white", label=f"Budget {budget:g}")
     if summary["curve_source"] == "held-out":
         for key, marker, name in (("fixed", "s", "Best fixed"), ("random", "v", "Random")):
             score = np.array(summary[f"{key}_score"], dtype=float)
-            ax.plot(budget, score, marker, color=GREY, ms=6, zorder=1.9, label=name)
-    if budgets[-1] > 30 * budgets[0]:
+            at = summary[f"{key}_cost"] if priced else budget
+            ax.plot(at, score, marker, color=GREY, ms=6, zorder=1.9, label=name)
+    if spent[-1] > 30 * spent[0] > 0:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         ax.minorticks_off()
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     else:
         ax.xaxis.set_major_locator(MaxNLocator(8, integer=bool(budgets[-1] >= 3), steps=[1, 2, 5]))
-    ax.set_xlabel("Budget (the mean cost of a row)")
+    ax.set_xlabel("Mean cost of a row" if priced else "Budget (the mean cost of a row)")
     ax.set_ylabel(f"{audit_words.metric(summary)} ({summary['curve_source']} rows)")
     canvas.legend(ax)
     return ax

@@ -42,6 +42,7 @@ def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) ->
     return {
         "explained_rows": len(explanation),
         "mean_features": float(np.mean([len(names) for names in explanation.names])),
+        "mean_cost": None if explanation.costs is None else float(explanation.costs.mean()),
         "usage": _word_usage(explanation) if is_text else _usage(explanation),
         "in_order": in_order(explanation),
         "paths": [] if is_text else common_paths(explanation),
@@ -108,6 +109,7 @@ def _example(row: RowExplanation, label: str, actual: Any) -> Summary:
             "model_decision": row.model_decision,
             "model_prediction": row.model_prediction,
             "differs": row.differs,
+            "cost": row.cost,
             "sentence": str(row),
             "words": None,
             "pixels": None,

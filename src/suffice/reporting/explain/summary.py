@@ -24,7 +24,8 @@ from suffice.support.errors import InputError
 _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
-    "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart"
+    "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
+    "mean_cost cost_interval full_cost fits"
 )
 
 
@@ -48,7 +49,7 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
     """Write out an assessment, with rows of the X that it was made from."""
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
-    summary |= _settings(explainer) | {"decisions": jsonable(found.decisions)}
+    summary |= _settings(explainer) | jsonable({"decisions": found.decisions, "fits": found.fits})
     summary |= _chart(explainer, summary.pop("node_figures"))
     if summary["folds"] > 1 and explainer.budget is None and explainer.budget_ is not None:
         summary["protocol"] += ", at a budget that was chosen with all of them"
@@ -59,12 +60,16 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
     explained = _rows(explainer, X, found.targets, rows, labels)
     if summary["unit"] != "word":
         del explained["usage"]
-    del explained["mean_features"]
+    del explained["mean_features"], explained["mean_cost"]
     return _finished(summary | explained | {"rows_source": "held-out" if held_out else "training"})
 
 
 def of_explainer(
-    explainer: Explainer, X: Any = None, y: Any = None, audited: AuditResult | None = None
+    explainer: Explainer,
+    X: Any = None,
+    y: Any = None,
+    audited: AuditResult | None = None,
+    groups: Any = None,
 ) -> Summary:
     """Write out an explainer with its validation figures, or with its audit on X and y."""
     check_is_fitted(explainer)
@@ -83,7 +88,7 @@ def of_explainer(
         summary |= of_audit(audited)
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
         if summary["decisions"]:
-            summary["decisions"] = jsonable(explainer.decision_report(X, y))
+            summary["decisions"] = jsonable(explainer.decision_report(X, y, groups=groups))
     summary |= _chart(explainer, summary.pop("node_figures", None))
     if X is not None:
         summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}
@@ -195,4 +200,5 @@ def _finished(summary: Summary) -> Summary:
     return summary | {
         "finding": words.finding(summary),
         "decisions_finding": words.decisions(summary),
+        "fits_finding": words.fits(summary),
     }

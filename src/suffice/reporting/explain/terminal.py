@@ -3,8 +3,9 @@
 from suffice.auditing import words as audit_words
 from suffice.explanation.explanation import value_in_words
 from suffice.explanation.flowchart.nodes import outline
-from suffice.reporting.console import say, table
+from suffice.reporting.console import filled_table, say, table
 from suffice.reporting.explain import flowchart, words
+from suffice.reporting.explain.rates import print_rates
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
 
@@ -31,6 +32,7 @@ def print_explanation(summary: Summary) -> None:
     _curve(summary)
     _usage(summary)
     _decisions(summary)
+    _fits(summary)
     _examples(summary)
     _footnote(summary)
 
@@ -41,11 +43,13 @@ def _scores(summary: Summary) -> None:
     for caution in summary["cautions"]:
         say(caution, style="yellow")
     say()
-    rows = [
-        [name, audit_words.figure(score), words.span(interval)]
-        for name, score, interval in words.comparisons(summary)
-    ]
-    table(["Held out", audit_words.metric(summary), "Interval"], rows, "lrr")
+    names, scores, intervals = zip(*words.comparisons(summary), strict=True)
+    filled_table(
+        ("Held out", "l", names),
+        (audit_words.metric(summary), "r", [*map(audit_words.figure, scores)]),
+        ("Interval", "r", [*map(words.span, intervals)]),
+        ("Mean cost", "r", words.spending(summary)),
+    )
     say()
     say(words.rivals(summary))
     for advice, command in words.simpler(summary):
@@ -77,19 +81,16 @@ def _curve(summary: Summary) -> None:
     say()
     asked = summary["budget"] is None or summary["budget_rule"] == "as asked"
     say(words.budget(summary), "" if asked else " --budget sets another.")
-    rows = [
-        [
-            f"{point['budget']:g}",
-            f"{point['mean_features']:.1f}",
-            audit_words.figure(point["score"]),
-            "<" * (point["budget"] == summary["budget"]),
-        ]
-        for point in summary["curve"]
-    ]
-    if rows:
+    if points := summary["curve"]:
         say()
-        units = audit_words.units(summary).capitalize()
-        table(["Budget", units, audit_words.metric(summary), ""], rows, "rrr")
+        units, metric = audit_words.units(summary).capitalize(), audit_words.metric(summary)
+        filled_table(
+            ("Budget", "r", [f"{point['budget']:g}" for point in points]),
+            ("Spent", "r", [words.cost(point["mean_cost"]) for point in points]),
+            (units, "r", [f"{point['mean_features']:.1f}" for point in points]),
+            (metric, "r", [audit_words.figure(point["score"]) for point in points]),
+            ("", "l", ["<" * (point["budget"] == summary["budget"]) for point in points]),
+        )
 
 
 def _usage(summary: Summary) -> None:
@@ -107,10 +108,17 @@ def _decisions(summary: Summary) -> None:
         return
     say()
     say(summary["decisions_finding"])
+    print_rates(made)
     if 2 < len(made["recall"]) <= _MOST_CLASSES:
         rows = [[name, f"{made['rows'][name]:,}", percent(r)] for name, r in made["recall"].items()]
         say()
         table(["Class", "Rows", "Found"], rows, "lrr")
+
+
+def _fits(summary: Summary) -> None:
+    if summary["fits_finding"]:
+        say()
+        say(summary["fits_finding"])
 
 
 def _examples(summary: Summary) -> None:

@@ -1,9 +1,11 @@
 """The sentences of an explanation's or an audit's summary, shared by the terminal and the page."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from suffice.auditing.words import figure, leaves, mean_shown, score, subject, units
+from suffice.data.features import cost_in_words
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
 
@@ -29,6 +31,17 @@ def estimate(value: Any) -> str:
 def span(interval: list[float | None] | None) -> str:
     """Write an interval of scores."""
     return " to ".join(map(figure, interval)) if interval and None not in interval else "n/a"
+
+
+def cost(value: float | None) -> str:
+    """Write a cost, or nothing if there is none."""
+    return "" if value is None else cost_in_words(value)
+
+
+def cost_span(interval: list[float | None] | None) -> str:
+    """Write an interval of costs, which are never below zero."""
+    ends = [max(end, 0) for end in interval or () if end is not None]
+    return " to ".join(map(cost_in_words, ends)) or "n/a"
 
 
 def task(summary: Summary) -> str:
@@ -61,6 +74,20 @@ def finding(summary: Summary) -> str:
 
 def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | None] | None]]:
     """List the name, score and interval of the masks and of each baseline."""
+    return [
+        (name, summary[key], summary[f"{key.split('_')[0]}_interval"])
+        for key, name in _compared(summary).items()
+    ]
+
+
+def spending(summary: Summary) -> list[str]:
+    """List the mean cost of each line of ``comparisons``. Without costs, all are blank."""
+    own = dict.fromkeys(["score", "prediction_score"], "mean_cost")
+    return [cost(summary[own.get(key, key.replace("score", "cost"))]) for key in _compared(summary)]
+
+
+def _compared(summary: Summary) -> dict[str, str]:
+    """Name the masks and each baseline, by the key of its score."""
     count, plural = len(summary["fixed_features"]), units(summary)
     names = {
         "score": f"The chosen {plural}",
@@ -72,10 +99,7 @@ def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | 
     names["random_score"] = f"As many random {plural}"
     if summary["prediction_score"] is not None:
         names = {"prediction_score": "The explainer's predictions"} | names
-    return [
-        (name, summary[key], summary[f"{key.split('_')[0]}_interval"])
-        for key, name in names.items()
-    ]
+    return names
 
 
 def rivals(summary: Summary) -> str:
@@ -127,6 +151,28 @@ def decisions(summary: Summary) -> str | None:
         f"{str(made['positive'])!r}, sensitivity is {percent(made['sensitivity'])} and specificity "
         f"{percent(made['specificity'])}; its chances are off by a mean of "
         f"{100 * made['calibration_error']:.1f} points (calibration error).{_rare_class(made)}"
+    )
+
+
+def fits(summary: Summary) -> str | None:
+    """Say how often the fits of a cross-validation agree."""
+    found = summary["fits"]
+    if found is None:
+        return None
+    text, claims = f"Cross-validation made {found['count']} fits", []
+    if found["first_features"] is not None:
+        starts = Counter(name or "nothing" for name in found["first_features"]).most_common()
+        text += ", whose usual first choice is " + ", ".join(f"{name} in {n}" for name, n in starts)
+        claims.append(f"make the same first choice for {percent(found['same_first'], 0)} of rows")
+    if found["same_decision"] is None:
+        claims.append(
+            f"give estimates that differ by {estimate(found['mean_difference'])} on average"
+        )
+    else:
+        claims.append(f"reach the same decision for {percent(found['same_decision'], 0)} of rows")
+    return (
+        f"{text}. Two fits {', and '.join(claims)}. They share most of their training rows, so "
+        "fits on other samples would differ more."
     )
 
 
