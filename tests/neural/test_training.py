@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from suffice import TrainingError
+from suffice.neural.backend import Constant
 from suffice.neural.batches import Batches, shuffled_rows
 from suffice.neural.convolution import _windows
 from suffice.neural.layers import Dense
-from suffice.neural.training import Constant, Schedule, train
+from suffice.neural.training import Schedule, train
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(64, 3)).astype(np.float32)

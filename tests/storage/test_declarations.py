@@ -30,7 +30,7 @@ CONSTANTS = {
     "explanation.spaces.table": {"_TAIL": 4},
     "explanation.spaces.text": {"_UNKNOWN": 1, "_FIRST_WORD": 2},
     "neural.convolution": {"_TILE": 4},
-    "neural.masked": {"_RAMP_LIMIT": 0.5, "_BOWL_LIMIT": 3, "_LINE_LIMIT": 6},
+    "neural.table_inputs": {"_RAMP_LIMIT": 0.5, "_BOWL_LIMIT": 3, "_LINE_LIMIT": 6},
     "neural.words": {"_LOG_COUNT_CENTRE": 2, "_SUM_SCALE": 4},
 }
 

@@ -78,3 +78,21 @@ def test_a_panel_gives_the_same_outputs_in_a_new_process_without_jax(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
     assert json.loads(printed) == [panel.score(table), False]
+
+
+def test_table_models_of_every_version_load_and_predict_where_jax_is_absent():
+    code = (
+        "import json, pathlib, runpy, sys\n"
+        "sys.modules['jax'] = None\n"
+        "script = runpy.run_path(sys.argv[1])\n"
+        "for path in map(pathlib.Path, sys.argv[2:]):\n"
+        "    model, X, _ = script['load_fixture'](path.parent, path.stem)\n"
+        "    print(json.dumps(script['outputs'](model, X)))"
+    )
+    tables = [path for path in FILES if path.stem not in ("images", "network", "text")]
+    printed = subprocess.check_output(
+        [sys.executable, "-W", "ignore", "-c", code, HERE / "write_fixtures.py", *tables], text=True
+    )
+    for path, found in zip(tables, map(json.loads, printed.splitlines()), strict=True):
+        for method, values in json.loads(path.with_suffix(".json").read_text())["outputs"].items():
+            assert found[method] == roughly(values), (path.name, method)

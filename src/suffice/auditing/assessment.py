@@ -12,11 +12,11 @@ from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.predictor import outputs
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
+from suffice.neural.inference import compiled_outputs
 from suffice.supervised.labelled import Examples, check_test
 from suffice.supervised.scores import DecisionReport
 from suffice.supervised.target_leakage import warn_of_target_leakage
@@ -110,14 +110,16 @@ def _decided(dataset: Dataset) -> NDArray[Any]:
 def _curve(
     dataset: Dataset, final: SequentialExplainer, audits: list[SplitAudit]
 ) -> list[HeldOutPoint]:
-    budgets = sorted({*final.frontier_.budgets(), cast(float, final.budget_)})
+    budgets = sorted({*final.frontier_.budgets(final.constraints_), cast(float, final.budget_)})
     masks, predictions = [], []
     for audited in audits:
         rows, each = dataset.rows[audited.rows], cast(SequentialExplainer, audited.explainer)
         masks.append(
             each.frontier_.masks(budgets, each.policy_, each.constraints_, rows, each.max_features_)
         )
-        predictions.append([outputs(audited.evaluator, rows.values, shown) for shown in masks[-1]])
+        predictions.append(
+            [compiled_outputs(audited.evaluator, rows.values, shown) for shown in masks[-1]]
+        )
     rows = dataset.rows[np.concatenate([audited.rows for audited in audits])]
     pooled = zip(
         budgets, np.concatenate(masks, axis=1), np.concatenate(predictions, axis=1), strict=True

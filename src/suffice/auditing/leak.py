@@ -7,24 +7,24 @@ to the evaluator's. If masks do not leak, the factor is the same for every y and
 however imperfect the evaluator is.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from suffice.explanation.evaluator.networks import draw_detector
-from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs, train_network
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, train_network
 from suffice.explanation.evaluator.random_masks import others_masks
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.backend import Constant, Module, jax, jnp
 from suffice.neural.batches import Batches
+from suffice.neural.inference import compiled_outputs
 from suffice.neural.masked import roughness
-from suffice.neural.training import Constant
 from suffice.support.arrays import Array, Index
 
 _STRENGTHS = (0.03, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
@@ -38,7 +38,7 @@ class Basis(Constant):
     matrix: Any
 
     @classmethod
-    def of(cls, evaluator: Predictor) -> "Basis":
+    def of(cls, evaluator: Predictor) -> Basis:
         """Classes differ freely, and a regression's knots by a slope and a bend."""
         places, count = evaluator.head.places, len(evaluator.head.prior)
         ways = (
@@ -47,7 +47,7 @@ class Basis(Constant):
         return cls(np.vstack([np.ones(count), 0.5 * ways]).astype(np.float32))
 
 
-class Detector(eqx.Module):
+class Detector(Module):
     """For each level of the outcome, the log odds that a mask is the row's own."""
 
     network: Any
@@ -89,7 +89,7 @@ def fit_detector(
     )
 
     def validate(detector: Detector) -> float:
-        return float(_detection_loss(np, outputs(detector, values, shown), labels, sign))
+        return float(_detection_loss(np, compiled_outputs(detector, values, shown), labels, sign))
 
     basis = Basis.of(evaluator)
     start = Detector(draw_detector(setup, rng, len(basis.matrix)), basis)
@@ -107,8 +107,8 @@ def leak_by_row(
     the detector then merely makes it surer. A code also helps an evaluator that is surer already.
     So such an evaluator is tried too, and the smaller gain counts.
     """
-    plain = outputs(evaluator, rows.values, masks).astype(np.float64)
-    odds = outputs(detector, rows.values, masks)
+    plain = compiled_outputs(evaluator, rows.values, masks).astype(np.float64)
+    odds = compiled_outputs(detector, rows.values, masks)
     surer = log_softmax(np.interp(masks.shape[1], _FEATURE_COUNTS, _SHARPENINGS) * plain, axis=1)
     return min((_gains(start, odds, rows, units) for start in (plain, surer)), key=rows.weights.dot)
 

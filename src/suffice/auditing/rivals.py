@@ -22,11 +22,14 @@ def rival_subset(
     """Mark the features of a table that predict these rows best, within the budget."""
     data = dataset.take(rows)
     table = data.rows.for_trees(dataset.space, dataset.outcome, data.groups)
-    limits = Limits(constraints.costs, constraints.included, constraints.open, budget=budget)
+    costs = constraints.costs
+    if constraints.prerequisites:  # A feature also pays for those that must come before it.
+        costs = constraints.with_prerequisites(np.eye(len(costs), dtype=bool)) @ costs
+    limits = Limits(costs, constraints.included, constraints.open, budget=budget)
     subset = constraints.included.copy()
     if limits.addable(frozenset()).any():
         subset[best_subset(table, limits, seed, quick=True)] = True
-    return subset
+    return constraints.with_prerequisites(subset)
 
 
 def adapted_to(
@@ -49,14 +52,19 @@ def rival_flowchart(
 ) -> Flowchart | None:
     """Fit a chart of the default size on these rows of a table, if the budget buys a feature."""
     prices = constraints.costs[constraints.open]
-    if budget < prices.min() or budget == 0:
+    if budget < constraints.cheapest or budget == 0:
         return None
     names = np.array(dataset.space.features.names, dtype=object)
+    earlier: dict[str, list[str]] = {}
+    for later, before in constraints.prerequisites:
+        earlier.setdefault(names[later], []).append(names[before])
     chart = Flowchart(
-        min(budget, prices.sum()),
+        min(budget, prices.sum(), constraints.max_cost or np.inf),
         costs=dict(zip(names[constraints.open], prices, strict=True)),
         include=list(names[constraints.included]),
         exclude=list(names[~constraints.included & ~constraints.open]),
+        max_cost=constraints.max_cost,
+        prerequisites=earlier,
         effort=dataset.settings.effort / 3,
         random_state=seed,
     )

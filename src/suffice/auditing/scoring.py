@@ -15,13 +15,14 @@ from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import fit_ceiling
-from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, outputs
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.inference import compiled_outputs
 from suffice.supervised.scores import DecisionReport, scorer
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
@@ -97,7 +98,9 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     evaluators = dict.fromkeys(sets, evaluator)
     if dataset.table_schema is not None:
         evaluators["fixed"] = adapted_to(fixed, evaluator, setup, rng)
-    logs = {name: outputs(evaluators[name], test.values, shown) for name, shown in sets.items()}
+    logs = {
+        name: compiled_outputs(evaluators[name], test.values, shown) for name, shown in sets.items()
+    }
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
     if ceiling := fit_ceiling(setup, evaluator, seed):
         estimates["full"] = ceiling.improve(estimates["full"], test.values, sets["full"])

@@ -1,6 +1,6 @@
 """What an explainer may show, and at what cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,22 @@ from numpy.typing import NDArray
 from suffice.data.features import Features
 from suffice.explanation.spaces.space import Masks
 from suffice.support.checks import check_number
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, listing
 
 
 @dataclass(frozen=True)
 class MaskConstraints:
-    """Each feature's cost, the features that are always shown, and those open to choice."""
+    """Each feature's cost, the features that are always shown, and those open to choice.
+
+    No row may spend more than ``max_cost``. In each of the ``prerequisites``, the first feature may
+    be revealed only after the second.
+    """
 
     costs: NDArray[np.float64]
     included: Masks
     open: Masks
+    max_cost: float | None = None
+    prerequisites: tuple[tuple[int, int], ...] = ()
 
     @classmethod
     def of(
@@ -29,6 +35,61 @@ class MaskConstraints:
         if (included | excluded).all():
             raise InputError("include and exclude name every feature, so none is left to choose.")
         return cls(np.where(included, 0, features.costs(costs)), included, ~included & ~excluded)
+
+    def limited(self, features: Features, max_cost: Any, prerequisites: Any) -> "MaskConstraints":
+        """Add the user's cap on one row's cost, and the features that must come before others."""
+        if prerequisites is not None and not hasattr(prerequisites, "items"):
+            raise InputError(
+                "prerequisites maps a feature to those that come before it, as in "
+                "{'biopsy': 'scan'}."
+            )
+        pairs = tuple(
+            (later, earlier)
+            for key, keys in (prerequisites or {}).items()
+            for later in features.find(key)
+            for earlier in features.find(keys)
+        )
+        for later, earlier in pairs:
+            after, before = features.names[later], features.names[earlier]
+            if self.included[later] and not self.included[earlier]:
+                raise InputError(f"{after!r} is included, but needs {before!r}. Include that too.")
+            if self.open[later] and not (self.open | self.included)[earlier]:
+                raise InputError(f"{after!r} needs {before!r}, which is excluded. Exclude both.")
+        ordered, reached = replace(self, prerequisites=pairs), self.included[None]
+        while (new := ordered.choices(reached)).any():
+            reached = reached | new
+        if (stuck := self.open & ~reached[0]).any():
+            names = listing(np.array(features.names)[stuck])
+            raise InputError(f"The prerequisites form a circle, so {names} could never be shown.")
+        if max_cost is None:
+            return ordered
+        if check_number("max_cost", max_cost, zero=True) < ordered.cheapest:
+            raise InputError(
+                f"max_cost is {max_cost:g}, which buys nothing: the cheapest feature to start with "
+                f"costs {ordered.cheapest:g}. Raise it."
+            )
+        return replace(ordered, max_cost=float(max_cost))
+
+    def choices(self, masks: Masks) -> Masks:
+        """Mark the features that each row may reveal next. This reads the masks alone."""
+        choices = self.open & ~masks
+        for later, earlier in self.prerequisites:
+            choices[:, later] &= masks[:, earlier]
+        if self.max_cost is not None:
+            choices &= self.costs <= self.max_cost * (1 + 1e-9) - (masks @ self.costs)[:, None]
+        return choices
+
+    def with_prerequisites(self, masks: Masks) -> Masks:
+        """Add to each mask the features that its own must follow."""
+        masks = masks.copy()
+        for later, earlier in self.prerequisites * len(self.prerequisites):
+            masks[..., earlier] |= masks[..., later]
+        return masks
+
+    @property
+    def cheapest(self) -> float:
+        """The least cost of a first reveal."""
+        return float(self.costs[self.choices(self.included[None])[0]].min())
 
     @property
     def relative_costs(self) -> NDArray[np.float32]:
@@ -45,9 +106,15 @@ class MaskConstraints:
 
     def check_budget(self, budget: Any) -> None:
         """Raise unless some choice of features has this mean cost."""
-        check_number("The budget", budget)
-        least, total = self.costs[self.open].min(), self.costs[self.open].sum()
-        if budget < least:
+        # With included features, a row may need no other.
+        check_number("The budget", budget, zero=bool(self.included.any()))
+        least, total = self.cheapest, self.costs[self.open].sum()
+        if self.max_cost is not None and budget > self.max_cost:
+            raise InputError(
+                f"The budget {budget:g}, a mean over rows, is more than the {self.max_cost:g} that "
+                "any one row may cost (max_cost). Lower it."
+            )
+        if budget < least and not self.included.any():
             raise InputError(
                 f"The budget {budget:g} buys nothing: the cheapest feature costs {least:g}. "
                 "Raise it."

@@ -1,7 +1,8 @@
 """What ``EvalX`` and the explainers share as scikit-learn estimators."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +14,15 @@ from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset, warn_of_unnamed_groups
+from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.scores import accuracy_or_r2, check_threshold, with_task_tags
 from suffice.supervised.target_leakage import warn_of_target_leakage
+from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
-
-
-class MaskedPredictor(Protocol):
-    """What an estimator predicts with, such as a network."""
-
-    def log_probabilities(self, values: NDArray[Any], masks: Masks) -> NDArray[np.floating]:
-        """Return rows x levels of the outcome, from what the masks show of encoded rows."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -52,7 +48,7 @@ class MaskedEstimator(Settings, BaseEstimator):
             delattr(self, name)
         self._learn(dataset, rows, draw_seed(self.random_state))
         self.space_, self.outcome_ = dataset.space, dataset.outcome
-        self.task_ = self.outcome_.target.task
+        self.task_, self.about_ = self.outcome_.target.task, dataset.about
         self.features_ = list(map(public_name, self.space_.features.names))
         self.n_features_in_ = len(self.space_.features.owner)
         if not self.outcome_.is_regression:
@@ -67,7 +63,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         setup = dataset.setup(*dataset.split(seed, rows))
         self.predictor_ = self._train(setup, np.random.default_rng(seed))
 
-    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> MaskedPredictor:
+    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         raise NotImplementedError
 
     def predict(self, X: Any) -> Any:
@@ -89,6 +85,16 @@ class MaskedEstimator(Settings, BaseEstimator):
         estimates = self.outcome_.estimates(self.predictor_.log_probabilities(values, masks))
         ceiling = getattr(self, "ceiling_", None)
         return ceiling.improve(estimates, values, masks) if ceiling else estimates
+
+    def _estimates_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
+        """Follow ``estimates_from`` as the features of these rows are revealed. See ``Reader``."""
+        read, ceiling = self.predictor_.reader(values), getattr(self, "ceiling_", None)
+
+        def estimates_of(rows: Index, masks: Masks) -> Array:
+            estimates = self.outcome_.estimates(read(rows, masks))
+            return ceiling.improve(estimates, values[rows], masks) if ceiling else estimates
+
+        return estimates_of
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
         decisions = self.outcome_.decisions(estimates, self.decision_threshold)

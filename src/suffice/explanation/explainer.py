@@ -9,13 +9,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import in_memory, is_dask, is_pandas
+from suffice.data.features import Features
 from suffice.data.splits import interval_units
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
-from suffice.explanation.next_feature import NextFeature
 from suffice.explanation.partitions import map_partitions
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.supervised.scores import DecisionReport, codes_to_score
@@ -131,23 +131,24 @@ class Explainer(MaskedEstimator):
         """Return the feature that each encoded row chooses first, or -1 if it chooses none."""
         return self._choose(values).order[:, :1].max(axis=1, initial=-1)
 
+    def reveal_until(self, values: NDArray[Any], wanted: NDArray[np.intp]) -> Selection:
+        """Choose as usual, and then go on until each encoded row gets its ``wanted`` class.
+
+        Only a sequential explainer can go on. These masks read ``wanted``, so they can leak it.
+        """
+        return self._choose(values)
+
     def _choose(self, values: NDArray[Any]) -> Selection:
         raise NotImplementedError
 
     def _read_constraints(self, space: Space) -> MaskConstraints:
-        constraints = MaskConstraints.of(space.features, self.costs, self.include, self.exclude)
+        constraints = self._constraints(space.features)
         if self.budget is not None:
             constraints.check_budget(self.budget)
         return constraints
 
-    def _advice(
-        self, ranking: list[tuple[Any, float]], stop: str | None, estimates: NDArray[np.float64]
-    ) -> NextFeature:
-        """Make the result of ``next_feature``, given the estimates of its one row."""
-        probabilities = None
-        if not self.outcome_.is_regression:
-            probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
-        return NextFeature(ranking, stop, self._decide(estimates).tolist()[0], probabilities)
+    def _constraints(self, features: Features) -> MaskConstraints:
+        return MaskConstraints.of(features, self.costs, self.include, self.exclude)
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self.estimates_from(values, self.feature_masks(values))
@@ -159,14 +160,13 @@ class Explainer(MaskedEstimator):
         made = order >= 0
         slot = np.cumsum(made).reshape(made.shape) - 1
         masks = np.zeros((len(values), len(self.features_)), dtype=bool)
+        read, rows = self._estimates_reader(values), np.arange(len(values))
         alike = self.space_.available(values).all()  # Sentences differ even then, by length.
-        before = self.estimates_from(values[:1] if alike else values, masks[:1] if alike else masks)
+        before = read(rows[:1], masks[:1]) if alike else read(rows, masks)
         before = np.broadcast_to(before, (len(values), *before.shape[1:]))
         last, after = before.copy(), np.empty((made.sum(), *before.shape[1:]))
         for step in np.flatnonzero(made.any(axis=0)):
             rows = np.flatnonzero(made[:, step])
             masks[rows, order[rows, step]] = True
-            last[rows] = after[slot[rows, step]] = self.estimates_from(
-                values.take(rows, axis=0), masks.take(rows, axis=0)
-            )
+            last[rows] = after[slot[rows, step]] = read(rows, masks.take(rows, axis=0))
         return before, after, last

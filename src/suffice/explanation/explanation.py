@@ -22,6 +22,7 @@ LISTED, SEPARATOR = "features", "; "
 STOPS = {
     "enough": "no other feature was worth its cost",
     "max_features": "it reached the most features allowed",
+    "max_cost": "it reached the most that one row may cost",
     "exhausted": "no feature was left to reveal",
     "selected": "these are the features selected",
 }
@@ -120,8 +121,8 @@ class Explanation:
     masks : boolean array
         What ``select`` returns.
     stops : array of shape (n_rows,)
-        Why each row stopped: "enough", "max_features", "exhausted", or "selected" for
-        explainers that choose all features at once.
+        Why each row stopped: "enough", "max_features", "max_cost", "exhausted", or "selected"
+        for explainers that choose all features at once.
     model_decisions, model_predictions, differs : arrays of shape (n_rows,), or None
         With ``model=``: its own decision and number, and whether the decision differs.
     costs : array of shape (n_rows,), or None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, outputs, slopes
+from suffice.explanation.evaluator.predictor import Predictor, slopes
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
@@ -15,6 +15,7 @@ from suffice.explanation.outcome import divergence
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.text import TextSpace
 from suffice.neural.chunks import on_device
+from suffice.neural.inference import compiled_outputs
 from suffice.supervised.scores import first_close, score
 
 _SHORTLIST = 24
@@ -69,7 +70,7 @@ class SubsetSearch:
         return options[int(np.argmax(gains / prices[candidates]))]
 
     def _predict(self, subset: Masks) -> NDArray[np.float32]:
-        return outputs(self.predictor, self.rows.values, self.rows.available & subset)
+        return compiled_outputs(self.predictor, self.rows.values, self.rows.available & subset)
 
     def _distance(self, subset: Masks) -> float:
         return float(divergence(self.everything, self._predict(subset)).mean())
@@ -87,10 +88,12 @@ def smallest_close_budget(
     start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
 
     def score_of(masks: Masks) -> float:
-        return score(outcome.estimates(outputs(predictor, rows.values, masks)), rows.codes)
+        return score(outcome.estimates(compiled_outputs(predictor, rows.values, masks)), rows.codes)
 
     if isinstance(setup.space, TextSpace):
-        full, bare = (np.exp(outputs(predictor, rows.values, m)) for m in (start | allowed, start))
+        full, bare = (
+            np.exp(compiled_outputs(predictor, rows.values, m)) for m in (start | allowed, start)
+        )
         telling = slopes(predictor, rows.values, start, full - bare)
         options = [start | top_features(telling, allowed, k + 1) for k in range(_MOST_GROWN)]
     else:

@@ -22,13 +22,15 @@ class NextFeature:
     ``ranking`` lists the features that can still be had, best first, each with the margin by
     which its expected gain beats its price at this budget; an included one has infinity. A flow
     chart lists only those that it asks for next, each with the chance that it does. ``stop`` is
-    None while another is needed, and else "enough", "max_features" or "exhausted".
+    None while another is needed, and else one of an ``Explanation``'s ``stops``. ``cost`` is what
+    the known features cost.
     """
 
     ranking: list[tuple[Any, float]]
     stop: str | None
     prediction: Any
     probabilities: dict[Any, float] | None
+    cost: float = 0.0
 
     @property
     def enough(self) -> bool:

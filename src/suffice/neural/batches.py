@@ -4,14 +4,15 @@ The compiled loop sees only the batches, so folds, audits and refits of one tabl
 compilation. NumPy also draws random masks faster than JAX does on a CPU.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
+
+from suffice.neural.backend import eqx, jax, jnp
 
 _MOST_PADDED_VALUES = 10_000_000
 

@@ -1,12 +1,16 @@
 """Apply a compiled function to any number of rows without compiling it again."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
+
+from suffice.neural.backend import eqx, jax
 
 # The process in which JAX first ran. Its threads do not survive a fork.
 _first_process: list[int] = []
@@ -43,18 +47,26 @@ def chunk_size(values_per_row: int) -> int:
 def by_chunks(
     function: Callable[..., Any], model: Any, values: NDArray[Any], *others: NDArray[Any]
 ) -> Any:
-    """Return ``function(model, values, *others)``, computed on chunks of one fixed size.
+    """Return ``function(model, values, *others)``, compiled and run on chunks of one size.
 
     One size means one compilation, and the same result for a row alone as within a batch.
     """
     _refuse_fork()
     size, count = chunk_size(values[0].size), len(values)
     model = on_device(model) if count > size else model
-    parts = []
-    for start in range(0, count, size):
-        chunk = [_padded(array[start : start + size], size) for array in (values, *others)]
-        parts.append(function(model, *chunk))
+    compiled, parts = _compiled(function, all(map(eqx.is_array, jax.tree.leaves(model)))), []
+    # A recent GPU would otherwise round the factors of each product to ten bits.
+    with jax.default_matmul_precision("float32"):
+        for start in range(0, count, size):
+            chunk = [_padded(array[start : start + size], size) for array in (values, *others)]
+            parts.append(compiled(model, *chunk))
     return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:count], *parts)
+
+
+@cache
+def _compiled(function: Callable[..., Any], only_arrays: bool) -> Callable[..., Any]:
+    """Plain jit lets chunks overlap, but only the filtered one takes a network with functions."""
+    return jax.jit(function) if only_arrays else eqx.filter_jit(function)
 
 
 def _padded(rows: NDArray[Any], size: int) -> NDArray[Any]:

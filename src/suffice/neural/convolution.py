@@ -1,12 +1,12 @@
 """A small convolutional network for images with hidden patches."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from suffice.neural.backend import Module, jax, jnp, static
 from suffice.neural.layers import MLP, Dense
 from suffice.neural.masked import PixelInputs
 
@@ -23,19 +23,19 @@ def masked_images(
     return jnp.concatenate([values.reshape(-1, *shape) * shown, shown], axis=-1)
 
 
-class ConvNet(eqx.Module):
+class ConvNet(Module):
     """A 4 x 4 convolution of stride 4, then 3 x 3 ones of stride 2, and a dense head."""
 
     pixels: PixelInputs
     stem: Dense
     convolutions: tuple[Dense, ...]
     head: MLP
-    shape: tuple[int, ...] = eqx.field(static=True)
+    shape: tuple[int, ...] = static()
 
     @classmethod
     def random(
         cls, rng: np.random.Generator, pixels: PixelInputs, shape: tuple[int, ...], n_out: int
-    ) -> "ConvNet":
+    ) -> ConvNet:
         """Draw as many layers as it takes to shrink an image of ``shape`` to 4 x 4 or less."""
         height, width = -(-shape[0] // _TILE), -(-shape[1] // _TILE)
         stem = Dense.random(rng, _TILE**2 * (shape[2] + 1), _CHANNELS[0])

@@ -1,19 +1,19 @@
 """Adapt a user's own Equinox network to the masked-network interface."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from suffice.neural.backend import Module, eqx, jax, jnp, static
 from suffice.neural.convolution import masked_images
 from suffice.neural.layers import Dense
 from suffice.neural.masked import PixelInputs
 from suffice.support.errors import InputError
 
 
-class Custom(eqx.Module):
+class Custom(Module):
     """The user's ``module``, followed by a dense layer to the outputs that the task needs.
 
     The module takes one image of shape (channels + 1, height, width), whose last channel is
@@ -23,7 +23,7 @@ class Custom(eqx.Module):
     pixels: PixelInputs
     module: Any
     head: Dense
-    shape: tuple[int, ...] = eqx.field(static=True)
+    shape: tuple[int, ...] = static()
 
     @classmethod
     def around(
@@ -33,7 +33,7 @@ class Custom(eqx.Module):
         pixels: PixelInputs,
         shape: tuple[int, ...],
         n_out: int,
-    ) -> "Custom":
+    ) -> Custom:
         """Check that ``module`` accepts images of ``shape``, and draw the last layer."""
         image = jax.ShapeDtypeStruct((shape[2] + 1, shape[0], shape[1]), jnp.float32)
         try:

@@ -5,27 +5,21 @@ Between rounds Python checks the validation loss, reports progress and can be in
 Every number in ``Schedule`` is traced, so fits of the same shapes share one compilation.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
 
+from suffice.neural.backend import Constant, eqx, jax, jnp, optax
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import on_device
-from suffice.neural.table_inputs import TableInputs
 from suffice.support.errors import TrainingError
 from suffice.support.progress import track
 
 Model = TypeVar("Model")
-
-
-class Constant(eqx.Module):
-    """A part of a model whose arrays are never trained."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +75,7 @@ def to_numpy(model: Model) -> Model:
 
 def _split(model: Any) -> tuple[Any, Any]:
     """Separate the weights to train from everything else."""
-    spec = jax.tree.map(
-        eqx.is_inexact_array, model, is_leaf=lambda x: isinstance(x, Constant | TableInputs)
-    )
+    spec = jax.tree.map(eqx.is_inexact_array, model, is_leaf=lambda x: isinstance(x, Constant))
     return eqx.partition(model, spec)
 
 

@@ -1,12 +1,12 @@
 """Networks on sentences, given as word numbers that are 0 beyond the last word."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from suffice.neural.backend import Module, jax, jnp
 from suffice.neural.layers import MLP, Dense
 
 _WIDTH = 8
@@ -22,7 +22,7 @@ def _look_up(embeddings: Any, words: jax.Array) -> jax.Array:
     return jnp.asarray(embeddings).at[words].get(mode="promise_in_bounds")
 
 
-class BagOfWords(eqx.Module):
+class BagOfWords(Module):
     """Sum the embeddings of the shown words.
 
     Of the hidden words it learns only how many there are. It sees no word's position.
@@ -33,7 +33,7 @@ class BagOfWords(eqx.Module):
     mlp: MLP
 
     @classmethod
-    def random(cls, rng: np.random.Generator, n_words: int, n_out: int) -> "BagOfWords":
+    def random(cls, rng: np.random.Generator, n_words: int, n_out: int) -> BagOfWords:
         """Draw a network for a vocabulary of ``n_words``."""
         mlp = MLP.random(rng, [_WIDTH + 2, 16, n_out], last_gain=0.1)
         return cls(_embeddings(rng, n_words), Dense.random(rng, _WIDTH, n_out), mlp)
@@ -47,14 +47,14 @@ class BagOfWords(eqx.Module):
         )
 
 
-class WordScorer(eqx.Module):
+class WordScorer(Module):
     """Score each word of a sentence from its embedding and the sum of the shown words' ones."""
 
     embeddings: Any
     mlp: MLP
 
     @classmethod
-    def from_embeddings(cls, rng: np.random.Generator, embeddings: Any) -> "WordScorer":
+    def from_embeddings(cls, rng: np.random.Generator, embeddings: Any) -> WordScorer:
         """Start from what a predictor has learned of each word."""
         scaled = np.asarray(embeddings) / np.std(embeddings)
         return cls(scaled, MLP.random(rng, [2 * _WIDTH, 16, 1], last_gain=0.1))

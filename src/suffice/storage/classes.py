@@ -34,7 +34,7 @@ _RANKING = f"{_PANEL} scale_ scores_"
 _TRAINED = f"{_RANKING} steps batch_size learning_rate"
 _GRAPH = f"{_RANKING} n_neighbors n_clusters"
 _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
-    patch_size network effort space_ outcome_ task_ features_ classes_? schema_?"""
+    patch_size network effort space_ outcome_ task_ about_ features_ classes_? schema_?"""
 _MASKED = f"{_SETTINGS} predictor_"
 _CONSTRAINTS = "budget costs include exclude terms_=constraints_ budget_ _sklearn_output_config?"
 _EXPLAINER = f"{_MASKED} {_CONSTRAINTS} penalty_ threshold_"
@@ -65,11 +65,11 @@ FORMS = {
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
-        "ceiling_",
+        "max_cost prerequisites ceiling_",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
-        f"{_SETTINGS} {_CONSTRAINTS} max_leaves grown_ caution_ tree_",
+        f"{_SETTINGS} {_CONSTRAINTS} max_cost prerequisites max_leaves grown_ caution_ tree_",
     ),
     "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
     "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_"),
@@ -129,7 +129,8 @@ FORMS = {
     "Ceiling": Form("explanation.evaluator.ceiling:Ceiling", "forest features columns share"),
     "CurvePoint": Form("explanation.sequential.frontier:CurvePoint", "budget mean_features score"),
     "Frontier": Form(
-        "explanation.sequential.frontier:Frontier", "penalties thresholds costs information"
+        "explanation.sequential.frontier:Frontier",
+        "penalties thresholds costs information must_reveal",
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),
@@ -141,7 +142,9 @@ FORMS = {
         "explanation.sequential.prototypes:Prototypes",
         "source owner low span means log_counts sharpness",
     ),
-    "Terms": Form("explanation.constraints:MaskConstraints", "costs included open"),
+    "Terms": Form(
+        "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"
+    ),
     # Boosted trees
     "Forest": Form(
         "boosting.forest:Forest",

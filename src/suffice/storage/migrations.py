@@ -11,9 +11,12 @@ from suffice.storage.classes import FORMS
 _ADDED_IN_2: dict[str, dict[str, Any]] = {
     "Column": {"decimal": "."},
     "ColumnSelector": {"item_range": None, "min_coverage": None, "min_alpha": None},
-    "EvalX": {"ceiling_": None},
+    **{name: {"about_": None} for name in ("BaseX", "INVASE", "L2X", "RealX")},
+    "EvalX": {"about_": None, "ceiling_": None},
+    "Frontier": {"must_reveal": True},
     "Policy": {"openings": None, "penalty_range": {"tuple": [0.004, 0.5]}},
-    "SequentialExplainer": {"ceiling_": None},
+    "SequentialExplainer": dict.fromkeys(["about_", "ceiling_", "max_cost", "prerequisites"]),
+    "Terms": {"max_cost": None, "prerequisites": {"tuple": []}},
     "TableInputs": {"amplitude": None},
 }
 _SET_ASIDE = {

@@ -18,10 +18,9 @@ from suffice.explanation.sequential.policy import (
     Openings,
     Policy,
     Prices,
-    to_the_end,
-    walk,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.explanation.sequential.walk import to_the_end, walk
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 
@@ -106,7 +105,8 @@ def test_among_many_copies_prototypes_ask_for_one_of_each():
     X = np.repeat(2 * bits - 1, 20, axis=1) + rng.normal(0, 0.1, (300, 40))
     prototypes = prototypes_for(X, bits @ [1, 2], EvalX(), np.arange(40) == 0)
     policy, nothing = Policy(prototypes, Prices(np.ones(40), 1.0)), np.zeros(X.shape, bool)
-    masks = walk(policy, X, nothing, ~nothing, 0.01, 2, to_the_end).masks
+    constraints = MaskConstraints(np.ones(40), nothing[0], ~nothing[0])
+    masks = walk(policy.gains_in_numpy(X, 0.01), nothing, constraints, 2, to_the_end).masks
     assert (masks.reshape(300, 2, 20).sum(axis=2) == 1).all()
     assert np.ptp(prototypes.means[..., 0]) == 0, "an excluded column is stored"
     assert set(np.exp(prototypes.log_counts).round().ravel()).isdisjoint({1, 2})

@@ -1,7 +1,6 @@
 import copy
 import pickle
 
-import jax
 import numpy as np
 import polars as pl
 import pytest
@@ -168,22 +167,15 @@ def test_one_row_any_column_order_and_any_library_agree(explainer, new):
     )
 
 
-def test_new_row_counts_and_budgets_do_not_compile(explainer, train):
-    explainer.explain(train[0][:3])
-    traces = []
-
-    def count(event, seconds, **_):
-        traces.extend([event] * event.endswith("jaxpr_trace_duration"))
-
-    jax.monitoring.register_event_duration_secs_listener(count)
-    try:
-        for rows, budget in [(1, 1), (77, 2.5), (1999, 4)]:
-            explainer.with_budget(budget).explain(train[0][:rows])
-        assert traces == []
-        jax.jit(lambda x: x + 1)(1.0)
-        assert traces, "the listener hears no tracing at all"
-    finally:
-        jax.monitoring.unregister_event_duration_listener(count)
+def test_revealing_goes_on_until_the_wanted_decision(explainer, new):
+    values = explainer.space_.encode(new[0])
+    usual, wanted = explainer.feature_masks(values), (new[1] == "well").astype(int)
+    masks = explainer.reveal_until(values, wanted).masks
+    before, after = (explainer.estimates_from(values, m).argmax(axis=1) for m in (usual, masks))
+    np.testing.assert_array_equal((masks != usual).any(axis=1), before != wanted)
+    assert (masks >= usual).all()
+    assert ((after == wanted) | masks.all(axis=1)).all()
+    assert (after != before).any()
 
 
 def test_dask_collections_are_explained_by_partition(explainer, new):

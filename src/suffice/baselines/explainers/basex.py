@@ -1,14 +1,15 @@
 """BASE-X: REAL-X's objective and gradient, with a predictor that learns the selector's masks."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
-
-import jax
 
 from suffice.explanation.evaluator.predictor import predictor_loss
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import rebar_surrogate
 from suffice.explanation.one_pass.training import Batch, Loss, LossState, cost_penalty
+from suffice.neural.backend import jax
 
 
 def basex_loss(networks: Any, batch: Batch, state: LossState, progress: jax.Array) -> Any:

@@ -1,9 +1,10 @@
 """INVASE (Yoon, Jordon and van der Schaar, 2019): a selector trained by REINFORCE."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Any
 
-import jax
 import numpy as np
 
 from suffice.explanation.evaluator.predictor import Predictor, predictor_loss
@@ -11,6 +12,7 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import log_probability
 from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, cost_penalty
+from suffice.neural.backend import jax
 from suffice.neural.masked import MaskedMLP
 
 

@@ -1,11 +1,11 @@
 """L2X (Chen, Song, Wainwright and Jordan, 2018): exactly k features, by Gumbel-softmax."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +16,7 @@ from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import TEMPERATURE
 from suffice.explanation.one_pass.training import Batch, Loss, LossState
 from suffice.explanation.spaces.space import Masks, Space
+from suffice.neural.backend import jax, jnp
 from suffice.support.errors import InputError
 
 

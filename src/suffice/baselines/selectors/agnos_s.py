@@ -1,16 +1,16 @@
 """AgnoS-S: agnostic feature selection with slack variables (Doquet and Sebag, 2019)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.baselines.selectors.networks import fit_network
 from suffice.baselines.selectors.ranking import RankingSelector
+from suffice.neural.backend import eqx, jax, jnp
 from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP
 

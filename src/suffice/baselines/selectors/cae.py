@@ -1,10 +1,10 @@
 """CAE: the concrete autoencoder (Abid, Balın and Zou, 2019)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from suffice.baselines.selectors.networks import fit_network
 from suffice.baselines.selectors.ranking import RankingSelector
+from suffice.neural.backend import jax, jnp
 from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP, Dense
 

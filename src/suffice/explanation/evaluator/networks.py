@@ -1,9 +1,10 @@
 """The networks for each kind of input, and the head that turns their outputs into a prediction."""
 
+from __future__ import annotations
+
+import math
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
@@ -13,10 +14,11 @@ from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
+from suffice.neural.backend import Constant
 from suffice.neural.convolution import ConvNet
 from suffice.neural.custom import Custom
+from suffice.neural.functions import library, log_softmax
 from suffice.neural.masked import MaskedMLP, PixelInputs
-from suffice.neural.training import Constant
 from suffice.neural.words import BagOfWords, WordScorer
 from suffice.support.errors import InputError
 
@@ -37,7 +39,7 @@ class Head(Constant):
     places: Any
 
     @classmethod
-    def of(cls, outcome: Outcome, labels: NDArray[np.floating]) -> "Head":
+    def of(cls, outcome: Outcome, labels: NDArray[np.floating]) -> Head:
         """Make the head for a predictor that will be trained on these labels."""
         counts = labels.sum(axis=0, dtype=np.float64) + 0.5
         prior = np.log(counts / counts.sum()).astype(np.float32)
@@ -49,13 +51,13 @@ class Head(Constant):
         """How many outputs the network needs."""
         return len(self.prior) + (0 if self.places is None else 2)
 
-    def __call__(self, outputs: jax.Array) -> jax.Array:
+    def __call__(self, outputs: Any) -> Any:
         if self.places is None:
-            return jax.nn.log_softmax(self.prior + outputs)
-        middle, flat = outputs[:, :1], _LOG_SHARPNESS_OFFSET
-        sharpness = jnp.exp(jnp.minimum(outputs[:, 1:2] + flat, _MOST_LOG_SHARPNESS))
-        bell = -sharpness * (self.places - middle) ** 2 + jnp.exp(flat) * self.places**2
-        return jax.nn.log_softmax(self.prior + bell + _FREE_TERM_WEIGHT * outputs[:, 2:])
+            return log_softmax(self.prior + outputs)
+        xp, middle, flat = library(outputs), outputs[:, :1], _LOG_SHARPNESS_OFFSET
+        sharpness = xp.exp(xp.minimum(outputs[:, 1:2] + flat, _MOST_LOG_SHARPNESS))
+        bell = -sharpness * (self.places - middle) ** 2 + math.exp(flat) * self.places**2
+        return log_softmax(self.prior + bell + _FREE_TERM_WEIGHT * outputs[:, 2:])
 
 
 def draw_network(setup: TrainingSetup, rng: np.random.Generator, n_out: int) -> Any:

@@ -1,10 +1,10 @@
 """EVAL-X: a network q(y | shown features), trained on masks that ignore the row."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,8 +13,10 @@ from suffice.explanation.evaluator.random_masks import others_masks, random_mask
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.backend import Module, jax
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import by_chunks
+from suffice.neural.inference import Reader, compiled_outputs, fitted_outputs, reader
 from suffice.neural.masked import roughness
 from suffice.neural.training import Schedule, train
 from suffice.support.arrays import Index
@@ -25,14 +27,14 @@ MaskSampler = Callable[[Index], Masks]
 """Draws a mask for the row at each of these positions."""
 
 
-class Predictor(eqx.Module):
+class Predictor(Module):
     """Log probabilities of the outcome's levels, from values and masks."""
 
     network: Any
     head: Head
 
     @classmethod
-    def random(cls, rng: np.random.Generator, setup: TrainingSetup) -> "Predictor":
+    def random(cls, rng: np.random.Generator, setup: TrainingSetup) -> Predictor:
         """Draw an untrained predictor, which returns about the prior."""
         head = Head.of(setup.outcome, setup.train.labels * setup.train.weights[:, None])
         return cls(draw_network(setup, rng, head.n_inputs), head)
@@ -41,27 +43,18 @@ class Predictor(eqx.Module):
         return self.head(self.network(values, masks.astype("float32")))
 
     def log_probabilities(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float32]:
-        """Predict any number of rows."""
-        return outputs(self, values, masks)
+        """Predict any number of rows, once training is over."""
+        return self.head(fitted_outputs(self.network, values, masks))
 
-
-def _apply(network: Any, values: jax.Array, masks: jax.Array) -> jax.Array:
-    return network(values, masks.astype("float32"))
-
-
-# Plain jit lets chunks overlap, but only the filtered one takes a user's network with functions.
-_plain_apply, _filtered_apply = jax.jit(_apply), eqx.filter_jit(_apply)
-
-
-def outputs(network: Any, values: NDArray[Any], masks: Masks) -> NDArray[np.float32]:
-    """Apply a predictor, or any other masked network, to any number of rows."""
-    plain = all(map(eqx.is_array, jax.tree.leaves(network)))
-    return by_chunks(_plain_apply if plain else _filtered_apply, network, values, masks)
+    def reader(self, values: NDArray[Any]) -> Reader:
+        """Follow the log probabilities of these rows as their features are revealed."""
+        read = reader(self.network, values)
+        return lambda rows, masks: self.head(read(rows, masks))
 
 
 def log_losses(predictor: Predictor, rows: Rows, masks: Masks) -> NDArray[np.float32]:
     """Return each row's log loss, in nats."""
-    return -(rows.labels * outputs(predictor, rows.values, masks)).sum(axis=1)
+    return -(rows.labels * compiled_outputs(predictor, rows.values, masks)).sum(axis=1)
 
 
 def cross_entropy(predictor: Predictor, values: Any, masks: Any, labels: Any) -> jax.Array:
@@ -155,7 +148,6 @@ def masked_objective(
     return Batches(predictor_loss, draw, lambda model: log_losses(model, *held_out).mean())
 
 
-@eqx.filter_jit
 def _slopes(predictor: Predictor, values: Any, masks: Any, weights: Any) -> jax.Array:
     return jax.grad(lambda m: (weights * predictor(values, m)).sum())(masks.astype("float32"))
 

@@ -1,6 +1,7 @@
 """``Flowchart``: a tree that a person can follow, with the explainers' surface."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.splits import folds
 from suffice.explanation.dataset import Dataset
-from suffice.explanation.explainer import Explainer, Selection
+from suffice.explanation.explainer import Selection
 from suffice.explanation.flowchart.growing import TreeColumns
 from suffice.explanation.flowchart.nodes import ChartNode, chart_nodes, outline
 from suffice.explanation.flowchart.pruning import prune
@@ -18,6 +19,7 @@ from suffice.explanation.flowchart.tuning import tuned_tree
 from suffice.explanation.next_feature import NextFeature, partly_known
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.stepwise import StepwiseExplainer
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError
@@ -27,7 +29,7 @@ _FOLDS, _SCORED_ROWS = 5, 3000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Flowchart(Explainer):
+class Flowchart(StepwiseExplainer):
     """A small tree of yes-or-no questions about a table, grown for what its features cost.
 
     A row pays once for each feature on its path, however often that is tested. Following the
@@ -42,8 +44,8 @@ class Flowchart(Explainer):
         The most leaves. Cross-validation removes those that do not help. None sets no limit.
     effort : float
         Scales the rows that cross-validation scores.
-    costs, include, exclude, task, positive, decision_threshold, model, feature_groups, ignore, \\
-keep, categorical, missing, random_state
+    costs, include, exclude, max_cost, prerequisites, task, positive, decision_threshold, model, \\
+feature_groups, ignore, keep, categorical, missing, random_state
         See ``SequentialExplainer``, whose arguments for images and text do not apply.
 
     Attributes
@@ -114,11 +116,14 @@ keep, categorical, missing, random_state
         ranked = np.argsort(-needed, kind="stable")[: np.count_nonzero(needed)]
         stop = None if len(ranked) else "enough" if ends.max() == 1 else "exhausted"
         ranking = [(self.features_[j], float(needed[j])) for j in ranked]
-        return self._advice(ranking, stop, self._estimates(ends[None] @ tree.mean))
+        return self._advice(ranking, stop, self._estimates(ends[None] @ tree.mean), shown)
 
     def estimates_from(self, values: NDArray[Any], masks: Masks) -> Array:
         """Return the estimates at the first question that each row's mask cannot answer."""
         return self._estimates(self.tree_.mean[self.tree_.ends(values, masks)])
+
+    def _estimates_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
+        return lambda rows, masks: self.estimates_from(values.take(rows, axis=0), masks)
 
     def _estimates(self, means: Array) -> Array:
         return means[:, 0] if self.outcome_.is_regression else means
@@ -142,7 +147,7 @@ keep, categorical, missing, random_state
             check_count("max_leaves", self.max_leaves, least=2)
         self.constraints_ = constraints = self._read_constraints(space)
         costs = np.where(constraints.open | constraints.included, constraints.costs, np.inf)
-        columns = TreeColumns(space.categorical, space.owner, costs)
+        columns = TreeColumns(space.categorical, space.owner, costs, constraints)
         train, count = data.rows, len(data.rows)
         subjects = data.groups if data.groups is not None and np.ptp(data.groups) else None
         splits = folds(count, _FOLDS, seed, strata=data.strata, groups=subjects)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.flowchart.splits import (
     Bins,
     Criterion,
@@ -24,12 +25,13 @@ _MOST_DEPTH = 40
 class TreeColumns:
     """Which columns hold category indices, each one's feature, and each feature's cost.
 
-    A feature that costs infinity is never read.
+    A feature that costs infinity is never read. ``constraints`` can bar more at each node.
     """
 
     categorical: Flags
     owner: Index
     costs: Array
+    constraints: MaskConstraints | None = None
 
 
 def grow(
@@ -65,7 +67,8 @@ def grow(
 
     rows = np.flatnonzero(weights > 0)
     nodes, costs, spent = np.zeros(len(rows), dtype=np.intp), columns.costs[None], np.zeros(1)
-    levels: list[Tree] = []
+    constraints, levels = columns.constraints, list[Tree]()
+    shown = constraints.included[None] if constraints else np.zeros(costs.shape, bool)
     while len(rows):
         count = len(costs)
         totals = summed(nodes[:, None], sums[rows], count)
@@ -84,6 +87,8 @@ def grow(
         rows, nodes = rows[going], (np.cumsum(is_open) - 1)[nodes[going]]
         share, price = weight / weights.sum(), costs[:, columns.owner]
         barred = np.isinf(price) | (spent[:, None] + share[:, None] * price > budget + 1e-9)
+        if constraints:
+            barred |= ~(shown | constraints.choices(shown))[:, columns.owner]
         handicap = np.where(barred, np.inf, 1 + thrift * np.where(barred, 0, price))
         criterion = Criterion(merit, unit[opened], handicap[opened], least * (1 - 1e-9))
         found = best_splits(bins, rows, nodes, sums[rows], criterion)
@@ -98,9 +103,10 @@ def grow(
         level.yes[split], level.feature[split] = 0, columns.owner[level.column[split]]
         level.cost[split] = costs[split, level.feature[split]]
         nodes = 2 * np.searchsorted(split, nodes) + ~level.passes(values[rows, column], nodes)
-        costs = costs[split]
-        costs[np.arange(len(split)), level.feature[split]] = 0
-        costs, spent = costs.repeat(2, axis=0), (spent + share * level.cost)[split].repeat(2)
+        shown = shown[split]
+        shown[np.arange(len(split)), level.feature[split]] = True
+        shown, spent = shown.repeat(2, axis=0), (spent + share * level.cost)[split].repeat(2)
+        costs = np.where(shown, 0, columns.costs)
     yes, *others = map(np.concatenate, zip(*(vars(each).values() for each in levels), strict=True))
     return Tree(first_children(yes >= 0), *others)
 

@@ -36,7 +36,7 @@ def prune(
         return tree
     options = []
     for share in [0] if tree.is_split.sum() <= most else _LEAF_SHARES:
-        sizes = (1 - share) * spending / budget + share / most
+        sizes = (1 - share) * spending / max(budget, 1e-12) + share / most
         kept = _fill(tree, _strengths(tree, gains, sizes), budget, most)
         options.append(_worthwhile(tree.keeping(kept), caution))
     return max(options, key=lambda option: _net_gains(option, caution).sum())

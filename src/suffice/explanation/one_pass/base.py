@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.evaluator.networks import draw_scorer
-from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, outputs
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Explainer, Selection
 from suffice.explanation.fixed_subset import smallest_close_budget
 from suffice.explanation.one_pass.training import Loss, Networks, train_selector
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.inference import fitted_outputs
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, TrainingError
 
@@ -42,6 +43,8 @@ class OnePassExplainer(Explainer):
             if self.budget is not None:
                 raise InputError("Give budget or penalty, not both: a budget finds the penalty.")
         self.constraints_ = self._read_constraints(setup.space)
+        if self.budget == 0:
+            raise InputError("A budget of 0 needs a sequential explainer or a flow chart.")
         setup = setup.under(self.constraints_)
         frozen = fit_predictor(setup, rng) if self._pretrains() else None
         self.budget_ = self.budget
@@ -77,7 +80,7 @@ class OnePassExplainer(Explainer):
 
     def _logits(self, values: NDArray[Any], available: Masks) -> NDArray[np.float64]:
         allowed = self.constraints_.allowed(available)
-        raw = outputs(self.selector_, values, self.constraints_.start(available) | allowed)
+        raw = fitted_outputs(self.selector_, values, self.constraints_.start(available) | allowed)
         logits = np.where(allowed, raw.astype(np.float64), -np.inf)
         if (self.budget_ or 0) >= self.constraints_.costs[self.constraints_.open].max():
             # No row is left with nothing, when the budget affords any one feature.

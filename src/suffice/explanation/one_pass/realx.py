@@ -1,15 +1,15 @@
 """REAL-X (Jethani et al., 2021): a selector trained against a predictor that cannot read codes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
-
-import jax
-import jax.numpy as jnp
 
 from suffice.explanation.evaluator.predictor import predictor_loss
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import rebar_surrogate
 from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, cost_penalty
+from suffice.neural.backend import jax, jnp
 from suffice.support.checks import check_choice
 
 # The price of a nat of ``mask_information``, as a share of the price of a feature.

@@ -7,11 +7,14 @@ With u and v uniform, and σ the logistic function:
     gradient = [h(s) − h(σ(z̃/τ))]·∇log P(s | p) + ∇h(σ(z/τ)) − ∇h(σ(z̃/τ))
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
+
+from suffice.neural.backend import jax
 
 TEMPERATURE = 0.1
 

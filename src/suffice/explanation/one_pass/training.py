@@ -1,19 +1,20 @@
 """Train a selector network that sees the whole row, with its penalty steered toward a budget."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs
+from suffice.explanation.evaluator.predictor import Predictor, in_steps
 from suffice.explanation.evaluator.random_masks import random_masks
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.one_pass.rebar import draw_noise
+from suffice.neural.backend import eqx, jax, jnp
 from suffice.neural.batches import Batches
+from suffice.neural.inference import compiled_outputs
 from suffice.neural.masked import roughness
 from suffice.neural.training import Schedule, train
 
@@ -36,7 +37,7 @@ class PenaltyController(NamedTuple):
     budget: Any
     loose: Any
 
-    def advance(self, spent: jax.Array, progress: jax.Array) -> "PenaltyController":
+    def advance(self, spent: jax.Array, progress: jax.Array) -> PenaltyController:
         """Raise the penalty while too much is spent. The aim falls to the budget by half time."""
         aim = self.budget * (self.loose / self.budget) ** jnp.maximum(0, 1 - 2 * progress)
         push = jnp.nan_to_num(jnp.clip(jnp.log(spent / aim), -0.5, 0.5))
@@ -80,7 +81,7 @@ class LossState(NamedTuple):
     frozen: Predictor | None
 
 
-Loss = Callable[[Any, Batch, LossState, jax.Array], tuple[jax.Array, LossState]]
+Loss = Callable[[Any, Batch, LossState, Any], tuple[Any, LossState]]
 
 
 def cost_penalty(
@@ -111,7 +112,11 @@ def train_selector(
     rows, hyperparameters = setup.train, setup.space.hyperparameters()
     start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
     # A trained predictor's view of the whole row stands in for the label, without its noise.
-    goals = rows.labels if frozen is None else np.exp(outputs(frozen, rows.values, start | allowed))
+    goals = (
+        rows.labels
+        if frozen is None
+        else np.exp(compiled_outputs(frozen, rows.values, start | allowed))
+    )
     batch = min(128, hyperparameters.batch)
 
     def draw(networks: Networks, progress: float) -> Batch:

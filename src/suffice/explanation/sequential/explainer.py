@@ -1,7 +1,7 @@
 """The explainer that reveals one feature at a time, and so cannot leak the label."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +11,22 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.explainer import Explainer, Selection
+from suffice.explanation.explainer import Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
-from suffice.explanation.sequential.frontier import CurvePoint, passes
-from suffice.explanation.sequential.policy import Rule, net_gains, walk
+from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.sequential.training import fit_networks
+from suffice.explanation.sequential.walk import (
+    GainsOf,
+    Rule,
+    walk,
+)
 from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
+from suffice.explanation.stepwise import StepwiseExplainer
+from suffice.neural.inference import SUMMED_ROWS
 from suffice.supervised.scores import first_close, score
+from suffice.support.arrays import Index
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 
@@ -26,7 +34,7 @@ _LEAST_DEPTH = 64
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class SequentialExplainer(Explainer):
+class SequentialExplainer(StepwiseExplainer):
     """For each row, reveal features one by one until they suffice to predict it.
 
     Each choice looks only at the values already revealed. A row's mask is therefore a function
@@ -46,7 +54,12 @@ class SequentialExplainer(Explainer):
     costs : mapping of feature to number, or one number a column, optional
         A feature costs 1 unless this says otherwise.
     include, exclude : feature or list of features, optional
-        Features that are always shown, for free, and features that are never shown.
+        Features that are always shown, for free, and features that are never shown. With included
+        features a row may need no other, and the budget may be 0.
+    max_cost : float, optional
+        The most that any one row may cost.
+    prerequisites : mapping of feature to feature or features, optional
+        The features that must be shown before another may be, as in ``{"biopsy": "scan"}``.
     task : {"auto", "classification", "regression"}
         With "auto", words and whole numbers of ten or fewer values are classes.
     positive : label, optional
@@ -125,25 +138,34 @@ class SequentialExplainer(Explainer):
         values, shown, barred = partly_known(self.space_, known, unobtainable)
         constraints = self.constraints_
         shown &= constraints.included | constraints.open
-        gains = net_gains(self.policy_, values, shown, constraints.open & ~barred, self.penalty_)[0]
+        only, choices = np.arange(1), constraints.choices(shown) & ~barred
+        gains = self._gains(values)(only, shown, choices)[0]
         step = int((shown & constraints.open).sum())
         due = constraints.included & ~shown[0] & ~barred[0]
-        if due.any():
-            stop = None
-        elif gains.max() == -np.inf:
-            stop = "exhausted"
-        elif step >= self.max_features_:
-            stop = "max_features"
-        else:
-            going = self._rule(values)(step, np.arange(1), gains.max(keepdims=True), shown)
-            stop = None if going[0] else "enough"
+        going = due.any() or (
+            choices.any()
+            and step < self.max_features_
+            and self._rule(values)(step, only, gains.max(keepdims=True), shown)[0]
+        )
+        stop = None if going else str(self._stops(values, shown, barred)[0])
         bar = self.threshold_ if np.isfinite(self.threshold_) else -self.penalty_
         margins = np.where(
             due, np.inf, (gains.astype(float) - bar) * self.policy_.prices.information
         )
         ranked = [j for j in np.argsort(-margins, kind="stable") if margins[j] > -np.inf]
         ranking = [(self.features_[j], float(margins[j])) for j in ranked]
-        return self._advice(ranking, stop, self.estimates_from(values, shown))
+        return self._advice(ranking, stop, self._estimates_reader(values)(only, shown), shown[0])
+
+    def reveal_until(self, values: NDArray[Any], wanted: Index) -> Selection:
+        usual, read = self._rule(values), self._estimates_reader(values)
+        stopped = np.zeros(len(values), dtype=bool)
+
+        def carry_on(step: int, rows: Index, gains: NDArray[np.float32], masks: Masks) -> Masks:
+            stopped[rows] |= ~usual(step, rows, gains, masks) | (step >= self.max_features_)
+            decisions = self.outcome_.decisions(read(rows, masks), self.decision_threshold)
+            return ~stopped[rows] | (decisions != wanted[rows])
+
+        return self._walk(values, carry_on, int(self.constraints_.open.sum()))
 
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
         if isinstance(setup.space, TextSpace):
@@ -164,7 +186,7 @@ class SequentialExplainer(Explainer):
         rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
         self.full_score_ = score(self.estimates_from(rows.values, everything), rows.codes)
-        budgets = self.frontier_.budgets()
+        budgets = self.frontier_.budgets(constraints)
         masks = self.frontier_.masks(budgets, self.policy_, constraints, rows, depth)
         self.curve_ = [
             CurvePoint.of(budget, shown, self.estimates_from(rows.values, shown), rows)
@@ -186,37 +208,54 @@ class SequentialExplainer(Explainer):
         self.penalty_, self.threshold_, cost = self.frontier_.setting(budget)
         self.budget_ = budget
         if cost < 0.9 * budget and self.threshold_ == -np.inf:
-            notify(
-                f"Rows spend {cost:.3g} of the budget {budget:g}, because none may reveal more "
-                f"than {self.max_features_} features (max_features)."
-            )
+            limit = f"reveal more than {self.max_features_} features (max_features)"
+            if self.constraints_.max_cost is not None:
+                limit = f"cost more than {self.constraints_.max_cost:g} (max_cost), or {limit}"
+            notify(f"Rows spend {cost:.3g} of the budget {budget:g}, because none may {limit}.")
 
     def _check_band(self) -> None:
         if self.band is not None:
             check_number("band", self.band, zero=True, below=1)
             self._require_classes()
 
+    def _gains(self, values: NDArray[Any]) -> GainsOf:
+        if isinstance(self.space_, TableSpace):
+            return self.policy_.gains_in_numpy(values, self.penalty_)
+        return self.policy_.compiled_gains(values, self.penalty_)
+
     def _rule(self, values: NDArray[Any]) -> Rule:
         """Say when rows carry on. Like the policy, this reads shown values only."""
         self._check_band()
+        read = self._estimates_reader(values) if self.band else None
 
-        def carry_on(
-            step: int, rows: NDArray[np.intp], gains: NDArray[np.float32], masks: Masks
-        ) -> Masks:
-            going = passes(step, gains, self.threshold_)
-            if self.band and not going.all():
-                estimates = self.estimates_from(values[rows[~going]], masks[~going])
-                risks = estimates[:, self.outcome_.target.positive]
-                going[~going] = abs(risks - (self.decision_threshold or 0.5)) <= self.band
+        def carry_on(step: Any, rows: Index, gains: NDArray[np.float32], masks: Masks) -> Masks:
+            going = self.frontier_.passes(step, gains, self.threshold_)
+            if self.band and read:
+                risks = read(rows, masks)[:, self.outcome_.target.positive]
+                going |= abs(risks - (self.decision_threshold or 0.5)) <= self.band
             return going
 
         return carry_on
 
     def _choose(self, values: NDArray[Any]) -> Selection:
-        available = self.space_.available(values)
-        start, allowed = self.constraints_.start(available), self.constraints_.allowed(available)
-        depth, rule = self.max_features_, self._rule(values)
-        paths = walk(self.policy_, values, start, allowed, self.penalty_, depth, rule)
-        capped = "exhausted" if depth == self.constraints_.open.sum() else "max_features"
-        stops = np.where(paths.order[:, -1] >= 0, capped, "enough")
-        return Selection(paths.masks, paths.order, stops)
+        parts = np.split(values, range(SUMMED_ROWS, len(values), SUMMED_ROWS))
+        found = [self._walk(part, self._rule(part), self.max_features_) for part in parts]
+        return Selection(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _walk(self, values: NDArray[Any], rule: Rule, steps: int) -> Selection:
+        start = self.constraints_.start(self.space_.available(values))
+        paths = walk(self._gains(values), start, self.constraints_, steps, rule)
+        return Selection(paths.masks, paths.order, self._stops(values, paths.masks))
+
+    def _stops(self, values: NDArray[Any], masks: Masks, barred: Any = False) -> NDArray[np.str_]:
+        """Say why rows went no further than these masks. ``barred`` features cannot be had."""
+        constraints = self.constraints_
+        left = replace(constraints, max_cost=None).choices(masks) & np.logical_not(barred)
+        steps = (masks & constraints.open).sum(axis=1)
+        stops = np.where(steps >= self.max_features_, "max_features", "enough")
+        if constraints.max_cost is not None:
+            rows = np.arange(len(values))
+            gains = self._gains(values)(rows, masks, left).max(axis=1)
+            stops[self._rule(values)(steps, rows, gains, masks) & (stops == "enough")] = "max_cost"
+        stops[~left.any(axis=1)] = "exhausted"
+        return stops

@@ -19,6 +19,8 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import (
     Policy,
     draw_penalties,
+)
+from suffice.explanation.sequential.walk import (
     prefixes,
     walk,
     while_gaining,
@@ -43,14 +45,20 @@ def fine_tune(
     """Train on for half as long again. If validation rows gain nothing, return ``predictor``."""
 
     def sampler(rows: Rows) -> MaskSampler:
-        start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        start = constraints.start(rows.available)
         penalties = [
             draw_penalties(rng, len(rows))
             for _ in range(np.clip(_PATHS // len(rows), 1, _MOST_WALKS))
         ]
         orders = np.array(
             [
-                walk(policy, rows.values, start, allowed, penalty, depth, while_gaining).order
+                walk(
+                    policy.compiled_gains(rows.values, penalty),
+                    start,
+                    constraints,
+                    depth,
+                    while_gaining,
+                ).order
                 for penalty in penalties
             ]
         )

@@ -2,23 +2,34 @@
 
 A setting is a penalty, which fixes the order of the reveals, and a threshold that a reveal's
 net gain must pass. The mean cost can jump between penalties, but the threshold moves it row by
-row, and by shown values alone. The first reveal is always made: before it all rows look alike.
+row, and by shown values alone. Unless some features are included, the first reveal is always made,
+since all rows look alike before it.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, outputs
+from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.sequential.policy import Paths, Policy, prefixes, to_the_end, walk
+from suffice.explanation.sequential.policy import (
+    Policy,
+)
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.targets import looks_ahead
+from suffice.explanation.sequential.walk import (
+    Paths,
+    prefixes,
+    to_the_end,
+    walk,
+)
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.chunks import on_device
+from suffice.neural.inference import compiled_outputs
 from suffice.supervised.scores import scorer
 from suffice.support.arrays import Array
 from suffice.support.progress import track
@@ -47,19 +58,18 @@ class CurvePoint:
         return cls(float(budget), shown, scorer(estimates, rows.codes)(rows.weights))
 
 
-def passes(step: int, gains: NDArray[np.float32], threshold: float) -> Masks:
-    """Say which rows make their next reveal under a threshold."""
-    return (gains.astype(np.float64) > threshold) | (step == 0)
-
-
 @dataclass(frozen=True)
 class Frontier:
-    """For each penalty and threshold, the mean cost of a row and the nats that it gains."""
+    """For each penalty and threshold, the mean cost of a row and the nats that it gains.
+
+    With ``must_reveal``, the first reveal is made whatever the threshold.
+    """
 
     penalties: NDArray[np.float64]
     thresholds: NDArray[np.float64]
     costs: NDArray[np.float64]
     information: NDArray[np.float64]
+    must_reveal: bool
 
     @classmethod
     def measure(
@@ -73,19 +83,29 @@ class Frontier:
         """Walk some rows to ``depth`` under each penalty. No label is read."""
         rows, weights = _rows_to_price(setup, policy, 4096 if depth <= _SHORT_WALK else 2048)
         penalties = penalties_to_try(setup, constraints, depth)
-        start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        start = constraints.start(rows.available)
         predictor = on_device(predictor)
-        everything = outputs(predictor, rows.values, start | allowed)
-        tables = []
+        everything = compiled_outputs(predictor, rows.values, start | constraints.open)
+        tables, must_reveal = [], not constraints.included.any()
         with track("Pricing the budgets", len(penalties)) as advance:
             for penalty in penalties:
-                paths = walk(policy, rows.values, start, allowed, penalty, depth, to_the_end)
-                gained = _information_by_step(setup, predictor, rows, start, paths, everything)
-                tables.append(
-                    _sweep(paths, weights * constraints.costs[paths.order], weights * gained)
+                paths = walk(
+                    policy.compiled_gains(rows.values, penalty),
+                    start,
+                    constraints,
+                    depth,
+                    to_the_end,
                 )
+                gained = _information_by_step(setup, predictor, rows, start, paths, everything)
+                costs = weights * constraints.costs[paths.order]
+                tables.append(_sweep(paths, costs, weights * gained, must_reveal))
                 advance(1)
-        return cls(penalties, *np.stack(tables, axis=1))
+        thresholds, costs, information = np.stack(tables, axis=1)
+        return cls(penalties, thresholds, costs, information, must_reveal)
+
+    def passes(self, step: Any, gains: NDArray[np.float32], threshold: float) -> Masks:
+        """Say which rows make their next reveal under a threshold, after ``step`` reveals."""
+        return (gains.astype(np.float64) > threshold) | ((step == 0) & self.must_reveal)
 
     def setting(self, budget: float) -> tuple[float, float, float]:
         """Return the penalty and threshold that learn most within the budget, and their cost.
@@ -106,15 +126,17 @@ class Frontier:
         best = np.argmax(np.where(near[each, widest], self.information[each, widest], -np.inf))
         return int(best), int(widest[best])
 
-    def budgets(self) -> list[float]:
+    def budgets(self, constraints: MaskConstraints) -> list[float]:
         """List round budgets from the least to the most that rows can spend."""
         low, high = self.costs.min(), self.costs.max()
-        if np.allclose([low, high], [1, round(high)]):
+        equal_costs = (constraints.costs[constraints.open] == 1).all()
+        if np.allclose([low, high], [self.must_reveal, round(high)]) and equal_costs:
             high = float(round(high))
             spaced = np.geomspace(8, max(high, 8), _MOST_POINTS - 7).round()
-            return np.unique(np.minimum([*range(1, 8), *spaced], high)).tolist()
+            return np.unique(np.minimum([*range(round(low), 8), *spaced], high)).tolist()
         spaced = np.geomspace(max(low, high / 100, 1e-9), max(high, 1e-9), _MOST_POINTS)
-        return np.unique(np.clip([float(f"{b:.2g}") for b in spaced], low, high)).tolist()
+        rounded = [float(f"{b:.2g}") for b in spaced] + [0] * (not self.must_reveal)
+        return np.unique(np.clip(rounded, low, high)).tolist()
 
     def masks(
         self,
@@ -125,14 +147,16 @@ class Frontier:
         depth: int,
     ) -> list[Masks]:
         """Return the masks of ``rows`` at each budget, with one walk for each penalty."""
-        start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+        start = constraints.start(rows.available)
         settings = [self.setting(budget)[:2] for budget in budgets]
         walks = {
-            p: walk(policy, rows.values, start, allowed, p, depth, to_the_end)
+            p: walk(policy.compiled_gains(rows.values, p), start, constraints, depth, to_the_end)
             for p in dict(settings)
         }
         return [
-            prefixes(start, walks[p].order, (_needed(walks[p]) > threshold).sum(axis=1))
+            prefixes(
+                start, walks[p].order, (_needed(walks[p], self.must_reveal) > threshold).sum(axis=1)
+            )
             for p, threshold in settings
         ]
 
@@ -164,10 +188,11 @@ def _rows_to_price(setup: TrainingSetup, policy: Policy, most: int) -> tuple[Row
     return seen + unseen, weights[:, None]
 
 
-def _needed(paths: Paths) -> NDArray[np.float64]:
-    """Return the threshold below which each reveal is made: the least gain so far but the first."""
+def _needed(paths: Paths, must_reveal: bool) -> NDArray[np.float64]:
+    """Return the threshold below which each reveal is made: the least gain so far."""
     gains = paths.gains.astype(np.float64)
-    gains[:, 0] = np.inf
+    if must_reveal:
+        gains[:, 0] = np.inf
     return np.minimum.accumulate(gains, axis=1)
 
 
@@ -186,7 +211,7 @@ def _information_by_step(
     depth = paths.order.shape[1]
     lengths = np.unique([*range(min(depth, 16)), *range(16, depth, 4), depth])
     distances = [
-        setup.information(everything, outputs(predictor, rows.values, masks))
+        setup.information(everything, compiled_outputs(predictor, rows.values, masks))
         for masks in (prefixes(start, paths.order, length) for length in lengths)
     ]
     reveals = np.diff(lengths)
@@ -194,11 +219,11 @@ def _information_by_step(
 
 
 def _sweep(
-    paths: Paths, costs: NDArray[np.float64], gained: NDArray[np.float64]
+    paths: Paths, costs: NDArray[np.float64], gained: NDArray[np.float64], must_reveal: bool
 ) -> NDArray[np.float64]:
     """Return falling thresholds, with the sums of the costs and gains that each admits."""
     made = paths.order >= 0
-    needed = _needed(paths)[made]
+    needed = _needed(paths, must_reveal)[made]
     order = np.argsort(-needed, kind="stable")
     needed = np.append(needed[order], -np.inf)
     ends = np.flatnonzero(needed[:-1] > needed[1:])
@@ -211,4 +236,6 @@ def _sweep(
     # Halfway between two gains, rounding cannot move a row across.
     with np.errstate(invalid="ignore"):
         thresholds = np.where(np.isinf(below), below, (above + below) / 2)
-    return np.array([thresholds, spent[ends], learned[ends]])
+    table = np.array([thresholds, spent[ends], learned[ends]])
+    # Where no reveal is owed, an infinite threshold costs nothing.
+    return table if must_reveal else np.c_[[np.inf, 0, 0], table]

@@ -8,10 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, outputs
+from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.sequential.policy import Openings, Policy, net_gains, walk, while_gaining
+from suffice.explanation.sequential.policy import (
+    Openings,
+    Policy,
+    net_gains,
+)
+from suffice.explanation.sequential.walk import (
+    walk,
+    while_gaining,
+)
+from suffice.explanation.spaces.space import Masks
 from suffice.neural.chunks import on_device
+from suffice.neural.inference import compiled_outputs
 from suffice.supervised.search.screening import Screen
 
 _CANDIDATES, _TRIAL_ROWS, _SCREENED_ROWS = 8, 1024, 20_000
@@ -33,31 +43,38 @@ def choose_openings(
     information = policy.prices.information
     rows, (policy, predictor) = setup.train.sample(_TRIAL_ROWS), on_device((policy, predictor))
     nothing, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
-    everything = outputs(predictor, rows.values, allowed)
-    strongest = _strongest_alone(setup, constraints)
+    everything = compiled_outputs(predictor, rows.values, allowed)
+    choices = constraints.choices(nothing[:1])
+    strongest = _strongest_alone(setup, constraints, choices[0])
     # What a predictor seems to learn by chance grows with the features that it has for each row.
     margin = 4 * setup.features_in_play / len(setup.train)
 
     def value(feature: int, penalty: float) -> float:
         first = nothing | (np.arange(len(constraints.costs)) == feature)
-        masks = walk(policy, rows.values, first, allowed, penalty, depth - 1, while_gaining).masks
-        lost = setup.information(everything, outputs(predictor, rows.values, masks)).mean()
+        masks = walk(
+            policy.compiled_gains(rows.values, penalty),
+            first,
+            constraints,
+            depth - 1,
+            while_gaining,
+        ).masks
+        lost = setup.information(everything, compiled_outputs(predictor, rows.values, masks)).mean()
         paid = penalty * (masks @ constraints.relative_costs).mean()
         return float(margin * (feature == strongest) - lost / information - paid)
 
     features = []
     for penalty in penalties:
-        gains = net_gains(policy, rows.values[:1], nothing[:1], allowed[:1], penalty)[0]
-        best = np.argsort(-gains)[: min(_CANDIDATES, constraints.open.sum())]
+        gains = net_gains(policy, rows.values[:1], nothing[:1], choices, penalty)[0]
+        best = np.argsort(-gains)[: min(_CANDIDATES, choices.sum())]
         features.append(max({strongest, *best}, key=lambda feature: value(feature, penalty)))
     return Openings(penalties.astype(np.float32), np.array(features, np.int32))
 
 
-def _strongest_alone(setup: TrainingSetup, constraints: MaskConstraints) -> int:
+def _strongest_alone(setup: TrainingSetup, constraints: MaskConstraints, choices: Masks) -> int:
     """Find the feature that predicts best by itself, for its cost, on both sides of the split."""
     rng = np.random.default_rng(0)
     both = (setup.train + setup.validation).for_trees(setup.space, setup.outcome)
     rows = both.sample(_SCREENED_ROWS, rng)
     gains = Screen(rows, rng).gains(rows.prior(), frozenset())
     rates = gains / np.maximum(constraints.relative_costs, 1e-9)
-    return int(np.argmax(np.where(constraints.open, rates, -np.inf)))
+    return int(np.argmax(np.where(choices, rates, -np.inf)))

@@ -6,17 +6,19 @@ then expect different values of it. This knows which features repeat each other,
 pixels do, and a first-order target does not.
 """
 
+from __future__ import annotations
+
+from functools import cached_property
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import LOG_WORTH_OFFSET
 from suffice.explanation.spaces.table import TableSpace
-from suffice.neural.training import Constant
+from suffice.neural.backend import Constant
+from suffice.neural.functions import library, sum_columns
 
 # A reveal takes time in proportion to the product of the first two.
 _MOST_PROTOTYPES, _MOST_VALUES, _MOST_ROWS = 3000, 400, 20_000
@@ -44,7 +46,7 @@ class Prototypes(Constant):
     sharpness: Any
 
     @classmethod
-    def fit(cls, setup: TrainingSetup) -> "Prototypes":
+    def fit(cls, setup: TrainingSetup) -> Prototypes:
         """Cluster the training rows, on the numbers that differ most between the levels."""
         space, rows = setup.space, setup.train.sample(_MOST_ROWS)
         owner = space.shown_values(np.arange(len(space.features))[None])[0]
@@ -75,19 +77,30 @@ class Prototypes(Constant):
             np.array(1, np.float32),
         )
 
-    def __call__(self, values: jax.Array, masks: jax.Array, context: Any = None) -> jax.Array:
+    def __call__(self, values: Any, masks: Any, context: Any = None) -> Any:
         """Return a policy's outputs. Worth is the spread of the levels' expected values."""
-        picked = values[:, self.source]
-        shown = (masks[:, self.owner] > 0) & ~jnp.isnan(picked)
-        scaled = jnp.where(shown, jnp.clip((picked - self.low) / self.span, 0, 1), 0)
-        trials = self.sharpness * jnp.hstack([scaled, shown - scaled])
-        log_chances = jnp.concatenate([jnp.log(self.means), jnp.log1p(-self.means)], axis=2)
-        log_joint = jnp.einsum("nv,lpv->lnp", trials, log_chances) + self.log_counts[:, None]
-        expected = jax.nn.softmax(log_joint, axis=2) @ self.means
-        chances = jax.nn.softmax(jax.nn.logsumexp(log_joint, axis=2), axis=0)[..., None]
+        xp, picked = library(values), values[:, self.source]
+        shown = (masks[:, self.owner] > 0) & ~xp.isnan(picked)
+        scaled = xp.where(shown, xp.clip((picked - self.low) / self.span, 0, 1), 0)
+        trials = self.sharpness * xp.hstack([scaled, shown - scaled])
+        means, log_chances = self._tables
+        log_joint = trials @ log_chances + self.log_counts[:, None]
+        peaks = log_joint.max(axis=2, keepdims=True)
+        weights = xp.exp(log_joint - peaks)
+        totals = weights.sum(axis=2, keepdims=True)
+        expected = weights @ means / totals
+        chances = totals * xp.exp(peaks - peaks.max(axis=0))
+        chances = chances / chances.sum(axis=0)
         variance = (chances * (expected - (chances * expected).sum(axis=0)) ** 2).sum(axis=0)
-        by_feature = jax.ops.segment_sum(variance.T, self.owner, masks.shape[1]).T
-        return jnp.log(by_feature + 1e-30) / 2 - LOG_WORTH_OFFSET
+        by_feature = sum_columns(variance, self.owner, masks.shape[1])
+        return xp.log(by_feature + 1e-30) / 2 - LOG_WORTH_OFFSET
+
+    @cached_property
+    def _tables(self) -> tuple[Any, Any]:
+        """The means, and levels x trials x prototypes log chances, in the precision of the sums."""
+        xp = library(self.means)
+        means = self.means.astype(float) if xp is np else self.means
+        return means, xp.concatenate([xp.log(means), xp.log1p(-means)], axis=2).transpose(0, 2, 1)
 
 
 def _cluster(rows: NDArray[np.float32], most: int) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -1,16 +1,16 @@
 """The policy's training targets: the worth of a reveal, by looking ahead or to first order."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, in_steps, outputs, slopes
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, slopes
 from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
@@ -18,11 +18,15 @@ from suffice.explanation.sequential.policy import (
     Policy,
     draw_penalties,
     net_gains,
+)
+from suffice.explanation.sequential.walk import (
     prefixes,
     to_the_end,
     walk,
 )
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.backend import jax, jnp
+from suffice.neural.inference import compiled_outputs
 from suffice.neural.masked import roughness
 
 _BATCH = 256
@@ -126,7 +130,13 @@ class LookAheadTargets(PolicyTargets):
             wasted[rows] += gains <= 0
             return wasted[rows] <= _WASTED_REVEALS
 
-        paths = walk(policy, rows.values, start, allowed, penalty, self.depth, a_little_longer)
+        paths = walk(
+            policy.compiled_gains(rows.values, penalty),
+            start,
+            self.constraints,
+            self.depth,
+            a_little_longer,
+        )
         row = np.tile(np.arange(_PATHS), _STATES_A_PATH)
         lengths = self.rng.integers(np.minimum((paths.order >= 0).sum(axis=1) + 1, self.depth)[row])
         return rows[row], prefixes(start[row], paths.order[row], lengths), penalty[row]
@@ -141,9 +151,9 @@ class LookAheadTargets(PolicyTargets):
         self, policy: Policy, rows: Rows, masks: Masks, penalty: NDArray[np.float32]
     ) -> Arrays:
         allowed = self.constraints.allowed(rows.available)
-        tried = allowed & ~masks
+        tried = self.constraints.choices(masks)
         if masks.shape[1] > _TRIED_FEATURES:
-            gains = net_gains(policy, rows.values, masks, allowed, penalty)
+            gains = net_gains(policy, rows.values, masks, tried, penalty)
             most_promising = top_features(gains, tried, _TRIED_FEATURES // 3)
             tried = top_features(
                 np.where(most_promising, np.inf, self._sampling_keys(masks)), tried, _TRIED_FEATURES
@@ -151,13 +161,17 @@ class LookAheadTargets(PolicyTargets):
         row, feature = np.nonzero(tried)
         values, first = rows.values[row], masks[row]
         first[np.arange(len(row)), feature] = True
-        before = outputs(self.predictor, rows.values, masks)[row]
-        after, unit = outputs(self.predictor, values, first), np.asarray(policy.prices.information)
+        before = compiled_outputs(self.predictor, rows.values, masks)[row]
+        after, unit = (
+            compiled_outputs(self.predictor, values, first),
+            np.asarray(policy.prices.information),
+        )
         # The largest of many noisy worths is too large, and would grow from round to round. So it
         # is taken among features that are often tried, and held to what is left to learn.
         if masks.shape[1] > _FOLLOWING_FEATURES:
             allowed = top_features(self._sampling_keys(masks), allowed, _FOLLOWING_FEATURES)
-        following = net_gains(policy, values, first, allowed[row], penalty[row]).max(axis=1)
+        choices = allowed[row] & self.constraints.choices(first)
+        following = net_gains(policy, values, first, choices, penalty[row]).max(axis=1)
         following = following.clip(0, np.maximum(self.setup.uncertainty(after) / unit, 0))
         worths = np.zeros(masks.shape, np.float32)
         worths[row, feature] = (
@@ -186,11 +200,17 @@ class FirstOrderTargets(PolicyTargets):
     def draw(self, policy: Policy, progress: float) -> Arrays:
         """Take many states from each of a few paths."""
         rows, penalty, start, allowed = self._drawn(512)
-        paths = walk(policy, rows.values, start, allowed, penalty, self.depth, to_the_end)
+        paths = walk(
+            policy.compiled_gains(rows.values, penalty),
+            start,
+            self.constraints,
+            self.depth,
+            to_the_end,
+        )
         row = self.rng.permutation(ROUND_STEPS * _BATCH) % len(rows)
         rows, lengths = rows[row], (self.depth * self.rng.random(len(row)) ** 1.5).astype(int)
         masks = prefixes(start[row], paths.order[row], lengths)
-        shares = rows.labels * np.exp(outputs(self.predictor, rows.values, masks))
+        shares = rows.labels * np.exp(compiled_outputs(self.predictor, rows.values, masks))
         total = shares.sum(axis=1, keepdims=True) + 1e-30
         chance = total.clip(1e-4, 1 - 1e-4)
         rises = slopes(self.predictor, rows.values, masks, shares / total / (1 - chance))

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
-from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, log_losses, outputs
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, log_losses
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.sequential.fine_tuning import fine_tune
 from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
@@ -15,15 +15,18 @@ from suffice.explanation.sequential.policy import (
     LEAST_PENALTY,
     Policy,
     Prices,
+)
+from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.explanation.sequential.targets import FirstOrderTargets, LookAheadTargets, looks_ahead
+from suffice.explanation.sequential.walk import (
     prefixes,
     to_the_end,
     walk,
 )
-from suffice.explanation.sequential.prototypes import Prototypes
-from suffice.explanation.sequential.targets import FirstOrderTargets, LookAheadTargets, looks_ahead
 from suffice.explanation.spaces.table import TableSpace
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import on_device
+from suffice.neural.inference import compiled_outputs
 from suffice.neural.training import Schedule, train
 
 # A policy is tried on paths of this many reveals.
@@ -57,10 +60,12 @@ def _policy_for_many(targets: FirstOrderTargets) -> Policy:
     """Return prototypes or a first-order policy, whichever serves the validation rows better."""
     setup, constraints = targets.setup, targets.constraints
     rows, steps = setup.validation.sample(_TRIAL_ROWS), min(targets.depth, _TRIAL_STEPS)
-    start, allowed = constraints.start(rows.available), constraints.allowed(rows.available)
+    start = constraints.start(rows.available)
 
     def loss(policy: Policy) -> float:
-        order = walk(policy, rows.values, start, allowed, LEAST_PENALTY, steps, to_the_end).order
+        order = walk(
+            policy.compiled_gains(rows.values, LEAST_PENALTY), start, constraints, steps, to_the_end
+        ).order
         masks = (prefixes(start, order, length) for length in range(steps // 2 + 1, steps + 1))
         return float(np.mean([log_losses(targets.predictor, rows, shown) for shown in masks]))
 
@@ -82,8 +87,12 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float =
     network = draw_scorer(setup, targets.rng, targets.predictor.network)
     predictor, sample = on_device(targets.predictor), setup.train.sample(1024)
     start = constraints.start(sample.available)
-    everything = outputs(predictor, sample.values, start | constraints.allowed(sample.available))
-    information = setup.information(everything, outputs(predictor, sample.values, start)).mean()
+    everything = compiled_outputs(
+        predictor, sample.values, start | constraints.allowed(sample.available)
+    )
+    information = setup.information(
+        everything, compiled_outputs(predictor, sample.values, start)
+    ).mean()
     prices = Prices(constraints.relative_costs, np.array(max(information, 1e-6), np.float32))
     hyperparameters = setup.space.hyperparameters()
     schedule = Schedule(

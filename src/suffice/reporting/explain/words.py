@@ -17,6 +17,7 @@ _ENDINGS = {
 }
 STOPS = {
     "max_features": "It stopped at the most features allowed.",
+    "max_cost": "It stopped at the most that one row may cost.",
     "exhausted": "It stopped because no feature was left.",
 }
 

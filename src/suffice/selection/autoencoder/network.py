@@ -3,21 +3,21 @@
 The derivations are in docs/math/autoencoder.md.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.neural.backend import Module, eqx, jax, jnp, static
 from suffice.neural.batches import RowBatch
 from suffice.neural.layers import MLP, Dense
 
 PAPER_INTERVAL = (0.999999, 0.9999999)
 
 
-class Network(eqx.Module):
+class Network(Module):
     """A weight for each feature, and the encoder and decoder that both branches share.
 
     ``owner[j]`` is the feature that input j belongs to. ``mlp``, if there is one, adds a
@@ -29,8 +29,8 @@ class Network(eqx.Module):
     decoder: Dense
     mlp: MLP | None
     owner: Any
-    k: int = eqx.field(static=True)
-    squared: bool = eqx.field(static=True)
+    k: int = static()
+    squared: bool = static()
 
     def scores(self) -> Any:
         """Φ, for each feature."""
@@ -87,7 +87,7 @@ def row_loss(model: Network, batch: RowBatch, full_weight: Any) -> jax.Array:
     return batch.error(model.rebuild(batch.rows)) + full_weight * batch.error(full)
 
 
-class GramLoss(eqx.Module):
+class GramLoss(Module):
     """The same loss over all rows, for a linear decoder, from their mean and covariance."""
 
     mean: Any
@@ -110,7 +110,10 @@ class GramLoss(eqx.Module):
         return (variance + bias @ bias) / len(self.mean)
 
 
-@eqx.filter_jit
 def rebuild_error(model: Network, rows: Any) -> jax.Array:
     """The mean squared error of the selector's branch."""
+    return eqx.filter_jit(_rebuild_error)(model, rows)
+
+
+def _rebuild_error(model: Network, rows: Any) -> jax.Array:
     return jnp.mean((model.rebuild(rows) - rows) ** 2)

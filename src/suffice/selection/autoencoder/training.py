@@ -1,12 +1,14 @@
 """Train the Wu & Cheng network: its start, its solver and its schedule."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 from functools import partial
 
-import equinox as eqx
 import numpy as np
 
+from suffice.neural.backend import eqx
 from suffice.neural.batches import Batches, shuffled_rows
 from suffice.neural.layers import MLP
 from suffice.neural.training import Schedule, train

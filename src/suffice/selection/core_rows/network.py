@@ -1,12 +1,13 @@
 """Core-subspace learning: the Wu & Cheng network on a transposed table."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from suffice.neural.backend import jax, jnp
 from suffice.neural.batches import RowBatch, shuffled_rows
 from suffice.neural.training import Schedule, train
 from suffice.selection.autoencoder.network import Network, paper_start, row_loss

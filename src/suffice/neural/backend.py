@@ -1,0 +1,72 @@
+"""JAX, Equinox and Optax, imported on first use, and the base class of every network.
+
+A network is a plain dataclass of arrays, so a saved one loads without JAX. It becomes a JAX pytree
+once JAX has been imported.
+"""
+
+import dataclasses
+import importlib
+import sys
+import threading
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, dataclass_transform
+
+_unregistered: list[type] = []
+_registering = threading.Lock()
+
+
+def static(**options: Any) -> Any:
+    """Declare a field that is no array, and for each value of which JAX compiles anew."""
+    return dataclasses.field(metadata={"static": True}, **options)
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(static,))
+class Module:
+    """A network, or a part of one. Subclasses are frozen dataclasses."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+        _unregistered.append(cls)
+        if sys.modules.get("jax"):
+            _register_pytrees()
+
+
+class _Lazy:
+    """Stands in for a module until one of its names is read."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_imported(self._name), name)
+
+
+@cache
+def _imported(name: str) -> ModuleType:
+    module = importlib.import_module(name)
+    _register_pytrees()
+    return module
+
+
+def _register_pytrees() -> None:
+    with _registering:
+        while _unregistered:
+            importlib.import_module("jax").tree_util.register_dataclass(_unregistered.pop())
+
+
+class Constant(Module):
+    """A part of a model whose arrays are never trained."""
+
+
+if TYPE_CHECKING:
+    import equinox as eqx
+    import jax
+    import jax.numpy as jnp
+    import optax
+else:
+    eqx, jax, jnp, optax = map(_Lazy, ["equinox", "jax", "jax.numpy", "optax"])
+
+__all__ = ["Constant", "Module", "eqx", "jax", "jnp", "optax", "static"]

@@ -1,0 +1,166 @@
+"""Run a fitted masked network: in NumPy if it reads a table, and else compiled by JAX.
+
+NumPy computes in double precision, and the outputs are then rounded to single precision. The order
+of a sum therefore makes no difference to them: a row gets the same outputs alone as in a batch, and
+whichever way its features were revealed.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.neural.chunks import by_chunks, on_device
+from suffice.neural.layers import MLP, Dense
+from suffice.neural.masked import MaskedMLP, reads_table
+from suffice.neural.table_inputs import TableInputs
+from suffice.support.arrays import Array, Index
+
+Masks = NDArray[np.bool_]
+Outputs = NDArray[np.float32]
+
+Reader = Callable[[Index, Masks], Outputs]
+"""Gives a network's outputs for the rows at some positions, under their masks.
+
+From one call to the next, rows can only drop out, and masks can only grow.
+"""
+
+# Blocks of this many rows keep the hidden layers in the processor's cache.
+_BLOCK_ROWS = 256
+# Where masks show less than this share, adding up the shown features beats multiplying by zeros.
+_SPARSE_SHARE = 0.4
+SUMMED_ROWS = 2**14
+"""The most rows to follow with one ``RunningSum``, which bounds its memory."""
+
+
+def compiled_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
+    """Apply any masked network to any number of rows, with JAX."""
+    return by_chunks(_apply, network, values, masks)
+
+
+def _apply(network: Any, values: Any, masks: Any) -> Any:
+    return network(values, masks.astype("float32"))
+
+
+def numpy_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
+    """Apply a table's network to any number of rows, with NumPy."""
+    network = _prepared(network).network if reads_table(network) else network
+    return _by_blocks(lambda block, shown: network(block.astype(float), shown), values, masks)
+
+
+def fitted_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
+    """Apply a fitted network in the way that suits it."""
+    if not reads_table(network):
+        return compiled_outputs(network, values, masks)
+    if len(values) < _BLOCK_ROWS or masks.mean() > _SPARSE_SHARE:
+        return numpy_outputs(network, values, masks)
+
+    def summed(block: NDArray[Any], shown: Masks) -> Outputs:
+        return RunningSum(network, block)(np.arange(len(block)), shown)
+
+    return _by_blocks(summed, values, masks, size=SUMMED_ROWS)
+
+
+def reader(network: Any, values: NDArray[Any]) -> Reader:
+    """Follow these rows through a fitted network, as their features are revealed."""
+    if reads_table(network):
+        return RunningSum(network, values)
+    network = on_device(network)
+    return lambda rows, masks: compiled_outputs(network, values.take(rows, axis=0), masks)
+
+
+class RunningSum:
+    """A ``Reader`` that keeps the first layer's outputs, so that a reveal adds one vector to them.
+
+    Rows that have shown the same values share one sum, and the later layers run once for them all.
+    """
+
+    def __init__(self, network: MaskedMLP, values: NDArray[np.float32], context: float = 0) -> None:
+        self._prepared, self._values = _prepared(network), values
+        first = self._prepared.network.mlp.layers[0]
+        self._sums = (first.bias + context * first.weight[-1])[None]
+        self._sum_of_row = np.zeros(len(values), np.intp)
+        self._added = np.zeros((len(values), self._prepared.n_features), bool)
+
+    def __call__(self, rows: Index, masks: Masks) -> Outputs:
+        new, sum_of = masks & ~self._added.take(rows, axis=0), self._sum_of_row[rows]
+        each = np.arange(len(rows))
+        while new.any():
+            features = new.argmax(axis=1)
+            revealed = new[each, features]
+            new[each, features] = False
+            sum_of = self._add(rows, sum_of, np.where(revealed, features, masks.shape[1]))
+        self._added[rows], self._sum_of_row[rows] = masks, sum_of
+        return _by_blocks(self._prepared.network.after_first, self._sums).take(sum_of, axis=0)
+
+    def _add(self, rows: Index, sum_of: Index, features: Index) -> Index:
+        """Add a feature for each row, and return the place of its new sum.
+
+        The number of features stands for no feature.
+        """
+        if len(rows) == 1:
+            vector = self._prepared.vectors(int(features[0]), self._values, rows)
+            self._sums = self._sums[sum_of] + vector
+            return np.zeros(1, np.intp)
+        column = self._prepared.only_column[features]
+        # A value's bits tell it from others. A group has several, so there each row stands alone.
+        value = np.where(column >= 0, self._values[rows, column].view(np.uint32), rows)
+        keys = (features * len(self._sums) + sum_of) << 32 | value
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        self._sums, rows = self._sums.take(sum_of[first], axis=0), rows[first]
+        ends = np.cumsum(counts := np.bincount(features[first]))
+        for feature in np.flatnonzero(counts[: self._prepared.n_features]).tolist():
+            part = slice(ends[feature] - counts[feature], ends[feature])
+            self._sums[part] += self._prepared.vectors(feature, self._values, rows[part])
+        return inverse
+
+
+class _Prepared:
+    """A table's network in double precision, with its first layer cut up by feature."""
+
+    def __init__(self, network: MaskedMLP) -> None:
+        layers = [Dense(np.float64(d.weight), np.float64(d.bias)) for d in network.mlp.layers]
+        self.network = replace(network, mlp=MLP(tuple(layers)))
+        inputs = network.inputs
+        self.n_features = len(layers[0].weight) - len(inputs) - 1
+        lowest, highest = np.full((2, self.n_features + 1), [[len(inputs)], [-1]])
+        np.minimum.at(lowest, inputs.owner, inputs.source)
+        np.maximum.at(highest, inputs.owner, inputs.source)
+        #: The one column that each feature reads, or -1.
+        self.only_column = np.where(lowest == highest, highest, -1)
+        self._parts: dict[int, tuple[Index, TableInputs, Dense]] = {}
+
+    def vectors(self, feature: int, values: NDArray[Any], rows: Index) -> Array:
+        """Return what showing a feature adds to the first layer's outputs, for each row."""
+        if feature not in self._parts:
+            self._parts[feature] = self._part(feature)
+        columns, inputs, layer = self._parts[feature]
+        return layer(inputs(values[rows[:, None], columns].astype(float)))
+
+    def _part(self, feature: int) -> tuple[Index, TableInputs, Dense]:
+        inputs, weight = self.network.inputs, self.network.mlp.layers[0].weight
+        own = np.flatnonzero(inputs.owner == feature)
+        columns, source = np.unique(inputs.source[own], return_inverse=True)
+        amplitude = 1 if inputs.amplitude is None else inputs.amplitude[own, None]
+        part = TableInputs(source, None, inputs.shape[own], inputs.centre[own], inputs.slope[own])
+        return columns, part, Dense(amplitude * weight[own], weight[len(inputs) + feature])
+
+
+_PREPARED: WeakKeyDictionary[MaskedMLP, _Prepared] = WeakKeyDictionary()
+
+
+def _prepared(network: MaskedMLP) -> _Prepared:
+    if network not in _PREPARED:
+        _PREPARED[network] = _Prepared(network)
+    return _PREPARED[network]
+
+
+def _by_blocks(
+    function: Callable[..., Any], *arrays: NDArray[Any], size: int = _BLOCK_ROWS
+) -> Outputs:
+    starts = range(0, len(arrays[0]), size)
+    blocks = [function(*(array[at : at + size] for array in arrays)) for at in starts]
+    return np.concatenate(blocks, dtype=np.float32)
