@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from suffice.support.errors import InputError, Notice, TrainingError
+from suffice.support.errors import InputError, Notice, TrainingError, collect_notices
 from suffice.support.lazy import lazy_exports
 from suffice.support.version import __version__ as __version__
 
@@ -49,6 +49,7 @@ __all__ = [
     "TrainingError",
     "apply",
     "audit",
+    "collect_notices",
     "evaluate",
     "load",
     "read_images",

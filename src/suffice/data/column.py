@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.parsing.values import as_days, with_written_numbers
 from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
 from suffice.support.errors import InputError, UnseenCategories, counted, listing, notify
@@ -61,6 +62,8 @@ def as_number(value: Any) -> float | None:
         return np.nan
     try:
         return None if isinstance(value, str) and "_" in value else float(value)
+    except OverflowError:
+        return np.inf
     except (TypeError, ValueError):
         return None
 
@@ -153,6 +156,25 @@ class Column:
         codes = [code for code in map(as_number, self.gap_codes) if code is not None]
         return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
+    def usual_code(self, value: Any) -> float | None:
+        """Encode one value quickly, if it is sure to need no parsing rule and to get no notice.
+
+        That is a number within the fitted range, a category's own text, or a gap where fitting
+        had some. Anything else gives None, and is left to ``encode``.
+        """
+        if value is None:
+            return np.nan if self.has_gaps else None
+        if self.kind == "categorical":
+            if type(value) is not str or (value in self._by_text and value != value.strip()):
+                return None
+            return self._by_text.get(value.strip())
+        if self.kind != "numeric" or self.gap_codes:
+            return None
+        if type(value) is str and self.decimal == ".":
+            value = as_number(value)
+        is_number = type(value) is int or isinstance(value, float)
+        return float(value) if is_number and self.low <= value <= self.high else None
+
     def decode(self, codes: NDArray[np.floating]) -> NDArray[Any]:
         """Turn what ``encode`` gave back into values."""
         if self.kind == "numeric":
@@ -192,12 +214,7 @@ class Column:
 
     def _match(self, values: list[Any]) -> list[float | None]:
         """Find each value's category: NaN for a gap, and None if it has none."""
-        known: dict[str, float] = dict.fromkeys(GAP_WORDS, np.nan)
-        known |= {spelling(code): np.nan for code in self.gap_codes}
-        known |= {spelling(value): i for i, value in enumerate(self.categories)}
-        if self.categories and isinstance(self.categories[0], bool):
-            known |= {str(int(value)): i for i, value in enumerate(self.categories)}
-        exact = {value: i for i, value in enumerate(self.categories) if isinstance(value, str)}
+        exact, known = self._by_text, self._by_spelling
 
         def find(value: Any) -> float | None:
             if isinstance(value, str) and (value in exact or value.strip() in exact):
@@ -207,6 +224,19 @@ class Column:
             return self._by_number.get(_exact_number(value))
 
         return [find(value) for value in values]
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {value: i for i, value in enumerate(self.categories) if isinstance(value, str)}
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, float]:
+        known: dict[str, float] = dict.fromkeys(GAP_WORDS, np.nan)
+        known |= {spelling(code): np.nan for code in self.gap_codes}
+        known |= {spelling(value): i for i, value in enumerate(self.categories)}
+        if self.categories and isinstance(self.categories[0], bool):
+            known |= {str(int(value)): i for i, value in enumerate(self.categories)}
+        return known
 
     @cached_property
     def _by_number(self) -> dict[Decimal | None, int]:
@@ -274,22 +304,9 @@ def infinite_values(name: str, numbers: NDArray[np.floating]) -> InputError:
     )
 
 
-def as_days(values: list[Any], day_first: bool) -> list[float | None]:
-    """Read dates, or their text, as days since 1970. None stands for what is no date."""
-    from suffice.data.parsing.frames import parse_dates
-
-    return parse_dates(values, day_first)
-
-
 def _as_numbers(values: list[Any], decimal: str) -> list[float | None]:
-    """Read values as numbers. Polars is loaded only for text such as $5 or 1,5."""
-    numbers = [None if decimal == "," and isinstance(v, str) else as_number(v) for v in values]
-    if rest := [i for i, number in enumerate(numbers) if number is None]:
-        from suffice.data.parsing.frames import parse_numbers
-
-        for i, number in zip(rest, parse_numbers([values[i] for i in rest], decimal), strict=True):
-            numbers[i] = number
-    return numbers
+    plain = [None if decimal == "," and isinstance(v, str) else as_number(v) for v in values]
+    return with_written_numbers(plain, values, decimal)
 
 
 def _is_gap(value: Any) -> bool:

@@ -102,6 +102,8 @@ def take_rows(X: Any, rows: NDArray[np.integer]) -> Any:
     """Return the rows of X at these positions, in the caller's type."""
     if is_pandas(X):
         return X.iloc[rows]
+    if dependencies.is_pyarrow_table(X):
+        return X.take(rows)
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
 
 

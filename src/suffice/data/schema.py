@@ -1,7 +1,7 @@
 """The one encoder of columns: any table to a matrix of numbers, and back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -101,7 +101,7 @@ class Schema:
 
     @cached_property
     def _all_plain(self) -> bool:
-        return _are_plain(self.columns)
+        return are_plain(self.columns)
 
     def kinds(self) -> dict[str, str]:
         """Map each name to ``numeric``, ``categorical`` or ``ignored``. Dates are numeric."""
@@ -124,7 +124,7 @@ class Schema:
         found = self.locate(table.header, [j for j in wanted if self.columns[j].kind != "ignored"])
         sources = [found[j] for j in wanted]
         read = [c for c in specs if c.kind != "ignored"] if isinstance(X, Matrix) else specs
-        if table.matrix is not None and _are_plain(read):
+        if table.matrix is not None and are_plain(read):
             in_order = sources == list(range(len(table.names)))
             return _checked(table.matrix if in_order else table.matrix[:, sources], specs)
         codes = np.full((table.n_rows, len(wanted)), np.nan, order="F")
@@ -183,18 +183,23 @@ class Schema:
         """Whether a header's columns, once understood, must match by label and not in order."""
         return header.named and (self.named or (self.labelled and not are_strings(header.names)))
 
-    def locate(self, header: Header, needed: Sequence[int] | None = None) -> list[int]:
+    def locate(
+        self, header: Header, needed: Sequence[int] | None = None, optional: Collection[int] = ()
+    ) -> list[int]:
         """Return where each column lies in a new table, or -1 if it is absent and not needed.
 
         Columns match by name. If either side has no names, they match in order, and the table
         has all the columns, just those ``needed``, or all but those ignored on request.
+        Where they match by name, it may lack the ``optional`` ones among those needed.
         """
         header = self.understand(header)
         if header.names == self.names:
             return list(range(len(self.names)))
-        wanted = [self.names[j] for j in (self.usable if needed is None else needed)]
-        by_name = self.is_keyed(header) or (header.named and set(wanted) <= set(header.names))
-        names = header.names if by_name else self._names_in_order(header, wanted)
+        asked = self.usable.tolist() if needed is None else needed
+        wanted = [self.names[j] for j in asked if j not in optional]
+        names = header.names
+        if not (self.is_keyed(header) or (header.named and set(wanted) <= set(names))):
+            names = self._names_in_order(header, [self.names[j] for j in asked])
         sources = match_names(self.names, names)
         matched = {name: names[j] for name, j in zip(self.names, sources, strict=True) if j >= 0}
         if absent := [name for name in wanted if name not in matched]:
@@ -235,7 +240,8 @@ class Schema:
             raise InputError("No column is left to use: every one is ignored or set aside.")
 
 
-def _are_plain(columns: Sequence[Column]) -> bool:
+def are_plain(columns: Sequence[Column]) -> bool:
+    """Whether these columns' numbers are their codes as they stand."""
     return all(column.kind == "numeric" and not column.gap_codes for column in columns)
 
 

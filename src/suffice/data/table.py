@@ -26,6 +26,7 @@ from suffice.data.labels import default_names, is_made_up, names_of
 from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NO_FLOATS = (str, bytes, date, time, timedelta, Decimal, UUID)
 
 
@@ -144,7 +145,7 @@ def read_objects(values: list[Any], name: object = None) -> RawColumn:
     """Read a list of Python's objects. Times and decimals are numbers, and the rest labels."""
     seen: dict[Any, int] = {}
     try:
-        index = [-1 if _is_null(value) else seen.setdefault(value, len(seen)) for value in values]
+        index = [-1 if is_null(value) else seen.setdefault(value, len(seen)) for value in values]
     except TypeError:
         raise _unreadable(name, "lists or records") from None
     return _by_type(Labels(np.array(index, dtype=np.intp), list(seen)), name)
@@ -162,7 +163,7 @@ def _by_type(labels: Labels, name: object) -> RawColumn:
     if any(issubclass(kind, complex) for kind in kinds):
         raise _unreadable(name, "complex numbers")
     if only(date):
-        return Dates(each(_days))
+        return Dates(each(days_since_1970))
     if only(timedelta):
         return each(timedelta.total_seconds)
     if only(time):
@@ -174,9 +175,11 @@ def _by_type(labels: Labels, name: object) -> RawColumn:
     return labels
 
 
-def _days(day: date) -> float:
+def days_since_1970(day: date) -> float:
+    """Count the days up to a date or a time. One without a zone is in UTC."""
     moment = day if isinstance(day, datetime) else datetime.combine(day, time())
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+    elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+    return elapsed // timedelta(microseconds=1) / _MICROSECONDS_A_DAY
 
 
 def _are_rounded(whole_numbers: NDArray[np.float64]) -> bool:
@@ -193,11 +196,12 @@ def _with_numbers_as_floats(array: NDArray[Any]) -> NDArray[Any]:
         return array
     if any(isinstance(value, _NO_FLOATS) for value in array.flat):
         return array
-    gaps = np.frompyfunc(_is_null, 1, 1)(array).astype(bool)
+    gaps = np.frompyfunc(is_null, 1, 1)(array).astype(bool)
     return np.where(gaps, np.nan, array).astype(np.float64)
 
 
-def _is_null(value: Any) -> bool:
+def is_null(value: Any) -> bool:
+    """Whether a value is None, NaN, or pandas's mark for a gap."""
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
     return value is None or type(value).__name__ in ("NAType", "NaTType")

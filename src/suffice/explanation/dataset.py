@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from suffice.data.containers import as_vector, in_memory
+from suffice.data.new_rows.model_input import ModelInput
 from suffice.data.schema import Schema
 from suffice.data.table import read_vector
 from suffice.explanation.evaluator.rows import Rows
@@ -32,12 +33,14 @@ class Dataset(LabelledData[Rows]):
     """Rows as an explainer sees them.
 
     ``about`` says what the target is: "labels", or the outputs of a "model".
+    ``model_input`` describes the table that ``settings.model`` was given, if there are both.
     """
 
     space: Space
     outcome: Outcome
     settings: Settings
     about: str
+    model_input: ModelInput | None = None
 
     @classmethod
     def of(
@@ -57,7 +60,7 @@ class Dataset(LabelledData[Rows]):
         ``model_outputs`` says that y itself holds a model's outputs.
         """
         check_number("effort", settings.effort)
-        X, y = in_memory(X), in_memory(y)
+        X, y, is_new = in_memory(X), in_memory(y), space is None
         space = space or fit_space(X, settings)
         values, known = space.encode(X), outcome.target if outcome else None
         target, codes, chances = read_target(X, y, settings, space, model_outputs, known)
@@ -70,7 +73,10 @@ class Dataset(LabelledData[Rows]):
         labels = outcome.labels(codes) if chances is None else chances[kept].astype(np.float32)
         rows = Rows(values, space.available(values), labels, codes, weights)
         about = "model" if model_outputs or settings.model is not None else "labels"
-        return cls(outcome.target, rows, kept, n_given, units, space, outcome, settings, about)
+        dataset = cls(outcome.target, rows, kept, n_given, units, space, outcome, settings, about)
+        if settings.model is not None and isinstance(space, TableSpace) and is_new:
+            return replace(dataset, model_input=ModelInput.of(X, space.schema))
+        return dataset
 
     @property
     def table_schema(self) -> Schema | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
+from suffice.data.new_rows.model_input import ModelInput, columns_read, locate_for_model
+from suffice.data.new_rows.parsed import ParsedRows
+from suffice.data.new_rows.records import Records
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset, warn_of_unnamed_groups
 from suffice.explanation.evaluator.predictor import Predictor
@@ -22,7 +26,7 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.scores import accuracy_or_r2, check_threshold, with_task_tags
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Array, Index
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, UnusualValues, silenced
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -57,6 +61,8 @@ class MaskedEstimator(Settings, BaseEstimator):
             self.schema_ = self.space_.schema
             if self.schema_.named and are_strings(self.schema_.names):
                 self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+        if dataset.model_input is not None:
+            self.model_input_ = dataset.model_input
         return self
 
     def _learn(self, dataset: Dataset, rows: NDArray[np.intp] | None, seed: int) -> None:
@@ -72,13 +78,40 @@ class MaskedEstimator(Settings, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
-        predictions = self.predict(in_memory(X))
+        with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
+            predictions = self.predict(in_memory(X))
         return accuracy_or_r2(self.outcome_.target, predictions, y, sample_weight, self.task)
 
-    def _encode(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self)
+    def excluded_columns(self) -> set[int]:
+        """Return the positions of the columns that are never shown, which new rows may lack."""
+        return set()
+
+    @cached_property
+    def model_input_(self) -> ModelInput:
+        """The kind of table that ``model`` takes. Fitting sets it, and a model file lacks it."""
+        return ModelInput.guess(self.schema_)
+
+    def _read(self, X: Any) -> Any:
+        """Read new rows once, with their notices. The space and ``_encode`` take the result."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)  # It raises. It is too slow to call for every row of a service.
         check_threshold(self.decision_threshold, self.outcome_.target)
-        return self.space_.encode(in_memory(X))
+        return self.space_.read(X, self.excluded_columns())
+
+    def _encode(self, X: Any) -> NDArray[Any]:
+        rows = self._read(X)
+        return self.space_.encode(rows)
+
+    def _for_model(self, rows: Any) -> Any:
+        """Return what ``_read`` gave in the form that ``model`` takes. A frame stays as it is."""
+        if not isinstance(rows, ParsedRows):
+            return rows
+        if isinstance(rows.given, Records):
+            return self.model_input_.table(rows.given, self.model)
+        if excluded := self.excluded_columns():
+            read = excluded.intersection(columns_read(self.model, self.schema_))
+            locate_for_model(sorted(read), rows.header, self.schema_)
+        return rows.given
 
     def estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
         """Return probabilities, or a regression's means, from what masks show of encoded rows."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from suffice.data.containers import in_memory
+from suffice.data.new_rows.parsed import ParsedRows
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
@@ -71,8 +71,8 @@ missing, text, image_shape, patch_size, network, effort, random_state
         return self._from_shown(X, masks)
 
     def _from_shown(self, X: Any, masks: Any) -> NDArray[np.float64]:
-        values = self._encode(X := in_memory(X))
+        values = self._encode(X := self._read(X))
         shown = self.space_.available(values)
         if masks is not None:
-            shown &= read_masks(masks, X, self.space_)
+            shown &= read_masks(masks, X.given if isinstance(X, ParsedRows) else X, self.space_)
         return self.estimates_from(values, shown)

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.containers import in_memory, is_dask, is_pandas
+from suffice.data.containers import is_dask, is_pandas
 from suffice.data.features import Features
+from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.splits import interval_units
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
@@ -20,6 +21,7 @@ from suffice.explanation.partitions import map_partitions
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.supervised.scores import DecisionReport, codes_to_score
 from suffice.support.checks import check_weights
+from suffice.support.errors import UnusualValues, silenced
 
 
 class Selection(NamedTuple):
@@ -54,7 +56,7 @@ class Explainer(MaskedEstimator):
             check_is_fitted(self)
             none = np.zeros((1, len(self.features_)), dtype=bool)
             return map_partitions(self.select, X, self.space_.export_masks(none, X).shape[1:], bool)
-        masks = self.feature_masks(self._encode(X := in_memory(X)))
+        masks = self.feature_masks(self._encode(X := self._read(X)))
         return self.space_.export_masks(masks, X)
 
     def predict(self, X: Any) -> Any:
@@ -78,7 +80,7 @@ class Explainer(MaskedEstimator):
 
         Included features come first. With ``model=``, its own output stands beside each row.
         """
-        values = self._encode(X := in_memory(X))
+        values = self._encode(X := self._read(X))
         selection = self._choose(values)
         included = np.flatnonzero(self.constraints_.included)
         order = np.hstack([np.where(selection.masks[:, included], included, -1), selection.order])
@@ -88,7 +90,8 @@ class Explainer(MaskedEstimator):
         model = None
         if self.model is not None:
             target = self.outcome_.target
-            model = call_model(self.model, X, self.space_, len(target.classes) > 0, target.classes)
+            table, classes = self._for_model(X), target.classes
+            model = call_model(self.model, table, self.space_, len(classes) > 0, classes)
             model = model.cut_at(self.decision_threshold, target)
         return Explanation(
             self._decide(last),
@@ -102,7 +105,7 @@ class Explainer(MaskedEstimator):
             before,
             after,
             model,
-            X.index if is_pandas(X) else None,
+            X.index if isinstance(X, ParsedRows) or is_pandas(X) else None,
             costs=None if self.costs is None else selection.masks @ self.constraints_.costs,
         )
 
@@ -113,7 +116,8 @@ class Explainer(MaskedEstimator):
 
         ``groups`` names each row's subject, which the intervals allow for.
         """
-        values = self._encode(X)
+        with silenced(UnusualValues):  # As in ``score``.
+            values = self._encode(X)
         self._require_classes()
         codes = codes_to_score(self.outcome_.target, y, len(values), self.task)
         weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
@@ -137,6 +141,12 @@ class Explainer(MaskedEstimator):
         Only a sequential explainer can go on. These masks read ``wanted``, so they can leak it.
         """
         return self._choose(values)
+
+    def excluded_columns(self) -> set[int]:
+        constraints, owner = self.constraints_, self.space_.features.owner
+        if (used := constraints.included | constraints.open).all():
+            return set()
+        return set(np.flatnonzero(~used[owner] & (owner >= 0)).tolist())
 
     def _choose(self, values: NDArray[Any]) -> Selection:
         raise NotImplementedError

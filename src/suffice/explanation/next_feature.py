@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from suffice.data.containers import columns_of, in_memory, is_frame
 from suffice.data.features import positions
 from suffice.data.labels import label_of
-from suffice.data.table import read_objects
+from suffice.data.new_rows.parsed import encode_and_check
+from suffice.data.new_rows.records import Records
+from suffice.data.table import Header
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.support.errors import InputError, listing
@@ -56,8 +58,18 @@ def partly_known(
             "Give one row, as a dict from the names of its known columns to their values."
         )
     schema, features = space.schema, space.features
-    answers = {positions([key], schema.names)[0]: value for key, value in known.items()}
-    codes = [schema.columns[j].encode(read_objects([answers.get(j)]))[0] for j in schema.usable]
+    where = {name: j for j, name in enumerate(schema.names)}
+    answers = {}
+    for key, value in known.items():
+        exact = type(key) is str and key in where
+        j = where[key] if exact else positions([key], schema.names)[0]
+        if j in answers:
+            raise InputError(f"The row has {schema.names[j]!r} more than once. Keep one.")
+        answers[j] = value
+    row = Records(Header(schema.names, schema.named), [[answers.get(j)] for j in where.values()])
+    usable = schema.usable.tolist()
+    sources = [j if j in answers else -1 for j in usable]
+    codes, _ = encode_and_check(row, sources, [schema.columns[j] for j in usable])
     shown, barred = np.zeros((2, 1, len(features)), dtype=bool)
     barred[0, features.find(unobtainable)] = True
     for feature in {features.owner[j] for j in answers} - {-1}:
@@ -70,4 +82,4 @@ def partly_known(
         if barred[0, feature]:
             raise InputError(f"{name!r} is both known and unobtainable. Take it out of one.")
         shown[0, feature] = True
-    return space.scaled(np.array([codes])), shown, barred
+    return space.scaled(codes), shown, barred

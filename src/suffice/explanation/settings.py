@@ -1,5 +1,6 @@
 """The arguments that say how to read the inputs and the target."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -50,6 +51,8 @@ class Settings:
 def fit_space(X: Any, settings: Settings) -> Space:
     """Find out whether X holds images, text or a table, and learn to encode it."""
     first = X[0] if isinstance(X, list | tuple) and X else 0
+    if isinstance(X, Mapping) or isinstance(first, Mapping):
+        raise InputError("Dicts are for a fitted model. To fit, make a frame: pandas.DataFrame(X).")
     if settings.image_shape is not None or len(getattr(X, "shape", ())) > 2 or np.ndim(first) > 1:
         _refuse(
             settings, "images", "feature_groups", "ignore", "keep", "categorical", "missing", "text"

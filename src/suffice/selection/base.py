@@ -18,6 +18,7 @@ from suffice.data.containers import (
 )
 from suffice.data.labels import are_strings
 from suffice.data.matching import check_same_columns
+from suffice.data.new_rows.records import as_table_of_rows
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Encodings, Sample, centre_within
@@ -92,7 +93,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
         gaps in them are filled.
         Rebuilt values have less spread than real ones, and stronger correlations.
         """
-        codes, rebuilt = self._rebuild(X := in_memory(X))
+        codes, rebuilt = self._rebuild(X := self._new_rows(X))
         encoding = self.parts_.table
         result = encoding.collapse(rebuilt[:, : len(encoding)])
         result[:, self.selected_] = np.where(np.isnan(codes), result[:, self.selected_], codes)
@@ -163,6 +164,11 @@ class PanelSelector(KeepsColumns, TableEstimator):
         saved = 2 * np.vdot(weights, targets.of(rows)) - np.vdot(rows[:, dims], weights @ weights.T)
         self.training_score_ = np.nan if targets.lie_within(dims) else float(saved / total)
         return rows
+
+    def _new_rows(self, X: Any) -> Any:
+        """Bring X into memory, as a frame if it is a dict, a list of dicts or a row of pandas."""
+        check_is_fitted(self)
+        return as_table_of_rows(in_memory(X), self.schema_, self.selected_.tolist())
 
     def _rebuild(self, X: Any) -> tuple[np.ndarray, Array]:
         """Return the codes of the chosen columns, and all dimensions rebuilt from them."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.data.containers import build_frame, in_memory, is_annotated, is_dask, is_frame
+from suffice.data.containers import build_frame, is_annotated, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.labels import public_name
 from suffice.data.splits import draw_seed
@@ -190,7 +190,7 @@ class ColumnSelector(PanelSelector):
         The result is a frame like X, or else an array, with one column for each score, outside
         value, class or rebuilt dimension. A class gets a linear score, not a probability.
         """
-        rebuilt = self._rebuild(X := in_memory(X))[1]
+        rebuilt = self._rebuild(X := self._new_rows(X))[1]
         values = replace(self.targets_, scale=None).of(rebuilt) + self._score_offsets()
         if not is_frame(X):
             return values

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.matching import check_same_columns
+from suffice.data.new_rows.parsed import parse_rows
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.data.splits import draw_seed
 from suffice.supervised.labelled import Examples
@@ -21,7 +22,7 @@ from suffice.supervised.search.choice import choose
 from suffice.supervised.table_data import TableData, read_limits
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Array
-from suffice.support.errors import notify
+from suffice.support.errors import UnusualValues, notify, silenced
 from suffice.support.progress import track
 
 
@@ -168,7 +169,8 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, or R², as scikit-learn's estimators do."""
-        predictions = self.predict(X)
+        with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
+            predictions = self.predict(X)
         return accuracy_or_r2(self.target_, predictions, y, sample_weight, self.task)
 
     def _estimates(self, X: Any) -> Array:
@@ -176,7 +178,8 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
         if isinstance(X := in_memory(X), np.ndarray) and X.shape[1:] == (1,):
             # scikit-learn's checks take one column with no name for a table cut short.
             check_same_columns(self, X)
-        return mean_prediction(self.forests_, self.schema_.codes(X, self.selected_))
+        rows = parse_rows(X, self.schema_, self.selected_.tolist())
+        return mean_prediction(self.forests_, rows.codes)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "forests_")

@@ -32,14 +32,19 @@ class UnseenCategories(Notice):
     """New rows hold categories that fitting did not see."""
 
 
+class UnusualValues(Notice):
+    """New rows hold numbers far outside the fitted range, or gaps where fitting had none."""
+
+
 _silenced: ContextVar[tuple[type[Notice], ...]] = ContextVar("silenced", default=())
-_recorded: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
+_recorded: ContextVar[tuple[list[str], ...]] = ContextVar("recorded", default=())
+_warns: ContextVar[bool] = ContextVar("warns", default=True)
 
 
 @contextmanager
-def silenced(kind: type[Notice] = Notice) -> Iterator[None]:
-    """Drop notices of this kind in the block, such as those that a refit would repeat."""
-    token = _silenced.set((*_silenced.get(), kind))
+def silenced(*kinds: type[Notice]) -> Iterator[None]:
+    """Drop notices of these kinds, or all, in the block, such as those that a refit repeats."""
+    token = _silenced.set(_silenced.get() + (kinds or (Notice,)))
     try:
         yield
     finally:
@@ -50,19 +55,48 @@ def silenced(kind: type[Notice] = Notice) -> Iterator[None]:
 def recording() -> Iterator[list[str]]:
     """Yield a list that collects each distinct notice that the block issues."""
     messages: list[str] = []
-    token = _recorded.set(messages)
+    token = _recorded.set((*_recorded.get(), messages))
     try:
         yield messages
     finally:
         _recorded.reset(token)
 
 
+@contextmanager
+def collect_notices() -> Iterator[list[str]]:
+    """Yield a list that takes the text of each ``Notice`` of the block, in place of a warning.
+
+    Each thread and each asyncio task gets its own notices only, which Python's warning filters
+    cannot do. So a service can return the notices of a request with its answer.
+
+    Examples
+    --------
+    >>> import suffice
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> chart = suffice.Flowchart().fit(X, y)
+    >>> with suffice.collect_notices() as notices:
+    ...     flower = chart.predict(dict(X.iloc[0]) | {"petal width (cm)": 18})
+    >>> notices[-1].endswith("0.1 to 2.5, such as 18. Check the units.")
+    True
+    """
+    token = _warns.set(False)
+    try:
+        with recording() as messages:
+            yield messages
+    finally:
+        _warns.reset(token)
+
+
 def notify(message: str, kind: type[Notice] = Notice) -> None:
     """Issue a ``Notice``, attributed to the first caller outside this package."""
     if issubclass(kind, _silenced.get()):
         return
-    if (messages := _recorded.get()) is not None and message not in messages:
-        messages.append(message)
+    for messages in _recorded.get():
+        if message not in messages:
+            messages.append(message)
+    if not _warns.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1

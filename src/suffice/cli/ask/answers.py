@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.data.column import Column, as_days, as_number, spelling
+from suffice.data.column import Column, as_number, spelling
+from suffice.data.new_rows.drift import describe_range
 from suffice.data.parsing.numerals import PROVES, number_forms, read_numbers
+from suffice.data.parsing.values import as_days
 from suffice.data.table import read_objects, to_datetimes
 from suffice.support.errors import InputError, listing, nearest
-from suffice.workflows.apply.drift import describe_range
 
 _LONGEST_MENU = 20
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from suffice.cli.ask.answers import category_named, describe, read_answer
 from suffice.data.column import Column, spelling
+from suffice.data.new_rows.drift import describe_range, far_out
 from suffice.data.parsing.words import GAP_WORDS
 from suffice.data.table import read_objects
 from suffice.explanation.explanation import STOPS, value_in_words
 from suffice.explanation.next_feature import NextFeature
 from suffice.reporting.console import say
-from suffice.support.errors import InputError, counted
-from suffice.workflows.apply.drift import describe_range, far_out
+from suffice.support.errors import InputError, UnusualValues, counted, silenced
 
 _DONT_KNOW, _UNDO, _QUIT = object(), object(), object()
 _KEYWORDS: dict[str, Any] = {
@@ -56,7 +56,8 @@ class Interview:
         """Hold the interview, and return the last advice."""
         self._say(f"Predicting {self.explainer.outcome_.target.column.name}. ", _HELP)
         while True:
-            advice = self.explainer.next_feature(self.known, self.unobtainable)
+            with silenced(UnusualValues):  # Each answer is checked once, when it is typed.
+                advice = self.explainer.next_feature(self.known, self.unobtainable)
             self._say(
                 ("So far: " if self.known else "Before any answer: ", "dim"), self._words(advice)
             )

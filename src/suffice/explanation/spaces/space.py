@@ -1,12 +1,14 @@
 """What the methods need to know about a kind of input."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.containers import in_memory
 from suffice.data.features import Features
 from suffice.support.errors import InputError
 
@@ -41,6 +43,13 @@ class Space(ABC):
     def describe(self) -> dict[str, Any]:
         """Give, as plain values, the unit that is shown, a table's columns and an image's cut."""
         return {"unit": "feature", "columns": {}, "image": None}
+
+    def read(self, X: Any, unread: Collection[int] = ()) -> Any:
+        """Read and check a caller's new rows. The other methods take the result in place of X.
+
+        A table need not have the columns in ``unread``.
+        """
+        return in_memory(X)
 
     @abstractmethod
     def encode(self, X: Any) -> NDArray[Any]:

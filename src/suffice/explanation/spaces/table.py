@@ -1,5 +1,6 @@
 """Table columns, or groups of them, as features."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -12,10 +13,13 @@ from suffice.data.containers import is_frame
 from suffice.data.features import Features, Groups
 from suffice.data.labels import public_name
 from suffice.data.matching import match_names
+from suffice.data.new_rows.parsed import ParsedRows, parse_rows
+from suffice.data.new_rows.records import Records
 from suffice.data.schema import Schema
-from suffice.data.table import Labels, Table
+from suffice.data.table import Table
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
 from suffice.neural.table_inputs import Shape, TableInputs
+from suffice.support.errors import silenced
 
 _MOST_CATEGORIES = 64
 _LEAST_CATEGORY_ROWS = 3
@@ -68,7 +72,14 @@ class TableSpace(Space):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"columns": self.schema.kinds()}
 
+    def read(self, X: Any, unread: Collection[int] = ()) -> ParsedRows:
+        if isinstance(X, ParsedRows):
+            return X
+        return parse_rows(X, self.schema, self.schema.usable.tolist(), unread)
+
     def encode(self, X: Any) -> NDArray[np.floating]:
+        if isinstance(X, ParsedRows):
+            return self.scaled(X.codes)
         return self.scaled(self.schema.codes(X, self.schema.usable))
 
     def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -77,16 +88,16 @@ class TableSpace(Space):
 
     def raw_values(self, X: Any, rows: NDArray[np.intp], features: NDArray[np.intp]) -> list[Any]:
         """A group's value is a dict of its columns' values. A gap is None."""
-        table = Table(X)
-        sources = self.schema.locate(table.header)
-        result = np.empty(len(rows), dtype=object)
-        for feature in np.unique(features):
-            asked = np.flatnonzero(features == feature)
+        if not isinstance(parsed := X, ParsedRows):
+            with silenced():  # Encoding X has given its notices.
+                unasked = np.flatnonzero(~np.isin(self.features.owner, features))
+                parsed = self.read(X, set(unasked.tolist()))
+        result, places = np.empty(len(rows), dtype=object), self.owner
+        for feature in set(features.tolist()):
+            asked = (features == feature).nonzero()[0]
             parts = {
-                self.schema.names[j]: _readable(
-                    self.schema.columns[j], table, sources[j], rows[asked]
-                )
-                for j in self.features.columns(feature)
+                self.schema.names[parsed.columns[place]]: parsed.readable(place, rows[asked])
+                for place in (places == feature).nonzero()[0].tolist()
             }
             if list(parts) == [self.features.names[feature]]:
                 result[asked] = parts[self.features.names[feature]]
@@ -103,9 +114,11 @@ class TableSpace(Space):
 
     def owners(self, X: Any) -> NDArray[np.intp]:
         """Return the feature of each of X's columns, or -1 for one that is no feature."""
-        if not (
-            is_frame(X) and self.schema.is_keyed(header := self.schema.understand(Table(X).header))
-        ):
+        has_header = isinstance(X, ParsedRows | Records)
+        if not (has_header or is_frame(X)):
+            return self.features.owner
+        header = self.schema.understand((X if has_header else Table(X)).header)
+        if header.names == self.schema.names or not self.schema.is_keyed(header):
             return self.features.owner
         # A column that fitting did not see has position -1, and so takes the appended owner.
         return np.append(self.features.owner, -1)[match_names(header.names, self.schema.names)]
@@ -182,15 +195,3 @@ def _lines(column: Column, values: NDArray[np.float32], ramps: int) -> list[tupl
         lines.append((Shape.BOWL, 0, 1))
         lines += [(Shape.RAMP, (a + b) / 2, 1 / max(b - a, 1e-20)) for a, b in pairwise(knots)]
     return lines
-
-
-def _readable(column: Column, table: Table, source: int, rows: NDArray[np.intp]) -> NDArray[Any]:
-    raw = table.column(source)
-    if column.kind == "categorical" and isinstance(raw, Labels):
-        # An unseen category counts as a gap, but the reader should still see what it was.
-        words = [v.strip() if isinstance(v, str) else v for v in raw.values]
-        return np.array([*words, None], dtype=object)[raw.index[rows]]
-    codes = column.encode(raw)[rows]
-    values = column.decode(codes).astype(object)
-    values[np.isnan(codes)] = None
-    return values

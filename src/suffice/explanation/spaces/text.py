@@ -1,6 +1,7 @@
 """The words of a sentence as features."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.column import Column
+from suffice.data.containers import in_memory, is_series
 from suffice.data.features import Features
+from suffice.data.new_rows.records import as_records
+from suffice.data.schema import Schema
 from suffice.data.text import plain_word, sentences_of, split_words
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
 from suffice.support.errors import InputError, listing, notify
@@ -55,6 +60,15 @@ class TextSpace(Space):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"unit": "word"}
+
+    def read(self, X: Any, unread: Collection[int] = ()) -> Any:
+        """A dict holds its sentence under the column's name, or under "text" if there is none."""
+        if is_series(X) and self.column not in getattr(X, "index", ()):
+            return X
+        schema = Schema((Column(self.column or "text", "ignored"),), named=True)
+        if (records := as_records(X, schema, [0])) is None:
+            return in_memory(X)
+        return records.columns[schema.locate(records.header, [0])[0]]
 
     def words(self, X: Any) -> list[list[str]]:
         """Split each sentence into the words that masks refer to."""

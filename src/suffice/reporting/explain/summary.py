@@ -19,7 +19,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.reporting.explain import flowchart, words
 from suffice.reporting.explain import rows as explain_rows
 from suffice.reporting.summary import Summary, jsonable
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, UnusualValues, silenced
 
 _MOST_EXPLAINED = 5000
 _OPTIONAL = (
@@ -178,7 +178,8 @@ def _rows(
         rows = np.random.default_rng(0).choice(rows, _MOST_EXPLAINED, replace=False)
     rows = np.sort(rows)
     some = take_rows(X, rows)
-    explanation = explainer.explain(some)
+    with silenced(UnusualValues):  # They would count a sample of the rows as if it were all.
+        explanation = explainer.explain(some)
     names = (
         explain_rows.row_labels(some, explainer.space_, rows)
         if labels is None

@@ -9,10 +9,12 @@ import polars as pl
 from suffice.data.column import Column
 from suffice.data.containers import columns_of, take_rows
 from suffice.data.labels import default_names
+from suffice.data.new_rows.model_input import columns_read
 from suffice.data.schema import Schema
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.spaces.image import ImageSpace
+from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.workflows.apply.use import ColumnValues, Use, predicted_columns
 
@@ -35,6 +37,9 @@ class ExplainerUse(Use):
         else:
             self.schema = model.schema_
         self.needed = [0] if isinstance(space, TextSpace) else self.schema.usable.tolist()
+        if isinstance(space, TableSpace):
+            wrapped = () if model.model is None else columns_read(model.model, self.schema)
+            self.unread = model.excluded_columns().difference(wrapped)
 
     def results(self, X: Any) -> ColumnValues:
         model = self._model

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import as_frame, build_frame, in_memory, is_annotated, is_frame
+from suffice.data.new_rows.records import as_table_of_rows
 from suffice.data.table import Table
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.selection.base import PanelSelector
@@ -40,8 +41,9 @@ def apply(
     ----------
     model : estimator, str or path
         A fitted selector, ``CoreRows``, explainer or ``EvalX``, or the path of a saved one.
-    X : frame, array, list or AnnData
-        A table, images or sentences. An array has its columns in the fitted order.
+    X : frame, array, list, dict, Series or AnnData
+        A table, images or sentences. An array has its columns in the fitted order. One row may
+        be a dict or a pandas Series, and several a list of dicts.
     rebuild : bool, optional
         For a selector, whether to rebuild all columns or return the chosen ones. By default it
         rebuilds if X has only the chosen ones. For ``CoreRows``, False gives the rows' weights.
@@ -57,8 +59,8 @@ def apply(
     Returns
     -------
     frame
-        One row for each of X, in X's library and with its index. An array or a list gives a
-        Polars frame. AnnData gives AnnData, with any predictions in ``.obs``.
+        One row for each of X, in X's library and with its index. An array, a list or a dict
+        gives a Polars frame. AnnData gives AnnData, with any predictions in ``.obs``.
 
     Examples
     --------
@@ -77,6 +79,7 @@ def apply(
         return as_annotated(result, model, X)
     use = use_of(model, rebuild, fill, intervals)
     X = in_memory(X)
+    X = as_table_of_rows(X, use.schema, [j for j in use.needed if j not in use.unread])
     if use.image_shape is not None and not is_frame(X):
         return build_frame(use.results(X), like=None)
     frame = as_frame(X)

@@ -5,9 +5,16 @@ from typing import Any
 
 from suffice.data.containers import build_frame, columns_of, join_columns
 from suffice.data.features import gap_codes
-from suffice.data.table import Header, without_codes
-from suffice.support.errors import InputError, UnseenCategories, listing, notify, silenced
-from suffice.workflows.apply.drift import Drift
+from suffice.data.new_rows.drift import Drift
+from suffice.data.table import Header, read_vector, without_codes
+from suffice.support.errors import (
+    InputError,
+    UnseenCategories,
+    UnusualValues,
+    listing,
+    notify,
+    silenced,
+)
 from suffice.workflows.apply.use import Use
 
 
@@ -28,14 +35,14 @@ class NewRows:
             header = header._replace(beside=[*header.beside, use.target])
         self.missing = gap_codes(missing, header.names)
         header = schema.understand(header)
-        sources = schema.locate(header, use.needed)
+        sources = schema.locate(header, use.needed, use.unread)
         fitted = {j: c for j, c in zip(sources, schema.columns, strict=True) if j >= 0}
         self._names = [fitted[j].name if j in fitted else n for j, n in enumerate(header.names)]
         in_order = not (header.named and schema.named) and self._names != list(header.names)
         if in_order and len(self._names) > 1:
             taken = listing(name for name in self._names if name not in header.beside)
             notify(f"Took the columns of {header.title} to be {taken}, in order.")
-        self.needed = {sources[j]: schema.columns[j] for j in use.needed}
+        self.needed = {sources[j]: schema.columns[j] for j in use.needed if j not in use.unread}
         own = {j for j, column in fitted.items() if column.kind != "ignored" or column.never_varied}
         self.carried = [j for j in range(len(self._names)) if j not in own]
         for j, column in self.needed.items():
@@ -46,15 +53,18 @@ class NewRows:
 
     def through(self, batches: Iterable[Any]) -> Iterator[Any]:
         """Yield the result of each frame, and then say how the rows differ from those fitted on."""
-        drift = Drift(column for column in self.needed.values() if column.kind != "ignored")
+        drift = Drift()
         for batch in batches:
             values = list(columns_of(batch).values())
             for j, codes in self.missing.items():
                 values[j] = without_codes(values[j], codes)
             columns = dict(zip(self._names, values, strict=True))
             try:
-                with silenced(UnseenCategories):  # Drift counts these over all batches.
-                    drift.add(columns)
+                for j, column in self.needed.items():
+                    if column.kind != "ignored":
+                        drift.encode(column, read_vector(values[j]))
+                # The drift counts these over all batches.
+                with silenced(UnseenCategories, UnusualValues):
                     results = self._use.results(self._use.inputs(columns, batch))
             except InputError as error:
                 if not self.count:

@@ -1,7 +1,7 @@
 """What ``apply`` needs to know about a kind of model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ class Use(ABC):
     ----------
     schema : the columns that it reads, also if they are pixels or one of sentences.
     needed : the positions of those that new rows must have.
+    unread : those of them that are excluded, which rows that have a header may lack after all.
     target : the name of the column that it predicts, if any.
     image_shape : the height, width and channels of the images that it reads, if any.
     """
 
     schema: Schema
     needed: Sequence[int]
+    unread: Collection[int] = ()
     target: str | None = None
     image_shape: tuple[int, ...] | None = None
 

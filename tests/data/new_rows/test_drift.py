@@ -1,0 +1,62 @@
+"""Python callers get the notices that ``apply`` gives, once, and only for columns that count."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+
+import suffice
+from suffice import InputError, Notice, collect_notices
+
+ODD = {"age": 670, "town": "Bath", "band": None}
+SAID = [
+    "Column 'town' has categories that were not seen in fitting, in 1 row: 'Bath'. They count as "
+    "missing.",
+    "Column 'age' has 1 value far outside the range seen in fitting, 18 to 90, such as 670. Check "
+    "the units.",
+    "Column 'band' is missing in 1 row, but had no gaps in fitting, so results for such rows are "
+    "less sure.",
+]
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "select", "explain", "apply"])
+@pytest.mark.parametrize("container", [dict, lambda row: pd.DataFrame([row])])
+def test_each_notice_is_given_once(chart, row, method, container):
+    call = getattr(chart, method, lambda X: suffice.apply(chart, X))
+    with pytest.warns(Notice) as caught:
+        call(container(row | ODD))
+    assert [str(warning.message) for warning in caught] == SAID
+    assert caught[0].filename == __file__
+
+
+def test_next_feature_checks_only_what_is_known(chart):
+    with collect_notices() as notices:
+        chart.next_feature(ODD)
+    assert notices == SAID
+
+
+def test_a_table_gets_one_notice_of_each_kind_and_scoring_gets_none():
+    X = np.random.default_rng(0).normal(size=(100, 12))
+    y = X[:, 0] > 0
+    chart = suffice.Flowchart(effort=0.1).fit(X, y)
+    X[0], X[1] = 100, np.nan
+    with pytest.warns(Notice) as caught:
+        chart.predict(X)
+    far, gaps = (str(warning.message) for warning in caught)
+    assert "'column_1' has 1 value far outside" in far
+    assert "More columns have values far out of range: 'column_2'" in far
+    assert "'column_1' is missing in 1 row" in gaps
+    assert cross_val_score(chart, X, y, cv=2, error_score="raise").min() > 0.8
+
+
+def test_an_excluded_column_need_not_be_sent(chart, loans, row):
+    expected, X = chart.explain(row)[0], loans[0]
+    for sex in {}, {"sex": None}, {"sex": "x"}:
+        without = {key: value for key, value in row.items() if key != "sex"} | sex
+        assert chart.explain(without)[0] == expected
+    np.testing.assert_array_equal(chart.select(X.drop(columns="sex")), chart.select(X)[:, :-1])
+    pd.testing.assert_frame_equal(
+        suffice.apply(chart, X.drop(columns="sex")), suffice.apply(chart, X)
+    )
+    with pytest.raises(InputError, match="lacks 1 column that the model needs: 'debt'"):
+        chart.predict(X.drop(columns=["sex", "debt"]))
