@@ -40,7 +40,7 @@ def typed(loans):
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
 def test_the_model_gets_its_own_library_order_and_types(typed, reading, library):
     X = typed if library == "pandas" else pl.from_pandas(typed.drop(columns="stage"))
-    X = X.to_arrow() if library == "pyarrow" else X
+    X = X.to_arrow(compat_level=pl.CompatLevel.oldest()) if library == "pyarrow" else X
     chart = fitted(X, **reading)
     rows = [as_json(row) for row in typed[:40].drop(columns="country").to_dict("records")]
     rows[0]["sex"] = rows[0]["sex"].strip().upper()

@@ -66,6 +66,7 @@ def fitted():
 
 
 @pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.filterwarnings("ignore:.*had no gaps in fitting")
 def test_following_the_text_gives_predict(fitted, classes):
     chart, X, y = fitted
     if classes:

@@ -7,6 +7,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import get_pyarrow, is_pyarrow_table
 
 from suffice.data.column import Column, as_labels, spelling
 from suffice.data.containers import build_frame, columns_of, is_frame, is_pandas
@@ -101,7 +102,8 @@ class ModelInput:
             return _as_array(list(columns.values()), self.empty.dtype)
         convert = _as_pandas if is_pandas(self.empty) else _as_polars
         series = map(convert, columns.values(), (empties[j] for j in read))
-        return build_frame(dict(zip(columns, series, strict=True)), self.empty)
+        frame = build_frame(dict(zip(columns, series, strict=True)), self.empty)
+        return _with_arrow_text(frame, self.empty) if is_pyarrow_table(frame) else frame
 
     def _values(self, j: int, raw: RawColumn, kind: str) -> list[Any]:
         """Convert a column to Python's values of this kind, with None for a gap.
@@ -180,6 +182,16 @@ def _as_polars(values: list[Any], empty: Any) -> Any:
     if empty.dtype in (pl.Categorical, pl.Enum):
         series = series.cast(pl.String)
     return series if empty.dtype == pl.Null else series.cast(empty.dtype, strict=False)
+
+
+def _with_arrow_text(table: Any, empty: Any) -> Any:
+    """Give text the types that it had in ``empty``, and not those that Polars hands over."""
+    for j, field in enumerate(table.schema):
+        if "string" in str(field.type):
+            text = table.column(j).to_pylist()
+            array = get_pyarrow().array(text, empty.schema.field(field.name).type)
+            table = table.set_column(j, field.name, array)
+    return table
 
 
 def _as_array(columns: list[list[Any]], dtype: np.dtype[Any]) -> Any:
