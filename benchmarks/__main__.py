@@ -15,6 +15,7 @@ WITH_DATA = (
     "images_and_text",
     "suite",
     "supervised",
+    "subgroups",
 )
 GENERATED = ("synthetic", "leaks", "noise")
 

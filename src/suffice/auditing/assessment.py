@@ -1,5 +1,6 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from sklearn.base import clone
 from suffice.auditing.fit_agreement import FitAgreement, compare_fits
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
+from suffice.auditing.subgroups import held_out_predictions
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
@@ -19,6 +21,8 @@ from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.neural.inference import compiled_outputs
 from suffice.supervised.labelled import Examples, check_test
 from suffice.supervised.scores import DecisionReport
+from suffice.supervised.subgroups.figures import SubgroupReport, measure_subgroups
+from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError
@@ -41,7 +45,8 @@ class Assessment:
     ``curve`` gives the evaluator's score at other
     budgets, for a sequential explainer. ``decisions`` is about the explainer's own predictions.
     ``targets`` is the y of the same rows, with a model's probabilities turned into its decisions.
-    ``fits`` compares the explainers of the folds, if there are several.
+    ``fits`` compares the explainers of the folds, if there are several. ``subgroups`` has the
+    figures by each column of ``by``, if any.
     """
 
     explainer: Explainer
@@ -51,6 +56,7 @@ class Assessment:
     decisions: DecisionReport | None
     targets: Any
     fits: FitAgreement | None
+    subgroups: SubgroupReport | None
 
 
 def assess(
@@ -59,6 +65,7 @@ def assess(
     time: Any = None,
     test: Examples | None = None,
     model_outputs: bool = False,
+    by: Sequence[ByColumn] = (),
 ) -> Assessment:
     """Fit a clone of ``explainer``, and audit it on ``test``, a fifth of the rows, or by folds."""
     X, y, groups, weights = given
@@ -90,6 +97,11 @@ def assess(
             for train, _ in splits
         ]
     audits = [audit_split(dataset, *pair, seed) for pair in zip(splits, fitted, strict=True)]
+    subgroups = None
+    if by:
+        subgroups = measure_subgroups(
+            held_out_predictions(dataset, audits, X, start, seed), by, seed
+        )
     return Assessment(
         final,
         pool_splits(dataset, audits, seed),
@@ -98,6 +110,7 @@ def assess(
         decision_report(dataset, audits, "prediction"),
         _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
         compare_fits(dataset, splits, fitted),
+        subgroups,
     )
 
 

@@ -1,6 +1,7 @@
 """Judge a selector by repeating its whole choice without the rows that are scored."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,12 @@ from suffice.supervised.scores import DecisionReport, decide, scorer
 from suffice.supervised.search.problem import Limits
 from suffice.supervised.search.subsets import SubsetFinder
 from suffice.supervised.selector import SupervisedSelector
+from suffice.supervised.subgroups.figures import (
+    HeldOutPredictions,
+    SubgroupReport,
+    measure_subgroups,
+)
+from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.table_data import TableData, read_limits
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Array, Index
@@ -62,6 +69,7 @@ class SubsetAssessment:
     scored_rows: int
     folds: int
     weighted: bool
+    subgroups: SubgroupReport | None
 
 
 def assess_subset(
@@ -71,6 +79,7 @@ def assess_subset(
     test: Examples | None = None,
     resamples: int = 10,
     fitted: bool = False,
+    by: Sequence[ByColumn] = (),
 ) -> SubsetAssessment:
     """Score the choice on ``test``, on a fifth of the rows, or by folds if there are few.
 
@@ -104,11 +113,25 @@ def assess_subset(
     units = interval_units(scored, len(whole.rows), whole.groups, times)
     scores = _scores(whole.take(scored), estimates, selector.decision_threshold, units, seed)
     rows = whole.rows[scored]
-    decisions = None
+    decisions, decided = None, {}
     if not data.is_regression:
         decisions = DecisionReport.of(
             data.target, estimates["chosen"], rows, selector.decision_threshold, units
         )
+        for name in "chosen", "all":
+            decided[name] = decide(
+                estimates[name], data.target.positive, selector.decision_threshold
+            )
+    held = HeldOutPredictions(
+        target=data.target,
+        positions=whole.kept[scored] - (data.n_given if test else 0),
+        codes=rows.codes,
+        weights=rows.weights,
+        units=units,
+        estimates=estimates["chosen"],
+        decisions=decided.get("chosen"),
+        full_decisions=decided.get("all"),
+    )
     return SubsetAssessment(
         selector=final,
         scores={name: scores[name] for name in ("chosen", "all", "top_gain", "random")},
@@ -122,6 +145,7 @@ def assess_subset(
         scored_rows=len(scored),
         folds=len(splits),
         weighted=bool(np.ptp(rows.weights) > 0),
+        subgroups=measure_subgroups(held, by, seed) if by else None,
     )
 
 

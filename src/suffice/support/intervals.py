@@ -59,14 +59,18 @@ def effective_size(hits: Array, weights: Array, units: Index) -> float:
 
 def mean_interval(values: Array, weights: Array, units: Index) -> Interval:
     """Return Student's interval for a weighted mean, or NaN with fewer than two ``units``."""
-    labels, unit = np.unique(units, return_inverse=True)
-    if (count := len(labels)) < 2:
+    if (count := len(np.unique(units))) < 2:
         return np.nan, np.nan
-    weights = weights / weights.sum()
-    mean = float(values @ weights)
-    variance = (np.bincount(unit, weights * (values - mean)) ** 2).sum()
-    margin = float(t_margin(np.sqrt(variance * count / (count - 1)), count - 1))
+    mean = float(np.average(values, weights=weights))
+    margin = float(t_margin(np.sqrt(mean_variance(values, weights, units)), count - 1))
     return mean - margin, mean + margin
+
+
+def mean_variance(values: Array, weights: Array, units: Index) -> float:
+    """Estimate the variance of a weighted mean from the spread between two or more ``units``."""
+    unit, weights = np.unique(units, return_inverse=True)[1], weights / weights.sum()
+    deviations = np.bincount(unit, weights * (values - values @ weights))
+    return float(deviations @ deviations * len(deviations) / (len(deviations) - 1))
 
 
 def bootstrap_intervals(

@@ -21,8 +21,9 @@ def evaluate(
     groups: Any = None,
     time: Any = None,
     test: Sequence[Any] | None = None,
-    *,
+    by: Any = None,
     compare: Mapping[str, Iterable[Any]] | None = None,
+    *,
     sample_weight: Any = None,
     batches: Any = None,
     layer: str | None = None,
@@ -59,6 +60,11 @@ def evaluate(
     test : (X, y), optional
         The rows to score, so that all of X is fitted on. Their groups and then their weights may
         follow. A column selector also takes the rows alone.
+    by : name, list of names, series, frame or {name: values}, optional
+        For an explainer or a ``SupervisedSelector``: also give the figures of each subgroup, and
+        point out any that is clearly worse. Numbers are cut into bands. A column of X stays a
+        feature unless the estimator ignores or excludes it. Other values come one a row, and with
+        ``test``, one a test row.
     compare : {name: columns}, optional
         For a column selector: other panels, to score on the same rows.
     sample_weight : array of shape (n_rows,), optional
@@ -103,7 +109,7 @@ def evaluate(
     for_panels |= {"image_shape": image_shape, "stability": stability, "scheduler": scheduler}
     for_panels |= {"compare": compare, "wording": wording, "coordinates": coordinates}
     for_explainers: dict[str, Any] = {"model_outputs": model_outputs, "row_names": row_names}
-    for_explainers |= {"test": test, "sample_weight": sample_weight}
+    for_explainers |= {"test": test, "by": by, "sample_weight": sample_weight}
     with recording() as notices:
         if isinstance(estimator, PanelSelector):
             _refuse(estimator, for_explainers | {"test": None})
@@ -112,7 +118,7 @@ def evaluate(
             others = {"model_outputs": model_outputs, "row_names": row_names, "stability": None}
             _refuse(estimator, for_panels | others)
             given = Examples(X, y, groups, sample_weight)
-            result = evaluate_subset(estimator, given, time, test, stability)
+            result = evaluate_subset(estimator, given, time, test, by, stability)
         elif isinstance(estimator, CoreRows):
             _refuse(estimator, for_panels | for_explainers)
             result = evaluate_core_rows(estimator, X, groups, time)

@@ -16,6 +16,7 @@ from suffice.explanation.explanation import Explanation
 from suffice.reporting.explain import summary
 from suffice.reporting.summary import Summary
 from suffice.supervised.labelled import Examples, read_test
+from suffice.supervised.subgroups.grouping import read_by
 from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
 
@@ -28,6 +29,7 @@ def evaluate_explainer(
     time: Any,
     *,
     test: Sequence[Any] | None,
+    by: Any,
     sample_weight: Any,
     model_outputs: bool,
     row_names: Sequence[str] | None,
@@ -39,13 +41,14 @@ def evaluate_explainer(
             f"ColumnSelector(k=10), and not {explainer!r}."
         )
     X, y = in_memory(X), in_memory(y)
-    scored = read_test(test)
+    given, scored = Examples(X, y, groups, sample_weight), read_test(test)
+    columns = read_by(by, explainer, given, scored)
     if scored is not None and explainer.model is not None and is_frame(X) and is_frame(scored.X):
         # The user's model may read its columns by position.
         places = match_names(Table(X).names, Table(scored.X).names)
         if -1 not in places:
             scored = scored._replace(X=take_columns(scored.X, np.array(places)))
-    found = assess(explainer, Examples(X, y, groups, sample_weight), time, scored, model_outputs)
+    found = assess(explainer, given, time, scored, model_outputs, columns)
     details = summary.of_assessment(found, X if scored is None else scored.X, row_names)
     if scored is None:
         return Evaluation(found.explainer, details, found.held_out)

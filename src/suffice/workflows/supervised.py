@@ -10,6 +10,7 @@ from suffice.reporting.supervised import summary
 from suffice.supervised.evaluation import assess_subset
 from suffice.supervised.labelled import Examples, read_test
 from suffice.supervised.selector import SupervisedSelector
+from suffice.supervised.subgroups.grouping import read_by
 from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
 
@@ -19,10 +20,13 @@ def evaluate_subset(
     given: Examples,
     time: Any,
     test: Sequence[Any] | None,
+    by: Any,
     stability: bool,
 ) -> Evaluation:
     """Fit a copy of the selector, and judge its choice. See ``suffice.evaluate``."""
-    found = assess_subset(selector, given, time, read_test(test), resamples=40 if stability else 10)
+    scored = read_test(test)
+    columns = read_by(by, selector, given, scored)
+    found = assess_subset(selector, given, time, scored, 40 if stability else 10, by=columns)
     return Evaluation(found.selector, summary.of_assessment(found))
 
 

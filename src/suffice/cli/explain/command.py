@@ -4,7 +4,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from suffice.cli.explain.options import Effort, ExplainerOptions, Goal, RowsFile, TestFile, Units
+from suffice.cli.explain.options import (
+    Breakdown,
+    Effort,
+    ExplainerOptions,
+    Goal,
+    RowsFile,
+    TestFile,
+    Units,
+)
 from suffice.cli.explain.simpler import simpler_commands
 from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
 from suffice.cli.outputs import Outputs
@@ -22,6 +30,7 @@ def command(
     units: Units,
     columns: Columns,
     splitting: Splitting,
+    breakdown: Breakdown,
     reading: Reading,
     test: TestFile = None,
     effort: Effort = None,
@@ -36,7 +45,7 @@ def command(
     An independent evaluator scores them on held-out rows, and looks for a leak.
     -o writes each row's prediction and features.
     """
-    from suffice.cli.explain.data import load_labelled, load_test
+    from suffice.cli.explain.data import load_labelled, load_test, subgroup_columns
 
     outputs = Outputs(as_json, report, save, {"-o": output})
     data = load_labelled(file, reading, columns, splitting, goal, units)
@@ -53,6 +62,7 @@ def command(
         data.groups,
         data.time,
         (scored.X, scored.y, scored.groups, scored.weights) if scored else None,
+        by=subgroup_columns(breakdown, data, scored),
         sample_weight=data.weights,
         model_outputs=goal.model_outputs,
         row_names=(scored or data).files,
@@ -60,7 +70,7 @@ def command(
     found.details["file"] = file.name
     if data.columns is not None:
         found.details["columns"] = data.columns
-    given = file, test, seed, goal, options, units, columns, splitting, reading
+    given = file, test, seed, goal, options, units, columns, splitting, breakdown, reading
     advice = {"commands": simpler_commands(found, *given)}
     outputs.deliver(
         found.summary,

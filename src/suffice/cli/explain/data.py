@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from suffice.cli import lists
-from suffice.cli.explain.options import Goal, Units, parse_shape
+from suffice.cli.explain.options import Breakdown, Goal, Units, parse_shape
 from suffice.cli.inputs import load_inputs, missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
+from suffice.data.features import positions
 from suffice.data.matching import match_names
 from suffice.data.table import without_codes
 from suffice.explanation.settings import Settings, find_text_column
@@ -105,6 +106,26 @@ def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Label
     X, y = table.drop(spelt[like.y.name]), beside(like.y)
     data = Labelled(X, y, table, {}, groups, weights=beside(like.weights))
     return _as_images(data, [spelt[name] for name in pixels], like.X.shape[1:]) if pixels else data
+
+
+def subgroup_columns(breakdown: Breakdown, data: Labelled, scored: Labelled | None) -> Any:
+    """Turn ``--by`` into the ``by`` of ``evaluate``. ``scored`` holds the rows of ``--test``."""
+    if not breakdown.by:
+        return None
+    if data.files is not None:
+        raise InputError("--by needs a column of a table, and a folder of images has none.")
+    known = data.table.columns
+    names = [known[j] for j in positions(lists.names(breakdown.by, known), known)]
+    if data.y.name in names:
+        raise InputError(f"{data.y.name!r} is the target, so it cannot be in --by. Name another.")
+    table = (scored or data).table
+    places = dict(zip(names, match_names(names, table.columns), strict=True))
+    if absent := [name for name, j in places.items() if j < 0]:
+        raise InputError(f"The test rows lack {listing(absent)}, which --by needs.")
+    if not data.holds_images:
+        return names
+    # The array of pixels has no place for other columns, so their values go beside it.
+    return {n: without_codes(table[:, j], data.missing.get(n, [])) for n, j in places.items()}
 
 
 def _folder(folder: Path, goal: Goal, units: Units) -> Labelled:

@@ -63,6 +63,16 @@ class Goal(Prediction):
 
 
 @dataclass(frozen=True)
+class Breakdown:
+    """The columns whose subgroups get figures of their own."""
+
+    by: Annotated[
+        Names,
+        option("Held-out rows", "--by", "NAME", "Give each subgroup's figures. Can be repeated."),
+    ] = None
+
+
+@dataclass(frozen=True)
 class ExplainerOptions:
     """The explainer, and how much it may show."""
 

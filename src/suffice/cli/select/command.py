@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli.explain.options import Prediction, TestFile
+from suffice.cli.explain.options import Breakdown, Prediction, TestFile
 from suffice.cli.options import (
     Columns,
     Json,
@@ -34,6 +34,7 @@ def command(
     targets: options.RebuildOptions,
     columns: Columns,
     splitting: Splitting,
+    breakdown: Breakdown,
     cells: options.SingleCellOptions,
     streaming: options.StreamOptions,
     reading: Reading,
@@ -63,10 +64,20 @@ def command(
             )
         outputs = Outputs(as_json, report, save, {"-o": output})
         select_for_target(
-            file, test, prediction, search, limits, columns, splitting, reading, seed, outputs
+            file,
+            test,
+            prediction,
+            search,
+            limits,
+            columns,
+            splitting,
+            breakdown,
+            reading,
+            seed,
+            outputs,
         )
         return
-    if given := flags_given(prediction):
+    if given := flags_given(prediction, breakdown):
         raise InputError(f"{given[0]} needs --target, the column to predict.")
 
     from suffice.cli.select.data import annotate, open_data, scored_rows

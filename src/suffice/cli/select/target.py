@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from suffice.cli.explain.data import Labelled, load_labelled, load_test
-from suffice.cli.explain.options import Goal, Prediction, Units
+from suffice.cli.explain.data import Labelled, load_labelled, load_test, subgroup_columns
+from suffice.cli.explain.options import Breakdown, Goal, Prediction, Units
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
@@ -27,6 +27,7 @@ def select_for_target(
     limits: options.ConstraintOptions,
     columns: Columns,
     splitting: Splitting,
+    breakdown: Breakdown,
     reading: Reading,
     seed: int,
     outputs: Outputs,
@@ -52,6 +53,7 @@ def select_for_target(
         data.groups,
         data.time,
         (scored.X, scored.y, scored.groups, scored.weights) if scored else None,
+        by=subgroup_columns(breakdown, data, scored),
         sample_weight=data.weights,
         stability=search.stability,
     )

@@ -18,6 +18,7 @@ from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.reporting.explain import flowchart, words
 from suffice.reporting.explain import rows as explain_rows
+from suffice.reporting.explain.subgroups import with_subgroups
 from suffice.reporting.summary import Summary, jsonable
 from suffice.support.errors import InputError, UnusualValues, silenced
 
@@ -25,7 +26,7 @@ _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
-    "mean_cost cost_interval full_cost fits"
+    "mean_cost cost_interval full_cost fits subgroups"
 )
 
 
@@ -55,6 +56,7 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
         summary["protocol"] += ", at a budget that was chosen with all of them"
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
+    summary = with_subgroups(summary, found.subgroups)
     held_out = len(found.held_out) > 0
     rows = found.held_out if held_out else np.arange(count_rows(X))
     explained = _rows(explainer, X, found.targets, rows, labels)

@@ -6,6 +6,7 @@ from suffice.explanation.flowchart.nodes import outline
 from suffice.reporting.console import filled_table, say, table
 from suffice.reporting.explain import flowchart, words
 from suffice.reporting.explain.rates import print_rates
+from suffice.reporting.explain.subgroups import print_subgroups
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
 
@@ -33,6 +34,7 @@ def print_explanation(summary: Summary) -> None:
     _usage(summary)
     _decisions(summary)
     _fits(summary)
+    print_subgroups(summary)
     _examples(summary)
     _footnote(summary)
 

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.reporting.explain import words as explain_words
+from suffice.reporting.explain.subgroups import with_subgroups
 from suffice.reporting.summary import Summary, jsonable
 from suffice.reporting.supervised import words
 from suffice.supervised.evaluation import SubsetAssessment
@@ -11,7 +12,7 @@ from suffice.supervised.selector import SupervisedSelector
 
 _HELD_OUT = (
     "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
-    "resamples"
+    "resamples subgroups"
 )
 _MOST_RUNNERS_UP = 5
 
@@ -60,7 +61,8 @@ def of_assessment(found: SubsetAssessment) -> Summary:
     summary["verdict"] = _verdict(summary, found.selector.predicts_)
     tested = f"{found.scored_rows:,} test rows"
     summary["protocol"] = explain_words.protocol(summary) if found.repeated else tested
-    return _finished(summary | {"decisions_finding": explain_words.decisions(summary)})
+    summary = _finished(summary | {"decisions_finding": explain_words.decisions(summary)})
+    return with_subgroups(summary, found.subgroups)
 
 
 def _described(selector: SupervisedSelector) -> Summary:

@@ -3,6 +3,7 @@
 from suffice.auditing.words import figure, metric
 from suffice.reporting.console import filled_table, say
 from suffice.reporting.explain.rates import print_rates
+from suffice.reporting.explain.subgroups import print_subgroups
 from suffice.reporting.explain.words import span, task
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
@@ -24,6 +25,7 @@ def print_subset(summary: Summary) -> None:
     _paragraph(summary["decisions_finding"])
     if summary["decisions"]:
         print_rates(summary["decisions"])
+    print_subgroups(summary)
     say()
     if summary["cost"] is not None:
         say(f"Total cost: {summary['cost']:g}.")
