@@ -1,16 +1,53 @@
 """``suffice apply``: use a saved model on new rows."""
 
+from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suffice.cli.options import WRITTEN, Budget, Columns, Missing, Model, Reading, Splitting, option
+from suffice.cli.options import (
+    WRITTEN,
+    Budget,
+    Columns,
+    Missing,
+    Model,
+    Reading,
+    Splitting,
+    flags_given,
+    option,
+)
 from suffice.io.format import is_h5ad, output_format
 from suffice.support.errors import InputError, counted
 
 if TYPE_CHECKING:
     from suffice.workflows.apply.use import Use
+
+_reasons = partial(option, "Reason codes, from an explainer")
+
+
+@dataclass(frozen=True)
+class ReasonOptions:
+    """Which decisions to give reasons for, and how."""
+
+    reasons: Annotated[
+        str | None, _reasons("--reasons", "OUTCOME", "List the rows with this decision, and why.")
+    ] = None
+    top: Annotated[int | None, _reasons("--top", "N", "The most reasons a row; 4 by default.")] = (
+        None
+    )
+    wording: Annotated[
+        Path | None, _reasons("--wording", "FILE", "A feature and its wording on each line.")
+    ] = None
+    model_outputs: Annotated[
+        str | None,
+        _reasons("--model-outputs", "NAME", "The column of the model's decisions or chances."),
+    ] = None
+    threshold: Annotated[
+        float | None,
+        _reasons("--threshold", "CHANCE", "Decide for the positive class from this chance up."),
+    ] = None
 
 
 def command(
@@ -22,6 +59,7 @@ def command(
         ),
     ],
     reading: Reading,
+    reason_options: ReasonOptions,
     rebuild: Annotated[
         bool | None,
         typer.Option(
@@ -62,9 +100,15 @@ def command(
     """
     from suffice.reporting.console import say
     from suffice.workflows.apply.function import load_model, use_of
+    from suffice.workflows.apply.reasons import with_reasons
 
     if score:
-        if fill or intervals or any(given is not None for given in (rebuild, budget, output)):
+        if (
+            fill
+            or intervals
+            or flags_given(reason_options)
+            or any(given is not None for given in (rebuild, budget, output))
+        ):
             raise InputError("--score writes no table. Leave out the options that shape one.")
         from suffice.cli.score import print_figures
 
@@ -79,6 +123,7 @@ def command(
         output_format(output)
     fitted = load_model(model, budget)
     use = use_of(fitted, rebuild, fill, intervals)
+    use = with_reasons(use, fitted, *astuple(reason_options))
     if cells:
         use, rows = _apply_to_cells(
             fitted, file, rebuild, fill or intervals, Columns(missing=missing), output

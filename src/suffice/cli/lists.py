@@ -7,11 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-import polars as pl
-
-from suffice.io.format import FileFormat
-from suffice.io.read import open_table
-from suffice.support.errors import InputError, notify, silenced, unknown_name
+from suffice.io.notes import text_rows
+from suffice.support.errors import InputError, notify, unknown_name
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
@@ -109,7 +106,7 @@ def scoring_key(path: Path, known: Sequence[str]) -> dict[str, dict[str, float]]
 
 def key_wording(path: Path) -> dict[str, str]:
     """Read each item's wording from the fourth column of a key, if it has one."""
-    return {row[0]: row[3] for row in _text_rows(path, None) if len(row) > 3 and row[3]}
+    return {row[0]: row[3] for row in text_rows(path) if len(row) > 3 and row[3]}
 
 
 def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
@@ -154,7 +151,7 @@ def _rows(
     path: Path, width: int, known: Sequence[str], separator: str | None = None
 ) -> list[tuple]:
     """Read a small table as text. Its first line is a header unless it starts with a known name."""
-    rows = _text_rows(path, separator)
+    rows = text_rows(path, separator)
     if len(rows) > 1 and rows[0][0] not in known:
         notify(f"Took the first line of {path} for a header, as {rows[0][0]!r} is no known name.")
         rows = rows[1:]
@@ -175,14 +172,7 @@ def _listed_names(lines: list[str], known: set[str]) -> list[str]:
 
 
 def _text_lines(path: Path) -> list[str]:
-    return ["\t".join(cell or "" for cell in row) for row in _text_rows(path, "\t")]
-
-
-def _text_rows(path: Path, separator: str | None) -> list[tuple]:
-    with silenced():
-        source = open_table(path, FileFormat(separator=separator, header=False))
-        source.declare(source.names, codes=source.names[:1])
-        return source.read().cast(pl.String).rows()
+    return ["\t".join(cell or "" for cell in row) for row in text_rows(path, "\t")]
 
 
 def _number(text: str, what: str) -> float:

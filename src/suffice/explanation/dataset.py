@@ -15,6 +15,7 @@ from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.model_outputs import read_target
 from suffice.explanation.outcome import Outcome
+from suffice.explanation.reasons.donors import Background
 from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import RawTableSpace, TableSpace
@@ -34,6 +35,7 @@ class Dataset(LabelledData[Rows]):
 
     ``about`` says what the target is: "labels", or the outputs of a "model".
     ``model_input`` describes the table that ``settings.model`` was given, if there are both.
+    ``background`` then holds some of its rows, against which reason codes are checked.
     """
 
     space: Space
@@ -41,6 +43,7 @@ class Dataset(LabelledData[Rows]):
     settings: Settings
     about: str
     model_input: ModelInput | None = None
+    background: Background | None = None
 
     @classmethod
     def of(
@@ -75,7 +78,8 @@ class Dataset(LabelledData[Rows]):
         about = "model" if model_outputs or settings.model is not None else "labels"
         dataset = cls(outcome.target, rows, kept, n_given, units, space, outcome, settings, about)
         if settings.model is not None and isinstance(space, TableSpace) and is_new:
-            return replace(dataset, model_input=ModelInput.of(X, space.schema))
+            sample = None if outcome.is_regression else Background.of(X, kept, rows)
+            return replace(dataset, model_input=ModelInput.of(X, space.schema), background=sample)
         return dataset
 
     @property

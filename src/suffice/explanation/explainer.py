@@ -1,7 +1,8 @@
 """The surface that every explainer shares."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,16 @@ from suffice.data.features import Features
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.splits import interval_units
 from suffice.explanation.constraints import MaskConstraints
+from suffice.explanation.dataset import Dataset
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.partitions import map_partitions
+from suffice.explanation.reasons.codes import ReasonCoder
+from suffice.explanation.reasons.donors import Background, ClassQuantiles
 from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.scores import DecisionReport, codes_to_score
 from suffice.support.checks import check_weights
 from suffice.support.errors import UnusualValues, silenced
@@ -45,6 +50,25 @@ class Explainer(MaskedEstimator):
     if TYPE_CHECKING:
         constraints_: MaskConstraints = field(init=False)
         budget_: float | None = field(init=False)
+
+    @cached_property
+    def background_(self) -> Background | None:
+        """With ``model=``, some fitted rows for ``reason_codes``. A model file never holds them."""
+        return None
+
+    @cached_property
+    def quantiles_(self) -> ClassQuantiles | None:
+        """Each column's quantiles in each class, for ``reason_codes``. Older files lack them."""
+        return None
+
+    def fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
+        super().fit_encoded(dataset, rows)
+        self.background_, self.quantiles_ = dataset.background, None
+        if isinstance(self.space_, TableSpace) and not dataset.is_regression:
+            usable = (self.constraints_.included | self.constraints_.open)[self.space_.owner]
+            fitted = dataset.rows if rows is None else dataset.rows[rows]
+            self.quantiles_ = ClassQuantiles.of(fitted, usable)
+        return self
 
     def select(self, X: Any) -> Any:
         """Mark each row's selected features.
@@ -108,6 +132,47 @@ class Explainer(MaskedEstimator):
             X.index if isinstance(X, ParsedRows) or is_pandas(X) else None,
             costs=None if self.costs is None else selection.masks @ self.constraints_.costs,
         )
+
+    def reason_codes(
+        self,
+        X: Any,
+        outcome: Any,
+        top: int = 4,
+        wording: Any = None,
+        *,
+        model_outputs: Any = None,
+        threshold: float | None = None,
+    ) -> Any:
+        """List each row of a table that is given the decision ``outcome``, with its reasons.
+
+        A reason is a feature whose value pushes the row toward that decision, compared with the
+        values of rows that get another. With ``model=``, the decisions are the model's, and the
+        reasons are ranked and checked by running it. Otherwise they are not checked.
+
+        Parameters
+        ----------
+        X : frame or array
+        outcome : label
+            The class to give reasons for, such as "decline".
+        top : int, default=4
+            The most reasons for one row.
+        wording : mapping of feature to text, or the path of a file, optional
+            What to write for each feature. ``{value}`` in a text stands for the row's value.
+        model_outputs : column name, or one value a row, optional
+            Without ``model=``: the model's decisions, or its probabilities of the positive class.
+            With neither, the decisions are the explainer's own.
+        threshold : float, optional
+            The cut-off, in place of ``decision_threshold``.
+
+        Returns
+        -------
+        frame
+            In X's library. It has X's identifiers, pandas's index or else each ``row``'s position,
+            ``reason_1`` and ``value_1`` onward, ``decided_by`` and ``checked``. A model's decisions
+            add ``agreement``, and checked reasons add ``reversed``.
+        """
+        check_is_fitted(self)
+        return ReasonCoder(self, outcome, top, wording, model_outputs, threshold).frame(X)
 
     def decision_report(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None

@@ -36,7 +36,8 @@ _GRAPH = f"{_RANKING} n_neighbors n_clusters"
 _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
     patch_size network effort space_ outcome_ task_ about_ features_ classes_? schema_?"""
 _MASKED = f"{_SETTINGS} predictor_"
-_CONSTRAINTS = "budget costs include exclude terms_=constraints_ budget_ _sklearn_output_config?"
+_CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_?
+    _sklearn_output_config?"""
 _EXPLAINER = f"{_MASKED} {_CONSTRAINTS} penalty_ threshold_"
 _ONE_PASS = f"{_EXPLAINER} penalty selector_"
 
@@ -127,6 +128,7 @@ FORMS = {
     ),
     "TextSpace": Form("explanation.spaces.text:TextSpace", "column vocabulary features"),
     "Ceiling": Form("explanation.evaluator.ceiling:Ceiling", "forest features columns share"),
+    "ClassQuantiles": Form("explanation.reasons.donors:ClassQuantiles", "values shares"),
     "CurvePoint": Form("explanation.sequential.frontier:CurvePoint", "budget mean_features score"),
     "Frontier": Form(
         "explanation.sequential.frontier:Frontier",

@@ -27,6 +27,7 @@ class ExplainerUse(Use):
 
     def __init__(self, model: MaskedEstimator) -> None:
         self._model: Any = model
+        self.wraps_model = model.model is not None
         space, self.target = model.space_, model.outcome_.target.column.name
         if isinstance(space, ImageSpace):
             names, self.image_shape = default_names(math.prod(space.shape)), space.shape

@@ -18,6 +18,7 @@ from suffice.support.errors import InputError
 from suffice.workflows.apply.cells import as_annotated, cell_table
 from suffice.workflows.apply.explainers import ExplainerUse
 from suffice.workflows.apply.new_rows import NewRows
+from suffice.workflows.apply.reasons import with_reasons
 from suffice.workflows.apply.selectors import CoreRowsUse, FillUse, PanelUse, SubsetUse
 from suffice.workflows.apply.use import Use
 
@@ -31,6 +32,11 @@ def apply(
     missing: Mapping[Any, Any] | None = None,
     fill: bool = False,
     intervals: bool = False,
+    reasons: Any = None,
+    top: int | None = None,
+    wording: Any = None,
+    model_outputs: str | None = None,
+    threshold: float | None = None,
 ) -> Any:
     """Cut down, rebuild or explain new rows, and return the frame that ``suffice apply`` writes.
 
@@ -55,6 +61,11 @@ def apply(
         For a panel: return all columns, with measured values as they are and gaps filled.
     intervals : bool, default=False
         For a ``ColumnSelector``: rebuild, and add the ends of each value's 95% interval.
+    reasons : label, optional
+        For an explainer: return only the rows that have this decision, with their reasons.
+    top, wording, model_outputs, threshold : optional
+        For ``reasons``, as in an explainer's ``reason_codes``.
+        ``model_outputs`` names a column.
 
     Returns
     -------
@@ -73,11 +84,12 @@ def apply(
     ['sepal width (cm)', 'petal length (cm)', 'garden']
     """
     model = load_model(model, budget)
+    use = use_of(model, rebuild, fill, intervals)
+    use = with_reasons(use, model, reasons, top, wording, model_outputs, threshold)
     if is_annotated(X):
         table, alone = cell_table(model, X, fill or intervals)
         result = apply(model, table, rebuild=alone if rebuild is None else rebuild, missing=missing)
         return as_annotated(result, model, X)
-    use = use_of(model, rebuild, fill, intervals)
     X = in_memory(X)
     X = as_table_of_rows(X, use.schema, [j for j in use.needed if j not in use.unread])
     if use.image_shape is not None and not is_frame(X):

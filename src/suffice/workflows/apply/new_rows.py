@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from suffice.data.containers import build_frame, columns_of, join_columns
+from suffice.data.containers import columns_of
 from suffice.data.features import gap_codes
 from suffice.data.new_rows.drift import Drift
 from suffice.data.table import Header, read_vector, without_codes
@@ -44,11 +44,12 @@ class NewRows:
             notify(f"Took the columns of {header.title} to be {taken}, in order.")
         self.needed = {sources[j]: schema.columns[j] for j in use.needed if j not in use.unread}
         own = {j for j, column in fitted.items() if column.kind != "ignored" or column.never_varied}
-        self.carried = [j for j in range(len(self._names)) if j not in own]
         for j, column in self.needed.items():
-            if column.gap_codes:
+            # A user's own model was fitted on the codes, such as 999, so it is given them again.
+            if column.gap_codes and not use.wraps_model:
                 self.missing[j] = (*column.gap_codes, *self.missing.get(j, ()))
         use.prepare(self._names)
+        self.carried = [j for j, n in enumerate(self._names) if j not in own and not use.reads(n)]
         self._kept = [n for j, n in enumerate(self._names) if j not in own or use.passes(n)]
 
     def through(self, batches: Iterable[Any]) -> Iterator[Any]:
@@ -59,18 +60,19 @@ class NewRows:
             for j, codes in self.missing.items():
                 values[j] = without_codes(values[j], codes)
             columns = dict(zip(self._names, values, strict=True))
+            kept = {name: columns[name] for name in self._kept}
             try:
                 for j, column in self.needed.items():
                     if column.kind != "ignored":
                         drift.encode(column, read_vector(values[j]))
                 # The drift counts these over all batches.
                 with silenced(UnseenCategories, UnusualValues):
-                    results = self._use.results(self._use.inputs(columns, batch))
+                    output = self._use.output(columns, kept, batch)
             except InputError as error:
                 if not self.count:
                     raise
                 raise InputError(f"Counting from row {self.count + 1:,}: {error}") from None
             self.count += len(batch)
-            kept = {name: columns[name] for name in self._kept}
-            yield build_frame(join_columns(kept, results), batch)
+            yield output
         drift.announce()
+        self._use.finish()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.containers import build_frame, count_rows
+from suffice.data.containers import build_frame, count_rows, join_columns
 from suffice.data.schema import Schema
 
 #: The values of each column, by name.
@@ -22,6 +22,7 @@ class Use(ABC):
     needed : the positions of those that new rows must have.
     unread : those of them that are excluded, which rows that have a header may lack after all.
     target : the name of the column that it predicts, if any.
+    wraps_model : whether it calls a model of the user's own.
     image_shape : the height, width and channels of the images that it reads, if any.
     """
 
@@ -29,6 +30,7 @@ class Use(ABC):
     needed: Sequence[int]
     unread: Collection[int] = ()
     target: str | None = None
+    wraps_model = False
     image_shape: tuple[int, ...] | None = None
 
     def prepare(self, names: Sequence[str]) -> None:  # noqa: B027
@@ -37,6 +39,17 @@ class Use(ABC):
     def passes(self, name: str) -> bool:
         """Whether a column that the model uses goes to the output as it is."""
         return False
+
+    def reads(self, name: str) -> bool:
+        """Whether it reads the values of a column that the model was not fitted on."""
+        return False
+
+    def output(self, columns: ColumnValues, kept: ColumnValues, like: Any) -> Any:
+        """Make the frame for the batch ``like``: the ``kept`` columns, and then the results."""
+        return build_frame(join_columns(kept, self.results(self.inputs(columns, like))), like)
+
+    def finish(self) -> None:  # noqa: B027
+        """Issue any notices that concern all the batches."""
 
     @abstractmethod
     def results(self, X: Any) -> ColumnValues:

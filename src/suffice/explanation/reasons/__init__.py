@@ -1,0 +1,1 @@
+"""Reason codes: the features behind each decision of one kind, such as each decline."""
