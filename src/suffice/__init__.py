@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from suffice.explanation.flowchart.estimator import Flowchart
     from suffice.explanation.one_pass.realx import RealX
     from suffice.explanation.sequential.explainer import SequentialExplainer
+    from suffice.explanation.sequential.guarantee.statement import Guarantee
     from suffice.io.images import read_images
     from suffice.io.read import read_table
     from suffice.selection.autoencoder.selector import AutoencoderSelector
@@ -40,6 +41,7 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "Flowchart",
+    "Guarantee",
     "InputError",
     "Notice",
     "RealX",
@@ -73,6 +75,7 @@ __getattr__ = lazy_exports(
         "Evaluation": "suffice.workflows.result",
         "Explanation": "suffice.explanation.explanation",
         "Flowchart": "suffice.explanation.flowchart.estimator",
+        "Guarantee": "suffice.explanation.sequential.guarantee.statement",
         "RealX": "suffice.explanation.one_pass.realx",
         "SequentialExplainer": "suffice.explanation.sequential.explainer",
         "StabilityResult": "suffice.selection.stability.result",

@@ -115,6 +115,8 @@ def cases():
         yield name, getattr(baselines, name)(k=2), matrix, None
     sequential = suffice.SequentialExplainer(feature_groups=groups, positive="ill", **quick)
     yield "sequential", sequential, table, diagnosis
+    careful = {"max_disagreement": {"ill": 0.2}, "prerequisites": {"age": "smoker"}, "effort": 0.1}
+    yield "guarantee", suffice.SequentialExplainer(max_cost=6, **careful), table, diagnosis
     yield "flowchart", suffice.Flowchart(feature_groups=groups, **quick), table, diagnosis
     yield "realx", suffice.RealX(**quick), table, risk
     yield "evalx", suffice.EvalX(effort=0.1), table, diagnosis

@@ -74,6 +74,7 @@ def assess(
     seed, start = draw_seed(explainer.random_state), 0
     if test is None:
         splits = dataset.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
+        dataset = dataset.at_times(time)
     else:
         check_test(given, time, test)
         X, y, groups, weights = test
@@ -91,7 +92,8 @@ def assess(
         final, held_out = fitted[0], dataset.kept[splits[0][1]] - start
     else:
         final, held_out = clone(explainer).fit_encoded(dataset, None), np.array([], dtype=np.intp)
-        at_budget = {} if final.budget_ is None else {"budget": final.budget_}
+        chosen = final.budget_ is not None and not getattr(final, "guarantee_", None)
+        at_budget = {"budget": final.budget_} if chosen else {}
         fitted = [
             clone(explainer).set_params(**at_budget).fit_encoded(dataset, train)
             for train, _ in splits

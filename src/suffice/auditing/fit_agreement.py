@@ -55,7 +55,7 @@ def compare_fits(
     ]
     decisions = np.array(
         [
-            dataset.outcome.decisions(found, each.decision_threshold)
+            dataset.outcome.decisions(found, each.decision_threshold_)
             for each, found in zip(fitted, estimates, strict=True)
         ]
     )

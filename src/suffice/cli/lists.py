@@ -57,6 +57,31 @@ def named_numbers(
     return {name: _number(text, f"{flag} {name}") for name, text, *_ in pairs}
 
 
+def prerequisites(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list[str]]:
+    """Read ``NAME=A,B``, or ``@FILE`` with a feature and one that precedes it on each line."""
+    earlier: dict[str, list[str]] = {}
+    for value in values or ():
+        if _is_file(value, known):
+            pairs = [(row[0], [row[1]]) for row in _rows(Path(value[1:]), 2, known)]
+        else:
+            pairs = list(named_sets([value], "--prerequisite", known).items())
+        for name, names in pairs:
+            earlier.setdefault(name, []).extend(names)
+    return earlier
+
+
+def disagreement(values: Sequence[str] | None) -> float | dict[str, float] | None:
+    """Read one ``SHARE``, or any number of ``DECISION=SHARE``."""
+    if not values:
+        return None
+    if len(values) == 1 and "=" not in values[0]:
+        return _number(values[0], "--max-disagreement")
+    shares = named_numbers([value for value in values if "=" in value], "--max-disagreement", ())
+    if len(shares) < len(values):
+        raise InputError("--max-disagreement takes one share, or DECISION=SHARE once a decision.")
+    return shares
+
+
 def panels(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list[str]]:
     """Read ``NAME=@FILE`` or ``NAME=A,B``. A bare ``@FILE`` takes the file's name."""
     found: dict[str, list[str]] = {}

@@ -10,6 +10,7 @@ import numpy as np
 from suffice.data.containers import as_vector, in_memory
 from suffice.data.new_rows.model_input import ModelInput
 from suffice.data.schema import Schema
+from suffice.data.splits import times
 from suffice.data.table import read_vector
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
@@ -21,7 +22,7 @@ from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import RawTableSpace, TableSpace
 from suffice.supervised.labelled import LabelledData, usable_rows
 from suffice.supervised.scores import check_threshold
-from suffice.support.arrays import Index
+from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_number
 from suffice.support.errors import notify
 
@@ -36,6 +37,7 @@ class Dataset(LabelledData[Rows]):
     ``about`` says what the target is: "labels", or the outputs of a "model".
     ``model_input`` describes the table that ``settings.model`` was given, if there are both.
     ``background`` then holds some of its rows, against which reason codes are checked.
+    ``time`` has each row's time, if that is known.
     """
 
     space: Space
@@ -44,6 +46,7 @@ class Dataset(LabelledData[Rows]):
     about: str
     model_input: ModelInput | None = None
     background: Background | None = None
+    time: Array | None = None
 
     @classmethod
     def of(
@@ -85,6 +88,13 @@ class Dataset(LabelledData[Rows]):
     @property
     def table_schema(self) -> Schema | None:
         return self.space.schema if isinstance(self.space, TableSpace) else None
+
+    def at_times(self, time: Any) -> "Dataset":
+        """Attach the time of each row of the caller's X, unless it is None."""
+        return self if time is None else replace(self, time=times(time, self.n_given)[self.kept])
+
+    def take(self, rows: Index) -> "Dataset":
+        return replace(super().take(rows), time=None if self.time is None else self.time[rows])
 
     def for_networks(self) -> "Dataset":
         """Return the same rows with values that a network can read, if these are raw."""

@@ -18,6 +18,7 @@ from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.new_rows.records import Records
 from suffice.data.splits import draw_seed
 from suffice.explanation.dataset import Dataset, warn_of_unnamed_groups
+from suffice.explanation.evaluator.ceiling import estimates_reader
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
@@ -34,15 +35,24 @@ class MaskedEstimator(Settings, BaseEstimator):
     """An estimator that predicts from some of a row's features. Subclasses write ``_train``."""
 
     @warn_of_unnamed_groups
-    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        time: Any = None,
+    ) -> Self:
         """Learn from X, a table, images or sentences, and from y or the outputs of ``model``.
 
         ``groups`` names each row's subject, so that validation rows come from other subjects.
         ``sample_weight`` says how much each row counts, in training and in the budget.
+        With each row's ``time``, a guarantee is calibrated on the latest rows.
         """
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        dataset = Dataset.of(X, y, groups, self, sample_weight=sample_weight)
+        dataset = Dataset.of(X, y, groups, self, sample_weight=sample_weight).at_times(time)
         warn_of_target_leakage(dataset)
         return self.fit_encoded(dataset, None)
 
@@ -50,9 +60,9 @@ class MaskedEstimator(Settings, BaseEstimator):
         """Fit on some rows of a data set that is already encoded, or on all."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self._learn(dataset, rows, draw_seed(self.random_state))
         self.space_, self.outcome_ = dataset.space, dataset.outcome
         self.task_, self.about_ = self.outcome_.target.task, dataset.about
+        self._learn(dataset, rows, draw_seed(self.random_state))
         self.features_ = list(map(public_name, self.space_.features.names))
         self.n_features_in_ = len(self.space_.features.owner)
         if not self.outcome_.is_regression:
@@ -64,6 +74,12 @@ class MaskedEstimator(Settings, BaseEstimator):
         if dataset.model_input is not None:
             self.model_input_ = dataset.model_input
         return self
+
+    @property
+    def decision_threshold_(self) -> float | None:
+        """The chance from which the positive class is decided, or None for the likeliest class."""
+        found = vars(self).get("sensitivity_threshold_")
+        return found if self.decision_threshold is None else self.decision_threshold
 
     def _learn(self, dataset: Dataset, rows: NDArray[np.intp] | None, seed: int) -> None:
         setup = dataset.setup(*dataset.split(seed, rows))
@@ -120,17 +136,12 @@ class MaskedEstimator(Settings, BaseEstimator):
         return ceiling.improve(estimates, values, masks) if ceiling else estimates
 
     def _estimates_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
-        """Follow ``estimates_from`` as the features of these rows are revealed. See ``Reader``."""
-        read, ceiling = self.predictor_.reader(values), getattr(self, "ceiling_", None)
-
-        def estimates_of(rows: Index, masks: Masks) -> Array:
-            estimates = self.outcome_.estimates(read(rows, masks))
-            return ceiling.improve(estimates, values[rows], masks) if ceiling else estimates
-
-        return estimates_of
+        """Follow ``estimates_from`` as the features of these rows are revealed."""
+        ceiling = getattr(self, "ceiling_", None)
+        return estimates_reader(self.predictor_, ceiling, self.outcome_, values)
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
-        decisions = self.outcome_.decisions(estimates, self.decision_threshold)
+        decisions = self.outcome_.decisions(estimates, self.decision_threshold_)
         return decisions if self.outcome_.is_regression else self.classes_[decisions]
 
     def _may_classify(self) -> bool:
@@ -141,7 +152,7 @@ class MaskedEstimator(Settings, BaseEstimator):
             raise InputError("This needs classes, but the target is a number.")
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "outcome_")
+        return hasattr(self, "features_")
 
     def __sklearn_clone__(self) -> Self:
         """Clone the arguments, but keep the fitted ``model`` and the ``network`` as they are."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.containers import is_dask, is_pandas
+from suffice.data.containers import is_dask, is_pandas, take_rows
 from suffice.data.features import Features
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.splits import interval_units
@@ -18,7 +18,7 @@ from suffice.explanation.dataset import Dataset
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explanation import Explanation
-from suffice.explanation.model_outputs import call_model
+from suffice.explanation.model_outputs import ModelOutputs, call_model
 from suffice.explanation.partitions import map_partitions
 from suffice.explanation.reasons.codes import ReasonCoder
 from suffice.explanation.reasons.donors import Background, ClassQuantiles
@@ -26,7 +26,7 @@ from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.scores import DecisionReport, codes_to_score
 from suffice.support.checks import check_weights
-from suffice.support.errors import UnusualValues, silenced
+from suffice.support.errors import UnusualValues, counted, notify, silenced
 
 
 class Selection(NamedTuple):
@@ -89,7 +89,7 @@ class Explainer(MaskedEstimator):
             check_is_fitted(self)
             dtype = float if self.outcome_.is_regression else self.classes_.dtype
             return map_partitions(self.predict, X, (), dtype)
-        return self._decide(self._from_selected(self._encode(X)))
+        return self._conclude(X)[1]
 
     @available_if(MaskedEstimator._may_classify)
     def predict_proba(self, X: Any) -> Any:
@@ -97,7 +97,7 @@ class Explainer(MaskedEstimator):
         if is_dask(X):
             check_is_fitted(self)
             return map_partitions(self.predict_proba, X, self.classes_.shape, float)
-        return self._from_selected(self._encode(X))
+        return self._conclude(X)[0]
 
     def explain(self, X: Any) -> Explanation:
         """Return each row's features and values, with the prediction after each.
@@ -111,19 +111,17 @@ class Explainer(MaskedEstimator):
         before, after, last = self._course(values, order)
         rows, steps = np.nonzero(order >= 0)
         features = order[rows, steps]
-        model = None
-        if self.model is not None:
-            target = self.outcome_.target
-            table, classes = self._for_model(X), target.classes
-            model = call_model(self.model, table, self.space_, len(classes) > 0, classes)
-            model = model.cut_at(self.decision_threshold, target)
+        model = None if self.model is None else self._call_model(self._for_model(X))
+        lengths, referred = np.bincount(rows, minlength=len(values)), selection.stops == "referred"
+        last, decisions = self._with_referred(X, referred, last, model)
+        after[np.cumsum(lengths)[referred] - 1] = last[referred]
         return Explanation(
-            self._decide(last),
+            decisions,
             self.space_.export_masks(selection.masks, X),
             selection.stops,
             self.outcome_,
             self.space_,
-            np.bincount(rows, minlength=len(values)),
+            lengths,
             features,
             self.space_.raw_values(X, rows, features),
             before,
@@ -190,7 +188,7 @@ class Explainer(MaskedEstimator):
         scored = np.flatnonzero(~np.isnan(codes) & (weights > 0))
         rows, units = rows[scored], interval_units(scored, len(codes), groups)
         estimates, target = self._from_selected(rows.values), self.outcome_.target
-        return DecisionReport.of(target, estimates, rows, self.decision_threshold, units)
+        return DecisionReport.of(target, estimates, rows, self.decision_threshold_, units)
 
     def feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""
@@ -224,6 +222,48 @@ class Explainer(MaskedEstimator):
 
     def _constraints(self, features: Features) -> MaskConstraints:
         return MaskConstraints.of(features, self.costs, self.include, self.exclude)
+
+    def _conclude(self, X: Any) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        """Return each row's estimates and its decision."""
+        values = self._encode(X := self._read(X))
+        selection = self._choose(values)
+        estimates = self.estimates_from(values, selection.masks)
+        return self._with_referred(X, selection.stops == "referred", estimates)
+
+    def _with_referred(
+        self,
+        X: Any,
+        referred: Masks,
+        estimates: NDArray[np.float64],
+        model: ModelOutputs | None = None,
+    ) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        """Return the estimates and the decisions, with the model's own for the ``referred`` rows.
+
+        ``model`` has its outputs for all of X, if they are known. Overwrites ``estimates``.
+        """
+        decisions, rows = self._decide(estimates), np.flatnonzero(referred)
+        if len(rows) and self.model is None:
+            notify(
+                f"{counted(len(rows), 'row')} of {len(referred):,} stayed unsure with every "
+                "feature shown, and this explainer holds no model to decide them. They get its "
+                "best guess, and their stop is 'referred'. Put them to the model itself."
+            )
+        elif len(rows):
+            own = rows if model else slice(None)
+            model = model or self._call_model(take_rows(self._for_model(X), rows))
+            codes = self.outcome_.target.encode(model.decisions[own])
+            if self.outcome_.is_regression:
+                estimates[rows] = decisions[rows] = codes
+            else:
+                chances = model.probabilities
+                estimates[rows] = self.outcome_.labels(codes) if chances is None else chances[own]
+                decisions[rows] = self.classes_[codes.astype(np.intp)]
+        return estimates, decisions
+
+    def _call_model(self, X: Any) -> ModelOutputs:
+        target = self.outcome_.target
+        model = call_model(self.model, X, self.space_, len(target.classes) > 0, target.classes)
+        return model.cut_at(self.decision_threshold, target)
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self.estimates_from(values, self.feature_masks(values))

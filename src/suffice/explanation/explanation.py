@@ -21,6 +21,8 @@ LISTED, SEPARATOR = "features", "; "
 
 STOPS = {
     "enough": "no other feature was worth its cost",
+    "sure": "it was sure enough of the full model's decision",
+    "referred": "it was still unsure with every feature shown, which leaves it to the model",
     "max_features": "it reached the most features allowed",
     "max_cost": "it reached the most that one row may cost",
     "exhausted": "no feature was left to reveal",
@@ -122,7 +124,8 @@ class Explanation:
         What ``select`` returns.
     stops : array of shape (n_rows,)
         Why each row stopped: "enough", "max_features", "max_cost", "exhausted", or "selected"
-        for explainers that choose all features at once.
+        for explainers that choose all features at once. Under a guarantee "sure" takes the place
+        of "enough", and a "referred" row is for the user's model to decide.
     model_decisions, model_predictions, differs : arrays of shape (n_rows,), or None
         With ``model=``: its own decision and number, and whether the decision differs.
     costs : array of shape (n_rows,), or None

@@ -1,14 +1,21 @@
 """What the explainers that ask for one feature after another have in common."""
 
+import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.features import Features
 from suffice.explanation.constraints import MaskConstraints
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.next_feature import NextFeature
-from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.space import Masks, Space
+from suffice.supervised.scores import threshold_for_sensitivity
 from suffice.support.arrays import Array
+from suffice.support.checks import check_number
+from suffice.support.errors import InputError, notify
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -17,10 +24,50 @@ class StepwiseExplainer(Explainer):
 
     max_cost: float | None = None
     prerequisites: Any = None
+    sensitivity: float | None = None
 
     def next_feature(self, known: Any, unobtainable: Any = None) -> NextFeature:
         """Rank what to find out next about one row of a table, or say that it is enough."""
         raise NotImplementedError
+
+    def _copy_at(self, budget: float) -> Self:
+        """Return a copy whose ``budget`` argument is another, for ``with_budget`` to finish."""
+        check_is_fitted(self)
+        self.constraints_.check_budget(budget)
+        other = copy.copy(self)
+        other.budget = budget
+        if self.sensitivity is not None and budget != self.budget_:
+            notify(
+                f"The threshold stays at {self.decision_threshold_:.3g}, so the sensitivity will "
+                "differ at this budget. Fit again to set it anew."
+            )
+        return other
+
+    def _read_constraints(self, space: Space) -> MaskConstraints:
+        if self.sensitivity is not None:
+            check_number("sensitivity", self.sensitivity, below=1)
+            self._require_classes()
+            if self.decision_threshold is not None:
+                raise InputError("Give a sensitivity or a threshold, not both: one sets the other.")
+            if self.about_ == "model":
+                raise InputError(
+                    "A sensitivity is about true labels. To find most of a model's decisions of "
+                    "one kind, bound them with --max-disagreement NAME=0.05 (max_disagreement=)."
+                )
+        return super()._read_constraints(space)
+
+    def _reach_sensitivity(self, rows: Rows) -> None:
+        """Set the threshold at which new rows like these have the ``sensitivity`` asked for."""
+        if self.sensitivity is None:
+            return
+        positive = self.outcome_.target.positive
+        cases = rows[rows.codes == positive]
+        if not len(cases):
+            raise InputError("No row has the positive class, so there can be no sensitivity.")
+        risks = self._from_selected(cases.values)[:, positive]
+        self.sensitivity_threshold_ = threshold_for_sensitivity(
+            risks, cases.weights, self.sensitivity
+        )
 
     def _constraints(self, features: Features) -> MaskConstraints:
         return super()._constraints(features).limited(features, self.max_cost, self.prerequisites)

@@ -66,11 +66,13 @@ FORMS = {
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
-        "max_cost prerequisites ceiling_",
+        "max_cost prerequisites sensitivity sensitivity_threshold_? ceiling_",
+        "max_disagreement confidence tolerance stop_rule_ certified_",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
-        f"{_SETTINGS} {_CONSTRAINTS} max_cost prerequisites max_leaves grown_ caution_ tree_",
+        f"{_SETTINGS} {_CONSTRAINTS} max_cost prerequisites sensitivity sensitivity_threshold_?",
+        "max_leaves grown_ caution_ tree_",
     ),
     "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
     "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_"),
@@ -134,6 +136,11 @@ FORMS = {
         "explanation.sequential.frontier:Frontier",
         "penalties thresholds costs information must_reveal",
     ),
+    "Guarantee": Form(
+        "explanation.sequential.guarantee.statement:Guarantee",
+        "max_disagreement confidence tolerance full_model decision_threshold calibration_rows",
+        "by_subject mean_features mean_cost referred without_model with_model",
+    ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),
     "Outcome": Form("explanation.outcome:Outcome", "target knots"),
@@ -143,6 +150,10 @@ FORMS = {
     "Prototypes": Form(
         "explanation.sequential.prototypes:Prototypes",
         "source owner low span means log_counts sharpness",
+    ),
+    "StopRule": Form(
+        "explanation.sequential.guarantee.stopping:StopRule",
+        "forecaster weights tolerance easing level refers",
     ),
     "Terms": Form(
         "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"

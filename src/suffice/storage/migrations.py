@@ -15,7 +15,11 @@ _ADDED_IN_2: dict[str, dict[str, Any]] = {
     "EvalX": {"about_": None, "ceiling_": None},
     "Frontier": {"must_reveal": True},
     "Policy": {"openings": None, "penalty_range": {"tuple": [0.004, 0.5]}},
-    "SequentialExplainer": dict.fromkeys(["about_", "ceiling_", "max_cost", "prerequisites"]),
+    "SequentialExplainer": {
+        **dict.fromkeys(["about_", "ceiling_", "max_cost", "prerequisites", "sensitivity"]),
+        **dict.fromkeys(["max_disagreement", "tolerance", "stop_rule_", "certified_"]),
+        "confidence": 0.95,
+    },
     "Terms": {"max_cost": None, "prerequisites": {"tuple": []}},
     "TableInputs": {"amplitude": None},
 }

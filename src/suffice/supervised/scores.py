@@ -63,6 +63,19 @@ def decide(chances: NDArray[np.float64], positive: int, threshold: float | None)
     return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))
 
 
+def threshold_for_sensitivity(risks: Array, weights: Weights, sensitivity: float) -> float:
+    """Return a round threshold that this share of new cases should reach, from some cases' risks.
+
+    It aims one standard error higher, so that most samples of cases lead to enough.
+    """
+    order, size = np.argsort(risks), weights.sum() ** 2 / (weights @ weights)
+    missed = 1 - sensitivity - np.sqrt(sensitivity * (1 - sensitivity) / size)
+    risk = risks[order[np.searchsorted(np.cumsum(weights[order]), missed * weights.sum())]]
+    unit = 10 ** (np.floor(np.log10(max(risk, 1e-12))) - 2)
+    # Strictly below the risk, which many rows may share.
+    return float(f"{max(np.ceil(risk / unit - 1e-6) - 1, 1) * unit:.3g}")
+
+
 def check_threshold(threshold: Any, target: Target) -> None:
     """Raise unless ``threshold`` is None, or a probability for a classification."""
     if threshold is not None:

@@ -11,7 +11,7 @@ from suffice import EvalX, SequentialExplainer, load, save
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, log_losses
-from suffice.explanation.sequential.fine_tuning import fine_tune
+from suffice.explanation.sequential.fine_tuning import fine_tune, under_any_penalty
 from suffice.explanation.sequential.frontier import Frontier
 from suffice.explanation.sequential.policy import (
     LOG_WORTH_OFFSET,
@@ -67,7 +67,8 @@ def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
     dataset = Dataset.of(*train, None, explainer, explainer.space_)
     setup = dataset.setup(*dataset.split(0))
     blank = Predictor.random(rng, setup)
-    tuned = fine_tune(setup, blank, explainer.policy_, explainer.constraints_, 6, rng)
+    orders = under_any_penalty(explainer.policy_, explainer.constraints_, 6, rng)
+    tuned = fine_tune(setup, blank, orders, explainer.constraints_, rng)
     rows = Dataset.of(*new, None, explainer, explainer.space_).rows
     masks = explainer.feature_masks(rows.values)
     X = new[0]

@@ -46,6 +46,8 @@ def command(
             "answers": interview.known,
             "unobtainable": interview.unobtainable,
             "stop": advice.stop or "stopped",
+            "cost": advice.cost,
+            "guarantee": interview.guarantee(advice),
         }
     )
 

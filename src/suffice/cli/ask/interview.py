@@ -58,9 +58,9 @@ class Interview:
         while True:
             with silenced(UnusualValues):  # Each answer is checked once, when it is typed.
                 advice = self.explainer.next_feature(self.known, self.unobtainable)
-            self._say(
-                ("So far: " if self.known else "Before any answer: ", "dim"), self._words(advice)
-            )
+            spent = f", at a cost of {advice.cost:g}" if self._is_priced and self.known else ""
+            opening = f"So far{spent}: " if self.known else "Before any answer: "
+            self._say((opening, "dim"), self._words(advice))
             if advice.feature is None:
                 return advice
             self._say()
@@ -80,8 +80,28 @@ class Interview:
         say(f"From {counted(len(values), 'answer')}", f": {'; '.join(values)}." if values else ".")
         if self.unobtainable:
             say(f"Not known: {', '.join(self.unobtainable)}.")
-        verdict = "That is enough" if advice.stop == "enough" else "It stopped"
+        if self._is_priced:
+            say(f"The answers cost {advice.cost:g}.")
+        verdict = "That is enough" if advice.stop in ("enough", "sure") else "It stopped"
         say(f"{verdict}: {_STOPS[advice.stop or 'stopped']}.")
+        if guarantee := self.guarantee(advice):
+            say(guarantee)
+        elif getattr(self.explainer, "guarantee_", None):
+            say("The guarantee covers only interviews that get just the answers they ask for.")
+
+    def guarantee(self, advice: NextFeature) -> str | None:
+        """State the explainer's guarantee, unless this interview has left the path it covers."""
+        guarantee, constraints = (
+            getattr(self.explainer, "guarantee_", None),
+            self.explainer.constraints_,
+        )
+        volunteered = constraints.open[self.explainer.space_.features.find(list(self.given))].any()
+        covered = guarantee and advice.enough and not (volunteered or self.unobtainable)
+        return str(guarantee) if covered else None
+
+    @property
+    def _is_priced(self) -> bool:
+        return self.explainer.costs is not None
 
     def _words(self, advice: NextFeature) -> str:
         target = self.explainer.outcome_.target
@@ -99,6 +119,10 @@ class Interview:
     def _ask_feature(self, feature: str) -> Any:
         features, schema = self.explainer.space_.features, self.explainer.schema_
         columns = [schema.columns[j] for j in features.columns(features.names.index(feature))]
+        if self._is_priced and (
+            cost := self.explainer.constraints_.costs[features.names.index(feature)]
+        ):
+            self._say((f"{feature} costs {cost:g}.", "dim"))
         if len(columns) > 1:
             self._say((feature, "bold"), f" has {len(columns)} values, which count only together.")
         values: dict[str, Any] = {}

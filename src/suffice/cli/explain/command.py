@@ -94,6 +94,17 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
         raise InputError("--max-features and --band need --method sequential, and no text.")
     if method != "flowchart" and options.max_leaves is not None:
         raise InputError("--max-leaves needs --method flowchart.")
+    if method == "realx" and (
+        options.prerequisite or {options.max_cost, options.sensitivity} != {None}
+    ):
+        raise InputError(
+            "--max-cost, --prerequisite and --sensitivity need --method sequential or flowchart, "
+            "and no text."
+        )
+    if method != "sequential" and options.max_disagreement:
+        raise InputError("--max-disagreement needs --method sequential, and no text.")
+    if not options.max_disagreement and {options.confidence, options.tolerance} != {None}:
+        raise InputError("--confidence and --tolerance need --max-disagreement.")
     known = [*data.table.columns, *data.settings.get("feature_groups", ())]
     given: dict[str, Any] = {
         "budget": options.budget,
@@ -103,6 +114,12 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
         "include": lists.names(options.include, known) or None,
         "exclude": lists.names(options.exclude, known) or None,
         "costs": lists.named_numbers(options.cost, "--cost", known) or None,
+        "max_cost": options.max_cost,
+        "prerequisites": lists.prerequisites(options.prerequisite, known) or None,
+        "sensitivity": options.sensitivity,
+        "max_disagreement": lists.disagreement(options.max_disagreement),
+        "confidence": options.confidence,
+        "tolerance": options.tolerance,
         "effort": effort,
         "random_state": seed,
     }

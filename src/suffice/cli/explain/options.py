@@ -13,6 +13,7 @@ from suffice.support.errors import InputError
 
 _goal = partial(option, "What to predict")
 _choice = partial(option, "Choosing features (with no budget, a small one that is enough)")
+_sure = partial(option, "A guarantee, in place of a budget (sequential)")
 _limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
 _unit = partial(option, "What a feature is (a column, unless one of these is given)")
 Names = list[str] | None
@@ -86,6 +87,9 @@ class ExplainerOptions:
     max_features: Annotated[
         int | None, _choice("--max-features", "N", "The most for any one row (sequential).")
     ] = None
+    max_cost: Annotated[
+        float | None, _choice("--max-cost", "COST", "The most that any one row may cost.")
+    ] = None
     band: Annotated[
         float | None,
         _choice("--band", "WIDTH", "Go on while this near the threshold (sequential)."),
@@ -97,9 +101,30 @@ class ExplainerOptions:
         float | None,
         _choice("--penalty", "NATS", "A feature's price, in place of a budget (realx)."),
     ] = None
+    sensitivity: Annotated[
+        float | None, _goal("--sensitivity", "SHARE", "Set the threshold to find this share.")
+    ] = None
+    max_disagreement: Annotated[
+        Names,
+        _sure(
+            "--max-disagreement",
+            "SHARE",
+            "The most rows that may differ from the full model. DECISION=SHARE bounds one "
+            "decision, and can be repeated.",
+        ),
+    ] = None
+    confidence: Annotated[
+        float | None, _sure("--confidence", "CHANCE", "That the bound holds; 0.95 by default.")
+    ] = None
+    tolerance: Annotated[
+        float | None, _sure("--tolerance", "DISTANCE", "From which a number counts as differing.")
+    ] = None
     include: Annotated[Names, _limit("--include", "NAME", "Always show this, for free.")] = None
     exclude: Annotated[Names, _limit("--exclude", "NAME", "Never show this.")] = None
     cost: Annotated[Names, _limit("--cost", "NAME=COST", "A cost; the default is 1.")] = None
+    prerequisite: Annotated[
+        Names, _limit("--prerequisite", "NAME=A,B", "Show NAME only after A and B.")
+    ] = None
 
 
 @dataclass(frozen=True)

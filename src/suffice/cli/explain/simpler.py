@@ -43,8 +43,17 @@ def simpler_commands(
             "flowchart",
             "--budget",
             budget,
+            *_arguments(
+                ExplainerOptions(
+                    max_cost=options.max_cost,
+                    sensitivity=options.sensitivity,
+                    prerequisite=options.prerequisite,
+                )
+            ),
         ],
     }
+    if options.prerequisite:  # select knows of none, so it is told the subset.
+        commands["fixed"] += [f"--include={name}" for name in summary["fixed_features"]]
     return {name: shlex.join(["suffice", *commands[name], *shared]) for name in summary["as_good"]}
 
 

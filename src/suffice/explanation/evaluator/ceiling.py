@@ -4,6 +4,7 @@ A network that serves every mask is seldom the best for any one. The two kinds o
 different errors, so their average usually beats both.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,10 @@ from suffice.boosting.fitting import TreeSettings, row_losses
 from suffice.boosting.forest import Forest
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Index
 
 _MOST_TREES, _MOST_ROWS = 2000, 100_000
 _SHARES = np.linspace(0.05, 0.95, 19)
@@ -42,6 +44,19 @@ class Ceiling:
         trees = self.forest.predict(values[full][:, self.columns])
         improved[full] += self.share * (trees - estimates[full])
         return improved
+
+
+def estimates_reader(
+    predictor: Predictor, ceiling: Ceiling | None, outcome: Outcome, values: NDArray[Any]
+) -> Callable[[Index, Masks], Array]:
+    """Follow the estimates of some rows as their features are revealed. See ``Reader``."""
+    read = predictor.reader(values)
+
+    def estimates_of(rows: Index, masks: Masks) -> Array:
+        estimates = outcome.estimates(read(rows, masks))
+        return ceiling.improve(estimates, values[rows], masks) if ceiling else estimates
+
+    return estimates_of
 
 
 def fit_ceiling(setup: TrainingSetup, network: Predictor, seed: int) -> Ceiling | None:

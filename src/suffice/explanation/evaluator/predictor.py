@@ -98,6 +98,7 @@ def fit_predictor(
     *,
     rate: float | None = None,
     like: tuple[Masks, Masks] | None = None,
+    start: Predictor | None = None,
     label: str = "Learning from random masks",
 ) -> Predictor:
     """Train a predictor, and stop when the validation rows no longer improve.
@@ -105,6 +106,7 @@ def fit_predictor(
     ``rate`` is the chance that a feature is shown, or None to draw one for each row. ``like``
     holds an explainer's masks of the training and validation rows. Half of the masks are then
     taken from those of other rows: they are of the kind to be judged, yet still carry no code.
+    ``start`` is a predictor of a similar target, which is then only trained further.
     """
 
     def sampler(rows: Rows, known: Masks | None) -> MaskSampler:
@@ -119,6 +121,8 @@ def fit_predictor(
 
     samplers = sampler(setup.train, like and like[0]), sampler(setup.validation, like and like[1])
     objective = masked_objective(setup, rng, *samplers)
+    if start is not None:
+        return train_further(setup, start, objective, 0.5, label)
     steps = setup.space.hyperparameters().steps(len(setup.train))
     return train_network(setup, Predictor.random(rng, setup), objective, steps, label)
 

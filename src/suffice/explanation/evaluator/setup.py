@@ -10,7 +10,7 @@ from scipy.special import entr
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.evaluator.survey import Survey
+from suffice.explanation.evaluator.survey import FINE, USUAL, Survey
 from suffice.explanation.outcome import Outcome, divergence
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
@@ -23,7 +23,8 @@ class TrainingSetup:
     """Everything that training needs.
 
     ``effort`` scales the number of steps, and ``about`` is the ``Dataset``'s. ``excluded`` marks
-    features that will never be shown.
+    features that will never be shown. With ``closely``, the target is a model that has to be
+    followed in its details, so the networks get finer inputs and less shrinkage.
     """
 
     space: Space
@@ -34,6 +35,7 @@ class TrainingSetup:
     network: Any = None
     about: str = "labels"
     excluded: Masks | bool = False
+    closely: bool = False
 
     def under(self, constraints: MaskConstraints) -> "TrainingSetup":
         """Return a setup that knows which features the constraints exclude."""
@@ -43,7 +45,7 @@ class TrainingSetup:
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         rows = len(self.train)
-        return np.array(min(rows**-0.5, 50 / rows), np.float32)
+        return np.array(min(rows**-0.5, 50 / rows) * (0.1 if self.closely else 1), np.float32)
 
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""
@@ -59,7 +61,7 @@ class TrainingSetup:
         """What boosted trees find out about a table's training rows."""
         assert isinstance(self.space, TableSpace)
         rows = self.train.for_trees(self.space, self.outcome)
-        return Survey.of(self.space.inputs, rows, ~self.usable)
+        return Survey.of(self.space.inputs, rows, ~self.usable, FINE if self.closely else USUAL)
 
     @property
     def salience(self) -> NDArray[np.float32] | None:

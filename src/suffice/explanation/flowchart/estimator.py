@@ -1,6 +1,5 @@
 """``Flowchart``: a tree that a person can follow, with the explainers' surface."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -44,8 +43,8 @@ class Flowchart(StepwiseExplainer):
         The most leaves. Cross-validation removes those that do not help. None sets no limit.
     effort : float
         Scales the rows that cross-validation scores.
-    costs, include, exclude, max_cost, prerequisites, task, positive, decision_threshold, model, \\
-feature_groups, ignore, keep, categorical, missing, random_state
+    costs, include, exclude, max_cost, prerequisites, task, positive, decision_threshold, \\
+sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_state
         See ``SequentialExplainer``, whose arguments for images and text do not apply.
 
     Attributes
@@ -79,7 +78,7 @@ feature_groups, ignore, keep, categorical, missing, random_state
     def nodes_(self) -> list[ChartNode]:
         check_is_fitted(self)
         columns = [self.schema_.columns[j] for j in self.schema_.usable]
-        return chart_nodes(self.tree_, columns, self.outcome_, self.decision_threshold)
+        return chart_nodes(self.tree_, columns, self.outcome_, self.decision_threshold_)
 
     @property
     def n_leaves_(self) -> int:
@@ -95,10 +94,7 @@ feature_groups, ignore, keep, categorical, missing, random_state
 
     def with_budget(self, budget: float) -> Self:
         """Return a copy that is pruned to another budget. A refit at that budget can do better."""
-        check_is_fitted(self)
-        self.constraints_.check_budget(budget)
-        other = copy.copy(self)
-        other.budget = budget
+        other = self._copy_at(budget)
         other._prune()
         return other
 
@@ -165,6 +161,7 @@ feature_groups, ignore, keep, categorical, missing, random_state
             means = means / means.sum(axis=1, keepdims=True)
         self.grown_ = replace(self.grown_, mean=means)
         self._prune()
+        self._reach_sensitivity(train)
 
     def _limits(self) -> tuple[float, int | None]:
         return np.inf if self.budget is None else self.budget, self.max_leaves

@@ -1,6 +1,6 @@
 """The explainer that reveals one feature at a time, and so cannot leak the label."""
 
-import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,20 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import fit_ceiling
-from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
 from suffice.explanation.sequential.frontier import CurvePoint
+from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.certifying import ALONE, certify, plan_for_model
+from suffice.explanation.sequential.guarantee.rows import CalibrationSplit
+from suffice.explanation.sequential.guarantee.statement import Guarantee
+from suffice.explanation.sequential.guarantee.stopping import StopRule
+from suffice.explanation.sequential.guarantee.traces import Decided
+from suffice.explanation.sequential.guarantee.training import fit_for_guarantee, full_decisions
 from suffice.explanation.sequential.training import fit_networks
-from suffice.explanation.sequential.walk import (
-    GainsOf,
-    Rule,
-    walk,
-)
+from suffice.explanation.sequential.walk import GainsOf, Rule, walk
 from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.explanation.stepwise import StepwiseExplainer
 from suffice.neural.inference import SUMMED_ROWS
@@ -30,7 +32,7 @@ from suffice.support.arrays import Index
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 
-_LEAST_DEPTH = 64
+_LEAST_DEPTH, _AMPLE_CASES = 64, 100
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -45,9 +47,18 @@ class SequentialExplainer(StepwiseExplainer):
     budget : float, optional
         The mean cost of a row. By default, the smallest whose validation score gives up at
         most 2% of the way from chance to that of all features.
+    max_disagreement : float, or mapping of class to float, optional
+        In place of a budget: stop each row as early as can be, while at most this share of rows
+        get another decision than the full model's. That is ``model``, or else this explainer on
+        all features. A mapping bounds the share among the rows with each of those decisions.
+    confidence : float, default=0.95
+        The chance that this bound holds.
+    tolerance : float, optional
+        For that bound and a regression: the distance from which an estimate differs.
     max_features : int, optional
         The most features that one row may reveal, beside the included ones. By default there is
         no limit up to 64 features; with more, it is 64 or three times what the budget buys.
+        A guarantee has no limit by default.
     band : float, optional
         Keep revealing, beyond the budget, while the probability of the positive class is within
         this distance of ``decision_threshold``, or of 0.5.
@@ -66,6 +77,8 @@ class SequentialExplainer(StepwiseExplainer):
         The class that risks, thresholds and changes refer to. By default, the last.
     decision_threshold : float, optional
         Decide for the positive class when its probability reaches this.
+    sensitivity : float, optional
+        In place of a threshold: the share of the positive class that should be found.
     model : estimator or function, optional
         A fitted model whose outputs take the place of y. It is called, never refitted.
     feature_groups : mapping of name to columns, or list of lists, optional
@@ -92,7 +105,11 @@ class SequentialExplainer(StepwiseExplainer):
     Attributes
     ----------
     budget_ : float
-        The budget in force.
+        The budget in force, or under a guarantee the mean cost of the calibration rows.
+    guarantee_ : Guarantee or None
+        What holds of ``predict`` as the explainer is now. It prints as a sentence.
+    decision_threshold_ : float or None
+        The threshold in force, given or found for ``sensitivity``.
     curve_ : list of CurvePoint
         For a range of budgets, the mean number of features and the score on validation rows.
     full_score_ : float
@@ -113,13 +130,22 @@ class SequentialExplainer(StepwiseExplainer):
 
     max_features: int | None = None
     band: float | None = None
+    max_disagreement: Any = None
+    confidence: float = 0.95
+    tolerance: float | None = None
+
+    @property
+    def guarantee_(self) -> Guarantee | None:
+        check_is_fitted(self)
+        certified = self.certified_
+        if certified is None or certified.decision_threshold != self.decision_threshold:
+            return None
+        return certified.lacking_model() if self.model is None else certified
 
     def with_budget(self, budget: float) -> Self:
-        """Return a copy that spends another budget, with no refit."""
-        check_is_fitted(self)
-        self.constraints_.check_budget(budget)
-        other = copy.copy(self)
-        other.budget = budget
+        """Return a copy that spends another budget, with no refit. It has no guarantee."""
+        other = self._copy_at(budget)
+        other.max_disagreement = other.tolerance = other.stop_rule_ = other.certified_ = None
         other._spend(budget)
         return other
 
@@ -144,7 +170,7 @@ class SequentialExplainer(StepwiseExplainer):
         due = constraints.included & ~shown[0] & ~barred[0]
         going = due.any() or (
             choices.any()
-            and step < self.max_features_
+            and step < self._most_steps
             and self._rule(values)(step, only, gains.max(keepdims=True), shown)[0]
         )
         stop = None if going else str(self._stops(values, shown, barred)[0])
@@ -157,29 +183,79 @@ class SequentialExplainer(StepwiseExplainer):
         return self._advice(ranking, stop, self._estimates_reader(values)(only, shown), shown[0])
 
     def reveal_until(self, values: NDArray[Any], wanted: Index) -> Selection:
-        usual, read = self._rule(values), self._estimates_reader(values)
+        usual, decisions_of = self._rule(values), self._decisions_reader(values)
         stopped = np.zeros(len(values), dtype=bool)
 
         def carry_on(step: int, rows: Index, gains: NDArray[np.float32], masks: Masks) -> Masks:
-            stopped[rows] |= ~usual(step, rows, gains, masks) | (step >= self.max_features_)
-            decisions = self.outcome_.decisions(read(rows, masks), self.decision_threshold)
-            return ~stopped[rows] | (decisions != wanted[rows])
+            stopped[rows] |= ~usual(step, rows, gains, masks) | (step >= self._most_steps)
+            return ~stopped[rows] | (decisions_of(rows, masks) != wanted[rows])
 
         return self._walk(values, carry_on, int(self.constraints_.open.sum()))
 
-    def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
-        if isinstance(setup.space, TextSpace):
+    def _learn(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
+        if isinstance(dataset.space, TextSpace):
             raise InputError(
                 "The sequential explainer cannot tell one hidden word from another. "
                 "For text, use RealX (--method realx)."
             )
-        self.constraints_ = constraints = self._read_constraints(setup.space)
-        self.outcome_, setup = setup.outcome, setup.under(constraints)
-        self.max_features_ = depth = self._depth()
+        self.constraints_ = constraints = self._read_constraints(dataset.space)
+        self.max_features_ = self._depth()
         self._check_band()
+        self.stop_rule_: StopRule | None = None
+        self.certified_: Guarantee | None = None
+        if self.max_disagreement is not None:
+            self._learn_with_guarantee(dataset, rows, seed)
+            return
+        if self.tolerance is not None:
+            raise InputError("tolerance goes with max_disagreement. Give both, or neither.")
+        setup = dataset.setup(*dataset.split(seed, rows)).under(constraints)
+        depth, rng = self.max_features_, np.random.default_rng(seed)
         self.predictor_, self.policy_, self.frontier_ = fit_networks(setup, constraints, depth, rng)
+        self._finish_training(setup, rng)
+        scores = [point.score for point in self.curve_]
+        close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
+        self._spend(close.budget if self.budget is None else self.budget)
+        # Training rows flatter the risks, so they count only where validation rows are few.
+        cases = (setup.validation.codes == setup.outcome.target.positive).sum()
+        rows_seen = setup.train[: len(setup.train) * (cases < _AMPLE_CASES)]
+        for _ in range(2 if self.band else 1):  # A band moves with the threshold.
+            self._reach_sensitivity(setup.validation + rows_seen)
+
+    def _learn_with_guarantee(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
+        for name in ("budget", "band", "sensitivity"):
+            if getattr(self, name) is not None:
+                raise InputError(f"max_disagreement and {name} do not go together. Give one.")
+        asked = self.max_disagreement, self.confidence, self.tolerance, self.decision_threshold
+        bounds, constraints = Bounds.of(*asked, dataset.target), self.constraints_
+        split, of_model = CalibrationSplit.of(dataset, rows, bounds, seed), self.about_ == "model"
+        held, rng = dataset.rows[split.calibration], np.random.default_rng(seed)
+        if of_model or not bounds.classes:  # Our own decisions are not known before training.
+            split.check(held.codes, bounds, dataset)
+        setup = dataset.setup(*dataset.split(seed, split.training)).under(constraints)
+        tracer, self.frontier_, rule = fit_for_guarantee(
+            setup, constraints, bounds, self.max_features_, rng
+        )
+        self.predictor_, self.policy_, self.penalty_ = (
+            tracer.predictor,
+            tracer.policy,
+            tracer.penalty,
+        )
+        self._finish_training(setup, rng)
+        tracer, self.stop_rule_ = replace(tracer, ceiling=self.ceiling_), rule
+        calibration = Decided(held.values, full_decisions(setup, self.predictor_, held, bounds))
+        split.check(calibration.full, bounds, dataset)
+        plan, depth, unseen = ALONE, self._most_steps, setup.validation.sample(2048)
+        if of_model:
+            validation = Decided(unseen.values, unseen.codes)
+            plan = plan_for_model(tracer, rule, validation, depth, self.model is not None)
+        facts = {"full_model": "model" if of_model else "own", "by_subject": split.by_subject}
+        self.stop_rule_, self.certified_ = certify(tracer, rule, calibration, depth, plan, **facts)
+        self.threshold_, self.budget_ = -np.inf, self.certified_.mean_cost
+
+    def _finish_training(self, setup: TrainingSetup, rng: np.random.Generator) -> None:
+        """Fit the trees for rows that show everything, and the curve of score against budget."""
+        constraints, depth, seed = self.constraints_, self.max_features_, int(rng.integers(2**31))
         # From all features a model can be mimicked closely, and trees do that best.
-        seed = int(rng.integers(2**31))
         self.ceiling_ = (
             fit_ceiling(setup, self.predictor_, seed) if setup.about == "model" else None
         )
@@ -192,10 +268,12 @@ class SequentialExplainer(StepwiseExplainer):
             CurvePoint.of(budget, shown, self.estimates_from(rows.values, shown), rows)
             for budget, shown in zip(budgets, masks, strict=True)
         ]
-        scores = [point.score for point in self.curve_]
-        close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
-        self._spend(close.budget if self.budget is None else self.budget)
-        return self.predictor_
+
+    @property
+    def _most_steps(self) -> int:
+        """A guarantee lets a row go on to the last feature, unless the user has set a limit."""
+        unlimited = self.stop_rule_ is not None and self.max_features is None
+        return int(self.constraints_.open.sum()) if unlimited else self.max_features_
 
     def _depth(self) -> int:
         count = int(self.constraints_.open.sum())
@@ -219,12 +297,19 @@ class SequentialExplainer(StepwiseExplainer):
             self._require_classes()
 
     def _gains(self, values: NDArray[Any]) -> GainsOf:
-        if isinstance(self.space_, TableSpace):
-            return self.policy_.gains_in_numpy(values, self.penalty_)
-        return self.policy_.compiled_gains(values, self.penalty_)
+        return self.policy_.fitted_gains(self.space_, values, self.penalty_)
+
+    def _decisions_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], NDArray[Any]]:
+        read = self._estimates_reader(values)
+        return lambda rows, masks: self.outcome_.decisions(
+            read(rows, masks), self.decision_threshold_
+        )
 
     def _rule(self, values: NDArray[Any]) -> Rule:
         """Say when rows carry on. Like the policy, this reads shown values only."""
+        if self.stop_rule_ is not None:
+            decisions_of, owed = self._decisions_reader(values), self.frontier_.must_reveal
+            return self.stop_rule_.while_unsure(values, self.outcome_, decisions_of, owed)
         self._check_band()
         read = self._estimates_reader(values) if self.band else None
 
@@ -232,14 +317,14 @@ class SequentialExplainer(StepwiseExplainer):
             going = self.frontier_.passes(step, gains, self.threshold_)
             if self.band and read:
                 risks = read(rows, masks)[:, self.outcome_.target.positive]
-                going |= abs(risks - (self.decision_threshold or 0.5)) <= self.band
+                going |= abs(risks - (self.decision_threshold_ or 0.5)) <= self.band
             return going
 
         return carry_on
 
     def _choose(self, values: NDArray[Any]) -> Selection:
         parts = np.split(values, range(SUMMED_ROWS, len(values), SUMMED_ROWS))
-        found = [self._walk(part, self._rule(part), self.max_features_) for part in parts]
+        found = [self._walk(part, self._rule(part), self._most_steps) for part in parts]
         return Selection(*map(np.concatenate, zip(*found, strict=True)))
 
     def _walk(self, values: NDArray[Any], rule: Rule, steps: int) -> Selection:
@@ -249,13 +334,16 @@ class SequentialExplainer(StepwiseExplainer):
 
     def _stops(self, values: NDArray[Any], masks: Masks, barred: Any = False) -> NDArray[np.str_]:
         """Say why rows went no further than these masks. ``barred`` features cannot be had."""
-        constraints = self.constraints_
+        constraints, rule = self.constraints_, self.stop_rule_
+        enough = "sure" if rule else "enough"
         left = replace(constraints, max_cost=None).choices(masks) & np.logical_not(barred)
         steps = (masks & constraints.open).sum(axis=1)
-        stops = np.where(steps >= self.max_features_, "max_features", "enough")
+        stops = np.where(steps >= self._most_steps, "max_features", enough)
         if constraints.max_cost is not None:
             rows = np.arange(len(values))
             gains = self._gains(values)(rows, masks, left).max(axis=1)
-            stops[self._rule(values)(steps, rows, gains, masks) & (stops == "enough")] = "max_cost"
+            stops[self._rule(values)(steps, rows, gains, masks) & (stops == enough)] = "max_cost"
         stops[~left.any(axis=1)] = "exhausted"
+        if rule and rule.refers:
+            stops[steps == constraints.open.sum()] = "referred"
         return stops

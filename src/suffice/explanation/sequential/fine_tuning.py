@@ -4,6 +4,8 @@ A predictor of random masks spreads itself over subsets that never occur. The po
 follow from shown values alone, so the optimum on them is still P(y | shown values).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
@@ -34,34 +36,42 @@ _RANDOM_SHARE = 0.25
 _PATHS, _MOST_WALKS = 16_000, 4
 
 
+Orders = Callable[[Rows], Index]
+"""Walks some rows one or more times, and returns walks x rows x steps features."""
+
+
+def under_any_penalty(
+    policy: Policy, constraints: MaskConstraints, depth: int, rng: np.random.Generator
+) -> Orders:
+    """Walk under random penalties, which covers every budget."""
+
+    def orders_of(rows: Rows) -> Index:
+        start, walks = (
+            constraints.start(rows.available),
+            np.clip(_PATHS // len(rows), 1, _MOST_WALKS),
+        )
+        gains = [
+            policy.compiled_gains(rows.values, draw_penalties(rng, len(rows))) for _ in range(walks)
+        ]
+        return np.array(
+            [walk(each, start, constraints, depth, while_gaining).order for each in gains]
+        )
+
+    return orders_of
+
+
 def fine_tune(
     setup: TrainingSetup,
     predictor: Predictor,
-    policy: Policy,
+    orders_of: Orders,
     constraints: MaskConstraints,
-    depth: int,
     rng: np.random.Generator,
+    share: float = 0.5,
 ) -> Predictor:
-    """Train on for half as long again. If validation rows gain nothing, return ``predictor``."""
+    """Train on for a ``share`` of the usual steps, unless validation rows gain nothing by it."""
 
     def sampler(rows: Rows) -> MaskSampler:
-        start = constraints.start(rows.available)
-        penalties = [
-            draw_penalties(rng, len(rows))
-            for _ in range(np.clip(_PATHS // len(rows), 1, _MOST_WALKS))
-        ]
-        orders = np.array(
-            [
-                walk(
-                    policy.compiled_gains(rows.values, penalty),
-                    start,
-                    constraints,
-                    depth,
-                    while_gaining,
-                ).order
-                for penalty in penalties
-            ]
-        )
+        start, orders = constraints.start(rows.available), orders_of(rows)
 
         def masks_for(chosen: Index) -> Masks:
             order = orders[rng.integers(len(orders), size=len(chosen)), chosen]
@@ -75,4 +85,4 @@ def fine_tune(
         return masks_for
 
     objective = masked_objective(setup, rng, sampler(setup.train), sampler(setup.validation))
-    return train_further(setup, predictor, objective, 0.5, "Fine-tuning the predictor")
+    return train_further(setup, predictor, objective, share, "Fine-tuning the predictor")

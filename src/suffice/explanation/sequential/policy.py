@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.sequential.walk import GainsOf
-from suffice.explanation.spaces.space import Masks
+from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.spaces.table import TableSpace
 from suffice.neural.backend import Constant, Module, static
 from suffice.neural.chunks import by_chunks, on_device
 from suffice.neural.functions import library
@@ -74,8 +75,13 @@ class Policy(Module):
             self._net(self.worth(values, masks, penalty), choices, penalty), masks, penalty
         )
 
+    def fitted_gains(self, space: Space, values: NDArray[Any], penalty: float) -> GainsOf:
+        """Follow the gains of some rows as their features are revealed, once training is over."""
+        follow = self.gains_in_numpy if isinstance(space, TableSpace) else self.compiled_gains
+        return follow(values, penalty)
+
     def gains_in_numpy(self, values: NDArray[np.float32], penalty: float) -> GainsOf:
-        """Follow the gains of a table's rows as their features are revealed, without JAX."""
+        """Follow the gains of a table's rows, without JAX."""
         price, read = np.array([penalty], np.float32), None
         if reads_table(self.network):
             read = RunningSum(self.network, values, float(self.context(price)[0]))

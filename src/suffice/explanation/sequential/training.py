@@ -8,7 +8,7 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, log_losses
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
-from suffice.explanation.sequential.fine_tuning import fine_tune
+from suffice.explanation.sequential.fine_tuning import fine_tune, under_any_penalty
 from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
 from suffice.explanation.sequential.openings import choose_openings
 from suffice.explanation.sequential.policy import (
@@ -41,19 +41,32 @@ def fit_networks(
     setup: TrainingSetup, constraints: MaskConstraints, depth: int, rng: np.random.Generator
 ) -> tuple[Predictor, Policy, Frontier]:
     """Train for paths of up to ``depth`` reveals."""
-    predictor, is_table = fit_predictor(setup, rng), isinstance(setup.space, TableSpace)
-    if looks_ahead(setup):
-        policy = _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
-        if is_table and not constraints.included.any():
-            penalties = penalties_to_try(setup, constraints, depth)
-            openings = choose_openings(setup, policy, predictor, constraints, penalties, depth)
-            policy = replace(policy, openings=openings)
-    else:
-        policy = _policy_for_many(FirstOrderTargets(setup, predictor, constraints, depth, rng))
+    predictor = fit_predictor(setup, rng)
+    policy = fit_policy(setup, predictor, constraints, depth, rng)
     frontier = Frontier.measure(setup, policy, predictor, constraints, depth)
-    if is_table:
-        predictor = fine_tune(setup, predictor, policy, constraints, depth, rng)
+    if isinstance(setup.space, TableSpace):
+        orders = under_any_penalty(policy, constraints, depth, rng)
+        predictor = fine_tune(setup, predictor, orders, constraints, rng)
     return predictor, policy, frontier
+
+
+def fit_policy(
+    setup: TrainingSetup,
+    predictor: Predictor,
+    constraints: MaskConstraints,
+    depth: int,
+    rng: np.random.Generator,
+) -> Policy:
+    """Learn which reveals tell ``predictor`` most."""
+    if not looks_ahead(setup):
+        return _policy_for_many(FirstOrderTargets(setup, predictor, constraints, depth, rng))
+    policy = _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
+    if not isinstance(setup.space, TableSpace) or constraints.included.any():
+        return policy
+    penalties = penalties_to_try(setup, constraints, depth)
+    return replace(
+        policy, openings=choose_openings(setup, policy, predictor, constraints, penalties, depth)
+    )
 
 
 def _policy_for_many(targets: FirstOrderTargets) -> Policy:

@@ -18,6 +18,7 @@ _ENDINGS = {
 STOPS = {
     "max_features": "It stopped at the most features allowed.",
     "max_cost": "It stopped at the most that one row may cost.",
+    "referred": "It was still unsure with every feature shown, which leaves it to the model.",
     "exhausted": "It stopped because no feature was left.",
 }
 

@@ -1,0 +1,130 @@
+"""Set the level of a stop rule on the calibration rows, and state what it guarantees."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.calibration import LEVELS, loosest_level, upper_bounds
+from suffice.explanation.sequential.guarantee.statement import Guarantee
+from suffice.explanation.sequential.guarantee.stopping import StopRule
+from suffice.explanation.sequential.guarantee.traces import Decided, Trace, Tracer
+from suffice.explanation.sequential.guarantee.tuning import least_cost
+from suffice.support.arrays import Array
+from suffice.support.errors import InputError, listing, notify
+
+# The features alone are tried first if, with all shown, they differ on at most this share of a
+# limit. Beside a model, that may also raise the cost by at most the second factor.
+_ROOM_ALONE, _PRICE_ALONE = 0.6, 1.02
+# That try takes this share of the risk, and leaves the rest for referring rows to the model.
+_RISK_ALONE = 0.75
+# A decision that loses more than this share of its rows is pointed out.
+_NOTABLE_LOSS = 0.25
+
+Plan = Sequence[tuple[bool, float]]
+"""For each attempt: whether it refers rows to the model, and its share of the risk."""
+
+ALONE: Plan = [(False, 1.0)]
+
+
+def plan_for_model(
+    tracer: Tracer, rule: StopRule, validation: Decided, depth: int, has_model: bool
+) -> Plan:
+    """Decide whether to refer rows to the user's model, before any calibration row is read.
+
+    A guarantee that refers no row survives saving, so it comes first where it is within reach.
+    """
+    bounds, constraints = tracer.bounds, tracer.constraints
+    everything = constraints.costs[constraints.open]
+    cap = np.inf if constraints.max_cost is None else constraints.max_cost
+    if depth < len(everything) or cap < everything.sum():
+        return ALONE  # The model needs every feature, which no row may show.
+    trace = tracer.trace(validation, rule, depth).eased(rule)
+    in_reach = (trace.misses(False)[:, 0] <= _ROOM_ALONE * bounds.limits * trace.counts).all()
+    is_cheap = least_cost(trace, bounds, False) <= _PRICE_ALONE * least_cost(trace, bounds, True)
+    if in_reach and (is_cheap or not has_model):
+        return [(False, _RISK_ALONE), (True, 1 - _RISK_ALONE)]
+    return [(True, 1.0)]
+
+
+def certify(
+    tracer: Tracer, rule: StopRule, calibration: Decided, depth: int, plan: Plan, **facts: Any
+) -> tuple[StopRule, Guarantee]:
+    """Return the rule at its certified level, and its guarantee, which also gets the ``facts``."""
+    trace = tracer.trace(calibration, rule, depth).eased(rule)
+    level, refers = certified_level(trace, tracer.bounds, plan)
+    _warn_of_lost_decisions(trace, calibration.full, tracer.outcome.target.classes, level, refers)
+    guarantee = _state(trace, tracer, level, refers, **facts)
+    return replace(rule, level=float(LEVELS[level]), refers=refers), guarantee
+
+
+def certified_level(trace: Trace, bounds: Bounds, plan: Plan) -> tuple[int, bool]:
+    """Find the loosest level that calibration rows allow, and say whether it refers rows."""
+    for refers, share in plan:
+        risk = share * (1 - bounds.confidence)
+        level = loosest_level(trace.misses(refers), trace.counts, bounds.limits, risk)
+        if level >= 0:
+            return level, refers
+    if refers:  # If the model decides every row, none differs.
+        return 0, True
+    misses = trace.misses(False)[:, 0]
+    least = upper_bounds(misses, trace.counts, 1 - bounds.confidence)
+    worst = np.argmax(least / bounds.limits)
+    raise InputError(
+        f"Even with all that max_cost or max_features lets a row show, {misses[worst]:,.0f} of "
+        f"{trace.counts[worst]:,} calibration rows differ from the full model. Raise that cap, or "
+        f"give a max_disagreement of about {1.1 * least[worst]:.2g}."
+    )
+
+
+def _state(trace: Trace, tracer: Tracer, level: int, refers: bool, **facts: Any) -> Guarantee:
+    """Write down what the calibration rows have shown."""
+    bounds, target = tracer.bounds, tracer.outcome.target
+    limits = bounds.labelled(bounds.limits, target)
+    shown = np.arange(trace.doubts.shape[1]) + tracer.constraints.included.sum()
+    guarantee = Guarantee(
+        max_disagreement=limits,
+        confidence=bounds.confidence,
+        tolerance=bounds.tolerance,
+        decision_threshold=bounds.threshold,
+        calibration_rows=len(trace.doubts),
+        mean_features=float(trace.means(shown)[level]),
+        mean_cost=max(float(trace.means(trace.costs)[level]), 0),
+        **facts,
+    )
+    if not refers:
+        return guarantee
+    # The same rows chose the level, so this bound has to hold for all levels at once.
+    risk = (1 - bounds.confidence) / len(LEVELS) / len(bounds.limits)
+    alone: Array = upper_bounds(trace.misses(False)[:, level], trace.counts, risk)
+    return replace(
+        guarantee,
+        referred=float(trace.means(trace.complete)[level]),
+        without_model=bounds.labelled(
+            np.maximum(np.ceil(1e4 * alone) / 1e4, bounds.limits), target
+        ),
+        with_model=limits,
+    )
+
+
+def _warn_of_lost_decisions(
+    trace: Trace, full: NDArray[Any], classes: NDArray[Any], level: int, refers: bool
+) -> None:
+    """Point out the decisions that a bound over all rows lets go wrong."""
+    if not len(classes):
+        return
+    each = replace(trace, members=full == np.arange(len(classes))[:, None])
+    misses = each.misses(refers)[:, level]
+    lost = np.flatnonzero((misses > _NOTABLE_LOSS * each.counts) & (misses >= 3))
+    if len(lost):
+        worst = lost[np.argmax(misses[lost] / each.counts[lost])]
+        name = str(classes[worst])
+        notify(
+            f"The guarantee does not protect {listing(classes[lost])}: "
+            f"{misses[worst] / each.counts[worst]:.0%} of the calibration rows that the full model "
+            f"decides as {name!r} get another decision. To bound that decision apart, pass "
+            f"--max-disagreement '{name}=0.05' (max_disagreement={{{name!r}: 0.05}})."
+        )

@@ -1,0 +1,94 @@
+"""The guarantee, as figures and in words."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True, repr=False)
+class Guarantee:
+    """What a sequential explainer promises about ``predict``. Print it for the statement.
+
+    It covers new rows that are drawn like the calibration rows, taken together. It is no promise
+    about any one row, nor about rows with values that were volunteered or could not be had.
+
+    Attributes
+    ----------
+    max_disagreement : float, or dict from a decision to a float
+        At most this share of rows differ from the full model: of all rows, or of those to which
+        the full model gives that decision.
+    confidence : float
+        The chance, over draws of the calibration rows, that the bound holds.
+    tolerance : float or None
+        For a regression, the distance from which an estimate differs.
+    full_model : {"model", "own"}
+        The user's model, or the explainer's own predictor on all features.
+    decision_threshold : float or None
+        The cut-off of both decisions. With another, there is no guarantee.
+    calibration_rows : int
+    by_subject : bool
+        Whether each subject counted once. The bound is then about one row of each new subject.
+    mean_features, mean_cost : float
+        What a calibration row showed and cost.
+    referred : float or None
+        The share of calibration rows that showed every feature without becoming sure. The user's
+        model decides those, and their ``stop`` is "referred". None if no row can be referred.
+    without_model : as ``max_disagreement``, or None
+        The bound if referred rows get the explainer's best guess instead.
+    with_model : as ``max_disagreement``, or None
+        The bound if they are put to the model. Where the explainer holds ``model=``, this is
+        ``max_disagreement``. Where it does not, as after loading, ``without_model`` is.
+    """
+
+    max_disagreement: Any
+    confidence: float
+    tolerance: float | None
+    full_model: str
+    decision_threshold: float | None
+    calibration_rows: int
+    by_subject: bool
+    mean_features: float
+    mean_cost: float
+    referred: float | None = None
+    without_model: Any = None
+    with_model: Any = None
+
+    def lacking_model(self) -> "Guarantee":
+        """Return what holds when no model is there to decide the referred rows."""
+        return self if self.referred is None else replace(self, max_disagreement=self.without_model)
+
+    def __repr__(self) -> str:
+        whose = "the model's" if self.full_model == "model" else "the all-feature"
+        claim = f"give {whose} decision"
+        if self.tolerance is not None:
+            claim = f"come within {self.tolerance:g} of {whose} estimate"
+        text = (
+            f"With {100 * self.confidence:g}% confidence, these features {claim} on at least "
+            f"{self._shares(self.max_disagreement)}."
+        )
+        if self.referred is None:
+            return text
+        few = "under 1%" if self.referred < 0.01 else f"about {self.referred:.0%}"
+        unsure = f"the rows that are still unsure with every feature shown, {few}"
+        if self.max_disagreement == self.with_model:
+            return f"{text} The model itself decides {unsure}."
+        return (
+            f"{text} The explainer holds no model, so it can only guess for {unsure}, and marks "
+            f"them as referred. Put those to the model, and it is {self._shares(self.with_model)}."
+        )
+
+    def _shares(self, limits: Any) -> str:
+        these = "subjects like these" if self.by_subject else "rows like these"
+        if not isinstance(limits, dict):
+            return f"{_agreement(limits)} of {these}"
+        parts = [
+            f"{_agreement(limit)} of its {str(name)!r} decisions" for name, limit in limits.items()
+        ]
+        listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+        return f"{listed}, among {these}"
+
+
+def _agreement(limit: float) -> str:
+    """Write 1 - limit as a percentage, rounded down so that it claims no more than was shown."""
+    digits = max(1, 1 - math.floor(math.log10(100 * limit)))
+    return f"{math.floor(round(100 * (1 - limit) * 10**digits, 6)) / 10**digits:.10g}%"
