@@ -224,9 +224,18 @@ def test_bad_input_gets_one_message(cli, items, flags, message):
     assert message in outcome.err
 
 
-def test_select_imports_neither_jax_nor_matplotlib(items, tmp_path):
-    code = (
-        "import sys; from suffice.cli.app import run; assert run(sys.argv[1:]) == 0;"
-        "assert not {'jax', 'matplotlib', 'anndata', 'dask'} & sys.modules.keys()"
-    )
+def test_select_imports_nothing_slow_and_leaves_it_all_importable(items, tmp_path):
+    code = """
+import sys
+from suffice.cli.app import run
+assert run(sys.argv[1:]) == 0
+slow = {"jax", "matplotlib", "anndata", "dask", "pandas", "scipy.stats", "sklearn.metrics"}
+assert not slow & sys.modules.keys(), slow & sys.modules.keys()
+
+import pandas, suffice
+from sklearn.feature_selection import SelectKBest, SelectorMixin
+from sklearn.utils.fixes import _mode
+assert issubclass(suffice.ColumnSelector, SelectorMixin) and issubclass(SelectKBest, SelectorMixin)
+assert _mode([1, 2, 2])[0] == 2  # This calls scipy.stats.
+"""
     subprocess.run([sys.executable, "-c", code, "select", tmp_path / "items.csv"], check=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperOption
 
+from suffice.cli.imports import import_base_classes
 from suffice.cli.options import WRITTEN
 from suffice.support.atomic import check_writable
 from suffice.support.errors import InputError
@@ -50,6 +51,7 @@ def bind(command: Callable[..., None]) -> Callable[..., None]:
         check_outputs(outputs, inputs)
         for name, group in groups.items():
             values[name] = group(**{p.name: values.pop(p.name) for p in members[name]})
+        import_base_classes()
         command(**values)
 
     call.__doc__ = command.__doc__

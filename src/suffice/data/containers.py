@@ -84,6 +84,8 @@ def to_polars(X: Any) -> Any:
     """Convert a frame that is not pandas's, or a column of Arrow's."""
     import polars as pl
 
+    if isinstance(X, pl.DataFrame):
+        return X
     try:
         if is_frame(X):
             return nw.from_native(X).to_polars()

@@ -270,6 +270,7 @@ def declared_categorical(X: Any) -> set[int]:
     """Find the columns whose own type says that they are categories."""
     if not is_frame(X := in_memory(X)):
         return set()
-    kinds = X.dtypes if is_pandas(X) else nw.from_native(X).schema.dtypes()
+    has_dtypes = is_pandas(X) or nw.dependencies.is_polars_dataframe(X)
+    kinds = X.dtypes if has_dtypes else nw.from_native(X).schema.dtypes()
     words = ("category", "categorical", "enum", "dictionary")
     return {j for j, kind in enumerate(kinds) if str(kind).lower().startswith(words)}

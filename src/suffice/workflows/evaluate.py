@@ -6,12 +6,9 @@ from typing import Any
 
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
-from suffice.supervised.labelled import Examples
-from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError, recording
 from suffice.workflows.result import Evaluation
 from suffice.workflows.selectors import evaluate_core_rows, evaluate_panel
-from suffice.workflows.supervised import evaluate_subset
 
 
 def evaluate(
@@ -114,7 +111,10 @@ def evaluate(
         if isinstance(estimator, PanelSelector):
             _refuse(estimator, for_explainers | {"test": None})
             result = evaluate_panel(estimator, X, y, groups, time, test=test, **for_panels)
-        elif isinstance(estimator, SupervisedSelector):
+        elif _is_supervised_selector(estimator):
+            from suffice.supervised.labelled import Examples
+            from suffice.workflows.supervised import evaluate_subset
+
             others = {"model_outputs": model_outputs, "row_names": row_names, "stability": None}
             _refuse(estimator, for_panels | others)
             given = Examples(X, y, groups, sample_weight)
@@ -129,6 +129,13 @@ def evaluate(
 
             result = evaluate_explainer(estimator, X, y, groups, time, **for_explainers)
     return replace(result, details=result.details | {"notices": notices})
+
+
+def _is_supervised_selector(estimator: Any) -> bool:
+    # This imports scikit-learn's trees and metrics, which a column selector does without.
+    from suffice.supervised.selector import SupervisedSelector
+
+    return isinstance(estimator, SupervisedSelector)
 
 
 def _refuse(estimator: Any, options: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The words that mean a gap or name an identifier, and a look at a cell without Polars."""
 
 import re
+from functools import lru_cache
 
 GAP_WORDS = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a"})
 GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
@@ -22,6 +23,7 @@ _DATE = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def cell_kind(cell: str) -> str:
     """Say whether a cell looks like a ``gap``, a ``number``, a ``date`` or a ``word``."""
     text = cell.strip().lower()
