@@ -16,8 +16,10 @@ from suffice.selection.base import PanelSelector, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
+from suffice.selection.covariance.matrices import FormedCovariance
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.covariance.unsquared import Unsquared
 from suffice.selection.coverage import choose_for_gaps
 from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Sample
@@ -26,6 +28,7 @@ from suffice.selection.reasons import Reason
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.freedom import Freedom
 from suffice.selection.search.greedy import NOTHING, SearchProblem, Solution, choose
+from suffice.selection.search.products import Products
 from suffice.selection.search.span import Blocks
 from suffice.selection.sizes import left_out, suggest_size
 from suffice.support.arrays import Array, Index
@@ -336,7 +339,12 @@ def _solve(
     total = float(covariance.target_variance(targets).sum()) or 1.0
     freedom = _freedom(training, blocks, total)
     if not isinstance(covariance, ImplicitCovariance):
-        problem = SearchProblem(covariance.products(targets), blocks, total, feasible, freedom)
+        products: Products
+        if isinstance(covariance, FormedCovariance) and Unsquared.pays(blocks, feasible.size):
+            products = Unsquared(covariance.matrix, targets)
+        else:
+            products = covariance.products(targets)
+        problem = SearchProblem(products, blocks, total, feasible, freedom)
         return choose_for_gaps(problem, training, targets, swaps)
     model = covariance.products(targets, feasible.size)
     features, exact = covariance.narrow(SearchProblem(model, blocks, total, feasible, freedom))

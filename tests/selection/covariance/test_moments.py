@@ -1,11 +1,14 @@
 from functools import reduce
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suffice.selection.covariance.moments import covariance_matrix, measure, merge, rearrange
+from suffice.selection.covariance.training_set import sample_moments
+from suffice.selection.inputs.sample import Sample
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -52,3 +55,21 @@ def test_rearranging_adds_an_indicator_that_is_never_set():
     expected = measure(np.column_stack([X[:, 0], 0 * X[:, 0], X[:, 1:]]))
     np.testing.assert_allclose(wider.products, expected.products)
     np.testing.assert_allclose(wider.pairwise(), expected.pairwise(), atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:Column 'rare' has more than")
+@pytest.mark.parametrize("gap", [0.0, np.nan])
+def test_counting_categories_gives_the_moments_of_their_indicators(gap):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {
+            "rare": [f"r{level}" for level in rng.integers(70, size=900)],
+            "far": 1e9 + np.append(gap, rng.normal(size=899)),
+            "gappy": [f"g{level}" if level else None for level in rng.integers(30, size=900)],
+        }
+    )
+    sample = Sample.read(table, y=rng.integers(3, size=900), batches=np.arange(900) % 2)
+    assert sample.encodings.table.is_sparse
+    found, expected = sample_moments(sample), measure(sample.dense(with_batches=True))
+    np.testing.assert_allclose(found.mean, expected.mean)
+    np.testing.assert_allclose(found.products, expected.products, atol=1e-6)

@@ -1,6 +1,7 @@
 """The covariance of a table's dimensions: held whole if it is small, or else as its rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg
@@ -10,10 +11,13 @@ from suffice.selection.covariance.ridge import Ridge, fit_ridge
 from suffice.selection.inputs.sample import centre_within
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.search.products import Factored, Formed, Products
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Index, row_blocks
 
 MOST_FORMED = 5000
 """The most dimensions whose covariance is held whole, and so the widest table that streams."""
+
+_POWER_ITERATIONS = 5
+_FEWEST_FOR_FLOAT32 = 1000
 
 
 class Covariance(ABC):
@@ -80,9 +84,11 @@ class Covariance(ABC):
             basis = np.eye(len(targets))
         else:
             basis = np.random.default_rng(0).normal(size=(count + count // 2 + 20, len(targets)))
-            for _ in range(5):
-                image = targets.of(self._quick_times(basis @ matrix.T))
-                basis = linalg.qr(image.T, mode="economic", check_finite=False)[0].T
+            multiply = self._rough_times(targets)
+            for _ in range(_POWER_ITERATIONS):
+                # LU keeps the vectors independent, as QR would, in a quarter of the time.
+                basis = linalg.lu(multiply(basis).T, permute_l=True, check_finite=False)[0].T
+            basis = linalg.qr(basis.T.astype(np.float64), mode="economic", check_finite=False)[0].T
         _, vectors = np.linalg.eigh(targets.of(self._quick_times(basis @ matrix.T)) @ basis.T)
         return vectors[:, ::-1][:, :count].T @ basis
 
@@ -92,6 +98,11 @@ class Covariance(ABC):
 
     def _quick_times(self, vectors: Array) -> Array:
         return self.times(vectors)
+
+    def _rough_times(self, targets: Targets) -> Callable[[Array], np.ndarray]:
+        """Return a function that multiplies rows by the targets' covariance, up to a factor."""
+        matrix = targets.matrix()
+        return lambda vectors: targets.of(self._quick_times(vectors @ matrix.T))
 
 
 class FormedCovariance(Covariance):
@@ -119,6 +130,17 @@ class FormedCovariance(Covariance):
     def products(self, targets: Targets) -> Products:
         cross = targets.of(self.matrix)
         return Formed(self.matrix, cross @ cross.T)
+
+    def _rough_times(self, targets: Targets) -> Callable[[Array], np.ndarray]:
+        if len(targets) < _FEWEST_FOR_FLOAT32 or targets.kind == "scores":
+            return super()._rough_times(targets)
+        # In float32, only components with under a millionth of the variance are lost.
+        largest = self.target_variance(targets).max() or 1.0
+        rough = np.empty((len(targets), len(targets)), np.float32)
+        for rows in row_blocks(len(targets), len(self.matrix), least=8):
+            weights = targets.weights[rows, None] / largest
+            rough[rows] = targets.of(self.matrix[targets.dims[rows]]) * weights
+        return lambda vectors: vectors.astype(np.float32) @ rough
 
     def _effective_rows(self, dims: Index, importance: Array) -> float:
         weights = importance * self.variance

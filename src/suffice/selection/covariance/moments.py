@@ -63,6 +63,20 @@ def measure(rows: NDArray[np.floating]) -> Moments:
     return reduce(merge, (_measure_block(block, scratch[: len(block)]) for block in blocks))
 
 
+def measure_entries(dims: Index, values: Array, width: int) -> Moments:
+    """Measure a matrix without gaps, whose row i is zero but for ``values[i]`` at ``dims[i]``."""
+    count, origin = len(dims), np.zeros(width)
+    # Numbers are measured from the first row, so that a large mean does not cancel their spread.
+    numbers = (dims == dims[0]).all(axis=0)
+    origin[dims[0, numbers]] = values[0, numbers]
+    shifted = values - origin[dims]
+    sums = np.bincount(dims.ravel(), shifted.ravel(), width)
+    products = np.outer(sums, -sums / count)
+    for dim, value in zip(dims.T[..., None], shifted.T[..., None], strict=True):
+        np.add.at(products.ravel(), (dim * width + dims).ravel(), (value * shifted).ravel())
+    return Moments(count, origin + sums / count, products)
+
+
 def merge(first: Moments, second: Moments) -> Moments:
     """Combine the moments of two sets of rows (Chan's update)."""
     count = first.count + second.count

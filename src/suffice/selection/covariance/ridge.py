@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from suffice.support.arrays import Array, Index, inverse_deviation
 
@@ -11,6 +12,7 @@ STRENGTHS = np.logspace(-10, 3, 53)
 # degree of freedom. This is the usual guard against generalised cross-validation's overfitting.
 _FREEDOM_SPENT = 1.4
 _LEAST_REACH = 10  # In standard deviations.
+_FEWEST_FOR_SPARSE, _SPARSE_SHARE = 50, 0.04
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Ridge:
         That gives what a regression without the missing dimensions would have given.
         """
         bounded = self.filled(chosen)
-        rebuilt = bounded @ self.weights
+        rebuilt = _product(bounded, self.weights)
         rebuilt[:, self.dims] = np.where(np.isnan(chosen), bounded, chosen)
         return rebuilt
 
@@ -55,6 +57,19 @@ class Ridge:
                 system = self.precision[missing[:, :, None], missing[:, None, :]]
                 filled[rows[:, None], missing] = -np.linalg.solve(system, pull[..., None])[..., 0]
         return filled
+
+
+def _product(chosen: Array, weights: Array) -> Array:
+    """Multiply, by a sparse product if most inputs are the centred zeros of indicators."""
+    if min(chosen.shape) < _FEWEST_FOR_SPARSE:
+        return chosen @ weights
+    lowest = chosen.min(axis=0)
+    above = chosen - lowest
+    if np.count_nonzero(above) > _SPARSE_SHARE * above.size:
+        return chosen @ weights
+    product = sparse.csr_array(above) @ weights
+    product += lowest @ weights
+    return product
 
 
 def fit_ridge(

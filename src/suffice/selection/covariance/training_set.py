@@ -1,5 +1,6 @@
 """Everything that a selector is fitted on, and the choice of how to hold its covariance."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -13,13 +14,13 @@ from suffice.selection.covariance.matrices import (
     FormedCovariance,
     WideCovariance,
 )
-from suffice.selection.covariance.moments import Moments, measure, merge
+from suffice.selection.covariance.moments import Moments, measure, measure_entries, merge
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.inputs.sample import Encodings, Sample
 from suffice.selection.inputs.targets import Targets, read_targets
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, listing
-from suffice.support.progress import track
+from suffice.support.progress import Advance, track
 
 # Up to this width, forming the covariance costs little however few the rows are.
 _ALWAYS_FORMED = 400
@@ -120,21 +121,24 @@ def _coverage(sample: Sample) -> Array:
 
 def sample_moments(sample: Sample) -> Moments:
     """Measure all dimensions of a sample, those of its batch labels last."""
-    encodings = sample.encodings
+    chunks = (sample.take(slice(i, i + _CHUNK_ROWS)) for i in range(0, len(sample), _CHUNK_ROWS))
+    with track("Measuring columns", len(sample)) as advance:
+        return reduce(merge, (part for chunk in chunks for part in _measured(chunk, advance)))
+
+
+def _measured(chunk: Sample, advance: Advance) -> Iterator[Moments]:
+    encodings = chunk.encodings
+    if encodings.table.is_sparse and len(labelled := chunk.labelled()):
+        dims, values, width = labelled.entries()
+        if not np.isnan(values).any():
+            yield measure_entries(dims, values, width)
+            advance(len(chunk))
+            return
     plain = encodings.outside is None and encodings.batch is None and encodings.table.is_plain
     # Plain numbers are measured where they lie, so they need no cutting into small blocks.
-    in_place = plain and not sparse.issparse(sample.codes)
-    starts = range(0, len(sample), _CHUNK_ROWS)
-    blocks = (
-        (sample.take(slice(i, i + _CHUNK_ROWS)) for i in starts) if in_place else sample.blocks()
-    )
-    with track("Measuring columns", len(sample)) as advance:
-
-        def measured(block: Sample) -> Moments:
-            advance(len(block))
-            return measure(block.labelled().dense(with_batches=True))
-
-        return reduce(merge, map(measured, blocks))
+    for block in [chunk] if plain and not sparse.issparse(chunk.codes) else chunk.blocks():
+        yield measure(block.labelled().dense(with_batches=True))
+        advance(len(block))
 
 
 def formed(encodings: Encodings, moments: Moments) -> FormedCovariance:

@@ -63,7 +63,7 @@ class HeldOutRows:
             axes, weights = np.linalg.qr(self.targets.of(ridge.weights).T)
             rebuilt = chosen @ weights.T
             return np.einsum("nk,nk->n", rebuilt, 2 * (self.values @ axes) - rebuilt)
-        residuals = self.targets.of(ridge.predict(chosen))
+        residuals = self.targets.of(ridge.predict(chosen), overwrite=True)
         residuals -= self.values
         return self.saved(residuals)
 

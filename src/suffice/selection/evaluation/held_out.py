@@ -44,6 +44,8 @@ from suffice.support.progress import track
 
 _EXAMPLES = 8
 _MOST_FOR_CEILING = 1500
+# A fit costs the cube of its dimensions, so a curve that would need more ends at the panel's size.
+_MOST_CURVE_DIMENSIONS = 600
 _NO_LIMITS = {
     "explained": None,
     "max_cost": None,
@@ -197,8 +199,10 @@ def _draw_random_panels(
 ) -> RandomPanels:
     large = isinstance(training.covariance, ImplicitCovariance)
     farthest = feasible.size or 1
-    if isinstance(panel, ColumnSelector) and not large:
-        farthest = max(farthest, horizon(feasible, training.covariance.count))
+    end = horizon(feasible, training.covariance.count)
+    affordable = not large and end * blocks.widths.mean() <= _MOST_CURVE_DIMENSIONS
+    if isinstance(panel, ColumnSelector) and affordable:
+        farthest = max(farthest, end)
     random_panels = RandomPanels.plan(folds, blocks, feasible, farthest, pooled=large)
     if panel._has_own_decoder:
         return few_panels(random_panels)

@@ -12,6 +12,8 @@ from suffice.support.errors import notify
 MOST_CATEGORIES = 64
 """Only a column's commonest categories get an indicator. The others are all zeros."""
 
+_SPARSE_WIDTH = 16
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -58,6 +60,11 @@ class Encoding:
         return len(self) == len(self.schema.columns) and bool((self.level < 0).all())
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether the columns have so many indicators that sparse products are the faster."""
+        return len(self) >= _SPARSE_WIDTH * len(self.schema.usable)
+
+    @property
     def redundant(self) -> Index:
         """One indicator of each categorical column whose indicators sum to one."""
         firsts = np.flatnonzero(self.level == 0)
@@ -87,6 +94,22 @@ class Encoding:
         unknown = np.isnan(categories) & ~np.array(answered, dtype=bool)
         matrix[:, marks] = np.where(unknown, np.nan, categories == level[marks])
         return matrix
+
+    def entries(self, codes: NDArray[np.floating]) -> tuple[Index, Array]:
+        """Do as ``expand`` does, but return one dimension for each row and column, and its value.
+
+        The column's other dimensions are zero in that row, or are gaps if the value is NaN.
+        """
+        columns, starts = np.unique(self.owner, return_index=True)
+        values = codes[:, columns].astype(np.float64)
+        dims = np.tile(starts, (len(codes), 1))
+        for i in np.flatnonzero(self.level[starts] >= 0):
+            levels, own = self.level[self.owner == columns[i]], values[:, i]
+            slots = np.minimum(np.searchsorted(levels, own), len(levels) - 1)
+            answered = self.gaps_count and self.schema.columns[columns[i]].has_gaps
+            dims[:, i] += slots
+            values[:, i] = np.where(np.isnan(own) & (not answered), np.nan, levels[slots] == own)
+        return dims, values
 
     def collapse(self, matrix: Array) -> Array:
         """Turn dimensions back into codes, taking the likeliest category of each column."""

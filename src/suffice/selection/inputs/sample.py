@@ -161,12 +161,18 @@ class Sample:
 
     def dense(self, with_batches: bool = False) -> NDArray[np.floating]:
         """Return the dimensions of all rows. The result may be the caller's own array."""
-        pieces = [self.encodings.table.expand(dense(self.codes))]
-        if self.encodings.outside is not None and self.outside is not None:
-            pieces.append(self.encodings.outside.expand(self.outside))
-        if with_batches and self.encodings.batch is not None and self.batches is not None:
-            pieces.append(self.encodings.batch.expand(self.batches[:, None].astype(np.float64)))
+        pieces = [encoding.expand(codes) for encoding, codes in self._parts(with_batches)]
         return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
+
+    def entries(self) -> tuple[Index, Array, int]:
+        """Return ``Encoding.entries`` for all columns and the batch labels, and the dimensions."""
+        dims, values, width = [], [], 0
+        for encoding, codes in self._parts(with_batches=True):
+            own_dims, own_values = encoding.entries(codes)
+            dims.append(width + own_dims)
+            values.append(own_values)
+            width += len(encoding)
+        return np.hstack(dims), np.hstack(values), width
 
     def blocks(self) -> Iterator["Sample"]:
         """Cut the rows into blocks that are small enough to make dense."""
@@ -176,6 +182,13 @@ class Sample:
     def detection_rates(self) -> Array:
         """The share of rows in which each column is not zero."""
         return detection_rates(self.codes) if self.detection is None else self.detection
+
+    def _parts(self, with_batches: bool) -> Iterator[tuple[Encoding, NDArray[np.floating]]]:
+        yield self.encodings.table, dense(self.codes)
+        if self.encodings.outside is not None and self.outside is not None:
+            yield self.encodings.outside, self.outside
+        if with_batches and self.encodings.batch is not None and self.batches is not None:
+            yield self.encodings.batch, self.batches[:, None].astype(np.float64)
 
     def _same_length(self, values: NDArray[np.floating], name: str) -> NDArray[np.floating]:
         if len(values) != len(self):

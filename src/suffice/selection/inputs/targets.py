@@ -44,13 +44,15 @@ class Targets:
     def __len__(self) -> int:
         return len(self.owner)
 
-    def of(self, rows: Array) -> Array:
+    def of(self, rows: Array, overwrite: bool = False) -> Array:
         """Return ``rows`` @ T, which may be ``rows`` itself. A gap spoils only its own targets."""
         if self.kind == "scores":
             return np.asarray(rows @ self.matrix())
         if len(self) < rows.shape[1]:
             return rows[:, self.dims] * self.weights
-        return rows if self.scale is None else rows * self.weights
+        if self.scale is None:
+            return rows
+        return np.multiply(rows, self.weights, out=rows if overwrite else None)
 
     def matrix(self) -> sparse.csr_array:
         """Return T."""
