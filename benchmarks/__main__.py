@@ -9,6 +9,7 @@ WITH_DATA = (
     "selection",
     "panels",
     "scale",
+    "commands",
     "wu_cheng",
     "explain_speed",
     "adult",
