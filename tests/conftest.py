@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from suffice.cli.process import collect_garbage_rarely
+from suffice.reporting import progress_log
 
 # Test files run side by side, and threads that wait for each other across processes waste
 # most of their time. So each process keeps to one core.
@@ -14,6 +15,8 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
     os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
 
 collect_garbage_rarely()
+# What a command prints must not depend on how busy the machine is.
+progress_log.SECONDS_APART = 3600
 
 settings.register_profile("suffice", deadline=None, derandomize=True, database=None)
 settings.load_profile("suffice")

@@ -2,12 +2,14 @@
 
 import io
 import json
+import re
 import sys
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.reporting import console
+from suffice.reporting import console, progress_log
 from suffice.support.errors import notify
 from suffice.support.progress import track
 
@@ -62,3 +64,18 @@ def test_progress_is_drawn_only_on_a_terminal(capsys, monkeypatch):
     work()
     assert "[red]Fitting" in terminal.getvalue()
     assert "meanwhile" in terminal.getvalue()
+
+
+def test_a_log_gets_lines_about_the_open_tasks_even_if_they_do_not_advance(monkeypatch):
+    monkeypatch.setattr(progress_log, "SECONDS_APART", 0.01)
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO())
+    with console.narrating():
+        time.sleep(0.05)
+        assert log.getvalue() == ""
+        with track("Reading\x1b", None), track("Fitting", 4) as advance:
+            advance(1)
+            deadline = time.monotonic() + 30
+            while log.getvalue().count("25%") < 2 and time.monotonic() < deadline:
+                time.sleep(0.01)
+    lines = re.findall(r"^\[0:00:\d\d\] Reading\\x1b > Fitting, 25%$", log.getvalue(), re.MULTILINE)
+    assert len(lines) >= 2

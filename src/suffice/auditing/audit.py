@@ -19,6 +19,7 @@ from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError, notify, unknown_name
+from suffice.support.progress import track
 
 FITTED_ROWS_FLATTER = (
     "Rows that it was fitted on flatter the score, and can show a leak that new rows lack."
@@ -111,8 +112,9 @@ def audit(
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3
     splits = dataset.evaluation_splits(seed, time, few_rows=10_000, n_folds=n_folds, share=0.35)
-    audits = [audit_split(dataset, split, source, seed) for split in splits]
-    return pool_splits(dataset, audits, seed)
+    with track("Auditing", None):
+        audits = [audit_split(dataset, split, source, seed) for split in splits]
+        return pool_splits(dataset, audits, seed)
 
 
 def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:

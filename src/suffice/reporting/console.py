@@ -10,7 +10,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -20,6 +20,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from suffice.reporting.progress_log import logged
 from suffice.reporting.summary import jsonable
 from suffice.support.errors import Notice, writing
 from suffice.support.progress import Advance, listening
@@ -98,7 +99,7 @@ def notices() -> list[str]:
 
 @contextmanager
 def narrating() -> Iterator[None]:
-    """Print each distinct notice once, and draw progress bars, while the block runs."""
+    """Print each distinct notice once, and progress as bars or as lines, while the block runs."""
     session = _Session()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
@@ -110,7 +111,8 @@ def narrating() -> Iterator[None]:
 
     token = _session.set(session)
     try:
-        with warnings.catch_warnings(), listening(_bar if sys.stderr.isatty() else None):
+        progress = nullcontext(_bar) if sys.stderr.isatty() else logged(_log)
+        with warnings.catch_warnings(), progress as listener, listening(listener):
             warnings.simplefilter("always", Notice)
             warnings.showwarning = show
             yield
@@ -118,6 +120,13 @@ def narrating() -> Iterator[None]:
         _session.reset(token)
         if session.bars:
             session.bars.stop()
+
+
+def _log(line: str) -> None:
+    # A log that is closed or full is no reason to stop the work.
+    with suppress(OSError):
+        sys.stderr.write(f"{plain(line)}\n")
+        sys.stderr.flush()
 
 
 @contextmanager
