@@ -116,3 +116,18 @@ def test_attributions_of_one_hot_columns_are_audited(tmp_path, run):
     audits = re.findall(r"([\d.]+) features a row predict income with AUROC ([\d.]+)", printed)
     assert [round(float(count)) for count, _ in audits] == [2, 4, 4]
     assert all(float(auroc) > 0.9 for _, auroc in audits)
+
+
+@pytest.mark.brief_fits
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_triage(run, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        rng.integers(1, 4, (150, 13)) + (np.arange(13) % 7 == 0) * rng.random((150, 13))
+    )
+    table.assign(num=2 * (table[2] + table[11] > 4)).to_csv(
+        tmp_path / "heart", header=False, index=False
+    )
+    _, *lines = run("triage.py", tmp_path / "heart").splitlines()
+    figures = [re.findall(r"[\d.]+", line) for line in lines]
+    assert [float(line[0]) > 0.7 and int(line[4]) <= 200 for line in figures] == [True, True]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from suffice.auditing.disagreement import GuaranteeCheck
 from suffice.auditing.fit_agreement import FitAgreement, compare_fits
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
@@ -45,7 +46,8 @@ class Assessment:
     ``curve`` gives the evaluator's score at other
     budgets, for a sequential explainer. ``decisions`` is about the explainer's own predictions.
     ``targets`` is the y of the same rows, with a model's probabilities turned into its decisions.
-    ``fits`` compares the explainers of the folds, if there are several. ``subgroups`` has the
+    ``fits`` compares the explainers of the folds, if there are several. ``disagreement`` checks
+    a guarantee. ``subgroups`` has the
     figures by each column of ``by``, if any.
     """
 
@@ -57,6 +59,7 @@ class Assessment:
     targets: Any
     fits: FitAgreement | None
     subgroups: SubgroupReport | None
+    disagreement: GuaranteeCheck | None
 
 
 def assess(
@@ -99,7 +102,7 @@ def assess(
             for train, _ in splits
         ]
     audits = [audit_split(dataset, *pair, seed) for pair in zip(splits, fitted, strict=True)]
-    subgroups = None
+    subgroups, guarantee = None, getattr(final, "guarantee_", None)
     if by:
         subgroups = measure_subgroups(
             held_out_predictions(dataset, audits, X, start, seed), by, seed
@@ -109,10 +112,11 @@ def assess(
         pool_splits(dataset, audits, seed),
         held_out,
         _curve(dataset, final, audits) if isinstance(final, SequentialExplainer) else [],
-        decision_report(dataset, audits, "prediction"),
+        decision_report(dataset, audits, "prediction", final.decision_threshold_),
         _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
         compare_fits(dataset, splits, fitted),
         subgroups,
+        guarantee and GuaranteeCheck.of(dataset, audits, guarantee.tolerance),
     )
 
 
@@ -126,6 +130,8 @@ def _curve(
     dataset: Dataset, final: SequentialExplainer, audits: list[SplitAudit]
 ) -> list[HeldOutPoint]:
     budgets = sorted({*final.frontier_.budgets(final.constraints_), cast(float, final.budget_)})
+    if final.guarantee_:  # It stops rows in another way than any budget does.
+        budgets = final.frontier_.budgets(final.constraints_)
     masks, predictions = [], []
     for audited in audits:
         rows, each = dataset.rows[audited.rows], cast(SequentialExplainer, audited.explainer)

@@ -93,8 +93,9 @@ def audit(
         check_is_fitted(masks)
         if top_k is not None:
             raise InputError("top_k is for attributions. An explainer has its own budget.")
-        own = ("positive", "decision_threshold", "network", "effort")
-        settings = {name: getattr(masks, name) for name in own} | {"task": masks.task_} | settings
+        own = {name: getattr(masks, name) for name in ("positive", "network", "effort")}
+        own |= {"task": masks.task_, "decision_threshold": masks.decision_threshold_}
+        settings = own | settings
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)
         dataset = Dataset.of(X, y, groups, chosen, masks.space_, model_outputs, sample_weight)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
@@ -107,6 +108,11 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     classes = dataset.outcome.target.classes.tolist()
     if explainer and explainer.outcome_.target.classes.tolist() == classes:
         estimates["prediction"] = explainer.estimates_from(as_given.values, own)
+        if explainer.model is not None and dataset.about == "model":
+            referred = explainer.referred(own)
+            estimates["prediction"][referred] = (
+                test.codes if dataset.is_regression else test.labels
+            )[referred]
     if chart is not None:
         estimates["flowchart"] = chart.estimates_from(test.values, test.available)
     costs = {}
@@ -131,6 +137,20 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
 def pooled(audits: Sequence[SplitAudit], name: str) -> Array:
     """Join one kind of estimates over the test rows of all splits."""
     return np.concatenate([each.estimates[name] for each in audits])
+
+
+def pooled_decisions(dataset: Dataset, audits: Sequence[SplitAudit], name: str) -> NDArray[Any]:
+    """Decide from one kind of estimates. For a sensitivity, each split has its own threshold."""
+    asked = dataset.settings.decision_threshold
+    return np.concatenate(
+        [
+            dataset.outcome.decisions(
+                each.estimates[name],
+                asked or (each.explainer.decision_threshold_ if each.explainer else None),
+            )
+            for each in audits
+        ]
+    )
 
 
 def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> AuditResult:
@@ -192,7 +212,7 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         rows=len(dataset.rows),
         scored_rows=len(rows),
         folds=len(audits),
-        decisions=decision_report(dataset, audits, "own"),
+        decisions=decision_report(dataset, audits, "own", dataset.settings.decision_threshold),
         **dataset.space.describe(),
         cannot_leak=isinstance(first.explainer, SequentialExplainer | Flowchart),
         fixed_varies=any((each.fixed != first.fixed).any() for each in audits),
@@ -225,15 +245,15 @@ def _spending(audits: Sequence[SplitAudit], weights: Array, units: Index) -> dic
 
 
 def decision_report(
-    dataset: Dataset, audits: Sequence[SplitAudit], name: str
+    dataset: Dataset, audits: Sequence[SplitAudit], name: str, threshold: float | None
 ) -> DecisionReport | None:
     """Judge the decisions from one kind of estimates, unless the target is a number."""
     if dataset.outcome.is_regression:
         return None
     scored = np.concatenate([each.rows for each in audits])
-    rows, threshold = dataset.rows[scored], dataset.settings.decision_threshold
+    rows, decisions = dataset.rows[scored], pooled_decisions(dataset, audits, name)
     return DecisionReport.of(
-        dataset.target, pooled(audits, name), rows, threshold, dataset.units(scored)
+        dataset.target, pooled(audits, name), rows, threshold, dataset.units(scored), decisions
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from suffice.auditing.scoring import SplitAudit, pooled
+from suffice.auditing.scoring import SplitAudit, pooled, pooled_decisions
 from suffice.data.containers import take_rows
 from suffice.data.text import plain_word
 from suffice.explanation.dataset import Dataset
@@ -44,12 +44,7 @@ def held_out_predictions(
 
 
 def _decisions(dataset: Dataset, audits: Sequence[SplitAudit], name: str) -> Index | None:
-    """Decide from one kind of estimates, each split at its own explainer's threshold."""
-    if dataset.is_regression:
-        return None
-    thresholds = [cast(Explainer, each.explainer).decision_threshold for each in audits]
-    estimates = [each.estimates[name] for each in audits]
-    return np.concatenate([*map(dataset.outcome.decisions, estimates, thresholds)])
+    return None if dataset.is_regression else pooled_decisions(dataset, audits, name)
 
 
 def _reasons(

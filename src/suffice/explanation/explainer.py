@@ -112,7 +112,7 @@ class Explainer(MaskedEstimator):
         rows, steps = np.nonzero(order >= 0)
         features = order[rows, steps]
         model = None if self.model is None else self._call_model(self._for_model(X))
-        lengths, referred = np.bincount(rows, minlength=len(values)), selection.stops == "referred"
+        lengths, referred = np.bincount(rows, minlength=len(values)), self.referred(selection.masks)
         last, decisions = self._with_referred(X, referred, last, model)
         after[np.cumsum(lengths)[referred] - 1] = last[referred]
         return Explanation(
@@ -180,15 +180,17 @@ class Explainer(MaskedEstimator):
         ``groups`` names each row's subject, which the intervals allow for.
         """
         with silenced(UnusualValues):  # As in ``score``.
-            values = self._encode(X)
+            values = self._encode(X := self._read(X))
+            estimates, decisions = self._conclude(X)
         self._require_classes()
         codes = codes_to_score(self.outcome_.target, y, len(values), self.task)
         weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
         rows = Rows(values, self.space_.available(values), labels, codes, weights)
         scored = np.flatnonzero(~np.isnan(codes) & (weights > 0))
         rows, units = rows[scored], interval_units(scored, len(codes), groups)
-        estimates, target = self._from_selected(rows.values), self.outcome_.target
-        return DecisionReport.of(target, estimates, rows, self.decision_threshold_, units)
+        target, threshold = self.outcome_.target, self.decision_threshold_
+        decided = target.encode(decisions[scored]).astype(np.intp)
+        return DecisionReport.of(target, estimates[scored], rows, threshold, units, decided)
 
     def feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""
@@ -204,6 +206,10 @@ class Explainer(MaskedEstimator):
         Only a sequential explainer can go on. These masks read ``wanted``, so they can leak it.
         """
         return self._choose(values)
+
+    def referred(self, masks: Masks) -> Masks:
+        """Mark the rows that, with these masks, are left to the user's model."""
+        return np.zeros(len(masks), dtype=bool)
 
     def excluded_columns(self) -> set[int]:
         constraints, owner = self.constraints_, self.space_.features.owner
@@ -226,9 +232,8 @@ class Explainer(MaskedEstimator):
     def _conclude(self, X: Any) -> tuple[NDArray[np.float64], NDArray[Any]]:
         """Return each row's estimates and its decision."""
         values = self._encode(X := self._read(X))
-        selection = self._choose(values)
-        estimates = self.estimates_from(values, selection.masks)
-        return self._with_referred(X, selection.stops == "referred", estimates)
+        masks = self.feature_masks(values)
+        return self._with_referred(X, self.referred(masks), self.estimates_from(values, masks))
 
     def _with_referred(
         self,

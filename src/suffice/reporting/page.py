@@ -13,7 +13,7 @@ from PIL import Image
 from suffice.auditing import words as audit_words
 from suffice.reporting.charts import audit, canvas, explain, images, select, supervised
 from suffice.reporting.console import plain
-from suffice.reporting.explain import flowchart, subgroups
+from suffice.reporting.explain import flowchart, guarantee, subgroups
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.explain.rates import rates
 from suffice.reporting.select import words as select_words
@@ -63,6 +63,7 @@ def _environment() -> jinja2.Environment:
         },
         "words": explain_words,
         "flowchart": flowchart,
+        "guarantee": guarantee,
         "subgroups": subgroups,
         "rates": rates,
         "audit_words": audit_words,

@@ -173,10 +173,12 @@ class DecisionReport:
         rows: RowArrays,
         threshold: float | None,
         units: Index,
+        decisions: Index | None = None,
     ) -> "DecisionReport":
         """Compare the class probabilities in ``estimates`` with the targets of ``rows``.
 
         ``units`` labels each row with its subject, or with whatever else is independent.
+        ``decisions`` are class indices, if they do not simply follow from the threshold.
         """
         positive, names = target.positive, target.classes.tolist()
         codes, weights = rows.codes, rows.weights
@@ -185,7 +187,8 @@ class DecisionReport:
             total = weights[where].sum()
             return float(values[where] @ weights[where] / total) if total else np.nan
 
-        decisions, risks = decide(estimates, positive, threshold), estimates[:, positive]
+        risks = estimates[:, positive]
+        decisions = decide(estimates, positive, threshold) if decisions is None else decisions
         right, observed = decisions == codes, rows.labels[:, positive]
         tenth = np.searchsorted(np.quantile(risks, np.linspace(0.1, 0.9, 9)), risks)
         bins = [tenth == t for t in np.unique(tenth)]

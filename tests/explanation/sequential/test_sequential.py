@@ -46,7 +46,7 @@ REPLACEMENTS = st.fixed_dictionaries(
 )
 
 
-@pytest.mark.filterwarnings("ignore:Column 'ward' has categories that were not seen")
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
 @settings(max_examples=40)
 @given(
     values=REPLACEMENTS,

@@ -140,7 +140,7 @@ class ReasonCoder:
 
     def source(self) -> str:
         """Say whose decisions were listed, and at what cut-off."""
-        explainer, threshold = self._explainer, self._explainer.decision_threshold
+        explainer, threshold = self._explainer, self._explainer.decision_threshold_
         classes, positive = explainer.classes_, explainer.outcome_.target.positive
         cut = f"{str(classes[positive])!r} from a chance of {threshold or 0.5:g} up"
         if self.column is None:
@@ -187,7 +187,7 @@ class ReasonCoder:
     def _own_decisions(self, values: NDArray[Any], shown: Flags) -> Index:
         explainer = self._explainer
         estimates = explainer.estimates_from(values, shown)
-        return explainer.outcome_.decisions(estimates, explainer.decision_threshold)
+        return explainer.outcome_.decisions(estimates, explainer.decision_threshold_)
 
     def _model_decisions(self, X: Any, columns: dict[str, Any], own: Index) -> Index | None:
         """Return each row's class by the model or by its outputs, or None if there is neither."""

@@ -40,7 +40,7 @@ class Trials(ABC):
 
     def _margins_of(self, chances: Array) -> Array:
         positive = self.explainer.outcome_.target.positive
-        return margins_of(chances, self.wanted, positive, self.explainer.decision_threshold)
+        return margins_of(chances, self.wanted, positive, self.explainer.decision_threshold_)
 
 
 class ModelTrials(Trials):

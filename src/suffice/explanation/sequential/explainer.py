@@ -182,6 +182,11 @@ class SequentialExplainer(StepwiseExplainer):
         ranking = [(self.features_[j], float(margins[j])) for j in ranked]
         return self._advice(ranking, stop, self._estimates_reader(values)(only, shown), shown[0])
 
+    def referred(self, masks: Masks) -> Masks:
+        if self.stop_rule_ is None or not self.stop_rule_.refers:
+            return super().referred(masks)
+        return np.all(masks >= self.constraints_.open, axis=1)
+
     def reveal_until(self, values: NDArray[Any], wanted: Index) -> Selection:
         usual, decisions_of = self._rule(values), self._decisions_reader(values)
         stopped = np.zeros(len(values), dtype=bool)
@@ -334,8 +339,7 @@ class SequentialExplainer(StepwiseExplainer):
 
     def _stops(self, values: NDArray[Any], masks: Masks, barred: Any = False) -> NDArray[np.str_]:
         """Say why rows went no further than these masks. ``barred`` features cannot be had."""
-        constraints, rule = self.constraints_, self.stop_rule_
-        enough = "sure" if rule else "enough"
+        constraints, enough = self.constraints_, "sure" if self.stop_rule_ else "enough"
         left = replace(constraints, max_cost=None).choices(masks) & np.logical_not(barred)
         steps = (masks & constraints.open).sum(axis=1)
         stops = np.where(steps >= self._most_steps, "max_features", enough)
@@ -344,6 +348,5 @@ class SequentialExplainer(StepwiseExplainer):
             gains = self._gains(values)(rows, masks, left).max(axis=1)
             stops[self._rule(values)(steps, rows, gains, masks) & (stops == enough)] = "max_cost"
         stops[~left.any(axis=1)] = "exhausted"
-        if rule and rule.refers:
-            stops[steps == constraints.open.sum()] = "referred"
+        stops[self.referred(masks)] = "referred"
         return stops

@@ -32,7 +32,13 @@ def budget_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     if summary["curve_full_score"] is not None:
         ax.axhline(summary["curve_full_score"], color=INK, lw=1, ls="--", label=f"All {plural}")
     here = np.interp(budget, budgets, spent), np.interp(budget, budgets, scores)
-    ax.plot(*here, "o", color=WARM, ms=9, mec="white", label=f"Budget {budget:g}")
+    if not summary["guarantee"]:
+        ax.plot(*here, "o", color=WARM, ms=9, mec="white", label=f"Budget {budget:g}")
+    elif summary["score"] is not None:
+        at = summary["mean_cost"] if priced else budget
+        ax.plot(
+            at, summary["score"], "o", color=WARM, ms=9, mec="white", label="With the guarantee"
+        )
     if summary["curve_source"] == "held-out":
         for key, marker, name in (("fixed", "s", "Best fixed"), ("random", "v", "Random")):
             score = np.array(summary[f"{key}_score"], dtype=float)

@@ -16,7 +16,7 @@ from suffice.explanation.explanation import Explanation
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.sequential.explainer import SequentialExplainer
-from suffice.reporting.explain import flowchart, words
+from suffice.reporting.explain import flowchart, guarantee, words
 from suffice.reporting.explain import rows as explain_rows
 from suffice.reporting.explain.subgroups import with_subgroups
 from suffice.reporting.summary import Summary, jsonable
@@ -26,7 +26,7 @@ _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
-    "mean_cost cost_interval full_cost fits subgroups"
+    "mean_cost cost_interval full_cost fits subgroups guarantee"
 )
 
 
@@ -52,10 +52,11 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | jsonable({"decisions": found.decisions, "fits": found.fits})
     summary |= _chart(explainer, summary.pop("node_figures"))
-    if summary["folds"] > 1 and explainer.budget is None and explainer.budget_ is not None:
+    if summary["folds"] > 1 and summary["budget_rule"] not in (None, "as asked", words.GUARANTEED):
         summary["protocol"] += ", at a budget that was chosen with all of them"
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
+    summary |= guarantee.describe(explainer, found.disagreement)
     summary = with_subgroups(summary, found.subgroups)
     held_out = len(found.held_out) > 0
     rows = found.held_out if held_out else np.arange(count_rows(X))
@@ -79,12 +80,14 @@ def of_explainer(
         raise InputError(
             f"A {type(explainer).__name__} has no curve to show alone. Pass some rows as X."
         )
-    about = "labels" if explainer.model is None else "model"
+    about = explainer.about_ or ("labels" if explainer.model is None else "model")
     summary = _blank() | _target(explainer.outcome_.target, about) | _settings(explainer)
-    summary |= explainer.space_.describe()
+    summary |= explainer.space_.describe() | guarantee.describe(explainer)
     if isinstance(explainer, SequentialExplainer):
         summary |= _curve(explainer.curve_, explainer.full_score_, "validation")
-        if X is None:
+        if X is None and summary["guarantee"]:
+            summary["mean_features"] = summary["guarantee"]["mean_features"]
+        elif X is None:
             summary |= _at_budget(summary)
     if audited is not None:
         summary |= of_audit(audited)
@@ -129,7 +132,9 @@ def _target(target: Any, about: str) -> Summary:
 def _settings(explainer: Explainer) -> Summary:
     sequential = isinstance(explainer, SequentialExplainer)
     rule = "as asked"
-    if explainer.budget is None:
+    if getattr(explainer, "certified_", None):
+        rule = words.GUARANTEED
+    elif explainer.budget is None:
         what = "the smallest" if sequential else "the cost of the smallest fixed subset"
         rule = f"{what} that scored close to all features on validation rows"
     return jsonable(

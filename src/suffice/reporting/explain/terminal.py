@@ -5,6 +5,7 @@ from suffice.explanation.explanation import value_in_words
 from suffice.explanation.flowchart.nodes import outline
 from suffice.reporting.console import filled_table, say, table
 from suffice.reporting.explain import flowchart, words
+from suffice.reporting.explain.guarantee import print_guarantee
 from suffice.reporting.explain.rates import print_rates
 from suffice.reporting.explain.subgroups import print_subgroups
 from suffice.reporting.select.words import percent
@@ -26,6 +27,7 @@ def print_audit(summary: Summary) -> None:
 
 def print_explanation(summary: Summary) -> None:
     """Print the scores and the leak, the trade-off, the use of each feature, and a few rows."""
+    print_guarantee(summary)
     _scores(summary)
     if summary["chart"]:
         _chart(summary)
@@ -81,9 +83,9 @@ def _leak(summary: Summary) -> None:
 
 def _curve(summary: Summary) -> None:
     say()
-    asked = summary["budget"] is None or summary["budget_rule"] == "as asked"
+    asked = summary["budget"] is None or summary["budget_rule"] in ("as asked", words.GUARANTEED)
     say(words.budget(summary), "" if asked else " --budget sets another.")
-    if points := summary["curve"]:
+    if (points := summary["curve"]) and not summary["guarantee"]:
         say()
         units, metric = audit_words.units(summary).capitalize(), audit_words.metric(summary)
         filled_table(

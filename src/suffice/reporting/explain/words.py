@@ -15,6 +15,7 @@ _ENDINGS = {
     "none_detected": ", and no leak was detected",
     "inconclusive": ", and these rows cannot settle whether their choice leaks",
 }
+GUARANTEED = "the mean cost of the calibration rows"
 STOPS = {
     "max_features": "It stopped at the most features allowed.",
     "max_cost": "It stopped at the most that one row may cost.",
@@ -121,7 +122,7 @@ def simpler(summary: Summary) -> list[tuple[str, str]]:
             summary.get("commands", {}).get(rival, estimator),
         )
         for rival, (name, estimator) in ways.items()
-        if summary["kind"] == "explain" and rival in summary["as_good"]
+        if summary["kind"] == "explain" and rival in summary["as_good"] and not summary["guarantee"]
     ]
 
 
@@ -197,6 +198,11 @@ def budget(summary: Summary) -> str:
     if summary["budget"] is None:
         return (
             f"There is no budget: each {summary['unit']} has to earn {summary['penalty']:g} nats."
+        )
+    if summary["budget_rule"] == GUARANTEED:
+        return (
+            "There is no budget. A row stops as soon as its decision is settled, so the score can "
+            "be lower than under a budget of the same mean cost."
         )
     return f"The budget is {estimate(float(summary['budget']))}, {summary['budget_rule']}."
 

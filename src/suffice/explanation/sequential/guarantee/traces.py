@@ -42,6 +42,11 @@ class Trace:
     complete: Masks
     members: Masks
 
+    def __getitem__(self, rows: Index) -> "Trace":
+        parts = self.doubts, self.costs, self.differs, self.complete
+        doubts, costs, wrong, complete = (part[rows] for part in parts)
+        return Trace(doubts, costs, wrong, complete, self.members[:, rows])
+
     def eased(self, rule: StopRule) -> "Trace":
         """Apply a rule's easing to the doubts."""
         return replace(self, doubts=rule.eased(self.doubts, np.arange(self.doubts.shape[1])))

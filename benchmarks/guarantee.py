@@ -1,0 +1,107 @@
+"""The features that a guarantee takes on Adult, and how often its bound fails."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+
+import suffice
+from benchmarks.adult import TRAIN, load
+from benchmarks.common import cell, parser, print_table
+from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.calibration import LEVELS
+from suffice.explanation.sequential.guarantee.certifying import certified_level
+from suffice.explanation.sequential.guarantee.traces import Decided, Tracer
+
+BOUNDS = {"5%": 0.05, "2%": 0.02, "1%": 0.01, "2% of each decision": {"<=50K": 0.02, ">50K": 0.02}}
+DRAWS, DRAWN_ROWS = 200, 4000
+
+
+def boosting(X: Any, y: Any) -> Any:
+    """Fit gradient boosting on the training rows, with a number for each category."""
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    words = make_column_selector(dtype_exclude="number")
+    coded = make_column_transformer((encoder, words), remainder="passthrough")
+    model = make_pipeline(coded, HistGradientBoostingClassifier(random_state=0))
+    return model.fit(X[:TRAIN], y[:TRAIN])
+
+
+def disagreement(explainer: Any, X: Any, full: Any) -> list[float]:
+    """Return the share of rows that differ from the model: of all, and of each decision."""
+    wrong = explainer.predict(X) != full
+    return [wrong.mean(), *(wrong[full == name].mean() for name in explainer.classes_)]
+
+
+def failures(explainer: Any, X: Any, full: Any, seed: int) -> int:
+    """Calibrate again on draws from X, and count the draws whose bound fails on all of X.
+
+    X is the population of the draws, so the share that ``predict`` gets wrong on it is the truth.
+    """
+    e, target = explainer, explainer.outcome_.target
+    bounds = Bounds.of(e.max_disagreement, e.confidence, None, None, target)
+    parts = e.policy_, e.penalty_, e.predictor_, e.ceiling_
+    tracer = Tracer(e.space_, e.outcome_, e.constraints_, bounds, *parts)
+    rows = Decided(e.space_.encode(X), target.encode(full))
+    trace = tracer.trace(rows, e.stop_rule_, X.shape[1]).eased(e.stop_rule_)
+
+    @cache
+    def fails(level: int, refers: bool) -> bool:
+        other = copy.copy(explainer)
+        other.stop_rule_ = replace(e.stop_rule_, level=LEVELS[level], refers=refers)
+        overall, *each = disagreement(other, X, full)
+        return bool((np.array([each[k] for k in bounds.classes] or overall) > bounds.limits).any())
+
+    plan = [(e.stop_rule_.refers, 1.0)]
+    draws = np.random.default_rng(seed).integers(len(X), size=(DRAWS, DRAWN_ROWS))
+    return sum(fails(*certified_level(trace[drawn], bounds, plan)) for drawn in draws)
+
+
+def run(X: Any, model: Any, bound: Any, seed: int) -> list[float]:
+    """Fit on the training rows, and measure on the others."""
+    explainer = suffice.SequentialExplainer(max_disagreement=bound, model=model, random_state=seed)
+    explainer.fit(X[:TRAIN])
+    test, full = X[TRAIN:], model.predict(X[TRAIN:])
+    masks = explainer.select(test)
+    shares = [*disagreement(explainer, test, full), explainer.referred(masks).mean()]
+    return [masks.sum(axis=1).mean(), *shares, failures(explainer, test, full, seed)]
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Print the means over some seeds."""
+    options = parser(__doc__)
+    options.add_argument("--seeds", type=int, default=3)
+    args = options.parse_args(argv)
+    X, y = load(args.data)
+    model, rows = boosting(X, y), []
+    for name, bound in BOUNDS.items():
+        runs = np.array(
+            [
+                cell(f"guarantee/{name}/{seed}", partial(run, X, model, bound, seed))
+                for seed in range(args.seeds)
+            ]
+        )
+        features, *shares, _ = runs.mean(axis=0)
+        spread = f"{features:.2f} ({runs[:, 0].min():.2f} to {runs[:, 0].max():.2f})"
+        failed = ", ".join(f"{count:.0f}" for count in runs[:, -1])
+        rows.append([name, spread, *(f"{share:.1%}" for share in shares), failed])
+    headers = [
+        "bound",
+        "features",
+        "differ",
+        "of <=50K",
+        "of >50K",
+        "referred",
+        f"failures in {DRAWS} draws",
+    ]
+    print_table("A guarantee on Adult", headers, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""A guarantee and its check on held-out rows, as plain data and in words."""
+
+from typing import Any
+
+from suffice.auditing.disagreement import GuaranteeCheck
+from suffice.explanation.explainer import Explainer
+from suffice.reporting.console import say, table
+from suffice.reporting.select.words import percent
+from suffice.reporting.summary import Summary, jsonable
+
+_MOST_LINES = 13
+HEADINGS = ["Rows", "Held out", "Differ", "Interval", "Bound"]
+
+
+def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summary:
+    """Return the summary's ``guarantee``, which is None for an explainer that has none."""
+    guarantee = getattr(explainer, "guarantee_", None)
+    if guarantee is None:
+        return {"guarantee": None}
+    check = check or GuaranteeCheck([], {})
+    limits = guarantee.max_disagreement
+    bounds: dict[Any, float] = limits if isinstance(limits, dict) else {None: limits}
+    lines = [vars(line) | {"bound": bounds.get(line.decision)} for line in check.held_out]
+    return {
+        "guarantee": jsonable(
+            vars(guarantee)
+            | {"statement": str(guarantee), "held_out": lines, "rivals": check.rivals}
+        )
+    }
+
+
+def basis(summary: Summary) -> str:
+    """Say what the guarantee rests on, and where it ends."""
+    found = summary["guarantee"]
+    counted = "subjects" if found["by_subject"] else "rows"
+    text = (
+        f"It rests on {found['calibration_rows']:,} calibration {counted} that served no training. "
+        "It bounds a share of rows, and promises nothing about any one."
+    )
+    if found["full_model"] == "own":
+        text += " The all-feature model can itself be wrong about the true outcome."
+    if found["held_out"] and summary["folds"] > 1:
+        text += " The held-out figures are those of the folds, each with a guarantee of its own."
+    return text
+
+
+def against_rivals(summary: Summary) -> str | None:
+    """Say how often the simpler rivals, at about the same cost, differ from the model."""
+    names = {"fixed": "the best fixed subset", "flowchart": "a small flow chart"}
+    parts = [
+        f"{percent(share)} for {names[name]}"
+        for name, share in summary["guarantee"]["rivals"].items()
+    ]
+    return (
+        f"At about the same cost, the share that differs is {' and '.join(parts)}."
+        if parts
+        else None
+    )
+
+
+def caution(summary: Summary) -> str | None:
+    """Warn if held-out rows clearly break a bound."""
+    for line in summary["guarantee"]["held_out"]:
+        if line["bound"] is not None and line["interval"][0] > line["bound"]:
+            return (
+                f"The held-out rows break this bound: {percent(line['share'])} differ. They may "
+                "not be like the calibration rows, so do not rely on the guarantee for such rows."
+            )
+    return None
+
+
+def lines(summary: Summary) -> list[list[str]]:
+    """Make the rows of the table of held-out disagreement, those with a bound first."""
+    found = sorted(summary["guarantee"]["held_out"], key=lambda line: line["bound"] is None)
+    return [
+        [
+            "All" if line["decision"] is None else f"The full model says {line['decision']}",
+            f"{line['rows']:,}",
+            percent(line["share"]),
+            " to ".join(map(percent, line["interval"])),
+            "none" if line["bound"] is None else f"{100 * line['bound']:.3g}%",
+        ]
+        for line in found[:_MOST_LINES]
+    ]
+
+
+def print_guarantee(summary: Summary) -> None:
+    """Print the statement and its check, if there is a guarantee."""
+    if summary["guarantee"] is None:
+        return
+    say(summary["guarantee"]["statement"], style="bold")
+    say(basis(summary))
+    say()
+    table(HEADINGS, lines(summary), "lrrrr")
+    if rivals := against_rivals(summary):
+        say(rivals)
+    if warning := caution(summary):
+        say(warning, style="bold red")
+    say()

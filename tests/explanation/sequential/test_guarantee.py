@@ -1,0 +1,172 @@
+"""Explainers with a guarantee, a cap, prerequisites or a sensitivity."""
+
+import copy
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import suffice
+from suffice import Flowchart, InputError, Notice, SequentialExplainer
+
+pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
+COSTS = {"pressure": 2, "sugar": 3, "height": 1, "smoker": 1, "town": 1}
+TRIAGE = {"include": "ward", "costs": COSTS, "max_cost": 4, "prerequisites": {"sugar": "smoker"}}
+
+
+def clinic(X):
+    """A model's chances. The last digits of the pressure move them, which no network can learn."""
+    odds = np.where(X.ward == "heart", (X.pressure - 120) / 5, 3 * (X.sugar - 5))
+    risk = 1 / (1 + np.exp(-odds - 1.5 * np.sin(1e4 * X.pressure.to_numpy(float))))
+    return np.c_[risk, 1 - risk]
+
+
+@pytest.fixture(scope="module")
+def mimic(train):
+    bounds = {"ill": 0.02, "well": 0.04}
+    return SequentialExplainer(max_disagreement=bounds, model=clinic, effort=0.1).fit(*train)
+
+
+@pytest.fixture(scope="module")
+def capped(train):
+    return SequentialExplainer(max_disagreement=0.1, effort=0.2, **TRIAGE).fit(*train)
+
+
+def full(X):
+    return np.array(["ill", "well"])[clinic(X).argmax(axis=1)]
+
+
+def test_each_decision_is_bounded_and_the_model_decides_the_unsure_rows(mimic, new):
+    X, explanation = new[0], mimic.explain(new[0])
+    wrong, referred = mimic.predict(X) != full(X), explanation.stops == "referred"
+    assert wrong[full(X) == "ill"].mean() <= 0.02
+    assert wrong[full(X) == "well"].mean() <= 0.04
+    assert set(explanation.stops) == {"sure", "referred"}
+    assert referred.mean() == pytest.approx(mimic.guarantee_.referred, abs=0.08)
+    assert explanation.masks.sum(axis=1).mean() == pytest.approx(
+        mimic.guarantee_.mean_features, abs=0.3
+    )
+    np.testing.assert_allclose(mimic.predict_proba(X)[referred], clinic(X)[referred])
+    np.testing.assert_array_equal(explanation.differs, wrong)
+    row = X.iloc[np.argmax(referred)].to_dict()
+    assert mimic.predict(row) == full(X)[referred][0]
+
+
+def test_a_loaded_explainer_states_only_what_holds_without_the_model(mimic, new, tmp_path):
+    suffice.save(mimic, tmp_path / "model")
+    loaded, X = suffice.load(tmp_path / "model"), new[0]
+    np.testing.assert_array_equal(loaded.select(X), mimic.select(X))
+    with pytest.warns(Notice, match="holds no model to decide them"):
+        wrong = loaded.predict(X) != full(X)
+    assert wrong.mean() > 0.04, "the guesses are too good for this test"
+    for name, bound in loaded.guarantee_.max_disagreement.items():
+        assert wrong[full(X) == name].mean() <= bound
+    assert "holds no model" in str(loaded.guarantee_)
+    assert loaded.set_params(model=clinic).guarantee_ == mimic.guarantee_
+
+
+def test_another_budget_or_threshold_has_no_guarantee(mimic, new):
+    cheaper = mimic.with_budget(2)
+    assert cheaper.guarantee_ is None
+    assert set(cheaper.explain(new[0]).stops) == {"enough"}
+    moved = copy.copy(mimic).set_params(decision_threshold=0.2)
+    assert moved.guarantee_ is None
+    assert "confidence" not in suffice.report(moved).html
+    assert "With 95% confidence" in suffice.report(mimic).html
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 2**32), limited=st.booleans())
+def test_hidden_values_never_change_a_mask(mimic, capped, new, seed, limited):
+    model, X, rng = capped if limited else mimic, new[0][:200], np.random.default_rng(seed)
+    masks = model.select(X)
+    others = new[0].iloc[rng.integers(600, size=200)].set_axis(X.index).astype(object)
+    altered = X.astype(object).where(masks, others.where(rng.random(X.shape) < 0.8, None))
+    np.testing.assert_array_equal(model.select(altered), masks)
+
+
+@pytest.mark.parametrize("kind", ["sequential", "flowchart"])
+def test_no_row_passes_the_cap_or_skips_a_prerequisite(kind, capped, train, new):
+    model = capped if kind == "sequential" else Flowchart(**TRIAGE).fit(*train)
+    explanation = model.explain(new[0])
+    spent = [sum(COSTS.get(name, 0) for name in row) for row in explanation.features]
+    np.testing.assert_allclose(explanation.costs, spent)
+    assert max(spent) <= 4
+    with_sugar = [row for row in explanation.features if "sugar" in row]
+    assert with_sugar or kind == "flowchart"
+    assert all("smoker" in row[: row.index("sugar")] for row in with_sugar)
+
+
+def test_next_feature_retraces_a_guarantee_under_a_cap(capped, new):
+    rows = new[0][:40]
+    for (_, row), expected in zip(rows.iterrows(), capped.explain(rows), strict=True):
+        known = {}
+        while not (advice := capped.next_feature(known)).enough:
+            known[advice.feature] = row[advice.feature]
+        assert list(known) == [reveal.feature for reveal in expected.reveals]
+        assert (advice.stop, advice.prediction) == (expected.stop, expected.decision)
+        assert advice.cost == sum(COSTS.get(name, 0) for name in known)
+    assert "max_cost" in capped.explain(new[0]).stops
+    barred = capped.next_feature({"ward": "general"}, unobtainable="smoker")
+    assert "sugar" not in dict(barred.ranking)
+
+
+def test_our_own_predictor_is_the_full_model_by_default(capped, new):
+    values = capped.space_.encode(new[0])
+    everything = capped.estimates_from(values, np.ones((600, 6), bool)).argmax(axis=1)
+    assert np.mean(capped.predict(new[0]) != capped.classes_[everything]) <= 0.1
+    assert (capped.guarantee_.full_model, capped.guarantee_.referred) == ("own", None)
+
+
+def test_with_included_features_a_row_may_need_no_test(capped, train, new):
+    for model in (capped.with_budget(0), Flowchart(0, include="ward").fit(*train)):
+        assert set(map(tuple, model.explain(new[0]).features)) == {("ward",)}
+        assert model.next_feature({"ward": "heart"}).stop == "enough"
+
+
+def test_a_sensitivity_sets_the_threshold(train, new):
+    chart = Flowchart(sensitivity=0.95, positive="ill").fit(*train)
+    report = chart.decision_report(*new)
+    assert report.threshold == chart.decision_threshold_ < 0.4
+    assert 0.93 <= report.sensitivity < 1
+    with pytest.warns(Notice, match="The threshold stays"):
+        chart.with_budget(1)
+
+
+def test_evaluate_checks_a_regression_guarantee_on_the_latest_rows(train):
+    X = train[0].drop(columns="patient_id")
+    outputs = np.where(X.ward == "heart", (X.pressure - 120) / 15, X.sugar - 5)
+    asked = SequentialExplainer(max_disagreement=0.1, tolerance=0.5, effort=0.1)
+    result = suffice.evaluate(asked, X, outputs, time=np.arange(2000), model_outputs=True)
+    found, held = result.summary["guarantee"], result.held_out
+    wrong = abs(result.model.predict(X.iloc[held]) - outputs[held]) > 0.5
+    assert found["held_out"][0]["share"] == pytest.approx(wrong.mean())
+    assert wrong.mean() <= found["max_disagreement"] == 0.1
+    assert found["mean_features"] < 4
+    assert "within 0.5 of the model&#39;s estimate" in suffice.report(result).html
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"max_disagreement": 2}, "below 0.5"),
+        ({"max_disagreement": {"sick": 0.1}}, "no class named 'sick'"),
+        ({"max_disagreement": 0.1, "budget": 2}, "do not go together"),
+        ({"max_disagreement": 0.1, "confidence": 95}, "confidence is 95"),
+        ({"max_disagreement": 0.1, "tolerance": 1}, "for regression"),
+        ({"max_disagreement": 0.001}, "2,995 calibration rows"),
+        ({"tolerance": 1}, "goes with max_disagreement"),
+        ({"max_cost": 0.5}, "buys nothing"),
+        ({"max_cost": 2, "budget": 3}, "any one row may cost"),
+        ({"prerequisites": {"town": "sugar", "sugar": "town"}}, "circle"),
+        ({"prerequisites": {"town": "sugar"}, "exclude": "sugar"}, "which is excluded"),
+        ({"prerequisites": {"town": "sugar"}, "include": "town"}, "Include that too"),
+        ({"prerequisites": ["town"]}, "maps a feature"),
+        ({"sensitivity": 0.9, "decision_threshold": 0.2}, "not both"),
+        ({"sensitivity": 0.9, "model": clinic}, "about true labels"),
+    ],
+)
+def test_bad_arguments_are_named(train, params, message):
+    with pytest.raises(InputError, match=message):
+        SequentialExplainer(**params).fit(*train)
