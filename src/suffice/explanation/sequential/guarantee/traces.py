@@ -43,9 +43,8 @@ class Trace:
     members: Masks
 
     def __getitem__(self, rows: Index) -> "Trace":
-        parts = self.doubts, self.costs, self.differs, self.complete
-        doubts, costs, wrong, complete = (part[rows] for part in parts)
-        return Trace(doubts, costs, wrong, complete, self.members[:, rows])
+        by_step = self.doubts[rows], self.costs[rows], self.differs[rows], self.complete[rows]
+        return Trace(*by_step, self.members[:, rows])
 
     def eased(self, rule: StopRule) -> "Trace":
         """Apply a rule's easing to the doubts."""
