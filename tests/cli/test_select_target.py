@@ -45,7 +45,7 @@ def test_json_is_the_summary_that_python_gives(cli, homes):
     X, y = homes.drop("price"), homes["price"]
     selector = suffice.SupervisedSelector(1, exclude="area")
     result = suffice.evaluate(selector, X[:160], y[:160], test=(X[160:], y[160:]))
-    assert printed == result.summary | {"file": "old.csv"}
+    assert printed == result.summary | {"file": "old.csv", "provenance": printed["provenance"]}
     assert printed["selected"] == ["[red]town"]
     assert list(printed["compared"]) == ["all", "top_gain", "random"]
 

@@ -17,6 +17,7 @@ from suffice.explanation.given_masks.read import open_masks, read_masks
 from suffice.explanation.given_masks.rows import marked_held_out
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
+from suffice.provenance.record import recorded
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError, notify, unknown_name
 from suffice.support.progress import track
@@ -26,6 +27,7 @@ FITTED_ROWS_FLATTER = (
 )
 
 
+@recorded()
 def audit(
     X: Any,
     y: Any,

@@ -68,6 +68,8 @@ class AuditResult:
     mean_cost, cost_interval, full_cost, fixed_cost, random_cost, flowchart_cost
         Given an explainer with ``costs``, what a held-out row spends on average under the masks
         and under each baseline. Included features are free.
+    provenance : dict
+        The version, the day, the call, the seed, and a hash of the data.
     """
 
     metric: str
@@ -116,6 +118,7 @@ class AuditResult:
     fixed_cost: float | None = None
     random_cost: float | None = None
     flowchart_cost: float | None = None
+    provenance: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
     def metric_name(self) -> str:

@@ -40,9 +40,11 @@ class Outputs:
         The report shows ``details``, if it has more to show than the summary. ``writers`` has a
         function for each option in ``tables``. One output that fails does not stop the others.
         """
+        from suffice.provenance.record import command_record
         from suffice.reporting.console import notices, print_json
+        from suffice.reporting.summary import jsonable
 
-        said = {"notices": notices()}
+        said = {"notices": notices(), "provenance": jsonable(command_record())}
         steps: list[Callable[[], None]] = []
         if self.save is not None:
             from suffice.storage.model_file import save

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from suffice.io.streams import check_exists
+from suffice.provenance.run import note_file
 from suffice.support.atomic import replacing
 from suffice.support.errors import InputError, listing, notify
 from suffice.support.lazy import require
@@ -15,6 +16,7 @@ def read_h5ad(path: Path) -> Any:
     """Open an ``.h5ad`` file. Sparse matrices stay sparse."""
     anndata = require("anndata", "anndata", "Reading .h5ad files")
     check_exists(path, "an .h5ad file")
+    note_file(path)
     with warnings.catch_warnings():
         # Older files draw warnings about their layout, which say nothing of the values.
         warnings.simplefilter("ignore")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.provenance.run import note_folder
 from suffice.support.errors import InputError, listing, notify
 from suffice.support.progress import track
 
@@ -78,6 +79,7 @@ def read_images(
         for path in paths:
             images.append(_open(path, lambda image: _pixels(image, size, colour)))
             advance(1)
+    note_folder(folder, files)
     return ImageFolder(np.stack(images), _labels(files), files)
 
 

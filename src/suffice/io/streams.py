@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from suffice.io import limits
+from suffice.provenance.run import note_file
 from suffice.support.atomic import discard, temporary_file
 from suffice.support.errors import InputError
 
@@ -42,12 +43,15 @@ class InputFile:
         if str(path) == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError("Nothing is piped to standard input. Give a file in place of -.")
-            return cls.copy_of(sys.stdin.buffer, "Standard input")
-        check_exists(path, "a table")
-        if path.is_file():
-            return cls(path, str(path))
-        with path.open("rb") as pipe:
-            return cls.copy_of(pipe, str(path))
+            file = cls.copy_of(sys.stdin.buffer, "Standard input")
+        elif path.is_file():
+            file = cls(path, str(path))
+        else:
+            check_exists(path, "a table")
+            with path.open("rb") as pipe:
+                file = cls.copy_of(pipe, str(path))
+        note_file(path, file.path)
+        return file
 
     @classmethod
     def copy_of(cls, source: IO[bytes], name: str) -> "InputFile":

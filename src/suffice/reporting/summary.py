@@ -2,10 +2,15 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 Summary = dict[str, Any]
+
+
+def with_record(summary: Summary, record: Callable[[], dict[str, Any]]) -> Summary:
+    """Add the record of how a summary was made, unless it has one already."""
+    return summary if summary.get("provenance") else summary | {"provenance": jsonable(record())}
 
 
 def jsonable(value: Any) -> Any:

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.io.streams import check_exists
+from suffice.provenance.run import note_file
 from suffice.storage.classes import FORMS
 from suffice.storage.migrations import STEPS, VERSION
 from suffice.storage.pack import Packer, stored_name
@@ -99,6 +100,7 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     check_exists(path, "a model file")
+    note_file(path)
     with path.open("rb") as raw:
         opening = raw.read(8 + len(_OPENING))
     if not opening:

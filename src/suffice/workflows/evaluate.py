@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from suffice.provenance.record import recorded
+from suffice.reporting.summary import with_record
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.support.errors import InputError, recording
@@ -11,6 +13,7 @@ from suffice.workflows.result import Evaluation
 from suffice.workflows.selectors import evaluate_core_rows, evaluate_panel
 
 
+@recorded(lambda result, record: replace(result, details=with_record(result.details, record)))
 def evaluate(
     estimator: Any,
     X: Any,

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from suffice.provenance.record import recorded
 from suffice.reporting.report import Report
 from suffice.reporting.select import stability as stability_summary
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, jsonable, with_record
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.core_rows.estimator import CoreRows
@@ -20,6 +21,7 @@ from suffice.workflows.supervised import summarize_subset
 _KINDS = ("select", "select_target", "core_rows", "stability", "explain", "audit")
 
 
+@recorded(lambda page, record: Report(with_record(page.summary, record)))
 def report(
     result: Any,
     X: Any = None,
@@ -97,7 +99,8 @@ def summarize(
     if isinstance(result, StabilityResult):
         _refuse_rows(X, y, "stability result")
         found = stability_summary.summarize(result)
-        return {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
+        page = {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
+        return page | {"provenance": jsonable(result.provenance)}
     # This imports JAX, which a selector's report does without.
     from suffice.workflows.explainers import summarize_masks
 

@@ -7,14 +7,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import build_frame, columns_of, count_rows, in_memory, is_frame
 from suffice.data.table import Table
+from suffice.provenance.record import recorded
 from suffice.reporting.select import scored
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, with_record
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.fields.new_rows import score_new_rows
 from suffice.support.errors import InputError, listing, notify, silenced
 from suffice.workflows.apply.function import load_model
 
 
+@recorded(with_record)
 def score_panel(model: Any, X: Any, y: Any = None, groups: Any = None, time: Any = None) -> Summary:
     """Judge a panel on new rows, and return the dict that ``suffice apply --score --json`` prints.
 

@@ -7,6 +7,7 @@ import numpy as np
 from suffice.data.containers import in_memory
 from suffice.data.copies import keep_together
 from suffice.data.splits import cohorts, draw_seed, folds, interval_units
+from suffice.provenance.record import recorded
 from suffice.selection.stability.agreement import classify_columns
 from suffice.selection.stability.refits import Refits, Subsample
 from suffice.selection.stability.resampling import (
@@ -24,6 +25,7 @@ from suffice.support.progress import listening, track
 _CHUNKS, _LEAST_ROWS = 20, 20
 
 
+@recorded()
 def stability(
     selector: Any,
     X: Any,

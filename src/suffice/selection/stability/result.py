@@ -1,7 +1,7 @@
 """What ``stability`` measured, and the same in plain words."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,8 @@ class StabilityResult:
         The numbers of rows and of half-samples.
     by_period : bool
         Whether whole periods of time were resampled, and not rows.
+    provenance : dict
+        The version, the day, the call, the seed, and a hash of the data.
     """
 
     columns: tuple[ColumnStability, ...]
@@ -109,6 +111,7 @@ class StabilityResult:
     n_rows: int
     n_resamples: int
     by_period: bool = False
+    provenance: dict[str, Any] | None = None
 
     @property
     def firm(self) -> list[str]:
