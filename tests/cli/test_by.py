@@ -33,6 +33,7 @@ def test_the_band_whose_declines_are_explained_as_approvals_is_pointed_out(cli, 
     assert oldest["reasons"][0]["feature"] == "income"
     assert {(each["column"], each["group"]) for each in found["worse"]} == {("age", "60 and over")}
     assert f"overturn {overturned:.0%} of the model's {len(declined)} " in summary["cautions"][-1]
+    assert cli(*summary["provenance"]["command"].split()[1:], "--json").json == summary
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,9 @@ def test_a_frame_has_one_hash_in_any_library_and_in_any_chunks(monkeypatch):
     frames = pd.DataFrame(COLUMNS, index=[7, 8, 9]), pl.DataFrame(COLUMNS), pl.LazyFrame(COLUMNS)
     assert len({content_hash(frame) for frame in frames}) == 1
     array = np.arange(24.0).reshape(6, 4)
+    assert content_hash(pd.DataFrame(array, columns=[*"abcd"])) == content_hash(
+        pl.DataFrame(array, [*"abcd"])
+    )
     assert content_hash(array) == content_hash(np.asfortranarray(array))
 
 

@@ -10,13 +10,14 @@ from suffice.data.containers import take_rows
 from suffice.data.text import plain_word
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
+from suffice.explanation.reasons.codes import ReasonCoder
 from suffice.explanation.spaces.text import TextSpace
 from suffice.supervised.subgroups.figures import HeldOutPredictions, Reasons
 from suffice.support.arrays import Index
 from suffice.support.errors import silenced
 
-# Explanations are Python objects, so reasons are found for a sample of at most this many rows.
-_MOST_EXPLAINED = 20_000
+# A reason code takes many predictions, so reasons are found for a sample of at most this many rows.
+_MOST_EXPLAINED = 2000
 
 
 def held_out_predictions(
@@ -29,6 +30,7 @@ def held_out_predictions(
     if audits[0].costs:
         amounts["mean_cost"] = np.concatenate([each.costs["own"] for each in audits])
     decisions = _decisions(dataset, audits, "prediction")
+    of_model = dataset.about == "model"
     return HeldOutPredictions(
         target=dataset.target,
         positions=positions,
@@ -37,9 +39,11 @@ def held_out_predictions(
         units=dataset.units(scored),
         estimates=pooled(audits, "prediction"),
         decisions=decisions,
-        full_decisions=None if dataset.about == "model" else _decisions(dataset, audits, "full"),
+        full_decisions=None if of_model else _decisions(dataset, audits, "full"),
         amounts=amounts,
-        reasons=_reasons(dataset, audits, X, positions, decisions, seed),
+        reasons=_reasons(
+            dataset, audits, X, positions, rows.codes if of_model else decisions, seed
+        ),
     )
 
 
@@ -52,28 +56,39 @@ def _reasons(
     audits: Sequence[SplitAudit],
     X: Any,
     positions: Index,
-    decisions: Index | None,
+    decisions: Any,
     seed: int,
 ) -> Reasons:
-    """Explain each row that gets the decision of interest, by the fit that did not see it."""
+    """Explain each row that gets the decision of interest, by the fit that did not see it.
+
+    The decisions are a model's if one is explained, and else the explainer's own.
+    """
     target, rows = dataset.target, np.arange(len(positions))
     outcome: Any = "higher" if dataset.is_regression else None
-    if decisions is not None and (
-        len(target.classes) == 2 or dataset.settings.positive is not None
-    ):
+    if len(target.classes) == 2 or (len(target.classes) and dataset.settings.positive is not None):
         outcome, rows = target.classes.tolist()[target.positive], rows[decisions == target.positive]
     rows = np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_EXPLAINED])
     fold = np.repeat(np.arange(len(audits)), [len(each.rows) for each in audits])[rows]
-    names: list[str | None] = []
+    coded = outcome is not None and not dataset.is_regression and dataset.table_schema is not None
+    found: dict[int, str | None] = {}
     for k in np.unique(fold):
-        some = take_rows(X, positions[rows[fold == k]])
+        explainer, here = cast(Explainer, audits[k].explainer), rows[fold == k]
+        some = take_rows(X, positions[here])
         with silenced():  # Fitting has already given the notices about these rows.
-            names += _main_reasons(cast(Explainer, audits[k].explainer), some, outcome)
-    return Reasons(outcome, rows, names)
+            if coded:
+                given = dataset.about == "model" and explainer.model is None
+                outputs = [outcome] * len(here) if given else None
+                listed, codes = ReasonCoder(explainer, outcome, 1, None, outputs, None).results(
+                    some, {}
+                )
+                found |= zip(here[listed].tolist(), codes["reason_1"], strict=True)
+            else:
+                found |= zip(here.tolist(), _largest_pushes(explainer, some, outcome), strict=True)
+    return Reasons(outcome, np.array([*found], dtype=np.intp), [*found.values()])
 
 
-def _main_reasons(explainer: Explainer, X: Any, outcome: Any) -> list[str | None]:
-    """Name the feature that pushed each row furthest toward ``outcome``, or for text the word."""
+def _largest_pushes(explainer: Explainer, X: Any, outcome: Any) -> list[str | None]:
+    """Name the feature that moved each row furthest toward ``outcome``, or for text the word."""
     is_text = isinstance(explainer.space_, TextSpace)
     return [
         None if not top else plain_word(top[0].value) if is_text else str(top[0].feature)

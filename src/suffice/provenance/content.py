@@ -12,11 +12,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffice.data.arrays.annotated import expression, source_within
-from suffice.data.containers import as_table, in_memory, is_annotated, is_frame, is_series
+from suffice.data.containers import (
+    as_table,
+    in_memory,
+    is_annotated,
+    is_frame,
+    is_pandas,
+    is_series,
+)
 from suffice.data.table import Dates, Labels, Table, declared_categorical
 from suffice.support.errors import InputError, silenced
 
 _CHUNK_VALUES = 1_000_000
+_FLOATS = ("float32", "float64")
 _SCALARS = {type(None), bool, int, float, str}
 
 
@@ -83,10 +91,13 @@ def _columns(frames: Iterable[Any]) -> Iterator[bytes]:
         if 0 in frame.shape:
             continue
         table, declared = Table(frame), declared_categorical(frame)
+        # pandas is slow to give up many columns one by one, so floats are taken together.
+        floats = is_pandas(frame) and all(str(kind) in _FLOATS for kind in set(frame.dtypes))
+        numbers = frame.to_numpy(np.float64) if floats else None
         for j, name in enumerate(table.names):
             digest = digests[name, j in declared]
             with suppress(InputError):  # A column of lists or records can only have been ignored.
-                digest.update(_column(table.column(j)))
+                digest.update(_column(table.column(j) if numbers is None else numbers[:, j]))
     yield ascii([(*column, digest.hexdigest()) for column, digest in digests.items()]).encode()
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import special
 
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import (
@@ -81,4 +81,9 @@ def _fisher(inside: RowFigure, outside: RowFigure) -> float:
     """Run Fisher's one-sided exact test on as many independent rows as each side is worth."""
     sizes = [round(effective_size(*side.sample)) for side in (inside, outside)]
     hits = [round(side.mean * size) for side, size in zip((inside, outside), sizes, strict=True)]
-    return float(stats.hypergeom.cdf(hits[0], sum(sizes), sum(hits), sizes[0]))
+    # The hypergeometric tail is summed here, since importing scipy.stats would slow every command.
+    total = sum(hits)
+    inner = np.arange(max(total - sizes[1], 0), min(total, sizes[0]) + 1)
+    cells = np.array([inner, sizes[0] - inner, total - inner, sizes[1] - total + inner])
+    chances = special.softmax(-special.gammaln(cells + 1).sum(axis=0))
+    return float(chances[inner <= hits[0]].sum())
