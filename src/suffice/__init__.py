@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from suffice.supervised.selector import SupervisedSelector
     from suffice.workflows.apply.function import apply
     from suffice.workflows.evaluate import evaluate
+    from suffice.workflows.export import export
     from suffice.workflows.report import report
     from suffice.workflows.result import Evaluation
     from suffice.workflows.score import score_panel
@@ -53,6 +54,7 @@ __all__ = [
     "audit",
     "collect_notices",
     "evaluate",
+    "export",
     "load",
     "read_images",
     "read_table",
@@ -83,6 +85,7 @@ __getattr__ = lazy_exports(
         "apply": "suffice.workflows.apply.function",
         "audit": "suffice.auditing.audit",
         "evaluate": "suffice.workflows.evaluate",
+        "export": "suffice.workflows.export",
         "load": "suffice.storage.model_file",
         "read_images": "suffice.io.images",
         "read_table": "suffice.io.read",

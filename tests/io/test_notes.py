@@ -1,7 +1,7 @@
 import pytest
 
-from suffice import InputError
-from suffice.io.notes import read_notes
+from suffice import InputError, Notice
+from suffice.io.notes import read_notes, split_labels
 
 KNOWN = ["age", "debt", "007"]
 
@@ -34,7 +34,27 @@ def test_codes_and_units_stay_as_written(tmp_path):
         "007": "03",
     }
     found = notes(tmp_path, "column,unit,wording\nage,years,Age\ndebt,,Debt\n")
-    assert found == {"wording": {"age": "Age", "debt": "Debt"}, "unit": {"age": "years"}}
+    assert found["wording"] == {"age": "Age", "debt": "Debt"}
+    assert found["unit"] == {"age": "years"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0=No; <=5=Yes, a little",
+        "0 = No | <=5 = Yes, a little |",
+        "0=No, <=5=Yes, a little",
+        "0=No\n<=5=Yes, a little",
+    ],
+)
+def test_labels_of_values_are_split(text):
+    assert split_labels("x", text) == {"0": "No", "<=5": "Yes, a little"}
+
+
+@pytest.mark.parametrize("text", ["18 to 90", "0=No; Yes", "0=No; 0=Yes"])
+def test_labels_that_could_be_misread_are_left_out(text):
+    with pytest.warns(Notice, match="Left out the values of 'x'"):
+        assert split_labels("x", text) == {}
 
 
 @pytest.mark.parametrize(

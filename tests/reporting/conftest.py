@@ -1,8 +1,12 @@
 """One result of each kind, fitted once, on data whose names try to be markup."""
 
+import shutil
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 import suffice
@@ -101,3 +105,35 @@ def sentences():
         for words, k in zip(fillers, y, strict=True)
     ]
     return suffice.RealX(budget=1, effort=0.2).fit(X, y), X[:30]
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory):
+    """Open a page as a file, at a phone's width, and fail on any complaint or request from it."""
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    path = tmp_path_factory.mktemp("pages") / "page.html"
+    with sync_playwright() as playwright:
+        # With none on PATH, this is Playwright's own, and an error if that is absent too.
+        browser = playwright.chromium.launch(executable_path=next(found, None))
+        tab = browser.new_page(viewport={"width": 375, "height": 700})
+        problems = []
+        tab.on("console", lambda message: problems.append(message.text))
+        tab.on("pageerror", lambda error: problems.append(str(error)))
+        tab.on(
+            "request", lambda r: r.url.startswith((path.as_uri(), "data:")) or problems.append(r)
+        )
+
+        @contextmanager
+        def open_page(report):
+            problems.clear()
+            if isinstance(report, str):
+                path.write_text(f"<meta charset=utf-8>{report}", encoding="utf-8")
+            else:
+                report.save(path)
+            assert path.stat().st_size < 2_000_000
+            tab.goto(path.as_uri())
+            yield tab
+            assert problems == []
+
+        yield open_page
+        browser.close()

@@ -1,13 +1,10 @@
 """Every kind of page, in a real Chromium at the width of a phone."""
 
 import re
-import shutil
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import suffice
 from suffice.auditing.leaves import observe_nodes
@@ -26,38 +23,6 @@ READ_CHART = """function read(item) {
     return branches.length == 0 ? text(item, '.leaf') : Object.fromEntries([
         ['question', text(item, '.question b')], ...branches.map(b => [text(b, 'i'), read(b)])]);
 }"""
-
-
-@pytest.fixture(scope="module")
-def visit(tmp_path_factory):
-    """Open a report as a file, and fail on any complaint or request from the page."""
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-    path = tmp_path_factory.mktemp("pages") / "page.html"
-    with sync_playwright() as playwright:
-        # With none on PATH, this is Playwright's own, and an error if that is absent too.
-        browser = playwright.chromium.launch(executable_path=next(found, None))
-        tab = browser.new_page(viewport={"width": WIDTH, "height": 700})
-        problems = []
-        tab.on("console", lambda message: problems.append(message.text))
-        tab.on("pageerror", lambda error: problems.append(str(error)))
-        tab.on(
-            "request", lambda r: r.url.startswith((path.as_uri(), "data:")) or problems.append(r)
-        )
-
-        @contextmanager
-        def open_page(report):
-            problems.clear()
-            if isinstance(report, str):
-                path.write_text(f"<meta charset=utf-8>{report}", encoding="utf-8")
-            else:
-                report.save(path)
-            assert path.stat().st_size < 2_000_000
-            tab.goto(path.as_uri())
-            yield tab
-            assert problems == []
-
-        yield open_page
-        browser.close()
 
 
 PAGES = {

@@ -23,6 +23,7 @@ COMMANDS = {
     "audit": "audit.command",
     "apply": "apply",
     "ask": "ask.command",
+    "export": "export",
     "rows": "rows",
 }
 _BAD_INPUT = 2

@@ -25,6 +25,8 @@ _ROW_LABELS_NAME = re.compile(
 # 12 kg, CHF 1200, 1.5k, 12:30 and 120/80 start like this, and are more than digits.
 _QUANTITY = re.compile(r"([A-Z]{3} |[A-Z]{1,2}\$ ?)\d|-?\d[\d.,]*[^\d.,]")
 _MOST_BANDS = 12
+# A scale from 0 to 10 has this many.
+_MOST_WHOLE_VALUES = 11
 
 
 def guess_column(
@@ -84,6 +86,18 @@ def guess_column(
     if column.kind == "date":
         constant = tuple(map(str, constant))
     return Column(name, "ignored", categories=constant, set_aside=reason)
+
+
+def few_whole_values(codes: NDArray[Any], columns: NDArray[np.intp]) -> dict[int, list[int]]:
+    """List the values of each of the ``columns`` whose ``codes`` are only a few whole numbers."""
+    found = {}
+    # The first rows rule out most columns, which then need no sorting.
+    for place in np.flatnonzero(~(codes[:100] % 1 > 0).any(axis=0)):
+        values = np.unique(codes[:, place])
+        values = values[~np.isnan(values)]
+        if len(values) <= _MOST_WHOLE_VALUES and not (values % 1).any():
+            found[int(columns[place])] = [int(value) for value in values]
+    return found
 
 
 def _are_quantities(categories: tuple[Any, ...]) -> bool:

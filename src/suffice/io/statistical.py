@@ -33,6 +33,7 @@ class StatisticalSource(TypedSource):
     """A statistics package's file, held whole. Values that it declares missing are gaps.
 
     Labelled values stay numbers, unless the file or the user calls their column categorical.
+    ``value_labels`` maps each labelled column to the label of each value.
     """
 
     def __init__(self, file: InputFile, stated: FileFormat, reader: str) -> None:
@@ -52,11 +53,11 @@ class StatisticalSource(TypedSource):
         self._table = pl.DataFrame([_tidied(values) for values in table])
         self.names, self.height = table.columns, table.height
         self.wording = {name: text for name, text in about.column_names_to_labels.items() if text}
-        self._labels = about.variable_value_labels
-        scales = Counter(tuple(labels.items()) for labels in self._labels.values())
+        self.value_labels = about.variable_value_labels
+        scales = Counter(tuple(labels.items()) for labels in self.value_labels.values())
         alone = [
             name
-            for name, labels in self._labels.items()
+            for name, labels in self.value_labels.items()
             if scales[tuple(labels.items())] < _FEWEST_ITEMS
             and set(table[name].drop_nulls().unique()) <= labels.keys()
         ]
@@ -64,18 +65,18 @@ class StatisticalSource(TypedSource):
         self._unsure = [
             name
             for name in alone
-            if about.variable_measure[name] == "unknown" and len(self._labels[name]) > 2
+            if about.variable_measure[name] == "unknown" and len(self.value_labels[name]) > 2
         ]
 
     def _rows(self, start: int, count: int) -> pl.DataFrame:
-        worded = (self._nominal | self._lenient) & self._labels.keys()
+        worded = (self._nominal | self._lenient) & self.value_labels.keys()
         if not start and (numbered := [name for name in self._unsure if name not in worded]):
             notify(
                 f"Read the labelled values of {listing(numbered)} as their numbers. If they have "
                 "no order, pass --categorical (categorical=)."
             )
         rows = self._table.slice(start, count)
-        return rows.with_columns(_in_words(rows[name], self._labels[name]) for name in worded)
+        return rows.with_columns(_in_words(rows[name], self.value_labels[name]) for name in worded)
 
 
 def _tidied(values: pl.Series) -> pl.Series:

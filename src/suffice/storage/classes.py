@@ -37,7 +37,7 @@ _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_grou
     patch_size network effort space_ outcome_ task_ about_ features_ classes_? schema_?"""
 _MASKED = f"{_SETTINGS} predictor_"
 _CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_?
-    _sklearn_output_config?"""
+    held_out_figures_? _sklearn_output_config?"""
 _EXPLAINER = f"{_MASKED} {_CONSTRAINTS} penalty_ threshold_"
 _ONE_PASS = f"{_EXPLAINER} penalty selector_"
 
@@ -62,6 +62,7 @@ FORMS = {
         f"{_ESTIMATOR} k include exclude feature_groups costs max_cost task positive",
         "decision_threshold schema_ target_ task_ classes_? forests_ columns_ order_ selected_",
         "features_ costs_ n_included_ predicts_ curve_ substitutes_ _sklearn_output_config?",
+        "whole_values_? held_out_figures_?",
     ),
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
@@ -120,10 +121,11 @@ FORMS = {
     ),
     # Parts of explainers
     "TableSpace": Form(
-        "explanation.spaces.table:TableSpace", "schema features centre scale inputs"
+        "explanation.spaces.table:TableSpace", "schema features centre scale inputs whole_values?"
     ),
     "RawTableSpace": Form(
-        "explanation.spaces.table:RawTableSpace", "schema features centre scale inputs"
+        "explanation.spaces.table:RawTableSpace",
+        "schema features centre scale inputs whole_values?",
     ),
     "ImageSpace": Form(
         "explanation.spaces.image:ImageSpace", "shape patch_size features centre scale spread"

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from suffice.data.column_types import few_whole_values
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.matching import check_same_columns
@@ -139,6 +140,8 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
         self.columns_ = [features.columns(j) for j in order]
         self.order_ = np.concatenate(self.columns_)
         self.selected_ = np.sort(self.order_)
+        chosen = np.searchsorted(self.schema_.usable, self.selected_)
+        self.whole_values_ = few_whole_values(rows.values[:, chosen], self.selected_)
         self.features_, self.costs_ = [names[j] for j in order], limits.costs[order]
         self.n_included_, self.predicts_ = len(included), choice.predicts
         self.curve_ = np.r_[np.full(len(included), np.nan), choice.curve][1:]

@@ -9,6 +9,7 @@ from suffice.reporting.summary import with_record
 from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.support.errors import InputError, recording
+from suffice.workflows.held_out import record_figures
 from suffice.workflows.result import Evaluation
 from suffice.workflows.selectors import evaluate_core_rows, evaluate_panel
 
@@ -122,6 +123,7 @@ def evaluate(
             _refuse(estimator, for_panels | others)
             given = Examples(X, y, groups, sample_weight)
             result = evaluate_subset(estimator, given, time, test, by, stability)
+            record_figures(result.model, result.details)
         elif isinstance(estimator, CoreRows):
             _refuse(estimator, for_panels | for_explainers)
             result = evaluate_core_rows(estimator, X, groups, time)
@@ -131,6 +133,7 @@ def evaluate(
             from suffice.workflows.explainers import evaluate_explainer
 
             result = evaluate_explainer(estimator, X, y, groups, time, **for_explainers)
+            record_figures(result.model, result.details)
     return replace(result, details=result.details | {"notices": notices})
 
 

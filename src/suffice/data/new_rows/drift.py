@@ -23,10 +23,16 @@ _MARGIN = 0.5
 _MOST_NOTICES = 8
 
 
+def usual_range(column: Column) -> tuple[float, float]:
+    """Return the bounds beyond which a number is far out."""
+    margin = _MARGIN * (column.high - column.low)
+    return column.low - margin, column.high + margin
+
+
 def far_out(column: Column, numbers: Any) -> Any:
     """Mark the numbers that lie well outside a column's fitted range."""
-    margin = _MARGIN * (column.high - column.low)
-    return (numbers < column.low - margin) | (numbers > column.high + margin)
+    low, high = usual_range(column)
+    return (numbers < low) | (numbers > high)
 
 
 def describe_range(column: Column) -> str:

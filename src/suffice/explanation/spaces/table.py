@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column
+from suffice.data.column_types import few_whole_values
 from suffice.data.containers import is_frame
 from suffice.data.features import Features, Groups
 from suffice.data.labels import public_name
@@ -32,6 +33,7 @@ class TableSpace(Space):
     """Numbers become a scaled value and a few ramps between quantiles; categories are one-hot.
 
     ``centre`` and ``scale`` belong to the usable columns, and are NaN for categories.
+    ``whole_values`` has those of each column with only a few, by position. Older files lack it.
     """
 
     schema: Schema
@@ -39,6 +41,7 @@ class TableSpace(Space):
     centre: NDArray[np.float64]
     scale: NDArray[np.float64]
     inputs: TableInputs
+    whole_values: dict[int, list[int]] | None = None
 
     @classmethod
     def fit(cls, X: Any, schema: Schema, groups: Groups | None) -> "TableSpace":
@@ -57,7 +60,7 @@ class TableSpace(Space):
         ]
         table = np.array(rows).T
         inputs = TableInputs(*table[:3].astype(np.int32), *table[3:].astype(np.float32))
-        return cls(schema, features, centre, scale, inputs)
+        return cls(schema, features, centre, scale, inputs, few_whole_values(codes, schema.usable))
 
     @property
     def owner(self) -> NDArray[np.intp]:

@@ -1,0 +1,1 @@
+"""The page that ``suffice export`` writes: an interview that runs in the browser."""

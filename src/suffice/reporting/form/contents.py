@@ -1,0 +1,116 @@
+"""Gather all that a form holds: its questions, its model and what it says about that model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suffice.data.labels import name_of
+from suffice.data.target import Target
+from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.reporting.console import plain
+from suffice.reporting.form import model as model_data
+from suffice.reporting.form import statements
+from suffice.reporting.form.questions import category_labels, question
+from suffice.reporting.form.wording import Phrasing, read_wording
+from suffice.reporting.summary import Summary
+from suffice.supervised.scores import check_threshold
+from suffice.supervised.selector import SupervisedSelector
+from suffice.support.arrays import Array, Index
+
+
+class _Layout(NamedTuple):
+    """What the three kinds of model keep under different names.
+
+    A row of codes has the columns at the positions ``read``. ``members`` has the positions of each
+    feature's columns, and is empty for a feature that is never asked about.
+    """
+
+    model: model_data.Data
+    target: Target
+    threshold: float | None
+    names: list[str]
+    members: list[Index]
+    costs: Array
+    read: Index
+    whole_values: dict[int, list[int]]
+
+
+def contents(model: Any, figures: Summary | None, wording: Any, title: str | None) -> Summary:
+    """Describe the form of a fitted model, whose held-out ``figures`` may be unknown."""
+    layout = _of_subset(model) if isinstance(model, SupervisedSelector) else _of_explainer(model)
+    target, schema = layout.target, model.schema_
+    check_threshold(layout.threshold, target)
+    phrasings = read_wording(wording, [*schema.names, *layout.names, target.column.name])
+    places = {column: place for place, column in enumerate(layout.read.tolist())}
+
+    def ask(position: int) -> Summary:
+        column, whole_values = schema.columns[position], layout.whole_values.get(position)
+        return question(column, phrasings[column.name], whole_values) | {"place": places[position]}
+
+    features = [
+        {
+            "wording": plain(phrasings[name].wording or name) if len(members) else None,
+            "cost": cost,
+            "questions": list(map(ask, members.tolist())),
+        }
+        for name, members, cost in zip(layout.names, layout.members, layout.costs, strict=True)
+    ]
+    outcome = _outcome(target, phrasings[target.column.name], layout.threshold)
+    positive = outcome["classes"] and outcome["classes"][outcome["positive"]]
+    return {
+        "title": plain(title or outcome["wording"]),
+        "outcome": outcome,
+        "features": features,
+        "width": len(places),
+        "priced": model.costs is not None,
+        "imitates": (figures["about"] if figures else getattr(model, "about_", None)) == "model",
+        "score": statements.held_out_score(figures, positive),
+        "guarantee": statements.guarantee(model),
+        "model": layout.model,
+    }
+
+
+def _outcome(target: Target, phrasing: Phrasing, threshold: float | None) -> Summary:
+    count = len(target.classes)
+    labels = category_labels(target.column, phrasing) if count else {}
+    return {
+        "name": plain(target.column.name),
+        "wording": plain(phrasing.wording or target.column.name),
+        "unit": phrasing.unit and plain(phrasing.unit),
+        "classes": [plain(labels[code]) for code in range(count)] or None,
+        "positive": target.positive % count if count else None,
+        "threshold": threshold,
+    }
+
+
+def _of_explainer(explainer: Any) -> _Layout:
+    space, constraints = explainer.space_, explainer.constraints_
+    if isinstance(explainer, Flowchart):
+        model, tree = model_data.of_flowchart(explainer), explainer.tree_
+        chosen = np.isin(np.arange(len(space.features)), tree.feature[tree.is_split])
+    else:
+        model, chosen = model_data.of_sequential(explainer), constraints.open
+    asked = chosen | constraints.included
+    return _Layout(
+        model=model,
+        target=explainer.outcome_.target,
+        threshold=explainer.decision_threshold_,
+        names=list(space.features.names),
+        members=[space.features.columns(j) if a else np.arange(0) for j, a in enumerate(asked)],
+        costs=constraints.costs,
+        read=space.schema.usable,
+        whole_values=space.whole_values or {},
+    )
+
+
+def _of_subset(selector: SupervisedSelector) -> _Layout:
+    return _Layout(
+        model=model_data.of_subset(selector),
+        target=selector.target_,
+        threshold=selector.decision_threshold,
+        names=list(map(name_of, selector.features_)),
+        members=selector.columns_,
+        costs=selector.costs_,
+        read=selector.selected_,
+        whole_values=getattr(selector, "whole_values_", {}),
+    )

@@ -1,0 +1,133 @@
+"""A fitted model as the plain data that ``templates/advisers.js`` and its helpers read.
+
+Arrays stay arrays here, and ``page.py`` writes them as bytes.
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from suffice.boosting.forest import Forest
+from suffice.explanation.constraints import MaskConstraints
+from suffice.explanation.evaluator.predictor import Predictor
+from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.explanation.sequential.explainer import SequentialExplainer
+from suffice.explanation.sequential.policy import Policy
+from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.neural.masked import MaskedMLP
+from suffice.supervised.selector import SupervisedSelector
+
+Data = dict[str, Any]
+
+
+def of_sequential(explainer: SequentialExplainer) -> Data:
+    """Write out the networks, and the rules for what may be asked and when to stop."""
+    space: Any = explainer.space_
+    constraints, ceiling, rule = explainer.constraints_, explainer.ceiling_, explainer.stop_rule_
+    unlimited = rule is not None and explainer.max_features is None
+    return {
+        "kind": "sequential",
+        "centre": space.centre,
+        "scale": space.scale,
+        "knots": explainer.outcome_.knots,
+        "constraints": _constraints(constraints),
+        "predictor": _predictor(explainer.predictor_),
+        "policy": _policy(explainer.policy_, explainer.penalty_),
+        "leastGain": explainer.threshold_,
+        "mustReveal": explainer.frontier_.must_reveal,
+        "mostSteps": constraints.open.sum() if unlimited else explainer.max_features_,
+        "band": explainer.band,
+        "ceiling": ceiling and vars(ceiling) | {"forest": _forest(ceiling.forest)},
+        "stopRule": rule and vars(rule) | {"forecaster": _predictor(rule.forecaster)},
+    }
+
+
+def of_flowchart(chart: Flowchart) -> Data:
+    """Write out the tree. Its nodes' training rows become the share that answered yes."""
+    tree = chart.tree_
+    return {
+        "kind": "flowchart",
+        "included": chart.constraints_.included,
+        **{name: getattr(tree, name) for name in ("yes", "feature", "column", "threshold", "gaps")},
+        "members": [np.flatnonzero(members).tolist() for members in tree.members],
+        "yesShare": np.where(tree.is_split, tree.weight[tree.yes] / tree.weight, 0),
+        "mean": tree.mean.tolist(),
+    }
+
+
+def of_subset(selector: SupervisedSelector) -> Data:
+    """Write out the forests whose predictions are averaged."""
+    return {"kind": "subset", "forests": list(map(_forest, selector.forests_))}
+
+
+def _constraints(constraints: MaskConstraints) -> Data:
+    return {
+        "included": constraints.included,
+        "open": constraints.open,
+        "maxCost": np.inf if constraints.max_cost is None else constraints.max_cost,
+        "prerequisites": constraints.prerequisites,
+    }
+
+
+def _predictor(predictor: Predictor) -> Data:
+    head = predictor.head
+    return {"network": _network(predictor.network), "prior": head.prior, "places": head.places}
+
+
+def _network(network: MaskedMLP) -> Data:
+    names = ("source", "owner", "shape", "centre", "slope", "amplitude")
+    return {
+        "inputs": {name: getattr(network.inputs, name) for name in names},
+        "layers": [{"weight": layer.weight, "bias": layer.bias} for layer in network.mlp.layers],
+        "activation": network.activation,
+    }
+
+
+def _policy(policy: Policy, penalty: float) -> Data:
+    """Write out the policy at the one penalty that the page uses."""
+    price, openings, opening = np.array([penalty], np.float32), policy.openings, None
+    if openings is not None:
+        opening = openings.features[abs(np.log(price / openings.penalties)).argmin()]
+    settled = {"prices": price * policy.prices.costs, "opening": opening}
+    if not isinstance(policy.network, Prototypes):
+        return settled | {"network": _network(policy.network), "context": policy.context(price)[0]}
+    names = ("source", "owner", "low", "span", "means")
+    prototypes = {name: getattr(policy.network, name) for name in names}
+    prototypes["logCounts"] = policy.network.log_counts.tolist()
+    return settled | {"prototypes": prototypes | {"sharpness": float(policy.network.sharpness)}}
+
+
+def _forest(forest: Forest) -> Data:
+    """Write out boosted trees in a quarter of the bytes that a model file takes.
+
+    Many splits make the same test, so each distinct test is listed once. ``nodes`` goes through
+    the trees depth first, with the number of each split's test, and -1 for the next of ``leaves``.
+    """
+    starts = forest.level_start.tolist()
+    left_levels = [
+        tuple(np.flatnonzero(forest.level_left[start:stop]).tolist()) if stop > start else None
+        for start, stop in pairwise(starts)
+    ]
+    thresholds = np.where(np.diff(starts) > 0, 0, forest.threshold)
+    columns = forest.column.tolist(), thresholds.tolist(), forest.gap_left.tolist(), left_levels
+    tests: dict[tuple[Any, ...], int] = {}
+    test_of = [tests.setdefault(test, len(tests)) for test in zip(*columns, strict=True)]
+    nodes, leaves, children = [], [], forest.children.tolist()
+    waiting = forest.roots.ravel().tolist()[::-1]
+    while waiting:
+        if (node := waiting.pop()) < 0:
+            leaves.append(forest.leaf_value[~node])
+        else:
+            waiting += children[node][::-1]
+        nodes.append(-1 if node < 0 else test_of[node])
+    return {
+        "classes": forest.n_classes,
+        "base": forest.base,
+        "column": np.array([test[0] for test in tests], int),
+        "threshold": np.array([test[1] for test in tests], float),
+        "gapLeft": np.array([test[2] for test in tests], bool),
+        "leftLevels": [test[3] for test in tests],
+        "nodes": np.array(nodes, int),
+        "leaves": np.array(leaves, np.float32),
+    }

@@ -1,0 +1,109 @@
+"""Word the question about a column, and choose the control that answers it."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from suffice.data.column import Column, as_number, spelling
+from suffice.data.new_rows.drift import describe_range, usual_range
+from suffice.data.table import read_objects
+from suffice.reporting.console import plain
+from suffice.reporting.form.wording import Phrasing
+from suffice.support.errors import listing, notify, silenced
+
+_FLAGS = {"true": "Yes", "false": "No"}
+
+
+def question(column: Column, phrasing: Phrasing, whole_values: list[int] | None) -> dict[str, Any]:
+    """Describe a question for ``templates/page.js``.
+
+    Each of its ``choices`` has the ``code`` that the model reads, and a ``label``. ``typed`` is
+    the kind of value that can be typed instead, if there is one.
+    """
+    asked = {
+        "name": plain(column.name),
+        "wording": plain(phrasing.wording or column.name),
+        "unit": phrasing.unit and plain(phrasing.unit),
+        "hadGaps": column.has_gaps,
+    }
+    if column.kind == "categorical":
+        return asked | {"choices": _choices(category_labels(column, phrasing)), "typed": None}
+    labels: dict[Any, str]
+    typed: str | None
+    if column.kind == "date":
+        labels, typed = {}, "time" if column.low % 1 or column.high % 1 else "date"
+    else:
+        labels, complete = _number_labels(column, phrasing, whole_values)
+        typed = None if complete else "number"
+    return asked | {
+        "choices": _choices(labels),
+        "typed": typed,
+        "range": describe_range(column) if column.low <= column.high else None,
+        "usual": usual_range(column),
+        "gapCodes": [code for code in map(as_number, column.gap_codes) if code is not None],
+        "decimal": column.decimal,
+    }
+
+
+def category_labels(column: Column, phrasing: Phrasing) -> dict[int, str]:
+    """Label each category by its code. Those that the user labelled come first, in that order."""
+    with silenced():  # A value that is no category gets the notice below.
+        codes = {value: column.encode(read_objects([value]))[0] for value in phrasing.values}
+    labels = {int(code): phrasing.values[v] for v, code in codes.items() if not np.isnan(code)}
+    # The labelled values of an SPSS file are read as their labels, which then need no other.
+    spelt = set(map(spelling, column.categories))
+    unused = [v for v, code in codes.items() if np.isnan(code)]
+    _warn_of_unused(column, [v for v in unused if spelling(phrasing.values[v]) not in spelt])
+    for code, category in enumerate(column.categories):
+        is_flag = spelt <= _FLAGS.keys()
+        labels.setdefault(code, _FLAGS[spelling(category)] if is_flag else str(category))
+    return _told_apart(labels, dict(enumerate(column.categories)))
+
+
+def _number_labels(
+    column: Column, phrasing: Phrasing, whole_values: list[int] | None
+) -> tuple[dict[Any, str], bool]:
+    """Label the numbers that get a button, and say whether they are all that can occur.
+
+    A labelled value that fitting did not see gets none. It is often a code such as 9 for
+    "refused", which the model would take for an amount.
+    """
+    given, unused, gap_codes = {}, [], list(map(as_number, column.gap_codes))
+    for value, label in phrasing.values.items():
+        if (number := as_number(value)) is not None and number in gap_codes:
+            continue
+        within = number is not None and column.low <= number <= column.high
+        if within and (whole_values is None or number in whole_values):
+            given[number] = label
+        else:
+            unused.append(value)
+    _warn_of_unused(column, unused)
+    if whole_values and len(given) == len(whole_values):
+        return _told_apart(given, {number: f"{number:g}" for number in given}), not unused
+    labels = {
+        number: f"{number:.15g} ({given[number]})" if number in given else str(number)
+        for number in whole_values or given
+    }
+    return labels, whole_values == [0, 1] and not unused
+
+
+def _told_apart(labels: dict[Any, str], values: dict[Any, Any]) -> dict[Any, str]:
+    """Add its value to each label that several values share."""
+    uses = Counter(labels.values())
+    return {
+        code: label if uses[label] == 1 else f"{label} ({values[code]})"
+        for code, label in labels.items()
+    }
+
+
+def _choices(labels: dict[Any, str]) -> list[dict[str, Any]]:
+    return [{"code": code, "label": plain(label)} for code, label in labels.items()]
+
+
+def _warn_of_unused(column: Column, values: list[Any]) -> None:
+    if values:
+        notify(
+            f"The wording labels {listing(values)} in {column.name!r}, which the model did not see "
+            "in fitting, so the form does not offer them."
+        )

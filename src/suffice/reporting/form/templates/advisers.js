@@ -1,0 +1,115 @@
+// What to ask next, and the prediction so far, as next_feature gives them in Python.
+//
+// A row has the `codes` of its columns, and marks the features that are `shown`, and those that
+// are `barred` because they cannot be had. The advice has the `next` feature or the reason to
+// `stop`, and the `estimates`: each class's chance, or a regression's estimate alone in its list.
+
+function advise(form, row) {
+  const advisers = { sequential: adviseSequence, flowchart: adviseChart, subset: adviseSubset };
+  const { next = null, stop = null, estimates } = advisers[form.model.kind](form, row);
+  const decision = estimates && decide(form.outcome, estimates);
+  return { next, stop, estimates, decision, cost: costOf(form, row.shown) };
+}
+
+function costOf(form, shown) {
+  return sum(form.features.map((feature, j) => (shown[j] ? feature.cost : 0)));
+}
+
+// The index of the class that is decided on, or a regression's estimate.
+function decide({ classes, positive, threshold }, estimates) {
+  if (!classes) return estimates[0];
+  if (threshold === null) return argmax(estimates);
+  if (estimates[positive] >= threshold) return positive;
+  return argmax(estimates.map((chance, k) => (k === positive ? -1 : chance)));
+}
+
+// The first of the features that is still to be asked about, or -1.
+function firstDue(features, { shown, barred }) {
+  return features.findIndex((wanted, j) => wanted && !shown[j] && !barred[j]);
+}
+
+// A fixed subset. Its trees were fitted on whole rows, so it predicts only at the end.
+// A value that cannot be had is a gap to them, and from gaps alone there is no prediction.
+function adviseSubset({ features, model }, row) {
+  const next = firstDue(features, row);
+  if (next >= 0) return { next, estimates: null };
+  if (row.codes.every(Number.isNaN)) return { stop: "unanswered", estimates: null };
+  const each = model.forests.map((forest) => forestEstimates(forest, row.codes));
+  const mean = (k) => sum(each.map((estimates) => estimates[k])) / each.length;
+  return { stop: "selected", estimates: each[0].map((_, k) => mean(k)) };
+}
+
+// Flowchart.next_feature
+function adviseChart({ model: chart }, row) {
+  const ends = chancesOfEnding(chart, row);
+  const estimates = chart.mean[0].map((_, k) => dot(ends, chart.mean.map((mean) => mean[k])));
+  const due = firstDue(chart.included, row);
+  if (due >= 0) return { next: due, estimates };
+  const needed = filled(row.shown.length, 0);
+  ends.forEach((chance, node) => {
+    if (chart.yes[node] >= 0) needed[chart.feature[node]] += chance;
+  });
+  if (largest(needed) > 0) return { next: argmax(needed), estimates };
+  return { stop: largest(ends) === 1 ? "enough" : "exhausted", estimates };
+}
+
+// SequentialExplainer.next_feature and _stops
+function adviseSequence(form, row) {
+  const { model } = form;
+  const { included, open, maxCost, prerequisites } = model.constraints;
+  const { shown, barred } = row;
+  const values = scaledValues(model, row.codes);
+  const estimates = sequenceEstimates(form, values, shown);
+  const due = firstDue(included, row);
+  if (due >= 0) return { next: due, estimates };
+
+  const left = open.map((isOpen, j) => Boolean(isOpen) && !shown[j] && !barred[j]);
+  for (const [later, earlier] of prerequisites) left[later] &&= shown[earlier];
+  const room = maxCost * (1 + 1e-9) - costOf(form, shown);
+  const choices = left.map((isLeft, j) => isLeft && form.features[j].cost <= room);
+  const steps = dot(open, shown);
+  const gainsAmong = (features) => policyGains(model.policy, values, shown, features);
+  const carriesOn = (gains) => wantsMore(form, { values, shown, steps, estimates }, largest(gains));
+
+  const gains = gainsAmong(choices);
+  if (choices.includes(true) && steps < model.mostSteps && carriesOn(gains)) {
+    return { next: argmax(gains), estimates };
+  }
+  let stop = model.stopRule ? "sure" : "enough";
+  if (model.stopRule?.refers && steps === sum(open)) stop = "referred";
+  else if (!left.includes(true)) stop = "exhausted";
+  else if (steps >= model.mostSteps) stop = "max_features";
+  else if (maxCost < Infinity && carriesOn(gainsAmong(left))) stop = "max_cost";
+  return { stop, estimates };
+}
+
+// The predictor's estimates, with the Ceiling's trees blended in once every feature is shown.
+function sequenceEstimates({ model, outcome }, values, shown) {
+  const chances = levelChances(model.predictor, values, shown);
+  const estimates = outcome.classes ? chances : [dot(chances, model.knots)];
+  const { ceiling } = model;
+  if (!ceiling?.features.every((used, j) => Boolean(used) === shown[j])) return estimates;
+  const trees = forestEstimates(ceiling.forest, ceiling.columns.map((j) => values[j]));
+  return estimates.map((estimate, k) => estimate + ceiling.share * (trees[k] - estimate));
+}
+
+// SequentialExplainer._rule
+function wantsMore(form, state, bestGain) {
+  const { model, outcome } = form;
+  if (state.steps === 0 && model.mustReveal) return true;
+  const rule = model.stopRule;
+  if (rule) return doubt(form, state) / (1 + rule.easing * state.steps) > rule.level;
+  if (bestGain > model.leastGain) return true;
+  if (!model.band) return false;
+  return Math.abs(state.estimates[outcome.positive] - (outcome.threshold || 0.5)) <= model.band;
+}
+
+// StopRule.doubts
+function doubt({ model, outcome }, { values, shown, estimates }) {
+  const { forecaster, weights, tolerance } = model.stopRule;
+  const chances = levelChances(forecaster, values, shown);
+  const decision = decide(outcome, estimates);
+  if (tolerance === null) return dot(chances, weights.map((w, k) => (k === decision ? 0 : w)));
+  const spread = dot(chances, model.knots.map((knot) => (knot - decision) ** 2));
+  return spread / (spread + tolerance ** 2);
+}

@@ -1,0 +1,102 @@
+// An interview in words, for the page and for the summary that is downloaded.
+
+const STOPS = {
+  enough: "These answers are enough: no other question was worth asking.",
+  sure: "These answers are enough to be sure of the full model’s result, as far as the guarantee says.",
+  referred:
+    "Every question was asked, and the result is still unsure. The original model itself has to " +
+    "decide this case. This page does not hold that model, and can only guess.",
+  max_features: "It stopped at the most questions that are allowed.",
+  max_cost: "It stopped at the most that one case may cost. More answers would help.",
+  exhausted: "No question is left to ask.",
+  selected: "Every question was asked.",
+  stopped: "The interview was ended early. More answers would help.",
+  unanswered: "No question got a value, so there is nothing to predict from.",
+};
+
+// Rounding must not make a chance look certain.
+function percent(chance) {
+  if (chance < 0.001) return "under 0.1%";
+  if (chance > 0.999) return "over 99.9%";
+  return `${(100 * chance).toFixed(chance < 0.1 || chance > 0.99 ? 1 : 0)}%`;
+}
+
+function amount(number) {
+  const digits = Math.abs(number) < 1e4 ? { maximumSignificantDigits: 5 } : { maximumFractionDigits: 0 };
+  return number.toLocaleString("en", digits);
+}
+
+function money(cost) {
+  if (cost < 1 || Number.isInteger(cost)) return amount(cost);
+  return cost.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+}
+
+function predictionWords(outcome, { decision }) {
+  return outcome.classes ? outcome.classes[decision] : withUnit(amount(decision), outcome);
+}
+
+// The positive class of two. Of more, the three likeliest and any that a threshold is about.
+function shownChances({ classes, positive, threshold }, { estimates }) {
+  if (!classes) return [];
+  const likeliest = [...classes.keys()].sort((a, b) => estimates[b] - estimates[a]).slice(0, 3);
+  const shown = classes.length === 2 ? [] : likeliest;
+  if (!shown.includes(positive) && (classes.length === 2 || threshold !== null)) shown.push(positive);
+  return shown.map((k) => ({ label: `Chance of “${classes[k]}”`, chance: estimates[k] }));
+}
+
+function thresholdWords({ classes, positive, threshold }) {
+  if (threshold === null) return "";
+  return `“${classes[positive]}” is predicted from a chance of ${amount(100 * threshold)}% up.`;
+}
+
+// What the reader of a finished interview should know before relying on it.
+function cautions({ form, turns, row, advice }) {
+  const named = (some) => some.map((turn) => `“${turn.question.wording}”`).join(", ");
+  const used = turns.filter((turn) => row.shown[turn.feature]);
+  const unknown = turns.filter((turn) => turn.answer.unknown);
+  const unused = turns.filter((turn) => !row.shown[turn.feature] && !turn.answer.unknown);
+  const isSubset = form.model.kind === "subset";
+  const gaps = (isSubset ? turns : used).filter((turn) => Number.isNaN(turn.answer.code));
+  const newGaps = gaps.filter((turn) => !turn.question.hadGaps);
+  const farOut = used.filter((turn) => turn.answer.farOut);
+  const leftPath = unknown.length > 0 || advice.stop === "stopped";
+  const figures = form.guarantee ? "The guarantee and any score below do" : "Any score below does";
+  return [
+    leftPath && `${figures} not cover this interview, because it did not get every answer it needed.`,
+    isSubset && unknown.length && `Counted as missing, for want of an answer: ${named(unknown)}.`,
+    unused.length && `Not used, since the rest of their group is not known: ${named(unused)}.`,
+    newGaps.length &&
+      `The result is less sure, since the model never saw a missing value for ${named(newGaps)}.`,
+    farOut.length && `Far outside the range that the model has seen: ${named(farOut)}.`,
+  ].filter(Boolean);
+}
+
+// A CSV file with a line for each fact. Excel needs the byte order mark to read it as UTF-8.
+function summaryFile(interview, reference, time) {
+  const { form, turns, advice } = interview;
+  const label = advice.stop === "referred" ? "Best guess" : "Prediction";
+  const chances = advice.estimates ? shownChances(form.outcome, advice) : [];
+  const lines = [
+    ["Item", "Value", "Column"],
+    ["Form", form.title],
+    ["Reference", reference],
+    ["Finished", time],
+    ...turns.map(({ question, answer }) => [question.wording, answer.text, question.name]),
+    advice.estimates && [label, predictionWords(form.outcome, advice), form.outcome.name],
+    ...chances.map(({ label, chance }) => [label, percent(chance)]),
+    form.outcome.threshold !== null && ["Threshold", thresholdWords(form.outcome)],
+    form.priced && ["Cost", money(advice.cost)],
+    ["Why it stopped", STOPS[advice.stop]],
+    ...cautions(interview).map((caution) => ["Caution", caution]),
+    ["Score", form.score],
+    form.guarantee && ["Guarantee", form.guarantee],
+  ].filter(Boolean);
+  const written = lines.map(([a, b, c = ""]) => `${[a, b, c].map(cell).join(",")}\r\n`);
+  return `\ufeff${written.join("")}`;
+}
+
+// An apostrophe keeps a spreadsheet from running text such as =1+1 as a formula.
+function cell(text) {
+  const isFormula = /^\s*[-+=@]/.test(text) && !/^-[\d.,]+$/.test(text);
+  return `"${isFormula ? "'" : ""}${text.replaceAll('"', '""')}"`;
+}

@@ -1,0 +1,61 @@
+"""The user's own words for a form: each question, its unit, and the labels of its values."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from suffice.data.labels import name_of
+from suffice.data.matching import match_names
+from suffice.io.notes import read_notes, split_labels
+from suffice.support.errors import InputError, unknown_name
+
+_EXAMPLE = "{'sex': {'wording': 'Sex at birth', 'values': {0: 'Female', 1: 'Male'}}}"
+
+
+@dataclass(frozen=True)
+class Phrasing:
+    """What the user says about one column or group. ``values`` maps a value to its label."""
+
+    wording: str | None = None
+    unit: str | None = None
+    values: Mapping[Any, str] = field(default_factory=dict)
+
+
+def read_wording(wording: Any, names: Sequence[str]) -> dict[str, Phrasing]:
+    """Give each of the ``names`` its phrasing, from a mapping or from the file at a path."""
+    names = list(dict.fromkeys(names))
+    found = dict.fromkeys(names, Phrasing())
+    if isinstance(wording, str | os.PathLike):
+        notes = read_notes(Path(wording), names, heading="question")
+        return {
+            name: _phrasing(name, {kind: texts.get(name) for kind, texts in notes.items()})
+            for name in names
+        }
+    if wording is None:
+        return found
+    if not hasattr(wording, "items"):
+        raise InputError(
+            f"wording is a {type(wording).__name__}. Give the path of a file, or a dict such as "
+            f"{_EXAMPLE}."
+        )
+    given = dict(wording.items())
+    for key, place in zip(given, match_names(map(name_of, given), names), strict=True):
+        if place < 0:
+            raise unknown_name(key, names, "column")
+        found[names[place]] = _phrasing(key, given[key])
+    return found
+
+
+def _phrasing(name: Any, given: Any) -> Phrasing:
+    parts = dict(given) if isinstance(given, Mapping) else {"wording": given}
+    wording, unit, values = (parts.pop(key, None) for key in ("wording", "unit", "values"))
+    values = split_labels(name, values) if isinstance(values, str) else values or {}
+    is_text = all(isinstance(text, str | None) for text in (wording, unit))
+    if parts or not is_text or not isinstance(values, Mapping):
+        raise InputError(
+            f"The wording of {name!r} is {given!r}. Give a string, or a dict with any of "
+            f"'wording', 'unit' and 'values', as in {_EXAMPLE}."
+        )
+    return Phrasing(wording, unit, {value: str(label) for value, label in values.items()})

@@ -1,0 +1,80 @@
+"""``export``: write a model as a form that runs in a browser."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.explanation.sequential.explainer import SequentialExplainer
+from suffice.reporting.form.contents import contents
+from suffice.reporting.form.page import render
+from suffice.supervised.selector import SupervisedSelector
+from suffice.support.atomic import replacing
+from suffice.support.errors import InputError
+from suffice.workflows.apply.function import load_model
+from suffice.workflows.held_out import recorded_figures
+
+
+def export(
+    model: Any,
+    path: str | os.PathLike[str],
+    *,
+    wording: Any = None,
+    title: str | None = None,
+    budget: float | None = None,
+) -> None:
+    """Write one offline page that asks for a row's values and shows the model's prediction.
+
+    The page asks what ``next_feature`` would. It states the held-out score of a model that came
+    from ``suffice.evaluate``, and the guarantee of one that has a guarantee.
+
+    Parameters
+    ----------
+    model : estimator, or the path of a saved one
+        A fitted ``SequentialExplainer`` of a table, ``Flowchart`` or ``SupervisedSelector``.
+    path : str or path
+        The HTML file to write.
+    wording : dict, or the path of a file, optional
+        For any column, group or target: its question, or a dict with any of ``wording``, ``unit``
+        and ``values``, which maps each value to its label.
+    title : str, optional
+        The page's heading. By default, the wording of the target.
+    budget : float, optional
+        Another budget, for an explainer. The score and the guarantee then no longer apply.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import suffice
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "form.html"
+    >>> petal = {"wording": "How wide is the petal?", "unit": "cm"}
+    >>> suffice.export(suffice.Flowchart().fit(X, y), path, wording={"petal width (cm)": petal})
+    >>> path.stat().st_size < 100_000
+    True
+    """
+    if isinstance(model, str | os.PathLike) and Path(path).resolve() == Path(model).resolve():
+        raise InputError(f"Writing {path} would overwrite the model. Choose another name.")
+    model = load_model(model)
+    _check_exportable(model)
+    model = load_model(model, budget)
+    page = render(contents(model, recorded_figures(model), wording, title))
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _check_exportable(model: Any) -> None:
+    held = f"is of type {type(model).__name__}"
+    if isinstance(model, SequentialExplainer | Flowchart | SupervisedSelector):
+        check_is_fitted(model)
+        if hasattr(model, "schema_"):
+            return
+        held = "explains images"
+    raise InputError(
+        "A form needs a sequential explainer of a table, a flow chart, or columns selected for a "
+        f"target, and this model {held}. Make one with suffice explain or suffice select, with "
+        "--target NAME --save MODEL."
+    )
