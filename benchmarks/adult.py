@@ -1,4 +1,4 @@
-"""The sequential explainer on Adult, against the best fixed columns and TreeSHAP's speed."""
+"""The sequential explainer on Adult, against the best fixed columns and a model that it mimics."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import OrdinalEncoder
 
 import suffice
-from benchmarks.common import cell, parser, print_table, timed
+from benchmarks.common import cell, parser, print_table
 
 TRAIN, BUDGET = 24_000, 4
 
@@ -73,31 +73,10 @@ def agreement(X: Any, y: Any) -> dict[str, float]:
     return {name: np.mean(predicted == decisions) for name, predicted in mimics.items()}
 
 
-def speeds(X: Any, y: Any) -> list[list[str]]:
-    """Time each tool on the test rows, after a first call: the best of five, or of two."""
-    import shap
-
-    coded = as_numbers(X)
-    trees = shap.TreeExplainer(
-        HistGradientBoostingClassifier(random_state=0).fit(coded[:TRAIN], y[:TRAIN])
-    )
-    explainer = suffice.SequentialExplainer(BUDGET).fit(X[:TRAIN], y[:TRAIN])
-    test, rates = X[TRAIN:], {}
-    for name, work, repeats in [
-        ("TreeSHAP", lambda: trees.shap_values(coded[TRAIN:]), 2),
-        ("`select`", lambda: explainer.select(test), 6),
-        ("`explain`", lambda: explainer.explain(test), 6),
-    ]:
-        rates[name] = len(test) / min(timed(work)[1] for _ in range(repeats))
-    return [
-        [name, f"{rate:,.0f}", f"{rate / rates['TreeSHAP']:.0f}"] for name, rate in rates.items()
-    ]
-
-
 def main(argv: Sequence[str] | None = None) -> None:
-    """Print the scores over three seeds, the agreement with a model, and the speeds."""
+    """Print the scores over three seeds, and the agreement with a model."""
     options = parser(__doc__)
-    options.add_argument("--only", choices=["scores", "agreement", "speed"])
+    options.add_argument("--only", choices=["scores", "agreement"])
     args = options.parse_args(argv)
     X, y = load(args.data)
     if args.only in (None, "scores"):
@@ -109,10 +88,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         shares = cell("adult/agreement", partial(agreement, X, y))
         rows = [[name, f"{share:.2%}"] for name, share in shares.items()]
         print_table("Agreement with gradient boosting", ["from all features", "agreement"], rows)
-    if args.only in (None, "speed"):
-        print_table(
-            "Explaining Adult's rows", ["tool", "rows a second", "times TreeSHAP"], speeds(X, y)
-        )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from suffice.support import forks as _forks  # noqa: F401  It must watch for forks from now on.
 from suffice.support.errors import InputError, Notice, TrainingError, collect_notices
 from suffice.support.lazy import lazy_exports
 from suffice.support.version import __version__ as __version__

@@ -278,6 +278,12 @@ class Explainer(MaskedEstimator):
     ) -> tuple[NDArray[np.float64], ...]:
         """Return the estimates before any feature, after each reveal, and at the end."""
         made = order >= 0
+        if len(values) == 1 and isinstance(self.space_, TableSpace):
+            # For one row, a call costs more than its arithmetic, so one call takes every step.
+            steps = np.zeros((made.sum() + 1, len(self.features_)), dtype=bool)
+            steps[:, order[made]] = np.tri(len(steps), len(steps) - 1, -1, dtype=bool)
+            course = self.estimates_from(values.repeat(len(steps), axis=0), steps)
+            return course[:1], course[1:], course[-1:].copy()
         slot = np.cumsum(made).reshape(made.shape) - 1
         masks = np.zeros((len(values), len(self.features_)), dtype=bool)
         read, rows = self._estimates_reader(values), np.arange(len(values))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, average_precision_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from suffice.data.target import Target
@@ -102,6 +101,8 @@ def accuracy_or_r2(
     target: Target, predictions: Any, y: Any, sample_weight: Any, task: str
 ) -> float:
     """Score the result of ``predict`` as scikit-learn does, on the rows that have a target."""
+    from sklearn.metrics import accuracy_score, r2_score  # Slow to import, and no row needs it.
+
     codes = codes_to_score(target, y, len(predictions), task)
     known = ~np.isnan(codes)
     weights = check_weights(sample_weight, len(codes))[known]
@@ -218,6 +219,8 @@ class DecisionReport:
         rarest = int(shares.argmin())
         if shares[rarest] >= _RARE / len(names):
             return report
+        from sklearn.metrics import average_precision_score
+
         precision = average_precision_score(
             codes == rarest, estimates[:, rarest], sample_weight=weights
         )

@@ -7,6 +7,7 @@ from sklearn.model_selection import cross_val_score
 
 import suffice
 from suffice import InputError, Notice, collect_notices
+from suffice.cli.app import run
 
 ODD = {"age": 670, "town": "Bath", "band": None}
 SAID = [
@@ -60,3 +61,12 @@ def test_an_excluded_column_need_not_be_sent(chart, loans, row):
     )
     with pytest.raises(InputError, match="lacks 1 column that the model needs: 'debt'"):
         chart.predict(X.drop(columns=["sex", "debt"]))
+
+
+def test_the_command_does_without_an_excluded_column(chart, loans, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    suffice.save(chart, "chart.suffice")
+    loans[0].drop(columns="sex").to_csv("new.csv", index=False)
+    assert run(["apply", "chart.suffice", "new.csv", "-o", "out.csv"]) == 0
+    assert capsys.readouterr().err == ""
+    assert pd.read_csv("out.csv").prediction.tolist() == chart.predict(loans[0]).tolist()

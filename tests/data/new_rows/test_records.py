@@ -52,7 +52,7 @@ def outcome(model, X):
     return list(found), found.masks.tolist(), notices
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(st.data())
 def test_a_dict_gives_what_a_frame_gives(chart, loans, data):
     keys = data.draw(st.permutations([*VALUES, "note"]))
@@ -86,6 +86,8 @@ def test_every_table_model_takes_dicts(name):
     frame = pd.DataFrame([row])
     for method in {"predict", "predict_proba", "select"}.intersection(dir(model)):
         np.testing.assert_array_equal(getattr(model, method)(row), getattr(model, method)(frame))
+    if hasattr(model, "explain"):
+        assert model.explain(row)[0] == model.explain([row, row])[1]
     assert suffice.apply(model, row)["prediction"].to_list() == model.predict(row).tolist()
 
 

@@ -36,17 +36,18 @@ class Records:
 
     def column(self, position: int) -> RawColumn:
         """Read one column, as it would be read from a frame."""
-        values = list(map(_as_python, self.columns[position]))
-        for row, value in enumerate(values):
-            if type(value) not in _PLAIN and _is_nested(value):
+        name, values = self.header.names[position], self.columns[position]
+        if not _PLAIN.issuperset(map(type, values)):
+            values = list(map(_as_python, values))
+            if nested := [row for row, value in enumerate(values) if _is_nested(value)]:
                 raise InputError(
-                    f"Column {self.header.names[position]!r} has a {type(value).__name__} in row "
-                    f"{row + 1:,}. Give one value: a number, text, a date or None."
+                    f"Column {name!r} has a {type(values[nested[0]]).__name__} in row "
+                    f"{nested[0] + 1:,}. Give one value: a number, text, a date or None."
                 )
         numbers = all(type(value) in (int, float) or is_null(value) for value in values)
         if numbers and not has_long_integers(values):
             return np.array([np.nan if is_null(value) else value for value in values], np.float64)
-        return read_objects(values, self.header.names[position])
+        return read_objects(values, name)
 
     def to_frame(self) -> Any:
         """Return a pandas frame for a Series, and else a Polars one."""

@@ -10,7 +10,6 @@ from suffice.data.features import Features
 from suffice.data.labels import name_of
 from suffice.data.matching import match_names
 from suffice.explanation.explanation import value_in_words
-from suffice.io.notes import read_notes
 from suffice.support.errors import InputError, listing
 
 _VALUE = "{value}"
@@ -47,6 +46,8 @@ def _texts(features: Features, wording: Any) -> list[Any]:
     """Find each feature's text, or None, in a mapping or in the file at a path."""
     title = "wording"
     if isinstance(wording, str | os.PathLike):
+        from suffice.io.notes import read_notes  # It imports Polars, which a service does without.
+
         known = [*features.names, *features.column_names]
         title, wording = str(wording), read_notes(Path(wording), known)["wording"]
     if not hasattr(wording, "items"):
