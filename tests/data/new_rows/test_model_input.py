@@ -66,6 +66,8 @@ def test_a_model_of_arrays_gets_an_array(loans):
     chart = fitted(X)
     chart.explain({"column_2": None, "column_1": "41"})
     np.testing.assert_array_equal(chart.model.seen, np.float32([[41, np.nan]]), strict=True)
+    chart.explain(pd.Series({"age": 30, "income": 2000}))
+    assert chart.model.seen.tolist() == [[30, 2000]]
 
 
 def test_a_loaded_explainer_lays_dicts_out_by_its_schema(loans, row, tmp_path):

@@ -163,6 +163,16 @@ def test_apply_takes_values_of_mixed_types(chart, row):
     assert result["changes"].to_list() == chart.explain(rows).to_frame()["changes"].to_list()
 
 
+def test_a_number_beside_text_with_decimal_commas_keeps_its_size():
+    doses = np.random.default_rng(0).uniform(1, 9, 100)
+    X = pd.DataFrame({"dose": [f"{dose:.2f}".replace(".", ",") for dose in doses]})
+    with collect_notices():
+        chart = suffice.Flowchart(effort=0.1).fit(X, doses > 5)
+    result = suffice.apply(chart, [{"dose": 1.234, "id": 2**60}, {"dose": "7,5", "id": 1}])
+    assert result["values"].to_list() == ["1.234", "7.5"]
+    assert result["id"].to_list() == [2**60, 1]
+
+
 def test_fitting_refuses_dicts(loans):
     with pytest.raises(InputError, match="To fit, make a frame"):
         suffice.Flowchart().fit(loans[0].to_dict("list"), loans[1])

@@ -33,8 +33,9 @@ def locate_for_model(
 
     The columns in ``partial`` are absent from some rows.
     """
+    by_name = schema.labelled or not set(schema.names).isdisjoint(header.names)
     with silenced():
-        sources = schema.locate(header, schema.usable.tolist(), schema.usable.tolist())
+        sources = schema.locate(header, optional=schema.usable.tolist() if by_name else ())
     lacking = [j for j in columns if sources[j] < 0 or header.names[sources[j]] in partial]
     if lacking:
         raise InputError(

@@ -1,12 +1,18 @@
 """Rows that come as a dict, a list of dicts, a dict of columns or a pandas Series."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from suffice.data.containers import build_frame, has_long_integers, is_pandas, is_series
+from suffice.data.containers import (
+    LONG_INTEGER,
+    build_frame,
+    has_long_integers,
+    is_pandas,
+    is_series,
+)
 from suffice.data.labels import default_names, is_made_up, label_of, name_of, names_of
 from suffice.data.matching import match_names
 from suffice.data.schema import Schema
@@ -49,11 +55,14 @@ class Records:
             return np.array([np.nan if is_null(value) else value for value in values], np.float64)
         return read_objects(values, name)
 
-    def to_frame(self) -> Any:
-        """Return a pandas frame for a Series, and else a Polars one."""
+    def to_frame(self, with_commas: Collection[int] = ()) -> Any:
+        """Return a pandas frame for a Series, and else a Polars one.
+
+        ``with_commas`` has the positions of the columns whose text has a decimal comma.
+        """
         if self.series is not None:
             return self.series.to_frame().T.infer_objects()
-        columns = map(_of_one_type, self.columns)
+        columns = [_of_one_type(values, j in with_commas) for j, values in enumerate(self.columns)]
         return build_frame(dict(zip(self.header.names, columns, strict=True)), like=None)
 
 
@@ -71,8 +80,10 @@ def as_records(X: Any, schema: Schema, needed: Sequence[int]) -> Records | None:
 
 def as_table_of_rows(X: Any, schema: Schema, needed: Sequence[int]) -> Any:
     """Turn records into a frame, and leave any other container as it is."""
-    records = as_records(X, schema, needed)
-    return X if records is None else records.to_frame()
+    if (records := as_records(X, schema, needed)) is None:
+        return X
+    with_commas = [column.name for column in schema.columns if column.decimal == ","]
+    return records.to_frame(match_names(with_commas, records.header.names))
 
 
 def _is_row(series: Any, schema: Schema, needed: Sequence[int]) -> bool:
@@ -181,11 +192,19 @@ def _as_python(value: Any) -> Any:
     return (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
 
 
-def _of_one_type(given: list[Any]) -> Any:
+def _of_one_type(given: list[Any], with_comma: bool) -> Any:
     """Prepare a column for Polars. Values of several types become text, which is parsed again."""
     values = [None if is_null(value := _as_python(each)) else value for each in given]
     kinds = {type(value) for value in values if value is not None}
-    alike = len(kinds) <= 1 or kinds == {int, float}
-    if not alike or any(map(_is_nested, values)) or has_long_integers(values):
-        values = [None if value is None else str(value) for value in values]
+    if int in kinds:
+        limit = 2**63 if kinds == {int} else LONG_INTEGER
+        fits = kinds <= {int, float} and all(abs(v) < limit for v in values if type(v) is int)
+    else:
+        fits = len(kinds) <= 1 and not any(map(_is_nested, values))
+    if not fits:
+        values = [None if value is None else _as_text(value, with_comma) for value in values]
     return np.fromiter(values, object, len(values))
+
+
+def _as_text(value: Any, with_comma: bool) -> str:
+    return str(value).replace(".", ",") if with_comma and not isinstance(value, str) else str(value)
