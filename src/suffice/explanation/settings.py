@@ -51,7 +51,8 @@ class Settings:
 def fit_space(X: Any, settings: Settings) -> Space:
     """Find out whether X holds images, text or a table, and learn to encode it."""
     first = X[0] if isinstance(X, list | tuple) and X else 0
-    if isinstance(X, Mapping) or isinstance(first, Mapping):
+    # A sparse matrix can be a dict too, and has its own error.
+    if (isinstance(X, Mapping) and not hasattr(X, "shape")) or isinstance(first, Mapping):
         raise InputError("Dicts are for a fitted model. To fit, make a frame: pandas.DataFrame(X).")
     if settings.image_shape is not None or len(getattr(X, "shape", ())) > 2 or np.ndim(first) > 1:
         _refuse(

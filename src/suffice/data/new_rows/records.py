@@ -68,7 +68,7 @@ class Records:
 
 def as_records(X: Any, schema: Schema, needed: Sequence[int]) -> Records | None:
     """View X as records for a model that needs these columns, or return None if it is none."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):  # A sparse matrix can be a dict too.
         return _from_dict(X, schema, needed)
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return _from_dicts(X, schema, needed)
