@@ -159,3 +159,27 @@ def test_compiled_code_goes_to_the_users_cache(tmp_path, monkeypatch):
     os.environ["JAX_COMPILATION_CACHE_DIR"] = "mine"
     process.keep_compiled_code()
     assert os.environ["JAX_COMPILATION_CACHE_DIR"] == "mine"
+
+
+def test_a_cache_entry_that_was_cut_short_is_replaced_in_silence(tmp_path):
+    settings = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    settings["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    code = """
+import pathlib, warnings, jax
+from suffice.cli import app
+
+def command(arguments):
+    jax.clear_caches()
+    assert jax.jit(jax.lax.neg)(1) == -1
+    warnings.warn("Any other warning is shown.")
+
+app.invoke = command
+app.run(["demo"])
+for kept in 0, 100:
+    (entry,) = pathlib.Path().glob("*neg-*-cache")
+    entry.write_bytes(entry.read_bytes()[:kept])
+    app.run(["demo"])
+    assert entry.stat().st_size > 100
+"""
+    child = python(code, cwd=tmp_path, env=os.environ | settings)
+    assert child.communicate()[1] == "Warning: Any other warning is shown.\n" * 3

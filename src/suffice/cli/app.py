@@ -53,7 +53,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run the command that ``arguments`` name, and return its exit status."""
     named = bool(arguments) and arguments[0] in COMMANDS
     try:
-        with _console().narrating() if named else nullcontext():
+        with _console().narrating() if named else nullcontext(), process.repairing_compiled_code():
             return invoke(arguments or ["--help"])
     except BrokenPipeError:
         raise

@@ -2,18 +2,24 @@
 
 import atexit
 import gc
+import glob
 import io
 import os
+import re
 import signal
 import socket
 import sys
 import threading
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from suffice.support.atomic import discard_unfinished
 
 _SHOW_CURSOR = b"\x1b[?25h"
+_UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)':")
 
 
 def exit_on_interrupt() -> None:
@@ -75,6 +81,29 @@ def keep_compiled_code() -> None:
         if os.access(folder, os.W_OK):
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+
+@contextmanager
+def repairing_compiled_code() -> Iterator[None]:
+    """Delete, in silence, the cache entries of any function for which JAX cannot read one.
+
+    JAX writes an entry in place and never replaces it, so one that Ctrl-C or a full disk cut short
+    would warn on every run. The warning comes before JAX compiles, so it then saves a whole entry.
+    """
+    show = warnings.showwarning
+
+    def repair(message: Warning | str, *where: Any, **options: Any) -> None:
+        unreadable = _UNREADABLE_ENTRY.match(str(message))
+        if not (unreadable and (folder := os.environ.get("JAX_COMPILATION_CACHE_DIR"))):
+            return show(message, *where, **options)
+        for entry in Path(folder).glob(f"{glob.escape(unreadable[1])}-*-cache"):
+            with suppress(OSError):
+                entry.unlink()
+        return None
+
+    with warnings.catch_warnings():
+        warnings.showwarning = repair
+        yield
 
 
 def _cache_home() -> Path:
