@@ -1,11 +1,15 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.14
+TESTS ?= tests
 BIN := .venv/bin
 BENCH := benchmarks/.venv/bin
+PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 # Each of the tests' processes would otherwise compile every module that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint browser wheel benchmark
+.PHONY: demo test pytest lint browser wheel versions lowest newest benchmark
 
 demo: .venv/installed
 	$(BIN)/suffice demo
@@ -15,7 +19,7 @@ test: .venv/installed-test
 	$(MAKE) --jobs 2 wheel lint pytest
 
 pytest: browser
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/$(PYTEST)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
@@ -31,6 +35,22 @@ browser: .venv/installed-test
 
 wheel: .venv/installed-test
 	UV=$(abspath $(BIN))/uv PYTHON=$(abspath $(BIN))/python bash .ci/installed wheel
+
+# Run the tests at both ends of the declared versions. A Python is a version, which uv finds or
+# downloads, or a path.
+versions: lowest newest
+
+lowest: | $(BIN)/uv
+	$(call test_with,$(OLDEST_PYTHON),lowest-direct)
+
+newest: | $(BIN)/uv
+	$(call test_with,$(NEWEST_PYTHON),highest)
+
+define test_with
+$(BIN)/uv venv --quiet --clear --python $(1) build/$@
+$(BIN)/uv pip install --quiet --python build/$@ --resolution $(2) --editable ".[test]"
+build/$@/bin/$(PYTEST)
+endef
 
 # The peers hold scikit-learn back a version, so the benchmarks have their own environment.
 benchmark: benchmarks/.venv/installed

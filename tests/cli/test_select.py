@@ -234,8 +234,8 @@ assert not slow & sys.modules.keys(), slow & sys.modules.keys()
 
 import pandas, suffice
 from sklearn.feature_selection import SelectKBest, SelectorMixin
-from sklearn.utils.fixes import _mode
+from scipy.stats import rankdata
 assert issubclass(suffice.ColumnSelector, SelectorMixin) and issubclass(SelectKBest, SelectorMixin)
-assert _mode([1, 2, 2])[0] == 2  # This calls scipy.stats.
+assert rankdata(pandas.Series([5, 3])).tolist() == [2, 1]
 """
     subprocess.run([sys.executable, "-c", code, "select", tmp_path / "items.csv"], check=True)

@@ -17,6 +17,7 @@ from suffice.explanation.given_masks.read import open_masks, read_masks
 from suffice.explanation.given_masks.rows import marked_held_out
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
+from suffice.neural.backend import require_jax
 from suffice.provenance.record import recorded
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError, notify, unknown_name
@@ -87,6 +88,7 @@ def audit(
     >>> audit(X, y, masks, effort=0.1).verdict
     'inconclusive'
     """
+    require_jax()
     names = [field.name for field in fields(Settings)]
     for name in settings.keys() - set(names):
         raise unknown_name(name, names, "argument of audit")

@@ -238,8 +238,8 @@ def _lightgbm() -> ModuleType:
         import lightgbm
     except (ImportError, OSError) as error:
         raise MissingExtraError(
-            "Fitting boosted trees needs LightGBM, which did not load. If it is installed, it "
-            "lacks OpenMP: run 'brew install libomp' on macOS, or 'apt install libgomp1' on "
-            f"Debian. The cause: {error}"
+            "Fitting boosted trees needs LightGBM, which did not load. It has no build for "
+            "Windows on ARM. If it is installed, it lacks OpenMP: run 'brew install libomp' on "
+            f"macOS, or 'apt install libgomp1' on Debian. The cause: {error}"
         ) from error
     return lightgbm

@@ -12,6 +12,8 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, dataclass_transform
 
+from suffice.support.errors import MissingExtraError
+
 _unregistered: list[type] = []
 _registering = threading.Lock()
 
@@ -44,9 +46,22 @@ class _Lazy:
         return getattr(_imported(self._name), name)
 
 
+def require_jax() -> None:
+    """Raise if JAX is not installed. Call it ahead of long work that ends with a network."""
+    _imported("jax")
+
+
 @cache
 def _imported(name: str) -> ModuleType:
-    module = importlib.import_module(name)
+    try:
+        module = importlib.import_module(name)
+    except ImportError as error:
+        raise MissingExtraError(
+            "Networks need JAX, which did not load. It has no build for Intel Macs or Windows on "
+            "ARM; elsewhere, run 'pip install jax equinox optax'. Both explain and audit score "
+            "with a network, even for a flow chart. Without one you can select columns, use a "
+            f"saved table model, and fit suffice.Flowchart in Python. The cause: {error}"
+        ) from error
     _register_pytrees()
     return module
 
@@ -69,4 +84,4 @@ if TYPE_CHECKING:
 else:
     eqx, jax, jnp, optax = map(_Lazy, ["equinox", "jax", "jax.numpy", "optax"])
 
-__all__ = ["Constant", "Module", "eqx", "jax", "jnp", "optax", "static"]
+__all__ = ["Constant", "Module", "eqx", "jax", "jnp", "optax", "require_jax", "static"]

@@ -111,7 +111,10 @@ def _run(
 
 @cache
 def _compiled_round() -> Any:
-    """Compile with XLA's older CPU code generator, where it exists: it takes a third less time."""
+    """Compile with XLA's older CPU code generator, which is quicker in JAX 0.10.
+
+    JAX 0.12 has no such option, and is as quick without it.
+    """
     options = {"xla_cpu_use_fusion_emitters": False}
     try:
         jax.jit(jnp.negative, compiler_options=options)(np.float32(0))

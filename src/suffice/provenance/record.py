@@ -4,6 +4,7 @@ import inspect
 import os
 import platform
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial, wraps
@@ -172,4 +173,8 @@ def _described(value: Any) -> Any:
 
 @cache
 def _libraries() -> dict[str, str]:
-    return {"python": platform.python_version()} | {n: metadata.version(n) for n in _LIBRARIES}
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):  # Some platforms have no JAX or LightGBM.
+            versions[name] = metadata.version(name)
+    return versions

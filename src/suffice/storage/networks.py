@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.neural.backend import jax
 from suffice.support.errors import InputError
 
 
 def arrays_of(network: Any) -> dict[str, NDArray[Any]]:
     """Return a network's arrays, by their path within it."""
-    import jax
-
     return {
         jax.tree_util.keystr(path): np.asarray(leaf, _stored_type(leaf))
         for path, leaf in jax.tree.leaves_with_path(network)
@@ -21,8 +20,6 @@ def arrays_of(network: Any) -> dict[str, NDArray[Any]]:
 
 def with_arrays(network: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     """Return a copy of ``network`` that holds ``arrays`` in place of its own."""
-    import jax
-
     if network is None:
         raise InputError(
             "This model was fitted with a network of your own, whose code is not in the file. "
@@ -44,8 +41,6 @@ def with_arrays(network: Any, arrays: dict[str, NDArray[Any]]) -> Any:
 
 
 def _is_weight(leaf: Any) -> bool:
-    import jax
-
     is_array = isinstance(leaf, np.ndarray | jax.Array)
     return is_array and not jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 

@@ -13,6 +13,7 @@ from suffice.data.matching import match_names
 from suffice.data.table import Table
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
+from suffice.neural.backend import require_jax
 from suffice.reporting.explain import summary
 from suffice.reporting.summary import Summary
 from suffice.supervised.labelled import Examples, read_test
@@ -41,6 +42,7 @@ def evaluate_explainer(
             "evaluate takes one of suffice's selectors or explainers, such as "
             f"ColumnSelector(k=10), and not {explainer!r}."
         )
+    require_jax()
     X, y = in_memory(X), in_memory(y)
     given, scored = Examples(X, y, groups, sample_weight), read_test(test)
     columns = read_by(by, explainer, given, scored)
