@@ -39,7 +39,7 @@ def test_the_models_declines_are_listed_in_the_users_words(cli, loans, monkeypat
     monkeypatch.setattr(source, "BATCH_CELLS", 200)
     outcome = cli("apply", "chart", "loans.csv", *options, "-o", "out.parquet")
     assert (
-        "from the column 'risk', read as the chance of '1', with '1' from a chance of 0.7"
+        "from the column 'risk', read as the chance of '1'. A row gets '1' from a chance of 0.7"
         in outcome.out
     )
     assert "not checked against a model" in outcome.out

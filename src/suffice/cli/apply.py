@@ -134,6 +134,8 @@ def command(
         rows = _apply_to_table(use, file, reading, Columns(missing=missing), output)
     piped = str(output) == "-"
     say(use.describe(rows), "." if piped else f", and wrote {output}.", stderr=piped)
+    for remark in use.remarks():
+        say(remark, stderr=piped)
 
 
 def _apply_to_table(

@@ -86,6 +86,12 @@ def test_every_decline_of_the_model_gets_reasons_that_count_against_it(chart, X,
     assert codes["reversed"].mean() > 0.9
 
 
+def test_a_threshold_for_the_other_class_is_pointed_out(chart, X):
+    with pytest.warns(Notice, match="for the chance of 'decline', the positive class"):
+        codes = chart.reason_codes(X, "approve", threshold=0.2)
+    assert codes.index.equals(X.index[risks(X) < 0.2])
+
+
 def test_a_rows_reasons_do_not_depend_on_its_batch_or_container(chart, X):
     codes = chart.reason_codes(X, "decline")
     alone = chart.reason_codes(
@@ -127,7 +133,7 @@ def test_the_sequential_explainer_reveals_more_and_stands_in_for_the_model(X, tm
 
 
 def test_a_shown_feature_that_the_model_ignores_is_no_reason(X):
-    with pytest.warns(Notice, match="show 'noise', but other values there never moved the model"):
+    with pytest.warns(Notice, match="show 'noise', which the model does not seem to use"):
         codes = fit(include="noise").reason_codes(X, "decline")
     assert "noise" not in codes[REASONS].to_numpy()
 
@@ -156,6 +162,9 @@ def test_a_model_that_gives_only_labels_on_an_array():
     assert codes["reversed"].to_list() == [1, 1]
     assert sorted(codes.row(0)[1:3]) == ["column_1", "column_2"]
     assert codes.row(1)[1:4] == ("column_2", None, None)
+    assert (
+        chart.reason_codes([[-1, 2, 2, 2]], "no", wording={1: "Second"})["reason_1"][0] == "Second"
+    )
 
 
 @pytest.mark.filterwarnings("ignore:The gaps in column 'late' alone predict")

@@ -1,4 +1,7 @@
-"""What reasons are tried on: the user's model, or the explainer's predictor in its place."""
+"""What reasons are tried on: the user's model, or the explainer's predictor in its place.
+
+Each class holds some encoded rows that have the class ``wanted``. A mask marks columns of them.
+"""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -7,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.model_outputs import call_model
+from suffice.explanation.reasons.decisions import model_decisions
 from suffice.explanation.reasons.mixing import MixedRows
 from suffice.explanation.reasons.ranking import Flags, margins_of
 from suffice.support.arrays import Array, Index
@@ -14,33 +18,38 @@ from suffice.support.errors import silenced
 from suffice.support.progress import listening
 
 
-def model_decisions(explainer: Any, X: Any) -> Index:
-    """Return the class that the user's model gives each row, at the explainer's cut-off."""
-    target = explainer.outcome_.target
-    outputs = call_model(explainer.model, X, explainer.space_, True, target.classes)
-    decisions = outputs.cut_at(explainer.decision_threshold, target).decisions
-    return np.nan_to_num(target.encode(decisions), nan=-1).astype(np.intp)
-
-
 class Trials(ABC):
-    """Some encoded rows that have the class ``wanted``, and the encoded donors to try on them."""
+    """Some rows, and the ``donors`` whose values are tried in them."""
 
     def __init__(
-        self, explainer: Any, wanted: int, values: NDArray[Any], donors: NDArray[Any] | None
+        self, explainer: Any, wanted: int, values: NDArray[Any], donors: NDArray[Any]
     ) -> None:
-        self.explainer, self.wanted, self.values, self.donors = explainer, wanted, values, donors
+        self._explainer, self._wanted, self._values, self._donors = (
+            explainer,
+            wanted,
+            values,
+            donors,
+        )
 
     def changes(self) -> Flags:
         """Mark, as rows x donors x columns, the replacements that would change a value."""
-        return self.values[:, None] != self.donors
+        return self._values[:, None] != self._donors
 
-    @abstractmethod
     def margins(self, rows: Index, donors: Index, masks: Flags) -> Array:
         """Return the margin of each row, once the columns in its mask have its donor's values."""
+        # Donors share many values, so about a third of the trials on a table of categories repeat.
+        keys = np.ascontiguousarray(
+            np.column_stack([rows, self._mixed_values(rows, donors, masks)])
+        )
+        _, firsts, places = np.unique(keys.view(f"V{keys[0].nbytes}")[:, 0], True, True)
+        return self._run(rows[firsts], donors[firsts], masks[firsts])[places]
 
-    def _margins_of(self, chances: Array) -> Array:
-        positive = self.explainer.outcome_.target.positive
-        return margins_of(chances, self.wanted, positive, self.explainer.decision_threshold_)
+    @abstractmethod
+    def _run(self, rows: Index, donors: Index, masks: Flags) -> Array:
+        """Compute ``margins``."""
+
+    def _mixed_values(self, rows: Index, donors: Index, masks: Flags) -> NDArray[Any]:
+        return np.where(masks, self._donors[donors], self._values[rows])
 
 
 class ModelTrials(Trials):
@@ -53,53 +62,61 @@ class ModelTrials(Trials):
             super().__init__(explainer, wanted, values, explainer._encode(donors))
             self._mixed = MixedRows(X, donors, explainer.schema_)
 
-    def margins(self, rows: Index, donors: Index, masks: Flags) -> Array:
-        model, target = self.explainer.model, self.explainer.outcome_.target
-        mixed, function = self._mixed(rows, donors, masks), getattr(model, "predict_proba", model)
-        with listening(None):
-            outputs = call_model(function, mixed, self.explainer.space_, True, target.classes)
-        if outputs.probabilities is None:
-            return np.where(target.encode(outputs.decisions) == self.wanted, 1.0, -1.0)
-        return self._margins_of(outputs.probabilities)
-
     def reversed_by(self, masks: Flags) -> Array:
         """Return, for each row, the share of donors whose values in its mask reverse it."""
         replaced = masks[:, None] & self.changes()
         rows, donors = np.indices(replaced.shape[:2]).reshape(2, -1)
         with listening(None):
-            decisions = model_decisions(
-                self.explainer, self._mixed(rows, donors, replaced[rows, donors])
-            )
-        return (decisions != self.wanted).reshape(len(masks), -1).mean(axis=1)
+            mixed = self._mixed(rows, donors, replaced[rows, donors])
+            decisions = model_decisions(self._explainer, mixed)
+        return (decisions != self._wanted).reshape(len(masks), -1).mean(axis=1)
+
+    def _run(self, rows: Index, donors: Index, masks: Flags) -> Array:
+        explainer, target = self._explainer, self._explainer.outcome_.target
+        # Given the whole model, ``call_model`` would run it twice: for chances and for decisions.
+        function = getattr(explainer.model, "predict_proba", explainer.model)
+        with listening(None):
+            mixed = self._mixed(rows, donors, masks)
+            outputs = call_model(function, mixed, explainer.space_, True, target.classes)
+        if (chances := outputs.probabilities) is None:
+            return np.where(target.encode(outputs.decisions) == self._wanted, 1.0, -1.0)
+        return margins_of(chances, self._wanted, target.positive, explainer.decision_threshold)
 
 
 class PredictorTrials(Trials):
-    """Runs the explainer's own predictor on the features that are ``visible`` in each row.
-
-    Without donors, which older model files lack, a feature is hidden and not replaced.
-    """
+    """Runs the explainer's own predictor on the features that are ``visible`` in each row."""
 
     def __init__(
         self,
         explainer: Any,
         wanted: int,
         values: NDArray[Any],
-        donors: NDArray[Any] | None,
+        donors: NDArray[Any],
         visible: Flags,
     ) -> None:
         super().__init__(explainer, wanted, values, donors)
         self._visible, self._owner = visible, explainer.space_.owner
 
     def changes(self) -> Flags:
-        visible = self._visible[:, None, self._owner]
-        # Without donors, two blank ones give the features an order and its reverse.
-        return visible.repeat(2, axis=1) if self.donors is None else visible & super().changes()
+        return super().changes() & self._visible[:, None, self._owner]
+
+    def _run(self, rows: Index, donors: Index, masks: Flags) -> Array:
+        return self._predict(self._mixed_values(rows, donors, masks), self._visible[rows])
+
+    def _predict(self, values: NDArray[Any], visible: Flags) -> Array:
+        explainer = self._explainer
+        chances, target = explainer.estimates_from(values, visible), explainer.outcome_.target
+        return margins_of(chances, self._wanted, target.positive, explainer.decision_threshold_)
+
+
+class HidingTrials(PredictorTrials):
+    """Hides a feature where the others replace it, for the older model files that lack donors."""
+
+    def __init__(self, explainer: Any, wanted: int, values: NDArray[Any], visible: Flags) -> None:
+        # Two blank donors differ from every value, and give the features an order and its reverse.
+        super().__init__(explainer, wanted, values, np.full((2, values.shape[1]), np.nan), visible)
 
     def margins(self, rows: Index, donors: Index, masks: Flags) -> Array:
-        values, visible = self.values[rows], self._visible[rows]
-        if self.donors is None:
-            hidden, columns = np.nonzero(masks)
-            visible[hidden, self._owner[columns]] = False
-        else:
-            values = np.where(masks, self.donors[donors], values)
-        return self._margins_of(self.explainer.estimates_from(values, visible))
+        visible, (trials, columns) = self._visible[rows], np.nonzero(masks)
+        visible[trials, self._owner[columns]] = False
+        return self._predict(self._values[rows], visible)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from suffice.data.features import Features
-from suffice.data.labels import name_of
 from suffice.data.matching import match_names
 from suffice.explanation.explanation import value_in_words
 from suffice.support.errors import InputError, listing
@@ -55,7 +54,10 @@ def _texts(features: Features, wording: Any) -> list[Any]:
             f"wording is a {type(wording).__name__}. Give the path of a file, or a dict such as "
             "{'debt': 'Debts are too high'}."
         )
-    given = {name_of(key): text for key, text in wording.items()}
+    given = {
+        key if isinstance(key, str) else features.names[features.find([key])[0]]: text
+        for key, text in wording.items()
+    }
     if odd := [key for key, text in given.items() if not isinstance(text, str)]:
         raise InputError(f"The wording of {listing(odd)} is not text. Give one string a feature.")
     texts = [*(text.strip() for text in given.values()), None]

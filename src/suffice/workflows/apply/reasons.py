@@ -53,10 +53,10 @@ class ReasonsUse(ExplainerUse):
         self._coder = coder
 
     def prepare(self, names: Sequence[str]) -> None:
-        self._coder.prepare(list(names))
+        self._coder.source.prepare(names)
 
     def reads(self, name: str) -> bool:
-        return name == self._coder.column
+        return name == self._coder.source.column
 
     def output(self, columns: ColumnValues, kept: ColumnValues, like: Any) -> Any:
         before = self._coder.counts["rows"]
@@ -69,15 +69,16 @@ class ReasonsUse(ExplainerUse):
         self._coder.announce()
 
     def describe(self, rows: str) -> str:
-        counts = self._coder.counts
-        lines = [self._coder.source()]
+        listed, outcome = self._coder.counts["listed"], self._coder.outcome
+        return f"Listed the {listed:,} of {rows} that have the decision {outcome!r}"
+
+    def remarks(self) -> list[str]:
+        counts, lines = self._coder.counts, [self._coder.source.describe()]
         if not self._coder.checked:
             lines.append("The reasons are the explainer's, and are not checked against a model.")
         if disagreed := counts["extended"] + counts["differs"]:
             lines.append(
-                f"The shown features gave another decision in {counted(disagreed, 'listed row')}, "
-                f"and still did in {counts['differs']:,} after any others were revealed: see the "
-                "column 'agreement'."
+                f"The shown features gave another decision in {counted(disagreed, 'listed row')}. "
+                f"Revealing more settled {counts['extended']:,}: see the column 'agreement'."
             )
-        listed = f"Listed the {counts['listed']:,} of {rows} with the decision"
-        return " ".join([*lines, f"{listed} {self._coder.outcome!r}"])
+        return lines

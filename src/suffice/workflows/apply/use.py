@@ -59,6 +59,10 @@ class Use(ABC):
     def describe(self, rows: str) -> str:
         """Say what was done to ``rows``, such as "300 rows"."""
 
+    def remarks(self) -> list[str]:
+        """List any sentences that the command prints after ``describe``."""
+        return []
+
     def inputs(self, columns: ColumnValues, like: Any) -> Any:
         """Lay the columns out as in fitting. Those that are absent, and not needed, are blank."""
         blank = np.full(count_rows(like), np.nan)
