@@ -13,6 +13,7 @@ WITH_DATA = (
     "wu_cheng",
     "explain_speed",
     "adult",
+    "reason_codes",
     "serving",
     "images_and_text",
     "suite",

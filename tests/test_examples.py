@@ -131,3 +131,19 @@ def test_triage(run, tmp_path):
     _, *lines = run("triage.py", tmp_path / "heart").splitlines()
     figures = [re.findall(r"[\d.]+", line) for line in lines]
     assert [float(line[0]) > 0.7 and int(line[4]) <= 200 for line in figures] == [True, True]
+
+
+@pytest.mark.brief_fits
+@pytest.mark.filterwarnings("ignore:The explanations show")
+@pytest.mark.filterwarnings("ignore:Column .* all but restates the target")
+def test_each_decline_of_the_lender_gets_the_reason_that_was_planted(tmp_path, run):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(20, 24, (900, 14)))
+    table[1] = rng.choice(["private", "public"], len(table))
+    table[14] = np.where(table[12] > 20, ">50K", "<=50K")
+    table.to_csv(tmp_path / "adult.data", header=False, index=False)
+    printed = run("reason_codes.py", tmp_path / "adult.data")
+    declined = (table[14][-500:] == "<=50K").sum()
+    assert f"{declined} of 500 are declined, and {declined} get a reason." in printed
+    assert printed.count(": Hours worked (20 a week)") == 5
+    assert "100%  Hours worked" in printed
