@@ -13,7 +13,10 @@ import pytest
 
 import suffice
 from suffice import InputError, Notice
+from suffice.data.column import Column
+from suffice.reporting.form.questions import category_labels
 from suffice.reporting.form.statements import NO_SCORE
+from suffice.reporting.form.wording import Phrasing
 from suffice.workflows.held_out import record_figures, recorded_figures
 
 SAVED = Path(__file__).parents[1] / "storage"
@@ -156,6 +159,12 @@ def test_an_spss_file_lends_its_wording_and_labels(chart, clinic, tmp_path):
     suffice.export(chart, path := tmp_path / "form.html", wording=tmp_path / "data.sav")
     assert questions(path)["sex"]["wording"] == "Sex at birth"
     assert buttons(path)["sex"] == ([(0, "Female"), (1, "Male")], None)
+
+
+def test_categories_that_were_read_as_their_labels_are_not_labelled_again():
+    children = Column("children", "categorical", ("0", "1", "2 or more"))
+    labels = category_labels(children, Phrasing(values={1: "0", 2: "1", 3: "2 or more"}))
+    assert labels == {0: "0", 1: "1", 2: "2 or more"}
 
 
 @pytest.mark.parametrize(

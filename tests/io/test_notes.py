@@ -18,6 +18,7 @@ def notes(tmp_path, text, encoding="utf-8"):
         'age,Âge trop bas\ndebt,"Owes, in all"\n',
         "Variable;Libellé\r\nAGE;Âge trop bas\r\ndebt;Owes, in all\r\nother;Unused\r\n",
         "name\tcode\tReason\nage\tR1\tÂge trop bas\ndebt\tR2\tOwes, in all\n007\tR3\t\n",
+        '007,ItemLabel,Item\nage,q1,Âge trop bas\ndebt,q2,"Owes, in all"\n',
     ],
 )
 def test_wording_is_read_with_or_without_a_header(tmp_path, text, encoding):

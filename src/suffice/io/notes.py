@@ -55,8 +55,13 @@ def read_notes(
             f"Each line of {path} needs the name of a column, such as {listing(known[:3])}, and "
             f"then its wording. The last line has {listing(cell or '' for cell in rows[-1])}."
         )
-    header = [] if matches[0] >= 0 else [spelling(cell) for cell in rows[0]]
+    header = [spelling(cell) for cell in rows[0]]
     headings = _HEADINGS | {"wording": (heading, *_HEADINGS["wording"])}
+    # A header can start with the name of a column too, as R's "rownames" does.
+    if len(header) > 2 and any(word in header[1:] for word in headings["wording"]):
+        matches[0] = -1
+    if matches[0] >= 0:
+        header = []
     places = {
         kind: next((header.index(word, 1) for word in words if word in header[1:]), None)
         for kind, words in headings.items()

@@ -56,8 +56,9 @@ def export(
     >>> path.stat().st_size < 100_000
     True
     """
-    if isinstance(model, str | os.PathLike) and Path(path).resolve() == Path(model).resolve():
-        raise InputError(f"Writing {path} would overwrite the model. Choose another name.")
+    for given in model, wording:
+        if isinstance(given, str | os.PathLike) and Path(given).resolve() == Path(path).resolve():
+            raise InputError(f"Writing {path} would overwrite an input. Choose another name.")
     model = load_model(model)
     _check_exportable(model)
     model = load_model(model, budget)

@@ -57,6 +57,7 @@ def test_clicking_through_every_kind_of_control(open_form, saved):
     model.costs = {}
     with open_form(model, wording=WORDING, title="Check-up") as tab:
         assert (tab.title(), tab.inner_text("#stage")) == ("Check-up", "Before any answer")
+        assert tab.is_hidden("#decision")
         finish(tab)
         assert set(answers(tab)) == {"61 years", "Does now", "1.25", "3.5", "Yes", "2024-03-02"}
         chance = model.predict_proba(PATIENT)[0, 0]
@@ -156,10 +157,10 @@ def test_a_guarantee_is_stated_as_it_holds_without_the_model(open_form, saved):
         assert (tab.inner_text("#stage"), tab.is_hidden("#cautions")) == ("Best guess only", True)
         press(tab, "Undo")
         press(tab, "Don’t know")
-        assert re.match("The guarantee .* not cover", tab.inner_text("#cautions"))
+        assert "not covered by the guarantee." in tab.inner_text("#cautions")
         press(tab, "Undo")
         press(tab, "Finish now")
-        assert re.match("The guarantee .* not cover", tab.inner_text("#cautions"))
+        assert "not covered by the guarantee." in tab.inner_text("#cautions")
     with open_form(model, budget=2) as tab:
         assert "uarantee" not in tab.inner_text("footer")
 
@@ -175,7 +176,7 @@ def test_hostile_text_stays_text_and_the_page_cannot_reach_out(open_form):
     chart = suffice.Flowchart(include=[script, "dtype"], effort=0.2).fit(X, y)
     wording = {"dtype": {"wording": f"+{quotes}", "unit": script, "values": {2: "<b>\u202e"}}}
     with open_form(chart, wording=wording) as tab:
-        assert (tab.title(), tab.inner_text("#question")) == ("</title><b>", script)
+        assert (tab.title(), tab.inner_text("#question")) == ("Predict </title><b>", script)
         press(tab, "Next")
         assert tab.inner_text("#complaint") == "Choose an answer from the list."
         tab.select_option("#list", label=towns[3])

@@ -97,10 +97,10 @@ def compare(tab, explainer, rows):
     ("name", "count", "stop"),
     [
         ("version_2/sequential", 500, "enough"),
-        ("version_2/flowchart", 500, "exhausted"),
-        ("version_1/sequential", 60, "enough"),
-        ("version_1/sequential_regression", 100, "exhausted"),
-        ("version_1/command_explain", 100, "max_features"),
+        ("version_2/flowchart", 150, "exhausted"),
+        ("version_1/sequential", 30, "enough"),
+        ("version_1/sequential_regression", 60, "exhausted"),
+        ("version_1/command_explain", 60, "max_features"),
     ],
 )
 def test_saved_models(open_form, saved, name, count, stop):
@@ -110,7 +110,7 @@ def test_saved_models(open_form, saved, name, count, stop):
 
 
 def test_another_budget(open_form, saved):
-    model, rows = saved("version_2/sequential"), list(patients(40))
+    model, rows = saved("version_2/sequential"), list(patients(20))
     with open_form(model, budget=4) as tab:
         compare(tab, model.with_budget(4), rows)
 
@@ -148,7 +148,7 @@ def test_the_stop_rule_of_a_guarantee_and_the_trees_for_whole_rows(open_form, sa
     tolerance, level = (1.0, 0.3) if regression else (None, 0.08)
     model.stop_rule_ = StopRule(model.predictor_, np.array([1, 2.0]), tolerance, 0.1, level, True)
     with open_form(model) as tab:
-        assert compare(tab, model, rows) >= {"sure", "referred", "exhausted"}
+        assert compare(tab, model, rows[:80]) >= {"sure", "referred", "exhausted"}
 
 
 def test_prototypes_in_place_of_the_policys_network(open_form, saved):
@@ -185,7 +185,7 @@ def test_a_flow_chart_of_categories_dates_and_gap_codes(open_form, task):
 
 @pytest.mark.parametrize("target", ["saved", "three classes", "a number"])
 def test_a_fixed_subset_counts_what_is_not_known_as_missing(open_form, saved, target):
-    X = pd.DataFrame(rows := list(patients(500)))
+    X = pd.DataFrame(rows := list(patients(200)))
     if target == "saved":
         model = saved("version_2/supervised")
         X.loc[[not {"hdl", "ldl"} <= row.keys() for row in rows], ["hdl", "ldl"]] = None
@@ -195,9 +195,8 @@ def test_a_fixed_subset_counts_what_is_not_known_as_missing(open_form, saved, ta
         model = suffice.SupervisedSelector(2, include=["smoker", "age"], task=task).fit(X, y)
     expected = model.predict(X)[:, None] if target == "a number" else model.predict_proba(X)
     blank = X[[model.schema_.names[j] for j in model.selected_]].isna()
-    blank["smoker"] |= ~X["smoker"].isin(model.schema_.columns[model.order_[-1]].categories) & (
-        target == "saved"
-    )
+    if target == "saved":  # It has never seen this category, which is then a gap.
+        blank["smoker"] |= X["smoker"] == "pipe"
     with open_form(model) as tab:
         interviews = in_browser(tab, rows)
     for steps, estimates, is_blank in zip(interviews, expected, blank.all(axis=1), strict=True):

@@ -40,7 +40,9 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
     layout = _of_subset(model) if isinstance(model, SupervisedSelector) else _of_explainer(model)
     target, schema = layout.target, model.schema_
     check_threshold(layout.threshold, target)
-    phrasings = read_wording(wording, [*schema.names, *layout.names, target.column.name])
+    asked = [schema.names[position] for members in layout.members for position in members]
+    others = [*set(layout.names) - set(schema.names), target.column.name]
+    phrasings = read_wording(wording, [*schema.names, *others], [*asked, *others])
     places = {column: place for place, column in enumerate(layout.read.tolist())}
 
     def ask(position: int) -> Summary:
@@ -56,14 +58,16 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
         for name, members, cost in zip(layout.names, layout.members, layout.costs, strict=True)
     ]
     outcome = _outcome(target, phrasings[target.column.name], layout.threshold)
+    default_title = f"Predict {target.column.name}"
     positive = outcome["classes"] and outcome["classes"][outcome["positive"]]
     return {
-        "title": plain(title or outcome["wording"]),
+        "title": plain(title or phrasings[target.column.name].wording or default_title),
         "outcome": outcome,
         "features": features,
         "width": len(places),
         "priced": model.costs is not None,
         "imitates": (figures["about"] if figures else getattr(model, "about_", None)) == "model",
+        "scored": figures is not None,
         "score": statements.held_out_score(figures, positive),
         "guarantee": statements.guarantee(model),
         "model": layout.model,

@@ -99,7 +99,7 @@ def _policy(policy: Policy, penalty: float) -> Data:
 
 
 def _forest(forest: Forest) -> Data:
-    """Write out boosted trees in a quarter of the bytes that a model file takes.
+    """Write out boosted trees in about a third of the bytes that a model file takes.
 
     Many splits make the same test, so each distinct test is listed once. ``nodes`` goes through
     the trees depth first, with the number of each split's test, and -1 for the next of ``leaves``.

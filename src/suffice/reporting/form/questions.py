@@ -25,6 +25,7 @@ def question(column: Column, phrasing: Phrasing, whole_values: list[int] | None)
         "name": plain(column.name),
         "wording": plain(phrasing.wording or column.name),
         "unit": phrasing.unit and plain(phrasing.unit),
+        "categorical": column.kind == "categorical",
         "hadGaps": column.has_gaps,
     }
     if column.kind == "categorical":
@@ -39,7 +40,8 @@ def question(column: Column, phrasing: Phrasing, whole_values: list[int] | None)
     return asked | {
         "choices": _choices(labels),
         "typed": typed,
-        "range": describe_range(column) if column.low <= column.high else None,
+        # The form refuses 1,000 as ambiguous, so its own hint does without the comma.
+        "range": describe_range(column).replace(",", "") if column.low <= column.high else None,
         "usual": usual_range(column),
         "gapCodes": [code for code in map(as_number, column.gap_codes) if code is not None],
         "decimal": column.decimal,
@@ -48,17 +50,23 @@ def question(column: Column, phrasing: Phrasing, whole_values: list[int] | None)
 
 def category_labels(column: Column, phrasing: Phrasing) -> dict[int, str]:
     """Label each category by its code. Those that the user labelled come first, in that order."""
-    with silenced():  # A value that is no category gets the notice below.
-        codes = {value: column.encode(read_objects([value]))[0] for value in phrasing.values}
-    labels = {int(code): phrasing.values[v] for v, code in codes.items() if not np.isnan(code)}
-    # The labelled values of an SPSS file are read as their labels, which then need no other.
-    spelt = set(map(spelling, column.categories))
-    unused = [v for v, code in codes.items() if np.isnan(code)]
-    _warn_of_unused(column, [v for v in unused if spelling(phrasing.values[v]) not in spelt])
+    given = phrasing.values
+    # The labelled values of an SPSS file are often read as their labels, which then match instead.
+    readings = _category_codes(column, list(given)), _category_codes(column, list(given.values()))
+    codes = dict(zip(given, max(readings, key=lambda found: len(set(found) - {None})), strict=True))
+    labels = {code: given[value] for value, code in codes.items() if code is not None}
+    gaps = set(map(spelling, column.gap_codes))
+    _warn_of_unused(column, [v for v in given if codes[v] is None and spelling(v) not in gaps])
+    is_flag = set(map(spelling, column.categories)) <= _FLAGS.keys()
     for code, category in enumerate(column.categories):
-        is_flag = spelt <= _FLAGS.keys()
         labels.setdefault(code, _FLAGS[spelling(category)] if is_flag else str(category))
     return _told_apart(labels, dict(enumerate(column.categories)))
+
+
+def _category_codes(column: Column, values: list[Any]) -> list[int | None]:
+    with silenced():  # A value that is no category gets a notice of its own.
+        codes = [column.encode(read_objects([value]))[0] for value in values]
+    return [None if np.isnan(code) else int(code) for code in codes]
 
 
 def _number_labels(

@@ -29,7 +29,8 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
             f"{percent(figures['specificity'])}."
         )
     referred = ", and referred cases decided by the original model" * figures["referred_to_model"]
-    source = f"The figures are from {figures['protocol']}, with every question answered{referred}."
+    answered = f"with an answer to each question asked{referred}"
+    source = f"The figures are from {figures['protocol']}, {answered}."
     return " ".join([*sentences, source])
 
 

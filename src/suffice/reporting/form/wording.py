@@ -1,7 +1,7 @@
 """The user's own words for a form: each question, its unit, and the labels of its values."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,15 +23,17 @@ class Phrasing:
     values: Mapping[Any, str] = field(default_factory=dict)
 
 
-def read_wording(wording: Any, names: Sequence[str]) -> dict[str, Phrasing]:
-    """Give each of the ``names`` its phrasing, from a mapping or from the file at a path."""
-    names = list(dict.fromkeys(names))
-    found = dict.fromkeys(names, Phrasing())
+def read_wording(wording: Any, known: Sequence[str], wanted: Iterable[str]) -> dict[str, Phrasing]:
+    """Give each ``wanted`` name its phrasing, from a mapping or from the file at a path.
+
+    The wording may be about any of the ``known`` names.
+    """
+    names, found = list(dict.fromkeys(known)), dict.fromkeys(wanted, Phrasing())
     if isinstance(wording, str | os.PathLike):
         notes = read_notes(Path(wording), names, heading="question")
         return {
             name: _phrasing(name, {kind: texts.get(name) for kind, texts in notes.items()})
-            for name in names
+            for name in found
         }
     if wording is None:
         return found

@@ -42,7 +42,12 @@ function adviseSubset({ features, model }, row) {
 // Flowchart.next_feature
 function adviseChart({ model: chart }, row) {
   const ends = chancesOfEnding(chart, row);
-  const estimates = chart.mean[0].map((_, k) => dot(ends, chart.mean.map((mean) => mean[k])));
+  const estimates = chart.mean[0].map((_, k) =>
+    dot(
+      ends,
+      chart.mean.map((mean) => mean[k]),
+    ),
+  );
   const due = firstDue(chart.included, row);
   if (due >= 0) return { next: due, estimates };
   const needed = filled(row.shown.length, 0);
@@ -89,7 +94,10 @@ function sequenceEstimates({ model, outcome }, values, shown) {
   const estimates = outcome.classes ? chances : [dot(chances, model.knots)];
   const { ceiling } = model;
   if (!ceiling?.features.every((used, j) => Boolean(used) === shown[j])) return estimates;
-  const trees = forestEstimates(ceiling.forest, ceiling.columns.map((j) => values[j]));
+  const trees = forestEstimates(
+    ceiling.forest,
+    ceiling.columns.map((j) => values[j]),
+  );
   return estimates.map((estimate, k) => estimate + ceiling.share * (trees[k] - estimate));
 }
 
@@ -109,7 +117,14 @@ function doubt({ model, outcome }, { values, shown, estimates }) {
   const { forecaster, weights, tolerance } = model.stopRule;
   const chances = levelChances(forecaster, values, shown);
   const decision = decide(outcome, estimates);
-  if (tolerance === null) return dot(chances, weights.map((w, k) => (k === decision ? 0 : w)));
-  const spread = dot(chances, model.knots.map((knot) => (knot - decision) ** 2));
+  if (tolerance === null)
+    return dot(
+      chances,
+      weights.map((w, k) => (k === decision ? 0 : w)),
+    );
+  const spread = dot(
+    chances,
+    model.knots.map((knot) => (knot - decision) ** 2),
+  );
   return spread / (spread + tolerance ** 2);
 }

@@ -7,7 +7,10 @@ const DAY = 86_400_000;
 const LOCAL_DECIMAL = (1.5).toLocaleString().includes(",") ? "," : ".";
 
 function chosenAnswer(question, { code, label }) {
-  return { code, text: question.unit && label === String(code) ? withUnit(label, question) : label };
+  return {
+    code,
+    text: question.unit && label === String(code) ? withUnit(label, question) : label,
+  };
 }
 
 function withUnit(text, { unit }) {
@@ -43,6 +46,7 @@ function readNumber(question, typed) {
   let code = NaN;
   if (withPoint.test(text)) code = Number(text.replace(/[, '’]/g, ""));
   else if (withComma.test(text)) code = Number(text.replace(/[. '’]/g, "").replace(",", "."));
-  if (!Number.isFinite(code)) return { error: `“${text}” is not a number. Use digits, with no unit.` };
+  if (!Number.isFinite(code))
+    return { error: `“${text}” is not a number. Use digits, with no unit.` };
   return { code, text: withUnit(String(code), question) };
 }

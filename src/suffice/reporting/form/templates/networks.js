@@ -69,8 +69,14 @@ function levelChances({ network, prior, places }, values, shown) {
 }
 
 // Prototypes, which take the place of the policy's network on some very wide tables.
-function prototypeOutputs({ source, owner, low, span, means, logCounts, sharpness }, values, shown) {
-  const seen = [...source.keys()].filter((i) => shown[owner[i]] && !Number.isNaN(values[source[i]]));
+function prototypeOutputs(
+  { source, owner, low, span, means, logCounts, sharpness },
+  values,
+  shown,
+) {
+  const seen = [...source.keys()].filter(
+    (i) => shown[owner[i]] && !Number.isNaN(values[source[i]]),
+  );
   const shares = seen.map((i) => clip((values[source[i]] - low[i]) / span[i], 0, 1));
   const levels = logCounts.map((counts, level) => {
     const mean = (p, i) => means[(level * counts.length + p) * source.length + i];
@@ -89,7 +95,10 @@ function prototypeOutputs({ source, owner, low, span, means, logCounts, sharpnes
   owner.forEach((feature, i) => {
     const expected = levels.map((level) => level.expected[i]);
     const centre = dot(chances, expected);
-    variances[feature] += dot(chances, expected.map((value) => (value - centre) ** 2));
+    variances[feature] += dot(
+      chances,
+      expected.map((value) => (value - centre) ** 2),
+    );
   });
   return variances.map((v) => Math.fround(Math.log(v + 1e-30) / 2 - LOG_WORTH_OFFSET));
 }

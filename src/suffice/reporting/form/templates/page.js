@@ -23,7 +23,9 @@ function fill(id, ...children) {
 
 // The second click of a double click would otherwise land on the next question.
 function onClick(button, action) {
-  button.addEventListener("click", (event) => (event.detail > 1 ? event.preventDefault() : action()));
+  button.addEventListener("click", (event) =>
+    event.detail > 1 ? event.preventDefault() : action(),
+  );
   return button;
 }
 
@@ -62,7 +64,9 @@ function showQuestion() {
   const progress = [
     `Question ${turns.length + 1}${form.model.kind === "subset" ? ` of up to ${count}` : ""}`,
     parts > 1 && `${feature.wording}, part ${part} of ${parts}`,
-    form.priced && feature.cost > 0 && `${parts > 1 ? "together these cost" : "costs"} ${money(feature.cost)}`,
+    form.priced &&
+      feature.cost > 0 &&
+      `${parts > 1 ? "together these cost" : "costs"} ${money(feature.cost)}`,
   ];
   fill("progress", progress.filter(Boolean).join(" · "));
   fill("question", question.wording);
@@ -73,7 +77,10 @@ function showQuestion() {
       give(chosenAnswer(question, choice)),
     );
   fill("choices", ...(asList ? [] : choices.map(button)));
-  byId("choices").classList.toggle("scale", choices.every(({ label }) => label.length <= 3));
+  byId("choices").classList.toggle(
+    "scale",
+    choices.every(({ label }) => label.length <= 3),
+  );
   const options = choices.map(({ label }, k) => new Option(label, k));
   fill("list", ...(asList ? [new Option("Choose…", ""), ...options] : []));
 
@@ -87,7 +94,7 @@ function showQuestion() {
   fill("unit", typed && unit);
   const seen = typed && range && `The model has seen ${withUnit(range, question)}.`;
   fill("hint", seen || (unit && `In ${unit}.`));
-  byId("none").hidden = "range" in question || choices.length < 3;
+  byId("none").hidden = !question.categorical || choices.length < 3;
   complain("");
 }
 
@@ -117,8 +124,13 @@ function submit() {
 function showResult() {
   const { advice } = interview;
   const verdicts = { referred: "Refer this case to the model", unanswered: "No prediction" };
-  fill("verdict", verdicts[advice.stop] ?? `${form.outcome.wording}: ${predictionWords(form.outcome, advice)}`);
+  fill(
+    "verdict",
+    verdicts[advice.stop] ?? `${form.outcome.wording}: ${predictionWords(form.outcome, advice)}`,
+  );
   byId("result").classList.toggle("undecided", advice.stop in verdicts);
+  const chances = advice.stop in verdicts ? [] : shownChances(form.outcome, advice);
+  fill("risk", chances.map(({ label, chance }) => `${label}: ${percent(chance)}.`).join(" "));
   fill("why", STOPS[advice.stop]);
   fill("cautions", ...cautions(interview).map((caution) => element("li", {}, caution)));
   const now = new Date();
@@ -129,20 +141,33 @@ function showResult() {
 function showPrediction() {
   const { advice, row, question } = interview;
   const final = advice.stop === "referred" ? "Best guess only" : "Prediction";
-  const sofar = row.shown.includes(true) ? "Prediction so far" : "Before any answer";
-  fill("stage", question && advice.estimates ? sofar : final);
-  fill("decision", advice.estimates && predictionWords(form.outcome, advice));
+  const unbegun = Boolean(question) && !row.shown.includes(true);
+  const interim = unbegun ? "Before any answer" : "Prediction so far";
+  fill("stage", question && advice.estimates ? interim : final);
+  // A class that is named before any answer would look like a finding about this case.
+  const named = advice.estimates && !(unbegun && form.outcome.classes);
+  fill("decision", named && predictionWords(form.outcome, advice));
   const bar = ({ label, chance }) => {
     const meter = element("i", {});
     meter.style.setProperty("--share", `${100 * chance}%`);
-    return element("li", {}, element("span", {}, label), " ", element("b", {}, percent(chance)), meter);
+    return element(
+      "li",
+      {},
+      element("span", {}, label),
+      " ",
+      element("b", {}, percent(chance)),
+      meter,
+    );
   };
   fill("chances", ...(advice.estimates ? shownChances(form.outcome, advice).map(bar) : []));
   const waiting = question ? "It comes once every question is answered." : "There is none.";
   fill("waiting", !advice.estimates && waiting);
   fill("threshold", advice.estimates && thresholdWords(form.outcome));
   const cost = element("b", {}, money(advice.cost));
-  fill("cost", ...(form.priced ? [element("span", {}, question ? "Cost so far" : "Cost"), " ", cost] : []));
+  fill(
+    "cost",
+    ...(form.priced ? [element("span", {}, question ? "Cost so far" : "Cost"), " ", cost] : []),
+  );
 }
 
 function showAnswers() {
@@ -159,7 +184,9 @@ function showAnswers() {
 
 function download() {
   const time = byId("time").textContent;
-  const file = new Blob([summaryFile(interview, byId("reference").value, time)], { type: "text/csv" });
+  const file = new Blob([summaryFile(interview, byId("reference").value, time)], {
+    type: "text/csv",
+  });
   const link = element("a", {
     href: URL.createObjectURL(file),
     download: `summary-${time.replace(" ", "-").replace(":", "")}.csv`,
@@ -181,7 +208,7 @@ byId("value").addEventListener("input", () => complain(""));
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.repeat) event.preventDefault();
 });
-onClick(byId("next"), () => {});
+onClick(byId("next"), () => {}); // Only for the guard: a single click submits.
 onClick(byId("unknown"), () => give(DONT_KNOW));
 onClick(byId("missing"), () => give(MISSING));
 onClick(byId("none"), () => give(NONE_OF_THESE));

@@ -2,7 +2,7 @@
 
 const STOPS = {
   enough: "These answers are enough: no other question was worth asking.",
-  sure: "These answers are enough to be sure of the full model’s result, as far as the guarantee says.",
+  sure: "These answers are enough: the full model would probably give the same result.",
   referred:
     "Every question was asked, and the result is still unsure. The original model itself has to " +
     "decide this case. This page does not hold that model, and can only guess.",
@@ -22,7 +22,8 @@ function percent(chance) {
 }
 
 function amount(number) {
-  const digits = Math.abs(number) < 1e4 ? { maximumSignificantDigits: 5 } : { maximumFractionDigits: 0 };
+  const digits =
+    Math.abs(number) < 1e4 ? { maximumSignificantDigits: 5 } : { maximumFractionDigits: 0 };
   return number.toLocaleString("en", digits);
 }
 
@@ -31,8 +32,8 @@ function money(cost) {
   return cost.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 }
 
-function predictionWords(outcome, { decision }) {
-  return outcome.classes ? outcome.classes[decision] : withUnit(amount(decision), outcome);
+function predictionWords(outcome, { decision }, write = amount) {
+  return outcome.classes ? outcome.classes[decision] : withUnit(write(decision), outcome);
 }
 
 // The positive class of two. Of more, the three likeliest and any that a threshold is about.
@@ -40,7 +41,8 @@ function shownChances({ classes, positive, threshold }, { estimates }) {
   if (!classes) return [];
   const likeliest = [...classes.keys()].sort((a, b) => estimates[b] - estimates[a]).slice(0, 3);
   const shown = classes.length === 2 ? [] : likeliest;
-  if (!shown.includes(positive) && (classes.length === 2 || threshold !== null)) shown.push(positive);
+  if (!shown.includes(positive) && (classes.length === 2 || threshold !== null))
+    shown.push(positive);
   return shown.map((k) => ({ label: `Chance of “${classes[k]}”`, chance: estimates[k] }));
 }
 
@@ -60,9 +62,13 @@ function cautions({ form, turns, row, advice }) {
   const newGaps = gaps.filter((turn) => !turn.question.hadGaps);
   const farOut = used.filter((turn) => turn.answer.farOut);
   const leftPath = unknown.length > 0 || advice.stop === "stopped";
-  const figures = form.guarantee ? "The guarantee and any score below do" : "Any score below does";
+  const figures = [form.guarantee && "the guarantee", form.scored && "the score"].filter(Boolean);
+  const uncovered = `This interview lacks answers, so it is not covered by ${figures.join(" or ")}.`;
   return [
-    leftPath && `${figures} not cover this interview, because it did not get every answer it needed.`,
+    advice.estimates &&
+      !used.length &&
+      "No answer was used, so this is only the result for an average case.",
+    leftPath && figures.length && uncovered,
     isSubset && unknown.length && `Counted as missing, for want of an answer: ${named(unknown)}.`,
     unused.length && `Not used, since the rest of their group is not known: ${named(unused)}.`,
     newGaps.length &&
@@ -76,19 +82,29 @@ function summaryFile(interview, reference, time) {
   const { form, turns, advice } = interview;
   const label = advice.stop === "referred" ? "Best guess" : "Prediction";
   const chances = advice.estimates ? shownChances(form.outcome, advice) : [];
+  // Where the comma is the decimal mark, a spreadsheet would read 285,425 as about 285.
+  const ungrouped = (number) => amount(number).replaceAll(",", "");
   const lines = [
     ["Item", "Value", "Column"],
     ["Form", form.title],
     ["Reference", reference],
     ["Finished", time],
     ...turns.map(({ question, answer }) => [question.wording, answer.text, question.name]),
-    advice.estimates && [label, predictionWords(form.outcome, advice), form.outcome.name],
+    advice.estimates && [
+      label,
+      predictionWords(form.outcome, advice, ungrouped),
+      form.outcome.name,
+    ],
     ...chances.map(({ label, chance }) => [label, percent(chance)]),
     form.outcome.threshold !== null && ["Threshold", thresholdWords(form.outcome)],
-    form.priced && ["Cost", money(advice.cost)],
+    form.priced && ["Cost", money(advice.cost).replaceAll(",", "")],
     ["Why it stopped", STOPS[advice.stop]],
     ...cautions(interview).map((caution) => ["Caution", caution]),
     ["Score", form.score],
+    form.imitates && [
+      "Note",
+      "It predicts what another model would say, and not the true outcome.",
+    ],
     form.guarantee && ["Guarantee", form.guarantee],
   ].filter(Boolean);
   const written = lines.map(([a, b, c = ""]) => `${[a, b, c].map(cell).join(",")}\r\n`);
