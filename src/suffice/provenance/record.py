@@ -99,8 +99,10 @@ def _call_record(function: Callable[..., Any], arguments: dict[str, Any]) -> Rec
 
 def _record(arguments: dict[str, Any], data: Mapping[str, str]) -> Record:
     name, estimator = _estimator(arguments)
-    given = estimator.get_params(deep=False) if name else {}
+    given, changed = (estimator.get_params(deep=False), _changed(estimator)) if name else ({}, {})
     seed = (given | arguments).get("random_state")
+    # None is worth recording only where it is a choice, as in max_leaves=None.
+    given = {k: v for k, v in given.items() if v is not None or k in changed}
     given |= {
         key: value
         for key, value in arguments.items()
@@ -114,9 +116,7 @@ def _record(arguments: dict[str, Any], data: Mapping[str, str]) -> Record:
         "seed": int(seed) if isinstance(seed, Integral) else None,
         "estimator": type(estimator).__name__ if name else None,
         "constraints": {
-            key: _described(value)
-            for key, value in given.items()
-            if value is not None and key != "random_state"
+            key: _described(value) for key, value in given.items() if key != "random_state"
         },
         "data": dict(data),
         "libraries": dict(_libraries()),
@@ -144,14 +144,18 @@ def _holds_rows(key: str, value: Any) -> bool:
 
 def _construction(estimator: Any, cloned: bool) -> str:
     """Write the code that makes an estimator. Unless it is ``cloned``, it may have been fitted."""
-    parameters = inspect.signature(type(estimator)).parameters
-    words = [
-        f"{key}={_code(key, value)}"
-        for key, value in estimator.get_params(deep=False).items()
-        if not is_default(value, parameters.get(key))
-    ]
+    words = [f"{key}={_code(key, value)}" for key, value in _changed(estimator).items()]
     fitted = not cloned and any(key.endswith("_") for key in vars(estimator))
     return f"{type(estimator).__name__}({', '.join(words)}){'.fit(...)' * fitted}"
+
+
+def _changed(estimator: Any) -> dict[str, Any]:
+    """Return the parameters of an estimator that are not at their defaults."""
+    defaults, given = (
+        inspect.signature(type(estimator)).parameters,
+        estimator.get_params(deep=False),
+    )
+    return {key: value for key, value in given.items() if not is_default(value, defaults.get(key))}
 
 
 def _code(key: str, value: Any) -> str:

@@ -98,6 +98,9 @@ def of_explainer(
     if X is not None:
         summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}
         summary.setdefault("rows", count_rows(X))
+    if audited is not None:
+        # The interval and the baselines' costs are of the audited rows, not of those listed.
+        summary["mean_cost"] = audited.mean_cost
     return _finished(summary)
 
 
