@@ -60,7 +60,7 @@ def summary(folder):
 def asked(cli, monkeypatch):
     """Return the arguments that ``suffice explain`` would fit with."""
 
-    def stop(explainer, given, time, test, model_outputs):
+    def stop(explainer, given, time, test, *others):
         raise StopIteration((explainer, *given, time, test))
 
     def call(*arguments):
@@ -104,7 +104,7 @@ def test_python_gives_the_summary_that_the_command_prints(summary, people):
     table, explainer = suffice.read_table(people), suffice.SequentialExplainer(2.5, effort=0.1)
     with pytest.warns(suffice.Notice, match="Set aside 'id'"):
         result = suffice.evaluate(explainer, table.drop("left"), table["left"])
-    assert result.summary | {"file": "people.csv"} == summary
+    assert result.summary | {"file": "people.csv", "provenance": summary["provenance"]} == summary
     assert not hasattr(explainer, "budget_")
     assert len(suffice.report(result).summary["examples"]) == len(result.held_out) == 240
 
