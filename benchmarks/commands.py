@@ -1,7 +1,7 @@
 """Time whole commands, with their peak memory, beside those of an older checkout.
 
-Each command runs once unmeasured, which fills Python's and JAX's caches, and then the two checkouts
-take turns. The times are medians.
+Each command's first run fills JAX's cache, and is given apart. Then the two checkouts take turns,
+and the figures are medians.
 """
 
 import os
@@ -23,7 +23,7 @@ CHECKOUT = Path(__file__).parents[1]
 
 @dataclass(frozen=True)
 class Command:
-    """A command line, and the command whose time it is compared with in the same checkout."""
+    """A command line. It is compared with the command ``beside``, or else with the older code."""
 
     title: str
     arguments: str
@@ -63,6 +63,7 @@ def write_tables(folder: Path) -> None:
 def run(checkout: Path, arguments: list[str], folder: Path) -> tuple[float, float, float]:
     """Return a command's seconds, its CPU seconds and its peak memory in MB, on Linux."""
     environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "XDG_CACHE_HOME": str(folder)}
+    environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.perf_counter()
     with subprocess.Popen(
@@ -82,9 +83,9 @@ def run(checkout: Path, arguments: list[str], folder: Path) -> tuple[float, floa
 
 def rows(names: list[str], data: Path, older: Path | None, repeats: int, folder: Path) -> Iterator:
     seconds = {}
-    checkouts = [CHECKOUT] if older is None else [CHECKOUT, older.resolve()]
     for name in names:
         command = COMMANDS[name]
+        checkouts = [CHECKOUT] if older is None or command.beside else [CHECKOUT, older.resolve()]
         arguments = [part.format(data=data) for part in command.arguments.split()]
         runs = [[run(each, arguments, folder) for each in checkouts] for _ in range(1 + repeats)]
         (seconds[name], cpu, memory), *others = np.median(runs[1:], axis=0)
@@ -94,7 +95,7 @@ def rows(names: list[str], data: Path, older: Path | None, repeats: int, folder:
         row.append(f"{seconds[name] / beside:.1f} times {command.beside}" if beside else "")
         for wall, cpu, memory in others:
             row += [f"{wall:.2f}", f"{cpu:.2f}", f"{memory:.0f}", f"{wall / seconds[name]:.1f}"]
-        yield row
+        yield row + [""] * (4 if older and not others else 0)
 
 
 def main(argv: list[str] | None = None) -> None:
