@@ -114,6 +114,7 @@ class Dataset(LabelledData[Rows]):
             self.settings.effort,
             self.settings.network,
             self.about,
+            subjects=None if self.groups is None else self.groups[np.r_[train, validation]],
         )
 
 

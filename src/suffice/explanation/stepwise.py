@@ -56,18 +56,17 @@ class StepwiseExplainer(Explainer):
                 )
         return super()._read_constraints(space)
 
-    def _reach_sensitivity(self, rows: Rows) -> None:
-        """Set the threshold at which new rows like these have the ``sensitivity`` asked for."""
+    def _reach_sensitivity(self, *samples: Rows) -> None:
+        """Set a threshold that gives the ``sensitivity`` asked for, by each sample of rows."""
         if self.sensitivity is None:
             return
-        positive = self.outcome_.target.positive
-        cases = rows[rows.codes == positive]
-        if not len(cases):
+        positive, thresholds = self.outcome_.target.positive, []
+        for cases in filter(len, (rows[rows.codes == positive] for rows in samples)):
+            risks = self._from_selected(cases.values)[:, positive]
+            thresholds.append(threshold_for_sensitivity(risks, cases.weights, self.sensitivity))
+        if not thresholds:
             raise InputError("No row has the positive class, so there can be no sensitivity.")
-        risks = self._from_selected(cases.values)[:, positive]
-        self.sensitivity_threshold_ = threshold_for_sensitivity(
-            risks, cases.weights, self.sensitivity
-        )
+        self.sensitivity_threshold_ = min(thresholds)
 
     def _constraints(self, features: Features) -> MaskConstraints:
         return super()._constraints(features).limited(features, self.max_cost, self.prerequisites)

@@ -89,7 +89,8 @@ def train_network(
         # With many rows a network seldom overfits, and gains most as the learning rate falls.
         patience=max(6, int(rounds * max(0.25, len(setup.train) / 20_000))),
     )
-    return train(model, objective, schedule, carried=setup.shrinkage, label=label).model
+    shrinkage = setup.predictor_shrinkage if isinstance(model, Predictor) else setup.shrinkage
+    return train(model, objective, schedule, carried=shrinkage, label=label).model
 
 
 def fit_predictor(

@@ -14,8 +14,10 @@ from suffice.explanation.evaluator.survey import FINE, USUAL, Survey
 from suffice.explanation.outcome import Outcome, divergence
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
+from suffice.support.arrays import Index
 
 ROUND_STEPS = 50
+_FEW_ROWS, _MOST_EXTRA_SHRINKAGE = 550, 30
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class TrainingSetup:
 
     ``effort`` scales the number of steps, and ``about`` is the ``Dataset``'s. ``excluded`` marks
     features that will never be shown. With ``closely``, the target is a model that has to be
-    followed in its details, so the networks get finer inputs and less shrinkage.
+    followed in its details, so the networks get finer inputs and less shrinkage. ``subjects``
+    numbers what must stay together, among the training and then the validation rows.
     """
 
     space: Space
@@ -36,16 +39,29 @@ class TrainingSetup:
     about: str = "labels"
     excluded: Masks | bool = False
     closely: bool = False
+    subjects: Index | None = None
 
     def under(self, constraints: MaskConstraints) -> "TrainingSetup":
         """Return a setup that knows which features the constraints exclude."""
         return replace(self, excluded=~(constraints.included | constraints.open))
+
+    def on(self, train: Rows, validation: Rows) -> "TrainingSetup":
+        """Return a setup with other rows of a table, which keeps this one's survey."""
+        other = replace(self, train=train, validation=validation)
+        vars(other)["survey"] = self.survey
+        return other
 
     @property
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         rows = len(self.train)
         return np.array(min(rows**-0.5, 50 / rows) * (0.1 if self.closely else 1), np.float32)
+
+    @property
+    def predictor_shrinkage(self) -> NDArray[np.float32]:
+        """The same for a predictor, which needs far more of it on a few hundred rows."""
+        factor = np.clip((_FEW_ROWS / len(self.train)) ** 3, 1, _MOST_EXTRA_SHRINKAGE)
+        return np.array(factor * self.shrinkage, np.float32)
 
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""

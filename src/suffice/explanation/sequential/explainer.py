@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.explainer import Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
 from suffice.explanation.sequential.frontier import CurvePoint
@@ -32,7 +33,7 @@ from suffice.support.arrays import Index
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 
-_LEAST_DEPTH, _AMPLE_CASES = 64, 100
+_LEAST_DEPTH, _GUARDING_ROWS = 64, 20_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -215,16 +216,17 @@ class SequentialExplainer(StepwiseExplainer):
             raise InputError("tolerance goes with max_disagreement. Give both, or neither.")
         setup = dataset.setup(*dataset.split(seed, rows)).under(constraints)
         depth, rng = self.max_features_, np.random.default_rng(seed)
-        self.predictor_, self.policy_, self.frontier_ = fit_networks(setup, constraints, depth, rng)
+        soft = with_soft_labels(setup, rng)
+        self.predictor_, self.policy_, self.frontier_ = fit_networks(soft, constraints, depth, rng)
         self._finish_training(setup, rng)
         scores = [point.score for point in self.curve_]
         close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
         self._spend(close.budget if self.budget is None else self.budget)
-        # Training rows flatter the risks, so they count only where validation rows are few.
-        cases = (setup.validation.codes == setup.outcome.target.positive).sum()
-        rows_seen = setup.train[: len(setup.train) * (cases < _AMPLE_CASES)]
+        # Training rows flatter the risks, unless their labels were softened. They still guard
+        # against a lucky few validation rows.
+        samples = [setup.validation, setup.train[:_GUARDING_ROWS]]
         for _ in range(2 if self.band else 1):  # A band moves with the threshold.
-            self._reach_sensitivity(setup.validation + rows_seen)
+            self._reach_sensitivity(*(samples if soft is setup else [samples[0] + samples[1]]))
 
     def _learn_with_guarantee(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
         for name in ("budget", "band", "sensitivity"):

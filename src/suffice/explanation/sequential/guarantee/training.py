@@ -13,6 +13,7 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.sequential.fine_tuning import fine_tune
 from suffice.explanation.sequential.frontier import Frontier
 from suffice.explanation.sequential.guarantee.bounds import Bounds
@@ -36,7 +37,7 @@ def fit_for_guarantee(
     rng: np.random.Generator,
 ) -> tuple[Tracer, Frontier, StopRule]:
     """Train for paths of up to ``depth`` reveals. The rule's level is yet to be calibrated."""
-    setup = replace(setup, closely=setup.about == "model")
+    setup = with_soft_labels(replace(setup, closely=setup.about == "model"), rng)
     predictor = fit_predictor(setup, rng)
     decided = _with_decisions(setup, predictor, bounds)
     forecaster = predictor

@@ -1,0 +1,77 @@
+"""Soften the labels of a small table with out-of-fold predictions from all features.
+
+On a few hundred rows, a network that serves every mask fits the noise in the labels, and a policy
+then seeks out the features that fit it best. A good prediction has about the same mean given the
+shown values, and far less noise. It blends networks with a linear model, which is hard to beat on
+so few rows.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from suffice.boosting.fitting import row_losses
+from suffice.data.splits import Split, folds
+from suffice.explanation.evaluator.predictor import fit_predictor
+from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.spaces.table import TableSpace
+from suffice.neural.table_inputs import Shape
+from suffice.supervised.labelled import strata_of
+from suffice.support.arrays import Array
+
+_MOST_ROWS, _LEAST_ROWS, _FOLDS = 650, 40, 4
+_PENALTIES, _LINEAR_SHARES = (30, 5, 0.8, 0.1), np.linspace(0, 1, 11)
+# The true label keeps this share, which makes up for what no model has learned.
+_KEPT_SHARE = 0.25
+
+
+def with_soft_labels(setup: TrainingSetup, rng: np.random.Generator) -> TrainingSetup:
+    """Return ``setup`` with softer labels, or itself unless it is a small table of true labels."""
+    count, outcome = len(setup.train) + len(setup.validation), setup.outcome
+    is_small = isinstance(setup.space, TableSpace) and _LEAST_ROWS <= count <= _MOST_ROWS
+    if not is_small or setup.about == "model":
+        return setup
+    rows = setup.train + setup.validation
+    subjects = setup.subjects if setup.subjects is not None and np.ptp(setup.subjects) else None
+    strata = strata_of(rows.codes, outcome.is_regression)
+    splits = folds(count, _FOLDS, int(rng.integers(2**31)), strata=strata, groups=subjects)
+    truth = rows.codes if outcome.is_regression else rows.labels.astype(float)
+
+    def loss(estimates: Array) -> float:
+        return float(rows.weights @ row_losses(truth, estimates))
+
+    linear = min((_linear(setup, rows, splits, penalty) for penalty in _PENALTIES), key=loss)
+    networks = np.empty_like(truth)
+    for fit, held in splits:
+        predictor = fit_predictor(
+            setup.on(rows[fit], rows[held]), rng, rate=0.9, label="Smoothing the labels"
+        )
+        shown = rows.available[held] & setup.usable
+        networks[held] = outcome.estimates(predictor.log_probabilities(rows.values[held], shown))
+    blend = min((share * linear + (1 - share) * networks for share in _LINEAR_SHARES), key=loss)
+    blend += _KEPT_SHARE * (truth - blend)
+    soft = replace(
+        rows, labels=outcome.labels(blend) if outcome.is_regression else np.float32(blend)
+    )
+    return setup.on(soft[: len(setup.train)], soft[len(setup.train) :])
+
+
+def _linear(setup: TrainingSetup, rows: Rows, splits: list[Split], penalty: float) -> Array:
+    """Predict each fold by ridge or logistic regression on the others."""
+    from sklearn.linear_model import LogisticRegression, Ridge  # Predicting does without them.
+
+    inputs, regression = replace(setup.survey.inputs, amplitude=None), setup.outcome.is_regression
+    plain = np.isin(inputs.shape, [Shape.LINE, Shape.CATEGORY, Shape.GAP])
+    design = inputs(rows.values.astype(float))[:, plain & setup.usable[inputs.owner]]
+    found = np.zeros(len(rows) if regression else rows.labels.shape)
+    for fit, held in splits:
+        given = design[fit], rows.codes[fit], rows.weights[fit]
+        if regression:
+            found[held] = Ridge(4 * penalty).fit(*given).predict(design[held])
+        elif np.ptp(rows.codes[fit]) > 0:
+            model = LogisticRegression(C=1 / penalty, max_iter=1000, tol=1e-3).fit(*given)
+            found[held[:, None], model.classes_.astype(int)] = model.predict_proba(design[held])
+        else:
+            found[held] = rows.labels[fit[0]]
+    return found
