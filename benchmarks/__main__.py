@@ -13,6 +13,7 @@ WITH_DATA = (
     "wu_cheng",
     "explain_speed",
     "adult",
+    "guarantee",
     "reason_codes",
     "serving",
     "images_and_text",

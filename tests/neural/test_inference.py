@@ -14,7 +14,7 @@ from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.spaces.table import TableSpace
-from suffice.neural.inference import RunningSum, compiled_outputs, fitted_outputs, numpy_outputs
+from suffice.neural.inference import compiled_outputs, fitted_outputs, numpy_outputs, reader
 from suffice.neural.masked import MaskedMLP
 
 pytestmark = pytest.mark.brief_fits
@@ -80,7 +80,7 @@ def test_a_policy_gives_the_same_in_numpy_and_jax(table, kind):
 def test_a_running_sum_equals_the_whole_product_to_the_last_bit(table, seed, share, count):
     (values, inputs), rng = table, np.random.default_rng(seed)
     network, rows = draw(inputs, 3), np.arange(count)
-    read, masks = RunningSum(network, values), np.zeros((ROWS, FEATURES), bool)
+    read, masks = reader(network, values[:count]), np.zeros((ROWS, FEATURES), bool)
     while len(rows):
         masks |= rng.random(masks.shape) < share
         expected = numpy_outputs(network, values, masks)

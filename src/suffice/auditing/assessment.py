@@ -1,7 +1,9 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +15,7 @@ from suffice.auditing.fit_agreement import FitAgreement, compare_fits
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
 from suffice.auditing.subgroups import held_out_predictions
-from suffice.data.splits import draw_seed
+from suffice.data.splits import Split, draw_seed
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.flowchart.estimator import Flowchart
@@ -26,7 +28,8 @@ from suffice.supervised.subgroups.figures import SubgroupReport, measure_subgrou
 from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, silenced
+from suffice.support.parallel import side_by_side
 
 
 @dataclass(frozen=True)
@@ -89,19 +92,9 @@ def assess(
             raise InputError(f"In the test rows: {error}") from None
         start, (dataset, split) = dataset.n_given, dataset.with_test(listed)
         splits = [split]
-    if isinstance(explainer, Flowchart) or len(splits) == 1:
-        # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
-        fitted = [clone(explainer).fit_encoded(dataset, train) for train, _ in splits]
-        final, held_out = fitted[0], dataset.kept[splits[0][1]] - start
-    else:
-        final, held_out = clone(explainer).fit_encoded(dataset, None), np.array([], dtype=np.intp)
-        chosen = final.budget_ is not None and not getattr(final, "guarantee_", None)
-        at_budget = {"budget": final.budget_} if chosen else {}
-        fitted = [
-            clone(explainer).set_params(**at_budget).fit_encoded(dataset, train)
-            for train, _ in splits
-        ]
-    audits = [audit_split(dataset, *pair, seed) for pair in zip(splits, fitted, strict=True)]
+    final, audits = _fit_and_audit(explainer, dataset, splits, seed)
+    fitted = [cast(Explainer, each.explainer) for each in audits]
+    held_out = dataset.kept[splits[0][1]] - start if final is fitted[0] else np.zeros(0, np.intp)
     subgroups, guarantee = None, getattr(final, "guarantee_", None)
     if by:
         subgroups = measure_subgroups(
@@ -118,6 +111,32 @@ def assess(
         subgroups,
         guarantee and GuaranteeCheck.of(dataset, audits, guarantee.tolerance),
     )
+
+
+def _fit_and_audit(
+    explainer: Explainer, dataset: Dataset, splits: list[Split], seed: int
+) -> tuple[Explainer, list[SplitAudit]]:
+    """Return the explainer to keep, and the audit of one that was fitted on each split."""
+
+    def audited(split: Split, **settings: Any) -> SplitAudit:
+        # Later folds, and those beside a fit on all rows, would repeat its notices.
+        with nullcontext() if split is splits[0] and keeps_first else silenced():
+            fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
+            return audit_split(dataset, split, fitted, seed)
+
+    # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
+    keeps_first = isinstance(explainer, Flowchart) or len(splits) == 1
+    label, jobs = "Fitting and auditing", [partial(audited, split) for split in splits]
+    if keeps_first:
+        audits = side_by_side(label, jobs)
+        return cast(Explainer, audits[0].explainer), audits
+    on_all = partial(clone(explainer).fit_encoded, dataset, None)
+    if explainer.budget is not None or getattr(explainer, "max_disagreement", None) is not None:
+        results: list[Any] = side_by_side(label, [on_all, *jobs])
+        return results[0], results[1:]
+    final = on_all()
+    at_budget = {} if final.budget_ is None else {"budget": final.budget_}
+    return final, side_by_side(label, [partial(job, **at_budget) for job in jobs])
 
 
 def _decided(dataset: Dataset) -> NDArray[Any]:

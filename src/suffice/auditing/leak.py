@@ -82,7 +82,7 @@ def fit_detector(
         return drawn.values, paired, drawn.labels, signs
 
     def draw(detector: Detector, progress: float) -> Any:
-        return in_steps(*examples(setup.train, masks[0], ROUND_STEPS * hyperparameters.batch))
+        return in_steps(*examples(setup.train, masks[0], ROUND_STEPS * setup.batch))
 
     values, shown, labels, sign = examples(
         setup.validation, masks[1], min(4096, 16 * len(setup.validation))

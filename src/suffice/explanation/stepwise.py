@@ -56,14 +56,16 @@ class StepwiseExplainer(Explainer):
                 )
         return super()._read_constraints(space)
 
-    def _reach_sensitivity(self, *samples: Rows) -> None:
+    def _reach_sensitivity(self, *samples: Rows, margin: float = 1) -> None:
         """Set a threshold that gives the ``sensitivity`` asked for, by each sample of rows."""
         if self.sensitivity is None:
             return
         positive, thresholds = self.outcome_.target.positive, []
         for cases in filter(len, (rows[rows.codes == positive] for rows in samples)):
             risks = self._from_selected(cases.values)[:, positive]
-            thresholds.append(threshold_for_sensitivity(risks, cases.weights, self.sensitivity))
+            thresholds.append(
+                threshold_for_sensitivity(risks, cases.weights, self.sensitivity, margin)
+            )
         if not thresholds:
             raise InputError("No row has the positive class, so there can be no sensitivity.")
         self.sensitivity_threshold_ = min(thresholds)

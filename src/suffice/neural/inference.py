@@ -64,12 +64,25 @@ def fitted_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
     return _by_blocks(summed, values, masks, size=SUMMED_ROWS)
 
 
-def reader(network: Any, values: NDArray[Any]) -> Reader:
+def reader(network: Any, values: NDArray[Any], context: float = 0) -> Reader:
     """Follow these rows through a fitted network, as their features are revealed."""
     if reads_table(network):
-        return RunningSum(network, values)
+        return (_read_one_row if len(values) == 1 else RunningSum)(network, values, context)
     network = on_device(network)
     return lambda rows, masks: compiled_outputs(network, values.take(rows, axis=0), masks)
+
+
+def _read_one_row(network: MaskedMLP, values: NDArray[np.float32], context: float) -> Reader:
+    """For one row a call costs more than its arithmetic, so all its inputs are made at once."""
+    network = _prepared(network).network
+    first, owner = network.mlp.layers[0], network.inputs.owner
+    inputs, start = network.inputs(values.astype(float)), first.bias + context * first.weight[-1]
+
+    def read(rows: Index, masks: Masks) -> Outputs:
+        shown = np.concatenate([inputs * masks.take(owner, axis=1), masks], axis=1)
+        return network.after_first(shown @ first.weight[:-1] + start).astype(np.float32)
+
+    return read
 
 
 class RunningSum:
@@ -101,10 +114,6 @@ class RunningSum:
 
         The number of features stands for no feature.
         """
-        if len(rows) == 1:
-            vector = self._prepared.vectors(int(features[0]), self._values, rows)
-            self._sums = self._sums[sum_of] + vector
-            return np.zeros(1, np.intp)
         column = self._prepared.only_column[features]
         # A value's bits tell it from others. A group has several, so there each row stands alone.
         value = np.where(column >= 0, self._values[rows, column].view(np.uint32), rows)

@@ -62,13 +62,15 @@ def decide(chances: NDArray[np.float64], positive: int, threshold: float | None)
     return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))
 
 
-def threshold_for_sensitivity(risks: Array, weights: Weights, sensitivity: float) -> float:
+def threshold_for_sensitivity(
+    risks: Array, weights: Weights, sensitivity: float, margin: float = 1
+) -> float:
     """Return a round threshold that this share of new cases should reach, from some cases' risks.
 
-    It aims one standard error higher, so that most samples of cases lead to enough.
+    It aims ``margin`` standard errors higher, so that most samples of cases lead to enough.
     """
     order, size = np.argsort(risks), weights.sum() ** 2 / (weights @ weights)
-    missed = 1 - sensitivity - np.sqrt(sensitivity * (1 - sensitivity) / size)
+    missed = 1 - sensitivity - margin * np.sqrt(sensitivity * (1 - sensitivity) / size)
     risk = risks[order[np.searchsorted(np.cumsum(weights[order]), missed * weights.sum())]]
     unit = 10 ** (np.floor(np.log10(max(risk, 1e-12))) - 2)
     # Strictly below the risk, which many rows may share.

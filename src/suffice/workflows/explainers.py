@@ -19,7 +19,6 @@ from suffice.reporting.summary import Summary
 from suffice.supervised.labelled import Examples, read_test
 from suffice.supervised.subgroups.grouping import read_by
 from suffice.support.errors import InputError
-from suffice.support.progress import track
 from suffice.workflows.result import Evaluation
 
 
@@ -51,8 +50,7 @@ def evaluate_explainer(
         places = match_names(Table(X).names, Table(scored.X).names)
         if -1 not in places:
             scored = scored._replace(X=take_columns(scored.X, np.array(places)))
-    with track("Fitting and auditing", None):
-        found = assess(explainer, given, time, scored, model_outputs, columns)
+    found = assess(explainer, given, time, scored, model_outputs, columns)
     details = summary.of_assessment(found, X if scored is None else scored.X, row_names)
     if scored is None:
         return Evaluation(found.explainer, details, found.held_out)

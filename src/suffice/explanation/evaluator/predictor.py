@@ -142,10 +142,9 @@ def masked_objective(
     setup: TrainingSetup, rng: np.random.Generator, training: MaskSampler, validation: MaskSampler
 ) -> Batches:
     """Make a predictor's objective, given how to draw masks for training and validation rows."""
-    batch = setup.space.hyperparameters().batch
 
     def draw(predictor: Predictor, progress: float) -> Any:
-        chosen = setup.train.draw(rng, ROUND_STEPS * batch)
+        chosen = setup.train.draw(rng, ROUND_STEPS * setup.batch)
         return in_steps(setup.train.values[chosen], training(chosen), setup.train.labels[chosen])
 
     chosen = setup.validation.draw(rng, min(_VALIDATION_ROWS, 16 * len(setup.validation)))

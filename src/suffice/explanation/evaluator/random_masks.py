@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from suffice.explanation.spaces.space import Masks
 
 _LEVELS = 2**16
+# Among more features than this, a few are found faster by partitioning than by sorting.
+_WIDE = 1000
 
 
 def random_masks(
@@ -43,7 +45,12 @@ def top_features(
     scores: NDArray[np.floating], available: Masks, sizes: NDArray[np.integer] | int
 ) -> Masks:
     """Show the available features with the highest scores, ``sizes`` of them in each row."""
-    order = np.argsort(np.where(available, -scores, np.inf), axis=1, kind="stable")
+    keys = np.where(available, -scores, np.inf)
+    if isinstance(sizes, int) and 0 < sizes < keys.shape[1] // 16 and keys.shape[1] > _WIDE:
+        masks = np.zeros(keys.shape, dtype=bool)
+        np.put_along_axis(masks, np.argpartition(keys, sizes, axis=1)[:, :sizes], True, axis=1)
+        return masks & available
+    order = np.argsort(keys, axis=1, kind="stable")
     masks = np.empty(scores.shape, dtype=bool)
     np.put_along_axis(masks, order, np.arange(scores.shape[1]) < np.reshape(sizes, (-1, 1)), axis=1)
     return masks & available

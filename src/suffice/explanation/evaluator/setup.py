@@ -17,7 +17,7 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.support.arrays import Index
 
 ROUND_STEPS = 50
-_FEW_ROWS, _MOST_EXTRA_SHRINKAGE = 550, 30
+_FEW_ROWS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH = 550, 30, 128
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,16 @@ class TrainingSetup:
         """The same for a predictor, which needs far more of it on a few hundred rows."""
         factor = np.clip((_FEW_ROWS / len(self.train)) ** 3, 1, _MOST_EXTRA_SHRINKAGE)
         return np.array(factor * self.shrinkage, np.float32)
+
+    @property
+    def few_rows(self) -> bool:
+        """Whether this is a table so short that small batches and few paths cover it."""
+        return isinstance(self.space, TableSpace) and len(self.train) <= _FEW_ROWS
+
+    @property
+    def batch(self) -> int:
+        """The rows of a training step."""
+        return _SMALL_BATCH if self.few_rows else self.space.hyperparameters().batch
 
     def rounds(self, steps: float) -> int:
         """The rounds that make up about ``steps`` steps at normal effort."""

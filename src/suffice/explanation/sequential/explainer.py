@@ -58,8 +58,8 @@ class SequentialExplainer(StepwiseExplainer):
         For that bound and a regression: the distance from which an estimate differs.
     max_features : int, optional
         The most features that one row may reveal, beside the included ones. By default there is
-        no limit up to 64 features; with more, it is 64 or three times what the budget buys.
-        A guarantee has no limit by default.
+        no limit up to 64 features; with more, it is three times what the budget buys, but at
+        least a tenth of the rows, kept between 16 and 64. A guarantee has no limit by default.
     band : float, optional
         Keep revealing, beyond the budget, while the probability of the positive class is within
         this distance of ``decision_threshold``, or of 0.5.
@@ -205,7 +205,7 @@ class SequentialExplainer(StepwiseExplainer):
                 "For text, use RealX (--method realx)."
             )
         self.constraints_ = constraints = self._read_constraints(dataset.space)
-        self.max_features_ = self._depth()
+        self.max_features_ = self._depth(len(dataset.rows))
         self._check_band()
         self.stop_rule_: StopRule | None = None
         self.certified_: Guarantee | None = None
@@ -222,11 +222,12 @@ class SequentialExplainer(StepwiseExplainer):
         scores = [point.score for point in self.curve_]
         close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
         self._spend(close.budget if self.budget is None else self.budget)
-        # Training rows flatter the risks, unless their labels were softened. They still guard
-        # against a lucky few validation rows.
-        samples = [setup.validation, setup.train[:_GUARDING_ROWS]]
+        seen = setup.train[:_GUARDING_ROWS]
         for _ in range(2 if self.band else 1):  # A band moves with the threshold.
-            self._reach_sensitivity(*(samples if soft is setup else [samples[0] + samples[1]]))
+            if soft is setup:  # Training rows flatter the risks, but guard against a lucky few.
+                self._reach_sensitivity(setup.validation, seen)
+            else:  # With soft labels they flatter only a little, which a wider margin covers.
+                self._reach_sensitivity(setup.validation + seen, margin=2)
 
     def _learn_with_guarantee(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
         for name in ("budget", "band", "sensitivity"):
@@ -282,12 +283,13 @@ class SequentialExplainer(StepwiseExplainer):
         unlimited = self.stop_rule_ is not None and self.max_features is None
         return int(self.constraints_.open.sum()) if unlimited else self.max_features_
 
-    def _depth(self) -> int:
+    def _depth(self, n_rows: int) -> int:
         count = int(self.constraints_.open.sum())
         if self.max_features is not None:
             return min(count, check_count("max_features", self.max_features))
         bought = (self.budget or 0) / (self.constraints_.costs[self.constraints_.open].mean() or 1)
-        return min(count, max(_LEAST_DEPTH, int(3 * bought)))
+        least = _LEAST_DEPTH if count <= _LEAST_DEPTH else np.clip(n_rows // 10, 16, _LEAST_DEPTH)
+        return min(count, max(int(least), int(3 * bought)))
 
     def _spend(self, budget: float) -> None:
         self.penalty_, self.threshold_, cost = self.frontier_.setting(budget)

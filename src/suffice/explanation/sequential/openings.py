@@ -23,6 +23,7 @@ from suffice.explanation.spaces.space import Masks
 from suffice.neural.chunks import on_device
 from suffice.neural.inference import compiled_outputs
 from suffice.supervised.search.screening import Screen
+from suffice.support.arrays import Array, Index
 
 _CANDIDATES, _TRIAL_ROWS, _SCREENED_ROWS = 8, 1024, 20_000
 
@@ -49,24 +50,22 @@ def choose_openings(
     # What a predictor seems to learn by chance grows with the features that it has for each row.
     margin = 4 * setup.features_in_play / len(setup.train)
 
-    def value(feature: int, penalty: float) -> float:
-        first = nothing | (np.arange(len(constraints.costs)) == feature)
-        masks = walk(
-            policy.compiled_gains(rows.values, penalty),
-            first,
-            constraints,
-            depth - 1,
-            while_gaining,
-        ).masks
-        lost = setup.information(everything, compiled_outputs(predictor, rows.values, masks)).mean()
-        paid = penalty * (masks @ constraints.relative_costs).mean()
-        return float(margin * (feature == strongest) - lost / information - paid)
+    def values_of(features: Index, penalty: float) -> Array:
+        """Walk the rows once for each opening, all in one batch."""
+        values, each = np.tile(rows.values, (len(features), 1)), (len(features), len(rows))
+        first = np.arange(len(constraints.costs)) == features.repeat(len(rows))[:, None]
+        gains = policy.compiled_gains(values, penalty)
+        masks = walk(gains, first, constraints, depth - 1, while_gaining).masks
+        after = compiled_outputs(predictor, values, masks)
+        lost = setup.information(np.tile(everything, (len(features), 1)), after).reshape(each)
+        paid = penalty * (masks @ constraints.relative_costs).reshape(each)
+        return margin * (features == strongest) - (lost / information + paid).mean(axis=1)
 
     features = []
     for penalty in penalties:
         gains = net_gains(policy, rows.values[:1], nothing[:1], choices, penalty)[0]
-        best = np.argsort(-gains)[: min(_CANDIDATES, choices.sum())]
-        features.append(max({strongest, *best}, key=lambda feature: value(feature, penalty)))
+        candidates = np.union1d(np.argsort(-gains)[: min(_CANDIDATES, choices.sum())], strongest)
+        features.append(candidates[values_of(candidates, penalty).argmax()])
     return Openings(penalties.astype(np.float32), np.array(features, np.int32))
 
 

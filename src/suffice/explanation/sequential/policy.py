@@ -14,7 +14,7 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.neural.backend import Constant, Module, static
 from suffice.neural.chunks import by_chunks, on_device
 from suffice.neural.functions import library
-from suffice.neural.inference import RunningSum, numpy_outputs
+from suffice.neural.inference import numpy_outputs, reader
 from suffice.neural.masked import reads_table
 from suffice.support.arrays import Index
 
@@ -84,7 +84,7 @@ class Policy(Module):
         """Follow the gains of a table's rows, without JAX."""
         price, read = np.array([penalty], np.float32), None
         if reads_table(self.network):
-            read = RunningSum(self.network, values, float(self.context(price)[0]))
+            read = reader(self.network, values, float(self.context(price)[0]))
 
         def gains_of(rows: Index, masks: Masks, choices: Masks) -> NDArray[np.float32]:
             begun = masks.any(axis=1)

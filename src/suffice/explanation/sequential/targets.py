@@ -55,6 +55,11 @@ class PolicyTargets:
     depth: int
     rng: np.random.Generator
 
+    @property
+    def batch(self) -> int:
+        """The states of a training step."""
+        return _BATCH // 2 if self.setup.few_rows else _BATCH
+
     def _drawn(self, count: int) -> tuple[Rows, NDArray[np.float32], Masks, Masks]:
         """Draw rows, each with its own penalty, its first mask and the features that it may add."""
         rows = self.setup.train[self.setup.train.draw(self.rng, count)]
@@ -111,7 +116,7 @@ class LookAheadTargets(PolicyTargets):
         examples = (rows.values, masks, penalty, *self._try(policy, rows, masks, penalty))
         self.recent = [*self.recent, examples][-_REPLAYED_ROUNDS:]
         arrays = [np.concatenate(parts) for parts in zip(*self.recent, strict=True)]
-        chosen = self.rng.integers(len(arrays[0]), size=ROUND_STEPS * _BATCH)
+        chosen = self.rng.integers(len(arrays[0]), size=ROUND_STEPS * self.batch)
         return in_steps(*(array.take(chosen, axis=0) for array in arrays))
 
     def _states(self, policy: Policy) -> tuple[Rows, Masks, NDArray[np.float32]]:
@@ -120,11 +125,12 @@ class LookAheadTargets(PolicyTargets):
         Some paths begin with a few random features, so that the policy also learns the worth of
         the states that it does not yet choose.
         """
-        rows, penalty, start, allowed = self._drawn(_PATHS)
-        sizes = (self.depth ** self.rng.random(_PATHS) ** 2).astype(int)
-        sizes[self.rng.random(_PATHS) > _EXPLORING_SHARE] = 0
+        count = _PATHS // 4 if self.setup.few_rows else _PATHS
+        rows, penalty, start, allowed = self._drawn(count)
+        sizes = (self.depth ** self.rng.random(count) ** 2).astype(int)
+        sizes[self.rng.random(count) > _EXPLORING_SHARE] = 0
         start |= top_features(self._sampling_keys(start), allowed, sizes)
-        wasted = np.zeros(_PATHS, np.intp)
+        wasted = np.zeros(count, np.intp)
 
         def a_little_longer(step: int, rows: Any, gains: Any, masks: Masks) -> Masks:
             wasted[rows] += gains <= 0
@@ -137,7 +143,7 @@ class LookAheadTargets(PolicyTargets):
             self.depth,
             a_little_longer,
         )
-        row = np.tile(np.arange(_PATHS), _STATES_A_PATH)
+        row = np.tile(np.arange(count), _STATES_A_PATH)
         lengths = self.rng.integers(np.minimum((paths.order >= 0).sum(axis=1) + 1, self.depth)[row])
         return rows[row], prefixes(start[row], paths.order[row], lengths), penalty[row]
 
@@ -199,7 +205,7 @@ class FirstOrderTargets(PolicyTargets):
 
     def draw(self, policy: Policy, progress: float) -> Arrays:
         """Take many states from each of a few paths."""
-        rows, penalty, start, allowed = self._drawn(512)
+        rows, penalty, start, allowed = self._drawn(256 if self.setup.few_rows else 512)
         paths = walk(
             policy.compiled_gains(rows.values, penalty),
             start,
@@ -207,7 +213,7 @@ class FirstOrderTargets(PolicyTargets):
             self.depth,
             to_the_end,
         )
-        row = self.rng.permutation(ROUND_STEPS * _BATCH) % len(rows)
+        row = self.rng.permutation(ROUND_STEPS * self.batch) % len(rows)
         rows, lengths = rows[row], (self.depth * self.rng.random(len(row)) ** 1.5).astype(int)
         masks = prefixes(start[row], paths.order[row], lengths)
         shares = rows.labels * np.exp(compiled_outputs(self.predictor, rows.values, masks))

@@ -44,7 +44,7 @@ def fit_networks(
     predictor = fit_predictor(setup, rng)
     policy = fit_policy(setup, predictor, constraints, depth, rng)
     frontier = Frontier.measure(setup, policy, predictor, constraints, depth)
-    if isinstance(setup.space, TableSpace):
+    if isinstance(setup.space, TableSpace) and not setup.few_rows:  # Few rows gain nothing.
         orders = under_any_penalty(policy, constraints, depth, rng)
         predictor = fine_tune(setup, predictor, orders, constraints, rng)
     return predictor, policy, frontier
