@@ -52,7 +52,7 @@ def with_soft_labels(setup: TrainingSetup, rng: np.random.Generator) -> Training
     blend = min((share * linear + (1 - share) * networks for share in _LINEAR_SHARES), key=loss)
     blend += _KEPT_SHARE * (truth - blend)
     soft = replace(
-        rows, labels=outcome.labels(blend) if outcome.is_regression else np.float32(blend)
+        rows, labels=outcome.labels(blend) if outcome.is_regression else blend.astype(np.float32)
     )
     return setup.on(soft[: len(setup.train)], soft[len(setup.train) :])
 
