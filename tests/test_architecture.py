@@ -61,5 +61,6 @@ def test_the_paths_that_the_architecture_names_exist():
     root = SOURCE.parents[1]
     page = (root / "docs" / "architecture.md").read_text(encoding="utf-8")
     paths = re.findall(r"`(\w+/[\w/.]*)`", page)
+    paths = [path for path in paths if not path.startswith("build/")]  # make creates that.
     assert len(paths) > 20
     assert [p for p in paths if not ((SOURCE / p).exists() or (root / p).exists())] == []

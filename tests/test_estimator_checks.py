@@ -14,6 +14,7 @@ import suffice
 from suffice import baselines
 from suffice.boosting.fitting import boost
 from suffice.explanation.estimator import MaskedEstimator
+from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.neural import training
 from suffice.supervised.search import problem
 
@@ -109,6 +110,11 @@ def no_steps(state, carried, *_):
     return state, carried, 0.0
 
 
+def best_feature(explainer, logits):
+    """Stand in for the threshold, which an untrained selector may never pass."""
+    return logits == logits.max(axis=1, keepdims=True)
+
+
 def one_round(*arrays, settings, **named):
     return boost(*arrays, settings=replace(settings, max_rounds=1), **named)
 
@@ -117,6 +123,7 @@ def one_round(*arrays, settings, **named):
 def test_scikit_learn_check(estimator, check, monkeypatch):
     if check.func.__name__ not in NEED_TRAINING:
         monkeypatch.setattr(training, "_compiled_round", lambda: no_steps)
+        monkeypatch.setattr(OnePassExplainer, "_chosen", best_feature)
     if not check.func.__name__.endswith("_train"):
         monkeypatch.setattr(problem, "boost", one_round)
     check(clone(estimator))

@@ -57,6 +57,7 @@ def as_logits(scores):
 
 def test_every_example_has_a_test():
     tested = re.findall(r'run\(\s*"(\w+\.py)"', Path(__file__).read_text())
+    tested.append("serve.py")  # In tests/data/new_rows/test_sharing.py.
     assert sorted(tested) == sorted(path.name for path in EXAMPLES.glob("*.py"))
 
 

@@ -8,7 +8,7 @@ from suffice.explanation.evaluator.rows import Rows
 
 def meter(n_features, evaluator_odds, detector_odds, y, monkeypatch):
     """Read the leak, given the log odds of the second class from each network."""
-    monkeypatch.setattr("suffice.auditing.leak.outputs", lambda network, *_: network)
+    monkeypatch.setattr("suffice.auditing.leak.compiled_outputs", lambda network, *_: network)
     evaluator, detector = (np.c_[0 * odds, odds] for odds in (evaluator_odds, detector_odds))
     masks = np.zeros((len(y), n_features), bool)
     rows = Rows(masks, masks, np.eye(2)[y], y, np.ones(len(y)))

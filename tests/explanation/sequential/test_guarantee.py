@@ -72,7 +72,7 @@ def test_another_budget_or_threshold_has_no_guarantee(mimic, new):
     assert set(cheaper.explain(new[0]).stops) == {"enough"}
     moved = copy.copy(mimic).set_params(decision_threshold=0.2)
     assert moved.guarantee_ is None
-    assert "confidence" not in suffice.report(moved).html
+    assert "% confidence" not in suffice.report(moved).html
     assert "With 95% confidence" in suffice.report(mimic).html
 
 

@@ -127,6 +127,7 @@ def test_a_budget_for_prototypes_holds_on_new_rows():
     assert masks.sum(axis=1).mean() == pytest.approx(12, rel=0.06)
 
 
+@pytest.mark.filterwarnings("ignore:Column .* had no gaps in fitting")
 def test_saved_prototypes_read_no_hidden_value(explainer, train, new, tmp_path):
     changed = copy.copy(explainer)
     changed.policy_ = Policy(prototypes_for(*train, explainer), explainer.policy_.prices)

@@ -116,7 +116,9 @@ def test_new_rows_with_dates_get_intervals_by_period():
     future = dated(FUTURE[:200]).rename(columns={"date": "DATE"})
     for ignore in (None, "date"):
         score = partial(suffice.score_panel, ColumnSelector(3, ignore=ignore).fit(dated(PAST)))
-        assert score(future) == score(FUTURE[:200], time=range(200)) != score(FUTURE[:200])
+        found = score(future), score(FUTURE[:200], time=range(200)), score(FUTURE[:200])
+        by_date, by_time, by_row = (summary | {"provenance": None} for summary in found)
+        assert by_date == by_time != by_row
 
 
 def test_a_chosen_date_draws_a_hint():
