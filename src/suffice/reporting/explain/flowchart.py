@@ -14,7 +14,7 @@ _NODE_HEIGHT, _LINE_HEIGHT, _LETTER_WIDTH, _LABELS_WIDTH, _FIGURES_WIDTH = 27, 1
 
 
 def describe(chart: Flowchart, observed: list[Summary] | None) -> Summary:
-    """Write out a chart, with what was ``observed`` at each node. See docs/reports.md."""
+    """Write out a chart, with what was ``observed`` at each node. See docs/json.md."""
     nodes = jsonable(chart.nodes_)
     for place, node in enumerate(nodes):
         node["held_out"] = observed and observed[place]

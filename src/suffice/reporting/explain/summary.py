@@ -31,7 +31,7 @@ _OPTIONAL = (
 
 
 def of_audit(result: AuditResult) -> Summary:
-    """Write out an audit. docs/reports.md lists the keys."""
+    """Write out an audit. docs/json.md lists the keys."""
     summary: Summary = {"kind": "audit", **jsonable(result)}
     return summary | {
         "usage": explain_rows.commonest_first(summary["usage"]),

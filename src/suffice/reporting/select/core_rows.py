@@ -14,7 +14,7 @@ _SHARES = "explained explained_interval random_explained random_range pca_explai
 
 
 def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summary:
-    """Write out core rows, counted from 1. docs/core-rows.md lists the keys."""
+    """Write out core rows, counted from 1. docs/json.md lists the keys."""
     chosen = counted(len(core.order_), "core row")
     summary = {
         "kind": "core_rows",

@@ -13,7 +13,7 @@ from suffice.support.errors import counted
 def summarize(
     panel: PanelSelector, fit: PanelScores, field: FieldScores, rows: int, scored: int
 ) -> Summary:
-    """docs/apply-and-ask.md lists the keys."""
+    """docs/json.md lists the keys."""
     summary: Summary = {
         "kind": "score",
         "rows": rows,

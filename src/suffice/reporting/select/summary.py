@@ -41,7 +41,7 @@ def summarize(
 ) -> Summary:
     """Write out a selector with its evaluation, or else with its training figures.
 
-    ``matrix`` names the matrix of an AnnData object. docs/select.md lists the keys.
+    ``matrix`` names the matrix of an AnnData object. docs/json.md lists the keys.
     """
     schema, reasons, search = panel.schema_, panel.reasons_, as_column_selector(panel)
     suggested = evaluation is not None and evaluation.size_was_suggested

@@ -1,4 +1,4 @@
-"""A ``SupervisedSelector`` and its held-out figures as plain data. docs/target.md has the keys."""
+"""A ``SupervisedSelector`` and its held-out figures as plain data. docs/json.md has the keys."""
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
