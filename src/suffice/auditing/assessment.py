@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -29,7 +28,7 @@ from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError, silenced
-from suffice.support.parallel import side_by_side
+from suffice.support.progress import track
 
 
 @dataclass(frozen=True)
@@ -117,26 +116,23 @@ def _fit_and_audit(
     explainer: Explainer, dataset: Dataset, splits: list[Split], seed: int
 ) -> tuple[Explainer, list[SplitAudit]]:
     """Return the explainer to keep, and the audit of one that was fitted on each split."""
-
-    def audited(split: Split, **settings: Any) -> SplitAudit:
-        # Later folds, and those beside a fit on all rows, would repeat its notices.
-        with nullcontext() if split is splits[0] and keeps_first else silenced():
-            fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
-            return audit_split(dataset, split, fitted, seed)
-
     # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
     keeps_first = isinstance(explainer, Flowchart) or len(splits) == 1
-    label, jobs = "Fitting and auditing", [partial(audited, split) for split in splits]
-    if keeps_first:
-        audits = side_by_side(label, jobs)
-        return cast(Explainer, audits[0].explainer), audits
-    on_all = partial(clone(explainer).fit_encoded, dataset, None)
-    if explainer.budget is not None or getattr(explainer, "max_disagreement", None) is not None:
-        results: list[Any] = side_by_side(label, [on_all, *jobs])
-        return results[0], results[1:]
-    final = on_all()
-    at_budget = {} if final.budget_ is None else {"budget": final.budget_}
-    return final, side_by_side(label, [partial(job, **at_budget) for job in jobs])
+    final, settings, audits = None, {}, list[SplitAudit]()
+    with track("Fitting and auditing", len(splits) + (not keeps_first)) as advance:
+        if not keeps_first:
+            final = clone(explainer).fit_encoded(dataset, None)
+            if final.budget_ is not None and not getattr(final, "guarantee_", None):
+                settings = {"budget": final.budget_}
+            advance(1)
+        for split in splits:
+            # Only the explainer that is kept gives notices. The others would repeat them.
+            with silenced() if final else nullcontext():
+                fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
+                audits.append(audit_split(dataset, split, fitted, seed))
+            final = final or fitted
+            advance(1)
+    return cast(Explainer, final), audits
 
 
 def _decided(dataset: Dataset) -> NDArray[Any]:

@@ -1,7 +1,6 @@
 """Audit the masks, attributions or fitted explainer of any tool."""
 
 from dataclasses import fields
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from suffice.neural.backend import require_jax
 from suffice.provenance.record import recorded
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError, notify, unknown_name
-from suffice.support.parallel import side_by_side
+from suffice.support.progress import track
 
 FITTED_ROWS_FLATTER = (
     "Rows that it was fitted on flatter the score, and can show a leak that new rows lack."
@@ -118,8 +117,9 @@ def audit(
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3
     splits = dataset.evaluation_splits(seed, time, few_rows=10_000, n_folds=n_folds, share=0.35)
-    jobs = [partial(audit_split, dataset, split, source, seed) for split in splits]
-    return pool_splits(dataset, side_by_side("Auditing", jobs), seed)
+    with track("Auditing", None):
+        audits = [audit_split(dataset, split, source, seed) for split in splits]
+        return pool_splits(dataset, audits, seed)
 
 
 def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:

@@ -165,7 +165,7 @@ def penalties_to_try(
     setup: TrainingSetup, constraints: MaskConstraints, depth: int
 ) -> NDArray[np.float64]:
     """List the penalties among which a budget chooses."""
-    some = _PENALTIES[:: 1 if depth <= _SHORT_WALK else 2]
+    some = _PENALTIES[:: 1 if depth <= _SHORT_WALK and not setup.few_rows else 2]
     if np.ptp(constraints.costs[constraints.open]) > 0:
         # The last is so high that the cheapest feature comes first, for the least budgets.
         return np.append(some, 1e4)
