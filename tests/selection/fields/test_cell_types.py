@@ -11,6 +11,8 @@ from sklearn.neighbors import kneighbors_graph
 
 import suffice
 from suffice import ColumnSelector
+from suffice.selection.evaluation.fields.genes import _dispersions, _welch
+from suffice.selection.evaluation.fold_scorer import FoldScorer
 
 
 def cells(n_cells, seed):
@@ -85,3 +87,28 @@ def test_the_rivals_are_top_markers_and_variable_genes(result):
     bins = genes.groupby(np.digitize(np.log1p(mean), edges))["dispersion"]
     scores = ((genes["dispersion"] - bins.transform("mean")) / bins.transform("std")).fillna(1)
     assert compared["highly variable genes"]["selected"] == list(scores.nlargest(3).index)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_the_usual_rules_skip_gaps(container):
+    values, types = TRAIN.X.toarray(), TRAIN.obs["type"].factorize()[0]
+    gappy = np.where(np.random.default_rng(0).random(values.shape) < 0.05, np.nan, values)
+    expected = stats.ttest_ind(
+        gappy[types == 0], gappy[types > 0], equal_var=False, nan_policy="omit"
+    )
+    assert np.allclose(_welch(container(gappy), types, 3)[0], expected.statistic)
+    with_blank_cell = np.vstack([values, np.full(30, np.nan)])
+    assert np.allclose(_dispersions(container(with_blank_cell)), _dispersions(values))
+
+
+def test_a_compared_list_is_fitted_once(monkeypatch):
+    fitted, fit = [], FoldScorer.ridge
+
+    def counting(scorer, dims, rows=None):
+        fitted.append(dims.tolist())
+        return fit(scorer, dims, rows)
+
+    monkeypatch.setattr(FoldScorer, "ridge", counting)
+    compare = {"old": ["g20", "g21", "g22", "g23"]}
+    suffice.evaluate(ColumnSelector(3, scale=False), TRAIN, test=TEST, compare=compare)
+    assert fitted.count([20, 21, 22, 23]) == 1

@@ -114,9 +114,12 @@ class FoldScorer(HeldOutRows):
     def error_variance(self, ridge: Ridge) -> Array:
         return self.covariance.error_variance(ridge, self.covariance.rows(ridge.dims))
 
-    def saved_from(self, dims: Index) -> Array:
-        """Return each row's variance rebuilt from these dimensions."""
-        return self.saved_by(self.ridge(dims), self.rows[:, dims])
+    def saved_by_decoder(self, ridge: Ridge) -> Array:
+        """Return each row's variance that the panel's kind of decoder rebuilds from ``ridge.dims``.
+
+        Here that decoder is the ridge regression itself.
+        """
+        return self.saved_by(ridge, self.rows[:, ridge.dims])
 
     def prefixes(self, dims: Index, lengths: Sequence[int]) -> list[Array]:
         """Return each row's variance rebuilt from the first so many of ``dims``."""

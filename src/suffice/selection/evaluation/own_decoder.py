@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from suffice.selection.base import PanelSelector
+from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.evaluation.fold_scorer import FoldScorer
 from suffice.selection.evaluation.folds import Fold
 from suffice.selection.evaluation.random_panels import RandomPanels
@@ -27,12 +28,15 @@ class DecoderScorer(FoldScorer):
         super().__init__(fold, panel.targets_, blocks)
         self._training, self._panel = fold.training, panel
 
-    def saved_from(self, dims: Index) -> Array:
+    def saved_by_decoder(self, ridge: Ridge) -> Array:
+        return self._saved_from(ridge.dims)
+
+    def _saved_from(self, dims: Index) -> Array:
         columns = np.unique(self._training.encodings.table.owner[dims])
         residuals = self._panel._decoding(self._training, columns)._residuals(self.rows)
         return self.saved(self.targets.of(residuals))
 
     def random(self, panels: RandomPanels) -> tuple[list[Array], list[Array], list[Array]]:
         dims = [self.blocks.dims(order[: panels.size]) for order in panels.orders]
-        saved = [self.saved_from(each) for each in dims]
+        saved = [self._saved_from(each) for each in dims]
         return saved, [self.own(each) for each in dims], saved

@@ -95,8 +95,9 @@ class Comparison:
         dims = {n: self._panel.parts_.table.dims(found[0]) for n, found in self._lists.items()}
         for name, chosen in (self._usual(training) | dims).items():
             ridge = scorer.ridge(chosen)
+            # The user's lists get the panel's kind of decoder. The usual rules are all linear.
             saved = (
-                scorer.saved_from(chosen)
+                scorer.saved_by_decoder(ridge)
                 if name in dims
                 else scorer.saved_by(ridge, scorer.rows[:, chosen])
             )

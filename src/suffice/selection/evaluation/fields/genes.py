@@ -90,11 +90,25 @@ def _neighbours(points: Array) -> Index:
 
 
 def _sums(values: Any, groups: Index, count: int) -> tuple[Array, Array, Array]:
-    """Return each group's size, and its sums of values and of squares."""
+    """Return each group's count of values, their sum and their sum of squares, without gaps."""
     member = membership(groups, count)
-    squares = values.power(2) if sparse.issparse(values) else np.square(values)
-    first, second = (np.nan_to_num(dense(member @ part)) for part in (values, squares))
-    return np.bincount(groups, minlength=count)[:, None].astype(np.float64), first, second
+    size = np.bincount(groups, minlength=count)[:, None].astype(np.float64)
+    if np.isnan(_stored(values)).any():
+        size = size - dense(member @ _map(np.isnan, values))
+        values = _map(np.nan_to_num, values)
+    return size, dense(member @ values), dense(member @ _map(np.square, values))
+
+
+def _stored(values: Any) -> Array:
+    """Return an array's values, or those of a sparse matrix without its implicit zeros."""
+    return values.data if sparse.issparse(values) else values
+
+
+def _map(function: Callable[[Any], Any], values: Any) -> Any:
+    """Apply a function that keeps zero as zero to each value of an array or a CSR matrix."""
+    if not sparse.issparse(values):
+        return function(values)
+    return sparse.csr_array((function(values.data), values.indices, values.indptr), values.shape)
 
 
 def _moments(size: Array, sums: Array, squares: Array) -> tuple[Array, Array]:
@@ -113,9 +127,9 @@ def _welch(values: Any, types: Index, count: int) -> Array:
 
 def _dispersions(values: Any) -> Array:
     """Seurat's dispersions, standardised within bins of the mean; or variances, if not log1p."""
-    logged = values.min() >= 0 and values.max() < _HIGHEST_LOGARITHM
+    logged = not ((_stored(values) < 0) | (_stored(values) >= _HIGHEST_LOGARITHM)).any()
     if logged:
-        values = values.expm1() if sparse.issparse(values) else np.expm1(values)
+        values = _map(np.expm1, values)
     (mean,), (variance,) = _moments(*_sums(values, np.zeros(values.shape[0], np.intp), 1))
     if not logged or not (varies := variance > 0).any():
         return variance
