@@ -274,3 +274,20 @@ def test_a_score_with_only_constant_columns_left_says_so():
     panel = ColumnSelector(2, scale=False).fit(X)
     with pytest.warns(Notice, match="itself chosen, or constant"):
         assert np.isnan(panel.score(X))
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
+def test_the_names_out_of_an_array_can_be_included_and_excluded(container):
+    X = container(np.random.default_rng(0).normal(size=(60, 8)))
+    old = ColumnSelector(k=2, include=[6, 1]).fit(X)
+    names = old.get_feature_names_out()
+    assert ColumnSelector(k=3, include=names).fit(X).order_[:2].tolist() == [1, 6]
+    assert ColumnSelector(k=6, exclude=names).fit(X).selected_.tolist() == [0, 2, 3, 4, 5, 7]
+    grouped = ColumnSelector(k=1, feature_groups={"x1": [4, 5]}, include="x1")
+    assert grouped.fit(X).selected_.tolist() == [4, 5]
+
+
+def test_a_named_table_has_no_column_x0():
+    X = pl.from_numpy(np.random.default_rng(0).normal(size=(60, 2)), ["column_1", "column_2"])
+    with pytest.raises(InputError, match="no column named 'x0'"):
+        ColumnSelector(k=1, include="x0").fit(X)

@@ -135,3 +135,9 @@ assert not {"jax", "matplotlib"} & {*sys.modules}
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_names_out_of_an_array_can_be_included():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    selector = SupervisedSelector(k=1, include=["x2"]).fit(X, X[:, 0] + X[:, 1] + X[:, 2])
+    assert selector.get_feature_names_out().tolist() == ["x2"]

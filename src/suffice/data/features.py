@@ -1,5 +1,6 @@
 """Turn the names, groups and costs that users give into positions and arrays."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -98,6 +99,15 @@ class Features:
             return []
         return list(dict.fromkeys(self._owners(keys)))
 
+    def from_sklearn_names(self, keys: Any) -> Any:
+        """Replace ``x0`` onward, which scikit-learn calls an array's columns, with positions."""
+        if keys is None:
+            return None
+        return [
+            int(key[1:]) if _is_sklearn_name(key) and key not in self.names else key
+            for key in (keys if np.iterable(keys) and not isinstance(keys, str) else [keys])
+        ]
+
     def marked(self, include: Any, exclude: Any) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Mark the features to include, and those to exclude. None may be both."""
         included, excluded = np.zeros((2, len(self)), dtype=bool)
@@ -145,6 +155,10 @@ class Features:
     def to_columns(self, masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Spread masks over features to masks over the original columns."""
         return masks[..., self.owner] & (self.owner >= 0)
+
+
+def _is_sklearn_name(key: Any) -> bool:
+    return isinstance(key, str) and re.fullmatch("x[0-9]+", key) is not None
 
 
 def _group_names(column_names: Sequence[str], groups: Groups | None) -> dict[int, str]:

@@ -37,8 +37,10 @@ class PanelConstraints:
         features = Features.of(schema.names, schema.usable.tolist(), params["feature_groups"])
         owner = np.full(training.encodings.width, -1, dtype=np.intp)
         owner[: len(encoding)] = features.owner[encoding.owner]
-        forced = features.find(params["include"])
-        allowed = ~_members(features, params["exclude"]).astype(bool)
+        include, exclude = params["include"], params["exclude"]
+        if not schema.named:
+            include, exclude = map(features.from_sklearn_names, (include, exclude))
+        forced, allowed = features.find(include), ~_members(features, exclude).astype(bool)
         if clash := [features.names[j] for j in forced if not allowed[j]]:
             raise InputError(
                 f"{listing(clash)} is in both include and exclude. Take it out of one of them."

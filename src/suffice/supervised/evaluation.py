@@ -87,7 +87,7 @@ def assess_subset(
     """
     params, seed = selector.get_params(), draw_seed(selector.random_state)
     data = whole = TableData.of(given, params)
-    limits = read_limits(data.features, params)
+    limits = read_limits(data, params)
     warn_of_target_leakage(data)
     if test is None:
         splits = data.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)

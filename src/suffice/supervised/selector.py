@@ -122,7 +122,7 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
     def fit_encoded(self, data: TableData) -> Self:
         """Fit on rows that are already read."""
         features, rows, seed = data.features, data.arrays, draw_seed(self.random_state)
-        limits = read_limits(features, self.get_params())
+        limits = read_limits(data, self.get_params())
         included = np.flatnonzero(limits.included).tolist()
         with track("Choosing features", None):
             choice = choose(rows, limits, seed)

@@ -74,9 +74,12 @@ class TableData(LabelledData[TableRows]):
         return LabelledRows(rows.values, owner, categorical, rows.labels, rows.weights, self.groups)
 
 
-def read_limits(features: Features, params: dict[str, Any]) -> Limits:
+def read_limits(data: TableData, params: dict[str, Any]) -> Limits:
     """Resolve a selector's constraints. Included features count toward ``k`` and ``max_cost``."""
-    included, excluded = features.marked(params["include"], params["exclude"])
+    features, include, exclude = data.features, params["include"], params["exclude"]
+    if not data.schema.named:
+        include, exclude = map(features.from_sklearn_names, (include, exclude))
+    included, excluded = features.marked(include, exclude)
     costs, free = features.costs(params["costs"]), ~included & ~excluded
     names = listing(np.array(features.names, dtype=object)[included])
     if excluded.all():
