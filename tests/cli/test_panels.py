@@ -33,6 +33,16 @@ def test_a_short_form_from_answers_in_words(cli):
     assert "overwrite an input" in cli(*line.split(), "--report", "old.txt").err
 
 
+@pytest.mark.parametrize(("gaps", "listed"), [(2, False), (40, True)])
+def test_coverage_is_listed_only_if_a_chosen_column_is_often_empty(cli, gaps, listed):
+    values = VALUES.copy()
+    values[:gaps, 7] = np.nan
+    pl.DataFrame(values, NAMES).fill_nan(None).write_csv("gappy.csv")
+    outcome = cli("select", "gappy.csv", "-k", "2", "--include", "c7", "--report", "gappy.html")
+    assert ("Coverage" in outcome.out) == listed
+    assert ("<small>coverage" in Path("gappy.html").read_text()) == listed
+
+
 def test_sensors_with_a_map(cli):
     gappy = pl.DataFrame(VALUES, NAMES).with_columns(day=pl.int_range(160) * 2)
     gappy = gappy.with_columns(pl.when(pl.col("day") % 8 > 0).then("c7"))
@@ -43,7 +53,7 @@ def test_sensors_with_a_map(cli):
     line = "select readings.csv -k 2 --time day --min-coverage 0.9 --coordinates sites.csv"
     outcome = cli(*line.split(), "--report", "map.html", "--save", "sites")
     assert "does not place 'c7'" in outcome.err
-    for text in ("Rebuilt in each period", "Coverage", "pivoted QR", "If a chosen column fails"):
+    for text in ("Rebuilt in each period", "pivoted QR", "If a chosen column fails"):
         assert text in outcome.out
     assert "Where are the chosen sites?" in Path("map.html").read_text()
     tested = cli(*line.split(), "--test", "readings.csv", "--json").json

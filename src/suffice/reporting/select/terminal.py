@@ -3,7 +3,15 @@
 from suffice.reporting.console import filled_table, say, table
 from suffice.reporting.select.fields.gather import print_sections
 from suffice.reporting.select.stability import print_stability
-from suffice.reporting.select.words import between, has_cell_types, legend, percent, periods, unit
+from suffice.reporting.select.words import (
+    between,
+    has_cell_types,
+    legend,
+    percent,
+    periods,
+    shows_coverage,
+    unit,
+)
 from suffice.reporting.summary import Summary
 from suffice.support.errors import counted
 
@@ -64,13 +72,13 @@ def _figures(summary: Summary) -> None:
 
 
 def _features(summary: Summary) -> None:
-    features = summary["features"]
+    features, gappy = summary["features"], shows_coverage(summary)
     filled_table(
         ("#", "r", [str(rank) for rank in range(1, len(features) + 1)]),
         (unit(summary).capitalize(), "l", [_name(feature) for feature in features]),
         ("So far (training)", "r", [_optional(f["training_explained"]) for f in features]),
         ("Detected", "r", [_optional(feature["detection_rate"], 0) for feature in features]),
-        ("Coverage", "r", [_optional(feature["coverage"], 0) for feature in features]),
+        ("Coverage", "r", [_optional(f["coverage"], 0) if gappy else "" for f in features]),
         ("Cost", "r", [f"{f['cost']:g}" if summary["cost"] is not None else "" for f in features]),
         ("Stands in for", "l", [_stand_ins(feature) for feature in features]),
         ("Substitute (loss)", "l", [_substitute(feature) for feature in features]),

@@ -23,7 +23,7 @@ LINEAR_AUTOENCODER = (
     "With a linear decoder, the autoencoder starts at the default search's columns and by default "
     "keeps them. It is worth running with --decoder mlp, for columns that are related by curves."
 )
-_RARE, _LOW_COVERAGE = 0.01, 0.5
+_RARE, _LOW_COVERAGE, _NEARLY_COMPLETE = 0.01, 0.5, 0.9
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -139,6 +139,12 @@ def legend(summary: Summary) -> str:
 def has_cell_types(summary: Summary) -> bool:
     """Whether the panel is judged by the recall of cell types, and not by a share of variance."""
     return bool(summary.get("genes") and summary["genes"]["types"])
+
+
+def shows_coverage(summary: Summary) -> bool:
+    """Whether some chosen feature has so many gaps that each one's coverage is worth listing."""
+    shares = (feature.get("coverage") for feature in summary["features"])
+    return any(share is not None and share < _NEARLY_COMPLETE for share in shares)
 
 
 def periods(summary: Summary) -> str:
