@@ -16,22 +16,16 @@ from suffice.selection.base import PanelSelector, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
-from suffice.selection.covariance.matrices import FormedCovariance
-from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
-from suffice.selection.covariance.unsquared import Unsquared
-from suffice.selection.coverage import choose_for_gaps
-from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.inputs.targets import Targets, check_item_range, rebuilds_y
+from suffice.selection.inputs.targets import check_item_range, rebuilds_y
 from suffice.selection.reasons import Reason
 from suffice.selection.search.feasible_set import FeasibleSet
-from suffice.selection.search.freedom import Freedom
-from suffice.selection.search.greedy import NOTHING, SearchProblem, Solution, choose
-from suffice.selection.search.products import Products
+from suffice.selection.search.greedy import NOTHING, Solution
 from suffice.selection.search.span import Blocks
-from suffice.selection.sizes import left_out, suggest_size
-from suffice.support.arrays import Array, Index
+from suffice.selection.sizes import suggest_size
+from suffice.selection.solver import estimated_curve, solve
+from suffice.support.arrays import Array
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
 
@@ -252,15 +246,15 @@ class ColumnSelector(PanelSelector):
             check_item_range(self.item_range, targets, training.encodings.table)
         total = float(training.covariance.target_variance(targets).sum())
         if self._needs_size():
-            curve = partial(_estimated_curve, training, targets, constraints)
+            curve = partial(estimated_curve, training, targets, constraints)
             size = suggest_size(feasible, training.covariance.count, curve)
             feasible = constraints.feasible(size)
-        solve = partial(_solve, training, targets, constraints.blocks, swaps=self.swaps)
+        search = partial(solve, training, targets, constraints.blocks, swaps=self.swaps)
         if self.min_alpha is None:
-            solution = solve(feasible)
+            solution = search(feasible)
         else:
             solution = reliable_form(
-                training, targets, constraints, feasible, self.min_alpha, solve
+                training, targets, constraints, feasible, self.min_alpha, search
             )
         self.reasons_ = _reasons(solution, constraints)
         self.error_curve_ = np.maximum(1 - np.cumsum(solution.gains), 0)
@@ -319,54 +313,6 @@ def search_space(panel: PanelSelector, training: TrainingSet) -> tuple[Blocks, F
     spent = None if search.costs is None else sum(reason.cost for reason in panel.reasons_)
     constraints = search._constraints(training, max_cost=search.max_cost or spent)
     return constraints.blocks, constraints.feasible(len(panel.reasons_))
-
-
-def _estimated_curve(
-    training: TrainingSet, targets: Targets, constraints: PanelConstraints, farthest: int
-) -> tuple[Index, Array]:
-    """Estimate, with no rows held out, what the greedy panel of each size rebuilds of new ones."""
-    blocks, feasible = constraints.blocks, replace(constraints.base, size=farthest)
-    greedy = _solve(training, targets, blocks, feasible, swaps=False)
-    dimensions = np.cumsum(blocks.widths[greedy.order])
-    shares = left_out(np.cumsum(greedy.gains), dimensions, training.covariance.count)
-    return np.arange(1, farthest + 1), shares
-
-
-def _solve(
-    training: TrainingSet, targets: Targets, blocks: Blocks, feasible: FeasibleSet, swaps: bool
-) -> Solution:
-    covariance = training.covariance
-    total = float(covariance.target_variance(targets).sum()) or 1.0
-    freedom = _freedom(training, blocks, total)
-    if not isinstance(covariance, ImplicitCovariance):
-        products: Products
-        if isinstance(covariance, FormedCovariance) and Unsquared.pays(blocks, feasible.size):
-            products = Unsquared(covariance.matrix, targets)
-        else:
-            products = covariance.products(targets)
-        problem = SearchProblem(products, blocks, total, feasible, freedom)
-        return choose_for_gaps(problem, training, targets, swaps)
-    model = covariance.products(targets, feasible.size)
-    features, exact = covariance.narrow(SearchProblem(model, blocks, total, feasible, freedom))
-    return choose(exact, swaps).renumbered(features)
-
-
-def _freedom(training: TrainingSet, blocks: Blocks, total: float) -> Freedom | None:
-    """Count the features' degrees of freedom, unless all have the same number."""
-    if blocks.widths.max() == 1:
-        return None
-    covariance, batch = training.covariance, training.encodings.batch
-    varies = covariance.variance[: len(blocks.owner)] > 0
-    extra = degrees_of_freedom(training.encodings.table, blocks, varies) - 1
-    n_rows = covariance.count / covariance.repetition - (len(batch) - 1 if batch else 0)
-    return Freedom(extra, n_rows, total) if np.ptp(extra) else None
-
-
-def degrees_of_freedom(encoding: Encoding, blocks: Blocks, varies: Any = True) -> Index:
-    """Count each feature's independent dimensions among those that vary, and at least one."""
-    counted = np.bincount(blocks.owner[(blocks.owner >= 0) & varies], minlength=len(blocks))
-    redundant = np.bincount(blocks.owner[encoding.redundant], minlength=len(blocks))
-    return np.maximum(counted - redundant, 1)
 
 
 def _reasons(solution: Solution, constraints: PanelConstraints) -> tuple[Reason, ...]:

@@ -20,7 +20,6 @@ from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import (
     ColumnSelector,
     as_column_selector,
-    degrees_of_freedom,
     fit_on_part,
     search_space,
 )
@@ -38,6 +37,7 @@ from suffice.selection.inputs.sample import Sample
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.span import Blocks
 from suffice.selection.sizes import horizon, suggest_size
+from suffice.selection.solver import degrees_of_freedom
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import notify, silenced
 from suffice.support.progress import track
