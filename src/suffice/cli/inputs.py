@@ -50,7 +50,7 @@ def load_inputs(
         y = without_codes(table[target], missing_codes(source, columns).get(target, []))
         if y.dtype == pl.String:
             declared = map(source.find, [*(columns.keep or ()), *(columns.categorical or ())])
-            y = y.cast(pl.Categorical) if target in declared else _tidied(y)
+            y = y.cast(pl.Categorical) if target in declared else _merge_spellings(y)
     return Inputs(
         table=table,
         X=table if target is None else table.drop(target),
@@ -61,7 +61,7 @@ def load_inputs(
     )
 
 
-def _tidied(y: pl.Series) -> pl.Series:
+def _merge_spellings(y: pl.Series) -> pl.Series:
     """Merge the spellings of a file's classes, unless only one class would be left."""
     raw = read_vector(y)
     guess = partial(guess_column, y.name, raw, categorical=False, keep=True, gap_codes=())

@@ -37,8 +37,7 @@ def named_sets(
         name, _, members = value.partition("=")
         if not (name and members):
             raise InputError(f"{flag} takes NAME=A,B or @FILE, not {value!r}.")
-        listed = [members] if members in known else [word.strip() for word in members.split(",")]
-        sets.setdefault(name, []).extend(listed)
+        sets.setdefault(name, []).extend(_split_names(members, known))
     return sets
 
 
@@ -99,9 +98,7 @@ def panels(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list
                 found[name] = _listed_names(lines, set(known))
                 continue
             members = lines[0].replace("\t", ",")
-        found[name] = (
-            [members] if members in known else [word.strip() for word in members.split(",")]
-        )
+        found[name] = _split_names(members, known)
     return found
 
 
@@ -135,7 +132,10 @@ def key_wording(path: Path) -> dict[str, str]:
 
 
 def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
-    """Read lines of an answer, lowest first, or of an answer and its number. No number is a gap."""
+    """Read one answer a line, lowest first, or an answer and its number on each line.
+
+    In the second form, an answer that has no number stands for a gap.
+    """
     lines = _text_lines(path)
     separator = next((mark for mark in "\t;=" if mark in lines[-1]), ",")
     rows = [
@@ -168,6 +168,11 @@ def _bounds(values: Iterable[str] | None, flag: str, sets: dict[str, list[str]])
     return {name: int(count) for name, count in (each | given).items()}
 
 
+def _split_names(text: str, known: Sequence[str]) -> list[str]:
+    """Split ``A,B`` at its commas, unless the whole of it is a known name."""
+    return [text] if text in known else [word.strip() for word in text.split(",")]
+
+
 def _is_file(value: str, known: Sequence[str]) -> bool:
     return value.startswith("@") and value not in known
 
@@ -187,7 +192,7 @@ def _rows(
 
 
 def _listed_names(lines: list[str], known: set[str]) -> list[str]:
-    """Take a name from each line. In a table, that of the column with the most known names."""
+    """Take a name from each line. If the lines form a table, use its column of most known names."""
     rows = [
         [line] if line in known else [cell.strip().strip('"') for cell in re.split("[\t,;]", line)]
         for line in lines

@@ -52,7 +52,7 @@ def _stop(signal_number: int) -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """Spare the second that Python spends searching newly imported modules for cycles."""
+    """Run the garbage collector less often, as it would spend a second on the imports alone."""
     gc.set_threshold(200_000, 50, 50)
     atexit.register(gc.freeze)
 
@@ -85,10 +85,11 @@ def keep_compiled_code() -> None:
 
 @contextmanager
 def repairing_compiled_code() -> Iterator[None]:
-    """Delete, in silence, the cache entries of any function for which JAX cannot read one.
+    """When JAX warns that it cannot read a function's cache entry, delete that function's entries.
 
     JAX writes an entry in place and never replaces it, so one that Ctrl-C or a full disk cut short
-    would warn on every run. The warning comes before JAX compiles, so it then saves a whole entry.
+    would warn on every run. The warning is hidden. It comes before JAX compiles the function, so
+    the same run saves a complete entry.
     """
     show = warnings.showwarning
 

@@ -240,7 +240,7 @@ class Column:
 
     @cached_property
     def _by_number(self) -> dict[Decimal | None, int]:
-        """One file's text 07 or 1.50 is another file's number."""
+        """Index the categories by numeric value, so that the text 07 matches the number 7."""
         numbers = {_exact_number(value): i for i, value in enumerate(self.categories)}
         return {number: i for number, i in numbers.items() if number is not None}
 

@@ -21,7 +21,7 @@ _HEADINGS = {
     "unit": ("unit", "units"),
     "values": ("values", "value labels", "labels", "choices", "answers"),
 }
-# The sign between a value and its label is no part of <= or >=.
+# A value and its label are separated by =, but not by the = of <= or >=.
 _LABEL = re.compile(r"\s*(\S.*?)\s*(?<![<>])=\s*(\S.*?)\s*")
 
 

@@ -50,7 +50,7 @@ class StatisticalSource(TypedSource):
             table, about = read(str(file.path), **options)
         if not table.height:
             raise self._no_rows()
-        self._table = pl.DataFrame([_tidied(values) for values in table])
+        self._table = pl.DataFrame([_restore_types(values) for values in table])
         self.names, self.height = table.columns, table.height
         self.wording = {name: text for name, text in about.column_names_to_labels.items() if text}
         self.value_labels = about.variable_value_labels
@@ -79,7 +79,7 @@ class StatisticalSource(TypedSource):
         return rows.with_columns(_in_words(rows[name], self.value_labels[name]) for name in worded)
 
 
-def _tidied(values: pl.Series) -> pl.Series:
+def _restore_types(values: pl.Series) -> pl.Series:
     """Make empty text a gap, and whole numbers integers: these formats store neither as such."""
     if values.dtype == pl.String:
         return values.str.strip_chars().replace("", None)

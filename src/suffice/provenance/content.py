@@ -91,7 +91,7 @@ def _columns(frames: Iterable[Any]) -> Iterator[bytes]:
         if 0 in frame.shape:
             continue
         table, declared = Table(frame), declared_categorical(frame)
-        # pandas is slow to give up many columns one by one, so floats are taken together.
+        # Reading many pandas columns one by one is slow, so a frame of floats is read at once.
         floats = is_pandas(frame) and all(str(kind) in _FLOATS for kind in set(frame.dtypes))
         numbers = frame.to_numpy(np.float64) if floats else None
         for j, name in enumerate(table.names):

@@ -23,9 +23,21 @@ _P = ParamSpec("_P")
 _Result = TypeVar("_Result")
 
 # These arguments hold rows, which are hashed and never written out, however few they are.
-_ROW_DATA = {"X", "y", "groups", "time", "test", "by", "sample_weight", "batches", "row_names"}
-_ROW_DATA |= {"masks", "coordinates", "result"}
-# No table has fewer than ten rows, so a shorter list beside it names columns.
+_ROW_DATA = {
+    "X",
+    "y",
+    "groups",
+    "time",
+    "test",
+    "by",
+    "sample_weight",
+    "batches",
+    "row_names",
+    "masks",
+    "coordinates",
+    "result",
+}
+# A table has at least ten rows, so a shorter list of strings must be the names of columns.
 _MOST_NAMES = 9
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "polars", "jax", "lightgbm")
 
@@ -98,6 +110,7 @@ def _call_record(function: Callable[..., Any], arguments: dict[str, Any]) -> Rec
 
 
 def _record(arguments: dict[str, Any], data: Mapping[str, str]) -> Record:
+    """Build what the records of a command and of a call share. ``data`` has the inputs' hashes."""
     name, estimator = _estimator(arguments)
     given, changed = (estimator.get_params(deep=False), _changed(estimator)) if name else ({}, {})
     seed = (given | arguments).get("random_state")
@@ -136,8 +149,11 @@ def _is_unset(value: Any) -> bool:
 
 
 def _holds_rows(key: str, value: Any) -> bool:
-    if key == "X" or key not in _ROW_DATA:
-        return key == "X"
+    """Whether an argument holds the data of rows, and not merely the names of columns."""
+    if key not in _ROW_DATA:
+        return False
+    if key == "X":
+        return True
     names = value if isinstance(value, list) else [value]
     return len(names) > _MOST_NAMES or not all(isinstance(name, str) for name in names)
 
@@ -151,10 +167,8 @@ def _construction(estimator: Any, cloned: bool) -> str:
 
 def _changed(estimator: Any) -> dict[str, Any]:
     """Return the parameters of an estimator that are not at their defaults."""
-    defaults, given = (
-        inspect.signature(type(estimator)).parameters,
-        estimator.get_params(deep=False),
-    )
+    defaults = inspect.signature(type(estimator)).parameters
+    given = estimator.get_params(deep=False)
     return {key: value for key, value in given.items() if not is_default(value, defaults.get(key))}
 
 

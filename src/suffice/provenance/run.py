@@ -15,10 +15,11 @@ from typing import Any
 
 @dataclass
 class Run:
-    """What is known so far of a command, or of a call from Python, which has no ``command``.
+    """A running command, or a call from Python, and what has been noted for its record.
 
-    ``files`` maps each input to its SHA-256, and is None if no record is wanted, so that nothing
-    is hashed in vain. ``arguments`` are those of the first public function that was called.
+    ``command`` is the command line, and None for a call. ``files`` maps each input to its SHA-256.
+    It is None if no record is wanted, and then no file is hashed. ``arguments`` are those of the
+    first public function that was called.
     """
 
     command: str | None = None

@@ -143,7 +143,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
         raise NotImplementedError
 
     def _checked(self, training: TrainingSet) -> Self:
-        """Raise if the fitted panel misses a constraint. Refits on parts of the rows may."""
+        """Raise if the fitted panel misses a constraint. Refits on parts of the rows skip this."""
         return self
 
     def _store(

@@ -111,17 +111,13 @@ def assess_subset(
     estimates = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     times = None if time is None else take_rows(as_vector(time, "time"), whole.kept)
     units = interval_units(scored, len(whole.rows), whole.groups, times)
-    scores = _scores(whole.take(scored), estimates, selector.decision_threshold, units, seed)
-    rows = whole.rows[scored]
+    rows, threshold = whole.rows[scored], selector.decision_threshold
+    scores = _scores(whole.take(scored), estimates, threshold, units, seed)
     decisions, decided = None, {}
     if not data.is_regression:
-        decisions = DecisionReport.of(
-            data.target, estimates["chosen"], rows, selector.decision_threshold, units
-        )
+        decisions = DecisionReport.of(data.target, estimates["chosen"], rows, threshold, units)
         for name in "chosen", "all":
-            decided[name] = decide(
-                estimates[name], data.target.positive, selector.decision_threshold
-            )
+            decided[name] = decide(estimates[name], data.target.positive, threshold)
     held = HeldOutPredictions(
         target=data.target,
         positions=whole.kept[scored] - (data.n_given if test else 0),

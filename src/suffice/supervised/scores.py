@@ -65,9 +65,9 @@ def decide(chances: NDArray[np.float64], positive: int, threshold: float | None)
 def threshold_for_sensitivity(
     risks: Array, weights: Weights, sensitivity: float, margin: float = 1
 ) -> float:
-    """Return a round threshold that this share of new cases should reach, from some cases' risks.
+    """Return a round threshold that gives this sensitivity, from the risks of some positive rows.
 
-    It aims ``margin`` standard errors higher, so that most samples of cases lead to enough.
+    It aims ``margin`` standard errors above that sensitivity, so that new rows usually reach it.
     """
     order, size = np.argsort(risks), weights.sum() ** 2 / (weights @ weights)
     missed = 1 - sensitivity - margin * np.sqrt(sensitivity * (1 - sensitivity) / size)
@@ -103,7 +103,7 @@ def accuracy_or_r2(
     target: Target, predictions: Any, y: Any, sample_weight: Any, task: str
 ) -> float:
     """Score the result of ``predict`` as scikit-learn does, on the rows that have a target."""
-    from sklearn.metrics import accuracy_score, r2_score  # Slow to import, and no row needs it.
+    from sklearn.metrics import accuracy_score, r2_score  # These are slow to import.
 
     codes = codes_to_score(target, y, len(predictions), task)
     known = ~np.isnan(codes)
@@ -221,7 +221,7 @@ class DecisionReport:
         rarest = int(shares.argmin())
         if shares[rarest] >= _RARE / len(names):
             return report
-        from sklearn.metrics import average_precision_score
+        from sklearn.metrics import average_precision_score  # This is slow to import.
 
         precision = average_precision_score(
             codes == rarest, estimates[:, rarest], sample_weight=weights

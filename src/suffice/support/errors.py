@@ -104,7 +104,7 @@ def notify(message: str, kind: type[Notice] = Notice) -> None:
 
 
 def describe_failure(error: Exception) -> str:
-    """Word an error for a user. One of the system's is given with the file that it concerns."""
+    """Word an error for a user. An ``OSError`` is given with the name of its file."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return " ".join(str(error).splitlines())
@@ -112,7 +112,7 @@ def describe_failure(error: Exception) -> str:
 
 @contextmanager
 def writing(name: object) -> Iterator[None]:
-    """Put ``name`` in an error of the system that names no file, as that of a full disk."""
+    """Add ``name`` to any ``OSError`` in the block that names no file, as when the disk is full."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,7 @@
-"""Know which modules a forked process took over from its parent, whose threads it does not have."""
+"""Record which modules a forked process inherited.
+
+A fork copies no threads, so an inherited module that has a thread pool may hang when it is used.
+"""
 
 import os
 import sys

@@ -42,9 +42,9 @@ def share_interval(hits: Array, weights: Array, units: Index) -> Interval:
 def effective_size(hits: Array, weights: Array, units: Index) -> float:
     """Count the independent rows that would measure the share of ``hits`` as precisely.
 
-    This is p(1 - p) over the share's variance between units, and at most Kish's effective number
-    of rows. One unit of hits and one of misses are added first. Without them, a share near 0 or 1
-    would give no sign that a unit's rows go together.
+    For a share p, this is p(1 - p) divided by the variance of p, estimated between units. It is
+    capped at Kish's effective sample size. One unit of all hits and one of all misses are added
+    first, because a share near 0 or 1 would otherwise hide any correlation within units.
     """
     unit, weights = np.unique(units, return_inverse=True)[1], weights / weights.sum()
     totals = np.bincount(unit, weights)

@@ -106,11 +106,24 @@ def evaluate(
     >>> result.summary["scored_rows"], result.model.budget_
     (200, 4)
     """
-    for_panels: dict[str, Any] = {"batches": batches, "layer": layer, "use_raw": use_raw}
-    for_panels |= {"image_shape": image_shape, "stability": stability, "scheduler": scheduler}
-    for_panels |= {"compare": compare, "wording": wording, "coordinates": coordinates}
-    for_explainers: dict[str, Any] = {"model_outputs": model_outputs, "row_names": row_names}
-    for_explainers |= {"test": test, "by": by, "sample_weight": sample_weight}
+    for_panels: dict[str, Any] = {
+        "batches": batches,
+        "layer": layer,
+        "use_raw": use_raw,
+        "image_shape": image_shape,
+        "stability": stability,
+        "scheduler": scheduler,
+        "compare": compare,
+        "wording": wording,
+        "coordinates": coordinates,
+    }
+    for_explainers: dict[str, Any] = {
+        "model_outputs": model_outputs,
+        "row_names": row_names,
+        "test": test,
+        "by": by,
+        "sample_weight": sample_weight,
+    }
     with recording() as notices:
         if isinstance(estimator, PanelSelector):
             _refuse(estimator, for_explainers | {"test": None})
@@ -129,7 +142,7 @@ def evaluate(
             result = evaluate_core_rows(estimator, X, groups, time)
         else:
             _refuse(estimator, for_panels)
-            # This imports JAX, which a selector does without.
+            # The explainers are slow to import, and a selector needs none of them.
             from suffice.workflows.explainers import evaluate_explainer
 
             result = evaluate_explainer(estimator, X, y, groups, time, **for_explainers)
@@ -138,13 +151,14 @@ def evaluate(
 
 
 def _is_supervised_selector(estimator: Any) -> bool:
-    # This imports scikit-learn's trees and metrics, which a column selector does without.
+    # This imports scikit-learn's trees, which are slow to load and which a panel does not need.
     from suffice.supervised.selector import SupervisedSelector
 
     return isinstance(estimator, SupervisedSelector)
 
 
 def _refuse(estimator: Any, options: dict[str, Any]) -> None:
+    """Raise if any of these options, which do not apply to the estimator, was given."""
     for name, value in options.items():
         if value is not None and value is not False:
             raise InputError(f"{name} does not apply to {type(estimator).__name__}. Leave it out.")

@@ -101,7 +101,7 @@ def summarize(
         found = stability_summary.summarize(result)
         page = {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
         return page | {"provenance": jsonable(result.provenance)}
-    # This imports JAX, which a selector's report does without.
+    # The explainers are slow to import, and a selector's report needs none of them.
     from suffice.workflows.explainers import summarize_masks
 
     return summarize_masks(result, X, y, groups)

@@ -1,7 +1,7 @@
 """Read single values by the rules, with Polars only for those that need it.
 
 A process that is forked from one that has used Polars hangs when it uses Polars, because the
-threads that Polars waits for were not copied. It has a new process apply the rules instead.
+threads that Polars waits for were not copied. Such a process starts a new one to apply the rules.
 """
 
 import json
@@ -49,7 +49,7 @@ def _iso_days(text: str) -> float | None:
 def _completed(
     read: list[float | None], values: Sequence[Any], rule: str, convention: Any
 ) -> list[float | None]:
-    """Apply a function of ``frames`` to the values that are not yet read, and might be."""
+    """Apply the function of ``frames`` named ``rule`` to the unread values, except plain words."""
     unread = {i: str(values[i]) for i, number in enumerate(read) if number is None}
     texts = {i: text for i, text in unread.items() if not _WORDS.fullmatch(text)}
     found = (

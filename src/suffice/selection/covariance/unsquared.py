@@ -1,4 +1,7 @@
-"""The search's matrices for a small panel from a large covariance, where H is not worth forming."""
+"""The search's matrices for a small panel from a large covariance, where H is not worth forming.
+
+G and H are defined in ``search/products.py``.
+"""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +12,7 @@ from suffice.selection.search.span import Blocks
 from suffice.support.arrays import Array, Index, row_blocks
 
 _FEWEST_DIMENSIONS = 1000
-# Multiplying one row by G is limited by memory, and takes as long as multiplying this many.
+# Multiplying by G is limited by memory bandwidth, so one row takes as long as this many.
 _ROWS_AT_ONCE = 8
 
 
@@ -23,7 +26,7 @@ class Unsquared:
 
     @staticmethod
     def pays(blocks: Blocks, size: int | None) -> bool:
-        """Whether a search for this many features reads so few rows of H.
+        """Whether it is cheaper to compute the rows of H that the search reads than all of H.
 
         With d dimensions, H costs d³ operations and each row 2d². Swaps double the rows read.
         """

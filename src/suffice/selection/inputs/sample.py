@@ -133,7 +133,10 @@ class Sample:
         return replace(self, time=row_times(self.encodings.table.schema, X))
 
     def checked(self) -> "Sample":
-        """Return these rows, unless nearly each is alone in its batch, as a chunk's may be."""
+        """Return these rows, or raise if nearly every row is alone in its batch.
+
+        Reading does not check that, since the rows of one chunk may rightly be so.
+        """
         if self.encodings.batch is not None:
             check_batch_sizes(len(self.encodings.batch), len(self))
         return self
@@ -165,7 +168,7 @@ class Sample:
         return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
     def entries(self) -> tuple[Index, Array, int]:
-        """Return ``Encoding.entries`` for all columns and the batch labels, and the dimensions."""
+        """Return ``Encoding.entries`` for all columns and batch labels, and their total width."""
         dims, values, width = [], [], 0
         for encoding, codes in self._parts(with_batches=True):
             own_dims, own_values = encoding.entries(codes)

@@ -10,15 +10,15 @@ from suffice.data.table import to_datetimes
 from suffice.support.arrays import Array
 
 _MOST_BANDS, _ROWS_A_BAND, _LEAST_ROWS = 5, 50, 10
-# To be rounder, an edge may move by this share of a band's rows.
+# An edge may move by this share of a band's rows to reach a rounder number.
 _LEEWAY = 0.35
 
 
 def band_edges(values: Array, dates: bool = False) -> list[float]:
     """Return the lower edge of every band but the first. Dates are days since 1970.
 
-    Each edge shares out the rows that are still left, so one very common value, such as zero,
-    gets a band and leaves the other bands to the other values.
+    The edges are placed from the lowest up, and each aims at an equal split of the remaining rows.
+    A very common value, such as zero, therefore takes one band and not several.
     """
     rest, edges = np.sort(values), list[float]()
     while True:
@@ -55,7 +55,7 @@ def _round_dates(days: float) -> Iterator[float]:
 
 
 def band_names(values: Array, edges: list[float], dates: bool = False) -> list[str]:
-    """Name the bands into which ``edges`` cut these values. One of a single value is named so."""
+    """Name the bands that ``edges`` make. A band with one distinct value is named by that value."""
     whole = not dates and not (np.r_[values, edges] % 1).any()
     band, names = np.searchsorted(edges, values, side="right"), []
     below, above = ("before", "later") if dates else ("under", "over")

@@ -56,7 +56,7 @@ class RowFigure:
 
 
 def p_value_of_shortfall(figure: RowFigure, member: NDArray[np.bool_]) -> float | None:
-    """Give the chance that members would trail the other rows so far if they were like them.
+    """Return the one-sided p-value for the members doing worse than the other rows.
 
     It is None if either side has too few rows for a test, and 1 if the gap is too small to matter.
     """
@@ -78,7 +78,7 @@ def p_value_of_shortfall(figure: RowFigure, member: NDArray[np.bool_]) -> float 
 
 
 def _fisher(inside: RowFigure, outside: RowFigure) -> float:
-    """Run Fisher's one-sided exact test on as many independent rows as each side is worth."""
+    """Run Fisher's one-sided exact test, with each side cut to its effective sample size."""
     sizes = [round(effective_size(*side.sample)) for side in (inside, outside)]
     hits = [round(side.mean * size) for side, size in zip((inside, outside), sizes, strict=True)]
     # The hypergeometric tail is summed here, since importing scipy.stats would slow every command.

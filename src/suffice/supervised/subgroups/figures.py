@@ -19,9 +19,10 @@ FALSE_ALARM_RATE = 0.05
 _RATES = ("accuracy", "sensitivity", "specificity")
 _AGREEMENTS = ("agreement", "positive_agreement", "negative_agreement")
 _MOST_REASONS = 3
-# Resampling says nothing with fewer units than the first. With fewer than the second in a class,
-# it makes the interval of an AUROC too narrow.
-_LEAST_UNITS, _FEW_IN_A_CLASS = 5, 30
+# With fewer units than this, the bootstrap gives no usable interval.
+_LEAST_UNITS = 5
+# With fewer units than this in a class, the bootstrap interval of an AUROC is too narrow.
+_FEW_IN_A_CLASS = 30
 
 
 class Reasons(NamedTuple):
@@ -40,9 +41,9 @@ class HeldOutPredictions:
     """Predictions for rows that their model did not see. Every array has an entry for each row.
 
     ``positions`` places the rows in the columns of ``by``. ``decisions`` are class indices, and
-    None for a regression. ``full_decisions`` are those from all features, and None also if the
-    ``codes`` are themselves a model's. ``amounts`` has what each row used up, by the name of its
-    mean.
+    None for a regression. ``full_decisions`` are the decisions from all features. They are also
+    None if the ``codes`` are a model's outputs. ``amounts`` maps a key of the report, such as
+    ``mean_cost``, to the value of each row.
     """
 
     target: Target
@@ -116,7 +117,7 @@ def find_shortfalls(
     good the predictions are.
     """
     figures = _row_figures(held)
-    # Against a model's outputs, the rates are the agreements over again.
+    # If the target is a model's output, the rates equal the agreements, so test only those.
     judged = ("mean_error", *_AGREEMENTS, *(() if held.full_decisions is None else _RATES))
     tests = [
         (column, group, name, member, chance)

@@ -29,7 +29,7 @@ from suffice.support.errors import InputError, silenced
 _MOST_NUMBERS = 8
 # Beyond this many categories, the rarest are pooled, and so is any with fewer rows than this.
 _MOST_CATEGORIES, _RARE_ROWS = 12, 20
-# A longer list holds values, even if it has not one for each row.
+# A longer list is taken for values and not for names, even if its length is wrong.
 _MOST_NAMES = 30
 
 
@@ -59,9 +59,8 @@ class ByColumn:
         kept = np.sort(commonest[counts[commonest] >= _RARE_ROWS])
         place = np.full(len(names), len(kept))
         place[kept] = np.arange(len(kept))
-        return [*(names[k] for k in kept), f"({len(names) - len(kept):,} rare values)"], place[
-            index
-        ]
+        pooled = f"({len(names) - len(kept):,} rare values)"
+        return [*(names[k] for k in kept), pooled], place[index]
 
     def _bands(self, values: Array) -> tuple[list[str], Index]:
         dates = self.column.kind == "date"
@@ -96,7 +95,7 @@ def _items(by: Any, n_rows: int) -> list[tuple[str | None, Any]]:
     if isinstance(by, Mapping) or is_frame(by):
         columns = columns_of(by) if is_frame(by) else by
         return [(name_of(name), values) for name, values in columns.items()]
-    if isinstance(by, list | tuple) and n_rows != len(by) <= _MOST_NAMES:
+    if isinstance(by, list | tuple) and len(by) != n_rows and len(by) <= _MOST_NAMES:
         return [pair for item in by for pair in _items(in_memory(item), n_rows)]
     if isinstance(by, str) or not np.iterable(by):
         return [(None, by)]

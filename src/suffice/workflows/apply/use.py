@@ -18,9 +18,9 @@ class Use(ABC):
 
     Attributes
     ----------
-    schema : the columns that it reads, also if they are pixels or one of sentences.
+    schema : the columns that it reads. Pixels, and a column of sentences, count as columns too.
     needed : the positions of those that new rows must have.
-    unread : those of them that are excluded, which rows that have a header may lack after all.
+    unread : those of ``needed`` that the user excluded. A table with a header may lack them.
     target : the name of the column that it predicts, if any.
     wraps_model : whether it calls a model of the user's own.
     image_shape : the height, width and channels of the images that it reads, if any.
