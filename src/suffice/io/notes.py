@@ -25,12 +25,12 @@ _HEADINGS = {
 _LABEL = re.compile(r"\s*(\S.*?)\s*(?<![<>])=\s*(\S.*?)\s*")
 
 
-def text_rows(path: Path, separator: str | None = None, *, verbatim: bool = False) -> list[tuple]:
+def text_rows(path: Path, separator: str | None = None) -> list[tuple]:
     """Read every line of a small table, the first too, as text. An empty cell is None.
 
-    Unless ``verbatim``, a column of numbers after the first is rewritten, as 1,50 is to 1.5.
+    After the first column, numbers are put in standard form, so that 1,50 becomes 1.5.
     """
-    return _text_rows(_open(path, separator), verbatim)
+    return _text_rows(_open(path, separator), verbatim=False)
 
 
 def read_notes(

@@ -4,7 +4,6 @@ import os
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,7 @@ def read_table(
     day_first : bool, optional
         Whether 01/02/2024 is in February.
     categorical : str or list of str, optional
-        Columns that may mix numbers and words. A few words among numbers are else an error.
+        Columns that may mix numbers and words. In others, a few words are an error.
     missing : dict, optional
         For a column, or ``*`` for all, the word or words that stand for a gap among its numbers.
     levels : list of str or dict, optional
@@ -92,9 +91,18 @@ def read_table(
     [('007', 1.5), ('012', None)]
     """
     stated = FileFormat(
-        separator, decimal, encoding, header, skip_lines, skip_footer, sheet, array, day_first
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+        skip_lines=skip_lines,
+        skip_footer=skip_footer,
+        sheet=sheet,
+        array=array,
+        day_first=day_first,
+        levels=levels,
     )
-    source = open_table(Path(path), replace(stated, levels=levels))
+    source = open_table(Path(path), stated)
     names = source.names
     gaps = {names[j]: words for j, words in gap_codes(missing, names).items()}
     declared = [names[j] for j in positions(categorical, names)]

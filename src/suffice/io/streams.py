@@ -76,7 +76,7 @@ class InputFile:
 
 
 def check_exists(path: Path, what: str) -> None:
-    """Refuse a folder, or a path with nothing at it, for which the nearest name is offered."""
+    """Raise if ``path`` is a folder or does not exist. The error suggests a similar name."""
     if path.is_dir():
         raise InputError(f"{path} is a folder, not a file. Give the path of {what}.")
     if not path.exists():

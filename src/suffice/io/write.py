@@ -95,7 +95,7 @@ def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
             first.write_parquet(path)
         return
     # Polars cannot append, and would run a Python source on its own threads, away from the
-    # notices and the progress bar. So each batch is set down, and the parts are joined.
+    # notices and the progress bar. So each batch goes to its own file, and those are joined.
     parts = []
     try:
         for batch in chain([first, second], batches):
@@ -171,7 +171,7 @@ def _exact(values: pl.Series) -> pl.Series:
 
 
 def _reaches(values: pl.Series, size: float) -> bool:
-    """Whether a column of integers or decimals, whose every digit counts, gets this large."""
+    """Whether a column of integers or decimals has a value of at least this size."""
     exact = values.dtype.is_integer() or values.dtype.is_decimal()
     return exact and (values.cast(pl.Float64).abs() >= size).any()
 

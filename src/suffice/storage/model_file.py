@@ -98,6 +98,14 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
     return model
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether a file is meant as a model, by its extension or its first bytes."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix == ".suffice" or file.read(24)[8:].startswith(b'{"__metadata__"')
+
+
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     check_exists(path, "a model file")
     note_file(path)

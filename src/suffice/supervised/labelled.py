@@ -20,7 +20,7 @@ _LEAST_ROWS = 10
 
 
 class Examples(NamedTuple):
-    """Rows with what goes beside them, in the order that ``fit`` takes."""
+    """Rows with their target, subjects and weights, as an explainer's ``fit`` takes them."""
 
     X: Any
     y: Any = None
@@ -77,7 +77,7 @@ class LabelledData(Generic[_Rows]):
         raise NotImplementedError
 
     def with_test(self, test: Self) -> tuple[Self, Split]:
-        """Append test rows, but for those that copy one of these, and return the split too."""
+        """Append the test rows, except any copies of these rows, and return the split too."""
         rows, count = self.rows + test.rows, len(self.rows)
         copies = find_copies(rows.values, rows.codes)
         fresh = np.arange(len(test.rows))
@@ -108,7 +108,7 @@ class LabelledData(Generic[_Rows]):
 
     @property
     def strata(self) -> Index:
-        """What splits share out evenly."""
+        """The class, or the band of the target, by which splits are stratified."""
         return strata_of(self.rows.codes, self.is_regression)
 
     def split(self, seed: int, within: Index | None = None) -> Split:
@@ -201,6 +201,7 @@ def read_test(test: Sequence[Any] | None) -> Examples | None:
 
 
 def check_test(given: Examples, time: Any, test: Examples) -> None:
+    """Raise if test rows come with a time, or share subjects with the training rows."""
     if time is not None:
         raise InputError("Give test rows or a time, not both: each says which rows to score.")
     if given.groups is not None and test.groups is not None:
@@ -215,7 +216,7 @@ def check_test(given: Examples, time: Any, test: Examples) -> None:
 
 
 def _check_subjects(subjects: Index | None, codes: NDArray[np.float64]) -> None:
-    """Refuse one subject a class, which is also how class weights look if given as groups."""
+    """Raise if each class is one subject, as happens if class weights are passed as groups."""
     if subjects is None or not 1 < (count := len(np.unique(subjects))) < _LEAST_ROWS:
         return
     if len(np.unique(codes)) == count == len(np.unique(np.c_[subjects, codes], axis=0)):

@@ -13,13 +13,13 @@ from suffice.explanation.given_masks.read import open_masks
 from suffice.explanation.given_masks.rows import matching_rows
 from suffice.explanation.spaces.image import ImageSpace
 from suffice.explanation.spaces.text import TextSpace
-from suffice.storage.model_file import load
+from suffice.storage.model_file import is_model_file, load
 from suffice.support.errors import InputError, notify
 
 
 def load_masks(path: Path) -> Any:
     """Return a fitted explainer, or what a file of masks holds."""
-    if not _is_model(path):
+    if not is_model_file(path):
         return open_masks(path)
     model = load(path)
     if not isinstance(model, Explainer):
@@ -31,15 +31,8 @@ def load_masks(path: Path) -> Any:
     return model
 
 
-def _is_model(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return path.suffix == ".suffice" or file.read(24)[8:].startswith(b'{"__metadata__"')
-
-
 def units_for(masks: Any, units: Units, file: Path) -> Units:
-    """A saved explainer brings its own features, and the file is read to suit them."""
+    """Return the options for reading the file. A saved explainer sets them to suit its features."""
     if not isinstance(masks, Explainer):
         return units
     if units != Units():

@@ -51,8 +51,8 @@ def evaluation_arguments(
     data: OpenedFile, search: options.SearchOptions, streaming: options.StreamOptions, test: Any
 ) -> dict[str, Any]:
     """Return the arguments of ``evaluate``, with the rows loaded unless they are streamed."""
-    options = {"image_shape": _image_shape(data, search), "stability": search.stability}
-    options["test"] = test
+    shape = _image_shape(data, search)
+    arguments = {"image_shape": shape, "stability": search.stability, "test": test}
     obstacle = None
     if data.stream is None:
         obstacle = "only tables can be"
@@ -64,8 +64,8 @@ def evaluation_arguments(
     if asked and obstacle:
         raise InputError(f"This input cannot be streamed: {obstacle}.")
     if asked or (not obstacle and data.large and len(data.names) <= MOST_FORMED // 2):
-        return options | {"X": data.stream, "scheduler": streaming.scheduler}
-    return options | data.load()
+        return arguments | {"X": data.stream, "scheduler": streaming.scheduler}
+    return arguments | data.load()
 
 
 def evidence_arguments(

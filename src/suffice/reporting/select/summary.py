@@ -45,7 +45,7 @@ def summarize(
     """
     schema, reasons, search = panel.schema_, panel.reasons_, as_column_selector(panel)
     suggested = evaluation is not None and evaluation.size_was_suggested
-    detection = None if evaluation is None else evaluation.detection
+    wording = wording or {}
     summary: Summary = {
         "kind": "select",
         "method": type(panel).__name__,
@@ -64,15 +64,9 @@ def summarize(
     if suggested:
         summary["suggested_k"] = summary["k"]
     summary["features"] = [
-        _feature(panel, reason, so_far, detection)
+        _feature(panel, reason, so_far, evaluation) | {"wording": wording.get(str(reason.name))}
         for reason, so_far in zip(reasons, _so_far(panel, evaluation), strict=True)
     ]
-    coverage, wording = None if evaluation is None else evaluation.coverage, wording or {}
-    for feature, reason in zip(summary["features"], reasons, strict=True):
-        feature["coverage"] = (
-            None if coverage is None else number(coverage[[*reason.columns]].min())
-        )
-        feature["wording"] = wording.get(feature["name"])
     nothing_to_rebuild = _nothing_to_rebuild(panel, summary)
     scored = None if nothing_to_rebuild else evaluation
     summary["periods"] = (
@@ -85,17 +79,26 @@ def summarize(
     if nothing_to_rebuild:
         _remove_scores(summary)
     summary["finding"] = words.finding(summary)
-    summary["cautions"] = words.cautions(summary, search.explained)
-    if evaluation and (unread := _never_read(panel, evaluation)):
-        summary["cautions"].append(words.never_read(unread))
-    if panel.targets_.has_reversed_items and search.item_range is None:
-        summary["cautions"].append(words.NEGATIVE_WEIGHTS)
-    if (getattr(panel, "init", None), getattr(panel, "decoder", None)) == ("greedy", "linear"):
-        summary["cautions"].append(words.LINEAR_AUTOENCODER)
-    if dates := [c.name for j in panel.order_ if (c := schema.columns[j]).kind == "date"]:
-        summary["cautions"].append(words.chosen_dates(dates))
+    summary["cautions"] = _cautions(summary, panel, evaluation)
     add_field(summary, panel, scored.field if scored else None, wording)
     return summary
+
+
+def _cautions(
+    summary: Summary, panel: PanelSelector, evaluation: PanelEvaluation | None
+) -> list[str]:
+    """List the cautions that the figures give rise to, and then those about the panel itself."""
+    search, columns = as_column_selector(panel), panel.schema_.columns
+    cautions = words.cautions(summary, search.explained)
+    if evaluation and (unread := _never_read(panel, evaluation)):
+        cautions.append(words.never_read(unread))
+    if panel.targets_.has_reversed_items and search.item_range is None:
+        cautions.append(words.NEGATIVE_WEIGHTS)
+    if (getattr(panel, "init", None), getattr(panel, "decoder", None)) == ("greedy", "linear"):
+        cautions.append(words.LINEAR_AUTOENCODER)
+    if dates := [columns[j].name for j in panel.order_ if columns[j].kind == "date"]:
+        cautions.append(words.chosen_dates(dates))
+    return cautions
 
 
 def _nothing_to_rebuild(panel: PanelSelector, summary: Summary) -> bool:
@@ -182,7 +185,7 @@ def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
 
 
 def _ceiling(shares: Shares | None, i: int, scores: FoldScores) -> Shares | None:
-    """Return ``shares`` unless the panel, or random ones, pass its ``i``th on held-out rows."""
+    """Return ``shares``, or None if the panel or random panels beat its ``i``th value."""
     rivals = max(scores.fit.whole.value[0], np.quantile(scores.random.value, 0.95))
     return shares if shares is not None and shares.value[i] >= rivals - _ROUNDING else None
 
@@ -226,13 +229,16 @@ def _never_read(panel: PanelSelector, evaluation: PanelEvaluation) -> list[str]:
 
 
 def _feature(
-    panel: PanelSelector, reason: Reason, so_far: Summary, detection: Array | None
+    panel: PanelSelector, reason: Reason, so_far: Summary, evaluation: PanelEvaluation | None
 ) -> Summary:
     names, strength = panel.schema_.names, np.abs(panel.correlation_)
     covered = np.isin(panel.stand_in_, reason.columns) & (strength >= _WEAKEST_CORRELATION)
     covered[panel.selected_] = False
     closest = np.flatnonzero(covered)[np.argsort(-strength[covered].round(9), kind="stable")]
-    rate = np.nan if detection is None else detection[[*reason.columns]].min()
+
+    def least(by_column: Array | None) -> float | None:
+        return None if by_column is None else number(by_column[[*reason.columns]].min())
+
     return {
         "name": str(reason.name),
         "columns": [names[j] for j in reason.columns],
@@ -240,7 +246,7 @@ def _feature(
         "gain": number(reason.gain),
         "cost": reason.cost,
         "forced": reason.forced,
-        "detection_rate": number(rate),
+        "detection_rate": least(evaluation.detection if evaluation else None),
         "stands_in_for": [
             {"name": names[j], "correlation": number(panel.correlation_[j])}
             for j in closest[:_STANDS_IN_FOR]
@@ -249,6 +255,7 @@ def _feature(
         "substitutes": [
             {"name": str(name), "loss": number(loss)} for name, loss in reason.substitutes
         ],
+        "coverage": least(evaluation.coverage if evaluation else None),
     }
 
 

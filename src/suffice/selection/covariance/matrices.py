@@ -17,6 +17,7 @@ MOST_FORMED = 5000
 """The most dimensions whose covariance is held whole, and so the widest table that streams."""
 
 _POWER_ITERATIONS = 5
+_FILLING_ROUNDS = 6
 _FEWEST_FOR_FLOAT32 = 1000
 
 
@@ -180,11 +181,11 @@ class WideCovariance(Covariance):
         return Factored.of(self.values, targets.of(self.values))
 
 
-def fill_gaps(values: Array, gaps: np.ndarray, rounds: int = 6) -> None:
+def fill_gaps(values: Array, gaps: np.ndarray) -> None:
     """Fill the gaps of centred wide rows in place, from the components that rise above noise."""
     deviation = np.sqrt(np.square(values).sum(axis=0) / np.maximum((~gaps).sum(axis=0), 1))
     standard = values / np.where(deviation > 0, deviation, 1)
-    for _ in range(rounds):
+    for _ in range(_FILLING_ROUNDS):
         strengths, vectors = np.linalg.eigh(standard @ standard.T)
         noise = np.median(strengths) * (1 + np.sqrt(len(values) / values.shape[1])) ** 2
         signal = strengths > max(noise, 1e-12)

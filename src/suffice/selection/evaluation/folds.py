@@ -138,9 +138,8 @@ def plan_holdouts(
         else:
             units = test if together is None else together[test]
         holdouts.append(Holdout(test[kept], units[kept], test))
-    return _protocol(
-        holdouts, n_rows, groups is not None, time is not None, copies is not None
-    ), holdouts
+    protocol = _protocol(holdouts, n_rows, groups is not None, time is not None, copies is not None)
+    return protocol, holdouts
 
 
 def _successive_periods(

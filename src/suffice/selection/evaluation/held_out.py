@@ -44,7 +44,7 @@ from suffice.support.progress import track
 
 _EXAMPLES = 8
 _MOST_FOR_CEILING = 1500
-# A fit costs the cube of its dimensions, so a curve that would need more ends at the panel's size.
+# A fit's cost is cubic in its dimensions. A curve that needs more than this ends at the panel.
 _MOST_CURVE_DIMENSIONS = 600
 _NO_LIMITS = {
     "explained": None,
@@ -98,9 +98,8 @@ def fit_and_test(
     selector._fit_measured(training)._checked(training)
     new, labels, groups = (*test, None, None)[:3]
     rows = Sample.read_like(sample.encodings, new, labels).timed(new)
-    evaluation = _evaluate(
-        selector, training, Folds.given(training, rows, groups, seed), context, False
-    )
+    folds = Folds.given(training, rows, groups, seed)
+    evaluation = _evaluate(selector, training, folds, context, refit=False)
     return replace(evaluation, n_rows=len(sample), detection=_detection(selector, X, sample))
 
 
@@ -179,7 +178,7 @@ def _evaluate(
         protocol=folds.protocol,
         n_rows=training.covariance.count,
         size=size,
-        components=_ranks(panel, blocks, _feature_order(panel, blocks))[-1],
+        components=_prefix_ranks(panel, blocks, _feature_order(panel, blocks))[-1],
         random_panels=random_panels,
         scores=_summed(results),
         examples=examples,
@@ -226,7 +225,10 @@ def _scores(
     if refitted is not None:
         residuals = refitted._residuals(scorer.rows)
     fit, saved = scorer.panel_scores(residuals, (refitted or panel).ridge_.dims)
-    curve, ranks = scorer.curve(order, random_panels.sizes), _ranks(panel, scorer.blocks, order)
+    curve, ranks = (
+        scorer.curve(order, random_panels.sizes),
+        _prefix_ranks(panel, scorer.blocks, order),
+    )
     sizes = random_panels.sizes[: random_panels.sizes.index(random_panels.size) + 1]
     listed = _feature_order(panel, scorer.blocks)
     same = np.array_equal(listed, order[: len(listed)])
@@ -234,7 +236,7 @@ def _scores(
     curve[len(sizes) - 1] = saved
     random, own, random_curve = scorer.random(random_panels)
     dims, pca = random_panels.everything, None
-    # Components of scores or of outside values bound nothing of interest: they need those known.
+    # PCA of scores or of outside values is no useful ceiling, as it needs the values themselves.
     if panel.targets_.kind == "columns":
         pca = scorer.shares(scorer.components([ranks[count - 1] for count in random_panels.sizes]))
     return FoldScores(
@@ -300,7 +302,7 @@ def _feature_order(panel: PanelSelector, blocks: Blocks) -> Index:
     return np.array(list(dict.fromkeys(features.tolist())))
 
 
-def _ranks(panel: PanelSelector, blocks: Blocks, order: Index) -> list[int]:
+def _prefix_ranks(panel: PanelSelector, blocks: Blocks, order: Index) -> list[int]:
     """Count the independent dimensions of each prefix."""
     return np.cumsum(degrees_of_freedom(panel.parts_.table, blocks)[order]).tolist()
 

@@ -123,7 +123,7 @@ def _plan(
 def _copies(
     stream: ChunkedTable, reader: ChunkReader, hashes: np.ndarray, most: int
 ) -> Index | None:
-    """Take all equal rows for copies, if a sample of ``most`` rows shows more than chance does."""
+    """Number equal rows as copies, if a sample has more equal rows than chance explains."""
     if pl.Series(hashes).n_unique() == len(hashes):
         return None
     drawn, start, frames = sample_rows(len(hashes), min(most / len(hashes), 1), 0), 0, []

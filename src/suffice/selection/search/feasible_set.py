@@ -119,7 +119,7 @@ class Completion:
     """
 
     def __init__(self, feasible: FeasibleSet, chosen: Sequence[int]) -> None:
-        self._rules = feasible
+        self._feasible = feasible
         self._members = set(chosen)
         if feasible.limited and not self._complete(chosen):
             self._members |= set(feasible.example)
@@ -130,7 +130,7 @@ class Completion:
         best = first_best(scores)
         if not np.isfinite(scores[best]):
             return None
-        if not self._rules.limited or self._join(np.array([best])) is not None:
+        if not self._feasible.limited or self._join(np.array([best])) is not None:
             return best
         ranked = np.argsort(-scores, kind="stable")[: np.count_nonzero(np.isfinite(scores))]
         for start in range(0, len(ranked), 256):
@@ -139,11 +139,11 @@ class Completion:
         return None
 
     def _complete(self, chosen: Sequence[int]) -> bool:
-        feasible = self._rules
+        feasible = self._feasible
         return feasible.size in (None, len(chosen)) and bool(feasible.within(feasible.used(chosen)))
 
     def _join(self, candidates: Index) -> int | None:
-        feasible = self._rules
+        feasible = self._feasible
         freed = feasible.usage[:, self.spare].T
         if feasible.size is None:
             freed = np.vstack([freed, np.zeros(len(feasible.least))])

@@ -19,7 +19,7 @@ NOTHING = 1e-6
 
 _WORTH_A_SWAP = 1e-7
 _MOST_SWEEPS = 30
-# Beyond so many features, and features x picks, swaps are sought among the most promising.
+# If both the features and features x picks exceed these, swaps are sought only in a shortlist.
 _MANY_FEATURES, _LARGE_SEARCH = 1500, 200_000
 _MOST_LISTS, _WORTH_A_LIST = 4, 0.03
 # A search over so few dimensions x picks takes a millisecond, so it is started several times.
@@ -119,7 +119,7 @@ def grow(
         gains = span.gains()
         wanted = free
         if feasible.size is None and span.chosen:
-            # A share of the training rows is reached by what they show, even by chance.
+            # A target share is measured on the training rows, so the uncorrected gains count.
             adds = gains if feasible.share is None else span.training_gains()
             wanted = free & (adds > NOTHING * problem.total) & (not _reaches(problem, span))
             if completion.spare and not wanted.any():
