@@ -41,3 +41,8 @@ def pytest_runtest_protocol(item):
             return (yield)
     finally:
         jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
+def few_random_panels(monkeypatch):
+    monkeypatch.setattr("suffice.selection.evaluation.random_panels._MOST_PANELS", 20)

@@ -12,16 +12,13 @@ from scipy import sparse
 import suffice
 from suffice.io import source
 from suffice.selection.covariance import sketch, training_set
-from suffice.selection.evaluation import random_panels
 
-pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier"),
+    pytest.mark.usefixtures("few_random_panels"),
+]
 
 ITEMS = [f"{trait}{i}" for trait in "abc" for i in (1, 2, 3)]
-
-
-@pytest.fixture(autouse=True)
-def few_random_panels(monkeypatch):
-    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
 
 
 @pytest.fixture

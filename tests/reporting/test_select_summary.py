@@ -7,13 +7,9 @@ from sklearn.linear_model import LinearRegression
 
 from suffice import ColumnSelector, InputError, evaluate, report
 from suffice.baselines.selectors.pfa import PFA
-from suffice.selection.evaluation import random_panels
 from suffice.selection.evaluation.folds import Folds
 
-
-@pytest.fixture(autouse=True)
-def few_random_panels(monkeypatch):
-    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
+pytestmark = pytest.mark.usefixtures("few_random_panels")
 
 
 def summarize(*arguments, **options):

@@ -7,14 +7,11 @@ import pytest
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
 from suffice.reporting.select.terminal import print_selection
-from suffice.selection.evaluation import fold_scorer, random_panels
+from suffice.selection.evaluation import fold_scorer
 from suffice.selection.scoring import ScaledRows
 from suffice.selection.tuning import split_rows
 
-
-@pytest.fixture(autouse=True)
-def few_random_panels(monkeypatch):
-    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
+pytestmark = pytest.mark.usefixtures("few_random_panels")
 
 
 def noise(rows, columns, seed=0):

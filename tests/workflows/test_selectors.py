@@ -10,13 +10,9 @@ from sklearn.datasets import load_digits
 
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
 from suffice.baselines import PFA
-from suffice.selection.evaluation import random_panels
 from suffice.workflows import selectors
 
-
-@pytest.fixture(autouse=True)
-def few_random_panels(monkeypatch):
-    monkeypatch.setattr(random_panels, "_MOST_PANELS", 20)
+pytestmark = pytest.mark.usefixtures("few_random_panels")
 
 
 def traits(n_rows):
