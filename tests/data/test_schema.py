@@ -229,3 +229,10 @@ def test_amounts_that_become_categories_get_a_notice(form):
         Schema.infer(X)
     assert Schema.infer(X, categorical="size").kinds() == {"size": "categorical"}
     assert Schema.infer(X[X.index % 15 < 5]).kinds() == {"size": "categorical"}
+
+
+def test_a_gap_word_is_a_declared_category_only_beside_words():
+    X = pd.DataFrame({"codes": ["3.0", "7.0", "?", "NA"], "answers": ["yes", "no", "?", "NA"]})
+    codes, answers = Schema.infer(X, categorical=list(X)).columns
+    assert (codes.categories, codes.has_gaps) == (("3.0", "7.0"), True)
+    assert set(answers.categories) == set(X.answers)

@@ -54,8 +54,10 @@ def guess_column(
     elif isinstance(raw, Labels) and not categorical:
         column = _typed_text(column, raw, lenient=keep and len(raw.values) <= _ENOUGH_VALUES)
     if categorical or column.kind == "categorical":
-        gaps = gaps - GAP_WORDS | {""} if verbatim else gaps
-        categories, merged = _categories(as_labels(raw), gaps, verbatim)
+        labels = as_labels(raw)
+        if verbatim and not _are_numbers_and_gaps(labels, gaps):
+            gaps = gaps - GAP_WORDS | {""}
+        categories, merged = _categories(labels, gaps, verbatim)
         column = replace(column, kind="categorical", categories=categories)
     codes = column.encode(raw)
     present = codes[~np.isnan(codes)]
@@ -65,7 +67,8 @@ def guess_column(
     named_so = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
     reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_so)
     if not reason:
-        if column.kind == "categorical" and (dropped := _words_for_gaps(raw, column, gaps)):
+        guessed = column.kind == "categorical" and not verbatim
+        if guessed and (dropped := _words_for_gaps(raw, column, gaps)):
             notify(
                 f"In column {name!r}, {listing(dropped)} counts as a gap. If it is a category, "
                 f"{_DECLARE}"
@@ -98,6 +101,12 @@ def few_whole_values(codes: NDArray[Any], columns: NDArray[np.intp]) -> dict[int
         if len(values) <= _MOST_WHOLE_VALUES and not (values % 1).any():
             found[int(columns[place])] = [int(value) for value in values]
     return found
+
+
+def _are_numbers_and_gaps(labels: Labels, gaps: frozenset[str]) -> bool:
+    """Beside words, NA may be a country and ? an answer. Beside numbers alone, both are gaps."""
+    values = [value for value in labels.values if spelling(value) not in gaps]
+    return bool(values) and all(cell_kind(str(value)) == "number" for value in values)
 
 
 def _are_quantities(categories: tuple[Any, ...]) -> bool:
