@@ -50,6 +50,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         ``sample_weight`` says how much each row counts, in training and in the budget.
         With each row's ``time``, a guarantee is calibrated on the latest rows.
         """
+        self._forget()
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         dataset = Dataset.of(X, y, groups, self, sample_weight=sample_weight).at_times(time)
@@ -57,9 +58,23 @@ class MaskedEstimator(Settings, BaseEstimator):
         return self.fit_encoded(dataset, None)
 
     def fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
-        """Fit on some rows of a data set that is already encoded, or on all."""
+        """Fit on some rows of a data set that is already encoded, or on all.
+
+        If that fails or is interrupted, the estimator is left with no fitted attribute.
+        """
+        self._forget()
+        try:
+            self._fit(dataset, rows)
+        except BaseException:
+            self._forget()
+            raise
+        return self
+
+    def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+
+    def _fit(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> None:
         self.space_, self.outcome_ = dataset.space, dataset.outcome
         self.task_, self.about_ = self.outcome_.target.task, dataset.about
         self._learn(dataset, rows, draw_seed(self.random_state))
@@ -73,7 +88,6 @@ class MaskedEstimator(Settings, BaseEstimator):
                 self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
         if dataset.model_input is not None:
             self.model_input_ = dataset.model_input
-        return self
 
     @property
     def decision_threshold_(self) -> float | None:

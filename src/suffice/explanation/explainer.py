@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,14 +61,13 @@ class Explainer(MaskedEstimator):
         """Each column's quantiles in each class, for ``reason_codes``. Older files lack them."""
         return None
 
-    def fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
-        super().fit_encoded(dataset, rows)
+    def _fit(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> None:
+        super()._fit(dataset, rows)
         self.background_, self.quantiles_ = dataset.background, None
         if isinstance(self.space_, TableSpace) and not dataset.is_regression:
             usable = (self.constraints_.included | self.constraints_.open)[self.space_.owner]
             fitted = dataset.rows if rows is None else dataset.rows[rows]
             self.quantiles_ = ClassQuantiles.of(fitted, usable)
-        return self
 
     def select(self, X: Any) -> Any:
         """Mark each row's selected features.
