@@ -92,3 +92,14 @@ def test_the_headline_and_the_baselines_give_the_money_spent(patients, capsys):
         assert f"at a mean cost of {spent.mean():.2f}," in text
         assert "Mean cost" in text
         assert "Negative predictive value" in text
+
+
+@pytest.mark.brief_fits
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_a_budget_of_0_is_not_compared_with_itself(patients):
+    asked = suffice.Flowchart(0, include="blood", sensitivity=0.8, effort=0.1)
+    summary = suffice.evaluate(asked, *patients).summary
+    assert summary["fixed_finding"] == "Every row shows the same 1 feature (blood)."
+    assert summary["cautions"] == []
+    assert "first choice" not in summary["fits_finding"]
+    assert "at each fold's own threshold" in summary["decisions_finding"]

@@ -108,7 +108,7 @@ def assess(
         _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
         compare_fits(dataset, splits, fitted),
         subgroups,
-        guarantee and GuaranteeCheck.of(dataset, audits, guarantee.tolerance),
+        guarantee and GuaranteeCheck.of(dataset, audits, guarantee),
     )
 
 
@@ -118,19 +118,25 @@ def _fit_and_audit(
     """Return the explainer to keep, and the audit of one that was fitted on each split."""
     # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
     keeps_first = isinstance(explainer, Flowchart) or len(splits) == 1
+    # A fold has fewer rows for a guarantee. It goes first, so that an error asks for enough.
+    folds_first = getattr(explainer, "max_disagreement", None) is not None
     final, settings, audits = None, {}, list[SplitAudit]()
     with track("Fitting and auditing", len(splits) + (not keeps_first)) as advance:
-        if not keeps_first:
+        if not (keeps_first or folds_first):
             final = clone(explainer).fit_encoded(dataset, None)
-            if final.budget_ is not None and not getattr(final, "guarantee_", None):
+            if final.budget_ is not None:
                 settings = {"budget": final.budget_}
             advance(1)
         for split in splits:
             # Only the explainer that is kept gives notices. The others would repeat them.
-            with silenced() if final else nullcontext():
+            with nullcontext() if keeps_first and not audits else silenced():
                 fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
                 audits.append(audit_split(dataset, split, fitted, seed))
-            final = final or fitted
+            advance(1)
+        if keeps_first:
+            final = audits[0].explainer
+        elif folds_first:
+            final = clone(explainer).fit_encoded(dataset, None)
             advance(1)
     return cast(Explainer, final), audits
 

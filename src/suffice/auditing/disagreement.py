@@ -10,6 +10,7 @@ from suffice.auditing.scoring import SplitAudit, pooled_decisions
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.sequential.guarantee.bounds import differs
+from suffice.explanation.sequential.guarantee.statement import Guarantee
 from suffice.support.intervals import Interval, share_interval
 
 
@@ -18,12 +19,14 @@ class Disagreement:
     """The share of some held-out rows whose prediction is not the full model's, with its interval.
 
     They are the rows to which the full model gives ``decision``, or all rows if that is None.
+    ``if_referred`` marks the share that would differ if referred rows were put to the model.
     """
 
     decision: Any
     rows: int
     share: float
     interval: Interval
+    if_referred: bool
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,18 @@ class GuaranteeCheck:
 
     @classmethod
     def of(
-        cls, dataset: Dataset, audits: Sequence[SplitAudit], tolerance: float | None
+        cls, dataset: Dataset, audits: Sequence[SplitAudit], guarantee: Guarantee
     ) -> "GuaranteeCheck":
-        """Pool the splits."""
-        return cls(
-            _of_explainer(dataset, audits, tolerance), _of_rivals(dataset, audits, tolerance)
-        )
+        """Pool the splits. A guarantee that states two bounds gets a check of each."""
+        tolerance = guarantee.tolerance
+        held_out = _of_explainer(dataset, audits, tolerance, if_referred=False)
+        if guarantee.with_model not in (None, guarantee.max_disagreement):
+            held_out += _of_explainer(dataset, audits, tolerance, if_referred=True)
+        return cls(held_out, _of_rivals(dataset, audits, tolerance))
 
 
 def _of_explainer(
-    dataset: Dataset, audits: Sequence[SplitAudit], tolerance: float | None
+    dataset: Dataset, audits: Sequence[SplitAudit], tolerance: float | None, if_referred: bool
 ) -> list[Disagreement]:
     """Measure it over all rows, and then for each decision of the full model."""
     scored = np.concatenate([each.rows for each in audits])
@@ -53,6 +58,9 @@ def _of_explainer(
     if dataset.about != "model":
         full = np.concatenate([_own_decisions(dataset, each) for each in audits])
     wrong = differs(pooled_decisions(dataset, audits, "prediction"), full, tolerance)
+    if if_referred or dataset.settings.model is not None:
+        referred = [cast(Explainer, each.explainer).referred(each.masks) for each in audits]
+        wrong &= ~np.concatenate(referred)
     classes = [(name, full == k) for k, name in enumerate(dataset.target.classes.tolist())]
     return [
         Disagreement(
@@ -60,6 +68,7 @@ def _of_explainer(
             int(among.sum()),
             float(np.average(wrong[among], weights=rows.weights[among])),
             share_interval(wrong[among], rows.weights[among], units[among]),
+            if_referred,
         )
         for decision, among in [(None, np.ones(len(rows), dtype=bool)), *classes]
         if among.any()

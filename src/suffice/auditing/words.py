@@ -74,6 +74,13 @@ def _relation(advantage: Any) -> str:
     return "better than" if low > 0 else "worse than" if high < 0 else "no better than"
 
 
+def chooses_nothing(figures: Figures) -> bool:
+    """Whether every row shows the same features as the fixed subset, as at a budget of 0."""
+    shown = {name: share for name, share in figures["usage"].items() if share > 0}
+    everywhere = all(math.isclose(share, 1) for share in shown.values())
+    return everywhere and set(shown) == set(figures["fixed_features"])
+
+
 def against_fixed(figures: Figures) -> str:
     """Say whether choosing row by row is worth it."""
     names = figures["fixed_features"]
@@ -87,6 +94,8 @@ def against_fixed(figures: Figures) -> str:
         named = f"in the first, {named}"
     if figures["unit"] == "feature" and names:
         same += f" ({named})"
+    if chooses_nothing(figures):
+        return f"Every row shows {same}."
     relation = _relation(figures["advantage_interval"])
     return f"Choosing row by row is {relation} showing every row {same}."
 
@@ -96,7 +105,8 @@ def against_flowchart(figures: Figures) -> str | None:
     if figures["flowchart_score"] is None:
         return None
     relation = _relation(figures["flowchart_advantage_interval"])
-    return f"It is {relation} a flow chart of {leaves(figures['flowchart_leaves'])}."
+    subject = "That is" if chooses_nothing(figures) else "It is"
+    return f"{subject} {relation} a flow chart of {leaves(figures['flowchart_leaves'])}."
 
 
 def leaves(count: int) -> str:
@@ -129,8 +139,12 @@ def cautions(figures: Figures) -> list[str]:
         return [f"Even all {units(figures)} do no better than chance: there is little to explain."]
     if (figures["score_interval"][0] or floor) <= floor:
         return [f"The chosen {units(figures)} do no better than chance."]
-    if None not in (figures["score"], figures["random_score"]) and (
-        figures["score"] <= figures["random_score"]
+    own, random = figures["score"], figures["random_score"]
+    # Where only included features are shown, the random masks are the very same.
+    if (
+        None not in (own, random)
+        and own <= random
+        and not (own == random and chooses_nothing(figures))
     ):
         priced = _which_cost(figures["random_cost"])
         return [f"The chosen {units(figures)} do no better than as many random ones{priced}."]

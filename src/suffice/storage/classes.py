@@ -142,6 +142,7 @@ FORMS = {
         "explanation.sequential.guarantee.statement:Guarantee",
         "max_disagreement confidence tolerance full_model decision_threshold calibration_rows",
         "by_subject mean_features mean_cost referred without_model with_model",
+        "weighted? max_features?",
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),

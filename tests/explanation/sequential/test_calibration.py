@@ -88,6 +88,7 @@ def test_calibration_takes_one_row_of_each_subject_that_training_does_not_see():
     assert len(set(calibrated)) == len(calibrated) == 600 - len(set(subjects[split.training]))
     assert set(calibrated).isdisjoint(subjects[split.training])
     assert split.by_subject
+    assert not split.weighted
 
 
 def test_calibration_takes_the_latest_rows():
@@ -100,6 +101,7 @@ def test_calibration_rows_stand_for_the_weighted_rows():
     heavy = np.arange(8000) % 2 == 0
     split = split_of(8000, sample_weight=np.where(heavy, 4, 1))
     assert heavy[split.calibration].mean() == pytest.approx(0.8, abs=0.04)
+    assert split.weighted
 
 
 @pytest.mark.parametrize("limit", [0.01, {True: 0.05}])
@@ -113,8 +115,8 @@ def test_too_few_rows_are_told_a_number_that_is_enough(limit):
 
 
 def test_the_statement_claims_no_more_than_was_shown():
-    def words(limit):
-        return str(Guarantee(limit, 0.95, None, "model", None, 100, False, 1, 1))
+    def words(limit, by_subject=False, **facts):
+        return str(Guarantee(limit, 0.95, None, "model", None, 100, by_subject, 1, 1, **facts))
 
     assert words(0.02) == (
         "With 95% confidence, these features give the model's decision on at least 98% of rows "
@@ -123,6 +125,25 @@ def test_the_statement_claims_no_more_than_was_shown():
     assert "least 96.2% of" in words(0.0371)
     assert "least 99.95% of" in words(0.0005)
     assert "99% of its 'a' decisions and 90% of its 'b' decisions" in words({"a": 0.01, "b": 0.1})
+    assert words(0.02, True, weighted=True).endswith("(one from each subject, by weight).")
+
+
+def test_a_bound_out_of_reach_is_told_one_that_fewer_rows_can_show():
+    def capped(count, misses):
+        shape, wrong = (count, 1), np.arange(count)[:, None] < misses
+        no_more = np.full(shape, -np.inf)
+        return Trace(
+            no_more, np.ones(shape), wrong, np.zeros(shape, bool), np.ones((1, count), bool)
+        )
+
+    def bounds(limit):
+        return Bounds(np.array([limit]), (1,), 0.95, None, None)
+
+    with pytest.raises(InputError, match=r"2% for 'ill' .* 2 of 160 .* remove it") as raised:
+        certified_level(capped(160, 2), bounds(0.02), ALONE, ["well", "ill"])
+    advised = float(str(raised.value).split("max_disagreement of ")[1].split()[0])
+    assert advised < 0.12
+    assert certified_level(capped(80, 3), bounds(advised), ALONE)[0] >= 0
 
 
 def test_a_threshold_reaches_its_sensitivity_in_most_samples():

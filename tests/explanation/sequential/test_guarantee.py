@@ -74,6 +74,43 @@ def test_another_budget_or_threshold_has_no_guarantee(mimic, new):
     assert moved.guarantee_ is None
     assert "% confidence" not in suffice.report(moved).html
     assert "With 95% confidence" in suffice.report(mimic).html
+    assert copy.copy(mimic).set_params(max_features=2).guarantee_ is None
+    with pytest.warns(Notice, match="guarantee does not hold at a budget of 2"):
+        suffice.apply(mimic, new[0][:5], budget=2)
+
+
+def test_the_report_checks_both_bounds_and_does_not_judge_by_the_score(train, new):
+    asked = SequentialExplainer(max_disagreement=0.02, effort=0.1)
+    X, outputs = new[0], full(new[0])
+    result = suffice.evaluate(
+        asked, train[0], full(train[0]), test=(X, outputs), model_outputs=True
+    )
+    explanation, lines = result.model.explain(X), result.summary["guarantee"]["held_out"]
+    wrong = explanation.decisions != outputs
+    assert lines[0]["share"] == pytest.approx(wrong.mean())
+    assert lines[0]["bound"] > 0.02
+    (line,) = (line for line in lines if line["if_referred"])
+    assert line["share"] == pytest.approx(np.mean(wrong & (explanation.stops != "referred")))
+    assert line["bound"] == 0.02
+    assert "and not at AUROC. By that score, choosing" in result.summary["fixed_finding"]
+    assert result.summary["as_good"] == []
+
+
+def test_too_few_rows_for_the_folds_are_refused_before_any_training(train):
+    # All 320 rows could spare the 149 that 2% takes, but a fold's 240 cannot.
+    asked, (X, y) = SequentialExplainer(max_disagreement=0.02), train
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr("suffice.explanation.sequential.explainer.fit_for_guarantee")
+        with pytest.raises(InputError, match=r"only 120 could be set aside\. Give about 420 rows"):
+            suffice.evaluate(asked, X[:320], y[:320])
+
+
+@pytest.mark.parametrize("params", [{"effort": -1}, {"max_disagreement": 0.001}])
+def test_a_failed_fit_leaves_nothing_fitted(capped, train, params):
+    explainer = copy.copy(capped).set_params(**params)
+    with pytest.raises(InputError):
+        explainer.fit(*train)
+    assert [name for name in vars(explainer) if name.endswith("_")] == []
 
 
 @settings(max_examples=15)
@@ -132,6 +169,8 @@ def test_a_sensitivity_sets_the_threshold(train, new):
     assert 0.93 <= report.sensitivity < 1
     with pytest.warns(Notice, match="The threshold stays"):
         chart.with_budget(1)
+    with pytest.warns(Notice, match="decides 'ill' for every row"):
+        Flowchart(max_leaves=2, sensitivity=0.95, positive="ill").fit(*train)
 
 
 def test_evaluate_checks_a_regression_guarantee_on_the_latest_rows(train):

@@ -21,7 +21,7 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.stepwise import StepwiseExplainer
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_count
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, notify
 
 # Tuning scores folds in turn until they hold this many rows, at normal effort.
 _FOLDS, _SCORED_ROWS = 5, 3000
@@ -162,6 +162,19 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         self.grown_ = replace(self.grown_, mean=means)
         self._prune()
         self._reach_sensitivity(train)
+        if self.sensitivity is not None:
+            self._warn_of_one_decision()
+
+    def _warn_of_one_decision(self) -> None:
+        """A chart has few distinct chances, so a sensitivity can put every leaf on one side."""
+        target, leaves = self.outcome_.target, self.tree_.mean[~self.tree_.is_split]
+        if (self.outcome_.decisions(leaves, self.decision_threshold_) == target.positive).all():
+            notify(
+                f"To reach a sensitivity of {self.sensitivity:g}, this chart decides "
+                f"{str(target.classes[target.positive])!r} for every row, so its specificity is 0. "
+                "Ask for a lower sensitivity, or use the sequential explainer, whose chances are "
+                "finer."
+            )
 
     def _limits(self) -> tuple[float, int | None]:
         return np.inf if self.budget is None else self.budget, self.max_leaves

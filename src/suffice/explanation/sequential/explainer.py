@@ -139,7 +139,8 @@ class SequentialExplainer(StepwiseExplainer):
     def guarantee_(self) -> Guarantee | None:
         check_is_fitted(self)
         certified = self.certified_
-        if certified is None or certified.decision_threshold != self.decision_threshold:
+        settings = self.decision_threshold, self.max_features
+        if certified is None or (certified.decision_threshold, certified.max_features) != settings:
             return None
         return certified.lacking_model() if self.model is None else certified
 
@@ -256,7 +257,12 @@ class SequentialExplainer(StepwiseExplainer):
         if of_model:
             validation = Decided(unseen.values, unseen.codes)
             plan = plan_for_model(tracer, rule, validation, depth, self.model is not None)
-        facts = {"full_model": "model" if of_model else "own", "by_subject": split.by_subject}
+        facts = {
+            "full_model": "model" if of_model else "own",
+            "by_subject": split.by_subject,
+            "weighted": split.weighted,
+            "max_features": self.max_features,
+        }
         self.stop_rule_, self.certified_ = certify(tracer, rule, calibration, depth, plan, **facts)
         self.threshold_, self.budget_ = -np.inf, self.certified_.mean_cost
 

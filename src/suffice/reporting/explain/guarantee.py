@@ -1,8 +1,7 @@
 """A guarantee and its check on held-out rows, as plain data and in words."""
 
-from typing import Any
-
 from suffice.auditing.disagreement import GuaranteeCheck
+from suffice.auditing.words import cautions, metric
 from suffice.explanation.explainer import Explainer
 from suffice.reporting.console import say, table
 from suffice.reporting.select.words import percent
@@ -18,9 +17,12 @@ def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summa
     if guarantee is None:
         return {"guarantee": None}
     check = check or GuaranteeCheck([], {})
-    limits = guarantee.max_disagreement
-    bounds: dict[Any, float] = limits if isinstance(limits, dict) else {None: limits}
-    lines = [vars(line) | {"bound": bounds.get(line.decision)} for line in check.held_out]
+    lines = []
+    for line in check.held_out:
+        limits = guarantee.with_model if line.if_referred else guarantee.max_disagreement
+        bound = (limits if isinstance(limits, dict) else {None: limits}).get(line.decision)
+        if bound is not None or not line.if_referred:
+            lines.append(vars(line) | {"bound": bound})
     return {
         "guarantee": jsonable(
             vars(guarantee)
@@ -39,6 +41,8 @@ def basis(summary: Summary) -> str:
     )
     if found["full_model"] == "own":
         text += " The all-feature model can itself be wrong about the true outcome."
+    if any(line["if_referred"] for line in found["held_out"]):
+        text += " The figures with referral are those when your model decides the referred rows."
     if found["held_out"] and summary["folds"] > 1:
         text += " The held-out figures are those of the folds, each with a guarantee of its own."
     return text
@@ -58,6 +62,19 @@ def against_rivals(summary: Summary) -> str | None:
     )
 
 
+def beside_scores(summary: Summary) -> Summary:
+    """Qualify the findings that compare scores, which is not what a guarantee aims at."""
+    if not summary["guarantee"] or "fixed_finding" not in summary:
+        return {}
+    finding = summary["fixed_finding"]
+    return {
+        "fixed_finding": f"A guarantee aims at the full model's decisions, and not at "
+        f"{metric(summary)}. {finding.replace('Choosing', 'By that score, choosing', 1)}",
+        "as_good": [],
+        "cautions": cautions(summary | {"random_score": None}),
+    }
+
+
 def caution(summary: Summary) -> str | None:
     """Warn if held-out rows clearly break a bound."""
     for line in summary["guarantee"]["held_out"]:
@@ -74,7 +91,8 @@ def lines(summary: Summary) -> list[list[str]]:
     found = sorted(summary["guarantee"]["held_out"], key=lambda line: line["bound"] is None)
     return [
         [
-            "All" if line["decision"] is None else f"The full model says {line['decision']}",
+            ("All" if line["decision"] is None else f"The full model says {line['decision']}")
+            + ", with referral" * line["if_referred"],
             f"{line['rows']:,}",
             percent(line["share"]),
             " to ".join(map(percent, line["interval"])),

@@ -26,7 +26,7 @@ _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
-    "mean_cost cost_interval full_cost fits subgroups guarantee"
+    "mean_cost cost_interval full_cost fits subgroups guarantee asked_sensitivity"
 )
 
 
@@ -57,7 +57,7 @@ def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
     summary |= guarantee.describe(explainer, found.disagreement)
-    summary = with_subgroups(summary, found.subgroups)
+    summary = with_subgroups(summary | guarantee.beside_scores(summary), found.subgroups)
     held_out = len(found.held_out) > 0
     rows = found.held_out if held_out else np.arange(count_rows(X))
     explained = _rows(explainer, X, found.targets, rows, labels)
@@ -91,6 +91,7 @@ def of_explainer(
             summary |= _at_budget(summary)
     if audited is not None:
         summary |= of_audit(audited)
+        summary |= guarantee.beside_scores(summary)
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
         if summary["decisions"]:
             summary["decisions"] = jsonable(explainer.decision_report(X, y, groups=groups))
@@ -145,6 +146,7 @@ def _settings(explainer: Explainer) -> Summary:
             "method": "sequential" if sequential else type(explainer).__name__.lower(),
             "budget": explainer.budget_,
             "budget_rule": None if explainer.budget_ is None else rule,
+            "asked_sensitivity": getattr(explainer, "sensitivity", None),
             "penalty": explainer.penalty if isinstance(explainer, OnePassExplainer) else None,
         }
     )

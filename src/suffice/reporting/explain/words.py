@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from suffice.auditing.words import figure, leaves, mean_shown, score, subject, units
+from suffice.auditing.words import (
+    chooses_nothing,
+    figure,
+    leaves,
+    mean_shown,
+    score,
+    subject,
+    units,
+)
 from suffice.data.features import cost_in_words
 from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
@@ -122,7 +130,7 @@ def simpler(summary: Summary) -> list[tuple[str, str]]:
             summary.get("commands", {}).get(rival, estimator),
         )
         for rival, (name, estimator) in ways.items()
-        if summary["kind"] == "explain" and rival in summary["as_good"] and not summary["guarantee"]
+        if summary["kind"] == "explain" and rival in summary["as_good"]
     ]
 
 
@@ -148,6 +156,8 @@ def decisions(summary: Summary) -> str | None:
     if made is None:
         return None
     at = "" if made["threshold"] is None else f" at a threshold of {made['threshold']:g}"
+    if summary.get("asked_sensitivity") and summary.get("folds", 1) > 1:
+        at = f", at each fold's own threshold (this model's is {made['threshold']:g}),"
     right = "agree with the model" if summary["about"] == "model" else "are right"
     return (
         f"{percent(made['accuracy'])} of the decisions{at} {right}. For "
@@ -163,7 +173,7 @@ def fits(summary: Summary) -> str | None:
     if found is None:
         return None
     text, claims = f"Cross-validation made {found['count']} fits", []
-    if found["first_features"] is not None:
+    if found["first_features"] is not None and not chooses_nothing(summary):
         starts = Counter(name or "nothing" for name in found["first_features"]).most_common()
         text += ", whose usual first choice is " + ", ".join(f"{name} in {n}" for name, n in starts)
         claims.append(f"make the same first choice for {percent(found['same_first'], 0)} of rows")

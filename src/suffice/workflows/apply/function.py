@@ -14,7 +14,7 @@ from suffice.selection.base import PanelSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.storage.model_file import load
 from suffice.supervised.selector import SupervisedSelector
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, notify
 from suffice.workflows.apply.cells import as_annotated, cell_table
 from suffice.workflows.apply.explainers import ExplainerUse
 from suffice.workflows.apply.new_rows import NewRows
@@ -136,4 +136,7 @@ def load_model(model: Any, budget: float | None = None) -> Any:
             "--budget (budget=) is for sequential explainers and flow charts, not for "
             f"{type(model).__name__}. Leave it out."
         )
-    return model.with_budget(budget)
+    other = model.with_budget(budget)
+    if getattr(model, "guarantee_", None):
+        notify(f"The model's guarantee does not hold at a budget of {budget:g}.")
+    return other

@@ -55,14 +55,20 @@ def certify(
 ) -> tuple[StopRule, Guarantee]:
     """Return the rule at its certified level, and its guarantee, which also gets the ``facts``."""
     trace = tracer.trace(calibration, rule, depth).eased(rule)
-    level, refers = certified_level(trace, tracer.bounds, plan)
-    _warn_of_lost_decisions(trace, calibration.full, tracer.outcome.target.classes, level, refers)
+    classes = tracer.outcome.target.classes
+    level, refers = certified_level(trace, tracer.bounds, plan, classes.tolist())
+    _warn_of_lost_decisions(trace, calibration.full, classes, level, refers)
     guarantee = _state(trace, tracer, level, refers, **facts)
     return replace(rule, level=float(LEVELS[level]), refers=refers), guarantee
 
 
-def certified_level(trace: Trace, bounds: Bounds, plan: Plan) -> tuple[int, bool]:
-    """Find the loosest level that calibration rows allow, and say whether it refers rows."""
+def certified_level(
+    trace: Trace, bounds: Bounds, plan: Plan, classes: Sequence[Any] = ()
+) -> tuple[int, bool]:
+    """Find the loosest level that calibration rows allow, and say whether it refers rows.
+
+    ``classes`` names the decisions in the error that is raised if there is no such level.
+    """
     for refers, share in plan:
         risk = share * (1 - bounds.confidence)
         level = loosest_level(trace.misses(refers), trace.counts, bounds.limits, risk)
@@ -70,14 +76,25 @@ def certified_level(trace: Trace, bounds: Bounds, plan: Plan) -> tuple[int, bool
             return level, refers
     if refers:  # If the model decides every row, none differs.
         return 0, True
-    misses = trace.misses(False)[:, 0]
-    least = upper_bounds(misses, trace.counts, 1 - bounds.confidence)
-    worst = np.argmax(least / bounds.limits)
-    raise InputError(
-        f"Even with all that max_cost or max_features lets a row show, {misses[worst]:,.0f} of "
-        f"{trace.counts[worst]:,} calibration rows differ from the full model. Raise that cap, or "
-        f"give a max_disagreement of about {1.1 * least[worst]:.2g}."
-    )
+    raise InputError(_out_of_reach(trace, bounds, classes))
+
+
+def _out_of_reach(trace: Trace, bounds: Bounds, classes: Sequence[Any]) -> str:
+    """Explain that no level passes. That takes a cap, since a row could else show everything."""
+    misses, risk = trace.misses(False)[:, 0], 1 - bounds.confidence
+    shares = upper_bounds(misses, trace.counts, risk)
+    worst = int(np.argmax(shares / bounds.limits))
+    # A looser bound is fitted anew, and may get only half as many calibration rows.
+    fewer = (trace.counts + 1) // 2
+    enough = np.ceil(100 * upper_bounds(shares * fewer, fewer, risk)[worst]) / 100
+    which = f" for {str(classes[bounds.classes[worst]])!r}" if bounds.classes and classes else ""
+    return (
+        f"A bound of {100 * bounds.limits[worst]:g}%{which} cannot be guaranteed with --max-cost "
+        f"or --max-features (max_cost=, max_features=). With all that a row may then show, "
+        f"{misses[worst]:,.0f} of {trace.counts[worst]:,} calibration rows still differ from the "
+        "full model. A higher cap may not be enough, so remove it: an unsure row can then show "
+        "every feature and be decided by the full model."
+    ) + f" Or keep it, and give a max_disagreement of {enough:g}{which}." * bool(enough < 0.5)
 
 
 def _state(trace: Trace, tracer: Tracer, level: int, refers: bool, **facts: Any) -> Guarantee:

@@ -32,6 +32,7 @@ class CalibrationSplit:
     calibration: Index
     given_per_counted: float
     by_subject: bool
+    weighted: bool
 
     @classmethod
     def of(
@@ -52,7 +53,8 @@ class CalibrationSplit:
         share = min(max(ample, min(3 * least, _RAISED_SHARE), 1.25 * least), _MOST_SHARE)
         training, held = holdout(len(rows), share, seed, groups=data.groups, time=data.time)
         given_per_counted = dataset.n_given / max(counts.sum(), 1) / _MOST_SHARE
-        return cls(rows[training], rows[held[counts[held]]], given_per_counted, bool(by_subject))
+        calibration, weighted = rows[held[counts[held]]], bool(np.ptp(data.rows.weights))
+        return cls(rows[training], calibration, given_per_counted, bool(by_subject), weighted)
 
     def check(self, full: NDArray[np.number], bounds: Bounds, dataset: Dataset) -> None:
         """Raise unless enough calibration rows have each of the ``full`` model's decisions."""
@@ -73,9 +75,10 @@ class CalibrationSplit:
         if not found[worst]:
             raise InputError(f"{message} Give more rows, or leave that decision out.")
         given = needed[worst] / found[worst] * len(full) * self.given_per_counted
-        # The count of a class varies from one split to the next.
-        given = max(given, dataset.n_given) * (1.25 if bounds.classes else 1.05)
-        least = math.ceil(1000 * (1 - (1 - bounds.confidence) ** (1 / found[worst]))) / 1000
+        # The count varies from one split to the next, and most of all that of a class.
+        margin = 1.25 if bounds.classes or self.weighted else 1.05
+        given = max(given, dataset.n_given) * margin
+        least = math.ceil(1000 * (1 - (1 - bounds.confidence) ** (margin / found[worst]))) / 1000
         other = f", or a max_disagreement of {least:g} or more" if least < 0.5 else ""
         raise InputError(
             f"{message} Give about {math.ceil(given / 10) * 10:,} rows in place of these "

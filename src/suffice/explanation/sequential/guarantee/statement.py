@@ -38,6 +38,10 @@ class Guarantee:
     with_model : as ``max_disagreement``, or None
         The bound if they are put to the model. Where the explainer holds ``model=``, this is
         ``max_disagreement``. Where it does not, as after loading, ``without_model`` is.
+    weighted : bool
+        Whether the rows had unequal weights. The bound is then on a share of the total weight.
+    max_features : int or None
+        The limit on a row's features at calibration. With another, there is no guarantee.
     """
 
     max_disagreement: Any
@@ -52,6 +56,8 @@ class Guarantee:
     referred: float | None = None
     without_model: Any = None
     with_model: Any = None
+    weighted: bool = False
+    max_features: int | None = None
 
     def lacking_model(self) -> "Guarantee":
         """Return what holds when no model is there to decide the referred rows."""
@@ -78,7 +84,8 @@ class Guarantee:
         )
 
     def _shares(self, limits: Any) -> str:
-        these = "subjects like these" if self.by_subject else "rows like these"
+        counting = ["one from each subject"] * self.by_subject + ["by weight"] * self.weighted
+        these = "rows like these" + (f" ({', '.join(counting)})" if counting else "")
         if not isinstance(limits, dict):
             return f"{_agreement(limits)} of {these}"
         parts = [
