@@ -61,7 +61,7 @@ def prerequisites(values: Iterable[str] | None, known: Sequence[str]) -> dict[st
     earlier: dict[str, list[str]] = {}
     for value in values or ():
         if _is_file(value, known):
-            pairs = [(row[0], [row[1]]) for row in _rows(Path(value[1:]), 2, known)]
+            pairs = [(row[0], [row[1]]) for row in _prerequisite_rows(Path(value[1:]), known)]
         else:
             pairs = list(named_sets([value], "--prerequisite", known).items())
         for name, names in pairs:
@@ -189,6 +189,18 @@ def _rows(
         if len(row) < width or None in row[:width]:
             raise InputError(f"Each line of {path} needs {width} values, but one has {row}.")
     return [row[:width] + tuple(cell for cell in row[width:3] if cell) for row in rows]
+
+
+def _prerequisite_rows(path: Path, known: Sequence[str]) -> list[tuple]:
+    """Refuse the layouts in which a prerequisite would be dropped, or the order reversed."""
+    rows, first = _rows(path, 2, known), text_rows(path)[0][0] or ""
+    is_reversed = first not in known and first.lower().startswith("prerequisite")
+    if is_reversed or any(cell in known for row in rows for cell in row[2:]):
+        raise InputError(
+            f"Each line of {path} must have a feature first, and then one prerequisite. For "
+            "several, repeat the feature on more lines."
+        )
+    return rows
 
 
 def _listed_names(lines: list[str], known: set[str]) -> list[str]:
