@@ -71,7 +71,6 @@ def fit_detector(
     setup: TrainingSetup, evaluator: Predictor, masks: tuple[Masks, Masks], rng: np.random.Generator
 ) -> Detector:
     """Learn to tell own masks from others'. ``masks`` are the training and validation rows'."""
-    hyperparameters = setup.space.hyperparameters()
 
     def examples(rows: Rows, own: Masks, count: int) -> tuple[NDArray[Any], ...]:
         chosen = rows.draw(rng, count // 2)
@@ -94,7 +93,7 @@ def fit_detector(
     basis = Basis.of(evaluator)
     start = Detector(draw_detector(setup, rng, len(basis.matrix)), basis)
     objective = Batches(_batch_loss, draw, validate)
-    steps = min(hyperparameters.steps(len(setup.train)) / 2, 2000)
+    steps = min(setup.steps / 2, 2000)
     return train_network(setup, start, objective, steps, "Looking for a code")
 
 

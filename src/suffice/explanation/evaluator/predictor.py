@@ -124,7 +124,7 @@ def fit_predictor(
     objective = masked_objective(setup, rng, *samplers)
     if start is not None:
         return train_further(setup, start, objective, 0.5, label)
-    steps = setup.space.hyperparameters().steps(len(setup.train))
+    steps = setup.steps
     return train_network(setup, Predictor.random(rng, setup), objective, steps, label)
 
 
@@ -132,7 +132,7 @@ def train_further(
     setup: TrainingSetup, predictor: Predictor, objective: Batches, share: float, label: str
 ) -> Predictor:
     """Train on for a ``share`` of the usual steps, unless validation rows gain nothing by it."""
-    steps = share * setup.space.hyperparameters().steps(len(setup.train))
+    steps = share * setup.steps
     trained = train_network(setup, predictor, objective, steps, label)
     assert objective.validate is not None
     return min(predictor, trained, key=objective.validate)

@@ -17,7 +17,7 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.support.arrays import Index
 
 ROUND_STEPS = 50
-_FEW_ROWS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH = 550, 30, 128
+_FEW_BITS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH, _FEWEST_STEPS = 550, 30, 128, 400
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,28 @@ class TrainingSetup:
         rows = len(self.train)
         return np.array(min(rows**-0.5, 50 / rows) * (0.1 if self.closely else 1), np.float32)
 
-    @property
-    def predictor_shrinkage(self) -> NDArray[np.float32]:
-        """The same for a predictor, which needs far more of it on a few hundred rows."""
-        factor = np.clip((_FEW_ROWS / len(self.train)) ** 3, 1, _MOST_EXTRA_SHRINKAGE)
-        return np.array(factor * self.shrinkage, np.float32)
+    @cached_property
+    def label_bits(self) -> float:
+        """How much the training labels hold: a bit a row, or more if there are many classes."""
+        shares = np.ones(1) if self.outcome.is_regression else self.train.labels.mean(axis=0)
+        return len(self.train) * max(1, float(entr(shares).sum() / np.log(2)))
 
     @property
     def few_rows(self) -> bool:
-        """Whether this is a table so short that small batches and few paths cover it."""
-        return isinstance(self.space, TableSpace) and len(self.train) <= _FEW_ROWS
+        """Whether this is a table with so little to learn from that short training covers it."""
+        return isinstance(self.space, TableSpace) and self.label_bits <= _FEW_BITS
+
+    @property
+    def predictor_shrinkage(self) -> NDArray[np.float32]:
+        """The ``shrinkage`` of a predictor, which needs far more of it on a few hundred rows."""
+        factor = np.clip((_FEW_BITS / self.label_bits) ** 3, 1, _MOST_EXTRA_SHRINKAGE)
+        return np.array(factor * self.shrinkage, np.float32)
+
+    @property
+    def steps(self) -> int:
+        """The steps that train a predictor, at normal effort."""
+        usual = self.space.hyperparameters().steps(len(self.train))
+        return min(usual, max(_FEWEST_STEPS, int(2 * self.label_bits))) if self.few_rows else usual
 
     @property
     def batch(self) -> int:

@@ -15,12 +15,11 @@ from suffice.data.splits import Split, folds
 from suffice.explanation.evaluator.predictor import fit_predictor
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.spaces.table import TableSpace
 from suffice.neural.table_inputs import Shape
 from suffice.supervised.labelled import strata_of
 from suffice.support.arrays import Array
 
-_MOST_ROWS, _LEAST_ROWS, _FOLDS = 650, 40, 4
+_LEAST_ROWS, _FOLDS = 40, 4
 _PENALTIES, _LINEAR_SHARES = (30, 5, 0.8, 0.1), np.linspace(0, 1, 11)
 # The true label keeps this share, which makes up for what no model has learned.
 _KEPT_SHARE = 0.25
@@ -29,8 +28,7 @@ _KEPT_SHARE = 0.25
 def with_soft_labels(setup: TrainingSetup, rng: np.random.Generator) -> TrainingSetup:
     """Return ``setup`` with softer labels, or itself unless it is a small table of true labels."""
     count, outcome = len(setup.train) + len(setup.validation), setup.outcome
-    is_small = isinstance(setup.space, TableSpace) and _LEAST_ROWS <= count <= _MOST_ROWS
-    if not is_small or setup.about == "model":
+    if not setup.few_rows or count < _LEAST_ROWS or setup.about == "model":
         return setup
     rows = setup.train + setup.validation
     subjects = setup.subjects if setup.subjects is not None and np.ptp(setup.subjects) else None

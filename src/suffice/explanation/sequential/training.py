@@ -109,7 +109,7 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float =
     prices = Prices(constraints.relative_costs, np.array(max(information, 1e-6), np.float32))
     hyperparameters = setup.space.hyperparameters()
     schedule = Schedule(
-        setup.rounds(effort * min(targets.steps(), hyperparameters.steps(len(setup.train)))),
+        setup.rounds(effort * min(targets.steps(), setup.steps)),
         ROUND_STEPS,
         hyperparameters.learning_rate,
         final_rate=0.05,

@@ -17,11 +17,7 @@ Masks = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """How to train a predictor on one kind of input.
-
-    The bounds on steps override ``epochs``. With few rows, the lower bound falls to two steps a
-    row, but not below ``fewest_steps``.
-    """
+    """How to train a predictor on one kind of input. The bounds on steps override ``epochs``."""
 
     epochs: int
     most_steps: int
@@ -29,12 +25,10 @@ class Hyperparameters:
     learning_rate: float
     weight_decay: float = 0.1
     least_steps: int = 1000
-    fewest_steps: int | None = None
 
     def steps(self, n_rows: int) -> int:
         """The steps to take on this many rows."""
-        least = np.clip(2 * n_rows, self.fewest_steps or self.least_steps, self.least_steps)
-        return int(np.clip(self.epochs * n_rows / self.batch, least, self.most_steps))
+        return int(np.clip(self.epochs * n_rows / self.batch, self.least_steps, self.most_steps))
 
 
 class Space(ABC):

@@ -128,12 +128,7 @@ class TableSpace(Space):
 
     def hyperparameters(self) -> Hyperparameters:
         return Hyperparameters(
-            epochs=80,
-            most_steps=4000,
-            batch=256,
-            learning_rate=1e-2,
-            weight_decay=0.05,
-            fewest_steps=400,
+            epochs=80, most_steps=4000, batch=256, learning_rate=1e-2, weight_decay=0.05
         )
 
 
