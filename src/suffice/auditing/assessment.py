@@ -21,8 +21,8 @@ from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.neural.inference import compiled_outputs
+from suffice.supervised.decisions import DecisionReport
 from suffice.supervised.labelled import Examples, check_test
-from suffice.supervised.scores import DecisionReport
 from suffice.supervised.subgroups.figures import SubgroupReport, measure_subgroups
 from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.target_leakage import warn_of_target_leakage

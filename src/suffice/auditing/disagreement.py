@@ -77,7 +77,7 @@ def _of_explainer(
 
 def _own_decisions(dataset: Dataset, audited: SplitAudit) -> Any:
     explainer, rows = cast(Explainer, audited.explainer), dataset.rows[audited.rows]
-    everything = rows.available & (explainer.constraints_.included | explainer.constraints_.open)
+    everything = rows.available & explainer.constraints_.usable
     estimates = explainer.estimates_from(rows.values, everything)
     return dataset.outcome.decisions(estimates, explainer.decision_threshold)
 

@@ -24,7 +24,8 @@ from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.inference import compiled_outputs
-from suffice.supervised.scores import DecisionReport, scorer
+from suffice.supervised.decisions import DecisionReport
+from suffice.supervised.scores import scorer
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
 
@@ -32,6 +33,8 @@ from suffice.support.intervals import Interval, bootstrap_intervals, mean_interv
 _LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.004, 0.03
 # With few rows the detector also corrects the evaluator, which biases the leak by about this / n.
 _SMALL_SAMPLE_BIAS = 10
+# Folds share training rows, so their scores vary more than resampling the scored rows shows.
+_FOLD_WIDENING = 1.2
 _ROWS_TO_CALL, _ROWS_TO_CLEAR, _MINORITY_TO_CLEAR = 150, 400, 40
 
 
@@ -177,6 +180,8 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
     scores, units = figures(np.ones(len(rows))), dataset.units(scored)
     ranges = bootstrap_intervals(lambda times: list(figures(times).values()), units, seed)
     intervals = dict(zip(scores, ranges, strict=True))
+    if len(audits) > 1:
+        intervals |= {name: _widened(intervals[name], scores[name]) for name in scorers}
     names, usage = dataset.space.features.names, np.average(masks, axis=0, weights=rows.weights)
     minority = len(rows) - int(np.unique(rows.codes, return_counts=True)[1].max())
     moved = float(np.mean([each.moved_masks for each in audits])) if first.explainer else None
@@ -242,6 +247,11 @@ def _spending(audits: Sequence[SplitAudit], weights: Array, units: Index) -> dic
         "mean_cost" if name == "own" else f"{name}_cost": float(np.average(costs, weights=weights))
         for name, costs in spent.items()
     }
+
+
+def _widened(interval: Interval, score: float) -> Interval:
+    low, high = (score + _FOLD_WIDENING * (end - score) for end in interval)
+    return low, min(high, 1.0)
 
 
 def decision_report(

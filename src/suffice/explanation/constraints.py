@@ -53,7 +53,7 @@ class MaskConstraints:
             after, before = features.names[later], features.names[earlier]
             if self.included[later] and not self.included[earlier]:
                 raise InputError(f"{after!r} is included, but needs {before!r}. Include that too.")
-            if self.open[later] and not (self.open | self.included)[earlier]:
+            if self.open[later] and not self.usable[earlier]:
                 raise InputError(f"{after!r} needs {before!r}, which is excluded. Exclude both.")
         ordered, reached = replace(self, prerequisites=pairs), self.included[None]
         while (new := ordered.choices(reached)).any():
@@ -82,9 +82,15 @@ class MaskConstraints:
     def with_prerequisites(self, masks: Masks) -> Masks:
         """Add to each mask the features that its own must follow."""
         masks = masks.copy()
-        for later, earlier in self.prerequisites * len(self.prerequisites):
-            masks[..., earlier] |= masks[..., later]
+        for _ in self.prerequisites:  # Each pass follows a chain of them one link further.
+            for later, earlier in self.prerequisites:
+                masks[..., earlier] |= masks[..., later]
         return masks
+
+    @property
+    def usable(self) -> Masks:
+        """Mark the features that are not excluded."""
+        return self.included | self.open
 
     @property
     def cheapest(self) -> float:

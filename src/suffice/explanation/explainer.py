@@ -24,7 +24,8 @@ from suffice.explanation.reasons.codes import ReasonCoder
 from suffice.explanation.reasons.donors import Background, ClassQuantiles
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
-from suffice.supervised.scores import DecisionReport, codes_to_score
+from suffice.supervised.decisions import DecisionReport
+from suffice.supervised.scores import codes_to_score
 from suffice.support.checks import check_weights
 from suffice.support.errors import UnusualValues, counted, notify, silenced
 
@@ -65,7 +66,7 @@ class Explainer(MaskedEstimator):
         super()._fit(dataset, rows)
         self.background_, self.quantiles_ = dataset.background, None
         if isinstance(self.space_, TableSpace) and not dataset.is_regression:
-            usable = (self.constraints_.included | self.constraints_.open)[self.space_.owner]
+            usable = self.constraints_.usable[self.space_.owner]
             fitted = dataset.rows if rows is None else dataset.rows[rows]
             self.quantiles_ = ClassQuantiles.of(fitted, usable)
 
@@ -107,7 +108,7 @@ class Explainer(MaskedEstimator):
         selection = self._choose(values)
         included = np.flatnonzero(self.constraints_.included)
         order = np.hstack([np.where(selection.masks[:, included], included, -1), selection.order])
-        before, after, last = self._course(values, order)
+        before, after, last = self._estimates_by_step(values, order)
         rows, steps = np.nonzero(order >= 0)
         features = order[rows, steps]
         model = None if self.model is None else self._call_model(self._for_model(X))
@@ -212,7 +213,7 @@ class Explainer(MaskedEstimator):
 
     def excluded_columns(self) -> set[int]:
         constraints, owner = self.constraints_, self.space_.features.owner
-        if (used := constraints.included | constraints.open).all():
+        if (used := constraints.usable).all():
             return set()
         return set(np.flatnonzero(~used[owner] & (owner >= 0)).tolist())
 
@@ -272,7 +273,7 @@ class Explainer(MaskedEstimator):
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self.estimates_from(values, self.feature_masks(values))
 
-    def _course(
+    def _estimates_by_step(
         self, values: NDArray[Any], order: NDArray[np.intp]
     ) -> tuple[NDArray[np.float64], ...]:
         """Return the estimates before any feature, after each reveal, and at the end."""

@@ -29,7 +29,7 @@ class SubsetSearch:
     def __init__(self, predictor: Predictor, rows: Rows, constraints: MaskConstraints) -> None:
         self.predictor, self.constraints = on_device(predictor), constraints
         self.rows = rows.sample(1024 if len(constraints.costs) <= _SHORTLIST else 512)
-        self.everything = self._predict(constraints.included | constraints.open)
+        self.everything = self._predict(constraints.usable)
 
     def growing(self, budget: float = np.inf) -> Iterator[Masks]:
         """Yield ever larger subsets, each with the feature that gains most for its cost."""

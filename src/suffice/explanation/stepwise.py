@@ -80,8 +80,6 @@ class StepwiseExplainer(Explainer):
         probabilities = None
         if not self.outcome_.is_regression:
             probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
-        prediction, cost = (
-            self._decide(estimates).tolist()[0],
-            float(shown @ self.constraints_.costs),
-        )
+        prediction = self._decide(estimates).tolist()[0]
+        cost = float(shown @ self.constraints_.costs)
         return NextFeature(ranking, stop, prediction, probabilities, cost)

@@ -16,6 +16,7 @@ from suffice.reporting.console import plain
 from suffice.reporting.explain import flowchart, guarantee, subgroups
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.explain.rates import rates
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.select import words as select_words
 from suffice.reporting.select.fields import compared, gather
 from suffice.reporting.summary import Summary
@@ -74,11 +75,11 @@ def _environment() -> jinja2.Environment:
         "version": __version__,
     }
     environment.filters |= {
-        "between": select_words.between,
+        "between": between,
         "counted": counted,
         "estimate": explain_words.estimate,
         "figure": audit_words.figure,
-        "percent": select_words.percent,
+        "percent": percent,
         "png": _png,
         "short": canvas.label,
         "span": explain_words.span,

@@ -11,9 +11,10 @@ from sklearn.base import clone
 from suffice.boosting.fitting import Boosted
 from suffice.data.containers import as_vector, take_rows
 from suffice.data.splits import Split, draw_seed, interval_units
+from suffice.supervised.decisions import DecisionReport
 from suffice.supervised.labelled import Examples, check_test
 from suffice.supervised.predictor import fit_boosters, mean_prediction
-from suffice.supervised.scores import DecisionReport, decide, scorer
+from suffice.supervised.scores import decide, scorer
 from suffice.supervised.search.problem import Limits
 from suffice.supervised.search.subsets import SubsetFinder
 from suffice.supervised.selector import SupervisedSelector

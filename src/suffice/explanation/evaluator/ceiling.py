@@ -87,3 +87,10 @@ def fit_ceiling(setup: TrainingSetup, network: Predictor, seed: int) -> Ceiling 
         losses = len(held) / 2 * np.log(losses + 1e-300)
     share = _SHARES[np.argmin(losses - _PRIOR_ROWS * np.log(_SHARES * (1 - _SHARES)))]
     return Ceiling(trees.forest(), features, rows.columns(usable), float(share))
+
+
+def ceiling_for_model(
+    setup: TrainingSetup, network: Predictor, rng: np.random.Generator
+) -> Ceiling | None:
+    """Fit trees only if the target is a model, which trees on all features follow most closely."""
+    return fit_ceiling(setup, network, int(rng.integers(2**31))) if setup.about == "model" else None

@@ -43,7 +43,7 @@ class TrainingSetup:
 
     def under(self, constraints: MaskConstraints) -> "TrainingSetup":
         """Return a setup that knows which features the constraints exclude."""
-        return replace(self, excluded=~(constraints.included | constraints.open))
+        return replace(self, excluded=~constraints.usable)
 
     def on(self, train: Rows, validation: Rows) -> "TrainingSetup":
         """Return a setup with other rows of a table, which keeps this one's survey."""

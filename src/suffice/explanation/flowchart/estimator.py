@@ -142,7 +142,7 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         if self.max_leaves is not None:
             check_count("max_leaves", self.max_leaves, least=2)
         self.constraints_ = constraints = self._read_constraints(space)
-        costs = np.where(constraints.open | constraints.included, constraints.costs, np.inf)
+        costs = np.where(constraints.usable, constraints.costs, np.inf)
         columns = TreeColumns(space.categorical, space.owner, costs, constraints)
         train, count = data.rows, len(data.rows)
         subjects = data.groups if data.groups is not None and np.ptp(data.groups) else None

@@ -59,7 +59,7 @@ class ReasonSearch:
 
     def __init__(self, explainer: Any, wanted: int, owner: Index, top: int) -> None:
         self._explainer, self._wanted, self._top = explainer, wanted, top
-        self.usable = explainer.constraints_.included | explainer.constraints_.open
+        self.usable = explainer.constraints_.usable
         self._owner, self._reasons = owner, owner[explainer.space_.owner]
         self._usable_columns = self.usable[explainer.space_.owner]
 

@@ -9,19 +9,16 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.ceiling import fit_ceiling
+from suffice.explanation.evaluator.ceiling import ceiling_for_model
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.explainer import Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.sequential.guarantee.bounds import Bounds
-from suffice.explanation.sequential.guarantee.certifying import ALONE, certify, plan_for_model
-from suffice.explanation.sequential.guarantee.rows import CalibrationSplit
+from suffice.explanation.sequential.guarantee.fitting import fit_guarantee
 from suffice.explanation.sequential.guarantee.statement import Guarantee
 from suffice.explanation.sequential.guarantee.stopping import StopRule
-from suffice.explanation.sequential.guarantee.traces import Decided
-from suffice.explanation.sequential.guarantee.training import fit_for_guarantee, full_decisions
 from suffice.explanation.sequential.training import fit_networks
 from suffice.explanation.sequential.walk import GainsOf, Rule, walk
 from suffice.explanation.spaces.space import Masks
@@ -165,7 +162,7 @@ class SequentialExplainer(StepwiseExplainer):
         check_is_fitted(self)
         values, shown, barred = partly_known(self.space_, known, unobtainable)
         constraints = self.constraints_
-        shown &= constraints.included | constraints.open
+        shown &= constraints.usable
         only, choices = np.arange(1), constraints.choices(shown) & ~barred
         gains = self._gains(values)(only, shown, choices)[0]
         step = int((shown & constraints.open).sum())
@@ -219,15 +216,19 @@ class SequentialExplainer(StepwiseExplainer):
         depth, rng = self.max_features_, np.random.default_rng(seed)
         soft = with_soft_labels(setup, rng)
         self.predictor_, self.policy_, self.frontier_ = fit_networks(soft, constraints, depth, rng)
-        self._finish_training(setup, rng)
+        self.ceiling_ = ceiling_for_model(setup, self.predictor_, rng)
+        self._draw_curve(setup)
         scores = [point.score for point in self.curve_]
         close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
         self._spend(close.budget if self.budget is None else self.budget)
         seen = setup.train[:_GUARDING_ROWS]
         for _ in range(2 if self.band else 1):  # A band moves with the threshold.
-            if soft is setup:  # Training rows flatter the risks, but guard against a lucky few.
+            if soft is setup:
+                # Training rows overstate the sensitivity, and a few validation rows can do so by
+                # chance. The lower of their two thresholds is the safer.
                 self._reach_sensitivity(setup.validation, seen)
-            else:  # With soft labels they flatter only a little, which a wider margin covers.
+            else:
+                # With soft labels, training rows overstate it so little that a margin covers it.
                 self._reach_sensitivity(setup.validation + seen, margin=2)
 
     def _learn_with_guarantee(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
@@ -235,44 +236,20 @@ class SequentialExplainer(StepwiseExplainer):
             if getattr(self, name) is not None:
                 raise InputError(f"max_disagreement and {name} do not go together. Give one.")
         asked = self.max_disagreement, self.confidence, self.tolerance, self.decision_threshold
-        bounds, constraints = Bounds.of(*asked, dataset.target), self.constraints_
-        split, of_model = CalibrationSplit.of(dataset, rows, bounds, seed), self.about_ == "model"
-        held, rng = dataset.rows[split.calibration], np.random.default_rng(seed)
-        if of_model or not bounds.classes:  # Our own decisions are not known before training.
-            split.check(held.codes, bounds, dataset)
-        setup = dataset.setup(*dataset.split(seed, split.training)).under(constraints)
-        tracer, self.frontier_, rule = fit_for_guarantee(
-            setup, constraints, bounds, self.max_features_, rng
+        bounds, count = Bounds.of(*asked, dataset.target), int(self.constraints_.open.sum())
+        depths = self.max_features_, self.max_features_ if self.max_features else count
+        setup, tracer, self.frontier_, self.stop_rule_, guarantee = fit_guarantee(
+            dataset, rows, self.constraints_, bounds, depths, seed
         )
-        self.predictor_, self.policy_, self.penalty_ = (
-            tracer.predictor,
-            tracer.policy,
-            tracer.penalty,
-        )
-        self._finish_training(setup, rng)
-        tracer, self.stop_rule_ = replace(tracer, ceiling=self.ceiling_), rule
-        calibration = Decided(held.values, full_decisions(setup, self.predictor_, held, bounds))
-        split.check(calibration.full, bounds, dataset)
-        plan, depth, unseen = ALONE, self._most_steps, setup.validation.sample(2048)
-        if of_model:
-            validation = Decided(unseen.values, unseen.codes)
-            plan = plan_for_model(tracer, rule, validation, depth, self.model is not None)
-        facts = {
-            "full_model": "model" if of_model else "own",
-            "by_subject": split.by_subject,
-            "weighted": split.weighted,
-            "max_features": self.max_features,
-        }
-        self.stop_rule_, self.certified_ = certify(tracer, rule, calibration, depth, plan, **facts)
-        self.threshold_, self.budget_ = -np.inf, self.certified_.mean_cost
+        self.predictor_, self.ceiling_ = tracer.predictor, tracer.ceiling
+        self.policy_, self.penalty_ = tracer.policy, tracer.penalty
+        self.certified_ = replace(guarantee, max_features=self.max_features)
+        self.threshold_, self.budget_ = -np.inf, guarantee.mean_cost
+        self._draw_curve(setup)
 
-    def _finish_training(self, setup: TrainingSetup, rng: np.random.Generator) -> None:
-        """Fit the trees for rows that show everything, and the curve of score against budget."""
-        constraints, depth, seed = self.constraints_, self.max_features_, int(rng.integers(2**31))
-        # From all features a model can be mimicked closely, and trees do that best.
-        self.ceiling_ = (
-            fit_ceiling(setup, self.predictor_, seed) if setup.about == "model" else None
-        )
+    def _draw_curve(self, setup: TrainingSetup) -> None:
+        """Score all features, and a range of budgets, on the validation rows."""
+        constraints, depth = self.constraints_, self.max_features_
         rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
         self.full_score_ = score(self.estimates_from(rows.values, everything), rows.codes)

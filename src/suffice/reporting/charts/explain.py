@@ -10,7 +10,7 @@ from suffice.auditing import words as audit_words
 from suffice.reporting.charts import canvas, images
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN, WARM, column
 from suffice.reporting.explain import words
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from matplotlib.ticker import MaxNLocator
 
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
-from suffice.reporting.select.words import percent, unit
+from suffice.reporting.numbers import percent
+from suffice.reporting.select.words import unit
 from suffice.reporting.summary import Summary
 
 _NEEDS_ROWS = "Give suffice.report(selector, X)."

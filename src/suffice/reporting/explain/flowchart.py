@@ -4,7 +4,7 @@ from suffice.auditing.words import leaves
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.flowchart.nodes import exactly
 from suffice.reporting.explain.words import estimate
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary, jsonable
 
 _MOST_DRAWN_LEAVES = 32

@@ -4,7 +4,7 @@ from suffice.auditing.disagreement import GuaranteeCheck
 from suffice.auditing.words import cautions, metric
 from suffice.explanation.explainer import Explainer
 from suffice.reporting.console import say, table
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.summary import Summary, jsonable
 
 _MOST_LINES = 13
@@ -95,7 +95,7 @@ def lines(summary: Summary) -> list[list[str]]:
             + ", with referral" * line["if_referred"],
             f"{line['rows']:,}",
             percent(line["share"]),
-            " to ".join(map(percent, line["interval"])),
+            between(line["interval"]),
             "none" if line["bound"] is None else f"{100 * line['bound']:.3g}%",
         ]
         for line in found[:_MOST_LINES]

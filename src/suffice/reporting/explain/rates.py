@@ -1,7 +1,7 @@
 """The table of sensitivity, specificity and predictive values, for the terminal and the page."""
 
 from suffice.reporting.console import say, table
-from suffice.reporting.select.words import between, percent
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.summary import Summary
 
 _RATES = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from suffice.auditing import words as audit_words
 from suffice.reporting.console import say, table
 from suffice.reporting.explain import words
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary, jsonable
 from suffice.supervised.subgroups.figures import SubgroupReport
 from suffice.support.errors import counted

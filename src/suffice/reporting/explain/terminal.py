@@ -8,7 +8,7 @@ from suffice.reporting.explain import flowchart, words
 from suffice.reporting.explain.guarantee import print_guarantee
 from suffice.reporting.explain.rates import print_rates
 from suffice.reporting.explain.subgroups import print_subgroups
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 
 _MOST_FEATURES, _MOST_CLASSES, _EXAMPLES, _MOST_STEPS, _BAR = 12, 12, 3, 8, 20

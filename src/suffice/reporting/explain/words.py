@@ -14,7 +14,7 @@ from suffice.auditing.words import (
     units,
 )
 from suffice.data.features import cost_in_words
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from suffice.auditing.words import chance, figure, metric
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 
 NO_SCORE = "No score on held-out rows is recorded for this model at these settings."

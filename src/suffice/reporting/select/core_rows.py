@@ -3,7 +3,7 @@
 import numpy as np
 
 from suffice.reporting.console import say, table
-from suffice.reporting.select.words import between, percent
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.summary import Summary, jsonable
 from suffice.selection.core_rows.estimator import CoreRows, spans_every_row
 from suffice.selection.core_rows.evaluation import RowEvaluation

@@ -1,9 +1,9 @@
 """A saved panel's figures on new rows, as plain values and as terminal text."""
 
 from suffice.reporting.console import say, table
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.select.fields.gather import add_field, print_sections
 from suffice.reporting.select.figures import figure
-from suffice.reporting.select.words import between, percent
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores, PanelScores

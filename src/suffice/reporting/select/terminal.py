@@ -1,17 +1,10 @@
 """Print the summary of a selection."""
 
 from suffice.reporting.console import filled_table, say, table
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.select.fields.gather import print_sections
 from suffice.reporting.select.stability import print_stability
-from suffice.reporting.select.words import (
-    between,
-    has_cell_types,
-    legend,
-    percent,
-    periods,
-    shows_coverage,
-    unit,
-)
+from suffice.reporting.select.words import has_cell_types, legend, periods, shows_coverage, unit
 from suffice.reporting.summary import Summary
 from suffice.support.errors import counted
 

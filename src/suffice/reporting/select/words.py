@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 from suffice.support.errors import counted, listing
 
@@ -24,18 +25,6 @@ LINEAR_AUTOENCODER = (
     "keeps them. It is worth running with --decoder mlp, for columns that are related by curves."
 )
 _RARE, _LOW_COVERAGE, _NEARLY_COMPLETE = 0.01, 0.5, 0.9
-
-
-def percent(share: float | None, digits: int = 1) -> str:
-    """Write a share as a percentage."""
-    return "n/a" if share is None else f"{round(share, digits + 2) + 0.0:.{digits}%}"
-
-
-def between(interval: list[float] | None, digits: int = 1) -> str:
-    """Write an interval of shares."""
-    if not interval or None in interval:
-        return "n/a"
-    return " to ".join(percent(end, digits) for end in interval)
 
 
 def unit(summary: Summary) -> str:

@@ -5,7 +5,7 @@ from suffice.reporting.console import filled_table, say
 from suffice.reporting.explain.rates import print_rates
 from suffice.reporting.explain.subgroups import print_subgroups
 from suffice.reporting.explain.words import span, task
-from suffice.reporting.select.words import percent
+from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 from suffice.reporting.supervised import words
 

@@ -16,9 +16,11 @@ from suffice.explanation.sequential.guarantee.tuning import least_cost
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, listing, notify
 
-# The features alone are tried first if, with all shown, they differ on at most this share of a
-# limit. Beside a model, that may also raise the cost by at most the second factor.
-_ROOM_ALONE, _PRICE_ALONE = 0.6, 1.02
+# A guarantee that refers no row is tried first if, with every feature shown, the rows that differ
+# use up at most this share of each limit.
+_ROOM_ALONE = 0.6
+# If the model is at hand, that guarantee must also raise the mean cost by at most this factor.
+_PRICE_ALONE = 1.02
 # That try takes this share of the risk, and leaves the rest for referring rows to the model.
 _RISK_ALONE = 0.75
 # A decision that loses more than this share of its rows is pointed out.

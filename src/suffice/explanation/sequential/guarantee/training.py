@@ -29,7 +29,7 @@ _TUNING_ROWS, _SHORT_WALK, _MOST_FINE_TUNING_ROWS = 8192, 24, 100_000
 _BEYOND_THE_STOP = 0.03
 
 
-def fit_for_guarantee(
+def train_for_guarantee(
     setup: TrainingSetup,
     constraints: MaskConstraints,
     bounds: Bounds,

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from suffice.reporting.numbers import percent
 from suffice.reporting.select.fields import compared
 from suffice.reporting.select.fields.section import Section, with_interval
 from suffice.reporting.select.figures import number, pair
-from suffice.reporting.select.words import percent
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.fields.genes import COMPONENTS, NEIGHBOURS

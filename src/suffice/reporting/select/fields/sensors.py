@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from suffice.reporting.numbers import between, percent
 from suffice.reporting.select.fields.section import Section
 from suffice.reporting.select.figures import figure, number, pair
-from suffice.reporting.select.words import between, percent
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores
