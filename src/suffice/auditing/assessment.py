@@ -45,12 +45,12 @@ class Assessment:
     ``held_out`` lists the rows that were scored and not fitted on: of the test set if one was
     given, and else of X. With few rows it is empty: the explainer has seen them all, and the
     figures are cross-validated at its budget. A flow chart is then the first fold's.
-    ``curve`` gives the evaluator's score at other
-    budgets, for a sequential explainer. ``decisions`` is about the explainer's own predictions.
-    ``targets`` is the y of the same rows, with a model's probabilities turned into its decisions.
-    ``fits`` compares the explainers of the folds, if there are several. ``disagreement`` checks
-    a guarantee. ``subgroups`` has the
-    figures by each column of ``by``, if any.
+
+    ``curve`` gives the evaluator's score at other budgets, for a sequential explainer.
+    ``decisions`` is about the explainer's own predictions. ``targets`` is the y of the same rows,
+    with a model's probabilities turned into its decisions. ``fits`` compares the explainers of
+    the folds, if there are several. ``subgroups`` has the figures by each column of ``by``.
+    ``disagreement`` checks a guarantee.
     """
 
     explainer: Explainer

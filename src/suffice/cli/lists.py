@@ -93,7 +93,7 @@ def panels(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list
                 f"--compare takes NAME=@FILE or NAME=A,B, each name once, not {value!r}."
             )
         if members.startswith("@"):
-            lines = _text_lines(Path(members[1:]))
+            lines = _text_lines(Path(members[1:]), known)
             if len(lines) > 1:
                 found[name] = _listed_names(lines, set(known))
                 continue
@@ -126,9 +126,9 @@ def scoring_key(path: Path, known: Sequence[str]) -> dict[str, dict[str, float]]
     return key
 
 
-def key_wording(path: Path) -> dict[str, str]:
+def key_wording(path: Path, known: Sequence[str]) -> dict[str, str]:
     """Read each item's wording from the fourth column of a key, if it has one."""
-    return {row[0]: row[3] for row in text_rows(path) if len(row) > 3 and row[3]}
+    return {row[0]: row[3] for row in text_rows(path, known) if len(row) > 3 and row[3]}
 
 
 def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
@@ -181,7 +181,7 @@ def _rows(
     path: Path, width: int, known: Sequence[str], separator: str | None = None
 ) -> list[tuple]:
     """Read a small table as text. Its first line is a header unless it starts with a known name."""
-    rows = text_rows(path, separator)
+    rows = text_rows(path, known, separator)
     if len(rows) > 1 and rows[0][0] not in known:
         notify(f"Took the first line of {path} for a header, as {rows[0][0]!r} is no known name.")
         rows = rows[1:]
@@ -193,7 +193,7 @@ def _rows(
 
 def _prerequisite_rows(path: Path, known: Sequence[str]) -> list[tuple]:
     """Refuse the layouts in which a prerequisite would be dropped, or the order reversed."""
-    rows, first = _rows(path, 2, known), text_rows(path)[0][0] or ""
+    rows, first = _rows(path, 2, known), text_rows(path, known)[0][0] or ""
     is_reversed = first not in known and first.lower().startswith("prerequisite")
     if is_reversed or any(cell in known for row in rows for cell in row[2:]):
         raise InputError(
@@ -213,8 +213,8 @@ def _listed_names(lines: list[str], known: set[str]) -> list[str]:
     return [name for name in max(columns, key=lambda names: len(known.intersection(names))) if name]
 
 
-def _text_lines(path: Path) -> list[str]:
-    return ["\t".join(cell or "" for cell in row) for row in text_rows(path, "\t")]
+def _text_lines(path: Path, known: Sequence[str] = ()) -> list[str]:
+    return ["\t".join(cell or "" for cell in row) for row in text_rows(path, known, "\t")]
 
 
 def _number(text: str, what: str) -> float:

@@ -13,7 +13,7 @@ from suffice.io.format import SEPARATORS, FileFormat
 from suffice.io.source import TextSource
 from suffice.io.streams import InputFile
 from suffice.io.text.blocks import read_blocks
-from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start, ragged
+from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start, is_named_row, ragged
 from suffice.io.text.records import ONE_COLUMN, TextRow, guess_separator, is_regular, split_rows
 from suffice.support.errors import notify
 from suffice.support.progress import track
@@ -118,10 +118,13 @@ class DelimitedSource(TextSource):
         for row in split_rows(text.decode(), self._separator, line, self._layout.width):
             if not "".join(row.cells).strip():
                 self._skipped["empty rows"] += 1
-            elif len(row.cells) != count and re.match(r"#(?!\d|N/A)", row.cells[0]):
+            elif len(row.cells) != count and self._is_comment(row):
                 self._skipped["lines that start with #"] += 1
             elif len(row.cells) < count or "".join(row.cells[count:]).strip():
                 raise ragged(self.name, row, self.names)
             else:
                 rows.append(row)
         return rows
+
+    def _is_comment(self, row: TextRow) -> bool:
+        return bool(re.match(r"#(?!\d|N/A)", row.cells[0])) and not is_named_row(row, self._stated)

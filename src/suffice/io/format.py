@@ -18,7 +18,8 @@ _WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
 class FileFormat:
     """Overrides of the reader's guesses. ``None`` leaves a guess to the reader.
 
-    A first row that has ``expected_names`` is a header, even if it looks like data. ``levels``
+    A first row that has ``expected_names`` is a header, even if it looks like data. A row that
+    starts with one of ``row_names`` is data, even if it looks like a title or a total. ``levels``
     gives the numbers of answers in words.
     """
 
@@ -33,6 +34,7 @@ class FileFormat:
     day_first: bool | None = None
     levels: Any = None
     expected_names: frozenset[str] = frozenset()
+    row_names: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -1,7 +1,7 @@
 """Read the small files that users write about their columns, such as each one's wording."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +25,13 @@ _HEADINGS = {
 _LABEL = re.compile(r"\s*(\S.*?)\s*(?<![<>])=\s*(\S.*?)\s*")
 
 
-def text_rows(path: Path, separator: str | None = None) -> list[tuple]:
-    """Read every line of a small table, the first too, as text. An empty cell is None.
+def text_rows(path: Path, known: Iterable[str], separator: str | None = None) -> list[tuple]:
+    """Read a small table as text, with its header as a row. An empty cell is None.
 
+    A title and a footer are left out, unless they start with one of the ``known`` names.
     After the first column, numbers are put in standard form, so that 1,50 becomes 1.5.
     """
-    return _text_rows(_open(path, separator), verbatim=False)
+    return _text_rows(_open(path, known, separator), verbatim=False)
 
 
 def read_notes(
@@ -45,7 +46,7 @@ def read_notes(
     ``values`` is text for ``split_labels``. An SPSS, Stata or SAS file gives the wording and the
     labels of its own columns, and its ``values`` are already split.
     """
-    source, known = _open(path), list(dict.fromkeys(known))
+    source, known = _open(path, known), list(dict.fromkeys(known))
     if isinstance(source, StatisticalSource):
         return _own_notes(source, known)
     rows = _text_rows(source, verbatim=True)
@@ -94,9 +95,10 @@ def split_labels(name: str, text: str) -> dict[str, str]:
     return {}
 
 
-def _open(path: Path, separator: str | None = None) -> TableSource:
+def _open(path: Path, known: Iterable[str], separator: str | None = None) -> TableSource:
+    stated = FileFormat(separator=separator, header=False, row_names=frozenset(known))
     with silenced():
-        return open_table(path, FileFormat(separator=separator, header=False))
+        return open_table(path, stated)
 
 
 def _text_rows(source: TableSource, verbatim: bool) -> list[tuple]:

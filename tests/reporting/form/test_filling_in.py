@@ -161,7 +161,8 @@ def test_a_guarantee_is_stated_as_it_holds_without_the_model(open_form, saved):
         press(tab, "Undo")
         press(tab, "Finish now")
         assert "not covered by the guarantee." in tab.inner_text("#cautions")
-    with open_form(model, budget=2) as tab:
+    warned = pytest.warns(suffice.Notice, match="guarantee does not hold at a budget of 2")
+    with warned, open_form(model, budget=2) as tab:
         assert "uarantee" not in tab.inner_text("footer")
 
 

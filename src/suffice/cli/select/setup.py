@@ -72,10 +72,11 @@ def evidence_arguments(
     data: OpenedFile, evidence: options.EvidenceOptions, targets: options.RebuildOptions
 ) -> dict[str, Any]:
     """Return the arguments of ``evaluate`` that only add to its summary."""
+    wording = lists.key_wording(targets.key, data.names) if targets.key else {}
     return {
         "compare": lists.panels(evidence.compare, data.names),
         "coordinates": evidence.coordinates and read_table(evidence.coordinates),
-        "wording": data.wording | (lists.key_wording(targets.key) if targets.key else {}),
+        "wording": data.wording | wording,
     }
 
 

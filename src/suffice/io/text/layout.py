@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 import numpy as np
 import polars as pl
 
+from suffice.data.column import spelling
 from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
@@ -59,6 +60,7 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
         body[max(min(1 + _UNIT_ROWS, len(body) // 2), len(body) // 5) :][-200:], width
     )
     start = 0 if stated.skip_lines is not None else _first_row(rows, width, typed)
+    start = next((i for i in range(start) if is_named_row(rows[i], stated)), start)
     _announce_skipped(rows[:start], "above the table", "--skip-lines")
     top, rest = rows[start], rows[start + 1 :]
     has_header, wording = stated.header, {}
@@ -100,6 +102,8 @@ def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileForma
     if stated.skip_footer is not None:
         return max(end - stated.skip_footer, 0)
     while end and tail[end - 1].line > layout.first_line and _is_footer(tail[:end], layout):
+        if is_named_row(tail[end - 1], stated):
+            break
         end -= 1
     if end and layout.width > 2 and (last := tail[end - 1]).filled == [last.cells[0].strip()]:
         notify(
@@ -108,6 +112,11 @@ def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileForma
         )
     _announce_skipped([row for row in tail[end:] if row.filled], "below the table", "--skip-footer")
     return end
+
+
+def is_named_row(row: TextRow, stated: FileFormat) -> bool:
+    """Whether a row starts with one of the ``row_names``, in any case and spacing."""
+    return bool(row.filled) and spelling(row.cells[0]) in map(spelling, stated.row_names)
 
 
 def warn_of_summary_row(name: str, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
