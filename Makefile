@@ -9,7 +9,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile $(TESTS)
 # Each of the tests' processes would otherwise compile every module that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint browser wheel versions lowest newest benchmark
+.PHONY: demo test pytest slow lint browser wheel versions lowest newest benchmark
 
 demo: .venv/installed
 	$(BIN)/suffice demo
@@ -19,7 +19,10 @@ test: .venv/installed-test
 	$(MAKE) --jobs 2 wheel lint pytest
 
 pytest: browser
-	$(BIN)/$(PYTEST)
+	$(BIN)/$(PYTEST) -m "not slow"
+
+slow: .venv/installed-test
+	$(BIN)/$(PYTEST) -m slow
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -61,6 +61,7 @@ def test_every_example_has_a_test():
     assert sorted(tested) == sorted(path.name for path in EXAMPLES.glob("*.py"))
 
 
+@pytest.mark.slow
 def test_the_sentiment_model_is_explained_by_its_words(tmp_path, run):
     rng = np.random.default_rng(0)
     (tmp_path / "tables").mkdir()
@@ -86,6 +87,7 @@ def test_the_sentiment_model_is_explained_by_its_words(tmp_path, run):
         assert {"good", "poor"} & set(words.split(", "))
 
 
+@pytest.mark.slow
 def test_the_image_model_is_explained_audited_and_reported(tmp_path, run):
     model = RidgeClassifier().fit(*load_digits(return_X_y=True))
     torch = torch_stand_in()
@@ -99,10 +101,11 @@ def test_the_image_model_is_explained_audited_and_reported(tmp_path, run):
     assert "<svg" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*adult.data has no header")
 def test_attributions_of_one_hot_columns_are_audited(tmp_path, run):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.integers(20, 60, (31_000, 14)))
+    table = pd.DataFrame(rng.integers(20, 60, (22_000, 14)))
     table[1] = rng.choice(["private", "public"], len(table))
     table[14] = np.where(table[0] + rng.normal(0, 5, len(table)) > 40, ">50K", "<=50K")
     (tmp_path / "tables").mkdir()

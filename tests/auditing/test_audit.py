@@ -58,6 +58,7 @@ def test_a_mask_that_follows_its_own_shown_value_does_not_leak(data):
     assert result.random_interval[1] < result.score_interval[0] < 0.8 < result.score_interval[1]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Column 'column_1' all but restates")
 def test_a_regression_model_is_audited_from_attributions(data):
     X = data[0]
@@ -83,6 +84,7 @@ def test_few_rows_are_cross_validated_and_inconclusive(data):
     assert (result.verdict, result.scored_rows, result.folds) == ("inconclusive", 120, 5)
 
 
+@pytest.mark.slow
 def test_visits_of_a_subject_widen_the_interval(data):
     X, y = np.repeat(data[0][:150], 10, axis=0), np.repeat(data[1][:150], 10)
     X += 0.01 * data[0][:1500]

@@ -19,6 +19,7 @@ from suffice.cli.explain.data import Labelled
 from suffice.workflows import explainers
 
 pytestmark = [
+    pytest.mark.brief_fits,
     pytest.mark.filterwarnings("ignore:Set aside 'id'. an identifier"),
     pytest.mark.filterwarnings("ignore:Matched the masks to the rows"),
 ]

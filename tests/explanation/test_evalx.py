@@ -13,6 +13,7 @@ from suffice.explanation.outcome import Outcome
 from suffice.supervised.scores import scorer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mask_rate", [None, 0.5])
 def test_every_mask_gives_the_exact_conditional(mask_rate):
     rng = np.random.default_rng(0)

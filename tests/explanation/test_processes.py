@@ -23,6 +23,7 @@ except RuntimeError as error:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here.")
 def test_64_bit_mode_trains_and_a_forked_worker_predicts_but_cannot_fit():
     environment = os.environ | {"JAX_ENABLE_X64": "1"}

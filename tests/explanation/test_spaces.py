@@ -84,6 +84,7 @@ def reviews():
     return sentences, y
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Took the words of")
 def test_the_telling_word_is_selected(reviews):
     sentences, y = reviews

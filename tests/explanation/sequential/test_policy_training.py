@@ -25,6 +25,7 @@ from suffice.explanation.sequential.walk import to_the_end, walk
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 
 
+@pytest.mark.slow
 def test_a_pair_that_matters_only_together_is_found_among_200_columns():
     X = np.random.default_rng(0).normal(size=(4000, 200))
     y = X[:, 17] * X[:, 140] > 0
@@ -33,6 +34,7 @@ def test_a_pair_that_matters_only_together_is_found_among_200_columns():
     assert fitted.score(X[3000:], y[3000:]) > 0.9
 
 
+@pytest.mark.slow
 def test_without_looking_ahead_it_finds_independent_columns_that_matter(monkeypatch):
     monkeypatch.setattr("suffice.explanation.sequential.targets._MOST_TO_LOOK_AHEAD", 0)
     X = np.random.default_rng(0).normal(size=(3000, 12))

@@ -77,6 +77,7 @@ def test_training_that_goes_astray_keeps_the_greedy_columns(mixtures):
     assert panel.selected_.tolist() == PLANTED
 
 
+@pytest.mark.slow
 def test_the_curved_decoder_finds_the_sources_and_beats_the_linear_one(tmp_path):
     rng = np.random.default_rng(0)
     z = rng.uniform(-2, 2, (900, 2))

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from suffice import ColumnSelector, InputError
 from suffice.cli.app import run
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 
 
 @pytest.fixture(scope="module")
