@@ -1,6 +1,7 @@
 """Explainers with a guarantee, a cap, prerequisites or a sensitivity."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from hypothesis import strategies as st
 
 import suffice
 from suffice import Flowchart, InputError, Notice, SequentialExplainer
+from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.traces import Decided, Tracer
+from suffice.explanation.sequential.guarantee.tuning import in_reach, tune
 
 pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
 COSTS = {"pressure": 2, "sugar": 3, "height": 1, "smoker": 1, "town": 1}
@@ -154,6 +158,18 @@ def test_our_own_predictor_is_the_full_model_by_default(capped, new):
     everything = capped.estimates_from(values, np.ones((600, 6), bool)).argmax(axis=1)
     assert np.mean(capped.predict(new[0]) != capped.classes_[everything]) <= 0.1
     assert (capped.guarantee_.full_model, capped.guarantee_.referred) == ("own", None)
+
+
+def test_tuning_under_a_cap_passes_over_a_cheap_walk_that_cannot_keep_the_bound(capped, new):
+    values, rule = capped.space_.encode(new[0]), capped.stop_rule_
+    logs = capped.predictor_.log_probabilities(values, capped.space_.available(values))
+    bounds = Bounds(np.array([0.1]), (), 0.95, None, None)
+    parts = capped.space_, capped.outcome_, capped.constraints_, bounds, capped.policy_
+    tracer, rows = Tracer(*parts, 1e4, capped.predictor_), Decided(values, logs.argmax(axis=1))
+    assert not in_reach(tracer.trace(rows, rule, 5), bounds, False)
+    # Neither walk keeps so tight a bound. The cheaper one is far further from it.
+    tight = replace(tracer, bounds=replace(bounds, limits=np.array([0.001])))
+    assert tune(tight, rule.forecaster, rows, [1e4, capped.penalty_], 5)[0].penalty < 1
 
 
 def test_with_included_features_a_row_may_need_no_test(capped, train, new):

@@ -115,6 +115,21 @@ def test_among_many_copies_prototypes_ask_for_one_of_each():
     assert set(np.exp(prototypes.log_counts).round().ravel()).isdisjoint({1, 2})
 
 
+@pytest.mark.parametrize(
+    ("budget", "gained", "penalty", "cost"), [(2, 0, 0.1, 1), (2, 0.99, 1e4, 2), (4, 0, 0.1, 4)]
+)
+def test_a_budget_is_not_used_up_on_cheap_features_that_tell_less(budget, gained, penalty, cost):
+    """The first penalty's cost jumps from 1 to 4. The second buys the cheapest features."""
+    frontier = Frontier(
+        penalties=np.array([0.1, 1e4]),
+        thresholds=np.array([[3.0, 2, 1], [3, 2, 1]]),
+        costs=np.array([[0.0, 1, 4], [0, 2, 4]]),
+        information=np.array([[0, 1, 2], [0, gained, gained]]),
+        must_reveal=False,
+    )
+    assert frontier.setting(budget)[::2] == (penalty, cost)
+
+
 def test_a_budget_for_prototypes_holds_on_new_rows():
     """Rows that the prototypes were made from find their own at once, and would look cheap."""
     rng = np.random.default_rng(0)

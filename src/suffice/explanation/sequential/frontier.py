@@ -39,6 +39,8 @@ _PENALTIES = np.geomspace(0.01, 0.3, 5)
 _MOST_POINTS = 16
 _SHORT_WALK = 24
 _ENOUGH_VALIDATION_ROWS = 700
+# A share of the most that can be spent, and a share of the most that can be learned.
+_NEARLY_ALL, _CLEARLY_MORE = 0.93, 0.02
 
 
 @dataclass(frozen=True)
@@ -119,11 +121,13 @@ class Frontier:
         return float(self.penalties[at[0]]), float(self.thresholds[at]), float(self.costs[at])
 
     def _best(self, most: float) -> tuple[int, int]:
+        """Prefer a setting that spends nearly all it may, unless another learns clearly more."""
         fits = self.costs <= max(most * (1 + 1e-9), self.costs.min())
-        near = fits & (self.costs >= 0.93 * self.costs[fits].max())
         widest = np.maximum(fits.sum(axis=1) - 1, 0)
-        each = np.arange(len(self.penalties))
-        best = np.argmax(np.where(near[each, widest], self.information[each, widest], -np.inf))
+        each = np.arange(len(self.penalties)), widest
+        spends_it = self.costs[each] >= _NEARLY_ALL * self.costs[fits].max()
+        merits = self.information[each] + spends_it * _CLEARLY_MORE * abs(self.information).max()
+        best = np.argmax(np.where(fits[each], merits, -np.inf))
         return int(best), int(widest[best])
 
     def budgets(self, constraints: MaskConstraints) -> list[float]:

@@ -12,14 +12,12 @@ from suffice.explanation.sequential.guarantee.calibration import LEVELS, loosest
 from suffice.explanation.sequential.guarantee.statement import Guarantee
 from suffice.explanation.sequential.guarantee.stopping import StopRule
 from suffice.explanation.sequential.guarantee.traces import Decided, Trace, Tracer
-from suffice.explanation.sequential.guarantee.tuning import least_cost
+from suffice.explanation.sequential.guarantee.tuning import in_reach, least_cost
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, listing, notify
 
-# A guarantee that refers no row is tried first if, with every feature shown, the rows that differ
-# use up at most this share of each limit.
-_ROOM_ALONE = 0.6
-# If the model is at hand, that guarantee must also raise the mean cost by at most this factor.
+# A guarantee that refers no row is tried first if it is within reach. If the model is at hand, it
+# must also raise the mean cost by at most this factor.
 _PRICE_ALONE = 1.02
 # That try takes this share of the risk, and leaves the rest for referring rows to the model.
 _RISK_ALONE = 0.75
@@ -45,9 +43,8 @@ def plan_for_model(
     if depth < len(everything) or cap < everything.sum():
         return ALONE  # The model needs every feature, which no row may show.
     trace = tracer.trace(validation, rule, depth).eased(rule)
-    in_reach = (trace.misses(False)[:, 0] <= _ROOM_ALONE * bounds.limits * trace.counts).all()
     is_cheap = least_cost(trace, bounds, False) <= _PRICE_ALONE * least_cost(trace, bounds, True)
-    if in_reach and (is_cheap or not has_model):
+    if in_reach(trace, bounds, False) and (is_cheap or not has_model):
         return [(False, _RISK_ALONE), (True, 1 - _RISK_ALONE)]
     return [(True, 1.0)]
 

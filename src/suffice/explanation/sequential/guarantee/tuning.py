@@ -13,6 +13,9 @@ from suffice.explanation.sequential.guarantee.traces import Decided, Trace, Trac
 from suffice.support.arrays import Index
 
 _EASINGS, _BALANCING_ROUNDS = (0, 0.3, 3), 4
+# Calibration is likely to pass if, once rows show all they may, those that still differ use up at
+# most this share of each limit.
+_ROOM = 0.6
 
 
 def tune(
@@ -27,18 +30,34 @@ def tune(
         trace = priced.trace(rows, plain, depth)
         rules = [replace(plain, easing=easing) for easing in _EASINGS]
         tried += [(trace.eased(rule), priced, rule) for rule in rules]
-    tried = [min(tried, key=lambda each: least_cost(each[0], bounds))]
+    tried = [min(tried, key=lambda each: _rank(each[0], bounds))]
     for _ in range(_BALANCING_ROUNDS if len(bounds.classes) > 1 else 0):
         trace, tracer, rule = tried[-1]
         rule = _balanced(rule, trace, bounds)
         tried.append((tracer.trace(rows, rule, depth).eased(rule), tracer, rule))
-    trace, tracer, rule = min(tried, key=lambda each: least_cost(each[0], bounds))
+    trace, tracer, rule = min(tried, key=lambda each: _rank(each[0], bounds))
     return tracer, replace(rule, level=LEVELS[max(_reached(trace, bounds).min(), 0)])
 
 
 def least_cost(trace: Trace, bounds: Bounds, refers: bool = True) -> float:
     """Return the mean cost at the loosest level that keeps the rows within the limits."""
     return float(trace.means(trace.costs)[max(_reached(trace, bounds, refers).min(), 0)])
+
+
+def in_reach(trace: Trace, bounds: Bounds, refers: bool) -> bool:
+    """Whether rows that show all they may are well within the limits."""
+    return _share_of_limits(trace, bounds, refers) <= _ROOM
+
+
+def _share_of_limits(trace: Trace, bounds: Bounds, refers: bool) -> float:
+    """The largest share of a limit that is used up when rows show all they may."""
+    allowed = np.maximum(bounds.limits * trace.counts, 1e-9)
+    return float((trace.misses(refers)[:, 0] / allowed).max())
+
+
+def _rank(trace: Trace, bounds: Bounds) -> tuple[float, float]:
+    """Put reach before cost: under a cap, a cheap walk can use it up on useless features."""
+    return max(_share_of_limits(trace, bounds, True), _ROOM), least_cost(trace, bounds)
 
 
 def _balanced(rule: StopRule, trace: Trace, bounds: Bounds) -> StopRule:
