@@ -13,8 +13,8 @@ import suffice
 from benchmarks.common import cell, print_table
 
 Noise = Callable[[np.random.Generator, int, int], pl.DataFrame]
-# The widening of cross-validated intervals was chosen on seeds 0 to 19, so those would flatter it.
-FIRST_SEED = 100
+# Lower seeds served to choose how much cross-validated intervals are widened.
+FIRST_SEED = 200
 
 
 def plain(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
