@@ -11,7 +11,6 @@ WITH_DATA = (
     "scale",
     "commands",
     "wu_cheng",
-    "explain_speed",
     "adult",
     "guarantee",
     "reason_codes",
@@ -21,7 +20,7 @@ WITH_DATA = (
     "supervised",
     "subgroups",
 )
-GENERATED = ("synthetic", "leaks", "noise")
+GENERATED = ("synthetic", "explain_speed", "leaks", "noise")
 
 options = parser(__doc__)
 options.add_argument("names", nargs="*", help=f"some of: {', '.join(WITH_DATA + GENERATED)}")

@@ -1,13 +1,11 @@
-"""Wall times of the explainers in fresh processes, with an empty compilation cache."""
+"""Wall times of the explainers' fits, in fresh processes, so that compilation is included."""
 
-import json
-import os
+import argparse
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 
-from benchmarks.common import parser, print_table, timed
+from benchmarks.common import print_table
 
 FIT = """
 import time, suffice
@@ -18,63 +16,25 @@ start = time.perf_counter()
 explainer.fit(X, y)
 print(time.perf_counter() - start)
 """
+ROWS = (10_000, 100_000)
 
 
-def python(*arguments: str) -> tuple[str, float]:
-    """Run Python, and return what it printed and how long it took."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "XDG_CACHE_HOME": cache}
-        command = [sys.executable, *arguments]
-        return timed(
-            lambda: subprocess.check_output(
-                command, env=environment, text=True, stderr=subprocess.DEVNULL
-            )
-        )
+def seconds(method: str, rows: int) -> float:
+    """Time one fit on this many rows of S1."""
+    script = FIT.format(method=method, rows=rows)
+    return float(subprocess.check_output([sys.executable, "-c", script], text=True))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Print the times of fits on S1, and of the command on two real tables."""
-    tables = parser(__doc__).parse_args(argv).data / "tables"
+    """Print the times of fits on S1."""
+    argparse.ArgumentParser(description=__doc__).parse_args(argv)
     print_table(
         "Fit on S1, compilation included",
-        ["explainer", "10,000 rows, s", "100,000 rows, s"],
+        ["explainer", *(f"{rows:,} rows, s" for rows in ROWS)],
         (
-            [
-                method,
-                *(
-                    f"{float(python('-c', FIT.format(rows=rows, method=method))[0]):.1f}"
-                    for rows in (10_000, 100_000)
-                ),
-            ]
+            [method, *(f"{seconds(method, rows):.1f}" for rows in ROWS)]
             for method in ("SequentialExplainer", "RealX")
         ),
-    )
-    rows = []
-    for file, target in [
-        ("Telco-Customer-Churn.csv", "Churn"),
-        ("california_housing.csv", "median_house_value"),
-    ]:
-        text, seconds = python(
-            "-m",
-            "suffice",
-            "explain",
-            str(tables / file),
-            "--target",
-            target,
-            "--budget",
-            "4",
-            "--json",
-        )
-        found = json.loads(text)
-        figures = (
-            f"{found[key]:.3f}"
-            for key in ("mean_features", "prediction_score", "score", "full_score")
-        )
-        rows.append([file, found["metric"], *figures, found["verdict"], f"{seconds:.1f}"])
-    print_table(
-        "suffice explain --budget 4",
-        ["file", "metric", "features", "own score", "evaluator's", "all features", "verdict", "s"],
-        rows,
     )
 
 
