@@ -57,6 +57,14 @@ def collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+def rest_idle_threads() -> None:
+    """Let OpenBLAS's idle threads sleep after 2^16 cycles, so that they leave the cores to others.
+
+    By default they spin far longer. This has to precede the import of NumPy.
+    """
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+
+
 def buffer_output() -> None:
     """Undo ``PYTHONUNBUFFERED``, under which Python ignores a write that the disk cuts short."""
     if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stdout.buffer, io.RawIOBase):
