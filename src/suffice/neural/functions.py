@@ -11,6 +11,8 @@ import numpy as np
 from suffice.neural.backend import jax, jnp
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+# Its exponential still fits in a float32.
+_MOST_EXPONENT = 80
 
 
 def library(array: Any) -> Any:
@@ -22,11 +24,10 @@ def silu(x: Any) -> Any:
     """x times its sigmoid."""
     if library(x) is jnp:
         return jax.nn.silu(x)
-    half = x / 2
-    result = np.tanh(half)  # Unlike exp, this cannot overflow.
-    result *= half
-    result += half
-    return result
+    result = np.minimum(-x, _MOST_EXPONENT)
+    np.exp(result, out=result)  # Without AVX-512, this takes half as long as tanh.
+    result += 1
+    return np.divide(x, result, out=result)
 
 
 def selu(x: Any) -> Any:
