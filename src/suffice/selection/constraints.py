@@ -10,9 +10,9 @@ import numpy as np
 from suffice.data.features import Features, positions
 from suffice.selection.base import checked_size
 from suffice.selection.covariance.training_set import TrainingSet
-from suffice.selection.search.feasible_set import FeasibleSet, Limit, Mask, constrain
+from suffice.selection.search.feasible_set import FeasibleSet, Limit, constrain
 from suffice.selection.search.span import Blocks
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Flags
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, listing, notify
 
@@ -99,7 +99,7 @@ def _members(features: Features, keys: Any) -> Array:
     return counts + np.bincount(owners[owners >= 0], minlength=len(counts))
 
 
-def _reaching(features: Features, name: str, least: Any, rates: Array, forced: list[int]) -> Mask:
+def _reaching(features: Features, name: str, least: Any, rates: Array, forced: list[int]) -> Flags:
     check_number(name, least, zero=True, most=1)
     enough = np.ones(len(features), dtype=bool)
     enough[features.owner[(rates < float(least)) & (features.owner >= 0)]] = False
@@ -109,7 +109,7 @@ def _reaching(features: Features, name: str, least: Any, rates: Array, forced: l
     return enough
 
 
-def _budget(budget: Any, costs: Array, forced: list[int], allowed: Mask) -> Limit:
+def _budget(budget: Any, costs: Array, forced: list[int], allowed: Flags) -> Limit:
     check_number("max_cost", budget, zero=True)
     if costs[allowed].min() > budget:
         raise InputError(

@@ -12,8 +12,7 @@ from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_number, check_weights
 from suffice.support.errors import InputError
 
-Weights = NDArray[np.float64]
-WeightedScore = Callable[[Weights], float]
+WeightedScore = Callable[[Array], float]
 
 
 def scorer(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> WeightedScore:
@@ -26,7 +25,7 @@ def scorer(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> Weight
     classes = [1] if estimates.shape[1] == 2 else range(estimates.shape[1])
     ranked = [(np.unique(estimates[:, k], return_inverse=True)[1], codes == k) for k in classes]
 
-    def mean_auroc(weights: Weights) -> float:
+    def mean_auroc(weights: Array) -> float:
         areas = [area for pair in ranked if not np.isnan(area := _auroc(*pair, weights))]
         return float(np.mean(areas)) if areas else np.nan
 
@@ -57,7 +56,7 @@ def decide(chances: NDArray[np.float64], positive: int, threshold: float | None)
 
 
 def threshold_for_sensitivity(
-    risks: Array, weights: Weights, sensitivity: float, margin: float = 1
+    risks: Array, weights: Array, sensitivity: float, margin: float = 1
 ) -> float:
     """Return a round threshold that gives this sensitivity, from the risks of some positive rows.
 
@@ -116,12 +115,12 @@ def with_task_tags(tags: Tags, task: str) -> Tags:
     return tags
 
 
-def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Weights) -> float:
+def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Array) -> float:
     hits, others = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
     pairs = hits.sum() * others.sum()
     return float((hits * (np.cumsum(others) - others / 2)).sum() / pairs) if pairs else np.nan
 
 
-def _r2(estimates: NDArray[np.float64], codes: NDArray[np.float64], weights: Weights) -> float:
+def _r2(estimates: NDArray[np.float64], codes: NDArray[np.float64], weights: Array) -> float:
     total = (weights * (codes - np.average(codes, weights=weights)) ** 2).sum()
     return float(1 - (weights * (codes - estimates) ** 2).sum() / total) if total else np.nan

@@ -15,8 +15,8 @@ from suffice.explanation.flowchart.splits import (
     minus_entropy,
     summed,
 )
-from suffice.explanation.flowchart.tree import Flags, Tree, first_children
-from suffice.support.arrays import Array, Index
+from suffice.explanation.flowchart.tree import Tree, first_children
+from suffice.support.arrays import Array, Flags, Index
 
 _MOST_DEPTH = 40
 

@@ -9,8 +9,8 @@ import heapq
 
 import numpy as np
 
-from suffice.explanation.flowchart.tree import Flags, Tree
-from suffice.support.arrays import Array
+from suffice.explanation.flowchart.tree import Tree
+from suffice.support.arrays import Array, Flags
 
 # With both limits, the share that leaves have in a split's size. Each is tried.
 _LEAF_SHARES = (0.01, 0.2, 0.5, 0.8, 1)

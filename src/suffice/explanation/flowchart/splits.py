@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.explanation.flowchart.tree import Flags
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Flags, Index
 
 _MOST_BINS = 400
 _BLOCK_VALUES = 4_000_000

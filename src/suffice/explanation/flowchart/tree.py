@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.support.arrays import Array, Index
-
-Flags = NDArray[np.bool_]
+from suffice.support.arrays import Array, Flags, Index
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.new_rows.records import Records
 from suffice.explanation.reasons.decisions import DecisionSource
 from suffice.explanation.reasons.donors import as_model_table
-from suffice.explanation.reasons.ranking import Flags
 from suffice.explanation.reasons.search import (
     FoundReasons,
     ReasonSearch,
@@ -29,7 +28,7 @@ from suffice.explanation.reasons.search import (
 from suffice.explanation.reasons.wording import Wording
 from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.scores import check_threshold
-from suffice.support.arrays import Index
+from suffice.support.arrays import Flags, Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, counted, listing, notify
 

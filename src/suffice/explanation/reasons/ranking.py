@@ -8,12 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logit
 
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Flags, Index
 
-Flags = NDArray[np.bool_]
 Margins = Callable[[Index, Index, Flags], Array]
 """Gives the margin of each of some rows, once the features in its mask have its donor's values."""
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from suffice.data.containers import take_rows
 from suffice.explanation.reasons.decisions import model_decisions
 from suffice.explanation.reasons.donors import N_DONORS, Background
-from suffice.explanation.reasons.ranking import Flags, rank
+from suffice.explanation.reasons.ranking import rank
 from suffice.explanation.reasons.trials import HidingTrials, ModelTrials, PredictorTrials, Trials
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Flags, Index
 from suffice.support.errors import notify
 from suffice.support.progress import track
 

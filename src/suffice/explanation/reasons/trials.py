@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from suffice.explanation.model_outputs import call_model
 from suffice.explanation.reasons.decisions import model_decisions
 from suffice.explanation.reasons.mixing import MixedRows
-from suffice.explanation.reasons.ranking import Flags, margins_of
-from suffice.support.arrays import Array, Index
+from suffice.explanation.reasons.ranking import margins_of
+from suffice.support.arrays import Array, Flags, Index
 from suffice.support.errors import silenced
 from suffice.support.progress import listening
 

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Flags, Index
 from suffice.support.errors import InputError
-
-Mask = NDArray[np.bool_]
 
 # Sums of costs such as 0.1 + 0.2 may pass their limit by this share.
 _ROUNDING = 1e-12
@@ -34,7 +31,7 @@ class FeasibleSet:
     ``most[i]``. ``example`` is the cheapest panel that meets those limits, if there are any.
     """
 
-    allowed: Mask
+    allowed: Flags
     size: int | None = None
     share: float | None = None
     forced: tuple[int, ...] = ()
@@ -54,7 +51,7 @@ class FeasibleSet:
         """How much of each limit these features use."""
         return self.usage[:, list(features)].sum(axis=1)
 
-    def within(self, used: Array) -> Mask:
+    def within(self, used: Array) -> Flags:
         """Whether usages, with the limits along their last axis, meet every limit."""
         return np.asarray(((used >= self.least) & (used <= self.most)).all(axis=-1))
 
@@ -62,7 +59,7 @@ class FeasibleSet:
         """What these features cost together."""
         return len(features) if self.costs is None else float(self.costs[list(features)].sum())
 
-    def replacements(self, chosen: Sequence[int], leaving: Sequence[int]) -> Mask:
+    def replacements(self, chosen: Sequence[int], leaving: Sequence[int]) -> Flags:
         """Mark, for each of the ``leaving`` features, those that may take its place.
 
         Without limits they are the same for all, and only one row is returned.
