@@ -1,4 +1,7 @@
-"""Write shares and their intervals, alike in every report."""
+"""Write shares and intervals, alike in every report."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -8,6 +11,9 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def between(interval: list[float] | None, digits: int = 1) -> str:
     """Write an interval of shares."""
-    if not interval or None in interval:
-        return "n/a"
-    return " to ".join(percent(end, digits) for end in interval)
+    return interval_text(interval, lambda end: percent(end, digits))
+
+
+def interval_text(interval: Sequence[float | None] | None, write: Callable[[Any], str]) -> str:
+    """Write an interval as "low to high", or as "n/a" unless both ends are known."""
+    return " to ".join(map(write, interval)) if interval and None not in interval else "n/a"

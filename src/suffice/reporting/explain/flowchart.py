@@ -4,7 +4,7 @@ from suffice.auditing.words import leaves
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.flowchart.nodes import exactly
 from suffice.reporting.explain.words import estimate
-from suffice.reporting.numbers import percent
+from suffice.reporting.numbers import interval_text, percent
 from suffice.reporting.summary import Summary, jsonable
 
 _MOST_DRAWN_LEAVES = 32
@@ -109,8 +109,7 @@ def observed(node: Summary) -> list[str]:
         return estimate(value) if node["tracked"] is None else percent(value, 0)
 
     value = "n/a" if found["value"] is None else number(found["value"])
-    span = "n/a" if None in found["interval"] else " to ".join(map(number, found["interval"]))
-    return [value, span, f"{found['rows']:,}"]
+    return [value, interval_text(found["interval"], number), f"{found['rows']:,}"]
 
 
 def track(nodes: list[Summary], node: Summary) -> list[int] | None:

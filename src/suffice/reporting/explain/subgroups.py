@@ -146,7 +146,7 @@ def _cell(group: Summary, key: str) -> Cell:
         return Cell(f"{group['rows']:,}")
     if key == "reasons":
         listed = [
-            f"{each['feature']} {percent(each['share'], 0)} ({_span(each['interval'], _points)})"
+            f"{each['feature']} {percent(each['share'], 0)} ({_dashed(each['interval'], _points)})"
             for each in group["reasons"]
         ]
         return Cell(", ".join(listed) or "n/a")
@@ -160,7 +160,7 @@ def _cell(group: Summary, key: str) -> Cell:
     }
     write = writers.get(key, _points)
     return Cell(
-        write(group[key]) + "%" * (key not in writers), _span(group[f"{key}_interval"], write)
+        write(group[key]) + "%" * (key not in writers), _dashed(group[f"{key}_interval"], write)
     )
 
 
@@ -169,7 +169,8 @@ def _points(share: float) -> str:
     return f"{100 * share:.1f}" if 0 < min(share, 1 - share) < 0.005 else f"{100 * share:.0f}"
 
 
-def _span(interval: list[float | None], write: Callable[[float], str]) -> str:
+def _dashed(interval: list[float | None], write: Callable[[float], str]) -> str:
+    """Write an interval with a dash, unless that could be confused with a minus sign."""
     low, high = interval
     if low is None or high is None:
         return ""

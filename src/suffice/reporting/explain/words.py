@@ -14,7 +14,7 @@ from suffice.auditing.words import (
     units,
 )
 from suffice.data.features import cost_in_words
-from suffice.reporting.numbers import percent
+from suffice.reporting.numbers import interval_text, percent
 from suffice.reporting.summary import Summary
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
@@ -41,7 +41,7 @@ def estimate(value: Any) -> str:
 
 def span(interval: list[float | None] | None) -> str:
     """Write an interval of scores."""
-    return " to ".join(map(figure, interval)) if interval and None not in interval else "n/a"
+    return interval_text(interval, figure)
 
 
 def cost(value: float | None) -> str:
@@ -52,7 +52,7 @@ def cost(value: float | None) -> str:
 def cost_span(interval: list[float | None] | None) -> str:
     """Write an interval of costs, which are never below zero."""
     ends = [max(end, 0) for end in interval or () if end is not None]
-    return " to ".join(map(cost_in_words, ends)) or "n/a"
+    return interval_text(ends, cost_in_words)
 
 
 def task(summary: Summary) -> str:

@@ -126,8 +126,10 @@ def choice(summary: Summary) -> str:
         if all(set(names) == listed for names in repeats):
             text += "the listed features again."
         else:
-            shared = _span([len(listed.intersection(names)) for names in repeats])
-            text += f"{_span(list(map(len, repeats)))} features, {shared} of them listed here."
+            shared = _count_range([len(listed.intersection(names)) for names in repeats])
+            text += (
+                f"{_count_range(list(map(len, repeats)))} features, {shared} of them listed here."
+            )
     weighted = " Rows count by their weights." if summary["weighted"] else ""
     return (
         f"{text}{so_far} Intervals are 95%, but that of the random subsets is their range. "
@@ -136,6 +138,6 @@ def choice(summary: Summary) -> str:
     )
 
 
-def _span(counts: list[int]) -> str:
+def _count_range(counts: list[int]) -> str:
     low, high = min(counts), max(counts)
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from suffice.reporting.numbers import between, percent
+from suffice.reporting.numbers import between, interval_text, percent
 from suffice.reporting.select.fields.section import Section
 from suffice.reporting.select.figures import figure, number, pair
 from suffice.reporting.summary import Summary
@@ -77,7 +77,7 @@ def sections(summary: Summary) -> list[Section]:
         [
             s["name"],
             _own_units(s["rmse"]),
-            " to ".join(map(_own_units, s["rmse_interval"] or [None])),
+            interval_text(s["rmse_interval"], _own_units),
         ]
         for s in sensors["sites"]
         if not s["chosen"] and s["rmse"] is not None
