@@ -13,6 +13,18 @@ def with_record(summary: Summary, record: Callable[[], dict[str, Any]]) -> Summa
     return summary if summary.get("provenance") else summary | {"provenance": jsonable(record())}
 
 
+def describe_target(target: Any, about: str) -> Summary:
+    """Give the keys that describe a ``Target``. ``about`` is "labels" or "model"."""
+    classes = target.classes.tolist()
+    return {
+        "task": target.task,
+        "target": target.column.name,
+        "positive": classes[target.positive] if classes else None,
+        "metric": "auroc" if classes else "r2",
+        "about": about,
+    }
+
+
 def jsonable(value: Any) -> Any:
     """Return ``value`` as plain JSON types, with None for NaN and the infinities."""
     if dataclasses.is_dataclass(value):

@@ -19,7 +19,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.reporting.explain import flowchart, guarantee, words
 from suffice.reporting.explain import rows as explain_rows
 from suffice.reporting.explain.subgroups import with_subgroups
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.summary import Summary, describe_target, jsonable
 from suffice.support.errors import InputError, UnusualValues, silenced
 
 _MOST_EXPLAINED = 5000
@@ -81,7 +81,7 @@ def of_explainer(
             f"A {type(explainer).__name__} has no curve to show alone. Pass some rows as X."
         )
     about = explainer.about_ or ("labels" if explainer.model is None else "model")
-    summary = _blank() | _target(explainer.outcome_.target, about) | _settings(explainer)
+    summary = _blank() | describe_target(explainer.outcome_.target, about) | _settings(explainer)
     summary |= explainer.space_.describe() | guarantee.describe(explainer)
     if isinstance(explainer, SequentialExplainer):
         summary |= _curve(explainer.curve_, explainer.full_score_, "validation")
@@ -109,7 +109,7 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
     """Write out the rows of an explanation. X and y are those that it explains, if given."""
     _check_lengths(len(explanation), X=X, y=y)
     about = "labels" if explanation.model_decisions is None else "model"
-    summary = _blank() | _target(explanation.outcome.target, about)
+    summary = _blank() | describe_target(explanation.outcome.target, about)
     space = explanation.space
     labels = explain_rows.row_labels(X, space, np.arange(len(explanation)))
     summary |= space.describe()
@@ -120,17 +120,6 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
 def _blank() -> Summary:
     empty: Summary = {"curve": [], "usage": {}, "paths": [], "examples": [], "cautions": []}
     return dict.fromkeys(_OPTIONAL.split()) | empty
-
-
-def _target(target: Any, about: str) -> Summary:
-    classes = target.classes.tolist()
-    return {
-        "task": target.task,
-        "target": target.column.name,
-        "positive": classes[target.positive] if classes else None,
-        "metric": "auroc" if classes else "r2",
-        "about": about,
-    }
 
 
 def _settings(explainer: Explainer) -> Summary:

@@ -5,7 +5,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.explain.subgroups import with_subgroups
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.summary import Summary, describe_target, jsonable
 from suffice.reporting.supervised import words
 from suffice.supervised.evaluation import SubsetAssessment
 from suffice.supervised.selector import SupervisedSelector
@@ -67,7 +67,7 @@ def of_assessment(found: SubsetAssessment) -> Summary:
 
 def _described(selector: SupervisedSelector) -> Summary:
     check_is_fitted(selector)
-    names, target = selector.schema_.names, selector.target_
+    names = selector.schema_.names
     priced = selector.costs is not None or selector.max_cost is not None
     features = [
         {
@@ -83,14 +83,9 @@ def _described(selector: SupervisedSelector) -> Summary:
         }
         for rank, name in enumerate(selector.features_)
     ]
-    classes = target.classes.tolist()
     return {
         "kind": "select_target",
-        "task": target.task,
-        "target": target.column.name,
-        "positive": classes[target.positive] if classes else None,
-        "metric": "auroc" if classes else "r2",
-        "about": "labels",
+        **describe_target(selector.target_, "labels"),
         "unit": "feature",
         "columns": selector.schema_.kinds(),
         "k": len(features),
