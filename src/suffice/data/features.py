@@ -19,11 +19,9 @@ Key = Hashable
 Groups = Mapping[str, Iterable[Key]] | Sequence[Iterable[Key]]
 
 
-def positions(
-    keys: Key | Iterable[Key] | None, names: Sequence[str], what: str = "column"
-) -> list[int]:
+def positions(keys: Key | Iterable[Key] | None, names: Sequence[str]) -> list[int]:
     """Find names or positions among ``names``, in the order given and without repeats."""
-    return [] if keys is None else list(dict.fromkeys(_each_position(keys, names, what)))
+    return [] if keys is None else list(dict.fromkeys(_each_position(keys, names)))
 
 
 def gap_codes(
@@ -43,7 +41,7 @@ def cost_in_words(cost: float) -> str:
     return f"{cost:,.2f}".removesuffix(".00") if abs(cost) >= 1 else f"{cost + 0.0:.3g}"
 
 
-def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -> list[int]:
+def _each_position(keys: Key | Iterable[Key], names: Sequence[str]) -> list[int]:
     """A whole number is a position only if no column has a number for its label."""
     labels = {public_name(name): j for j, name in enumerate(names) if isinstance(name, Name)}
     whole = isinstance(keys, str) or (isinstance(keys, tuple) and name_of(keys) in names)
@@ -57,12 +55,12 @@ def _each_position(keys: Key | Iterable[Key], names: Sequence[str], what: str) -
     for key in wanted:
         if by_position and isinstance(key, Integral) and not isinstance(key, bool):
             if not 0 <= int(key) < len(names):
-                raise InputError(f"There is no {what} {key}: positions run 0 to {len(names) - 1}.")
+                raise InputError(f"There is no column {key}: positions run 0 to {len(names) - 1}.")
             found.append(int(key))
         elif isinstance(key, Hashable) and (j := labels.get(key, where.get(name_of(key), -1))) >= 0:
             found.append(j)
         else:
-            raise unknown_name(key, names, what)
+            raise unknown_name(key, names)
     return found
 
 
@@ -122,7 +120,7 @@ class Features:
         columns = set(self.column_names)
         groups = {name: i for i, name in enumerate(self.names) if name not in columns}
         owners, names = [*self.owner.tolist(), *groups.values()], [*self.column_names, *groups]
-        found = _each_position(keys, names, "column")
+        found = _each_position(keys, names)
         for j in found:
             if owners[j] < 0:
                 raise InputError(f"Column {names[j]!r} is set aside, so it is no feature.")

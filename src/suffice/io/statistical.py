@@ -5,6 +5,7 @@ from collections import Counter
 
 import polars as pl
 
+from suffice.data.containers import LONG_INTEGER
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.source import TypedSource
@@ -83,7 +84,7 @@ def _restore_types(values: pl.Series) -> pl.Series:
     """Make empty text a gap, and whole numbers integers: these formats store neither as such."""
     if values.dtype == pl.String:
         return values.str.strip_chars().replace("", None)
-    if values.dtype.is_float() and ((values % 1 == 0) & (values.abs() < 2**53)).all():
+    if values.dtype.is_float() and ((values % 1 == 0) & (values.abs() < LONG_INTEGER)).all():
         return values.cast(pl.Int64)
     return values
 

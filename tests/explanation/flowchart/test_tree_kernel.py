@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from suffice.explanation.flowchart import splits
 from suffice.explanation.flowchart.growing import TreeColumns, grow
-from suffice.explanation.flowchart.pruning import prices, prune
+from suffice.explanation.flowchart.pruning import _strengths, prune
 
 
 def table(seed, n_rows=120):
@@ -64,9 +64,9 @@ def test_blocks_of_columns_give_the_same_tree(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_prices_give_the_best_subtree_at_every_price(seed):
+def test_strengths_give_the_best_subtree_at_every_price(seed):
     tree = grow(*table(seed))
-    found = prices(tree, caution=1)
+    found = _strengths(tree, (tree.gain - tree.noise) / tree.weight[0], tree.spending)
 
     def net(tree, price):
         return (tree.gain - tree.noise) / tree.weight[0] - price * tree.spending

@@ -16,15 +16,6 @@ from suffice.support.arrays import Array, Flags
 _LEAF_SHARES = (0.01, 0.2, 0.5, 0.8, 1)
 
 
-def prices(tree: Tree, caution: float = 0) -> Array:
-    """Return, for each split, the price of a unit of cost from which pruning removes it.
-
-    The price is in loss a row. ``tree.keeping(prices(tree) > price)`` is the subtree with the
-    least mean loss + price x mean cost. A leaf has -inf.
-    """
-    return _strengths(tree, _net_gains(tree, caution) / tree.weight[0], tree.spending)
-
-
 def prune(
     tree: Tree, budget: float = np.inf, max_leaves: int | None = None, caution: float = 0
 ) -> Tree:
