@@ -22,9 +22,9 @@ class Outputs:
     tables: Mapping[str, Path | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        rivals = ["--json"] * self.as_json + self._piped
-        if len(rivals) > 1:
-            raise InputError(f"Only one of {' and '.join(rivals)} can use standard output.")
+        to_stdout = ["--json"] * self.as_json + self._piped
+        if len(to_stdout) > 1:
+            raise InputError(f"Only one of {' and '.join(to_stdout)} can use standard output.")
 
     def deliver(
         self,
@@ -44,21 +44,21 @@ class Outputs:
         from suffice.reporting.console import notices, print_json
         from suffice.reporting.summary import jsonable
 
-        said = {"notices": notices(), "provenance": jsonable(command_record())}
+        run_details = {"notices": notices(), "provenance": jsonable(command_record())}
         steps: list[Callable[[], None]] = []
         if self.save is not None:
             from suffice.storage.model_file import save
 
             steps.append(partial(save, model, self.save))
         if not self._piped:
-            steps.append(partial(print_json if self.as_json else print_text, summary | said))
+            steps.append(partial(print_json if self.as_json else print_text, summary | run_details))
         for flag, write in (writers or {}).items():
             if (path := self.tables[flag]) is not None:
                 steps.append(partial(write, path))
         if (page := self.report) is not None:
             from suffice.workflows.report import report
 
-            steps.append(lambda: report((details or summary) | said).save(page))
+            steps.append(lambda: report((details or summary) | run_details).save(page))
         _attempt_all(steps)
 
     @property

@@ -64,8 +64,8 @@ def guess_column(
     column = replace(column, has_gaps=len(present) < len(codes))
     if len(present) and column.kind != "categorical":
         column = replace(column, low=float(present.min()), high=float(present.max()))
-    named_so = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
-    reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_so)
+    named_as_id = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
+    reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_as_id)
     if not reason:
         guessed = column.kind == "categorical" and not verbatim
         if guessed and (dropped := _words_for_gaps(raw, column, gaps)):
@@ -164,29 +164,33 @@ def _categories(
     return tuple(sorted(chosen.values(), key=None if numeric else spelling)), merged
 
 
-def _unusable(column: Column, present: NDArray[np.float64], named_so: bool) -> SetAside | None:
-    """Say why a column is no feature, if it is none. ``named_so`` if it is named as identifier."""
+def _unusable(column: Column, present: NDArray[np.float64], named_as_id: bool) -> SetAside | None:
+    """Say why a column is no feature, or return None if it is one."""
     if len(present) == 0:
         return SetAside.EMPTY
     if present.min() == present.max() and not column.has_gaps:
         return SetAside.CONSTANT
     if column.kind == "categorical":
-        return _unusable_words(column, len(present), named_so)
+        return _unusable_words(column, len(present), named_as_id)
     if column.kind == "date" or (present[:100] % 1).any() or len(present) < _FEWEST_ROWS:
         return None
     counts_up = len(present) >= _ENOUGH_VALUES and (np.diff(present[:100]) == 1).all()
     years = 1800 <= present[0] <= present[-1] <= 2200
     if counts_up and not years and (np.diff(present) == 1).all():
         return SetAside.ROW_NUMBERS
-    if named_so and len(np.unique(present)) >= min(_ENOUGH_VALUES, len(present)):
+    if named_as_id and len(np.unique(present)) >= min(_ENOUGH_VALUES, len(present)):
         return SetAside.IDENTIFIER
     return None
 
 
-def _unusable_words(column: Column, rows: int, named_so: bool) -> SetAside | None:
+def _unusable_words(column: Column, rows: int, named_as_id: bool) -> SetAside | None:
     distinct = len(column.categories)
-    named_so &= distinct >= min(_ENOUGH_VALUES, rows)
-    if named_so or distinct == rows >= _ENOUGH_VALUES / 2 or _ENOUGH_VALUES <= distinct > rows / 2:
+    named_as_id &= distinct >= min(_ENOUGH_VALUES, rows)
+    if (
+        named_as_id
+        or distinct == rows >= _ENOUGH_VALUES / 2
+        or _ENOUGH_VALUES <= distinct > rows / 2
+    ):
         spaces = np.mean([str(value).count(" ") for value in column.categories[:200]])
         return SetAside.FREE_TEXT if spaces >= 2 else SetAside.IDENTIFIER
     return SetAside.MANY_CATEGORIES if distinct > _MOST_CATEGORIES else None

@@ -14,7 +14,7 @@ from suffice.support.errors import InputError, counted, listing, notify
 _FLAG = "--levels (levels=)"
 
 
-def numbered(levels: Any) -> dict[str, float | None]:
+def _level_numbers(levels: Any) -> dict[str, float | None]:
     """Read words in rising order, which count from 1, or a mapping of words to numbers or None."""
     if isinstance(levels, str) or len(levels) < 2:
         raise InputError(f"{_FLAG} needs two answers or more, from the lowest to the highest.")
@@ -31,7 +31,7 @@ class LevelledSource(TableSource):
 
     def __init__(self, source: TableSource, levels: Any) -> None:
         vars(self).update(vars(source))
-        self._source, self._numbers = source, numbered(levels)
+        self._source, self._numbers = source, _level_numbers(levels)
 
     def declare(
         self,

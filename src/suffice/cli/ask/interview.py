@@ -91,10 +91,8 @@ class Interview:
 
     def guarantee(self, advice: NextFeature) -> str | None:
         """State the explainer's guarantee, unless this interview has left the path it covers."""
-        guarantee, constraints = (
-            getattr(self.explainer, "guarantee_", None),
-            self.explainer.constraints_,
-        )
+        guarantee = getattr(self.explainer, "guarantee_", None)
+        constraints = self.explainer.constraints_
         volunteered = constraints.open[self.explainer.space_.features.find(list(self.given))].any()
         covered = guarantee and advice.enough and not (volunteered or self.unobtainable)
         return str(guarantee) if covered else None

@@ -154,7 +154,7 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         )
         means = self.grown_.mean
         if data.is_regression:
-            # The chart shows every digit, so there are only three of the target's deviation.
+            # The chart prints every digit, so round to the third one of the target's deviation.
             digits = 2 - int(np.floor(np.log10(targets.std() or 1)))
             means = np.array([[round(mean, digits) + 0.0] for mean in means[:, 0].tolist()])
         else:

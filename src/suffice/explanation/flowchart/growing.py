@@ -1,4 +1,4 @@
-"""Grow a tree a level at a time, with an eye on what its features cost."""
+"""Grow a tree a level at a time, with a penalty for what its features cost."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +40,7 @@ def grow(
     weights: Array,
     columns: TreeColumns,
     *,
-    thrift: float = 0.2,
+    cost_weight: float = 0.2,
     budget: float = np.inf,
     max_leaves: int | None = None,
     least: float = 1,
@@ -49,8 +49,8 @@ def grow(
 
     ``targets`` is rows x classes of probabilities, for log loss, or one number a row, for squared
     error. A node takes the split whose gain, less its noise, is highest once it is divided by
-    1 + ``thrift`` x the cost of its feature, relative to the mean cost. Each side weighs at least
-    ``least`` rows. ``budget`` and ``max_leaves`` bar the splits that no pruning to them can keep.
+    1 + ``cost_weight`` x the cost of its feature, relative to the mean cost. Each side weighs at
+    least ``least`` rows. ``budget`` and ``max_leaves`` bar the splits that pruning could not keep.
     """
     by_class = targets.ndim == 2
     targets = targets.reshape(len(targets), -1).astype(np.float64)
@@ -63,7 +63,7 @@ def grow(
     bins = Bins.of(values, columns.categorical)
     n_categories = bins.sizes[columns.categorical].max(initial=1) - 1
     paid = columns.costs[np.isfinite(columns.costs) & (columns.costs > 0)]
-    thrift /= paid.mean() if len(paid) else 1
+    cost_weight /= paid.mean() if len(paid) else 1
 
     rows = np.flatnonzero(weights > 0)
     nodes, costs, spent = np.zeros(len(rows), dtype=np.intp), columns.costs[None], np.zeros(1)
@@ -89,8 +89,8 @@ def grow(
         barred = np.isinf(price) | (spent[:, None] + share[:, None] * price > budget + 1e-9)
         if constraints:
             barred |= ~(shown | constraints.choices(shown))[:, columns.owner]
-        handicap = np.where(barred, np.inf, 1 + thrift * np.where(barred, 0, price))
-        criterion = Criterion(merit, unit[opened], handicap[opened], least * (1 - 1e-9))
+        cost_factor = np.where(barred, np.inf, 1 + cost_weight * np.where(barred, 0, price))
+        criterion = Criterion(merit, unit[opened], cost_factor[opened], least * (1 - 1e-9))
         found = best_splits(bins, rows, nodes, sums[rows], criterion)
         made = found.score > -np.inf
         level.column[opened], level.gain[opened] = found.column, found.gain
@@ -99,7 +99,7 @@ def grow(
         column = found.column[nodes]
         passed = found.bins[nodes, bins.index[rows, column]]
         nodes, split = opened[nodes], opened[made]
-        _word_questions(level, nodes, values[rows, column], passed, weights[rows], columns)
+        _set_questions(level, nodes, values[rows, column], passed, weights[rows], columns)
         level.yes[split], level.feature[split] = 0, columns.owner[level.column[split]]
         level.cost[split] = costs[split, level.feature[split]]
         nodes = 2 * np.searchsorted(split, nodes) + ~level.passes(values[rows, column], nodes)
@@ -129,12 +129,12 @@ def _leaves(weight: Array, mean: Array, n_categories: int) -> Tree:
 
 
 def _gain_to_beat(levels: list[Tree], max_leaves: int | None) -> float:
-    """A node with less loss than this is not worth a split, as a tree has better ones to spare."""
+    """Return the loss below which a node is left whole, as enough other splits gain more."""
     gains = np.sort(np.concatenate([level.gain for level in levels]))
     return 0.0 if max_leaves is None or len(gains) < 2 * max_leaves else gains[-2 * max_leaves]
 
 
-def _word_questions(
+def _set_questions(
     level: Tree,
     nodes: Index,
     values: NDArray[Any],

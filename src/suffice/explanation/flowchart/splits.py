@@ -74,20 +74,20 @@ class Criterion(NamedTuple):
     """How splits are rated.
 
     A split's gain in ``merit``, less its node's ``noise`` for each degree of freedom, is divided
-    by the ``handicap`` of its node and column, where infinity bars it. Each side must weigh at
+    by the ``cost_factor`` of its node and column, where infinity bars it. Each side must weigh at
     least ``least``.
     """
 
     merit: Merit
     noise: Array
-    handicap: Array
+    cost_factor: Array
     least: float
 
     def score(self, node: Index, column: Index, gain: Array, freedom: Array) -> Array:
-        """Rate some splits. A handicap lowers a negative score too."""
-        net, handicap = gain - self.noise[node] * freedom, self.handicap[node, column]
-        scores = net * handicap ** -np.sign(net)
-        return np.where((gain > 0) & np.isfinite(handicap), scores, -np.inf)
+        """Rate some splits. A negative score is multiplied by the factor, so it falls too."""
+        net, factor = gain - self.noise[node] * freedom, self.cost_factor[node, column]
+        scores = net * factor ** -np.sign(net)
+        return np.where((gain > 0) & np.isfinite(factor), scores, -np.inf)
 
 
 def best_splits(bins: Bins, rows: Index, nodes: Index, sums: Array, criterion: Criterion) -> Splits:

@@ -15,7 +15,7 @@ from suffice.explanation.flowchart.tree import Tree
 from suffice.support.arrays import Array
 from suffice.support.progress import track
 
-_THRIFTS = (0, 0.3, 1)
+_COST_WEIGHTS = (0, 0.3, 1)
 # The last leaves no split at all.
 _CAUTIONS = (1, 2, 3, 5, 8, 14, 1e12)
 _SHRINKAGES = (1, 4, 16)
@@ -36,15 +36,15 @@ def tuned_tree(
     classes is the Brier score.
     """
 
-    def grown(rows: Any, thrift: float) -> Tree:
+    def grown(rows: Any, cost_weight: float) -> Tree:
         sample = values[rows], targets[rows], weights[rows]
-        return grow(*sample, columns, thrift=thrift, budget=budget, max_leaves=max_leaves)
+        return grow(*sample, columns, cost_weight=cost_weight, budget=budget, max_leaves=max_leaves)
 
     errors: list[list[Array]] = [[] for _ in splits]
     sizes: list[list[int]] = [[] for _ in splits]
-    with track("Growing a flow chart", len(splits) * len(_THRIFTS)) as advance:
-        for (fold, (train, test)), thrift in product(enumerate(splits), _THRIFTS):
-            tree, held, truth = grown(train, thrift), values[test], targets[test]
+    with track("Growing a flow chart", len(splits) * len(_COST_WEIGHTS)) as advance:
+        for (fold, (train, test)), cost_weight in product(enumerate(splits), _COST_WEIGHTS):
+            tree, held, truth = grown(train, cost_weight), values[test], targets[test]
             for caution in _CAUTIONS:
                 pruned = prune(tree, budget, max_leaves, caution)
                 ends = pruned.ends(held)
@@ -53,9 +53,9 @@ def tuned_tree(
                     errors[fold].append(weights[test] * (misses**2).sum(axis=1))
                     sizes[fold].append(len(pruned))
             advance(1)
-    settings = list(product(_THRIFTS, _CAUTIONS, _SHRINKAGES))
-    thrift, caution, shrinkage = settings[_simplest(np.hstack(errors), np.sum(sizes, axis=0))]
-    tree = prune(grown(slice(None), thrift), caution=caution)
+    settings = list(product(_COST_WEIGHTS, _CAUTIONS, _SHRINKAGES))
+    cost_weight, caution, shrinkage = settings[_simplest(np.hstack(errors), np.sum(sizes, axis=0))]
+    tree = prune(grown(slice(None), cost_weight), caution=caution)
     return replace(tree, mean=tree.estimates(shrinkage)), caution
 
 

@@ -24,12 +24,8 @@ class Trials(ABC):
     def __init__(
         self, explainer: Any, wanted: int, values: NDArray[Any], donors: NDArray[Any]
     ) -> None:
-        self._explainer, self._wanted, self._values, self._donors = (
-            explainer,
-            wanted,
-            values,
-            donors,
-        )
+        self._explainer, self._wanted = explainer, wanted
+        self._values, self._donors = values, donors
 
     def changes(self) -> Flags:
         """Mark, as rows x donors x columns, the replacements that would change a value."""

@@ -12,12 +12,12 @@ from suffice.reporting.numbers import percent
 from suffice.reporting.summary import Summary
 
 _MOST_FEATURES, _MOST_CLASSES, _EXAMPLES, _MOST_STEPS, _BAR = 12, 12, 3, 8, 20
-_LONGEST_STORY = 20
+_MOST_REVEALS_IN_A_SENTENCE = 20
 _STYLES = {"leak": "bold red", "none_detected": "green", "inconclusive": "yellow"}
 
 
 def print_audit(summary: Summary) -> None:
-    """Print the scores in their company, the use of each feature, and last the verdict."""
+    """Print the scores with their baselines, the use of each feature, and last the verdict."""
     _scores(summary)
     _usage(summary)
     _decisions(summary)
@@ -130,11 +130,11 @@ def _examples(summary: Summary) -> None:
     say(f"Some {summary['rows_source']} rows", style="bold")
     for row in summary["examples"][:_EXAMPLES]:
         actual = "" if row["actual"] is None else f" (actually {value_in_words(row['actual'])})"
-        say((f"{row['row']}{actual}: ", "cyan"), _story(row, summary))
+        say((f"{row['row']}{actual}: ", "cyan"), _row_text(row, summary))
 
 
-def _story(row: Summary, summary: Summary) -> str:
-    if summary["unit"] == "feature" and len(row["reveals"]) <= _LONGEST_STORY:
+def _row_text(row: Summary, summary: Summary) -> str:
+    if summary["unit"] == "feature" and len(row["reveals"]) <= _MOST_REVEALS_IN_A_SENTENCE:
         return row["sentence"]
     text = value_in_words(row["decision"])
     if row["tracked"] is not None:

@@ -32,10 +32,10 @@ def print_selection(summary: Summary) -> None:
     _features(summary)
     if summary["targets"] and not (summary["nothing_to_rebuild"] or typed):
         say()
-        _fits("Quantity", summary["targets"], _MOST_TARGETS)
+        _rebuilt_table("Quantity", summary["targets"], _MOST_TARGETS)
     elif summary["rebuilt"] and not summary["targets"]:
         say()
-        _fits("Rebuilt worst", summary["rebuilt"], _WORST)
+        _rebuilt_table("Rebuilt worst", summary["rebuilt"], _WORST)
     say()
     _footnotes(summary)
     if summary["stability"]:
@@ -83,7 +83,7 @@ def _features(summary: Summary) -> None:
     )
 
 
-def _fits(title: str, entries: list[Summary], most: int) -> None:
+def _rebuilt_table(title: str, entries: list[Summary], most: int) -> None:
     if len(entries) > most:
         entries = sorted(entries, key=lambda entry: entry["explained"] or 0)[:most]
     rows = [[e["name"], percent(e["explained"]), between(e["interval"])] for e in entries]

@@ -99,8 +99,8 @@ def _described(selector: SupervisedSelector) -> Summary:
 def _verdict(summary: Summary, search_found_signal: bool) -> str:
     """Say whether anything predicts, and if so whether the chosen features do as well as all."""
     everything, floor = summary["compared"]["all"], words.chance(summary)
-    # Folds share their training rows, so their intervals run narrow. Where the search itself saw
-    # no signal, it takes half as much again to overrule it.
+    # Folds share their training rows, so their intervals run narrow. If the search itself found
+    # no signal, they are widened by half before they can overrule it.
     widening = 1 if search_found_signal else 1.5
     pairs = (
         (summary["score"], summary["score_interval"]),

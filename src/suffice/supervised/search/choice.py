@@ -1,4 +1,4 @@
-"""A subset with its grounds: an order, the score after each feature, and substitutes."""
+"""The chosen subset, with its order, the score after each feature, and substitutes."""
 
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
@@ -12,7 +12,7 @@ from suffice.support.arrays import Array
 # Later features each add too little to measure, and scoring them all would take long.
 _MOST_DETAILED = 24
 _SUBSTITUTES = 3
-# With fewer rows, a longer search only finds more luck.
+# With fewer rows, a longer search only overfits.
 _FEW_ROWS = 100
 
 

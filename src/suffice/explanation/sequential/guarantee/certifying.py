@@ -57,7 +57,7 @@ def certify(
     classes = tracer.outcome.target.classes
     level, refers = certified_level(trace, tracer.bounds, plan, classes.tolist())
     _warn_of_lost_decisions(trace, calibration.full, classes, level, refers)
-    guarantee = _state(trace, tracer, level, refers, **facts)
+    guarantee = _guarantee_at(trace, tracer, level, refers, **facts)
     return replace(rule, level=float(LEVELS[level]), refers=refers), guarantee
 
 
@@ -96,7 +96,9 @@ def _out_of_reach(trace: Trace, bounds: Bounds, classes: Sequence[Any]) -> str:
     ) + f" Or keep it, and give a max_disagreement of {enough:g}{which}." * bool(enough < 0.5)
 
 
-def _state(trace: Trace, tracer: Tracer, level: int, refers: bool, **facts: Any) -> Guarantee:
+def _guarantee_at(
+    trace: Trace, tracer: Tracer, level: int, refers: bool, **facts: Any
+) -> Guarantee:
     """Write down what the calibration rows have shown."""
     bounds, target = tracer.bounds, tracer.outcome.target
     limits = bounds.labelled(bounds.limits, target)

@@ -53,10 +53,8 @@ def fit_guarantee(
     split.check(calibration.full, bounds, dataset)
     plan = ALONE
     if of_model:
-        unseen, has_model = (
-            setup.validation.sample(_PLANNING_ROWS),
-            dataset.settings.model is not None,
-        )
+        unseen = setup.validation.sample(_PLANNING_ROWS)
+        has_model = dataset.settings.model is not None
         plan = plan_for_model(tracer, rule, Decided(unseen.values, unseen.codes), depth, has_model)
     rule, guarantee = certify(
         tracer,

@@ -89,8 +89,8 @@ class Tracer:
         def record(step: int, rows: Index, gains: NDArray[np.float32], masks: Masks) -> Masks:
             decisions, going = decisions_of(rows, masks), np.isfinite(gains) & (step < depth)
             doubt = doubts_of(rows, masks, decisions)
-            owed = step == 0 and not constraints.included.any()
-            doubts[rows, step] = np.where(going, np.inf if owed else doubt, -np.inf)
+            must_reveal = step == 0 and not constraints.included.any()
+            doubts[rows, step] = np.where(going, np.inf if must_reveal else doubt, -np.inf)
             wrong[rows, step] = differs(decisions, full[rows], self.bounds.tolerance)
             costs[rows, step] = masks @ constraints.costs
             complete[rows, step] = step == constraints.open.sum()
@@ -101,9 +101,9 @@ class Tracer:
 
     def orders(self, rows: Rows, rule: StopRule, depth: int) -> Index:
         """Walk each row once under a rule, for fine-tuning."""
-        owed, orders = not self.constraints.included.any(), []
+        must_reveal, orders = not self.constraints.included.any(), []
         for values in np.split(rows.values, range(SUMMED_ROWS, len(rows), SUMMED_ROWS)):
-            unsure = rule.while_unsure(values, self.outcome, self._decisions(values), owed)
+            unsure = rule.while_unsure(values, self.outcome, self._decisions(values), must_reveal)
             orders.append(self._walk(values, depth, unsure).order)
         return np.concatenate(orders)[None]
 

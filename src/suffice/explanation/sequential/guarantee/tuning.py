@@ -15,7 +15,7 @@ from suffice.support.arrays import Index
 _EASINGS, _BALANCING_ROUNDS = (0, 0.3, 3), 4
 # Calibration is likely to pass if, once rows show all they may, those that still differ use up at
 # most this share of each limit.
-_ROOM = 0.6
+_SAFE_SHARE = 0.6
 
 
 def tune(
@@ -46,7 +46,7 @@ def least_cost(trace: Trace, bounds: Bounds, refers: bool = True) -> float:
 
 def in_reach(trace: Trace, bounds: Bounds, refers: bool) -> bool:
     """Whether rows that show all they may are well within the limits."""
-    return _share_of_limits(trace, bounds, refers) <= _ROOM
+    return _share_of_limits(trace, bounds, refers) <= _SAFE_SHARE
 
 
 def _share_of_limits(trace: Trace, bounds: Bounds, refers: bool) -> float:
@@ -56,8 +56,8 @@ def _share_of_limits(trace: Trace, bounds: Bounds, refers: bool) -> float:
 
 
 def _rank(trace: Trace, bounds: Bounds) -> tuple[float, float]:
-    """Put reach before cost: under a cap, a cheap walk can use it up on useless features."""
-    return max(_share_of_limits(trace, bounds, True), _ROOM), least_cost(trace, bounds)
+    """Rank by feasibility and then cost, as a cheap walk may spend a cap on useless features."""
+    return max(_share_of_limits(trace, bounds, True), _SAFE_SHARE), least_cost(trace, bounds)
 
 
 def _balanced(rule: StopRule, trace: Trace, bounds: Bounds) -> StopRule:
