@@ -50,17 +50,17 @@ class Screen:
         chances = special.chdtrc(np.maximum(self._widths - 1, 1), chi_squared)
         return self._by_feature(-chances) > -_FALSE_ALARMS / len(chances)
 
-    def pairs(self, predictions: Array, promise: Array) -> list[Subset]:
+    def pairs(self, predictions: Array, priority: Array) -> list[Subset]:
         """Find pairs of features whose product goes with the residuals beyond chance.
 
-        The strongest come first. Each column enters as a line and as a bowl. In a very wide table,
-        only the features of most ``promise`` are paired.
+        The strongest come first. Each column enters with a linear and a quadratic term. In a very
+        wide table, only the features of highest ``priority`` are paired.
         """
         owner, residuals = self._rows.owner, self._residuals(predictions)[:, :2]
-        columns = np.argsort(-promise[owner], kind="stable")[:_MOST_PAIRED_COLUMNS]
-        line = _standardised(self._bins[:, columns].astype(np.float32))
-        bowl = line**2 - (line**3).mean(axis=0) * line
-        shapes = np.hstack([line, _standardised(bowl)])
+        columns = np.argsort(-priority[owner], kind="stable")[:_MOST_PAIRED_COLUMNS]
+        linear = _standardised(self._bins[:, columns].astype(np.float32))
+        quadratic = linear**2 - (linear**3).mean(axis=0) * linear
+        shapes = np.hstack([linear, _standardised(quadratic)])
         strength = np.zeros((shapes.shape[1],) * 2, np.float32)
         for residual in residuals.T.astype(np.float32):
             scaled = shapes * residual[:, None]
@@ -156,6 +156,6 @@ def _binned(values: NDArray[np.floating], categorical: bool, count: int) -> NDAr
 
 def _standardised(values: NDArray[np.float32]) -> NDArray[np.float32]:
     variance = values.var(axis=0)
-    # A column with two values has no bowl, and what is left of it is rounding.
+    # A column with two values has no quadratic term, so what is left of it is rounding.
     scale = inverse_deviation(np.where(variance > 1e-6, variance, 0)).astype(np.float32)
     return (values - values.mean(axis=0)) * scale
