@@ -31,6 +31,8 @@ def test_a_short_form_from_answers_in_words(cli):
     scored = cli("apply", "form", "answers.csv", "--levels", "levels.txt", "--score")
     assert "on 160 new rows" in scored.out
     assert "overwrite an input" in cli(*line.split(), "--report", "old.txt").err
+    unsized = cli(*line.replace(" -k 5", "").split())
+    assert "the shortest form found for an alpha of 0.4" in unsized.out
 
 
 @pytest.mark.parametrize(("gaps", "listed"), [(2, False), (40, True)])

@@ -124,7 +124,9 @@ def test_single_cell_files(cli, cells):
     flags = ["--outside", "kind", "--batch", "day", "--annotate", "out.h5ad", "-o", "few.csv"]
     outcome = cli("select", "cells.h5ad", "-k", 2, *flags)
     assert all(text in outcome.out for text in ("Matrix: .X", "Detected", "Recall", "top markers"))
-    genes = anndata.read_h5ad("out.h5ad").var.query("panel").index.tolist()
+    marked = anndata.read_h5ad("out.h5ad")
+    assert marked.uns["panel"]["params"].items() >= {("label_key", "kind"), ("batch_key", "day")}
+    genes = marked.var.query("panel").index.tolist()
     assert set(genes) < {"G5", "G6", "G7"}
     assert pl.read_csv("few.csv").columns == ["cell", *genes]
     assert "raw counts" in cli("select", "cells.h5ad", "-k", 2, "--layer", "counts").err

@@ -206,7 +206,7 @@ def test_the_weights_table_reproduces_the_rebuild(correlated):
 )
 def test_k_beyond_the_rank_gives_k_columns_and_a_warning(correlated, make, k, useful):
     X = make(correlated(60, 30))
-    with pytest.warns(Notice, match=f"Only {useful} of the {k} "):
+    with pytest.warns(Notice, match=f"{f'Only {useful}' if useful else 'None'} of the {k} "):
         panel = ColumnSelector(k, exclude=0).fit(X)
     assert len(set(panel.selected_) - {0}) == k
     assert np.isfinite(panel.reconstruct(X)).all()

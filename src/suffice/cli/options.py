@@ -6,6 +6,7 @@ this module, so whatever is slow to import is imported where it is used.
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -26,6 +27,10 @@ def option(panel: str, flags: str, metavar: str | None, text: str) -> Any:
     return typer.Option(
         *flags.split(), metavar=metavar or "", help=text, rich_help_panel=panel, show_default=False
     )
+
+
+constraint = partial(option, "Constraints (each can be repeated; @FILE reads many)")
+Names = list[str] | None
 
 
 def flags_given(*groups: Any) -> list[str]:
@@ -91,7 +96,7 @@ Output = Annotated[
         "-o",
         "--output",
         metavar="OUT",
-        help="Write a table: .csv, .tsv, .parquet or .xlsx, or - for standard output.",
+        help="Write a table: .csv or .tsv (also .gz), .parquet, .xlsx, .npy, or - for stdout.",
         rich_help_panel="Output",
         callback=_check_format,
     ),

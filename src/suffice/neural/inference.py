@@ -17,12 +17,11 @@ from suffice.neural.chunks import by_chunks, on_device
 from suffice.neural.layers import MLP, Dense
 from suffice.neural.masked import MaskedMLP, reads_table
 from suffice.neural.table_inputs import TableInputs
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array, Flags, Index
 
-Masks = NDArray[np.bool_]
 Outputs = NDArray[np.float32]
 
-Reader = Callable[[Index, Masks], Outputs]
+Reader = Callable[[Index, Flags], Outputs]
 """Gives a network's outputs for the rows at some positions, under their masks.
 
 From one call to the next, rows can only drop out, and masks can only grow.
@@ -36,7 +35,7 @@ SUMMED_ROWS = 2**14
 """The most rows to follow with one ``RunningSum``, which bounds its memory."""
 
 
-def compiled_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
+def compiled_outputs(network: Any, values: NDArray[Any], masks: Flags) -> Outputs:
     """Apply any masked network to any number of rows, with JAX."""
     return by_chunks(_apply, network, values, masks)
 
@@ -45,20 +44,20 @@ def _apply(network: Any, values: Any, masks: Any) -> Any:
     return network(values, masks.astype("float32"))
 
 
-def numpy_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
+def numpy_outputs(network: Any, values: NDArray[Any], masks: Flags) -> Outputs:
     """Apply a table's network to any number of rows, with NumPy."""
     network = _prepared(network).network if reads_table(network) else network
     return _by_blocks(lambda block, shown: network(block.astype(float), shown), values, masks)
 
 
-def fitted_outputs(network: Any, values: NDArray[Any], masks: Masks) -> Outputs:
+def fitted_outputs(network: Any, values: NDArray[Any], masks: Flags) -> Outputs:
     """Apply a fitted network in the way that suits it."""
     if not reads_table(network):
         return compiled_outputs(network, values, masks)
     if len(values) < _BLOCK_ROWS or masks.mean() > _SPARSE_SHARE:
         return numpy_outputs(network, values, masks)
 
-    def summed(block: NDArray[Any], shown: Masks) -> Outputs:
+    def summed(block: NDArray[Any], shown: Flags) -> Outputs:
         return RunningSum(network, block)(np.arange(len(block)), shown)
 
     return _by_blocks(summed, values, masks, size=SUMMED_ROWS)
@@ -78,7 +77,7 @@ def _read_one_row(network: MaskedMLP, values: NDArray[np.float32], context: floa
     first, owner = network.mlp.layers[0], network.inputs.owner
     inputs, start = network.inputs(values.astype(float)), first.bias + context * first.weight[-1]
 
-    def read(rows: Index, masks: Masks) -> Outputs:
+    def read(rows: Index, masks: Flags) -> Outputs:
         shown = np.concatenate([inputs * masks.take(owner, axis=1), masks], axis=1)
         return network.after_first(shown @ first.weight[:-1] + start).astype(np.float32)
 
@@ -98,7 +97,7 @@ class RunningSum:
         self._sum_of_row = np.zeros(len(values), np.intp)
         self._added = np.zeros((len(values), self._prepared.n_features), bool)
 
-    def __call__(self, rows: Index, masks: Masks) -> Outputs:
+    def __call__(self, rows: Index, masks: Flags) -> Outputs:
         new, sum_of = masks & ~self._added.take(rows, axis=0), self._sum_of_row[rows]
         each = np.arange(len(rows))
         while new.any():

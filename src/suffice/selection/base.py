@@ -252,7 +252,7 @@ def warn_if_redundant(size: int, useful: int) -> None:
     """Say so if some of the chosen features add nothing to the others."""
     if useful == 0:
         notify(
-            f"Only 0 of the {size:,} chosen features add anything, so the choice is arbitrary. "
+            f"None of the {size:,} chosen features adds anything, so the choice is arbitrary. "
             "Either they are constant, or what is to be rebuilt is."
         )
     elif useful < size:

@@ -8,22 +8,20 @@ from typing import Annotated, Literal
 
 import typer
 
-from suffice.cli.options import option
+from suffice.cli.options import Names, constraint, option
 from suffice.support.errors import InputError
 
 _goal = partial(option, "What to predict")
 _choice = partial(option, "Choosing features (with no budget, a small one that is enough)")
 _sure = partial(option, "A guarantee, in place of a budget (sequential)")
-_limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
 _unit = partial(option, "What a feature is (a column, unless one of these is given)")
-Names = list[str] | None
 
 RowsFile = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A table (CSV, Parquet, Excel, .npz, or - for stdin), or a folder of images with "
-        "one subfolder a class.",
+        help="A table (CSV, Parquet, Excel, SPSS, Stata, SAS, .npz, or - for stdin), or a folder "
+        "of images with one subfolder a class.",
     ),
 ]
 TestFile = Annotated[
@@ -119,11 +117,11 @@ class ExplainerOptions:
     tolerance: Annotated[
         float | None, _sure("--tolerance", "DISTANCE", "From which a number counts as differing.")
     ] = None
-    include: Annotated[Names, _limit("--include", "NAME", "Always show this, for free.")] = None
-    exclude: Annotated[Names, _limit("--exclude", "NAME", "Never show this.")] = None
-    cost: Annotated[Names, _limit("--cost", "NAME=COST", "A cost; the default is 1.")] = None
+    include: Annotated[Names, constraint("--include", "NAME", "Always show this, for free.")] = None
+    exclude: Annotated[Names, constraint("--exclude", "NAME", "Never show this.")] = None
+    cost: Annotated[Names, constraint("--cost", "NAME=COST", "A cost; the default is 1.")] = None
     prerequisite: Annotated[
-        Names, _limit("--prerequisite", "NAME=A,B", "Show NAME only after A and B.")
+        Names, constraint("--prerequisite", "NAME=A,B", "Show NAME only after A and B.")
     ] = None
 
 

@@ -23,7 +23,10 @@ from suffice.cli.select import options
 from suffice.io.format import output_format
 from suffice.support.errors import InputError, notify
 
-_FILE = "A table (CSV, Parquet, Excel, .npy, .npz, or - for stdin), an .h5ad file, or images."
+_FILE = (
+    "A table (CSV, Parquet, Excel, SPSS, Stata, SAS, .npy, .npz, or - for stdin), an .h5ad file, "
+    "or images."
+)
 
 
 def command(
@@ -105,7 +108,7 @@ def command(
     writers = {
         "-o": lambda path: write_batches(data.cut(panel.schema_, panel.selected_), path),
         "--weights": lambda path: write_table(panel.rebuild_weights(), path),
-        "--annotate": lambda path: annotate(data.load()["X"], panel, cells, path),
+        "--annotate": lambda path: annotate(data, panel, cells, path),
     }
     summary = result.summary | {"file": file.name}
     outputs.deliver(summary, print_selection, model=panel, writers=writers)

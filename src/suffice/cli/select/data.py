@@ -79,9 +79,11 @@ def scored_rows(data: OpenedFile) -> tuple[Any, Any, Any]:
     return rows["X"], rows.get("y"), groups
 
 
-def annotate(adata: Any, panel: PanelSelector, cells: SingleCellOptions, path: Path) -> None:
+def annotate(data: OpenedFile, panel: PanelSelector, cells: SingleCellOptions, path: Path) -> None:
     """Write a copy of the ``.h5ad`` file with the panel recorded in it."""
-    record_panel(adata, panel, cells.key_added, batch_key=cells.batch)
+    rows = data.load()
+    adata, labels = rows["X"], None if rows["y"] is None else ", ".join(rows["y"].columns)
+    record_panel(adata, panel, cells.key_added, batch_key=cells.batch, label_key=labels)
     write_h5ad(adata, path)
 
 

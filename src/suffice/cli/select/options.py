@@ -5,15 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from suffice.cli.options import WRITTEN, option
+from suffice.cli.options import WRITTEN, Names, constraint, option
 
 _search = partial(option, "Search (with no size, the held-out curve suggests one)")
-_limit = partial(option, "Constraints (each can be repeated; @FILE reads many)")
 _aim = partial(option, "What to rebuild (all columns, unless one of these is given)")
 _cells = partial(option, "Single-cell data (.h5ad) and batches")
 _large = partial(option, "Large files")
 _output = partial(option, "Output")
-Names = list[str] | None
 
 
 @dataclass(frozen=True)
@@ -48,22 +46,24 @@ class SearchOptions:
 class ConstraintOptions:
     """Constraints on the panel."""
 
-    include: Annotated[Names, _limit("--include", "NAME", "Always choose this column.")] = None
-    exclude: Annotated[Names, _limit("--exclude", "NAME", "Never choose it, but rebuild it.")] = (
+    include: Annotated[Names, constraint("--include", "NAME", "Always choose this column.")] = None
+    exclude: Annotated[
+        Names, constraint("--exclude", "NAME", "Never choose it, but rebuild it.")
+    ] = None
+    grow: Annotated[Path | None, constraint("--grow", "MODEL", "Include a saved panel.")] = None
+    group: Annotated[Names, constraint("--group", "NAME=A,B", "Columns that come together.")] = None
+    sets: Annotated[Names, constraint("--set", "NAME=A,B", "A set, for --least and --most.")] = None
+    least: Annotated[Names, constraint("--least", "SET=N", "At least N of a set; * is each.")] = (
         None
     )
-    grow: Annotated[Path | None, _limit("--grow", "MODEL", "Include a saved panel.")] = None
-    group: Annotated[Names, _limit("--group", "NAME=A,B", "Columns that come together.")] = None
-    sets: Annotated[Names, _limit("--set", "NAME=A,B", "A set, for --least and --most.")] = None
-    least: Annotated[Names, _limit("--least", "SET=N", "At least N of a set; * is each.")] = None
-    most: Annotated[Names, _limit("--most", "SET=N", "At most N of a set; * is each.")] = None
-    cost: Annotated[Names, _limit("--cost", "NAME=COST", "A cost; the default is 1.")] = None
-    max_cost: Annotated[float | None, _limit("--max-cost", "COST", "The budget.")] = None
+    most: Annotated[Names, constraint("--most", "SET=N", "At most N of a set; * is each.")] = None
+    cost: Annotated[Names, constraint("--cost", "NAME=COST", "A cost; the default is 1.")] = None
+    max_cost: Annotated[float | None, constraint("--max-cost", "COST", "The budget.")] = None
     min_coverage: Annotated[
-        float | None, _limit("--min-coverage", "SHARE", "The least share of rows with a value.")
+        float | None, constraint("--min-coverage", "SHARE", "The least share of rows with a value.")
     ] = None
     min_alpha: Annotated[
-        float | None, _limit("--min-alpha", "ALPHA", "The least alpha of each scale of --key.")
+        float | None, constraint("--min-alpha", "ALPHA", "The least alpha of each scale of --key.")
     ] = None
 
 

@@ -77,6 +77,8 @@ def size_rule(panel: "ColumnSelector", suggested: bool) -> str | None:
         return f"the smallest panel found that rebuilds {percent(share)} of the training rows"
     if panel.k is None and budget is not None:
         return f"the best panel found that costs at most {budget:g}"
+    if panel.k is None and panel.min_alpha is not None:
+        return f"the shortest form found for an alpha of {panel.min_alpha:g} in every scale"
     if suggested or panel.k is None:
         curve = "held-out" if suggested else "estimated"
         return f"the knee of the {curve} curve, where further gains fall below the average gain"
