@@ -25,15 +25,20 @@ _PENALTIES, _LINEAR_SHARES = (30, 5, 0.8, 0.1), np.linspace(0, 1, 11)
 _KEPT_SHARE = 0.25
 
 
+def gets_soft_labels(setup: TrainingSetup) -> bool:
+    """Whether this is a small table of true labels, with enough rows to make folds of."""
+    count = len(setup.train) + len(setup.validation)
+    return setup.few_rows and count >= _LEAST_ROWS and setup.about != "model"
+
+
 def with_soft_labels(setup: TrainingSetup, rng: np.random.Generator) -> TrainingSetup:
-    """Return ``setup`` with softer labels, or itself unless it is a small table of true labels."""
-    count, outcome = len(setup.train) + len(setup.validation), setup.outcome
-    if not setup.few_rows or count < _LEAST_ROWS or setup.about == "model":
+    """Return ``setup`` with softer labels, if it is one that ``gets_soft_labels``."""
+    if not gets_soft_labels(setup):
         return setup
-    rows = setup.train + setup.validation
+    rows, outcome = setup.train + setup.validation, setup.outcome
     subjects = setup.subjects if setup.subjects is not None and np.ptp(setup.subjects) else None
     strata = strata_of(rows.codes, outcome.is_regression)
-    splits = folds(count, _FOLDS, int(rng.integers(2**31)), strata=strata, groups=subjects)
+    splits = folds(len(rows), _FOLDS, int(rng.integers(2**31)), strata=strata, groups=subjects)
     truth = rows.codes if outcome.is_regression else rows.labels.astype(float)
 
     def loss(estimates: Array) -> float:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import ceiling_for_model
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.evaluator.soft_labels import with_soft_labels
+from suffice.explanation.evaluator.soft_labels import gets_soft_labels
 from suffice.explanation.explainer import Selection
 from suffice.explanation.next_feature import NextFeature, partly_known
 from suffice.explanation.sequential.frontier import CurvePoint
@@ -214,8 +214,7 @@ class SequentialExplainer(StepwiseExplainer):
             raise InputError("tolerance goes with max_disagreement. Give both, or neither.")
         setup = dataset.setup(*dataset.split(seed, rows)).under(constraints)
         depth, rng = self.max_features_, np.random.default_rng(seed)
-        soft = with_soft_labels(setup, rng)
-        self.predictor_, self.policy_, self.frontier_ = fit_networks(soft, constraints, depth, rng)
+        self.predictor_, self.policy_, self.frontier_ = fit_networks(setup, constraints, depth, rng)
         self.ceiling_ = ceiling_for_model(setup, self.predictor_, rng)
         self._draw_curve(setup)
         scores = [point.score for point in self.curve_]
@@ -223,7 +222,7 @@ class SequentialExplainer(StepwiseExplainer):
         self._spend(close.budget if self.budget is None else self.budget)
         seen = setup.train[:_GUARDING_ROWS]
         for _ in range(2 if self.band else 1):  # A band moves with the threshold.
-            if soft is setup:
+            if not gets_soft_labels(setup):
                 # Training rows overstate the sensitivity, and a few validation rows can do so by
                 # chance. The lower of their two thresholds is the safer.
                 self._reach_sensitivity(setup.validation, seen)

@@ -8,6 +8,7 @@ from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, log_losses
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
+from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.sequential.fine_tuning import fine_tune, under_any_penalty
 from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
 from suffice.explanation.sequential.openings import choose_openings
@@ -17,6 +18,7 @@ from suffice.explanation.sequential.policy import (
     Prices,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.explanation.sequential.shortlist import Shortlist
 from suffice.explanation.sequential.targets import FirstOrderTargets, LookAheadTargets, looks_ahead
 from suffice.explanation.sequential.walk import (
     prefixes,
@@ -28,6 +30,7 @@ from suffice.neural.batches import Batches
 from suffice.neural.chunks import on_device
 from suffice.neural.inference import compiled_outputs
 from suffice.neural.training import Schedule, train
+from suffice.support.errors import notify
 
 # A policy is tried on paths of this many reveals.
 _TRIAL_STEPS, _TRIAL_ROWS = 20, 1024
@@ -41,6 +44,27 @@ def fit_networks(
     setup: TrainingSetup, constraints: MaskConstraints, depth: int, rng: np.random.Generator
 ) -> tuple[Predictor, Policy, Frontier]:
     """Train for paths of up to ``depth`` reveals."""
+    shortlist = Shortlist.of(setup, constraints, depth)
+    if shortlist is None:
+        return _fit_on_all(setup, constraints, depth, rng)
+    narrow = shortlist.narrow_constraints(constraints)
+    notify(
+        f"There are few rows for so many features, so the explainer uses only the "
+        f"{narrow.open.sum():,} most promising of the {constraints.open.sum():,} features. "
+        "A larger --max-features (max_features=) keeps more."
+    )
+    predictor, policy, frontier = _fit_on_all(shortlist.narrow_setup(setup), narrow, depth, rng)
+    predictor, policy = shortlist.widen_predictor(predictor), shortlist.widen_policy(policy)
+    if constraints.max_cost is not None:
+        # A row that can afford no more listed features may still afford others.
+        frontier = Frontier.measure(setup, policy, predictor, constraints, depth)
+    return predictor, policy, frontier
+
+
+def _fit_on_all(
+    setup: TrainingSetup, constraints: MaskConstraints, depth: int, rng: np.random.Generator
+) -> tuple[Predictor, Policy, Frontier]:
+    setup = with_soft_labels(setup, rng)
     predictor = fit_predictor(setup, rng)
     policy = fit_policy(setup, predictor, constraints, depth, rng)
     frontier = Frontier.measure(setup, policy, predictor, constraints, depth)

@@ -65,7 +65,7 @@ class TableSpace(Space):
     @property
     def owner(self) -> NDArray[np.intp]:
         """The feature of each column of the values."""
-        return self.features.owner[self.schema.usable]
+        return self.features.owner[self.features.owner >= 0]
 
     @property
     def categorical(self) -> Masks:
