@@ -1,7 +1,6 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -29,6 +28,10 @@ from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError, silenced
 from suffice.support.progress import track
+from suffice.support.threads import side_by_side
+
+# With more values in a row, the batches of several folds at once would take gigabytes.
+_MOST_VALUES_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -120,22 +123,27 @@ def _fit_and_audit(
     keeps_first = isinstance(explainer, Flowchart) or len(splits) == 1
     # A fold has fewer rows for a guarantee. It goes first, so that an error asks for enough.
     folds_first = getattr(explainer, "max_disagreement", None) is not None
-    final, settings, audits = None, {}, list[SplitAudit]()
+    final, settings, audits = None, dict[str, float](), list[SplitAudit]()
+
+    def fit_and_audit(split: Split) -> SplitAudit:
+        fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
+        audited = audit_split(dataset, split, fitted, seed)
+        advance(1)
+        return audited
+
     with track("Fitting and auditing", len(splits) + (not keeps_first)) as advance:
-        if not (keeps_first or folds_first):
+        if keeps_first:
+            audits.append(fit_and_audit(splits[0]))
+            final = audits[0].explainer
+        elif not folds_first:
             final = clone(explainer).fit_encoded(dataset, None)
             if final.budget_ is not None:
                 settings = {"budget": final.budget_}
             advance(1)
-        for split in splits:
-            # Only the explainer that is kept gives notices. The others would repeat them.
-            with nullcontext() if keeps_first and not audits else silenced():
-                fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
-                audits.append(audit_split(dataset, split, fitted, seed))
-            advance(1)
-        if keeps_first:
-            final = audits[0].explainer
-        elif folds_first:
+        each = side_by_side if dataset.rows.values[0].size <= _MOST_VALUES_AT_ONCE else map
+        with silenced():  # Only the explainer that is kept gives notices. Others would repeat them.
+            audits += each(fit_and_audit, splits[len(audits) :])
+        if final is None:
             final = clone(explainer).fit_encoded(dataset, None)
             advance(1)
     return cast(Explainer, final), audits

@@ -13,6 +13,7 @@ import typer
 from suffice.cli import process
 from suffice.cli.binding import SingleValued, bind
 from suffice.support.errors import InputError, MissingExtraError, TrainingError, describe_failure
+from suffice.support.threads import allowing_threads
 from suffice.support.version import __version__
 
 #: The module, within this package, that has each command's function.
@@ -33,12 +34,14 @@ def run_as_process() -> None:
     """Run the command on the command line, and exit with its status."""
     process.collect_garbage_rarely()
     process.rest_idle_threads()
+    process.run_networks_inline()
     process.exit_on_interrupt()
     process.buffer_output()
     process.tolerate_any_text()
     process.keep_compiled_code()
     try:
-        status = run(sys.argv[1:])
+        with allowing_threads():
+            status = run(sys.argv[1:])
     except BrokenPipeError:
         status = 1
     try:

@@ -65,6 +65,14 @@ def rest_idle_threads() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
 
+def run_networks_inline() -> None:
+    """Make JAX compute in the thread that calls it, so that the folds of a table can overlap.
+
+    By default it queues every call for one worker. This has to precede the import of JAX.
+    """
+    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
+
+
 def buffer_output() -> None:
     """Undo ``PYTHONUNBUFFERED``, under which Python ignores a write that the disk cuts short."""
     if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stdout.buffer, io.RawIOBase):
