@@ -13,6 +13,7 @@ from suffice.auditing.scoring import leak_verdict
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.settings import Settings
+from suffice.support.threads import allowing_threads
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +130,19 @@ def test_an_assessment_holds_out_the_latest_rows(data):
     assert assessment.curve[0].score == pytest.approx(assessment.audit.score)
     again = suffice.audit(data[0][2000:3500], data[1][2000:3500], assessment.explainer)
     assert (again.usage["column_1"], again.verdict) == (1, "none_detected")
+
+
+@pytest.mark.slow
+@pytest.mark.brief_fits
+def test_folds_in_threads_give_the_figures_of_folds_in_turn(data):
+    def figures():
+        explainer = suffice.SequentialExplainer(1, effort=0.02, random_state=0)
+        result = assess(explainer, Examples(data[0][:300], data[1][:300]))
+        return result.audit.score, result.audit.prediction_score, result.curve
+
+    in_turn = figures()
+    with allowing_threads():
+        assert figures() == in_turn
 
 
 def test_noise_whose_rows_repeat_scores_chance():
