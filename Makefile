@@ -74,5 +74,5 @@ benchmark: benchmarks/.venv/installed
 
 benchmarks/.venv/installed: pyproject.toml benchmarks/requirements.txt | $(BENCH)/uv
 	$(BENCH)/uv pip install --quiet --compile-bytecode --python $(BENCH)/python \
-		--editable ".[anndata,dask]" --requirement benchmarks/requirements.txt
+		--editable ".[anndata,dask,survey]" --requirement benchmarks/requirements.txt
 	touch $@
