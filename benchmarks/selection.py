@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from benchmarks.common import parser, print_table, timed
-from benchmarks.wu_cheng.protocol import SETTINGS, Split, load
+from benchmarks.wu_cheng.protocol import SETTINGS, load
 from suffice import ColumnSelector, Notice
 
 
@@ -48,24 +48,6 @@ PEERS = {
     "fastcan": ("fastcan, on k principal components", fast_can),
     "skmatter": ("skmatter CUR", cur),
 }
-
-
-def quality(folder: Path):
-    for name, setting in SETTINGS.items():
-        split, k = load(folder, name), setting.k
-        panel = ColumnSelector(k, scale=False).fit(split.train)
-        rng = np.random.default_rng(0)
-        draws = [rng.choice(split.train.shape[1], k, replace=False) for _ in range(5)]
-        random = [ColumnSelector(k, scale=False, include=d).fit(split.train) for d in draws]
-        pca = PCA(min(k, len(split.train)), svd_solver="full").fit(split.train)
-        errors = [
-            split.error(panel.selected_),
-            _error(split, panel),
-            np.mean([_error(split, other) for other in random]),
-            np.mean((pca.inverse_transform(pca.transform(split.test)) - split.test) ** 2),
-        ]
-        accuracy = split.accuracy(panel.selected_)
-        yield [setting.title, k, *(f"{error:#.4g}" for error in errors), f"{accuracy:.1f}"]
 
 
 def speed(folder: Path, name: str, peers: list[str]):
@@ -101,7 +83,7 @@ def gaps(folder: Path):
             gappy = np.where(hidden, np.nan, split.train)
             filled = np.where(hidden, np.nanmean(gappy, axis=0), gappy)
             panels = (ColumnSelector(10, scale=False).fit(rows) for rows in (gappy, filled))
-            errors.append([_error(split, panel) for panel in panels])
+            errors.append([split.panel_error(panel) for panel in panels])
         wins = sum(ours < theirs for ours, theirs in errors)
         yield [
             f"{share:.0%}",
@@ -147,10 +129,6 @@ def _left(gram: np.ndarray, columns) -> float:
     return np.trace(gram) - np.sum(rows * np.linalg.solve(rows[:, columns], rows))
 
 
-def _error(split: Split, panel: ColumnSelector) -> float:
-    return float(np.mean((panel.reconstruct(split.test) - split.test) ** 2))
-
-
 def _fastest(work, repeats: int = 9, patience: float = 3.0):
     """Return the result and the shortest time, of as many repeats as patience allows."""
     times: list[float] = []
@@ -161,14 +139,11 @@ def _fastest(work, repeats: int = 9, patience: float = 3.0):
 
 
 def main(argv: list[str] | None = None) -> None:
-    parts = ["quality", "speed", "gaps", "exhaustive"]
+    parts = ["speed", "gaps", "exhaustive"]
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
     args = arguments.parse_args(argv)
     warnings.simplefilter("ignore", Notice)
-    if "quality" in args.only:
-        header = ["data", "k", "least squares", "`reconstruct`", "random", "PCA", "accuracy, %"]
-        print_table("Error", header, quality(args.data))
     if "speed" in args.only:
         header = ["method", "error", "seconds", "times ours"]
         print_table("ISOLET, k = 50", header, speed(args.data, "isolet", list(PEERS)))

@@ -37,7 +37,7 @@ def all_methods(runs: Runs) -> None:
     """Error, accuracy and time of every method on the nine data sets."""
     for title, key, form, names in (
         ("Error", "error", "#.3g", SETTINGS),
-        ("Error with a ridge regression", "ridge_error", "#.3g", WIDE),
+        ("Error of `reconstruct`", "ridge_error", "#.3g", WIDE),
         ("Accuracy (%)", "accuracy", ".1f", SETTINGS),
         ("CPU seconds", "seconds", ".2f", SETTINGS),
     ):

@@ -80,7 +80,7 @@ def _run(method: str, name: str, split: Split, k: int, seed: int) -> dict[str, A
 def _judge(split: Split, columns: np.ndarray) -> dict[str, float]:
     return {
         "error": split.error(columns),
-        "ridge_error": split.error(columns, ridge=True),
+        "ridge_error": split.ridge_error(columns),
         "accuracy": split.accuracy(columns),
     }
 

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import minmax_scale
+
+from suffice import ColumnSelector
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,19 @@ class Split:
     train_labels: np.ndarray
     test_labels: np.ndarray
 
-    def error(self, columns: np.ndarray, ridge: bool = False) -> float:
-        """The test MSE of a linear regression from these columns to all columns."""
-        model = RidgeCV(np.logspace(-3, 3, 13)) if ridge else LinearRegression()
-        model.fit(self.train[:, columns], self.train)
+    def error(self, columns: np.ndarray) -> float:
+        """The test MSE of least squares from these columns to all columns."""
+        model = LinearRegression().fit(self.train[:, columns], self.train)
         return float(np.mean((model.predict(self.test[:, columns]) - self.test) ** 2))
+
+    def ridge_error(self, columns: np.ndarray) -> float:
+        """The test MSE of ``reconstruct``, which uses ridge regression, from these columns."""
+        panel = ColumnSelector(len(columns), scale=False, include=columns).fit(self.train)
+        return self.panel_error(panel)
+
+    def panel_error(self, panel: ColumnSelector) -> float:
+        """The test MSE of a fitted selector's ``reconstruct``."""
+        return float(np.mean((panel.reconstruct(self.test) - self.test) ** 2))
 
     def accuracy(self, columns: np.ndarray | slice) -> float:
         """The test accuracy, in percent, of 50 extremely randomised trees on these columns."""
