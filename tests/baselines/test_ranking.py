@@ -24,7 +24,7 @@ def frame():
 
 @pytest.mark.parametrize("kind", WITHOUT_NETWORKS)
 @pytest.mark.filterwarnings("ignore:Set aside 'flat'. constant")
-@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
+@pytest.mark.filterwarnings("ignore:(Only .*|None) of the .* chosen")
 @pytest.mark.filterwarnings("ignore:Found 10 rows equal")  # Only the tuned baselines split rows.
 def test_gaps_copies_constants_and_categories(kind, frame, tmp_path):
     panel = kind(k=5).fit(frame)
@@ -37,7 +37,7 @@ def test_gaps_copies_constants_and_categories(kind, frame, tmp_path):
 
 @pytest.mark.parametrize("kind", WITHOUT_NETWORKS)
 @pytest.mark.parametrize("X", [np.ones((12, 3)), np.eye(2, 3), np.eye(12, 30), np.eye(12, 3)])
-@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
+@pytest.mark.filterwarnings("ignore:(Only .*|None) of the .* chosen")
 @pytest.mark.filterwarnings("ignore:There are too few rows to tune")
 def test_degenerate_tables_still_give_k_columns(kind, X):
     assert len(set(kind(k=3).fit(X).selected_)) == 3

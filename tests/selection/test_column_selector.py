@@ -125,7 +125,7 @@ def test_gaps_do_not_make_an_unrelated_category_look_useful():
 
 
 @pytest.mark.filterwarnings("ignore:'column_1' has gaps")
-@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
+@pytest.mark.filterwarnings("ignore:(Only .*|None) of the .* chosen")
 def test_rows_with_no_outside_value_are_dropped(correlated):
     X = correlated(200, 8)
     y = np.where(np.arange(200) < 80, np.nan, X[:, 0] * X[:, 1] + X[:, 2])

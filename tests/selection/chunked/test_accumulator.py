@@ -24,7 +24,7 @@ def test_chunks_choose_what_memory_does(correlated, size, gaps):
 
 
 @pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
-@pytest.mark.filterwarnings("ignore:Only .* of the .* chosen")
+@pytest.mark.filterwarnings("ignore:(Only .*|None) of the .* chosen")
 @pytest.mark.filterwarnings("ignore:The value 0 occurs")
 def test_categories_classes_and_batches_may_first_appear_in_a_later_chunk(survey):
     frame = survey.assign(shirt=survey.shirt.astype(str)).sort_values(["shirt", "smiles"])
