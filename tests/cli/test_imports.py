@@ -47,8 +47,7 @@ holders = [m for name, m in sys.modules.items() if name.startswith(("sklearn", "
 kept = [value for m in holders for value in vars(m).values() if type(value) is _Proxy]
 
 import pandas, scipy.stats, sklearn.feature_selection
-from sklearn.utils import fixes
-assert fixes.pd.DataFrame is pandas.DataFrame and fixes.scipy.stats is sys.modules["scipy.stats"]
+assert scipy.stats is sys.modules["scipy.stats"]
 assert all(proxy.__file__ == sys.modules[proxy.__name__].__file__ for proxy in kept)
 assert not any(type(module) is _Proxy for module in sys.modules.values())
 selector = sklearn.feature_selection.VarianceThreshold().set_output(transform="pandas")

@@ -69,11 +69,12 @@ def _linear(setup: TrainingSetup, rows: Rows, splits: list[Split], penalty: floa
     design = inputs(rows.values.astype(float))[:, plain & setup.usable[inputs.owner]]
     found = np.zeros(len(rows) if regression else rows.labels.shape)
     for fit, held in splits:
-        given = design[fit], rows.codes[fit], rows.weights[fit]
+        given, weights = (design[fit], rows.codes[fit]), rows.weights[fit]
         if regression:
-            found[held] = Ridge(4 * penalty).fit(*given).predict(design[held])
+            found[held] = Ridge(4 * penalty).fit(*given, weights).predict(design[held])
         elif np.ptp(rows.codes[fit]) > 0:
-            model = LogisticRegression(C=1 / penalty, max_iter=1000, tol=1e-3).fit(*given)
+            # Lighter rows equal a larger penalty, whose argument scikit-learn 1.10 has renamed.
+            model = LogisticRegression(max_iter=1000, tol=1e-3).fit(*given, weights / penalty)
             found[held[:, None], model.classes_.astype(int)] = model.predict_proba(design[held])
         else:
             found[held] = rows.labels[fit[0]]
