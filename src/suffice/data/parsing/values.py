@@ -15,8 +15,9 @@ from typing import Any
 from suffice.data.table import days_since_1970
 from suffice.support.forks import inherited
 
+# The rules for files refuse the hour 24, which Python 3.14 would read.
 _ISO_DATE = re.compile(
-    r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII
+    r"[1-9]\d{3}-\d\d-\d\d([T ](?!24)\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII
 )
 _WORDS = re.compile(r"[-A-Za-z ./?#!<>]*")
 _IN_A_NEW_PROCESS = """
