@@ -50,10 +50,8 @@ def _round_dates(days: float) -> Iterator[float]:
     """Yield the starts of the decade, year, quarter, month, day and hour on each side of a date."""
     for unit in "10Y", "Y", "3M", "M", "D", "h", "m":
         below = to_datetimes(np.array([days])).astype(f"M8[{unit}]")
-        starts = (
-            np.r_[below, below + np.array(1, f"m8[{unit}]")].astype("M8[s]").astype(np.int64)
-            / 86_400
-        )
+        above = below + np.array(1, f"m8[{unit}]")
+        starts = np.r_[below, above].astype("M8[s]").astype(np.int64) / 86_400
         yield from sorted(starts.tolist(), key=lambda start: abs(start - days))
 
 
