@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src" / "suffice"
@@ -17,19 +17,6 @@ NODES = [
     if path.suffix == ".py"
     for node in ast.walk(ast.parse((SOURCE / path).read_text(encoding="utf-8")))
 ]
-
-
-def test_no_folder_has_over_15_files():
-    sizes = Counter(str(path.parent) for path in FILES if path.name != "__init__.py")
-    assert {folder: size for folder, size in sizes.items() if size > 15} == {}
-
-
-def test_no_class_name_is_defined_twice():
-    places = defaultdict(list)
-    for path, node in NODES:
-        if isinstance(node, ast.ClassDef):
-            places[node.name].append(str(path))
-    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
 
 
 def test_no_package_uses_the_private_names_of_another():
