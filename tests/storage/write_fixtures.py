@@ -60,6 +60,11 @@ def outputs(model, X):
         found["labels"] = [repr(label) for label in model.get_feature_names_out()]
     if hasattr(model, "with_budget"):
         found["with_budget"] = model.with_budget(1).select(X)
+    if getattr(model, "guarantee_", None):
+        found["max_disagreement"] = model.guarantee_.max_disagreement
+    if getattr(model, "quantiles_", None) and model.model is None:
+        with warnings.catch_warnings(action="ignore", category=suffice.Notice):
+            found["reason_codes"] = model.reason_codes(X, model.classes_[0])
     return jsonable({k: v.rows() if isinstance(v, pl.DataFrame) else v for k, v in found.items()})
 
 
@@ -110,6 +115,7 @@ def cases():
     yield "panel_labels", suffice.ColumnSelector(k=6, ignore="note"), oddly_labelled(table), None
     yield "autoencoder", suffice.AutoencoderSelector(k=2, decoder="mlp"), matrix, None
     yield "supervised", suffice.SupervisedSelector(3, feature_groups=groups), table, diagnosis
+    yield "supervised_regression", suffice.SupervisedSelector(3), table, risk
     yield "core_rows", suffice.CoreRows(k=3), table, None
     for name in SELECTORS:
         yield name, getattr(baselines, name)(k=2), matrix, None
@@ -117,6 +123,12 @@ def cases():
     yield "sequential", sequential, table, diagnosis
     careful = {"max_disagreement": {"ill": 0.2}, "prerequisites": {"age": "smoker"}, "effort": 0.1}
     yield "guarantee", suffice.SequentialExplainer(max_cost=6, **careful), table, diagnosis
+    one_bound = {"max_disagreement": 0.2, "effort": 0.1}
+    yield "guarantee_one_bound", suffice.SequentialExplainer(**one_bound), table, diagnosis
+    yield "guarantee_regression", suffice.SequentialExplainer(tolerance=1, **one_bound), table, risk
+    cautious = suffice.SequentialExplainer(positive="ill", sensitivity=0.9, **quick)
+    yield "sequential_sensitivity", cautious, table, diagnosis
+    yield "flowchart_regression", suffice.Flowchart(**quick), table, risk
     yield "flowchart", suffice.Flowchart(feature_groups=groups, **quick), table, diagnosis
     yield "realx", suffice.RealX(**quick), table, risk
     yield "evalx", suffice.EvalX(effort=0.1), table, diagnosis
