@@ -202,7 +202,7 @@ def test_descriptions_that_cannot_be_honoured(request, version, change, said):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (lambda d: d.update(version=3), "version 3, which is newer.*Upgrade"),
+        (lambda d: d.update(version=99), "version 99, which is newer.*Upgrade"),
         (lambda d: d.update(version=0), "malformed"),
         (lambda d: fields(d, "Column").update(set_aside="too short"), "'too short' is not a valid"),
         (lambda d: d["objects"][-1].update(extras={"transform": 1}), "transform cannot be"),

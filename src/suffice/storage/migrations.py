@@ -34,6 +34,9 @@ _SET_ASIDE = {
     "more than 1,000 categories": "many_categories",
 }
 
+# The same for the fields that version 2 lacks.
+_ADDED_IN_3: dict[str, dict[str, Any]] = {}
+
 
 def _to_version_2(objects: list[dict[str, Any]]) -> None:
     for described in objects:
@@ -48,6 +51,11 @@ def _to_version_2(objects: list[dict[str, Any]]) -> None:
         model["extras"] = {name: model["fields"].pop(name) for name in own}
 
 
-STEPS = {1: _to_version_2}
+def _to_version_3(objects: list[dict[str, Any]]) -> None:
+    for described in objects:
+        described["fields"] |= _ADDED_IN_3.get(described["class"], {})
+
+
+STEPS = {1: _to_version_2, 2: _to_version_3}
 """The step that leads from each old version to the next."""
 VERSION = len(STEPS) + 1
