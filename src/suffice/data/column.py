@@ -30,6 +30,7 @@ class SetAside(StrEnum):
     IDENTIFIER = auto()
     FREE_TEXT = auto()
     MANY_CATEGORIES = auto()
+    SUBJECT = auto()
     TIME = auto()
     SURVEY_DETAILS = auto()
 
@@ -43,6 +44,7 @@ _REASONS = {
     SetAside.IDENTIFIER: "an identifier",
     SetAside.FREE_TEXT: "free text",
     SetAside.MANY_CATEGORIES: "more than 1,000 categories",
+    SetAside.SUBJECT: "the subject of each row",
     SetAside.TIME: "the time of each row",
     SetAside.SURVEY_DETAILS: "details of how a survey was taken",
 }
