@@ -104,7 +104,8 @@ class Column:
     ``low`` and ``high`` bound its numbers, ``gap_codes`` are the values declared to mean
     missing, and ``set_aside`` says why it is ignored. A constant column that is ignored keeps
     its value as its only category. ``day_first`` and ``decimal`` say how dates and numbers that
-    come as text are read.
+    come as text are read. ``whole`` says that all its numbers were whole. With ``has_rare``, it
+    had categories with too few rows to be stored, and those count as gaps.
     """
 
     name: str
@@ -117,6 +118,8 @@ class Column:
     set_aside: SetAside | None = None
     day_first: bool = False
     decimal: str = "."
+    whole: bool = False
+    has_rare: bool = False
 
     @property
     def reason(self) -> str:
@@ -175,7 +178,8 @@ class Column:
         if type(value) is str and self.decimal == ".":
             value = as_number(value)
         is_number = type(value) is int or isinstance(value, float)
-        return float(value) if is_number and self.low <= value <= self.high else None
+        usual = is_number and self.low <= value <= self.high and not (self.whole and value % 1)
+        return float(value) if usual else None
 
     def decode(self, codes: NDArray[np.floating]) -> NDArray[Any]:
         """Turn what ``encode`` gave back into values."""
@@ -210,7 +214,7 @@ class Column:
 
     def _category_indices(self, labels: Labels) -> NDArray[np.float64]:
         indices = self._match(labels.values)
-        if unseen := _unmatched(labels, indices):
+        if not self.has_rare and (unseen := _unmatched(labels, indices)):
             notify(describe_unseen(self.name, unseen), UnseenCategories)
         return spread(labels, [np.nan if index is None else index for index in indices])
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from suffice.data.column import Column, SetAside, as_labels, spelling
 from suffice.data.containers import has_long_integers
 from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, cell_kind
+from suffice.data.privacy import least_rows
 from suffice.data.table import Dates, Labels, RawColumn
 from suffice.support.errors import listing, notify
 
@@ -63,7 +64,8 @@ def guess_column(
     present = codes[~np.isnan(codes)]
     column = replace(column, has_gaps=len(present) < len(codes))
     if len(present) and column.kind != "categorical":
-        column = replace(column, low=float(present.min()), high=float(present.max()))
+        whole = bool((present == np.floor(present)).all())
+        column = replace(column, low=float(present.min()), high=float(present.max()), whole=whole)
     named_as_id = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
     reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_as_id)
     if not reason:
@@ -92,14 +94,20 @@ def guess_column(
 
 
 def few_whole_values(codes: NDArray[Any], columns: NDArray[np.intp]) -> dict[int, list[int]]:
-    """List the values of each of the ``columns`` whose ``codes`` are only a few whole numbers."""
+    """List the values of each of the ``columns`` whose ``codes`` are only a few whole numbers.
+
+    So as not to give away a rare value, a column that has one lists its whole range, or nothing.
+    """
     found = {}
     # The first rows rule out most columns, which then need no sorting.
     for place in np.flatnonzero(~(codes[:100] % 1 > 0).any(axis=0)):
-        values = np.unique(codes[:, place])
-        values = values[~np.isnan(values)]
-        if len(values) <= _MOST_WHOLE_VALUES and not (values % 1).any():
+        values, counts = np.unique(codes[~np.isnan(codes[:, place]), place], return_counts=True)
+        if len(values) > _MOST_WHOLE_VALUES or (values % 1).any():
+            continue
+        if (counts[1:-1] >= least_rows(len(codes))).all():
             found[int(columns[place])] = [int(value) for value in values]
+        elif values[-1] - values[0] < _MOST_WHOLE_VALUES:
+            found[int(columns[place])] = list(range(int(values[0]), int(values[-1]) + 1))
     return found
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges
+from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges, whole_columns
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import guess_column
 from suffice.data.containers import build_frame, columns_of, has_long_integers, in_zone_of, is_frame
@@ -23,10 +23,15 @@ from suffice.support.errors import InputError, counted, listing, nearest, notify
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns of a table as fitting found them. ``named`` is false for a bare array."""
+    """The columns of a table as fitting found them. ``named`` is false for a bare array.
+
+    A gap in a column that had none is an answer that is lacking, unless ``gaps_are_answers``, as
+    they are in model files of versions 1 and 2.
+    """
 
     columns: tuple[Column, ...]
     named: bool
+    gaps_are_answers: bool = False
 
     @classmethod
     def infer(
@@ -246,8 +251,11 @@ def are_plain(columns: Sequence[Column]) -> bool:
 
 
 def _plain_columns(matrix: Any, names: list[str]) -> dict[int, Column]:
-    rows = zip(names, *ranges(matrix), strict=True)
-    return {j: Column(name, "numeric", (), a, b, gap) for j, (name, a, b, gap) in enumerate(rows)}
+    rows = zip(names, *ranges(matrix), whole_columns(matrix), strict=True)
+    return {
+        j: Column(name, "numeric", (), low, high, gaps, whole=whole)
+        for j, (name, low, high, gaps, whole) in enumerate(rows)
+    }
 
 
 def _checked(matrix: Any, columns: Sequence[Column]) -> NDArray[np.floating]:

@@ -96,9 +96,10 @@ FORMS = {
     "Column": Form(
         "data.column:Column",
         "name kind categories low high has_gaps gap_codes set_aside day_first decimal",
+        "whole has_rare",
         set_aside=SetAside,
     ),
-    "Schema": Form("data.schema:Schema", "columns named"),
+    "Schema": Form("data.schema:Schema", "columns named gaps_are_answers"),
     "Features": Form("data.features:Features", "names column_names owner"),
     "Target": Form("data.target:Target", "column classes positive"),
     # Parts of selectors

@@ -35,7 +35,10 @@ _SET_ASIDE = {
 }
 
 # The same for the fields that version 2 lacks.
-_ADDED_IN_3: dict[str, dict[str, Any]] = {}
+_ADDED_IN_3: dict[str, dict[str, Any]] = {
+    "Column": {"whole": False, "has_rare": False},
+    "Schema": {"gaps_are_answers": True},
+}
 
 
 def _to_version_2(objects: list[dict[str, Any]]) -> None:

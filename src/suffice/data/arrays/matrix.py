@@ -40,6 +40,19 @@ def ranges(values: Any) -> tuple[list[float], list[float], list[bool]]:
     return low.tolist(), high.tolist(), gaps.tolist()
 
 
+def whole_columns(values: Any) -> list[bool]:
+    """Say which columns hold only whole numbers and gaps. A sparse matrix is not examined."""
+    if sparse.issparse(values):
+        return [False] * values.shape[1]
+    whole, start, step = np.ones(values.shape[1], dtype=bool), 0, 16
+    # The first few rows rule out most columns, which are then read no further.
+    while values.dtype.kind == "f" and whole.any() and start < len(values):
+        block = values[start : start + step, whole]
+        whole[np.flatnonzero(whole)] = ~(block > np.floor(block)).any(axis=0)
+        start, step = start + step, max(_CACHED_VALUES // block.shape[1], 1)
+    return whole.tolist()
+
+
 def infinite_columns(values: Any) -> list[int]:
     """Find the columns that hold an infinity."""
     if sparse.issparse(values):

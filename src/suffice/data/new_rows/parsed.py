@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.arrays.matrix import whole_columns
 from suffice.data.column import Column
 from suffice.data.containers import as_table, in_memory, is_pandas, is_series
 from suffice.data.new_rows.drift import Drift
@@ -96,6 +97,7 @@ def encode_and_check(
         codes[:, np.less(sources, 0)] = np.nan
         low, high = np.array([(column.low, column.high) for column in columns]).T
         usual_columns = ((codes >= low) & (codes <= high)).all(axis=0)
+        usual_columns &= np.less_equal([column.whole for column in columns], whole_columns(codes))
         todo = [place for place in todo if not usual_columns[place]]
     else:
         codes = np.full((table.n_rows, len(columns)), np.nan, order="F")

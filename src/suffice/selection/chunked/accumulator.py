@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffice.data.arrays.annotated import as_matrix
-from suffice.data.arrays.matrix import ranges
+from suffice.data.arrays.matrix import ranges, whole_columns
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table
 from suffice.data.features import positions
@@ -173,9 +173,11 @@ def _with_own_categories(schema: Schema, X: Any, verbatim: tuple[int, ...] = ())
 
 
 def _with_ranges(encoding: Encoding, codes: Any) -> Schema:
-    lows, highs, gaps = ranges(codes)
+    facts = zip(encoding.schema.columns, *ranges(codes), whole_columns(codes), strict=True)
     columns = (
-        replace(c, low=low, high=high, has_gaps=gap) if c.kind in ("numeric", "date") else c
-        for c, low, high, gap in zip(encoding.schema.columns, lows, highs, gaps, strict=True)
+        replace(c, low=low, high=high, has_gaps=gap, whole=whole)
+        if c.kind in ("numeric", "date")
+        else c
+        for c, low, high, gap, whole in facts
     )
     return replace(encoding.schema, columns=tuple(columns))

@@ -67,6 +67,8 @@ def correspondence(old: CategoryCounts, new: Encoding) -> tuple[Index, NDArray[n
 
 
 def _widest(first: Column, second: Column) -> Column:
+    if first.whole and not second.whole:
+        first = replace(first, whole=False)
     if first.low <= second.low and first.high >= second.high and first.has_gaps >= second.has_gaps:
         return first
     low, high = np.fmin(first.low, second.low), np.fmax(first.high, second.high)
