@@ -1,5 +1,7 @@
 """The forest equals LightGBM, and the fit equals LightGBM's own objectives."""
 
+import os
+import subprocess
 import sys
 
 import lightgbm
@@ -101,3 +103,35 @@ def test_a_failed_import_names_the_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(MissingExtraError, match="brew install libomp"):
         boost(*table(0))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_tiny_values_are_split_as_any_with_the_same_order_are(sign):
+    rng = np.random.default_rng(0)
+    powers = np.r_[rng.integers(40, 200, 280), [np.inf] * 10, [np.nan] * 10]
+    target = np.nan_to_num(np.sin(powers.clip(max=250) / 20), nan=3)
+    tiny, plain = sign * 10.0 ** -powers[:, None], sign / powers[:, None]
+    fit = boost(tiny, target, settings=QUICK)
+    expected = boost(plain, target, settings=QUICK).predict(plain)
+    np.testing.assert_allclose(fit.predict(tiny), expected)
+    np.testing.assert_allclose(fit.forest().predict(tiny), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_forked_worker_fits_after_its_parent_used_threads():
+    code = """
+import multiprocessing, numpy as np
+from suffice.boosting import fitting
+fitting._THREADED_VALUES = 0
+X = np.random.default_rng(0).normal(size=(5000, 4))
+def fit():
+    fitting.boost(X, X[:, 0], settings=fitting.TreeSettings(max_rounds=1)).predict(X)
+fit()
+worker = multiprocessing.get_context("fork").Process(target=fit, daemon=True)
+worker.start()
+worker.join(30)
+assert worker.exitcode == 0
+"""
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True
+    )

@@ -1,7 +1,7 @@
 """Fit boosted trees on arrays. This is the only module that imports LightGBM."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
@@ -11,12 +11,17 @@ from numpy.typing import NDArray
 from suffice.boosting.forest import Forest, predictions_from
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import MissingExtraError
+from suffice.support.forks import is_forked
 
 # Below this many values, threads wait for each other longer than they work.
 _THREADED_VALUES = 500_000
 # Among fewer columns, LightGBM's sampler never draws some pairs together.
 _FEW_COLUMNS = 10
 _LEAST_PROBABILITY = 1e-12
+# LightGBM takes any value within 1e-35 of zero for zero, and p-values go far below that.
+_TINY = 1e-30
+# Adding this makes the logarithm of every positive float positive.
+_LOG_SHIFT = 745.0
 
 
 @dataclass(frozen=True)
@@ -45,23 +50,31 @@ class TreeSettings:
 
 @dataclass(frozen=True, eq=False)
 class Boosted:
-    """A fit, up to its best round. ``held_out`` has the validation rows' predictions."""
+    """A fit, up to its best round. ``held_out`` has the validation rows' predictions.
+
+    LightGBM saw the ``logged`` columns as logarithms, because they hold tiny values.
+    """
 
     booster: Any
     rounds: int
     base: Array
     n_classes: int
-    n_columns: int
+    logged: NDArray[np.bool_]
     held_out: Array
 
     def forest(self) -> Forest:
         """Return the trees as arrays."""
-        return Forest.from_dump(self._dump(), self.base, self.n_classes)
+        forest = Forest.from_dump(self._dump(), self.base, self.n_classes)
+        logged, threshold = self.logged[forest.column], forest.threshold.copy()
+        with np.errstate(over="ignore"):
+            sizes = np.exp(np.abs(threshold[logged]) - _LOG_SHIFT)
+        threshold[logged] = np.copysign(sizes, threshold[logged])
+        return replace(forest, threshold=threshold)
 
     def gains(self) -> Array:
         """Return how much the splits on each column lowered the training loss."""
         if not self.rounds:
-            return np.zeros(self.n_columns)
+            return np.zeros(len(self.logged))
         return self.booster.feature_importance("gain", self.rounds)
 
     def splits(self) -> tuple[Index, Array, Array]:
@@ -81,7 +94,7 @@ class Boosted:
         """Predict with LightGBM itself, which is quicker than converting for a single use."""
         scores = np.tile(self.base, (len(values), 1))
         if self.rounds and len(values):
-            threads = _threads(values.size)
+            threads, values = _threads(values.size), _with_logs(values, self.logged)
             added = self.booster.predict(values, 0, self.rounds, True, num_threads=threads)
             scores += added.reshape(scores.shape)
         return predictions_from(scores, self.n_classes)
@@ -117,9 +130,12 @@ def boost(
     base = training.best_constant()
     best_round, best = 0, predictions_from(np.tile(base, (len(held), 1)), n_classes)
 
-    booster = _booster(values, fit, held, categorical, len(base), settings, seed)
+    logged = ((np.abs(values) < _TINY) & (values != 0)).any(axis=0)
+    booster = _booster(
+        _with_logs(values, logged), fit, held, categorical, len(base), settings, seed
+    )
     if booster is None:
-        return Boosted(None, 0, base, n_classes, values.shape[1], best)
+        return Boosted(None, 0, base, n_classes, logged, best)
 
     held_target, held_weights = target[held], weights[held]
     least = float(held_weights @ row_losses(held_target, best))
@@ -146,7 +162,7 @@ def boost(
             best_round = booster.current_iteration()
         if done - best_round >= settings.patience:
             break
-    return Boosted(booster.free_dataset(), best_round, base, n_classes, values.shape[1], best)
+    return Boosted(booster.free_dataset(), best_round, base, n_classes, logged, best)
 
 
 def row_losses(target: Array, predictions: Array) -> Array:
@@ -228,9 +244,19 @@ def _booster(
     return booster
 
 
+def _with_logs(values: NDArray[np.floating], logged: NDArray[np.bool_]) -> NDArray[np.floating]:
+    """Replace some columns by logarithms that keep each value's sign, and so their order."""
+    if not logged.any():
+        return values
+    values = values.astype(np.float64)
+    part = values[:, logged]
+    values[:, logged] = np.sign(part) * (np.log(np.abs(part) + (part == 0)) + _LOG_SHIFT)
+    return values
+
+
 def _threads(n_values: int) -> int:
-    """Return 1, or 0 for as many threads as OpenMP allows."""
-    return int(n_values < _THREADED_VALUES)
+    """Return 1, or 0 for as many threads as OpenMP allows. In a forked process, those hang."""
+    return int(n_values < _THREADED_VALUES or is_forked())
 
 
 def _lightgbm() -> ModuleType:

@@ -39,6 +39,7 @@ class UnusualValues(Notice):
 _silenced: ContextVar[tuple[type[Notice], ...]] = ContextVar("silenced", default=())
 _recorded: ContextVar[tuple[list[str], ...]] = ContextVar("recorded", default=())
 _warns: ContextVar[bool] = ContextVar("warns", default=True)
+_folded: ContextVar[dict[str, list[str]] | None] = ContextVar("folded", default=None)
 
 
 @contextmanager
@@ -103,6 +104,30 @@ def notify(message: str, kind: type[Notice] = Notice) -> None:
     warnings.warn(message, kind, stacklevel=level)
 
 
+def notify_about(column: str, message: str, example: object = None) -> None:
+    """Issue a notice that names the column, and any ``example`` of its values, at ``{columns}``."""
+    if issubclass(Notice, _silenced.get()):
+        return
+    named = repr(str(column)) + ("" if example is None else f" ({example})")
+    with folding() as columns:
+        columns.setdefault(message, []).append(named)
+
+
+@contextmanager
+def folding() -> Iterator[dict[str, list[str]]]:
+    """Turn the block's calls of ``notify_about`` into one notice for each distinct message."""
+    if (columns := _folded.get()) is not None:
+        yield columns
+        return
+    token = _folded.set(columns := {})
+    try:
+        yield columns
+    finally:
+        _folded.reset(token)
+    for message, named in columns.items():
+        notify(message.replace("{columns}", _joined(list(dict.fromkeys(named)))))
+
+
 def describe_failure(error: Exception) -> str:
     """Word an error for a user. An ``OSError`` is given with the name of its file."""
     if isinstance(error, OSError) and error.filename:
@@ -124,7 +149,10 @@ def writing(name: object) -> Iterator[None]:
 
 def listing(items: Iterable[object], most: int = 6) -> str:
     """Quote and join ``items`` for a message, counting those beyond the first ``most``."""
-    quoted = [repr(str(item)) for item in items]
+    return _joined([repr(str(item)) for item in items], most)
+
+
+def _joined(quoted: list[str], most: int = 6) -> str:
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 

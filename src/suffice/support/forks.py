@@ -15,3 +15,8 @@ if hasattr(os, "register_at_fork"):
 def inherited(module: str) -> bool:
     """Whether this process was forked from one that had imported suffice and ``module``."""
     return module in _inherited
+
+
+def is_forked() -> bool:
+    """Whether this process was forked from one that had imported suffice."""
+    return bool(_inherited)
