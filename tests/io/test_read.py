@@ -11,6 +11,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import anndata
+import h5py
 import numpy as np
 import polars as pl
 import pytest
@@ -20,6 +22,7 @@ from polars.testing import assert_frame_equal
 from suffice import InputError
 from suffice.io import limits
 from suffice.io.format import FileFormat
+from suffice.io.h5ad import read_h5ad
 from suffice.io.read import open_table
 from suffice.io.text import decoding
 from suffice.io.workbook import _extent
@@ -128,6 +131,8 @@ def test_standard_input_can_be_read_twice(monkeypatch):
         (np.random.default_rng(0).bytes(3000), "binary file"),
         (bytes(100), "binary file"),
         (b"%PDF-1.7", "PDF"),
+        (b"% Pets\n\n@RELATION pets\n@attribute legs real\n@data\n4\n2\n", "an ARFF file"),
+        (gzip.compress(b"X\n\0\0\0\x03\0\x04"), "an R data file"),
         (b'[{"a": 1}]', "JSON"),
         (pickle.dumps([1]), "pickle"),
         (zipped(TEXT, ["a.csv", "b.csv"]), "archive of 'a.csv', 'b.csv'"),
@@ -295,3 +300,16 @@ def test_a_far_off_cell_is_refused_before_its_sheet_is_loaded(read):
 def test_a_binary_sheet_declares_its_extent():
     records = b"\x81\x01\x00\x94\x01\x10" + struct.pack("<4I", 0, 999_999, 0, 16_000)
     assert _extent(io.BytesIO(records), binary=True) == (1_000_000, 16_001)
+
+
+@pytest.mark.parametrize("cell", ["x^3", "x\u0680"])
+def test_a_first_cell_that_starts_as_zlib_does_is_text(read, cell):
+    assert read(f"power,n\n{cell},8\ny,2\n", encoding="utf-8").rows() == [(cell, 8), ("y", 2)]
+
+
+def test_an_anndata_file_from_a_newer_version_is_refused(tmp_path):
+    anndata.AnnData(np.eye(2)).write_h5ad(tmp_path / "cells.h5ad")
+    with h5py.File(tmp_path / "cells.h5ad", "a") as file:
+        file["obs"].attrs["encoding-version"] = "7.0.0"
+    with pytest.raises(InputError, match="upgrade anndata"):
+        read_h5ad(tmp_path / "cells.h5ad")

@@ -101,7 +101,8 @@ class DelimitedSource(TextSource):
             nulls = {str(j): word for j, word in gaps.items() if schema[str(j)] != pl.String}
             try:
                 frame = pl.read_csv(
-                    text,
+                    b"\n" + text,  # Polars would take a first cell such as x^2 for zlib's mark.
+                    skip_lines=1,
                     has_header=False,
                     separator=self._separator,
                     schema=schema,

@@ -23,16 +23,25 @@ from suffice.io.workbook import WorkbookSource
 from suffice.support.errors import InputError, listing, notify
 
 _PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1\x15", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ARFF = "an ARFF file"
 _FOREIGN = {
     rb"%PDF": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
     rb"\x89HDF": "an HDF5 file",
+    rb"(?i)(\xef\xbb\xbf)?(\s*%.*\n)*\s*@relation\s": _ARFF,
+    rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": "an R data file",
+    rb"ARROW1|FEA1": "an Arrow or Feather file",
+    rb"MATLAB \d\.\d MAT-file": "a MATLAB file",
+    rb"\*\*COMPRESSED\*\*": "a SAS CPORT file",
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "a Zstandard, 7-Zip or RAR archive",
+    rb"\{\\rtf": "an RTF document",
     rb"SQLite format": "a SQLite database",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb'(?s).{8}\{"__metadata__"': "a saved model",
     rb"(?i)\s*<(!doctype html|html|\?xml)": "a web page or XML",
     rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON",
 }
+_GIVE = "Give a CSV, TSV, Parquet, Excel, SPSS, Stata, SAS, .npy or .npz file"
 _UNPRINTABLE = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\x7f\ue000-\uf8ff]")
 
 
@@ -158,11 +167,14 @@ def _text_encoding(file: InputFile, start: bytes) -> str:
     encoding = detect_encoding(file)
     text = start.decode(encoding or "ascii", "replace")
     kind = next((kind for mark, kind in _FOREIGN.items() if re.match(mark, start)), None)
-    if kind or len(_UNPRINTABLE.findall(text)) > 0.02 * len(text) or "\0" in text[:4]:
+    if start.startswith(b"%") and ".arff" in file.name.lower():
+        kind = _ARFF  # Its opening comments can run on for pages.
+    if kind:
+        raise InputError(f"{file.name} is {kind}, not a table that suffice reads. {_GIVE}.")
+    if len(_UNPRINTABLE.findall(text)) > 0.02 * len(text) or "\0" in text[:4]:
         raise InputError(
-            f"{file.name} is {kind or 'a binary file'}, not a table. Give a CSV, TSV, Parquet, "
-            "Excel, SPSS, Stata, SAS, .npy or .npz file, or name the encoding of a text file with "
-            "--encoding."
+            f"{file.name} is a binary file, not a table. {_GIVE}, or name the encoding of a text "
+            "file with --encoding."
         )
     if encoding is None or (b"\n" in start and "\n" not in text):
         raise InputError(
