@@ -127,7 +127,7 @@ def test_ctrl_c_ends_native_code_and_leaves_no_file(tmp_path):
         "import hashlib; from suffice.cli import process; from suffice.support import atomic\n"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "process.exit_on_interrupt()\n"
-        "with atomic.replacing('out') as scratch:\n"
+        "with atomic.replacing('out', atomic.MODEL) as scratch:\n"
         "    scratch.touch(); print(flush=True)\n"
         "    hashlib.pbkdf2_hmac('sha512', b'', b'', 2 * 10**9)",
         stdout=subprocess.PIPE,

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +98,41 @@ def test_an_option_of_one_value_is_refused_twice(cli, table, command, flag):
     assert done.status == 2
     assert done.err.startswith(f"Error: {flag}")
     assert "is given 2 times" in done.err
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "content"),
+    [
+        ("--save", "other.csv", b"a,b\n1,2\n"),
+        ("--save", "weights.suffice", b'@\0\0\0\0\0\0\0{"__metadata__":{"format":"pt"}}'),
+        ("--report", "index.html", b"<!doctype html><title>My site</title>"),
+        ("-o", "book.csv", b"PK\x03\x04\x14\0"),
+        ("-o", "page.csv", b"<!doctype html><table>"),
+        ("--weights", "text.parquet", b"a,b\n1,2\n"),
+    ],
+)
+def test_a_file_of_another_kind_is_refused_before_the_work(cli, table, flag, name, content):
+    Path(name).write_bytes(content)
+    done = cli("select", "table.csv", "-k", 2, flag, name)
+    assert (done.status, done.out, Path(name).read_bytes()) == (2, "", content)
+    assert f"{name} exists and is not" in done.err
+
+
+def test_python_replaces_only_a_file_of_the_same_kind(tmp_path):
+    X = pl.DataFrame({"x": np.arange(80) % 8 / 2})
+    y = (X["x"] > 2).to_numpy() ^ (np.arange(80) % 5 == 0)
+    chart = suffice.Flowchart(max_leaves=2).fit(X, y)
+    writers = {
+        "model": partial(suffice.save, chart),
+        "report": suffice.report(chart).save,
+        "form": partial(suffice.export, chart),
+    }
+    for kind, write in writers.items():
+        (path := tmp_path / kind).touch()
+        write(path)
+        write(path)
+        content = path.read_bytes()
+        for other in writers.keys() - {kind}:
+            with pytest.raises(suffice.InputError, match=f"is not a suffice {other}"):
+                writers[other](path)
+        assert path.read_bytes() == content != b""

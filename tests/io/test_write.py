@@ -1,7 +1,9 @@
 """Writing is atomic, streams, and leaves text as text."""
 
 import os
+import sys
 import zipfile
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -10,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 from suffice import InputError
 from suffice.io.write import write_batches, write_table
-from suffice.support.atomic import discard_unfinished, replacing
+from suffice.support.atomic import MODEL, discard_unfinished, replacing
 
 TABLE = pl.DataFrame({"=sum": ["=1+1", "@x", "-2+3", "-5", "<b>", "http://a.b"], "n": range(6)})
 EXTENSIONS = [".csv", ".TSV", ".csv.gz", ".parquet", ".xlsx"]
@@ -63,15 +65,16 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, extension):
         raise KeyboardInterrupt
 
     path = tmp_path / f"out{extension}"
-    path.write_text("old")
+    write_table(TABLE.head(1), path)
+    old = path.read_bytes()
     with pytest.raises(KeyboardInterrupt):
         write_batches(batches(), path)
-    assert path.read_text() == "old"
+    assert path.read_bytes() == old
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_an_abrupt_exit_can_remove_scratch_files(tmp_path):
-    with replacing(tmp_path / "out") as scratch:
+    with replacing(tmp_path / "out", MODEL) as scratch:
         scratch.write_text("half")
         discard_unfinished()
         assert list(tmp_path.iterdir()) == []
@@ -88,7 +91,7 @@ def test_links_permissions_and_devices_survive(tmp_path):
     assert real.stat().st_mode & 0o777 == 0o600
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    with replacing(pipe) as scratch:
+    with replacing(pipe, MODEL) as scratch:
         assert scratch == pipe
     assert pipe.is_fifo()
 
@@ -112,3 +115,24 @@ def test_an_array_rounds_no_long_whole_number(tmp_path):
         write_table(table, tmp_path / "out.npy")
     write_table(table.select("key"), tmp_path / "out.npy")
     assert np.load(tmp_path / "out.npy").item() == 10**17 + 1
+
+
+@pytest.mark.parametrize("extension", [".csv", ".xlsx"])
+def test_instants_and_durations_come_back_the_same(read, extension):
+    noon = pl.Series([datetime(2021, 7, 1, 12)] * 2).dt.replace_time_zone("America/Lima")
+    table = pl.DataFrame({"at": noon, "stay": [timedelta(hours=30), timedelta(seconds=-1.5)]})
+    write_table(table, path := read.folder / f"out{extension}")
+    assert read(path).rows() == [(datetime(2021, 7, 1, 17), stay) for stay in (108_000, -1.5)]
+
+
+def test_a_text_too_long_for_a_sheet_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Row 2 has a text of 40,000 characters"):
+        write_table(pl.DataFrame({"note": ["a", "b" * 40_000]}), tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_only_a_terminal_gets_control_codes_spelt_out(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    write_table(pl.DataFrame({"a\x07": ["\x1b[2Jé\x9b"]}), "-")
+    spelt, exact = "a\\x07\n\\x1b[2Jé\\x9b\n", "a\x07\n\x1b[2Jé\x9b\n"
+    assert capsys.readouterr().out == (spelt if terminal else exact)

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from suffice.io.format import ANNDATA, WRITTEN_KINDS, output_format
+from suffice.support.atomic import MODEL, REPORT, check_replaceable
 from suffice.support.errors import InputError, describe_failure
 
 
@@ -25,6 +27,13 @@ class Outputs:
         to_stdout = ["--json"] * self.as_json + self._piped
         if len(to_stdout) > 1:
             raise InputError(f"Only one of {' and '.join(to_stdout)} can use standard output.")
+        for path, kind in (self.save, MODEL), (self.report, REPORT):
+            if path is not None:
+                check_replaceable(path, kind)
+        for flag, path in self.tables.items():
+            if path is not None and str(path) != "-":
+                kind = ANNDATA if flag == "--annotate" else WRITTEN_KINDS[output_format(path)]
+                check_replaceable(path, kind)
 
     def deliver(
         self,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from suffice.support.atomic import FileKind
 from suffice.support.errors import InputError
 from suffice.support.lazy import require
 
@@ -11,7 +12,20 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": 
 #: Text such as =1+1 is written behind an apostrophe, which keeps a spreadsheet from running it.
 #: The reader takes it off again, but not from a quoted label such as '-1'.
 DEFUSED = r"(?s)^'((?:[=@]|[-+].*[^0-9.,' ])(?:.*[^'])?)$"
-_WRITTEN = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".npy")
+ANNDATA = FileKind("an AnnData file", rb"\x89HDF")
+# Binary files have NUL bytes, and so has UTF-16 text, which starts with a byte-order mark.
+_TEXT = FileKind("a text table", rb"\xff\xfe|\xfe\xff|(?!\s*(<[!?h]|[{\[]\s*[{\"]|%PDF))[^\0]*\Z")
+_PACKED = FileKind("a compressed table", rb"\x1f\x8b")
+#: The kind of file that each extension is written as.
+WRITTEN_KINDS = {
+    ".csv": _TEXT,
+    ".tsv": _TEXT,
+    ".csv.gz": _PACKED,
+    ".tsv.gz": _PACKED,
+    ".parquet": FileKind("a Parquet file", b"PAR1"),
+    ".xlsx": FileKind("a workbook", b"PK"),
+    ".npy": FileKind("a NumPy array", rb"\x93NUMPY"),
+}
 
 
 @dataclass(frozen=True)
@@ -68,12 +82,17 @@ def output_format(path: Path) -> str:
     """Return the extension that decides how ``path`` is written. Devices and ``-`` get CSV."""
     if str(path) == "-" or (path.exists() and not path.is_file()):
         return ".csv"
-    for extension in _WRITTEN:
+    for extension in WRITTEN_KINDS:
         if path.name.lower().endswith(extension):
             if extension == ".xlsx":
                 require("xlsxwriter", "excel", "Writing a workbook")
             return extension
     raise InputError(
         f"Cannot tell which format to write from the name {path}. "
-        f"End it with one of: {', '.join(_WRITTEN)}."
+        f"End it with one of: {', '.join(WRITTEN_KINDS)}."
     )
+
+
+def is_text_output(path: Path) -> bool:
+    """Whether ``path`` is written as CSV or TSV, whose cells have no types."""
+    return output_format(path).startswith((".csv", ".tsv"))

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from suffice.io.format import ANNDATA
 from suffice.io.streams import check_exists
 from suffice.provenance.run import note_file
 from suffice.support.atomic import replacing
@@ -22,9 +23,12 @@ def read_h5ad(path: Path) -> Any:
         warnings.simplefilter("ignore")
         try:
             adata = anndata.read_h5ad(path)
-        except (OSError, KeyError, TypeError, ValueError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # The library's own errors are private, and share no base.
             raise InputError(
-                f"{str(path)!r} is not a readable AnnData file ({error}). Write it again."
+                f"{str(path)!r} is not a readable AnnData file ({error}). If a newer anndata "
+                "wrote it, upgrade anndata. Otherwise, write it again."
             ) from None
     for genes in [adata.var] + ([] if adata.raw is None else [adata.raw.var]):
         if not genes.index.is_unique:
@@ -45,5 +49,5 @@ def write_h5ad(adata: Any, path: Path) -> None:
         anndata.settings.override(allow_write_nullable_strings=True),
     ):
         anndata.io.write_elem(file, "/", adata)
-    with replacing(path) as scratch:
+    with replacing(path, ANNDATA) as scratch:
         scratch.write_bytes(content.getbuffer())

@@ -17,6 +17,7 @@ from typing import IO, Any
 from suffice.io import limits
 from suffice.provenance.run import note_file
 from suffice.support.atomic import discard, temporary_file
+from suffice.support.controls import plain
 from suffice.support.errors import InputError
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -31,7 +32,7 @@ class InputFile:
     """A file on disk that can be read many times. ``name`` is what messages call it."""
 
     def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name, self.size = path, name, path.stat().st_size
+        self.path, self.name, self.size = path, plain(name), path.stat().st_size
         with path.open("rb") as raw:
             start = raw.read(8)
         self._unpack = next((f for mark, f in _UNPACKERS.items() if re.match(mark, start)), None)

@@ -15,9 +15,10 @@ import numpy as np
 import polars as pl
 
 from suffice.data.containers import LONG_INTEGER
-from suffice.io.format import output_format
+from suffice.io.format import WRITTEN_KINDS, output_format
 from suffice.support.atomic import discard, replacing, temporary_file
-from suffice.support.errors import InputError, listing, notify, writing
+from suffice.support.controls import plain_lines
+from suffice.support.errors import InputError, listing, writing
 from suffice.support.lazy import require
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
@@ -38,10 +39,10 @@ def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str])
     kind = output_format(Path(path))
     if str(path) == "-":
         with writing("standard output"):
-            sys.stdout.buffer.writelines(_as_text(batches, ","))
+            sys.stdout.buffer.writelines(_as_text(batches, ",", sys.stdout.isatty()))
             sys.stdout.buffer.flush()
         return
-    with replacing(path) as scratch:
+    with replacing(path, WRITTEN_KINDS[kind]) as scratch:
         if kind == ".parquet":
             _write_parquet(iter(batches), scratch)
         elif kind == ".xlsx":
@@ -50,7 +51,8 @@ def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str])
             _write_array(batches, scratch)
         else:
             with scratch.open("wb") as raw, _packing(raw, kind) as file:
-                file.writelines(_as_text(batches, "\t" if kind.startswith(".tsv") else ","))
+                separator = "\t" if kind.startswith(".tsv") else ","
+                file.writelines(_as_text(batches, separator, raw.isatty()))
 
 
 def _packing(raw: IO[bytes], kind: str) -> Any:
@@ -59,22 +61,24 @@ def _packing(raw: IO[bytes], kind: str) -> Any:
     return nullcontext(raw)
 
 
-def _as_text(batches: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+def _as_text(batches: Iterable[pl.DataFrame], separator: str, terminal: bool) -> Iterator[bytes]:
     for position, batch in enumerate(batches):
         batch = pl.DataFrame([_defused(_flat(values)) for values in batch])
         batch.columns = _defused(pl.Series(batch.columns)).to_list()
         buffer = io.BytesIO()
         batch.write_csv(buffer, separator=separator, include_header=position == 0)
-        yield buffer.getvalue()
+        yield plain_lines(buffer.getvalue().decode()).encode() if terminal else buffer.getvalue()
 
 
 def _flat(values: pl.Series) -> pl.Series:
     """Give a column a type that a cell can hold, with NaN as an empty cell."""
+    if values.dtype == pl.Duration:
+        return values.dt.total_seconds(fractional=True)
     if values.dtype.is_float():
         return values.fill_nan(None)
     if values.dtype in (pl.Categorical, pl.Enum):
         return values.cast(pl.String)
-    if values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary, pl.Object):
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         text = [None if value is None else str(value) for value in values.to_list()]
         return pl.Series(values.name, text, pl.String)
     return values
@@ -141,7 +145,7 @@ def _write_array(batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
     xlsxwriter = require("xlsxwriter", "excel", "Writing a workbook")
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
     packed = io.BytesIO()  # XlsxWriter leaves its archive open if a write to it fails.
     failed = xlsxwriter.exceptions.FileCreateError
     with _as_os_error(failed), xlsxwriter.Workbook(packed, options) as book:
@@ -166,7 +170,9 @@ def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _exact(values: pl.Series) -> pl.Series:
-    """Write long whole numbers as text, because a sheet keeps only 15 digits."""
+    """Fit a column to a sheet, which keeps only 15 digits of a number and has no time zones."""
+    if values.dtype == pl.Datetime:
+        return values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     return values.cast(pl.String) if _reaches(values, 1e15) else values
 
 
@@ -179,5 +185,8 @@ def _reaches(values: pl.Series, size: float) -> bool:
 def _write_text(sheet: Any, row: int, column: int, text: str, look: Any = None) -> int:
     """Write text as text, where XlsxWriter would make formulas and links of some."""
     if len(text) > _SHEET_TEXT:
-        notify(f"Text beyond {_SHEET_TEXT:,} characters was cut, because a cell holds no more.")
-    return sheet.write_string(row, column, text[:_SHEET_TEXT], look)
+        raise InputError(
+            f"Row {row:,} has a text of {len(text):,} characters, and a cell of a sheet holds at "
+            f"most {_SHEET_TEXT:,}. Write a .csv or .parquet file."
+        )
+    return sheet.write_string(row, column, text, look)

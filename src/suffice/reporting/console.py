@@ -6,7 +6,6 @@ control codes are spelt out.
 
 import dataclasses
 import json
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,11 +21,10 @@ from rich.text import Text
 
 from suffice.reporting.progress_log import logged
 from suffice.reporting.summary import jsonable
+from suffice.support.controls import plain
 from suffice.support.errors import Notice, writing
 from suffice.support.progress import Advance, listening
 
-# C0 and C1 controls, the marks that reverse the direction of text, and lone surrogates.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNWRAPPED_WIDTH = 240
 
 
@@ -39,11 +37,6 @@ class _Session:
 
 
 _session: ContextVar[_Session | None] = ContextVar("session", default=None)
-
-
-def plain(value: object) -> str:
-    """Return ``value`` as one line of text, with its control codes spelt out."""
-    return _CONTROLS.sub(lambda code: code[0].encode("unicode_escape").decode(), str(value))
 
 
 def say(

@@ -12,7 +12,6 @@ from PIL import Image
 
 from suffice.auditing import words as audit_words
 from suffice.reporting.charts import audit, canvas, explain, images, select, supervised
-from suffice.reporting.console import plain
 from suffice.reporting.explain import flowchart, guarantee, subgroups
 from suffice.reporting.explain import words as explain_words
 from suffice.reporting.explain.rates import rates
@@ -21,6 +20,7 @@ from suffice.reporting.select import words as select_words
 from suffice.reporting.select.fields import compared, gather
 from suffice.reporting.summary import Summary
 from suffice.reporting.supervised import words as subset_words
+from suffice.support.controls import plain
 from suffice.support.errors import counted
 from suffice.support.version import __version__
 

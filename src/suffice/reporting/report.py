@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from suffice.reporting.summary import Summary
-from suffice.support.atomic import replacing
+from suffice.support.atomic import REPORT, replacing
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +32,7 @@ class Report:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to ``path``, which is complete or left as it was."""
-        with replacing(path) as scratch:
+        with replacing(path, REPORT) as scratch:
             scratch.write_text(self.html, encoding="utf-8")
 
     def __repr__(self) -> str:

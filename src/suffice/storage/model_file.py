@@ -19,7 +19,7 @@ from suffice.storage.classes import FORMS
 from suffice.storage.migrations import STEPS, VERSION
 from suffice.storage.pack import Packer, stored_name
 from suffice.storage.unpack import Unpacker
-from suffice.support.atomic import replacing
+from suffice.support.atomic import MODEL, replacing
 from suffice.support.errors import InputError, listing
 from suffice.support.version import __version__
 
@@ -62,7 +62,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     arrays = packer.arrays | {"objects": np.frombuffer(_compact(packer.objects).encode(), np.uint8)}
     header = {"version": VERSION, "written_by": __version__, "sha256": _checksum(arrays)}
     content = safetensors.numpy.save(arrays, {_KEY: _compact(header)})
-    with replacing(path) as scratch:
+    with replacing(path, MODEL) as scratch:
         scratch.write_bytes(content)
 
 

@@ -1,16 +1,43 @@
-"""Write a file so that it is either complete or untouched."""
+"""Write a file so that it is either complete or untouched, and never over one of another kind."""
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from suffice.support.errors import InputError, writing
 
 _unfinished: set[Path] = set()
+
+
+class FileKind(NamedTuple):
+    """What messages call a kind of file, and the pattern of its first bytes."""
+
+    name: str
+    start: bytes
+
+
+MODEL = FileKind("a suffice model", rb'.{8}\{"__metadata__":\{"suffice":')
+REPORT = FileKind("a suffice report", rb"<!doctype html>(?!.*form-action).*<title>suffice ")
+FORM = FileKind("a suffice form", rb"<!doctype html>.*base-uri 'none'; form-action 'none'; img-src")
+
+
+def check_replaceable(path: Path, kind: FileKind) -> None:
+    """Raise if ``path`` holds anything but a file of this kind."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        start = file.read(1024)
+    if start and not re.match(kind.start, start, re.DOTALL):
+        raise InputError(
+            f"{path} exists and is not {kind.name}, so it was not overwritten. "
+            "Choose another name, or delete that file."
+        )
 
 
 def check_writable(path: Path) -> None:
@@ -30,10 +57,11 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: str | os.PathLike[str], kind: FileKind) -> Iterator[Path]:
     """Yield a scratch path that takes the place of ``path`` if the block succeeds."""
     path = Path(path)
     check_writable(path)
+    check_replaceable(path, kind)
     if _is_device(path):
         with writing(path):
             yield path

@@ -1,7 +1,6 @@
 """``export``: write a model as a form that runs in a browser."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
@@ -11,7 +10,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.reporting.form.contents import contents
 from suffice.reporting.form.page import render
 from suffice.supervised.selector import SupervisedSelector
-from suffice.support.atomic import replacing
+from suffice.support.atomic import FORM, replacing
 from suffice.support.errors import InputError
 from suffice.workflows.apply.function import load_model
 from suffice.workflows.held_out import recorded_figures
@@ -56,14 +55,11 @@ def export(
     >>> path.stat().st_size < 100_000
     True
     """
-    for given in model, wording:
-        if isinstance(given, str | os.PathLike) and Path(given).resolve() == Path(path).resolve():
-            raise InputError(f"Writing {path} would overwrite an input. Choose another name.")
     model = load_model(model)
     _check_exportable(model)
     model = load_model(model, budget)
     page = render(contents(model, recorded_figures(model), wording, title))
-    with replacing(path) as scratch:
+    with replacing(path, FORM) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 

@@ -48,6 +48,7 @@ def command(
     from suffice.cli.audit import masks as audit_masks
     from suffice.cli.explain.data import load_labelled
 
+    outputs = Outputs(as_json, report)
     given = audit_masks.load_masks(masks)
     units = audit_masks.units_for(given, units, file)
     if identifier is not None and not file.is_dir():
@@ -78,4 +79,4 @@ def command(
     summary = of_audit(result) | {"file": file.name, "masks": masks.name}
     if data.columns is not None:
         summary["columns"] = data.columns
-    Outputs(as_json, report).deliver(summary, print_audit)
+    outputs.deliver(summary, print_audit)

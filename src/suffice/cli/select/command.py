@@ -20,7 +20,6 @@ from suffice.cli.options import (
 )
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
-from suffice.io.format import output_format
 from suffice.support.errors import InputError, notify
 
 _FILE = (
@@ -93,8 +92,6 @@ def command(
 
     tables = {"-o": output, "--weights": weights, "--annotate": cells.annotate}
     outputs = Outputs(as_json, report, save, tables)
-    if weights is not None:
-        output_format(weights)
     check_key(cells.key_added)
     how = reading, columns, splitting, targets.outside or [], cells
     data = open_data(file, *how)
