@@ -48,6 +48,7 @@ def next_question(model, body):
         "stop": advice.stop,
         "prediction": advice.prediction,
         "probabilities": advice.probabilities,
+        "cautions": advice.cautions,
     }
 
 

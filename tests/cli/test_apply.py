@@ -81,7 +81,7 @@ def test_a_file_with_no_header_is_taken_in_order(cli, panel, table):
 
 @pytest.mark.filterwarnings("ignore:Column 'cost' is missing in")
 @pytest.mark.filterwarnings("ignore:Column 'kind' has categories that were not seen")
-@pytest.mark.filterwarnings("ignore:Column .* has .* values far outside")
+@pytest.mark.filterwarnings("ignore:Column .* has .* implausible values")
 def test_drift_is_reported_once_for_all_batches(cli, panel, table, monkeypatch):
     monkeypatch.setattr(source, "BATCH_CELLS", 16 * 40)
     odd = pl.int_range(pl.len()) % 100 == 0
@@ -93,7 +93,7 @@ def test_drift_is_reported_once_for_all_batches(cli, panel, table, monkeypatch):
     notes = cli("apply", "panel", "new.parquet", "-o", "out.parquet").err.splitlines()
     assert len(notes) == 3
     assert "'kind' has categories that were not seen in fitting, in 3 rows: 'z'" in notes[0]
-    assert "'size' has 3 values far outside" in notes[1]
+    assert "'size' has 3 implausible values" in notes[1]
     assert "'cost' is missing in 3 rows" in notes[2]
     assert_frame_equal(pl.read_parquet("out.parquet"), table.drop("twice"))
 

@@ -60,32 +60,45 @@ def test_a_truthful_interview_ends_as_explain_does(cli, monkeypatch, position):
 def test_what_is_not_known_is_not_asked_again(ask):
     result = ask(["don't know", "?", "", "Don’t know", "unknown"], "--json", "--budget", 5).json
     assert sorted(result["unobtainable"]) == sorted(suffice.load(MODEL).features_)
-    assert (result["answers"], result["stop"]) == ({}, "exhausted")
+    assert (result["answers"], result["stop"]) == ({}, "unanswered")
+    assert (result["prediction"], result["probabilities"]) == (None, None)
 
 
 def test_a_group_is_asked_for_as_one(ask_lipids):
     answers = ask_lipids("1,5", "missing").json["answers"]
     assert (answers["hdl"], answers["ldl"]) == (1.5, None)
     half_known = ask_lipids("1.5", "?").json
-    assert (half_known["unobtainable"], "hdl" in half_known["answers"]) == (["lipids"], False)
+    unknown = ask_lipids("?").json
+    assert half_known["unobtainable"] == ["lipids"]
+    assert half_known["probabilities"] == unknown["probabilities"]
+    assert half_known["cost"] == ask_lipids("1.5", "quit").json["cost"] == unknown["cost"] + 1
 
 
 def test_slips_are_caught_and_can_be_undone(ask_lipids):
-    outcome = ask_lipids("high", "150", "undo", "1.5", "3")
+    outcome = ask_lipids("high", "-0.1", "1.5", "undo", "1.4", "3")
     assert "'high' is not a number" in outcome.err
-    assert "far outside the range" in outcome.err
-    assert outcome.json["answers"]["hdl"] == 1.5
+    assert "-0.1, outside the range" in outcome.err
+    assert outcome.json["answers"]["hdl"] == 1.4
+
+
+def test_a_queried_value_is_used_if_it_is_typed_again_and_marked_on_the_result(ask_lipids):
+    result = ask_lipids("150", "150", "3").json
+    assert result["answers"]["hdl"] == 150
+    assert [caution[:29] for caution in result["cautions"]] == ["hdl is 150, outside the range"]
 
 
 def test_undo_takes_back_a_whole_turn(ask):
     assert ask(["?", "undo", "undo", "quit"], "--json").json["unobtainable"] == []
 
 
-def test_the_prediction_is_shown_even_if_the_answers_end_early(ask):
+def test_answers_that_end_early_give_a_prediction_only_if_there_are_some(ask):
     outcome = ask([])
     assert (outcome.status, outcome.err) == (0, "")
     assert "Before any answer: diagnosis = " in outcome.out
     assert "chance of ill" in outcome.out
+    assert "Result: no prediction" in outcome.out
+    outcome = ask([], "--known=age=50", "--budget", 5)
+    assert "Result: diagnosis = " in outcome.out
     assert "ended early" in outcome.out
 
 

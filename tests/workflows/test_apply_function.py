@@ -119,8 +119,10 @@ def test_codes_become_gaps_and_drift_is_reported(panel, convert):
     assert [np.flatnonzero(pd.isna(result[name].to_list())).item() for name in rows] == [1, 0, 2]
     said = [str(notice.message) for notice in caught]
     assert "'kind' has categories that were not seen in fitting, in 1 row: 'z'" in said[0]
-    assert "'size' has 1 value far outside" in said[1]
-    assert sum("is missing in 1 row" in notice for notice in said[2:]) == len(said) - 2 == 3
+    assert "'size' has 1 implausible value" in said[1]
+    (gaps,) = said[2:]
+    assert "'size' is missing in 1 row" in gaps
+    assert gaps.endswith("More columns have such gaps: 'cost', 'kind'.")
 
 
 def test_what_cannot_be_applied_is_refused(panel, table):

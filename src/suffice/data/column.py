@@ -293,10 +293,10 @@ def _unmatched(labels: Labels, indices: list[float | None]) -> Counter[Any]:
     return Counter({value: count for value, index, count in found if index is None and count})
 
 
-def describe_unseen(name: str, unseen: Counter[Any]) -> str:
+def describe_unseen(name: str, unseen: Counter[Any], or_rare: bool = False) -> str:
     """Word the notice about a column's new categories."""
     return (
-        f"Column {name!r} has categories that were not seen in fitting, in "
+        f"Column {name!r} has categories that were {'rare or ' * or_rare}not seen in fitting, in "
         f"{counted(unseen.total(), 'row')}: {listing(unseen)}. They count as missing."
     )
 

@@ -1,7 +1,7 @@
 """A partly known row, and the answer to what should be found out next."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from suffice.data.containers import columns_of, in_memory, is_frame
 from suffice.data.features import positions
 from suffice.data.labels import label_of
-from suffice.data.new_rows.parsed import encode_and_check
+from suffice.data.new_rows.parsed import ParsedRows, encode_and_check
 from suffice.data.new_rows.records import Records
 from suffice.data.table import Header
 from suffice.explanation.spaces.space import Masks, Space
@@ -24,8 +24,10 @@ class NextFeature:
     ``ranking`` lists the features that can still be had, best first, each with the margin by
     which its expected gain beats its price at this budget; an included one has infinity. A flow
     chart lists only those that it asks for next, each with the chance that it does. ``stop`` is
-    None while another is needed, and else one of an ``Explanation``'s ``stops``. ``cost`` is what
-    the known features cost.
+    None while another is needed, and else one of an ``Explanation``'s ``stops``. If a wanted
+    answer was lacking, it is "incomplete" in place of "enough" or "sure". If no value was given
+    either, it is "unanswered", and there is no prediction. ``cost`` is what the known features
+    cost, with any that are partly known. ``cautions`` describes the doubtful values.
     """
 
     ranking: list[tuple[Any, float]]
@@ -33,6 +35,7 @@ class NextFeature:
     prediction: Any
     probabilities: dict[Any, float] | None
     cost: float = 0.0
+    cautions: tuple[str, ...] = ()
 
     @property
     def enough(self) -> bool:
@@ -45,9 +48,28 @@ class NextFeature:
         return None if self.enough else self.ranking[0][0]
 
 
-def partly_known(
-    space: Space, known: Any, unobtainable: Any
-) -> tuple[NDArray[np.floating], Masks, Masks]:
+def stop_when_lacking(stop: str, has_no_value: bool) -> str:
+    """Correct the reason for stopping of a row that lacks an answer that was wanted."""
+    if has_no_value:
+        return "unanswered"
+    return "incomplete" if stop in ("enough", "sure") else stop
+
+
+class PartlyKnown(NamedTuple):
+    """One row, as it was read and as the model's ``values``, and masks of 1 x features.
+
+    ``shown`` features are known, and ``barred`` ones cannot be had. A barred group is still
+    ``charged`` if some of its columns are known, since its test was done.
+    """
+
+    parsed: ParsedRows
+    values: NDArray[np.floating]
+    shown: Masks
+    barred: Masks
+    charged: Masks
+
+
+def partly_known(space: Space, known: Any, unobtainable: Any) -> PartlyKnown:
     """Encode one row, and mark its known features and its unobtainable ones."""
     if not isinstance(space, TableSpace):
         raise InputError("next_feature is for tables.")
@@ -69,17 +91,19 @@ def partly_known(
     row = Records(Header(schema.names, schema.named), [[answers.get(j)] for j in where.values()])
     usable = schema.usable.tolist()
     sources = [j if j in answers else -1 for j in usable]
-    codes, _ = encode_and_check(row, sources, [schema.columns[j] for j in usable])
-    shown, barred = np.zeros((2, 1, len(features)), dtype=bool)
+    codes, raw = encode_and_check(row, sources, [schema.columns[j] for j in usable])
+    charged, barred = np.zeros((2, 1, len(features)), dtype=bool)
     barred[0, features.find(unobtainable)] = True
     for feature in {features.owner[j] for j in answers} - {-1}:
         name = features.names[feature]
-        if absent := [schema.names[j] for j in features.columns(feature) if j not in answers]:
+        absent = [schema.names[j] for j in features.columns(feature) if j not in answers]
+        if absent and not barred[0, feature]:
             raise InputError(
                 f"The group {name!r} comes as a whole, but {listing(absent)} is not given. "
-                "Give None for a value that is missing."
+                "Give None for a value that is missing, or list the group as unobtainable."
             )
-        if barred[0, feature]:
+        if barred[0, feature] and not absent:
             raise InputError(f"{name!r} is both known and unobtainable. Take it out of one.")
-        shown[0, feature] = True
-    return space.scaled(codes), shown, barred
+        charged[0, feature] = True
+    parsed = ParsedRows(schema, row, row.header, usable, codes, raw)
+    return PartlyKnown(parsed, space.scaled(codes), charged & ~barred, barred, charged)

@@ -7,11 +7,17 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.features import Features
+from suffice.data.new_rows.cautions import cautions, lacking, without_values
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.next_feature import NextFeature
-from suffice.explanation.spaces.space import Masks, Space
+from suffice.explanation.next_feature import (
+    NextFeature,
+    PartlyKnown,
+    partly_known,
+    stop_when_lacking,
+)
+from suffice.explanation.spaces.space import Space
 from suffice.supervised.scores import threshold_for_sensitivity
 from suffice.support.arrays import Array
 from suffice.support.checks import check_number
@@ -73,13 +79,37 @@ class StepwiseExplainer(Explainer):
     def _constraints(self, features: Features) -> MaskConstraints:
         return super()._constraints(features).limited(features, self.max_cost, self.prerequisites)
 
+    def _partly_known(self, known: Any, unobtainable: Any) -> PartlyKnown:
+        """Read the arguments of ``next_feature``."""
+        check_is_fitted(self)
+        row, constraints = partly_known(self.space_, known, unobtainable), self.constraints_
+        charged = row.charged & constraints.usable
+        row = row._replace(shown=row.shown & charged, charged=charged)
+        if constraints.max_cost is None or not (charged & row.barred).any():
+            return row
+        # What was spent on a group that stays hidden counts toward the cap too.
+        room = constraints.max_cost * (1 + 1e-9) - charged @ constraints.costs
+        return row._replace(barred=row.barred | (~charged & (constraints.costs > room)))
+
+    def _lacks_wanted_answer(self, row: PartlyKnown) -> bool:
+        """Up to its first absent answer, the row's own walk asks what an interview would."""
+        by_column = self.space_.shown_values
+        absent = by_column(row.barred) | (by_column(row.shown) & lacking(row.parsed))
+        return bool(absent.any() and absent[by_column(self.feature_masks(row.values))].any())
+
     def _advice(
-        self, ranking: list[tuple[Any, float]], stop: str | None, estimates: Array, shown: Masks
+        self, ranking: list[tuple[Any, float]], stop: str | None, estimates: Array, row: PartlyKnown
     ) -> NextFeature:
-        """Make the result of ``next_feature``, given the estimates and the mask of its one row."""
+        """Make the result of ``next_feature``, given the estimates of its one row."""
+        cost = float(row.charged[0] @ self.constraints_.costs)
+        used = self.space_.shown_values(row.shown)
+        doubts = tuple(cautions(row.parsed, used).get(0, ()))
+        if stop is not None and self._lacks_wanted_answer(row):
+            stop = stop_when_lacking(stop, without_values(row.parsed, used)[0])
+        if stop == "unanswered":
+            return NextFeature(ranking, stop, None, None, cost, doubts)
         probabilities = None
         if not self.outcome_.is_regression:
             probabilities = dict(zip(self.classes_.tolist(), estimates[0].tolist(), strict=True))
         prediction = self._decide(estimates).tolist()[0]
-        cost = float(shown @ self.constraints_.costs)
-        return NextFeature(ranking, stop, prediction, probabilities, cost)
+        return NextFeature(ranking, stop, prediction, probabilities, cost, doubts)

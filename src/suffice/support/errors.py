@@ -33,7 +33,7 @@ class UnseenCategories(Notice):
 
 
 class UnusualValues(Notice):
-    """New rows hold numbers far outside the fitted range, or gaps where fitting had none."""
+    """New rows hold implausible numbers, or gaps where fitting had none."""
 
 
 _silenced: ContextVar[tuple[type[Notice], ...]] = ContextVar("silenced", default=())

@@ -18,6 +18,8 @@ def record_figures(model: Any, summary: Summary) -> None:
         "interval": summary["prediction_interval" if own else "score_interval"],
         **{key: summary[key] for key in ("metric", "about", "protocol")},
         **{key: decisions.get(key) for key in ("accuracy", "sensitivity", "specificity")},
+        # Where the fit is repeated on parts of the rows, no figure is this very model's.
+        "of_method": summary["folds"] > 1 or bool(summary.get("repeated")),
         "referred_to_model": bool(guarantee and guarantee.referred and model.model is not None),
         "settings": _settings(model),
     }

@@ -109,7 +109,7 @@ def test_the_service_predicts_and_explains(post, chart, row):
     assert post("/explain", row)[1]["explanations"][0]["text"] == str(chart.explain(row)[0])
     for _ in range(2):  # A warning would be shown only the first time.
         (notice,) = post("/explain", row | {"age": "670"})[1]["notices"]
-        assert "'age' has 1 value far outside" in notice
+        assert "'age' has 1 implausible value" in notice
 
 
 def test_the_service_asks_until_it_has_enough(post, chart, row):

@@ -66,7 +66,7 @@ def fitted():
 
 
 @pytest.mark.parametrize("classes", [False, True])
-@pytest.mark.filterwarnings("ignore:.*had no gaps in fitting")
+@pytest.mark.filterwarnings("ignore:.*(had no gaps in fitting|only whole numbers)")
 def test_following_the_text_gives_predict(fitted, classes):
     chart, X, y = fitted
     if classes:
@@ -158,8 +158,9 @@ def test_next_feature_walks_as_explain_does(fitted):
 def test_an_unobtainable_feature_is_averaged_over(fitted):
     chart, X, y = fitted
     advice = chart.next_feature({}, unobtainable=list(X))
-    assert (advice.stop, advice.prediction) == ("exhausted", pytest.approx(y.mean(), abs=0.02))
+    assert (advice.stop, advice.prediction) == ("unanswered", None)
     first = chart.next_feature({}).feature
+    assert chart.next_feature({}, first).prediction == pytest.approx(y.mean(), abs=0.02)
     assert chart.next_feature({}, unobtainable=first).feature not in (first, None)
 
 

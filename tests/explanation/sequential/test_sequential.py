@@ -144,7 +144,7 @@ def test_unasked_unobtainable_and_missing_differ(explainer):
     assert "height" in dict(unasked.ranking)
     assert "height" not in dict(barred.ranking) | dict(missing.ranking)
     assert barred.probabilities == unasked.probabilities != missing.probabilities
-    assert explainer.next_feature({}, unobtainable=explainer.features_).stop == "exhausted"
+    assert explainer.next_feature({}, unobtainable=explainer.features_).stop == "unanswered"
 
 
 def test_included_features_are_asked_for_first_and_groups_come_whole(constrained):

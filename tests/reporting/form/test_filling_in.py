@@ -106,7 +106,7 @@ def test_the_keyboard_alone_and_what_a_screen_reader_is_told(open_form, saved):
 def test_undo_dont_know_missing_and_far_values(open_form, saved):
     with open_form(saved("version_2/supervised")) as tab:
         type_in(tab, "610")
-        assert "far outside" in tab.inner_text("#complaint")
+        assert "610, outside the range seen" in tab.inner_text("#complaint")
         assert answers(tab) == []
         press(tab, "Use it anyway")
         type_in(tab, "1.2")
@@ -118,7 +118,7 @@ def test_undo_dont_know_missing_and_far_values(open_form, saved):
             "want of an answer: “ldl”",
             "not known: “hdl”",
             "for “smoker”",
-            "seen: “age”",
+            "“age” is 610",
         ):
             assert words in cautions
         for _ in range(4):
@@ -130,6 +130,69 @@ def test_undo_dont_know_missing_and_far_values(open_form, saved):
         press(tab, "None of these")
         assert tab.inner_text("#verdict") == "No prediction"
         assert not any(line[0] == "Prediction" for line in downloaded(tab))
+
+
+@pytest.fixture(scope="module")
+def chart():
+    """It asks for income, then people and age, and then the two parts of a blood test."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"income": rng.uniform(5, 900, 200), "people": rng.integers(1, 15, 200)})
+    X = X.assign(
+        age=rng.integers(28, 78, 200), hdl=rng.uniform(size=200), ldl=rng.uniform(size=200)
+    )
+    options = {"feature_groups": {"blood": ["hdl", "ldl"]}, "costs": {"blood": 30}}
+    return suffice.Flowchart(include=["income", "people", "age"], effort=0.2, **options).fit(
+        X, np.where(X.hdl + rng.normal(0, 0.1, 200) > 0.5, "Present", "Absent")
+    )
+
+
+def test_impossible_values_are_queried_and_any_outside_the_range_is_marked(open_form, chart):
+    with open_form(chart) as tab:
+        for text, fault in ("-3", "outside the range"), ("2.5", "only whole numbers"):
+            type_in(tab, text)
+            assert fault in tab.inner_text("#complaint")
+            press(tab, "Use it anyway")
+        for text in "6", "0.9", "0.5":
+            type_in(tab, text)
+        row = {"income": -3, "people": 2.5, "age": 6, "hdl": 0.9, "ldl": 0.5}
+        with pytest.warns(suffice.Notice, match="implausible"):
+            expected = chart.next_feature(row).cautions
+        shown = tab.locator("#cautions li").all_inner_texts()
+        assert [re.sub("[“”]", "", line[:-1]) for line in shown] == list(expected)
+        assert expected[2] == "age is 6, outside the range seen, 28 to 77"
+        assert "enough" not in tab.inner_text("#result") + str(downloaded(tab))
+
+
+@pytest.mark.parametrize("button", ["Don’t know", "Missing"])
+def test_absent_answers_are_never_enough_and_alone_give_no_prediction(open_form, chart, button):
+    with open_form(chart) as tab:
+        press(tab, button)
+        press(tab, "Finish now")
+        assert tab.inner_text("#verdict") == "No prediction"
+        press(tab, "Undo")
+        while tab.is_visible("#asking"):
+            press(tab, button)
+        assert tab.inner_text("#verdict") == "No prediction"
+        assert "%" not in tab.inner_text("main")
+        press(tab, "Start again")
+        press(tab, button)
+        for text in "2", "40", "0.9", "0.5":
+            type_in(tab, text)
+        assert tab.inner_text("#verdict") == "y: Present"
+        assert "lacking" in tab.inner_text("#why")
+
+
+def test_a_test_that_is_partly_known_is_charged_and_undo_forgets_the_name(open_form, chart):
+    with open_form(chart) as tab:
+        for text in "100", "2", "40", "0.9":
+            type_in(tab, text)
+        press(tab, "Don’t know")
+        assert tab.inner_text("#cost b") == "30"
+        tab.fill("#reference", "Bed 4")
+        press(tab, "Undo")
+        press(tab, "Undo")
+        press(tab, "Don’t know")
+        assert (tab.inner_text("#cost b"), tab.input_value("#reference")) == ("0", "")
 
 
 def test_numbers_are_read_as_people_write_them_or_refused(open_form, saved):

@@ -4,6 +4,7 @@ Rules that the saved models lack are grafted on to them, which spares fitting mo
 """
 
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -69,9 +70,8 @@ def in_python(explainer, row):
             return
         columns = features.columns(features.names.index(advice.feature))
         names = [features.column_names[j] for j in columns]
-        if all(name in row for name in names):
-            known |= {name: row[name] for name in names}
-        else:
+        known |= {name: row[name] for name in takewhile(row.__contains__, names)}
+        if not all(name in row for name in names):
             unobtainable.append(advice.feature)
 
 
@@ -83,7 +83,9 @@ def compare(tab, explainer, rows):
         assert [(s["next"], s["stop"]) for s in steps] == [(e.feature, e.stop) for e in expected]
         for step, advice in zip(steps, expected, strict=True):
             assert abs(step["cost"] - advice.cost) < 1e-9
-            if advice.probabilities is None:
+            if advice.prediction is None:
+                assert step["estimates"] is None
+            elif advice.probabilities is None:
                 assert step["decision"] == pytest.approx(advice.prediction, rel=1e-5, abs=1e-5)
             else:
                 assert explainer.classes_[step["decision"]] == advice.prediction
@@ -180,7 +182,8 @@ def test_a_flow_chart_of_categories_dates_and_gap_codes(open_form, task):
     chart = suffice.Flowchart(task=task, effort=0.2, **options).fit(X, y)
     assert all(name in chart.to_text() for name in ["smoker is", "seen ≤", "age ≤"])
     with open_form(chart) as tab:
-        assert compare(tab, chart, rows[:120]) == {"enough", "exhausted"}
+        stops = compare(tab, chart, rows[:120])
+    assert stops == {"enough", "exhausted", "incomplete", "unanswered"}
 
 
 @pytest.mark.parametrize("target", ["saved", "three classes", "a number"])

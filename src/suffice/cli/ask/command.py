@@ -45,8 +45,9 @@ def command(
             "probabilities": advice.probabilities,
             "answers": interview.known,
             "unobtainable": interview.unobtainable,
-            "stop": advice.stop or "stopped",
+            "stop": advice.stop,
             "cost": advice.cost,
+            "cautions": list(advice.cautions),
             "guarantee": interview.guarantee(advice),
         }
     )

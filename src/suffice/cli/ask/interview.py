@@ -1,12 +1,12 @@
 """The questionnaire behind ``suffice ask``."""
 
 import sys
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from suffice.cli.ask.answers import category_named, describe, read_answer
 from suffice.data.column import Column, spelling
-from suffice.data.new_rows.drift import describe_range, far_out
+from suffice.data.new_rows.drift import describe_value, implausible
 from suffice.data.parsing.words import GAP_WORDS
 from suffice.data.table import read_objects
 from suffice.explanation.explanation import STOPS, value_in_words
@@ -26,82 +26,110 @@ _HELP = (
     "Press Enter or type ? if you don't know. Type missing if the record itself is blank, "
     "undo to go back, or quit to stop."
 )
-_STOPS = {**STOPS, "stopped": "the answers ended early, so more would help"}
+_STOPS = STOPS | {
+    "stopped": "the answers ended early, so more would help",
+    "incomplete": "an answer that it wanted is lacking, so the result is less sure",
+    "unanswered": "no question got a value, so there is nothing to predict from",
+}
+
+
+class _Turn(NamedTuple):
+    """A feature and the values given for its columns, which are too few if it is unobtainable."""
+
+    feature: str
+    values: dict[str, Any]
+    unobtainable: bool
 
 
 @dataclass
 class Interview:
     """Asks for one row's values until the explainer has enough.
 
-    ``given`` holds values that are known beforehand. Each of the ``turns`` is a feature with its
-    columns' values, or with None if it is unobtainable.
+    ``given`` holds values that are known beforehand.
     """
 
     explainer: Any
     given: dict[str, Any]
     stderr: bool
-    turns: list[tuple[str, dict[str, Any] | None]] = field(default_factory=list)
+    turns: list[_Turn] = field(default_factory=list)
 
     @property
     def known(self) -> dict[str, Any]:
         """The values so far, by column."""
-        return self.given | {k: v for _, values in self.turns for k, v in (values or {}).items()}
+        return self.given | {k: v for turn in self.turns for k, v in turn.values.items()}
 
     @property
     def unobtainable(self) -> list[str]:
         """The features that could not be had."""
-        return [feature for feature, values in self.turns if values is None]
+        return [turn.feature for turn in self.turns if turn.unobtainable]
 
     def run(self) -> NextFeature:
         """Hold the interview, and return the last advice."""
         self._say(f"Predicting {self.explainer.outcome_.target.column.name}. ", _HELP)
+        self.explainer.next_feature(self.given)  # Its notices query the values that are not typed.
         while True:
             with silenced(UnusualValues):  # Each answer is checked once, when it is typed.
                 advice = self.explainer.next_feature(self.known, self.unobtainable)
+            if advice.feature is None:
+                return advice
             spent = f", at a cost of {advice.cost:g}" if self._is_priced and self.known else ""
             opening = f"So far{spent}: " if self.known else "Before any answer: "
             self._say((opening, "dim"), self._words(advice))
-            if advice.feature is None:
-                return advice
             self._say()
             reply = self._ask_feature(str(advice.feature))
             if reply is _QUIT:
-                return advice
+                return self._ended_early(advice)
             if reply is _UNDO:
                 del self.turns[-1:]
             else:
-                self.turns.append((str(advice.feature), None if reply is _DONT_KNOW else reply))
+                self.turns.append(reply)
 
     def conclude(self, advice: NextFeature) -> None:
         """Print the result."""
         say()
         say("Result: ", self._words(advice), style="bold")
+        for caution in advice.cautions:
+            say(f"Caution: {caution}.", style="yellow")
         values = [f"{name} = {value_in_words(value)}" for name, value in self.known.items()]
         say(f"From {counted(len(values), 'answer')}", f": {'; '.join(values)}." if values else ".")
         if self.unobtainable:
             say(f"Not known: {', '.join(self.unobtainable)}.")
         if self._is_priced:
             say(f"The answers cost {advice.cost:g}.")
-        verdict = "That is enough" if advice.stop in ("enough", "sure") else "It stopped"
-        say(f"{verdict}: {_STOPS[advice.stop or 'stopped']}.")
+        suffices = advice.stop in ("enough", "sure") and not advice.cautions
+        say(f"{'That is enough' if suffices else 'It stopped'}: {_STOPS[str(advice.stop)]}.")
         if guarantee := self.guarantee(advice):
             say(guarantee)
         elif getattr(self.explainer, "guarantee_", None):
-            say("The guarantee covers only interviews that get just the answers they ask for.")
+            say(
+                "The guarantee covers only interviews that get just the answers they ask for, "
+                "with values like those in fitting."
+            )
 
     def guarantee(self, advice: NextFeature) -> str | None:
         """State the explainer's guarantee, unless this interview has left the path it covers."""
         guarantee = getattr(self.explainer, "guarantee_", None)
         constraints = self.explainer.constraints_
         volunteered = constraints.open[self.explainer.space_.features.find(list(self.given))].any()
-        covered = guarantee and advice.enough and not (volunteered or self.unobtainable)
-        return str(guarantee) if covered else None
+        strayed = volunteered or self.unobtainable or advice.cautions or advice.stop == "stopped"
+        return str(guarantee) if guarantee and not strayed else None
+
+    def _ended_early(self, advice: NextFeature) -> NextFeature:
+        with silenced(UnusualValues):
+            cost = self.explainer.next_feature(self.known, self.unobtainable).cost
+        advice = replace(advice, stop="stopped", cost=cost)
+        used = [turn.values for turn in self.turns if not turn.unobtainable]
+        if any(value is not None for values in (self.given, *used) for value in values.values()):
+            return advice
+        return replace(advice, prediction=None, probabilities=None)
 
     @property
     def _is_priced(self) -> bool:
         return self.explainer.costs is not None
 
     def _words(self, advice: NextFeature) -> str:
+        if advice.prediction is None:
+            return "no prediction"
         target = self.explainer.outcome_.target
         text = f"{target.column.name} = {value_in_words(advice.prediction)}"
         if advice.probabilities is None:
@@ -126,13 +154,18 @@ class Interview:
         values: dict[str, Any] = {}
         for column in columns:
             reply = self._ask_column(column)
-            if reply in (_DONT_KNOW, _UNDO, _QUIT):
+            if reply is _DONT_KNOW:
+                return _Turn(feature, values, unobtainable=True)
+            if reply in (_UNDO, _QUIT):
+                if reply is _QUIT and values:  # The test was begun, so it is charged.
+                    self.turns.append(_Turn(feature, values, unobtainable=True))
                 # Undoing within a group asks for the group again.
                 return self._ask_feature(feature) if reply is _UNDO and values else reply
             values[column.name] = reply
-        return values
+        return _Turn(feature, values, unobtainable=False)
 
     def _ask_column(self, column: Column) -> Any:
+        queried = None
         while True:
             self._say((f"{column.name}?", "bold"), f" {describe(column)}")
             text = self._listen()
@@ -146,11 +179,11 @@ class Interview:
             except InputError as error:
                 self._say((str(error), "yellow"))
                 continue
-            has_range = column.kind != "categorical"
-            if has_range and far_out(column, column.encode(read_objects([value]))):
-                far = f"That is far outside the range seen, {describe_range(column)}."
-                self._say((f"{far} If it is a slip, type undo.", "yellow"))
-            return value
+            code = column.encode(read_objects([value]))[0]
+            if value == queried or not implausible(column, code):
+                return value
+            queried, fault = value, describe_value(column, code)
+            self._say((f"That is {fault}. Correct it, or type it again to use it.", "yellow"))
 
     def _listen(self) -> str | None:
         print("> ", end="", file=sys.stderr if self.stderr else sys.stdout, flush=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.arrays.matrix import whole_columns
-from suffice.data.column import Column
+from suffice.data.column import Column, as_labels
 from suffice.data.containers import as_table, in_memory, is_pandas, is_series
 from suffice.data.new_rows.drift import Drift
 from suffice.data.new_rows.records import Records, as_records
@@ -56,14 +56,20 @@ class ParsedRows:
             return np.array([*words, None], dtype=object)[raw.index[rows]]
         codes = self.codes[:, place][rows]
         values = column.decode(codes).astype(object)
-        values[np.isnan(codes)] = None
+        gaps = np.isnan(codes)
+        values[gaps] = None
+        if column.has_rare and raw is not None:
+            labels = as_labels(raw)
+            unseen = column.unseen(labels)
+            given = np.array([*(v if v in unseen else None for v in labels.values), None], object)
+            values[gaps] = given[labels.index[rows][gaps]]
         return values
 
 
 def parse_rows(
     X: Any, schema: Schema, columns: list[int], unread: Collection[int] = ()
 ) -> ParsedRows:
-    """Encode some ``columns`` of X, with a notice of unseen categories, far values and new gaps.
+    """Encode some ``columns`` of X, with a notice of unseen categories, odd values and new gaps.
 
     Those in ``unread`` come back as gaps, and X need not have them if its columns have names.
     """
@@ -106,6 +112,5 @@ def encode_and_check(
         drift = Drift()
         for place in todo:
             codes[:, place] = drift.encode(columns[place], raw[place])
-        # Cross-validation predicts many tables, each of which may have an outlier in many columns.
-        drift.announce(briefly=isinstance(table, Table) and table.n_rows > 1)
+        drift.announce()
     return codes, raw

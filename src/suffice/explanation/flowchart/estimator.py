@@ -15,7 +15,7 @@ from suffice.explanation.flowchart.growing import TreeColumns
 from suffice.explanation.flowchart.nodes import ChartNode, chart_nodes, outline
 from suffice.explanation.flowchart.pruning import prune
 from suffice.explanation.flowchart.tuning import tuned_tree
-from suffice.explanation.next_feature import NextFeature, partly_known
+from suffice.explanation.next_feature import NextFeature
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.stepwise import StepwiseExplainer
@@ -104,15 +104,15 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         The arguments are those of ``SequentialExplainer.next_feature``. At a question about an
         unobtainable feature both branches are followed, each weighted by its training rows.
         """
-        check_is_fitted(self)
-        values, shown, barred = (part[0] for part in partly_known(self.space_, known, unobtainable))
+        row = self._partly_known(known, unobtainable)
+        values, shown, barred = row.values[0], row.shown[0], row.barred[0]
         tree, ends = self.tree_, self.tree_.chances_of_ending(values, shown, barred)
         needed = np.bincount(tree.feature, ends * tree.is_split, len(shown))
         needed[self.constraints_.included & ~shown & ~barred] = np.inf
         ranked = np.argsort(-needed, kind="stable")[: np.count_nonzero(needed)]
         stop = None if len(ranked) else "enough" if ends.max() == 1 else "exhausted"
         ranking = [(self.features_[j], float(needed[j])) for j in ranked]
-        return self._advice(ranking, stop, self._estimates(ends[None] @ tree.mean), shown)
+        return self._advice(ranking, stop, self._estimates(ends[None] @ tree.mean), row)
 
     def estimates_from(self, values: NDArray[Any], masks: Masks) -> Array:
         """Return the estimates at the first question that each row's mask cannot answer."""

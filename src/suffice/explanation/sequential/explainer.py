@@ -13,7 +13,7 @@ from suffice.explanation.evaluator.ceiling import ceiling_for_model
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.evaluator.soft_labels import gets_soft_labels
 from suffice.explanation.explainer import Selection
-from suffice.explanation.next_feature import NextFeature, partly_known
+from suffice.explanation.next_feature import NextFeature
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.sequential.guarantee.bounds import Bounds
 from suffice.explanation.sequential.guarantee.fitting import fit_guarantee
@@ -159,10 +159,8 @@ class SequentialExplainer(StepwiseExplainer):
         unobtainable : feature or list of features, optional
             Features that cannot be had. They stay hidden, and are not asked for again.
         """
-        check_is_fitted(self)
-        values, shown, barred = partly_known(self.space_, known, unobtainable)
-        constraints = self.constraints_
-        shown &= constraints.usable
+        row = self._partly_known(known, unobtainable)
+        values, shown, barred, constraints = row.values, row.shown, row.barred, self.constraints_
         only, choices = np.arange(1), constraints.choices(shown) & ~barred
         gains = self._gains(values)(only, shown, choices)[0]
         step = int((shown & constraints.open).sum())
@@ -179,7 +177,7 @@ class SequentialExplainer(StepwiseExplainer):
         )
         ranked = [j for j in np.argsort(-margins, kind="stable") if margins[j] > -np.inf]
         ranking = [(self.features_[j], float(margins[j])) for j in ranked]
-        return self._advice(ranking, stop, self._estimates_reader(values)(only, shown), shown[0])
+        return self._advice(ranking, stop, self._estimates_reader(values)(only, shown), row)
 
     def referred(self, masks: Masks) -> Masks:
         if self.stop_rule_ is None or not self.stop_rule_.refers:

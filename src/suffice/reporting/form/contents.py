@@ -10,7 +10,7 @@ from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.reporting.console import plain
 from suffice.reporting.form import model as model_data
 from suffice.reporting.form import statements
-from suffice.reporting.form.questions import category_labels, question
+from suffice.reporting.form.questions import Unused, announce_unused, category_labels, question
 from suffice.reporting.form.wording import Phrasing, read_wording
 from suffice.reporting.summary import Summary
 from suffice.supervised.scores import check_threshold
@@ -31,6 +31,7 @@ class _Layout(NamedTuple):
     names: list[str]
     members: list[Index]
     costs: Array
+    max_cost: float | None
     read: Index
     whole_values: dict[int, list[int]]
 
@@ -42,12 +43,14 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
     check_threshold(layout.threshold, target)
     asked = [schema.names[position] for members in layout.members for position in members]
     others = [*set(layout.names) - set(schema.names), target.column.name]
-    phrasings = read_wording(wording, [*schema.names, *others], [*asked, *others])
+    phrasings = read_wording(wording, [*schema.names, *others], asked, others)
+    unused: Unused = []
     places = {column: place for place, column in enumerate(layout.read.tolist())}
 
     def ask(position: int) -> Summary:
         column, whole_values = schema.columns[position], layout.whole_values.get(position)
-        return question(column, phrasings[column.name], whole_values) | {"place": places[position]}
+        described = question(column, phrasings[column.name], whole_values, unused)
+        return described | {"place": places[position]}
 
     features = [
         {
@@ -57,7 +60,8 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
         }
         for name, members, cost in zip(layout.names, layout.members, layout.costs, strict=True)
     ]
-    outcome = _outcome(target, phrasings[target.column.name], layout.threshold)
+    outcome = _outcome(target, phrasings[target.column.name], layout.threshold, unused)
+    announce_unused(unused)
     default_title = f"Predict {target.column.name}"
     positive = outcome["classes"] and outcome["classes"][outcome["positive"]]
     return {
@@ -65,6 +69,8 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
         "outcome": outcome,
         "features": features,
         "width": len(places),
+        "gapsAreAnswers": schema.gaps_are_answers,
+        "maxCost": np.inf if layout.max_cost is None else layout.max_cost,
         "priced": model.costs is not None,
         "imitates": (figures["about"] if figures else getattr(model, "about_", None)) == "model",
         "scored": figures is not None,
@@ -74,9 +80,11 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
     }
 
 
-def _outcome(target: Target, phrasing: Phrasing, threshold: float | None) -> Summary:
+def _outcome(
+    target: Target, phrasing: Phrasing, threshold: float | None, unused: Unused
+) -> Summary:
     count = len(target.classes)
-    labels = category_labels(target.column, phrasing) if count else {}
+    labels = category_labels(target.column, phrasing, unused) if count else {}
     return {
         "name": plain(target.column.name),
         "wording": plain(phrasing.wording or target.column.name),
@@ -102,6 +110,7 @@ def _of_explainer(explainer: Any) -> _Layout:
         names=list(space.features.names),
         members=[space.features.columns(j) if a else np.arange(0) for j, a in enumerate(asked)],
         costs=constraints.costs,
+        max_cost=constraints.max_cost,
         read=space.schema.usable,
         whole_values=space.whole_values or {},
     )
@@ -115,6 +124,7 @@ def _of_subset(selector: SupervisedSelector) -> _Layout:
         names=list(map(name_of, selector.features_)),
         members=selector.columns_,
         costs=selector.costs_,
+        max_cost=None,
         read=selector.selected_,
         whole_values=getattr(selector, "whole_values_", {}),
     )

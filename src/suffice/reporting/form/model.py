@@ -65,7 +65,6 @@ def _constraints(constraints: MaskConstraints) -> Data:
     return {
         "included": constraints.included,
         "open": constraints.open,
-        "maxCost": np.inf if constraints.max_cost is None else constraints.max_cost,
         "prerequisites": constraints.prerequisites,
     }
 

@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 
 from suffice.data.column import Column, as_number, spelling
-from suffice.data.new_rows.drift import describe_range, usual_range
+from suffice.data.new_rows.drift import describe_range, plausible_range, takes_no_fraction
 from suffice.data.table import read_objects
 from suffice.reporting.console import plain
 from suffice.reporting.form.wording import Phrasing
 from suffice.support.errors import listing, notify, silenced
 
+#: Collects the labelled values that get no button, each with the name of its column.
+Unused = list[tuple[str, Any]]
+
 _FLAGS = {"true": "Yes", "false": "No"}
 
 
-def question(column: Column, phrasing: Phrasing, whole_values: list[int] | None) -> dict[str, Any]:
+def question(
+    column: Column, phrasing: Phrasing, whole_values: list[int] | None, unused: Unused
+) -> dict[str, Any]:
     """Describe a question for ``templates/page.js``.
 
     Each of its ``choices`` has the ``code`` that the model reads, and a ``label``. ``typed`` is
@@ -27,28 +32,34 @@ def question(column: Column, phrasing: Phrasing, whole_values: list[int] | None)
         "unit": phrasing.unit and plain(phrasing.unit),
         "categorical": column.kind == "categorical",
         "hadGaps": column.has_gaps,
+        "hadRare": column.has_rare,
     }
     if column.kind == "categorical":
-        return asked | {"choices": _choices(category_labels(column, phrasing)), "typed": None}
+        return asked | {
+            "choices": _choices(category_labels(column, phrasing, unused)),
+            "typed": None,
+        }
     labels: dict[Any, str]
     typed: str | None
     if column.kind == "date":
         labels, typed = {}, "time" if column.low % 1 or column.high % 1 else "date"
     else:
-        labels, complete = _number_labels(column, phrasing, whole_values)
+        labels, complete = _number_labels(column, phrasing, whole_values, unused)
         typed = None if complete else "number"
     return asked | {
         "choices": _choices(labels),
         "typed": typed,
         # The form refuses 1,000 as ambiguous, so its own hint does without the comma.
         "range": describe_range(column).replace(",", "") if column.low <= column.high else None,
-        "usual": usual_range(column),
+        "seen": (column.low, column.high),
+        "plausible": plausible_range(column),
+        "whole": takes_no_fraction(column),
         "gapCodes": [code for code in map(as_number, column.gap_codes) if code is not None],
         "decimal": column.decimal,
     }
 
 
-def category_labels(column: Column, phrasing: Phrasing) -> dict[int, str]:
+def category_labels(column: Column, phrasing: Phrasing, unused: Unused) -> dict[int, str]:
     """Label each category by its code. Those that the user labelled come first, in that order."""
     given = phrasing.values
     # The labelled values of an SPSS file are often read as their labels, which then match instead.
@@ -56,7 +67,7 @@ def category_labels(column: Column, phrasing: Phrasing) -> dict[int, str]:
     codes = dict(zip(given, max(readings, key=lambda found: len(set(found) - {None})), strict=True))
     labels = {code: given[value] for value, code in codes.items() if code is not None}
     gaps = set(map(spelling, column.gap_codes))
-    _warn_of_unused(column, [v for v in given if codes[v] is None and spelling(v) not in gaps])
+    unused += [(column.name, v) for v in given if codes[v] is None and spelling(v) not in gaps]
     is_flag = set(map(spelling, column.categories)) <= _FLAGS.keys()
     for code, category in enumerate(column.categories):
         labels.setdefault(code, _FLAGS[spelling(category)] if is_flag else str(category))
@@ -70,14 +81,14 @@ def _category_codes(column: Column, values: list[Any]) -> list[int | None]:
 
 
 def _number_labels(
-    column: Column, phrasing: Phrasing, whole_values: list[int] | None
+    column: Column, phrasing: Phrasing, whole_values: list[int] | None, unused: Unused
 ) -> tuple[dict[Any, str], bool]:
     """Label the numbers that get a button, and say whether they are all that can occur.
 
     A labelled value that fitting did not see gets none. It is often a code such as 9 for
     "refused", which the model would take for an amount.
     """
-    given, unused, gap_codes = {}, [], list(map(as_number, column.gap_codes))
+    given, complete, gap_codes = {}, True, list(map(as_number, column.gap_codes))
     for value, label in phrasing.values.items():
         if (number := as_number(value)) is not None and number in gap_codes:
             continue
@@ -85,15 +96,15 @@ def _number_labels(
         if within and (whole_values is None or number in whole_values):
             given[number] = label
         else:
-            unused.append(value)
-    _warn_of_unused(column, unused)
+            complete = False
+            unused.append((column.name, value))
     if whole_values and len(given) == len(whole_values):
-        return _told_apart(given, {number: f"{number:g}" for number in given}), not unused
+        return _told_apart(given, {number: f"{number:g}" for number in given}), complete
     labels = {
         number: f"{number:.15g} ({given[number]})" if number in given else str(number)
         for number in whole_values or given
     }
-    return labels, whole_values == [0, 1] and not unused
+    return labels, whole_values == [0, 1] and complete
 
 
 def _told_apart(labels: dict[Any, str], values: dict[Any, Any]) -> dict[Any, str]:
@@ -109,9 +120,10 @@ def _choices(labels: dict[Any, str]) -> list[dict[str, Any]]:
     return [{"code": code, "label": plain(label)} for code, label in labels.items()]
 
 
-def _warn_of_unused(column: Column, values: list[Any]) -> None:
-    if values:
+def announce_unused(unused: Unused) -> None:
+    """Say in one notice which labelled values get no button."""
+    if unused:
         notify(
-            f"The wording labels {listing(values)} in {column.name!r}, which the model did not see "
-            "in fitting, so the form does not offer them."
+            "The form does not offer these labelled values, which fitting saw seldom or never: "
+            f"{listing(f'{name}={value}' for name, value in unused)}."
         )

@@ -15,16 +15,20 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
         return NO_SCORE
     low, high = figures["interval"]
     scale = f"{chance(figures):g} is a guess and 1 is perfect"
+    # Older model files say so only in the protocol.
+    of_method = figures.get("of_method", "cross-validation" in figures["protocol"])
     sentences = [
+        f"{'The method that made this model' if of_method else 'This model'} scored "
         f"{metric(figures)} {figure(figures['score'])} (95% interval {figure(low)} to "
         f"{figure(high)}), where {scale}."
     ]
     if low is not None and low <= chance(figures):
         sentences.append("That is not clearly better than a guess.")
     if figures["accuracy"] is not None:
+        whose = "the method’s" if of_method else "its"
         right = "agreed with the original model" if figures["about"] == "model" else "were right"
         sentences.append(
-            f"{percent(figures['accuracy'])} of the decisions {right}. For “{positive}”, "
+            f"{percent(figures['accuracy'])} of {whose} decisions {right}. For “{positive}”, "
             f"sensitivity was {percent(figures['sensitivity'])} and specificity "
             f"{percent(figures['specificity'])}."
         )

@@ -1,6 +1,7 @@
 """The user's own words for a form: each question, its unit, and the labels of its values."""
 
 import os
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from suffice.data.labels import name_of
 from suffice.data.matching import match_names
 from suffice.io.notes import read_notes, split_labels
-from suffice.support.errors import InputError, unknown_name
+from suffice.support.errors import InputError, listing, notify, unknown_name
 
 _EXAMPLE = "{'sex': {'wording': 'Sex at birth', 'values': {0: 'Female', 1: 'Male'}}}"
 
@@ -23,14 +24,24 @@ class Phrasing:
     values: Mapping[Any, str] = field(default_factory=dict)
 
 
-def read_wording(wording: Any, known: Sequence[str], wanted: Iterable[str]) -> dict[str, Phrasing]:
-    """Give each ``wanted`` name its phrasing, from a mapping or from the file at a path.
+def read_wording(
+    wording: Any, known: Sequence[str], asked: Sequence[str], others: Iterable[str]
+) -> dict[str, Phrasing]:
+    """Find the phrasing of the columns ``asked`` about and of ``others``, in a mapping or a file.
 
-    The wording may be about any of the ``known`` names.
+    The wording may be about any of the ``known`` names. A file may have other names too, so a
+    misspelt one shows only in the notice of the questions that are left without wording.
     """
-    names, found = list(dict.fromkeys(known)), dict.fromkeys(wanted, Phrasing())
+    names, found = list(dict.fromkeys(known)), dict.fromkeys([*asked, *others], Phrasing())
     if isinstance(wording, str | os.PathLike):
         notes = read_notes(Path(wording), names, heading="question")
+        # A file with only units or labels is not meant to word the questions.
+        worded = notes["wording"] or ChainMap(*notes.values())
+        if bare := [name for name in asked if name not in worded]:
+            notify(
+                f"{wording} has no wording for {listing(bare, len(bare))}, so the form asks by the "
+                "column's name. Add a line for each, or check its spelling."
+            )
         return {
             name: _phrasing(name, {kind: texts.get(name) for kind, texts in notes.items()})
             for name in found

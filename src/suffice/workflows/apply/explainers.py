@@ -43,11 +43,19 @@ class ExplainerUse(Use):
             self.unread = model.excluded_columns().difference(wrapped)
 
     def results(self, X: Any) -> ColumnValues:
-        model = self._model
-        if isinstance(model, Explainer):
-            runs = np.split(np.arange(len(X)), range(_EXPLAINED_ROWS, len(X), _EXPLAINED_ROWS))
-            return columns_of(pl.concat(model.explain(take_rows(X, r)).to_frame() for r in runs))
-        return predicted_columns(model, X)
+        model, is_table = self._model, isinstance(self._model.space_, TableSpace)
+        if not isinstance(model, Explainer):
+            results = predicted_columns(model, X)
+            return self.with_cautions(results, X) if is_table else results
+        frames, masks = [], []
+        for run in np.split(np.arange(len(X)), range(_EXPLAINED_ROWS, len(X), _EXPLAINED_ROWS)):
+            explanation = model.explain(take_rows(X, run))
+            frames.append(explanation.to_frame())
+            masks.append(explanation.masks)
+        results = columns_of(pl.concat(frames))
+        if not is_table:
+            return results
+        return self.with_cautions(results, X, np.concatenate(masks)[:, list(self.needed)])
 
     def describe(self, rows: str) -> str:
         return f"{'Explained' if isinstance(self._model, Explainer) else 'Predicted'} {rows}"

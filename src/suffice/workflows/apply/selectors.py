@@ -105,7 +105,7 @@ class SubsetUse(Use):
         return name in self._chosen
 
     def results(self, X: Any) -> ColumnValues:
-        return predicted_columns(self._selector, X)
+        return self.with_cautions(predicted_columns(self._selector, X), X)
 
     def describe(self, rows: str) -> str:
         return f"Predicted {rows} from the {counted(len(self._chosen), 'chosen column')}"

@@ -1,14 +1,24 @@
 // What to ask next, and the prediction so far, as next_feature gives them in Python.
 //
-// A row has the `codes` of its columns, and marks the features that are `shown`, and those that
-// are `barred` because they cannot be had. The advice has the `next` feature or the reason to
-// `stop`, and the `estimates`: each class's chance, or a regression's estimate alone in its list.
+// A row has the `codes` of its columns, and marks the features that are `shown`, those that are
+// `barred` because they cannot be had, and those that are `charged`. The advice has the `next`
+// feature or the reason to `stop`, and the `estimates`: each class's chance, or a regression's
+// estimate alone in its list.
 
 function advise(form, row) {
   const advisers = { sequential: adviseSequence, flowchart: adviseChart, subset: adviseSubset };
-  const { next = null, stop = null, estimates } = advisers[form.model.kind](form, row);
+  const { next = null, stop = null, estimates } = advisers[form.model.kind](form, withinCap(form, row));
   const decision = estimates && decide(form.outcome, estimates);
-  return { next, stop, estimates, decision, cost: costOf(form, row.shown) };
+  return { next, stop, estimates, decision, cost: costOf(form, row.charged) };
+}
+
+// StepwiseExplainer._partly_known: what was spent on a group that stays hidden counts toward a cap.
+function withinCap(form, row) {
+  const { barred, charged } = row;
+  if (!charged.some((paid, j) => paid && barred[j])) return row;
+  const room = form.maxCost * (1 + 1e-9) - costOf(form, charged);
+  const tooDear = (j) => !charged[j] && form.features[j].cost > room;
+  return { ...row, barred: barred.map((isBarred, j) => isBarred || tooDear(j)) };
 }
 
 function costOf(form, shown) {
@@ -60,8 +70,8 @@ function adviseChart({ model: chart }, row) {
 
 // SequentialExplainer.next_feature and _stops
 function adviseSequence(form, row) {
-  const { model } = form;
-  const { included, open, maxCost, prerequisites } = model.constraints;
+  const { model, maxCost } = form;
+  const { included, open, prerequisites } = model.constraints;
   const { shown, barred } = row;
   const values = scaledValues(model, row.codes);
   const estimates = sequenceEstimates(form, values, shown);

@@ -21,8 +21,13 @@ function typedAnswer(question, text) {
   const answer = question.typed === "number" ? readNumber(question, text) : readDate(text);
   if (answer.error) return answer;
   if (question.gapCodes.includes(answer.code)) return { ...MISSING, text: `Missing (${text})` };
-  const [low, high] = question.usual;
-  return { ...answer, farOut: answer.code < low || answer.code > high };
+  const beyond = ([low, high]) => answer.code < low || answer.code > high;
+  const fraction = question.whole && !Number.isInteger(answer.code);
+  const fault = beyond(question.seen)
+    ? `outside the range seen, ${withUnit(question.range, question)}`
+    : fraction && "but only whole numbers were seen";
+  // As in drift.py: an implausible value is queried, and any `fault` is marked on the result.
+  return { ...answer, fault, implausible: fraction || beyond(question.plausible) };
 }
 
 // The browser's own date controls give 2024-01-31 or 2024-01-31T14:30, whatever they display.

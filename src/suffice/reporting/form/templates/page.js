@@ -6,7 +6,7 @@ const INPUT_TYPES = { number: "text", date: "date", time: "datetime-local" };
 const byId = (id) => document.getElementById(id);
 const form = JSON.parse(byId("data").textContent, revive);
 let interview = new Interview(form);
-// A value that is far out of range is accepted when it is given a second time.
+// An implausible value is accepted when it is given a second time.
 let queried = null;
 
 function element(tag, properties, ...children) {
@@ -36,6 +36,8 @@ function show() {
   document.body.classList.toggle("finished", !question);
   if (question) showQuestion();
   else showResult();
+  // The name belongs to one result. After an undo, the next answers may be another person's.
+  if (question) byId("reference").value = "";
   showPrediction();
   showAnswers();
   byId("undo").disabled = byId("restart").disabled = !turns.length && !endedEarly;
@@ -94,7 +96,7 @@ function showQuestion() {
   fill("unit", typed && unit);
   const seen = typed && range && `The model has seen ${withUnit(range, question)}.`;
   fill("hint", seen || (unit && `In ${unit}.`));
-  byId("none").hidden = !question.categorical || choices.length < 3;
+  byId("none").hidden = !question.categorical || (choices.length < 3 && !question.hadRare);
   complain("");
 }
 
@@ -116,8 +118,8 @@ function submit() {
   if (answer.error) {
     complain(answer.error);
     byId("value").focus();
-  } else if (answer.farOut && queried !== value) {
-    complain(`${answer.text} is far outside the range seen. Please check it.`, { gently: true });
+  } else if (answer.implausible && queried !== value) {
+    complain(`That is ${answer.text}, ${answer.fault}. Please check it.`, { gently: true });
   } else give(answer);
 }
 
@@ -128,11 +130,12 @@ function showResult() {
     "verdict",
     verdicts[advice.stop] ?? `${form.outcome.wording}: ${predictionWords(form.outcome, advice)}`,
   );
-  byId("result").classList.toggle("undecided", advice.stop in verdicts);
+  const doubts = cautions(interview);
+  byId("result").classList.toggle("undecided", advice.stop in verdicts || doubts.length > 0);
   const chances = advice.stop in verdicts ? [] : shownChances(form.outcome, advice);
   fill("risk", chances.map(({ label, chance }) => `${label}: ${percent(chance)}.`).join(" "));
-  fill("why", STOPS[advice.stop]);
-  fill("cautions", ...cautions(interview).map((caution) => element("li", {}, caution)));
+  fill("why", whyItStopped(interview));
+  fill("cautions", ...doubts.map((caution) => element("li", {}, caution)));
   const now = new Date();
   const local = new Date(now - now.getTimezoneOffset() * 60_000);
   fill("time", local.toISOString().slice(0, 16).replace("T", " "));
@@ -196,7 +199,6 @@ function download() {
 
 function restart() {
   interview = new Interview(form);
-  byId("reference").value = "";
 }
 
 byId("entry").addEventListener("submit", (event) => {

@@ -11,6 +11,7 @@ const STOPS = {
   exhausted: "No question is left to ask.",
   selected: "Every question was asked.",
   stopped: "The interview was ended early. More answers would help.",
+  incomplete: "An answer that was wanted is lacking, so the result is less sure.",
   unanswered: "No question got a value, so there is nothing to predict from.",
 };
 
@@ -51,8 +52,16 @@ function thresholdWords({ classes, positive, threshold }) {
   return `“${classes[positive]}” is predicted from a chance of ${amount(100 * threshold)}% up.`;
 }
 
+// Answers that are in doubt are never called enough.
+function whyItStopped(interview) {
+  const { stop } = interview.advice;
+  const doubted = ["enough", "sure"].includes(stop) && cautions(interview).length > 0;
+  return doubted ? "Treat this result with caution." : STOPS[stop];
+}
+
 // What the reader of a finished interview should know before relying on it.
 function cautions({ form, turns, row, advice }) {
+  if (!advice.estimates) return [];
   const named = (some) => some.map((turn) => `“${turn.question.wording}”`).join(", ");
   const used = turns.filter((turn) => row.shown[turn.feature]);
   const unknown = turns.filter((turn) => turn.answer.unknown);
@@ -60,20 +69,22 @@ function cautions({ form, turns, row, advice }) {
   const isSubset = form.model.kind === "subset";
   const gaps = (isSubset ? turns : used).filter((turn) => Number.isNaN(turn.answer.code));
   const newGaps = gaps.filter((turn) => !turn.question.hadGaps);
-  const farOut = used.filter((turn) => turn.answer.farOut);
-  const leftPath = unknown.length > 0 || advice.stop === "stopped";
+  const odd = used.filter((turn) => turn.answer.fault);
+  const leftPath = unknown.length + newGaps.length + odd.length > 0 || advice.stop === "stopped";
   const figures = [form.guarantee && "the guarantee", form.scored && "the score"].filter(Boolean);
-  const uncovered = `This interview lacks answers, so it is not covered by ${figures.join(" or ")}.`;
+  const uncovered = `Such an interview is not covered by ${figures.join(" or ")}.`;
   return [
-    advice.estimates &&
-      !used.length &&
-      "No answer was used, so this is only the result for an average case.",
-    leftPath && figures.length && uncovered,
-    isSubset && unknown.length && `Counted as missing, for want of an answer: ${named(unknown)}.`,
+    ...odd.map((turn) => `${named([turn])} is ${turn.answer.text}, ${turn.answer.fault}.`),
+    row.codes.every(Number.isNaN) &&
+      (used.length
+        ? "Every answer is missing, so the result rests on that alone."
+        : "No answer was used, so this is only the result for an average case."),
+    unknown.length &&
+      `${isSubset ? "Counted as missing" : "Left out"}, for want of an answer: ${named(unknown)}.`,
     unused.length && `Not used, since the rest of their group is not known: ${named(unused)}.`,
     newGaps.length &&
       `The result is less sure, since the model never saw a missing value for ${named(newGaps)}.`,
-    farOut.length && `Far outside the range that the model has seen: ${named(farOut)}.`,
+    leftPath && figures.length && uncovered,
   ].filter(Boolean);
 }
 
@@ -98,7 +109,7 @@ function summaryFile(interview, reference, time) {
     ...chances.map(({ label, chance }) => [label, percent(chance)]),
     form.outcome.threshold !== null && ["Threshold", thresholdWords(form.outcome)],
     form.priced && ["Cost", money(advice.cost).replaceAll(",", "")],
-    ["Why it stopped", STOPS[advice.stop]],
+    ["Why it stopped", whyItStopped(interview)],
     ...cautions(interview).map((caution) => ["Caution", caution]),
     ["Score", form.score],
     form.imitates && [
