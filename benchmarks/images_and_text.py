@@ -17,6 +17,7 @@ from suffice.baselines import INVASE, L2X, BaseX
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.fixed_subset import SubsetSearch
+from suffice.supervised.labelled import Examples
 from suffice.supervised.scores import score
 
 METHODS = {
@@ -93,7 +94,7 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
     """Score a method's own predictor, the evaluator on its masks, and their leak."""
     explainer, test = case.explainer(method, budget), slice(case.train, None)
     dataset = Dataset.of(
-        case.X, case.y, None, suffice.EvalX(effort=case.effort**1.5), explainer.space_
+        Examples(case.X, case.y), suffice.EvalX(effort=case.effort**1.5), explainer.space_
     )
     values, split = dataset.rows.values, np.split(np.arange(len(case.y)), [case.train])
     # Given masks and not the explainer, the audit has only its meter to go by.
@@ -131,7 +132,7 @@ def references(case: Case) -> dict[str, list[float]]:
     """Score all features, and the best fixed subset of each size, by the evaluator."""
     evaluator, test = case.evaluator(), case.X[case.train :]
     space = evaluator.space_
-    rows = Dataset.of(case.X[: case.train], case.y[: case.train], None, evaluator, space).rows
+    rows = Dataset.of(Examples(case.X[: case.train], case.y[: case.train]), evaluator, space).rows
     search = SubsetSearch(
         evaluator.predictor_,
         rows[np.random.default_rng(0).permutation(len(rows))],

@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import suffice
 from suffice.explanation.dataset import Dataset
 from suffice.io import source
+from suffice.supervised.labelled import Examples
 
 SAVED = Path(__file__).parents[1] / "storage" / "version_1"
 
@@ -24,7 +25,7 @@ def loans(cli):
     table.write_csv("loans.csv")
     chart = suffice.Flowchart(ignore="id", decision_threshold=0.5)
     found = chart.fit_encoded(
-        Dataset.of(table.drop("risk"), table["risk"], None, chart, model_outputs=True), None
+        Dataset.of(Examples(table.drop("risk"), table["risk"]), chart, model_outputs=True), None
     )
     suffice.save(found, "chart")
     return table

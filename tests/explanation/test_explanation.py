@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from suffice import InputError, Notice, SequentialExplainer
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.settings import Settings
+from suffice.supervised.labelled import Examples
 from suffice.supervised.target_leakage import warn_of_target_leakage
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
@@ -86,7 +87,7 @@ def test_rows_without_a_target_are_dropped(train):
     X, y = train
     gappy = pd.Series(y).mask(np.arange(len(y)) % 10 == 0)
     with pytest.warns(Notice, match="Dropped 200 rows"):
-        dataset = Dataset.of(X, gappy.to_frame(), None, Settings())
+        dataset = Dataset.of(Examples(X, gappy.to_frame()), Settings())
     np.testing.assert_array_equal(dataset.kept, np.flatnonzero(gappy.notna()))
 
 
@@ -103,7 +104,7 @@ def test_giveaway_columns_are_named(train):
     X = X.assign(
         copy=(y == "ill") + noise / 2, bill=np.where((y == "ill") & (noise < 0.6), noise, np.nan)
     )
-    dataset = Dataset.of(X, y, None, Settings())
+    dataset = Dataset.of(Examples(X, y), Settings())
     with pytest.warns(Notice) as caught:
         warn_of_target_leakage(dataset)
     restates, gaps = (str(notice.message) for notice in caught)

@@ -10,6 +10,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 import suffice
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.settings import Settings
+from suffice.supervised.labelled import Examples
 
 X = np.random.default_rng(0).normal(size=(1200, 3))
 RISKS = expit(2 * X[:, 0])
@@ -26,14 +27,14 @@ def test_the_model_and_its_explanation_share_one_cut_off():
     expected = np.where(model.predict_proba(X)[:, 0] >= 0.15, "bad", "good")
     np.testing.assert_array_equal(explanation.model_decisions, expected)
     assert explanation.differs.mean() < 0.03 < np.mean(expected != model.predict(X))
-    dataset = Dataset.of(X, None, None, explainer)
+    dataset = Dataset.of(Examples(X, None), explainer)
     np.testing.assert_array_equal(dataset.rows.codes, expected == "good")
 
 
 def test_a_model_with_its_own_cut_off_is_pointed_out():
     model = FixedThresholdClassifier(LogisticRegression(), threshold=0.2).fit(X, Y)
     with pytest.warns(suffice.Notice, match=r"about 0\.2, .* decision_threshold="):
-        Dataset.of(X, None, None, Settings(model=model))
+        Dataset.of(Examples(X, None), Settings(model=model))
 
 
 @pytest.mark.parametrize("task", ["auto", "classification", "regression"])
@@ -41,7 +42,7 @@ def test_a_column_of_probabilities_is_cut_at_the_threshold(task):
     risks = np.where(np.arange(len(X)) < 7, np.nan, RISKS)
     settings = Settings(task=task, decision_threshold=0.8)
     with pytest.warns(suffice.Notice, match="Dropped 7 rows"):
-        dataset = Dataset.of(X, risks, None, settings, model_outputs=True)
+        dataset = Dataset.of(Examples(X, risks), settings, model_outputs=True)
     np.testing.assert_array_equal(dataset.rows.codes, RISKS[7:] >= 0.8)
     np.testing.assert_allclose(dataset.rows.labels[:, 1], RISKS[7:], atol=1e-6)
 

@@ -10,10 +10,11 @@ from suffice import EvalX
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.neural.table_inputs import Shape
+from suffice.supervised.labelled import Examples
 
 
 def setup_for(X, y):
-    dataset = Dataset.of(X, y, None, EvalX())
+    dataset = Dataset.of(Examples(X, y), EvalX())
     return dataset.setup(*dataset.split(0))
 
 

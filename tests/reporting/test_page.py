@@ -11,6 +11,7 @@ from suffice.auditing.leaves import observe_nodes
 from suffice.explanation.dataset import Dataset
 from suffice.reporting.explain import flowchart
 from suffice.reporting.summary import jsonable
+from suffice.supervised.labelled import Examples
 
 pytestmark = pytest.mark.brief_fits
 
@@ -146,7 +147,7 @@ def test_a_flow_chart_prints_on_one_page(visit, max_leaves):
     y = X.iloc[:, 0] + X["town"].str.split().str[-1].astype(int) / 5
     chart = suffice.Flowchart(max_leaves=max_leaves, effort=0.2).fit(X, y)
     summary = suffice.report(chart).summary | {"rows_source": "held-out", "folds": 1}
-    observed = observe_nodes(chart, Dataset.of(X, y, None, chart))
+    observed = observe_nodes(chart, Dataset.of(Examples(X, y), chart))
     summary["chart"] = flowchart.describe(chart, jsonable(observed))
     with visit(suffice.report(summary)) as tab:
         assert tab.locator(".flow .end").count() == (max_leaves or 32)

@@ -21,7 +21,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.neural.inference import compiled_outputs
 from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.labelled import Examples, check_test
+from suffice.supervised.labelled import Examples
 from suffice.supervised.subgroups.figures import SubgroupReport, measure_subgroups
 from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.target_leakage import warn_of_target_leakage
@@ -70,26 +70,20 @@ class Assessment:
 def assess(
     explainer: Explainer,
     given: Examples,
-    time: Any = None,
     test: Examples | None = None,
     model_outputs: bool = False,
     by: Sequence[ByColumn] = (),
 ) -> Assessment:
     """Fit a clone of ``explainer``, and audit it on ``test``, a fifth of the rows, or by folds."""
-    X, y, groups, weights = given
-    dataset = listed = Dataset.of(X, y, groups, explainer, None, model_outputs, weights)
+    X, y = (test or given)[:2]
+    dataset = listed = Dataset.of(given, explainer, model_outputs=model_outputs)
     warn_of_target_leakage(dataset)
     seed, start = draw_seed(explainer.random_state), 0
     if test is None:
-        splits = dataset.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
-        dataset = dataset.at_times(time)
+        splits = dataset.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
     else:
-        check_test(given, time, test)
-        X, y, groups, weights = test
         try:
-            listed = Dataset.of(
-                X, y, groups, explainer, dataset.space, model_outputs, weights, dataset.outcome
-            )
+            listed = Dataset.of(test, explainer, model_outputs=model_outputs, like=dataset)
         except InputError as error:
             raise InputError(f"In the test rows: {error}") from None
         start, (dataset, split) = dataset.n_given, dataset.with_test(listed)

@@ -19,6 +19,7 @@ from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.backend import require_jax
 from suffice.provenance.record import recorded
+from suffice.supervised.labelled import Examples
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.errors import InputError, notify, unknown_name
 from suffice.support.progress import track
@@ -61,8 +62,9 @@ def audit(
         Show each row's features with the k largest attributions, by size.
     model : estimator or function, optional
         Audit against this fitted model's outputs, in place of y.
-    groups, time : arrays of shape (n_rows,), optional
+    groups, time : array of shape (n_rows,) or False, optional
         Each row's subject, which splits and intervals respect, and its time, to score the latest.
+        By default they are looked for among the columns of X, and False turns that off.
     id_column : str, optional
         The column that matches masks to rows. An identifier that both have is found unasked.
     sample_weight : array of shape (n_rows,), optional
@@ -92,7 +94,7 @@ def audit(
     names = [field.name for field in fields(Settings)]
     for name in settings.keys() - set(names):
         raise unknown_name(name, names, "argument of audit")
-    X = in_memory(X)
+    examples = Examples(X := in_memory(X), y, groups, sample_weight, time)
     if isinstance(masks, Explainer):
         check_is_fitted(masks)
         if top_k is not None:
@@ -102,11 +104,11 @@ def audit(
         settings = own | settings
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)
-        dataset = Dataset.of(X, y, groups, chosen, masks.space_, model_outputs, sample_weight)
+        dataset = Dataset.of(examples, chosen, masks.space_, model_outputs)
         source: Explainer | Masks = masks
     else:
         chosen = Settings(**_with_identifier(settings, id_column), model=model)
-        dataset = Dataset.of(X, y, groups, chosen, None, model_outputs, sample_weight)
+        dataset = Dataset.of(examples, chosen, None, model_outputs)
         given = masks.masks if isinstance(masks, Explanation) else open_masks(masks)
         shown = read_masks(given, X, dataset.space, top_k, id_column)
         if not all_rows:
@@ -116,7 +118,7 @@ def audit(
     seed = draw_seed(random_state)
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3
-    splits = dataset.evaluation_splits(seed, time, few_rows=10_000, n_folds=n_folds, share=0.35)
+    splits = dataset.evaluation_splits(seed, few_rows=10_000, n_folds=n_folds, share=0.35)
     with track("Auditing", None):
         audits = [audit_split(dataset, split, source, seed) for split in splits]
         return pool_splits(dataset, audits, seed)

@@ -16,7 +16,7 @@ class AuditResult:
     """Held-out scores of some masks, their baselines and their leak. Print it for the verdict.
 
     Every score but ``prediction_score`` and ``flowchart_score`` comes from a fresh evaluator that
-    cannot read a code. Intervals are 95%, over rows or, with ``groups``, over subjects.
+    cannot read a code. Intervals are 95%, over rows, subjects or periods.
 
     Attributes
     ----------
@@ -42,6 +42,8 @@ class AuditResult:
         The task, the target's name, and a classification's positive class.
     rows, scored_rows, folds : int
         The rows with a target, those that were scored, and the number of splits.
+    protocol : str
+        Which rows were scored, and what was kept together, in words.
     decisions : DecisionReport or None
         The evaluator's accuracy, calibration, sensitivity, specificity and predictive values.
     unit, columns, image
@@ -98,6 +100,7 @@ class AuditResult:
     scored_rows: int
     folds: int
     decisions: DecisionReport | None
+    protocol: str
     unit: str = "feature"
     columns: dict[str, str] = field(default_factory=dict)
     image: dict[str, Any] | None = None

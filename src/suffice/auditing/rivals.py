@@ -21,7 +21,7 @@ def rival_subset(
 ) -> Masks:
     """Mark the features of a table that predict these rows best, within the budget."""
     data = dataset.take(rows)
-    table = data.rows.for_trees(dataset.space, dataset.outcome, data.groups)
+    table = data.rows.for_trees(dataset.space, dataset.outcome, data.dependence)
     costs = constraints.costs
     if constraints.prerequisites:  # A feature also pays for those that must come before it.
         costs = constraints.with_prerequisites(np.eye(len(costs), dtype=bool)) @ costs

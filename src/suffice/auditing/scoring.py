@@ -217,6 +217,7 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         rows=len(dataset.rows),
         scored_rows=len(rows),
         folds=len(audits),
+        protocol=dataset.dependence.describe([each.rows for each in audits]),
         decisions=decision_report(dataset, audits, "own", dataset.settings.decision_threshold),
         **dataset.space.describe(),
         cannot_leak=isinstance(first.explainer, SequentialExplainer | Flowchart),

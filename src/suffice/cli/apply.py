@@ -85,6 +85,12 @@ def command(
     time: Annotated[
         str | None, typer.Option("--time", metavar="NAME", help="For --score: each row's time.")
     ] = None,
+    no_split_by: Annotated[
+        bool, typer.Option("--no-split-by", help="For --score: take no column for the subject.")
+    ] = False,
+    no_time: Annotated[
+        bool, typer.Option("--no-time", help="For --score: take no column for the time.")
+    ] = False,
     budget: Budget = None,
     missing: Missing = None,
     output: Annotated[
@@ -102,6 +108,7 @@ def command(
     from suffice.workflows.apply.function import load_model, use_of
     from suffice.workflows.apply.reasons import with_reasons
 
+    splitting = Splitting(split_by, time, no_split_by, no_time)
     if score:
         if (
             fill
@@ -112,12 +119,10 @@ def command(
             raise InputError("--score writes no table. Leave out the options that shape one.")
         from suffice.cli.score import print_figures
 
-        splitting = Splitting(split_by=split_by, time=time)
         print_figures(model, file, reading, Columns(missing=missing), splitting, as_json)
         return
-    for flag, given in {"--json": as_json, "--split-by": split_by, "--time": time}.items():
-        if given:
-            raise InputError(f"{flag} needs --score. Without it, apply writes a table.")
+    if flags := ["--json"] * as_json + flags_given(splitting):
+        raise InputError(f"{flags[0]} needs --score. Without it, apply writes a table.")
     output, cells = output or Path("-"), is_h5ad(file)
     if not (cells and is_h5ad(output)):
         output_format(output)

@@ -180,3 +180,22 @@ class Splitting:
     time: Annotated[
         str | None, option("Held-out rows", "--time", "NAME", "Hold out the latest rows.")
     ] = None
+    no_split_by: Annotated[
+        bool, option("Held-out rows", "--no-split-by", None, "Take no column for the subject.")
+    ] = False
+    no_time: Annotated[
+        bool, option("Held-out rows", "--no-time", None, "Take no column for the time.")
+    ] = False
+
+    def __post_init__(self) -> None:
+        if self.split_by and self.no_split_by:
+            raise InputError("Give --split-by or --no-split-by, not both.")
+        if self.time and self.no_time:
+            raise InputError("Give --time or --no-time, not both.")
+
+    def arguments(self, groups: Any, time: Any) -> dict[str, Any]:
+        """Return these as the library's ``groups`` and ``time``, or False where turned off."""
+        return {
+            "groups": False if self.no_split_by else groups,
+            "time": False if self.no_time else time,
+        }

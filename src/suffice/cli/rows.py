@@ -41,7 +41,7 @@ def command(
     outputs = Outputs(as_json, report, save, {"-o": output})
     inputs = load_inputs(reading.open(file), columns, splitting)
     core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params)
-    result = evaluate(core, inputs.X, groups=inputs.groups, time=inputs.time)
+    result = evaluate(core, inputs.X, **splitting.arguments(inputs.groups, inputs.time))
     writers = {"-o": partial(write_table, inputs.table[result.model.order_])}
     summary = result.summary | {"file": file.name}
     outputs.deliver(summary, print_core_rows, model=result.model, writers=writers)

@@ -44,7 +44,8 @@ def print_figures(
         X = X.with_columns(without_codes(X[name], values) for name, values in codes.items())
         y = X[[source.find(name) for name in outside]]
         units = {key: X[source.find(name)] for key, name in keys.items() if name}
-    summary = score_panel(panel, X, y if outside else None, **units)
+    keyed = splitting.arguments(units.get("groups"), units.get("time"))
+    summary = score_panel(panel, X, y if outside else None, **keyed)
     Outputs(as_json).deliver(summary | {"file": file.name}, print_score)
 
 

@@ -128,8 +128,9 @@ class Column:
 
     @property
     def identifies_rows(self) -> bool:
-        """Whether it was set aside as an identifier, as row numbers or as their time."""
-        return self.set_aside in (SetAside.IDENTIFIER, SetAside.ROW_NUMBERS, SetAside.TIME)
+        """Whether it was set aside as an identifier, row numbers, their subject or their time."""
+        keys = SetAside.IDENTIFIER, SetAside.ROW_NUMBERS, SetAside.SUBJECT, SetAside.TIME
+        return self.set_aside in keys
 
     @property
     def never_varied(self) -> bool:

@@ -1,4 +1,4 @@
-"""Find rows that are copies of one another, so that no split parts them.
+"""Find rows that are copies of one another, or nearly so, so that no split parts them.
 
 Equal rows need not be copies: among a few yes-or-no answers, most rows have a twin. So a row
 counts as copied only if it occurs more often than chance would make it.
@@ -11,30 +11,36 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from suffice.data.splits import subject_codes
 from suffice.support.arrays import Array, Index, row_blocks
-from suffice.support.errors import counted, notify
 
 # With fewer distinct rows, a narrow table is a list of categories, with nothing to split by.
 _LEAST_DISTINCT = 10
 _FALSE_DISCOVERY_RATE = 0.05
 _MOST_COLUMNS = 128
-_SAMPLE_ROWS, _LEAST_COLUMNS = 5000, 6
+# Near copies count only if they make up this share of the rows, since chance makes a few.
+_LEAST_SHARE = 0.1
+_MOST_STAMPS, _MOST_VALUES = 3, 2_000_000
+# Noisy copies are up to this many rows, and the next row lies this many times as far away.
+_MOST_COPIES, _GAP = 12, 3
+_SAMPLE_ROWS, _LEAST_DIMENSIONS = 1000, 3
 
 
-def keep_together(copies: Index | None, groups: Any, n_rows: int) -> Index | None:
-    """Number the sets of rows that a split must not part, or return None if each stands alone."""
-    subjects = None if groups is None else subject_codes(groups, n_rows)
-    if copies is None:
-        return subjects
-    copies = np.unique(copies, return_inverse=True)[1]
-    units = copies if subjects is None else _joined(subjects, copies)
-    if subjects is None or units.max() < subjects.max():
-        notify(
-            f"Found {counted(n_rows - copies.max() - 1, 'row')} equal to an earlier row, more than "
-            "chance explains. Copies of a row stay on one side of every split."
-        )
-    return units
+def find_near_copies(
+    values: Any, target: Array | None = None, dates: Sequence[int] = ()
+) -> Index | None:
+    """Like ``find_copies``, but copies may differ in a few stamps, or by a little noise.
+
+    A stamp is a column such as the time of logging, or a running number. The columns in ``dates``
+    may always be stamps. The look that links the most rows wins.
+    """
+    found = [find_copies(values, target)]
+    if not sparse.issparse(values):
+        for stamps in {tuple(dates), _stamps(values)} - {(), tuple(range(values.shape[1]))}:
+            copies = find_copies(np.delete(values, stamps, axis=1), target)
+            if copies is not None and copies.max() < (1 - _LEAST_SHARE) * len(values):
+                found.append(copies)
+        found.append(_noisy_copies(values, dates))
+    return min((copies for copies in found if copies is not None), key=np.max, default=None)
 
 
 def find_copies(values: Any, target: Array | None = None) -> Index | None:
@@ -66,30 +72,68 @@ def find_copies(values: Any, target: Array | None = None) -> Index | None:
     return np.unique(leader, return_inverse=True)[1]
 
 
-def warn_of_near_copies(values: Any, names: Sequence[str], target: Array | None = None) -> None:
-    """Name a column, such as a time stamp, without which a tenth of the rows would be copies."""
-    if sparse.issparse(values) or values.shape[1] < _LEAST_COLUMNS:
-        return
-    sample = slice(None, None, len(values) // _SAMPLE_ROWS + 1)
-    rows, target = values[sample], None if target is None else target[sample]
-    sole_differences = np.zeros(rows.shape[1])
-    # Rows that differ in one column agree in the other half of the columns.
-    for half in np.array_split(rows, 2, axis=1):
-        keys = _row_hashes(half, _salts(half.shape[1]))
+def _stamps(values: NDArray[Any]) -> tuple[int, ...]:
+    """Find the few columns in which otherwise equal rows mostly differ."""
+    rows, width = values[: _MOST_VALUES // values.shape[1] + 1], values.shape[1]
+    most, differences = min(_MOST_STAMPS, (width + 1) // 3), []
+    # Rows that differ in this many columns agree in one of any more sets of columns.
+    for start in range(most + 1 if most else 0):
+        part = rows[:, start :: most + 1]
+        keys = _row_hashes(part, _salts(part.shape[1]))
         order = np.argsort(keys, kind="stable")
         pairs = np.flatnonzero(np.diff(keys[order]) == 0)
         first, second = rows[order[pairs]], rows[order[pairs + 1]]
         differ = (first != second) & ~(np.isnan(first) & np.isnan(second))
-        sole_differences += differ[differ.sum(axis=1) == 1].sum(axis=0)
-    if sole_differences[j := int(sole_differences.argmax())] < len(rows) / 10:
-        return
-    copies = find_copies(np.delete(rows, j, axis=1), target)
-    if copies is not None and copies.max() < 0.9 * len(rows):
-        notify(
-            f"Many rows equal another in all but the column {names[j]!r}, and so flatter held-out "
-            "figures. Leave it out with --ignore (ignore=), or name their subject with --split-by "
-            "(groups=)."
-        )
+        differences.append(differ[differ.any(axis=1) & (differ.sum(axis=1) <= most)])
+    if sum(map(len, differences)) < _LEAST_DISTINCT:
+        return ()
+    return tuple(np.flatnonzero(np.concatenate(differences).mean(axis=0) > 0.5).tolist())
+
+
+def _noisy_copies(values: NDArray[Any], dates: Sequence[int]) -> Index | None:
+    """Link rows that lie far closer to one another than to any other row, if many do."""
+    if len(values) < 2 * _MOST_COPIES:
+        return None
+    columns = np.delete(np.arange(values.shape[1]), dates)
+    columns = columns[:: len(columns) // _MOST_COLUMNS + 1]
+    some = np.sort(values[:: len(values) // _SAMPLE_ROWS + 1, columns], axis=0)
+    # Rows that share the values of a few coarse columns lie close without being copies.
+    measured = columns[(np.diff(some, axis=0) > 0).mean(axis=0) > 0.25]
+    if len(measured) < max(_LEAST_DIMENSIONS, len(columns) / 3):
+        return None
+    points = values[:, measured].astype(np.float64)
+    with np.errstate(all="ignore"):
+        points = (points - np.nanmean(points, axis=0)) / np.nanstd(points, axis=0)
+    points = np.nan_to_num(points, posinf=0, neginf=0)
+    # A copy of a row in a ball is in that ball too, whereas a random sample would part them.
+    ball = points[np.argsort(((points - points[0]) ** 2).sum(axis=1))[:_SAMPLE_ROWS]]
+    variances = np.linalg.eigvalsh(np.cov(ball.T))
+    # Along a line, chance alone leaves many points much closer than the next.
+    if variances.sum() ** 2 <= (_LEAST_DIMENSIONS - 0.5) * (variances**2).sum():
+        return None
+    sizes = np.bincount(clumps := _clumps(ball))
+    if (sizes > 1).sum() < _LEAST_DISTINCT or (sizes[clumps] > 1).mean() < 2 * _LEAST_SHARE:
+        return None
+    return _clumps(points)
+
+
+def _clumps(points: Array) -> Index:
+    """Give a row the number of the first of its close neighbours, if a gap sets any apart."""
+    leaders, norms = np.arange(len(points)), (points**2).sum(axis=1)
+    height = _MOST_VALUES // len(points) + 1
+    for rows in (slice(start, start + height) for start in range(0, len(points), height)):
+        squares = (norms[rows, None] + norms - 2 * points[rows] @ points.T).clip(0)
+        nearest = np.argpartition(squares, _MOST_COPIES, axis=1)[:, : _MOST_COPIES + 1]
+        squares = np.take_along_axis(squares, nearest, axis=1)
+        order = np.argsort(squares, axis=1)
+        nearest, squares = (np.take_along_axis(part, order, axis=1) for part in (nearest, squares))
+        # Exactly equal rows have a test of their own, which allows for chance.
+        gaps = (squares[:, 1:] > _GAP**2 * squares[:, :-1]) & (squares[:, :-1] > 1e-10)
+        close = np.cumsum(gaps[:, ::-1], axis=1)[:, ::-1] > 0
+        leaders[rows] = np.where(close, nearest[:, :-1], leaders[rows, None]).min(axis=1)
+    while not np.array_equal(leaders, leaders[leaders]):
+        leaders = leaders[leaders]
+    return np.unique(leaders, return_inverse=True)[1]
 
 
 def _salts(width: int) -> NDArray[np.uint64]:
@@ -155,12 +199,3 @@ def _too_common(counts: Index, expected: Array, n_tests: int) -> NDArray[np.bool
     ordered = np.sort(chances)
     passed = ordered <= _FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1) / n_tests
     return chances <= ordered[passed].max(initial=-1)
-
-
-def _joined(first: Index, second: Index) -> Index:
-    """Number the sets of rows that either labelling links."""
-    from scipy.sparse.csgraph import connected_components
-
-    ends = first, first.max() + 1 + second
-    links = sparse.coo_array((np.ones(len(first)), ends), shape=(ends[1].max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][first].astype(np.intp)

@@ -95,7 +95,14 @@ class Features:
         """Find features by their own name, or by the name or position of one of their columns."""
         if keys is None:
             return []
-        return list(dict.fromkeys(self._owners(keys)))
+        owners = self._owners(keys)
+        for name, owner in owners:
+            if owner < 0:
+                raise InputError(
+                    f"Column {name!r} is set aside, so it is no feature. To use it, pass --keep "
+                    "(keep=)."
+                )
+        return list(dict.fromkeys(owner for _, owner in owners))
 
     def from_sklearn_names(self, keys: Any) -> Any:
         """Replace ``x0`` onward, which scikit-learn calls an array's columns, with positions."""
@@ -110,21 +117,19 @@ class Features:
         """Mark the features to include, and those to exclude. None may be both."""
         included, excluded = np.zeros((2, len(self)), dtype=bool)
         included[self.find(include)] = True
-        excluded[self.find(exclude)] = True
+        named = [] if exclude is None else self._owners(exclude)
+        excluded[[owner for _, owner in named if owner >= 0]] = True
         if (included & excluded).any():
             clash = listing(np.array(self.names)[included & excluded])
             raise InputError(f"{clash} is in both include and exclude. Take it out of one.")
         return included, excluded
 
-    def _owners(self, keys: Key | Iterable[Key]) -> list[int]:
+    def _owners(self, keys: Key | Iterable[Key]) -> list[tuple[str, int]]:
+        """Pair the name that each key stands for with its feature, or -1 if it is set aside."""
         columns = set(self.column_names)
         groups = {name: i for i, name in enumerate(self.names) if name not in columns}
         owners, names = [*self.owner.tolist(), *groups.values()], [*self.column_names, *groups]
-        found = _each_position(keys, names)
-        for j in found:
-            if owners[j] < 0:
-                raise InputError(f"Column {names[j]!r} is set aside, so it is no feature.")
-        return [owners[j] for j in found]
+        return [(names[j], owners[j]) for j in _each_position(keys, names)]
 
     def costs(self, costs: Mapping[Key, float] | Sequence[float] | None) -> NDArray[np.float64]:
         """Price each feature: 1, unless ``costs`` names it. A group is charged once.
@@ -143,11 +148,12 @@ class Features:
         else:
             raise InputError(f"costs has {len(costs)} numbers for {len(self.owner)} columns.")
         prices = np.full(len(self), np.nan)
-        for (key, cost), feature in zip(
+        for (key, cost), (_, feature) in zip(
             pairs, self._owners([key for key, _ in pairs]), strict=True
         ):
             check_number(f"The cost of {key!r}", cost, zero=True)
-            prices[feature] = np.fmax(prices[feature], cost)
+            if feature >= 0:
+                prices[feature] = np.fmax(prices[feature], cost)
         return np.nan_to_num(prices, nan=1.0)
 
     def to_columns(self, masks: NDArray[np.bool_]) -> NDArray[np.bool_]:

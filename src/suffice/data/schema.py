@@ -104,6 +104,11 @@ class Schema:
         """The positions of the columns that are not ignored."""
         return np.flatnonzero([column.kind != "ignored" for column in self.columns])
 
+    @property
+    def usable_dates(self) -> list[int]:
+        """The places of the dates among the usable columns."""
+        return [i for i, j in enumerate(self.usable) if self.columns[j].kind == "date"]
+
     @cached_property
     def _all_plain(self) -> bool:
         return are_plain(self.columns)

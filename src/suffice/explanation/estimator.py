@@ -17,13 +17,14 @@ from suffice.data.new_rows.model_input import ModelInput, columns_read, locate_f
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.new_rows.records import Records
 from suffice.data.splits import draw_seed
-from suffice.explanation.dataset import Dataset, warn_of_unnamed_groups
+from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import estimates_reader
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
+from suffice.supervised.labelled import Examples
 from suffice.supervised.scores import accuracy_or_r2, check_threshold, with_task_tags
 from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Array, Index
@@ -34,26 +35,26 @@ from suffice.support.errors import InputError, UnusualValues, silenced
 class MaskedEstimator(Settings, BaseEstimator):
     """An estimator that predicts from some of a row's features. Subclasses write ``_train``."""
 
-    @warn_of_unnamed_groups
     def fit(
         self,
         X: Any,
         y: Any = None,
-        groups: Any = None,
-        sample_weight: Any = None,
         *,
+        sample_weight: Any = None,
+        groups: Any = None,
         time: Any = None,
     ) -> Self:
         """Learn from X, a table, images or sentences, and from y or the outputs of ``model``.
 
-        ``groups`` names each row's subject, so that validation rows come from other subjects.
         ``sample_weight`` says how much each row counts, in training and in the budget.
-        With each row's ``time``, a guarantee is calibrated on the latest rows.
+        ``groups`` and ``time`` give each row's subject and time, so that the rows that validate
+        and calibrate are of other subjects, or the latest. By default they are looked for among
+        the columns of X, and False turns that off.
         """
         self._forget()
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        dataset = Dataset.of(X, y, groups, self, sample_weight=sample_weight).at_times(time)
+        dataset = Dataset.of(Examples(X, y, groups, sample_weight, time), self)
         warn_of_target_leakage(dataset)
         return self.fit_encoded(dataset, None)
 

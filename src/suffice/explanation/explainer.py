@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.containers import is_dask, is_pandas, take_rows
+from suffice.data.containers import in_memory, is_dask, is_pandas, take_rows
 from suffice.data.features import Features
 from suffice.data.new_rows.parsed import ParsedRows
-from suffice.data.splits import interval_units
+from suffice.data.row_keys import RowKeys
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.estimator import MaskedEstimator
@@ -173,12 +173,14 @@ class Explainer(MaskedEstimator):
         return ReasonCoder(self, outcome, top, wording, model_outputs, threshold).frame(X)
 
     def decision_report(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> DecisionReport:
         """Measure calibration, sensitivity, specificity and the predictive values on new rows.
 
-        ``groups`` names each row's subject, which the intervals allow for.
+        The intervals allow for each row's subject and time, which are as in ``fit``.
         """
+        with silenced():
+            keys = RowKeys.find(X := in_memory(X), groups, time)
         with silenced(UnusualValues):  # As in ``score``.
             values = self._encode(X := self._read(X))
             estimates, decisions = self._conclude(X)
@@ -187,7 +189,7 @@ class Explainer(MaskedEstimator):
         weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
         rows = Rows(values, self.space_.available(values), labels, codes, weights)
         scored = np.flatnonzero(~np.isnan(codes) & (weights > 0))
-        rows, units = rows[scored], interval_units(scored, len(codes), groups)
+        rows, units = rows[scored], keys.dependence(len(codes)).interval_units(scored)
         target, threshold = self.outcome_.target, self.decision_threshold_
         decided = target.encode(decisions[scored]).astype(np.intp)
         return DecisionReport.of(target, estimates[scored], rows, threshold, units, decided)

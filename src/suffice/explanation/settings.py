@@ -11,7 +11,7 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import is_frame
 from suffice.data.features import positions
 from suffice.data.labels import name_of
-from suffice.data.schema import Schema
+from suffice.data.row_keys import RowKeys
 from suffice.data.table import Table
 from suffice.data.text import is_text
 from suffice.explanation.spaces.image import ImageSpace
@@ -48,7 +48,7 @@ class Settings:
     reads_raw_values: ClassVar[bool] = False
 
 
-def fit_space(X: Any, settings: Settings) -> Space:
+def fit_space(X: Any, settings: Settings, keys: RowKeys) -> Space:
     """Find out whether X holds images, text or a table, and learn to encode it."""
     first = X[0] if isinstance(X, list | tuple) and X else 0
     # A sparse matrix can be a dict too, and has its own error.
@@ -64,13 +64,8 @@ def fit_space(X: Any, settings: Settings) -> Space:
         _refuse(settings, "text", "feature_groups", "patch_size")
         return TextSpace.fit(X, column)
     _refuse(settings, "a table without image_shape", "patch_size")
-    schema = Schema.infer(
-        X,
-        ignore=settings.ignore,
-        keep=settings.keep,
-        categorical=settings.categorical,
-        missing=settings.missing,
-    )
+    reading = "ignore", "keep", "categorical", "missing"
+    schema = keys.schema(X, {name: getattr(settings, name) for name in reading})
     kind = RawTableSpace if settings.reads_raw_values else TableSpace
     return kind.fit(X, schema, settings.feature_groups)
 
@@ -84,11 +79,13 @@ def find_text_column(X: Any, settings: Settings) -> str | None:
     if len(used) > _MOST_COLUMNS_WITH_TEXT:
         return None
     with silenced():
+        keys = RowKeys.find(X, splits=False).aside
         columns = [
             guess_column(
                 table.names[j], table.column(j), categorical=False, keep=False, gap_codes=()
             )
             for j in used
+            if table.names[j] not in keys
         ]
     sentences = [column.name for column in columns if column.set_aside is SetAside.FREE_TEXT]
     if len(sentences) != 1 or not all(column.set_aside for column in columns):

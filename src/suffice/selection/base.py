@@ -19,6 +19,7 @@ from suffice.data.containers import (
 from suffice.data.labels import are_strings
 from suffice.data.matching import check_same_columns
 from suffice.data.new_rows.records import as_table_of_rows
+from suffice.data.row_keys import RowKeys
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Encodings, Sample, centre_within
@@ -42,6 +43,15 @@ class TableEstimator(BaseEstimator):
 
     def _reading_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("ignore", "keep", "categorical", "missing")}
+
+    def _named(self) -> list[Any]:
+        """The arguments that ask for columns to be used."""
+        return [self.keep, self.categorical]
+
+    def _row_keys(
+        self, X: Any, groups: Any = None, time: Any = None, splits: bool = True
+    ) -> RowKeys:
+        return RowKeys.find(in_memory(X), groups, time, self._named(), splits)
 
     def _store_schema(self, encodings: Encodings) -> None:
         self.parts_, self.schema_ = encodings, encodings.table.schema
@@ -84,7 +94,8 @@ class PanelSelector(KeepsColumns, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose columns of X, an array or a pandas or Polars frame. y is ignored."""
-        return self._fit_measured(TrainingSet.of(self._read(X, y, None)))
+        sample = self._read(X, self._row_keys(X, splits=False), y, None)
+        return self._fit_measured(TrainingSet.of(sample.with_exact_copies()))
 
     def reconstruct(self, X: Any) -> Any:
         """Rebuild all columns, in their own units, from the chosen ones.
@@ -134,7 +145,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
         """Fit this selector's own decoder from other columns."""
         raise NotImplementedError
 
-    def _read(self, X: Any, y: Any, batches: Any) -> Sample:
+    def _read(self, X: Any, keys: RowKeys, y: Any, batches: Any) -> Sample:
         """Check the parameters, and read the rows to fit on."""
         raise NotImplementedError
 

@@ -10,6 +10,7 @@ import numpy as np
 from suffice.data.containers import build_frame, is_annotated, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.labels import public_name
+from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.selection.alpha import check_alpha, reliable_form
 from suffice.selection.base import PanelSelector, warn_if_redundant
@@ -137,7 +138,7 @@ class ColumnSelector(PanelSelector):
     missing: Mapping[Key, Any] | None = None
     random_state: Any = 0
 
-    def fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, batches: Any = None) -> Self:
         """Choose columns of X. y is ignored unless ``rebuild="y"``.
 
         ``batches`` labels each row. Columns are then centred within each batch, so that no
@@ -146,17 +147,17 @@ class ColumnSelector(PanelSelector):
         if is_dask(X):
             training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
-            sample = self._read(X, y, batches)
+            sample = self._read(X, self._row_keys(X, splits=False), y, batches)
             if is_annotated(X):
                 warn_of_scaled_genes(self)
             if len(sample) <= _MOST_ROWS_FOR_COPIES:
                 ample = _AMPLE_ROWS_A_DIMENSION * sample.encodings.width
-                sample = sample.with_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
+                sample = sample.with_exact_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
             training = TrainingSet.of(sample, draw_seed(self.random_state))
         self.__dict__.pop("accumulator_", None)
         return self._fit_measured(training)._checked(training)
 
-    def partial_fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None, *, batches: Any = None) -> Self:
         """Add a chunk of rows, and choose again from all rows so far.
 
         The first chunk decides the kind of each column, and later ones may add categories. Only
@@ -201,21 +202,21 @@ class ColumnSelector(PanelSelector):
         reversed_weights = np.maximum(-self.targets_.key, 0) * sum(self.item_range or ())
         return np.bincount(self.targets_.slots, reversed_weights).astype(np.float64)
 
-    def _read(self, X: Any, y: Any, batches: Any) -> Sample:
+    def _read(self, X: Any, keys: RowKeys, y: Any, batches: Any) -> Sample:
         self._check_size()
         return Sample.read(
-            X, self._outside(y), batches, self._reading_options(), self._named(), self.k
+            X, keys, self._outside(y), batches, self._reading_options(), self._named(), self.k
         )
 
-    def _reader(self, X: Any, y: Any) -> ChunkReader:
+    def _reader(self, X: Any, y: Any, keys: RowKeys | None = None) -> ChunkReader:
         self._check_size()
+        keys = keys or self._row_keys(X, splits=False)
         detect = self.min_detection is not None
-        return ChunkReader.infer(X, y, self._reading_options(), detect, self._named(), self.k)
+        return ChunkReader.infer(X, keys, y, self._reading_options(), detect, self._named(), self.k)
 
     def _named(self) -> list[Any]:
-        """The arguments that ask for columns to be used."""
         return [
-            self.keep,
+            *super()._named(),
             self.include,
             self.exclude,
             self.rebuild,

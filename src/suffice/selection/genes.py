@@ -64,7 +64,7 @@ def select_genes(
     check_expression(matrix, matrix_name(layer, use_raw))
     labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
     params.setdefault("scale", params.get("rebuild") is not None)
-    panel = ColumnSelector(k, **params).fit(matrix, labels, batches)
+    panel = ColumnSelector(k, **params).fit(matrix, labels, batches=batches)
     panel.source_ = {"layer": layer, "use_raw": use_raw}
     record_panel(adata, panel, key_added, batch_key=batch_key, label_key=label_key)
     return panel

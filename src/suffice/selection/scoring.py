@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from suffice.data.labels import public_name
-from suffice.data.splits import draw_seed
+from suffice.data.row_keys import RowKeys
+from suffice.data.splits import Dependence, draw_seed
 from suffice.selection.base import PanelSelector, checked_size, warn_if_redundant
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
@@ -22,8 +23,8 @@ class ScaledRows:
     """The rows that a selector scores: centred, scaled if asked, and with zeros in the gaps.
 
     Dimension i of ``matrix`` belongs to feature ``owner[i]``, counted from 0 over the usable
-    columns. A categorical column has several dimensions. ``k`` features are wanted. ``copies``
-    gives the copies of a row one number. ``start`` lists features to start from, which are
+    columns. A categorical column has several dimensions. ``k`` features are wanted. ``dependence``
+    says which rows belong together. ``start`` lists features to start from, which are
     ``fixed`` if the method may not exchange them.
     """
 
@@ -31,7 +32,7 @@ class ScaledRows:
     owner: Index
     k: int
     seed: int
-    copies: Index | None = None
+    dependence: Dependence | None = None
     start: Index | None = None
     fixed: bool = False
 
@@ -60,13 +61,13 @@ class ScoringSelector(PanelSelector):
             for j in self.order_.tolist()
         )
 
-    def _read(self, X: Any, y: Any, batches: Any) -> Sample:
+    def _read(self, X: Any, keys: RowKeys, y: Any, batches: Any) -> Sample:
         if batches is not None:
             raise InputError(f"{type(self).__name__} takes no batches. Use ColumnSelector.")
-        sample = Sample.read(X, options=self._reading_options(), arguments=[self.keep], k=self.k)
+        sample = Sample.read(X, keys, None, None, self._reading_options(), self._named(), self.k)
         self.check_settings(len(sample), sample.encodings.width)
         check_dense_size(type(self).__name__, len(sample), sample.encodings.width, least_rows=2)
-        return sample.with_copies()
+        return sample
 
     def _fit_measured(self, training: TrainingSet) -> Self:
         return self._fit_from(training, None)
@@ -82,7 +83,9 @@ class ScoringSelector(PanelSelector):
         matrix = np.nan_to_num(training.sample.dense() - self.mean_, copy=False)
         matrix *= self.scale_
         owner = np.searchsorted(usable, encoding.owner)
-        rows = ScaledRows(matrix, owner, k, draw_seed(self.random_state), training.sample.copies)
+        rows = ScaledRows(
+            matrix, owner, k, draw_seed(self.random_state), training.sample.dependence
+        )
         if start is not None:
             rows = replace(rows, start=np.searchsorted(usable, start), fixed=fixed)
         self.scores_ = np.full(len(encoding.schema.columns), np.nan)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from suffice.data.copies import keep_together
-from suffice.data.splits import holdout
+from suffice.data.splits import Dependence
 from suffice.selection.covariance.ridge import Ridge, fit_ridge
 from suffice.selection.scoring import ScaledRows
 from suffice.support.arrays import Array, Index
@@ -18,10 +17,10 @@ LEAST_ROWS = 10
 
 def split_rows(rows: ScaledRows, share: float) -> tuple[ScaledRows, Array]:
     """Return the rows to fit on, and the ``share`` of them that is held out."""
-    units = keep_together(rows.copies, None, len(rows.matrix))
-    fitting, validation = holdout(len(rows.matrix), share, rows.seed, groups=units)
-    copies = None if units is None else units[fitting]
-    return replace(rows, matrix=rows.matrix[fitting], copies=copies), rows.matrix[validation]
+    dependence = rows.dependence or Dependence(len(rows.matrix))
+    fitting, validation = dependence.holdout(share, rows.seed)
+    fitted = replace(rows, matrix=rows.matrix[fitting], dependence=dependence[fitting])
+    return fitted, rows.matrix[validation]
 
 
 def ridge_on(rows: ScaledRows, features: Index) -> Ridge:

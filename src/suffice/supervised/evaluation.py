@@ -9,10 +9,9 @@ import numpy as np
 from sklearn.base import clone
 
 from suffice.boosting.fitting import Boosted
-from suffice.data.containers import as_vector, take_rows
-from suffice.data.splits import Split, draw_seed, interval_units
+from suffice.data.splits import Split, draw_seed
 from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.labelled import Examples, check_test
+from suffice.supervised.labelled import Examples
 from suffice.supervised.predictor import fit_boosters, mean_prediction
 from suffice.supervised.scores import decide, scorer
 from suffice.supervised.search.problem import Limits
@@ -69,6 +68,7 @@ class SubsetAssessment:
     rows: int
     scored_rows: int
     folds: int
+    protocol: str
     weighted: bool
     subgroups: SubgroupReport | None
 
@@ -76,7 +76,6 @@ class SubsetAssessment:
 def assess_subset(
     selector: SupervisedSelector,
     given: Examples,
-    time: Any = None,
     test: Examples | None = None,
     resamples: int = 10,
     fitted: bool = False,
@@ -91,13 +90,13 @@ def assess_subset(
     limits = read_limits(data, params)
     warn_of_target_leakage(data)
     if test is None:
-        splits = data.evaluation_splits(seed, time, few_rows=1000, n_folds=4, share=0.2)
+        splits = data.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
     else:
-        check_test(given, time, test)
         try:
-            whole, split = data.with_test(TableData.of(test, params, data))
+            new = TableData.of(test, params, data)
         except InputError as error:
             raise InputError(f"In the test rows: {error}") from None
+        whole, split = data.with_test(new)
         splits = [split]
     final = selector if fitted else clone(selector).fit_encoded(data)
     size, n_random = len(final.features_), 10 if len(splits) == 1 else 5
@@ -110,8 +109,7 @@ def assess_subset(
             step(1)
     scored = np.concatenate([held for _, held in splits])
     estimates = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-    times = None if time is None else take_rows(as_vector(time, "time"), whole.kept)
-    units = interval_units(scored, len(whole.rows), whole.groups, times)
+    units = whole.units(scored)
     rows, threshold = whole.rows[scored], selector.decision_threshold
     scores = _scores(whole.take(scored), estimates, threshold, units, seed)
     decisions, decided = None, {}
@@ -141,6 +139,9 @@ def assess_subset(
         rows=len(data.rows),
         scored_rows=len(scored),
         folds=len(splits),
+        protocol=f"{len(scored):,} test rows"
+        if test
+        else data.dependence.describe([held for _, held in splits]),
         weighted=bool(np.ptp(rows.weights) > 0),
         subgroups=measure_subgroups(held, by, seed) if by else None,
     )
@@ -229,7 +230,8 @@ def _scores(
 def _frequency(data: TableData, limits: Limits, resamples: int, seed: int) -> dict[str, float]:
     """Repeat a quicker search on halves of the rows, and count the features that it takes."""
     rows, counts = data.arrays, Counter[int]()
-    halves = [half for pair in range(resamples // 2) for half in rows.folds(2, seed + pair)[0]]
+    pairs = (rows.dependence.halves(seed + pair, rows.strata) for pair in range(resamples // 2))
+    halves = [half for pair in pairs for half in pair]
     with track("Resampling", len(halves)) as step:
         for draw, half in enumerate(halves):
             counts.update(

@@ -25,7 +25,7 @@ def fit_boosters(rows: LabelledRows, features: Iterable[int], seed: int) -> list
     count = int(np.clip(len(rows) // (2 * _VALIDATION_ROWS), 5, 20))
     trees = _TREES_OF_MANY_CLASSES if rows.target.shape[1:] > (3,) else _TREES
     splits = rows.folds(count, seed, _VALIDATION_ROWS)[:_MOST_FITS]
-    return [rows.boost(features, held, trees, seed) for _, held in splits]
+    return [rows.boost(features, split, trees, seed) for split in splits]
 
 
 def mean_prediction(fits: Sequence[Boosted | Forest], values: NDArray[np.floating]) -> Array:

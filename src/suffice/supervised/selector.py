@@ -107,15 +107,18 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
     missing: Any = None
     random_state: Any = 0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Choose columns of X, an array or a pandas or Polars frame, and learn to predict y.
 
-        ``sample_weight`` says how much each row counts. ``groups`` names each row's subject, so
-        that subsets are judged on subjects that they were not fitted on.
+        ``sample_weight`` says how much each row counts. ``groups`` and ``time`` give each row's
+        subject and time, so that subsets are judged on other subjects and other periods. By
+        default they are looked for among the columns of X, and False turns that off.
         """
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        data = TableData.of(Examples(X, y, groups, sample_weight), self.get_params())
+        data = TableData.of(Examples(X, y, groups, sample_weight, time), self.get_params())
         warn_of_target_leakage(data)
         return self.fit_encoded(data)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from suffice.data.containers import in_memory
 from suffice.data.features import Features
+from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.target import Target
 from suffice.supervised.labelled import Examples, LabelledData, RowArrays, usable_rows
@@ -43,15 +44,18 @@ class TableData(LabelledData[TableRows]):
         X, y = in_memory(given.X), in_memory(given.y)
         if like is None:
             reading = {name: params[name] for name in ("ignore", "keep", "categorical", "missing")}
-            schema = Schema.infer(X, **reading)
+            wanted = [params[name] for name in ("keep", "categorical", "include", "feature_groups")]
+            keys = RowKeys.find(X, given.groups, given.time, wanted)
+            schema = keys.schema(X, reading)
             features = Features.of(schema.names, schema.usable, params["feature_groups"])
             target = Target.infer(y, params["task"], params["positive"])
             check_threshold(params["decision_threshold"], target)
         else:
             schema, features, target = like.schema, like.features, like.target
+            keys = like.keys.of_new_rows(X, given.groups)
         values, codes = schema.codes(X, schema.usable), target.encode_to_score(y)
-        kept, weights, units = usable_rows(
-            values, codes, target, given.groups, given.sample_weight, like is None
+        kept, weights, dependence = usable_rows(
+            values, codes, target, keys, given.sample_weight, schema, like is None
         )
         n_given = len(codes)
         if len(kept) < n_given:
@@ -59,7 +63,7 @@ class TableData(LabelledData[TableRows]):
         classes = np.arange(len(target.classes))
         labels = (codes[:, None] == classes).astype(np.float64) if len(classes) else codes
         rows = TableRows(values, labels, codes, weights)
-        return cls(target, rows, kept, n_given, units, schema, features)
+        return cls(target, rows, kept, n_given, keys, dependence, schema, features)
 
     @property
     def table_schema(self) -> Schema:
@@ -71,7 +75,9 @@ class TableData(LabelledData[TableRows]):
         usable, rows = self.schema.usable, self.rows
         categorical = np.array([self.schema.columns[j].kind == "categorical" for j in usable])
         owner = self.features.owner[usable]
-        return LabelledRows(rows.values, owner, categorical, rows.labels, rows.weights, self.groups)
+        return LabelledRows(
+            rows.values, owner, categorical, rows.labels, rows.weights, self.dependence
+        )
 
 
 def read_limits(data: TableData, params: dict[str, Any]) -> Limits:

@@ -1,11 +1,10 @@
-"""Warn of a column that restates the target, whose gaps predict it, or that hides copies."""
+"""Warn of a column that restates the target, or whose gaps predict it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.copies import warn_of_near_copies
 from suffice.supervised.labelled import LabelledData
 from suffice.support.errors import notify
 
@@ -16,9 +15,6 @@ def warn_of_target_leakage(dataset: LabelledData[Any]) -> None:
     """Look at each column of a table alone."""
     if (schema := dataset.table_schema) is None or len(dataset.rows) < _LEAST_ROWS:
         return
-    if dataset.groups is None:
-        names = [schema.names[j] for j in schema.usable]
-        warn_of_near_copies(dataset.rows.values, names, dataset.rows.codes)
     rows = dataset.rows[np.random.default_rng(0).permutation(len(dataset.rows))[:_MOST_ROWS]]
     target = _ranks(rows.codes)[:, None] if dataset.is_regression else rows.labels
     for values, j in zip(rows.values.T, schema.usable, strict=True):

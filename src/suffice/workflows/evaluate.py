@@ -54,10 +54,12 @@ def evaluate(
         ``groups``, ``time`` and ``batches`` then name.
     y : array of shape (n_rows,), optional
         The target, for an estimator that needs one.
-    groups : array of shape (n_rows,), optional
-        Each row's subject. The rows of one subject stay on one side of every split.
-    time : array of shape (n_rows,), optional
-        Each row's date or time. The latest rows are held out.
+    groups : array of shape (n_rows,) or False, optional
+        Each row's subject. The rows of one subject stay on one side of every split. By default
+        it is a column of X that names people or things, and repeats. False means there is none.
+    time : array of shape (n_rows,) or False, optional
+        Each row's date or time. The latest rows are held out. By default it is a date by which X
+        is sorted. False means there is none.
     test : (X, y), optional
         The rows to score, so that all of X is fitted on. Their groups and then their weights may
         follow. A column selector also takes the rows alone.
@@ -134,8 +136,8 @@ def evaluate(
 
             others = {"model_outputs": model_outputs, "row_names": row_names, "stability": None}
             _refuse(estimator, for_panels | others)
-            given = Examples(X, y, groups, sample_weight)
-            result = evaluate_subset(estimator, given, time, test, by, stability)
+            given = Examples(X, y, groups, sample_weight, time)
+            result = evaluate_subset(estimator, given, test, by, stability)
             record_figures(result.model, result.details)
         elif isinstance(estimator, CoreRows):
             _refuse(estimator, for_panels | for_explainers)

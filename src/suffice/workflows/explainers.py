@@ -43,14 +43,14 @@ def evaluate_explainer(
         )
     require_jax()
     X, y = in_memory(X), in_memory(y)
-    given, scored = Examples(X, y, groups, sample_weight), read_test(test)
+    given, scored = Examples(X, y, groups, sample_weight, time), read_test(test)
     columns = read_by(by, explainer, given, scored)
     if scored is not None and explainer.model is not None and is_frame(X) and is_frame(scored.X):
         # The user's model may read its columns by position.
         places = match_names(Table(X).names, Table(scored.X).names)
         if -1 not in places:
             scored = scored._replace(X=take_columns(scored.X, np.array(places)))
-    found = assess(explainer, given, time, scored, model_outputs, columns)
+    found = assess(explainer, given, scored, model_outputs, columns)
     details = summary.of_assessment(found, X if scored is None else scored.X, row_names)
     if scored is None:
         return Evaluation(found.explainer, details, found.held_out)
@@ -58,15 +58,15 @@ def evaluate_explainer(
     return Evaluation(found.explainer, details, np.array([], dtype=np.intp))
 
 
-def summarize_masks(result: Any, X: Any, y: Any, groups: Any) -> Summary:
+def summarize_masks(result: Any, X: Any, y: Any, groups: Any, time: Any) -> Summary:
     """Summarize an explainer, with an audit if there is a y, or a result. See ``report``."""
     if X is None and y is not None:
         raise InputError("y was given without X. Pass the rows that it belongs to.")
     X, y = in_memory(X), in_memory(y)
     if isinstance(result, Explainer):
-        how = {"groups": groups, "random_state": result.random_state}
+        how = {"groups": groups, "time": time, "random_state": result.random_state}
         audited = None if y is None else audit(X, y, result, **how)
-        return summary.of_explainer(result, X, y, audited, groups)
+        return summary.of_explainer(result, X, y, audited, groups, time)
     if isinstance(result, Explanation):
         return summary.of_explanation(result, X, y)
     if not isinstance(result, AuditResult):

@@ -44,10 +44,8 @@ def report(
     y : array of shape (n_rows,), optional
         The target of X. With it, an explainer is also audited on these rows, which takes about
         as long as a fit. A selector needs it only if it was fitted to one.
-    groups : array of shape (n_rows,), optional
-        Each row's subject, which splits and intervals respect.
-    time : array of shape (n_rows,), optional
-        For a selector: each row's date or time. The latest rows are held out.
+    groups, time : array of shape (n_rows,) or False, optional
+        Each row's subject and time, as in ``evaluate``.
     image_shape : tuple, optional
         For a selector of pixels: (height, width) or (height, width, channels).
     batches : array of shape (n_rows,), optional
@@ -88,9 +86,7 @@ def summarize(
     if isinstance(result, PanelSelector | CoreRows):
         return summarize_fitted(result, X, y, groups, time, image_shape, batches)
     if isinstance(result, SupervisedSelector) and image_shape is None:
-        return summarize_subset(result, Examples(X, y, groups), time)
-    if time is not None:
-        raise InputError("time is for selectors. For an explainer, pass it to suffice.evaluate.")
+        return summarize_subset(result, Examples(X, y, groups, time=time))
     if image_shape is not None:
         raise InputError("image_shape is for selectors that rebuild columns. Leave it out.")
     if isinstance(result, dict) and result.get("kind") in _KINDS:
@@ -104,7 +100,7 @@ def summarize(
     # The explainers are slow to import, and a selector's report needs none of them.
     from suffice.workflows.explainers import summarize_masks
 
-    return summarize_masks(result, X, y, groups)
+    return summarize_masks(result, X, y, groups, time)
 
 
 def _refuse_rows(X: Any, y: Any, what: str) -> None:

@@ -30,9 +30,9 @@ def score_panel(model: Any, X: Any, y: Any = None, groups: Any = None, time: Any
         New rows, with the chosen columns and those to rebuild. One that a frame lacks is a gap.
     y : array of shape (n_rows,), optional
         The outside quantities, for a panel that was fitted to some.
-    groups, time : array of shape (n_rows,), optional
+    groups, time : array of shape (n_rows,) or False, optional
         Each row's subject, or its time. Intervals then count subjects or periods, and not rows.
-        The time defaults to a column that the panel leaves out, if it has dates in order.
+        By default they are looked for among the columns of X, and False turns that off.
 
     Examples
     --------

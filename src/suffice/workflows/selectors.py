@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.data.arrays.annotated import as_matrix, check_expression, expression, matrix_name
 from suffice.data.containers import in_memory, is_annotated, is_dask
 from suffice.data.features import positions
+from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table
 from suffice.reporting.select import core_rows, summary
@@ -71,12 +72,13 @@ def evaluate_panel(
     context = Context(compare, genes=matrix is not None, sites=coordinates is not None)
     if scheduler is not None and not isinstance(X, ChunkedTable):
         raise InputError("scheduler is for a streamed table. Give X as a Polars LazyFrame.")
+    keys = RowKeys() if isinstance(X, ChunkedTable) else panel._row_keys(X, groups, time)
     with track("Choosing columns", None):
         if test is not None:
             test = _test_rows(test, X, batches, layer, use_raw)
-            found = fit_and_test(panel, X, y, time, test, seed, context)
+            found = fit_and_test(panel, X, y, keys, test, seed, context)
         elif not isinstance(X, ChunkedTable):
-            found = fit_and_evaluate(panel, X, y, batches, groups, time, seed, context)
+            found = fit_and_evaluate(panel, X, y, batches, keys, seed, context)
         elif isinstance(panel, ColumnSelector) and not stability:
             found = evaluate_stream(panel, X, seed, context, scheduler)
         else:
@@ -93,6 +95,7 @@ def evaluate_panel(
         names = [site["name"] for site in details["sensors"]["sites"]]
         details["sensors"]["map"] = site_map(coordinates, names)
     if stability:
+        groups, time = (False if key is None else key for key in (keys.groups, keys.time))
         result = measure.stability(
             panel, X, y, groups=groups, batches=batches, time=time, random_state=seed
         )
@@ -105,8 +108,8 @@ def evaluate_core_rows(core: CoreRows, X: Any, groups: Any, time: Any) -> Evalua
     if isinstance(X, pl.LazyFrame):
         raise InputError("CoreRows needs all rows at once, and X is a LazyFrame. Collect it first.")
     X = _flattened(X)[0]
-    core = clone(core).fit(X)
-    return Evaluation(core, core_rows.summarize(core, evaluate_rows(core, X, groups, time)))
+    core = clone(core)._fit_keyed(X, keys := core._row_keys(X, groups, time))
+    return Evaluation(core, core_rows.summarize(core, evaluate_rows(core, X, keys)))
 
 
 def summarize_fitted(
@@ -121,12 +124,13 @@ def summarize_fitted(
     """Summarize a fitted selector, with held-out figures if there is an X. See ``report``."""
     check_is_fitted(model)
     X, image_shape = _flattened(X, image_shape)
+    keys = RowKeys.find(X, groups, time, [model.schema_.names[j] for j in model.schema_.usable])
     if isinstance(model, CoreRows):
-        evidence = None if X is None else evaluate_rows(model, X, groups, time)
+        evidence = None if X is None else evaluate_rows(model, X, keys)
         return core_rows.summarize(model, evidence)
     if image_shape is not None:
         image_shape = _checked_shape(image_shape, len(model.schema_.usable))
-    found = None if X is None else evaluate_fitted(model, X, y, batches, groups, time, _seed(model))
+    found = None if X is None else evaluate_fitted(model, X, y, batches, keys, _seed(model))
     return summary.summarize(model, found, image_shape=image_shape)
 
 
@@ -188,7 +192,10 @@ def _as_stream(
     """Read a LazyFrame in chunks. The other arguments name columns, which are set aside."""
     names = X.collect_schema().names()
     outside = [] if y is None else y if isinstance(y, list) else [y]
-    given = [*outside, *(key for key in (batches, groups, time) if key is not None)]
+    given = [
+        *outside,
+        *(key for key in (batches, groups, time) if key is not None and key is not False),
+    ]
     if not all(isinstance(name, str) for name in given):
         raise InputError("With a LazyFrame, y, groups, time and batches name its columns.")
     aside = positions(given, names) + positions(panel.ignore, names)

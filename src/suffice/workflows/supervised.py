@@ -18,7 +18,6 @@ from suffice.workflows.result import Evaluation
 def evaluate_subset(
     selector: SupervisedSelector,
     given: Examples,
-    time: Any,
     test: Sequence[Any] | None,
     by: Any,
     stability: bool,
@@ -26,11 +25,11 @@ def evaluate_subset(
     """Fit a copy of the selector, and judge its choice. See ``suffice.evaluate``."""
     scored = read_test(test)
     columns = read_by(by, selector, given, scored)
-    found = assess_subset(selector, given, time, scored, 40 if stability else 10, by=columns)
+    found = assess_subset(selector, given, scored, 40 if stability else 10, by=columns)
     return Evaluation(found.selector, summary.of_assessment(found))
 
 
-def summarize_subset(selector: SupervisedSelector, given: Examples, time: Any) -> Summary:
+def summarize_subset(selector: SupervisedSelector, given: Examples) -> Summary:
     """Summarize a fitted selector, whose choice is repeated within any rows that are given."""
     if (given.X is None) != (given.y is None):
         raise InputError("A report on a SupervisedSelector needs both X and y, or neither.")
@@ -38,4 +37,4 @@ def summarize_subset(selector: SupervisedSelector, given: Examples, time: Any) -
     if given.X is None:
         return own
     check_same_columns(selector, in_memory(given.X))
-    return summary.of_assessment(assess_subset(selector, given, time, fitted=True))
+    return summary.of_assessment(assess_subset(selector, given, fitted=True))

@@ -18,6 +18,7 @@ from suffice import Flowchart, InputError
 from suffice.auditing.leaves import observe_nodes
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.flowchart.growing import roundest
+from suffice.supervised.labelled import Examples
 
 QUICK = {"effort": 0.2}
 
@@ -175,7 +176,7 @@ def test_the_figures_of_a_leaf_are_those_of_its_rows(classes):
             for row in new.to_dict("records")
         ]
     )
-    found = observe_nodes(chart, Dataset.of(new, truth, None, chart, chart.space_))[1]
+    found = observe_nodes(chart, Dataset.of(Examples(new, truth), chart, chart.space_))[1]
     there = truth[first]
     if classes:
         interval = stats.binomtest(there.sum(), len(there)).proportion_ci(method="wilson")

@@ -21,6 +21,7 @@ from suffice.explanation.sequential.policy import (
 )
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.walk import to_the_end, walk
+from suffice.supervised.labelled import Examples
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 
@@ -55,7 +56,7 @@ def test_an_opening_leads_only_where_nothing_is_shown_and_it_can_be_had():
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_uncertainty_is_the_information_expected_from_learning_the_outcome(task):
     rng = np.random.default_rng(0)
-    dataset = Dataset.of(rng.normal(size=(200, 2)), np.arange(200) % 5, None, EvalX(task=task))
+    dataset = Dataset.of(Examples(rng.normal(size=(200, 2)), np.arange(200) % 5), EvalX(task=task))
     setup, levels = dataset.setup(*dataset.split(0)), dataset.rows.labels.shape[1]
     chances = rng.dirichlet(np.ones(levels))
     known, before = np.log(np.eye(levels) + 1e-30), np.log(np.tile(chances, (levels, 1)))
@@ -66,12 +67,12 @@ def test_uncertainty_is_the_information_expected_from_learning_the_outcome(task)
 def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
     """An untrained predictor comes near the best log loss on the policy's masks."""
     rng = np.random.default_rng(0)
-    dataset = Dataset.of(*train, None, explainer, explainer.space_)
+    dataset = Dataset.of(Examples(*train), explainer, explainer.space_)
     setup = dataset.setup(*dataset.split(0))
     blank = Predictor.random(rng, setup)
     orders = under_any_penalty(explainer.policy_, explainer.constraints_, 6, rng)
     tuned = fine_tune(setup, blank, orders, explainer.constraints_, rng)
-    rows = Dataset.of(*new, None, explainer, explainer.space_).rows
+    rows = Dataset.of(Examples(*new), explainer, explainer.space_).rows
     masks = explainer.feature_masks(rows.values)
     X = new[0]
     risks = expit(np.where(X.ward == "heart", (X.pressure - 120) / 5, 3 * (X.sugar - 5)))
@@ -97,7 +98,7 @@ def test_prototypes_give_the_spread_of_what_the_levels_expect():
 
 
 def prototypes_for(X, y, settings, excluded=False):
-    dataset = Dataset.of(X, y, None, settings)
+    dataset = Dataset.of(Examples(X, y), settings)
     return Prototypes.fit(replace(dataset.setup(*dataset.split(0)), excluded=excluded))
 
 
@@ -134,7 +135,7 @@ def test_a_budget_for_prototypes_holds_on_new_rows():
     """Rows that the prototypes were made from find their own at once, and would look cheap."""
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(2600, 24)), rng.integers(2, size=2600)
-    dataset = Dataset.of(X, y, None, EvalX())
+    dataset = Dataset.of(Examples(X, y), EvalX())
     setup, new = dataset.setup(np.arange(120), np.arange(120, 1600)), dataset.rows[1600:]
     prototypes = replace(Prototypes.fit(setup), sharpness=np.float32(3))
     constraints = MaskConstraints.of(setup.space.features)

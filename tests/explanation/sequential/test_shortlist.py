@@ -15,6 +15,7 @@ from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
 from suffice.neural.inference import numpy_outputs
+from suffice.supervised.labelled import Examples
 
 DEPTH = 8
 GROUPS = {"pair": ["c3", "c150"]}
@@ -33,7 +34,7 @@ def wide_table(count, seed=0):
 @pytest.fixture(scope="module")
 def setup():
     settings = suffice.SequentialExplainer(feature_groups=GROUPS, ignore="c1")
-    dataset = Dataset.of(*wide_table(200), None, settings)
+    dataset = Dataset.of(Examples(*wide_table(200)), settings)
     return dataset.setup(*dataset.split(0))
 
 

@@ -14,6 +14,7 @@ from suffice.cli.inputs import load_inputs, missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.features import positions
 from suffice.data.matching import match_names
+from suffice.data.row_keys import RowKeys
 from suffice.data.table import without_codes
 from suffice.explanation.settings import Settings, find_text_column
 from suffice.io.images import read_images
@@ -58,8 +59,8 @@ def load_labelled(
 ) -> Labelled:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
-        defaults = (reading, columns, splitting) == (Reading(), Columns(), Splitting())
-        if not defaults or units.text or goal.weight:
+        defaults = (reading, columns) == (Reading(), Columns())
+        if not defaults or splitting.split_by or splitting.time or units.text or goal.weight:
             raise InputError(f"{file} is a folder, so the options about columns do not apply.")
         data = _folder(file, goal, units)
     else:
@@ -179,11 +180,18 @@ def _file(
     if not used:
         raise InputError(f"{source.name} has no column left to predict {inputs.y.name!r} from.")
     if shape := _image_shape(source, units, len(used)):
-        return _as_images(data, used, shape)
+        return _as_images(_with_keys(data, splitting), used, shape)
     if text := text or find_text_column(inputs.X, Settings(**inputs.params)):
         kinds = dict.fromkeys(inputs.X.columns, "ignored") | {text: "text"}
         return replace(data, settings=settings | {"text": text}, columns=kinds)
     return data
+
+
+def _with_keys(data: Labelled, splitting: Splitting) -> Labelled:
+    """Look for the subject and the time in the columns that an array of images will not hold."""
+    keys = RowKeys.find(data.X, **splitting.arguments(data.groups, data.time))
+    groups = data.X[keys.subject_column] if keys.subject_column else data.groups
+    return replace(data, groups=groups, time=keys.time)
 
 
 def _image_shape(source: TableSource, units: Units, width: int) -> tuple[int, ...] | None:

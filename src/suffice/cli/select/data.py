@@ -16,7 +16,6 @@ from suffice.data.arrays import annotated
 from suffice.data.arrays.matrix import Matrix, dense
 from suffice.data.labels import default_names
 from suffice.data.schema import Schema
-from suffice.data.splits import interval_units
 from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad, write_h5ad
 from suffice.io.source import TableSource
@@ -58,7 +57,7 @@ def open_data(
     cells: SingleCellOptions,
 ) -> OpenedFile:
     """Open ``file`` by its kind, refusing the options that do not apply to it."""
-    keys = {"batches": cells.batch, "groups": splitting.split_by, "time": splitting.time}
+    keys = {"batches": cells.batch, **splitting.arguments(splitting.split_by, splitting.time)}
     if is_h5ad(file):
         return _annotated(file, columns, outside, keys, cells)
     if cells.layer or cells.raw or cells.annotate:
@@ -70,13 +69,10 @@ def open_data(
     return _images(file)
 
 
-def scored_rows(data: OpenedFile) -> tuple[Any, Any, Any]:
-    """Load a file as the ``test`` of ``evaluate``. Its groups are subjects, or else periods."""
+def scored_rows(data: OpenedFile) -> tuple[Any, ...]:
+    """Load a file as the ``test`` of ``evaluate``."""
     rows = data.load()
-    groups, time = rows.get("groups"), rows.get("time")
-    if groups is None and time is not None:
-        groups = interval_units(np.arange(len(time)), len(time), time=time)
-    return rows["X"], rows.get("y"), groups
+    return tuple(rows.get(name) for name in ("X", "y", "groups", "time"))
 
 
 def annotate(data: OpenedFile, panel: PanelSelector, cells: SingleCellOptions, path: Path) -> None:
@@ -93,7 +89,9 @@ def _table(
     outside = [source.find(name) for name in outside]
     batch, groups, time = (name and source.find(name) for name in keys.values())
     aside = [*(columns.ignore or []), *outside, *([batch] if batch else [])]
-    params = column_params(source, replace(columns, ignore=aside), Splitting(groups, time))
+    params = column_params(
+        source, replace(columns, ignore=aside), Splitting(groups or None, time or None)
+    )
     names, height, classes = source.names, source.height, tuple(params["categorical"] or ())
     stream = ChunkedTable(source.batches, names, tuple(outside), batch, groups, time, classes)
     held: list[pl.DataFrame] = []

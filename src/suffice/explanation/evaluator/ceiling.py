@@ -79,7 +79,7 @@ def fit_ceiling(setup: TrainingSetup, network: Predictor, seed: int) -> Ceiling 
         tolerance=1e-4,
     )
     validation, usable = np.arange(len(train), len(rows)), np.flatnonzero(features)
-    trees = rows.boost(usable, validation, settings, seed)
+    trees = rows.boost(usable, (np.arange(len(train)), validation), settings, seed)
     own = setup.outcome.estimates(network.log_probabilities(held.values, held.available & features))
     means = [own + share * (trees.held_out - own) for share in _SHARES]
     losses = np.array([held.weights @ row_losses(rows.target[validation], m) for m in means])

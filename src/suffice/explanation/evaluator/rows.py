@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.splits import Dependence
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
@@ -40,13 +41,14 @@ class Rows(RowArrays):
         return Rows(drawn.values, drawn.available, drawn.labels, drawn.codes, np.ones(most))
 
     def for_trees(
-        self, space: Space, outcome: Outcome, subjects: Index | None = None
+        self, space: Space, outcome: Outcome, dependence: Dependence | None = None
     ) -> LabelledRows:
         """Give a table's rows the form that trees are fitted on."""
         assert isinstance(space, TableSpace)
         target = self.codes if outcome.is_regression else self.labels.astype(np.float64)
+        dependence = dependence or Dependence(len(self))
         return LabelledRows(
-            self.values, space.owner, space.categorical, target, self.weights, subjects
+            self.values, space.owner, space.categorical, target, self.weights, dependence
         )
 
     def _systematic(self, count: int, offset: float) -> Index:

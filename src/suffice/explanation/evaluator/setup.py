@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
+from suffice.data.splits import Dependence
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.survey import FINE, USUAL, Survey
 from suffice.explanation.outcome import Outcome, divergence
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
-from suffice.support.arrays import Index
 
 ROUND_STEPS = 50
 _FEW_BITS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH, _FEWEST_STEPS = 550, 30, 128, 400
@@ -26,8 +26,8 @@ class TrainingSetup:
 
     ``effort`` scales the number of steps, and ``about`` is the ``Dataset``'s. ``excluded`` marks
     features that will never be shown. With ``closely``, the target is a model that has to be
-    followed in its details, so the networks get finer inputs and less shrinkage. ``subjects``
-    numbers what must stay together, among the training and then the validation rows.
+    followed in its details, so the networks get finer inputs and less shrinkage. ``dependence``
+    says which belong together, of the training and then the validation rows.
     """
 
     space: Space
@@ -39,7 +39,7 @@ class TrainingSetup:
     about: str = "labels"
     excluded: Masks | bool = False
     closely: bool = False
-    subjects: Index | None = None
+    dependence: Dependence | None = None
 
     def under(self, constraints: MaskConstraints) -> "TrainingSetup":
         """Return a setup that knows which features the constraints exclude."""

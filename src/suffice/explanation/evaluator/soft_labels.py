@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from suffice.boosting.fitting import row_losses
-from suffice.data.splits import Split, folds
+from suffice.data.splits import Dependence, Split
 from suffice.explanation.evaluator.predictor import fit_predictor
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
@@ -36,9 +36,9 @@ def with_soft_labels(setup: TrainingSetup, rng: np.random.Generator) -> Training
     if not gets_soft_labels(setup):
         return setup
     rows, outcome = setup.train + setup.validation, setup.outcome
-    subjects = setup.subjects if setup.subjects is not None and np.ptp(setup.subjects) else None
+    dependence = setup.dependence or Dependence(len(rows))
     strata = strata_of(rows.codes, outcome.is_regression)
-    splits = folds(len(rows), _FOLDS, int(rng.integers(2**31)), strata=strata, groups=subjects)
+    splits = dependence.folds(_FOLDS, int(rng.integers(2**31)), strata)
     truth = rows.codes if outcome.is_regression else rows.labels.astype(float)
 
     def loss(estimates: Array) -> float:

@@ -67,7 +67,7 @@ class Survey:
         rng, count = np.random.default_rng(0), len(excluded)
         rows = rows.sample(_MOST_ROWS, rng)
         rows = replace(rows, values=np.where(excluded[rows.owner], 0, rows.values))
-        trees = rows.boost(range(count), np.zeros(0, np.intp), detail.trees, 0)
+        trees = rows.boost(range(count), (np.arange(len(rows)), np.arange(0)), detail.trees, 0)
         gains = rows.by_feature(range(count), trees.gains())
         # Trees split on one column at a time, so they miss features that matter only together.
         screen = Screen(rows, rng)

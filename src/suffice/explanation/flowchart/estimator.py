@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.splits import folds
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Selection
 from suffice.explanation.flowchart.growing import TreeColumns
@@ -145,8 +144,7 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         costs = np.where(constraints.usable, constraints.costs, np.inf)
         columns = TreeColumns(space.categorical, space.owner, costs, constraints)
         train, count = data.rows, len(data.rows)
-        subjects = data.groups if data.groups is not None and np.ptp(data.groups) else None
-        splits = folds(count, _FOLDS, seed, strata=data.strata, groups=subjects)
+        splits = data.dependence.folds(_FOLDS, seed, data.strata)
         splits = splits[: int(np.ceil(_FOLDS * self.effort * min(1, _SCORED_ROWS / count)))]
         targets = train.codes if data.is_regression else train.labels
         self.grown_, self.caution_ = tuned_tree(

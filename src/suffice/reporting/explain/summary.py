@@ -35,7 +35,6 @@ def of_audit(result: AuditResult) -> Summary:
     summary: Summary = {"kind": "audit", **jsonable(result)}
     return summary | {
         "usage": explain_rows.commonest_first(summary["usage"]),
-        "protocol": words.protocol(summary),
         "finding": words.finding(summary),
         "fixed_finding": audit_words.against_fixed(summary),
         "flowchart_finding": audit_words.against_flowchart(summary),
@@ -73,6 +72,7 @@ def of_explainer(
     y: Any = None,
     audited: AuditResult | None = None,
     groups: Any = None,
+    time: Any = None,
 ) -> Summary:
     """Write out an explainer with its validation figures, or with its audit on X and y."""
     check_is_fitted(explainer)
@@ -94,7 +94,9 @@ def of_explainer(
         summary |= guarantee.beside_scores(summary)
         summary["protocol"] += ". They hold only if the explainer was not fitted on these rows"
         if summary["decisions"]:
-            summary["decisions"] = jsonable(explainer.decision_report(X, y, groups=groups))
+            summary["decisions"] = jsonable(
+                explainer.decision_report(X, y, groups=groups, time=time)
+            )
     summary |= _chart(explainer, summary.pop("node_figures", None))
     if X is not None:
         summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}

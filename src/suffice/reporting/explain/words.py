@@ -134,13 +134,6 @@ def simpler(summary: Summary) -> list[tuple[str, str]]:
     ]
 
 
-def protocol(summary: Summary) -> str:
-    """Complete "Figures are from ..."."""
-    if summary["folds"] > 1:
-        return f"{summary['folds']}-fold cross-validation on {summary['scored_rows']:,} rows"
-    return f"{summary['scored_rows']:,} held-out rows of {summary['rows']:,}"
-
-
 def scored_by(summary: Summary) -> str:
     """Say whose predictions the scores are about."""
     others = {"prediction_score": "the explainer's", "flowchart_score": "the flow chart's"}

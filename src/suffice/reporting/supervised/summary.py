@@ -59,8 +59,7 @@ def of_assessment(found: SubsetAssessment) -> Summary:
         }
     )
     summary["verdict"] = _verdict(summary, found.selector.predicts_)
-    tested = f"{found.scored_rows:,} test rows"
-    summary["protocol"] = explain_words.protocol(summary) if found.repeated else tested
+    summary["protocol"] = found.protocol
     summary = _finished(summary | {"decisions_finding": explain_words.decisions(summary)})
     return with_subgroups(summary, found.subgroups)
 

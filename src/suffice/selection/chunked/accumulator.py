@@ -11,6 +11,7 @@ from suffice.data.arrays.matrix import ranges, whole_columns
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table
 from suffice.data.features import positions
+from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.table import Table, declared_categorical
 from suffice.selection.chunked.union import CategoryCounts, correspondence, unite
@@ -19,7 +20,7 @@ from suffice.selection.covariance.moments import Moments, merge, rearrange
 from suffice.selection.covariance.training_set import TrainingSet, sample_moments
 from suffice.selection.inputs.encoding import Encoding
 from suffice.selection.inputs.sample import Encodings, Sample, check_batch_sizes, outside_schema
-from suffice.selection.inputs.set_aside import without_bookkeeping
+from suffice.selection.inputs.set_aside import without_survey_details
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError, silenced
 
@@ -41,6 +42,7 @@ class ChunkReader:
     def infer(
         cls,
         X: Any,
+        keys: RowKeys,
         y: Any,
         options: Mapping[str, Any],
         detect: bool = False,
@@ -55,8 +57,9 @@ class ChunkReader:
             names = Table(X).names
             kept = positions(options.get("keep"), names)
             keep = [names[j] for j in kept + _constant_columns(X, options)]
-            schema = Schema.infer(X, **{**options, "keep": keep})
-            schema = without_bookkeeping(schema, X, arguments, k)
+            keep = [name for name in keep if name not in keys.aside]
+            schema = keys.schema(X, {**options, "keep": keep})
+            schema = without_survey_details(schema, arguments, k)
             kept += [*positions(options.get("categorical"), names), *declared_categorical(X)]
         _check_width(len(schema.usable))
         outside = None if y is None else outside_schema(y, partial=True)

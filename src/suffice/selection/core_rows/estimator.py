@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
+from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.selection.base import TableEstimator, checked_size, share_rebuilt
 from suffice.selection.covariance.moments import centred
@@ -76,7 +77,10 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose rows of X, an array or a pandas or Polars frame. y is ignored."""
-        return self._fit_sample(Sample.read(X, options=self._reading_options()))
+        return self._fit_keyed(X, self._row_keys(X, splits=False))
+
+    def _fit_keyed(self, X: Any, keys: RowKeys) -> Self:
+        return self._fit_sample(Sample.read(X, keys, options=self._reading_options()))
 
     def transform(self, X: Any) -> Array:
         """Return the weights of the ``selected_`` rows that best rebuild each row of X."""

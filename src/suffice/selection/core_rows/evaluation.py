@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.extmath import randomized_svd
 
+from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.selection.core_rows.estimator import CoreRows, row_errors
 from suffice.selection.evaluation.folds import plan_holdouts
@@ -33,13 +34,12 @@ class RowEvaluation:
     errors: Array
 
 
-def evaluate_rows(core: CoreRows, X: Any, groups: Any = None, time: Any = None) -> RowEvaluation:
+def evaluate_rows(core: CoreRows, X: Any, keys: RowKeys) -> RowEvaluation:
     """Refit a fitted ``CoreRows`` on part of X, and measure it on the rest."""
-    sample, seed = Sample.read_like(core.parts_, X).with_copies(), draw_seed(core.random_state)
+    sample = Sample.read_like(core.parts_, X).keyed(keys).with_copies()
+    seed = draw_seed(core.random_state)
     n_rows, rng = len(sample), np.random.default_rng(seed)
-    protocol, holdouts = plan_holdouts(
-        n_rows, _MOST_SCORED, seed, groups, time, sample.copies, periods=False
-    )
+    protocol, holdouts = plan_holdouts(sample.dependence, _MOST_SCORED, seed, periods=False)
     splits = [(np.delete(np.arange(n_rows), held.withheld), held.test) for held in holdouts]
     if core.k > (fewest := min(len(train) for train, _ in splits)):
         raise InputError(f"Holding rows out leaves {fewest:,} to choose from. Give at most that k.")

@@ -63,8 +63,8 @@ class TrainingSet:
                 covariance = ImplicitCovariance(sample, seed)
                 if any(column.has_gaps for column in sample.encodings.table.schema.columns):
                     covariance.coverage = _coverage(sample)
-        covariance.count_copies(sample.copies)
-        gappy = sample.time is not None and np.min(covariance.coverage) < 1
+        covariance.count_copies(sample.dependence.copies)
+        gappy = sample.dependence.time is not None and np.min(covariance.coverage) < 1
         return cls(sample.encodings, covariance, sample, recent=_recent(sample) if gappy else None)
 
     @classmethod
@@ -108,9 +108,10 @@ class TrainingSet:
 
 
 def _recent(sample: Sample) -> tuple[Array, int]:
-    assert sample.time is not None
+    time = sample.dependence.time
+    assert time is not None
     count = max(round(_RECENT_SHARE * len(sample)), _FEWEST_RECENT)
-    latest = sample.take(np.flatnonzero(sample.time >= np.sort(sample.time)[-count:][0]))
+    latest = sample.take(np.flatnonzero(time >= np.sort(time)[-count:][0]))
     return _coverage(latest), len(latest)
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from suffice.data.copies import keep_together
-from suffice.data.splits import evaluation_splits, holdout, interval_units, sample_rows
+from suffice.data.splits import Dependence, sample_rows
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Index
@@ -52,22 +52,19 @@ class Folds:
     timed: bool = False
 
     @classmethod
-    def of(cls, sample: Sample, seed: int, groups: Any = None, time: Any = None) -> "Folds":
+    def of(cls, sample: Sample, seed: int) -> "Folds":
         """Cut rows in memory into folds, stratified by the classes of an outside label."""
         most = most_scored(sample.encodings.width)
-        time = sample.time if time is None and groups is None else time
-        protocol, holdouts = plan_holdouts(
-            len(sample), most, seed, groups, time, sample.copies, _classes(sample)
-        )
+        protocol, holdouts = plan_holdouts(sample.dependence, most, seed, _classes(sample))
         # Every fold then allows the same features under min_detection.
         sample = replace(sample, detection=sample.detection_rates())
-        return cls(protocol, holdouts, sample, seed, timed=time is not None and groups is None)
+        return cls(protocol, holdouts, sample, seed, timed=is_series(sample.dependence))
 
     @classmethod
-    def given(cls, training: TrainingSet, test: Sample, groups: Any, seed: int) -> "Folds":
+    def given(cls, training: TrainingSet, test: Sample, seed: int) -> "Folds":
         """Make one fold of rows that were kept apart by the user."""
         count = len(test)
-        rows, units = rows_to_score(test, groups, seed)
+        rows, units = rows_to_score(test, seed)
         protocol = f"the {count:,} test rows"
         protocol += f", of which {len(rows):,} are scored" * (len(rows) < count)
         fold = Fold(training, test.take(rows), units)
@@ -93,111 +90,80 @@ class Folds:
         return Fold(training, self.sample.take(held.test), held.units)
 
 
+def is_series(rows: Dependence) -> bool:
+    """Whether the rows are one series in time, and not the series of several subjects."""
+    return rows.time is not None and rows.subjects is None
+
+
 def plan_holdouts(
-    n_rows: int,
+    rows: Dependence,
     most: int,
     seed: int,
-    groups: Any,
-    time: Any,
-    copies: Index | None,
     strata: Any = None,
     once: bool = False,
     periods: bool = True,
 ) -> tuple[str, list[Holdout]]:
     """Cross-validate if rows or subjects are few, and else hold out a quarter of the rows.
 
-    At most ``most`` rows of each split are scored. ``once`` rules out cross-validation. The rows
-    of a subject stay together, and so do ``copies``. Rows with a ``time`` are scored in successive
-    ``periods``, or else in one. The holdouts come with a phrase that describes them.
+    At most ``most`` rows of each split are scored. ``once`` rules out cross-validation. A series
+    is scored in successive ``periods``, or else in one. The holdouts come with a phrase that
+    describes them.
     """
-    if n_rows < _FEWEST_ROWS:
+    if (n_rows := len(rows)) < _FEWEST_ROWS:
         raise InputError(
             f"There are too few rows to hold any out: {n_rows}, where {_FEWEST_ROWS} are needed."
         )
-    together = keep_together(copies, groups, n_rows)
-    few_units = together is not None and together.max() < _FEW_SUBJECTS
-    distinct = n_rows if copies is None else copies.max() + 1
-    few_rows = n_rows + 1 if (few_units or distinct < _FEW_ROWS) and not once else 0
-    independent = together is None and time is None
-    share = min(_HELD_SHARE, most / n_rows) if independent else _HELD_SHARE
-    if time is not None and groups is None and periods and n_rows >= _FEWEST_FOR_PERIODS:
-        return _successive_periods(n_rows, most, seed, time, together)
-    if independent and strata is None and n_rows >= few_rows:
-        tests = [sample_rows(n_rows, share, seed)]
+    if is_series(rows) and periods and n_rows >= _FEWEST_FOR_PERIODS:
+        return _successive_periods(rows, most, seed)
+    distinct = n_rows if rows.copies is None else len(np.unique(rows.copies))
+    few = distinct < _FEW_ROWS or (not rows.independent and rows.n_units < _FEW_SUBJECTS)
+    few_rows = n_rows + 1 if few and not once else 0
+    share = min(_HELD_SHARE, most / n_rows) if rows.independent else _HELD_SHARE
+    if rows.independent and strata is None and not few_rows:
+        tests = withheld = [sample_rows(n_rows, share, seed)]
     else:
-        by = {"strata": strata, "groups": together, "time": time}
-        splits = evaluation_splits(
-            n_rows, seed, few_rows=few_rows, n_folds=_FOLDS, share=share, **by
-        )
+        splits = rows.evaluation_splits(
+            seed, few_rows=few_rows, n_folds=_FOLDS, share=share, strata=strata
+        )[: 1 if once else None]
         tests = [test for _, test in splits]
+        withheld = [np.delete(np.arange(n_rows), fit) for fit, _ in splits]
+    return _sampled(rows, rows.describe(tests), tests, withheld, most, seed)
+
+
+def _successive_periods(rows: Dependence, most: int, seed: int) -> tuple[str, list[Holdout]]:
+    """Cut the later half of the rows into periods, each scored by a fit on all earlier rows."""
+    shares = np.arange(_PERIODS, 0, -1) / (2 * _PERIODS)
+    later = [rows.later(share, seed)[0][1] for share in shares]
+    periods = [np.setdiff1d(*pair) for pair in pairwise([*later, np.arange(0)])]
+    tests = [period for period in periods if len(period)]
+    withheld = [rest for rest, period in zip(later, periods, strict=True) if len(period)]
+    protocol = (
+        f"the latest {len(later[0]):,} held-out rows of {len(rows):,}, in "
+        f"{counted(len(tests), 'successive period')}, each rebuilt from the rows before it"
+    )
+    return _sampled(rows, protocol + rows.kept_together, tests, withheld, most, seed)
+
+
+def _sampled(
+    rows: Dependence, protocol: str, tests: list[Index], withheld: list[Index], most: int, seed: int
+) -> tuple[str, list[Holdout]]:
+    """Score at most ``most`` rows of each test, and say so in the ``protocol``."""
+    ends = np.cumsum([len(test) for test in tests])
+    units = np.split(rows.interval_units(np.concatenate(tests)), ends[:-1])
     holdouts = []
-    for test in tests:
+    for test, labels, rest in zip(tests, units, withheld, strict=True):
         kept = np.sort(np.random.default_rng(seed).permutation(len(test))[:most])
-        if groups is None and time is not None:
-            units = _spans(test, n_rows, time, together)
-        else:
-            units = test if together is None else together[test]
-        holdouts.append(Holdout(test[kept], units[kept], test))
-    protocol = _protocol(holdouts, n_rows, groups is not None, time is not None, copies is not None)
+        holdouts.append(Holdout(test[kept], labels[kept], rest))
+    if (scored := sum(len(each.test) for each in holdouts)) < ends[-1]:
+        protocol += f", of which {scored:,} are scored"
     return protocol, holdouts
 
 
-def _successive_periods(
-    n_rows: int, most: int, seed: int, time: Any, copies: Index | None
-) -> tuple[str, list[Holdout]]:
-    """Cut the later half of the rows into periods, each scored by a fit on all earlier rows."""
-    shares = np.arange(_PERIODS, 0, -1) / (2 * _PERIODS)
-    later = [holdout(n_rows, share, seed, groups=copies, time=time)[1] for share in shares]
-    units, holdouts = _spans(later[0], n_rows, time, copies), []
-    for withheld, after in zip(later, [*later[1:], np.empty(0, np.intp)], strict=True):
-        test = np.sort(
-            np.random.default_rng(seed).permutation(np.setdiff1d(withheld, after))[:most]
-        )
-        if len(test):
-            holdouts.append(Holdout(test, units[np.searchsorted(later[0], test)], withheld))
-    protocol = (
-        f"the latest {len(later[0]):,} held-out rows of {n_rows:,}, in "
-        f"{counted(len(holdouts), 'successive period')}, each rebuilt from the rows before it"
-    )
-    if (scored := sum(len(each.test) for each in holdouts)) < len(later[0]):
-        protocol += f", of which {scored:,} are scored"
-    return protocol + ", with the copies of a row kept together" * (copies is not None), holdouts
-
-
-def _spans(test: Index, n_rows: int, time: Any, copies: Index | None) -> Index:
-    """Label held-out rows by their span of time. Copies count toward that of the latest one."""
-    units = interval_units(test, n_rows, time=time)
-    if copies is None:
-        return units
-    latest = np.zeros(n_rows, dtype=np.intp)
-    np.maximum.at(latest, copies[test], units)
-    return latest[copies[test]]
-
-
-def _protocol(
-    holdouts: list[Holdout], n_rows: int, subjects: bool, timed: bool, copies: bool
-) -> str:
-    protocol = f"{len(holdouts)}-fold cross-validation on {n_rows:,} rows"
-    if len(holdouts) == 1:
-        protocol = f"{len(holdouts[0].withheld):,} held-out rows of {n_rows:,}"
-    if timed and subjects:
-        protocol += " (all rows of the subjects seen last, so some may precede training rows)"
-    elif timed:
-        protocol = (
-            f"{protocol} (the latest, and their copies)" if copies else f"the latest {protocol}"
-        )
-    scored = sum(len(each.test) for each in holdouts)
-    if scored < sum(len(each.withheld) for each in holdouts):
-        protocol += f", of which {scored:,} are scored"
-    kept = ["each subject's rows"] * subjects + ["the copies of a row"] * copies
-    return f"{protocol}, with {' and '.join(kept)} kept together" if kept else protocol
-
-
-def rows_to_score(test: Sample, groups: Any, seed: int) -> tuple[Index, Index]:
+def rows_to_score(test: Sample, seed: int) -> tuple[Index, Index]:
     """Return all of these rows, or a sample if they are many, and the units of their intervals."""
     count = len(test)
     rows = sample_rows(count, min(most_scored(test.encodings.width) / count, 1), seed)
-    return rows, interval_units(rows, count, groups, test.time)
+    return rows, test.dependence.interval_units(rows)
 
 
 def most_scored(width: int) -> int:

@@ -1,6 +1,7 @@
 """Judge a selector on rows that it has not seen, beside random panels and principal components.
 
 The whole choice is repeated without each fold's held-out rows, so the figures carry no optimism
+from suffice.data.row_keys import RowKeys
 from having picked the columns that suit them.
 """
 
@@ -15,7 +16,7 @@ from sklearn.base import clone
 
 from suffice.data.arrays.annotated import as_matrix
 from suffice.data.containers import is_annotated
-from suffice.data.copies import warn_of_near_copies
+from suffice.data.row_keys import RowKeys
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import (
     ColumnSelector,
@@ -60,8 +61,7 @@ def fit_and_evaluate(
     X: Any,
     y: Any,
     batches: Any,
-    groups: Any,
-    time: Any,
+    keys: RowKeys,
     seed: int,
     context: Context,
 ) -> PanelEvaluation:
@@ -69,11 +69,9 @@ def fit_and_evaluate(
 
     A table that is too large for its covariance is fitted once, without the few held-out rows.
     """
-    folds = Folds.of(selector._read(X, y, batches).with_copies().timed(X, time), seed, groups, time)
+    folds = Folds.of(selector._read(X, keys, y, batches).with_copies(), seed)
     sample = folds.sample
     assert sample is not None
-    if groups is None:
-        warn_of_near_copies(sample.codes, sample.encodings.table.schema.names)
     few_held = len(folds) == 1 and len(folds.holdouts[0].withheld) <= len(sample) / 20
     training = next(iter(folds)).training if few_held else None
     if training is not None and isinstance(training.covariance, ImplicitCovariance):
@@ -87,18 +85,19 @@ def fit_and_test(
     selector: PanelSelector,
     X: Any,
     y: Any,
-    time: Any,
+    keys: RowKeys,
     test: Sequence[Any],
     seed: int,
     context: Context,
 ) -> PanelEvaluation:
-    """Fit ``selector`` on X, and judge it on ``test``: rows, their y, and their groups."""
-    sample = selector._read(X, y, None).with_copies().timed(X, time)
+    """Fit ``selector`` on X, and judge it on ``test``: rows, then their y, groups and time."""
+    sample = selector._read(X, keys, y, None).with_copies()
     training = TrainingSet.of(sample, seed)
     selector._fit_measured(training)._checked(training)
-    new, labels, groups = (*test, None, None)[:3]
-    rows = Sample.read_like(sample.encodings, new, labels).timed(new)
-    folds = Folds.given(training, rows, groups, seed)
+    new, labels, groups, time = (*test, None, None, None)[:4]
+    keys.check_apart(new_keys := keys.of_new_rows(new, groups, time))
+    rows = Sample.read_like(sample.encodings, new, labels).keyed(new_keys)
+    folds = Folds.given(training, rows, seed)
     evaluation = _evaluate(selector, training, folds, context, refit=False)
     return replace(evaluation, n_rows=len(sample), detection=_detection(selector, X, sample))
 
@@ -122,15 +121,15 @@ def fit_in_folds(
 
 
 def evaluate_fitted(
-    panel: PanelSelector, X: Any, y: Any, batches: Any, groups: Any, time: Any, seed: int
+    panel: PanelSelector, X: Any, y: Any, batches: Any, keys: RowKeys, seed: int
 ) -> PanelEvaluation:
     """Repeat a fitted panel's choice within X, any of whose rows it may have been fitted on."""
     if batches is None and panel.parts_.batch is not None:
         notify("The panel was fitted within batches. Pass batches= for figures within them too.")
     context = Context(genes=is_annotated(X))
     sample = Sample.read_like(panel.parts_, X := panel._expression(X), y, batches)
-    sample = sample.checked().with_copies().timed(X, time)
-    folds, training = Folds.of(sample, seed, groups, time), TrainingSet.of(sample, seed)
+    sample = sample.checked().keyed(keys).with_copies()
+    folds, training = Folds.of(sample, seed), TrainingSet.of(sample, seed)
     with silenced():
         direct = panel._score_sample(sample)
     return replace(
@@ -153,7 +152,9 @@ def _evaluate(
     with silenced():
         blocks, feasible = search_space(panel, training)
     random_panels = _draw_random_panels(panel, training, folds, blocks, feasible)
-    timed = folds.timed or (training.sample is not None and training.sample.time is not None)
+    timed = folds.timed or (
+        training.sample is not None and training.sample.dependence.time is not None
+    )
     sites = context.sites or timed or reliability(training) is not None
     comparison = Comparison(panel, training, blocks, feasible, replace(context, sites=sites))
     with track("Scoring held-out rows", len(folds)) as advance, silenced():

@@ -4,20 +4,27 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from suffice.data.column import SetAside
-from suffice.data.splits import sample_rows
+from suffice.data.row_keys import RowKeys
+from suffice.data.splits import Dependence, sample_rows
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_on_cluster
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.moments import Moments, merge
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.evaluation.fields.comparison import Context
-from suffice.selection.evaluation.folds import Fold, Folds, Holdout, most_scored, plan_holdouts
+from suffice.selection.evaluation.folds import (
+    Fold,
+    Folds,
+    Holdout,
+    is_series,
+    most_scored,
+    plan_holdouts,
+)
 from suffice.selection.evaluation.held_out import fit_in_folds
 from suffice.selection.evaluation.result import PanelEvaluation
 from suffice.selection.inputs.sample import Sample
@@ -29,15 +36,16 @@ from suffice.support.errors import silenced
 class ChunkedTable:
     """A table whose ``chunks`` can be read again, and its columns that are not features.
 
-    ``classes`` names the ``outside`` quantities whose numbers are labels.
+    ``classes`` names the ``outside`` quantities whose numbers are labels. ``groups`` and ``time``
+    are looked for in the first chunk, unless they are False.
     """
 
     chunks: Callable[[], Iterable[pl.DataFrame]]
     names: list[str]
     outside: tuple[str, ...] = ()
     batches: str | None = None
-    groups: str | None = None
-    time: str | None = None
+    groups: str | Literal[False] | None = None
+    time: str | Literal[False] | None = None
     classes: tuple[str, ...] = ()
 
     def fit_arguments(self, frame: pl.DataFrame) -> tuple[Any, Any, Any]:
@@ -49,7 +57,7 @@ class ChunkedTable:
 
     def split_keys(self, frame: pl.DataFrame) -> list[Any]:
         """Return the groups and the time of some rows."""
-        return [name and frame[name].to_numpy() for name in (self.groups, self.time)]
+        return [name and frame[name] for name in (self.groups, self.time)]
 
 
 def evaluate_stream(
@@ -61,11 +69,12 @@ def evaluate_stream(
 ) -> PanelEvaluation:
     """Fit on all rows, and judge on one split or on periods. Only scored rows stay in memory."""
     first = stream.fit_arguments(next(iter(stream.chunks()), pl.DataFrame(schema=stream.names)))
-    reader = selector._reader(first[0], selector._outside(first[1]))
-    for column in reader.table.columns:
-        if column.set_aside is SetAside.TIME and not (stream.time or stream.groups):
-            stream = replace(stream, time=column.name)
-    protocol, holdouts, copies = _plan(stream, reader, reader.read(*first).encodings.width, seed)
+    keys = selector._row_keys(first[0], *stream.split_keys(first[0]))
+    reader = selector._reader(first[0], selector._outside(first[1]), keys)
+    most = most_scored(reader.read(*first).encodings.width)
+    rows = _dependence(stream, reader, keys, most)
+    protocol, holdouts = plan_holdouts(rows, most, seed, once=True)
+    copies = rows.copies
     del first
     held: list[list[pl.DataFrame]] = [[] for _ in holdouts]
     stages: deque[int] = deque()
@@ -82,7 +91,7 @@ def evaluate_stream(
     whole = reduce(Accumulator.merge, parts)
     training, encodings = whole.training_set(), whole.encodings
     moments = [part.arranged(encodings) for part in parts]
-    folds = Folds(protocol, holdouts, seed=seed, timed=bool(stream.time and not stream.groups))
+    folds = Folds(protocol, holdouts, seed=seed, timed=is_series(rows))
     for i, (holdout, frames) in enumerate(zip(holdouts, held, strict=True)):
         earlier = reduce(merge, moments[: i + 1])
         fitting = TrainingSet.from_moments(encodings, earlier, training.detection)
@@ -105,19 +114,17 @@ def _with_recent(training: TrainingSet, periods: list[Moments]) -> TrainingSet:
     return replace(training, recent=(observed[: training.encodings.width] / count, count))
 
 
-def _plan(
-    stream: ChunkedTable, reader: ChunkReader, width: int, seed: int
-) -> tuple[str, list[Holdout], Index | None]:
-    """Choose the held-out rows, and number the copies, in a pass of its own."""
-    names = list({name for name in (stream.groups, stream.time) if name})
-    hashes, keys = [], []
+def _dependence(stream: ChunkedTable, reader: ChunkReader, keys: RowKeys, most: int) -> Dependence:
+    """Read the subjects and times of all rows, and number the copies, in a pass of its own."""
+    named = stream.groups, stream.time, keys.subject_column, keys.time_column
+    names = list({name for name in named if name})
+    hashes, frames = [], []
     for frame in stream.chunks():
         hashes.append(frame[:, reader.table.usable.tolist()].hash_rows().to_numpy())
-        keys.append(frame[names])
-    groups, time = stream.split_keys(pl.concat(keys, rechunk=True))
-    rows, most = np.concatenate(hashes), most_scored(width)
-    copies = _copies(stream, reader, rows, most)
-    return *plan_holdouts(len(rows), most, seed, groups, time, copies, once=True), copies
+        frames.append(frame[names])
+    table, codes = pl.concat(frames, rechunk=True), np.concatenate(hashes)
+    keys = keys.of_new_rows(table, *stream.split_keys(table)) if names else RowKeys()
+    return keys.dependence(len(codes)).with_copies(_copies(stream, reader, codes, most))
 
 
 def _copies(
@@ -132,7 +139,7 @@ def _copies(
         start += frame.height
     with silenced():
         sample = reader.read(*stream.fit_arguments(pl.concat(frames, rechunk=True)))
-    if sample.with_copies().copies is None:
+    if sample.with_exact_copies().dependence.copies is None:
         return None
     return pl.Series(hashes).rank("dense").to_numpy().astype(np.intp) - 1
 

@@ -12,13 +12,14 @@ from suffice.data.arrays.annotated import as_matrix, check_expression
 from suffice.data.arrays.matrix import dense, detection_rates
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, in_memory, is_annotated
-from suffice.data.copies import find_copies
+from suffice.data.copies import find_copies, find_near_copies
+from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
-from suffice.data.splits import times
+from suffice.data.splits import Dependence
 from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.inputs.set_aside import row_times, without_bookkeeping
+from suffice.selection.inputs.set_aside import without_survey_details
 from suffice.support.arrays import Array, Index, row_blocks
 from suffice.support.errors import InputError, listing, notify, silenced
 
@@ -43,23 +44,22 @@ class Encodings:
 class Sample:
     """The codes of a table, dense or sparse, with its outside quantities and batch labels.
 
-    ``detection`` overrides the share of non-zero values in each column. ``copies`` gives the
-    copies of a row one number, once ``with_copies`` has found any. ``time`` orders the rows, if
-    that is known.
+    ``detection`` overrides the share of non-zero values in each column. ``dependence`` says
+    which rows belong together.
     """
 
     encodings: Encodings
     codes: Any
+    dependence: Dependence
     outside: NDArray[np.floating] | None = None
     batches: Index | None = None
     detection: Array | None = None
-    copies: Index | None = None
-    time: Array | None = None
 
     @classmethod
     def read(
         cls,
         X: Any,
+        keys: RowKeys,
         y: Any = None,
         batches: Any = None,
         options: Mapping[str, Any] | None = None,
@@ -68,16 +68,16 @@ class Sample:
     ) -> "Sample":
         """Find the kinds of the columns and read them. ``options`` go to ``Schema.infer``.
 
-        Given a selector's ``arguments`` and ``k``, bookkeeping columns are set aside.
+        Given a selector's ``arguments`` and ``k``, a survey's details are set aside.
         """
         matrix = as_matrix(X := in_memory(X))
         if matrix is not None and is_annotated(X):
             check_expression(matrix, ".X")
         X = matrix or X
-        schema = Schema.infer(X, **options or {})
+        schema = keys.schema(X, options or {})
         if arguments is not None:
-            schema = without_bookkeeping(schema, X, arguments, k)
-        return cls.read_as(schema, X, y, batches).checked().timed(X)
+            schema = without_survey_details(schema, arguments, k)
+        return cls.read_as(schema, X, y, batches).checked().keyed(keys)
 
     @classmethod
     def read_as(
@@ -85,7 +85,8 @@ class Sample:
     ) -> "Sample":
         """Read columns of known kinds, and find which of their categories to mark."""
         codes, detection = _codes(schema, X)
-        sample = cls(Encodings(Encoding.of(schema, codes)), codes, detection=detection)
+        sample = cls(Encodings(Encoding.of(schema, codes)), codes, Dependence(codes.shape[0]))
+        sample = replace(sample, detection=detection)
         if y is not None:
             outside = outside or outside_schema(y)
             values = outside.codes(as_table(y))
@@ -99,7 +100,8 @@ class Sample:
     ) -> "Sample":
         """Read new rows with the encodings that fitting found."""
         codes, detection = _codes(encodings.table.schema, X)
-        sample = cls(replace(encodings, batch=None), codes, detection=detection)
+        sample = cls(replace(encodings, batch=None), codes, Dependence(codes.shape[0]))
+        sample = replace(sample, detection=detection)
         if encodings.outside is not None:
             if y is None:
                 raise InputError("This panel rebuilds outside quantities, so pass them as y.")
@@ -124,13 +126,9 @@ class Sample:
         encodings = replace(self.encodings, batch=Encoding.of(schema, codes, labels=True))
         return replace(self, encodings=encodings, batches=codes[:, 0].astype(np.intp))
 
-    def timed(self, X: Any, time: Any = None) -> "Sample":
-        """Give each row its ``time``, or else the one that X has in a column set aside."""
-        if time is not None:
-            return replace(self, time=times(time, len(self)))
-        if self.time is not None:
-            return self
-        return replace(self, time=row_times(self.encodings.table.schema, X))
+    def keyed(self, keys: RowKeys) -> "Sample":
+        """Give each row its subject and its time."""
+        return replace(self, dependence=keys.dependence(len(self)))
 
     def checked(self) -> "Sample":
         """Return these rows, or raise if nearly every row is alone in its batch.
@@ -141,19 +139,30 @@ class Sample:
             check_batch_sizes(len(self.encodings.batch), len(self))
         return self
 
-    def with_copies(self, most_distinct: float = np.inf) -> "Sample":
-        """Find the rows that are copies, unless more than ``most_distinct`` rows are distinct."""
+    def with_copies(self) -> "Sample":
+        """Find the rows that are copies or near copies, so that no split parts them."""
+        schema, codes = self.encodings.table.schema, self.codes
+        if len(schema.usable) < codes.shape[1] and not sparse.issparse(codes):
+            codes = codes[:, schema.usable]
+        copies = find_near_copies(codes, self._first_outside(), schema.usable_dates)
+        return replace(self, dependence=self.dependence.with_copies(copies))
+
+    def with_exact_copies(self, most_distinct: float = np.inf) -> "Sample":
+        """Find only the exact copies, unless more than ``most_distinct`` rows are distinct."""
         # A projection is far cheaper than hashing, and shows most tables to have no equal rows.
         direction = np.random.default_rng(0).random(self.codes.shape[1]).astype(self.codes.dtype)
         with np.errstate(all="ignore"):
             if len(np.unique(self.codes @ direction)) > min(most_distinct, len(self) - 1):
                 return self
-        target = None if self.outside is None else np.nan_to_num(self.outside[:, 0])
-        return replace(self, copies=find_copies(self.codes, target))
+        copies = find_copies(self.codes, self._first_outside())
+        return replace(self, dependence=replace(self.dependence, copies=copies))
+
+    def _first_outside(self) -> Array | None:
+        return None if self.outside is None else np.nan_to_num(self.outside[:, 0])
 
     def take(self, rows: Index | slice) -> "Sample":
         """Return some of the rows."""
-        parts = {n: getattr(self, n) for n in ("codes", "outside", "batches", "copies", "time")}
+        parts = {n: getattr(self, n) for n in ("codes", "outside", "batches", "dependence")}
         return replace(self, **{n: part[rows] for n, part in parts.items() if part is not None})
 
     def labelled(self) -> "Sample":

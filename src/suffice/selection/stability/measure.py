@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from suffice.data.containers import in_memory
-from suffice.data.copies import keep_together
-from suffice.data.splits import cohorts, draw_seed, folds, interval_units
+from suffice.data.row_keys import RowKeys
+from suffice.data.splits import Dependence, draw_seed
 from suffice.provenance.record import recorded
 from suffice.selection.stability.agreement import classify_columns
 from suffice.selection.stability.refits import Refits, Subsample
@@ -17,7 +17,6 @@ from suffice.selection.stability.resampling import (
     training_sizes,
 )
 from suffice.selection.stability.result import StabilityResult
-from suffice.support.arrays import Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, notify, silenced
 from suffice.support.progress import listening, track
@@ -54,13 +53,14 @@ def stability(
         The rows to resample. Copies of a row count once.
     y : array, optional
         A target, for a selector that needs one.
-    groups : array, optional
-        Each row's subject. The rows of one subject stay together.
+    groups : array or False, optional
+        Each row's subject. The rows of one subject stay together. By default it is looked for
+        among the columns of X, as the time is, and False turns that off.
     batches : array, optional
         Each row's batch, as given to ``ColumnSelector.fit``.
-    time : array, optional
+    time : array or False, optional
         Each row's date or time. Whole periods are then resampled. With ``groups``, a subject
-        belongs to the period in which it was last seen.
+        belongs to the period in which it was last seen, unless subjects span much of the time.
     n_resamples : int, default=40
         The number of half-samples, which come in disjoint pairs.
     n_left_out : int, default=10
@@ -90,9 +90,10 @@ def stability(
     check_count("n_resamples", n_resamples)
     check_count("n_left_out", n_left_out)
     seed = draw_seed(random_state)
-    refits = Refits(selector, in_memory(X), in_memory(y), in_memory(batches), seed, time)
-    periods = _periods(refits, groups, time)
-    chunks, rng = _chunks(refits, groups, periods, seed), np.random.default_rng(seed)
+    keys = RowKeys.find(X := in_memory(X), groups, time, features=range(np.shape(X)[1]))
+    refits = Refits(selector, X, keys, in_memory(y), in_memory(batches), seed)
+    dependence = refits.sample.dependence[refits.rows]
+    chunks, rng = _chunks(refits, dependence, seed), np.random.default_rng(seed)
     sizes = training_sizes(chunks, len(refits.chosen))
     n_pairs, n_probes = -(-n_resamples // 2), -(-n_left_out // FOLDS)
     n_fits = 2 * n_pairs + len(sizes) * FOLDS * (1 + 2 * n_probes)
@@ -117,44 +118,20 @@ def stability(
         doubling_interval=interval,
         n_rows=len(refits.rows),
         n_resamples=2 * n_pairs,
-        by_period=periods is not None,
+        by_period=dependence.by_period,
     )
 
 
-def _periods(refits: Refits, groups: Any, time: Any) -> Index | None:
-    """Give the period of each row to resample, or None if rows or subjects are to be shuffled."""
-    sample, count = refits.sample, len(refits.sample)
-    if groups is None and sample.time is not None:
-        return interval_units(refits.rows, count, time=sample.time)
-    if time is None:
-        return None
-    periods = cohorts(count, keep_together(sample.copies, groups, count), time)[refits.rows]
-    if len(np.unique(periods)) >= FOLDS:
-        return periods
-    notify(
-        f"The subjects' last rows fall in under {FOLDS} periods, so the resamples shuffle the "
-        "subjects, ignore the time, and do not show drift."
-    )
-    return None
-
-
-def _chunks(refits: Refits, groups: Any, periods: Index | None, seed: int) -> list[Subsample]:
+def _chunks(refits: Refits, rows: Dependence, seed: int) -> list[Subsample]:
     """Cut the rows into the chunks from which every resample is put together."""
     n_rows, k = len(refits.rows), len(refits.chosen)
     if k == 0:
         raise InputError("The selector chose no column, so there is no selection to judge.")
     if n_rows < _LEAST_ROWS:
         raise InputError(f"Resampling needs {_LEAST_ROWS} rows or more, and there are {n_rows}.")
-    if periods is not None:
-        # Neighbours in time resemble one another, so the chunks are successive periods.
-        parts = [refits.rows[periods == period] for period in np.unique(periods)]
-    else:
-        units = keep_together(refits.sample.copies, groups, len(refits.sample))
-        units = None if units is None else units[refits.rows]
-        splits = folds(n_rows, min(_CHUNKS, n_rows // 2), seed, groups=units)
-        parts = [refits.rows[held] for _, held in splits]
+    parts = [refits.rows[part] for part in rows.chunks(min(_CHUNKS, n_rows // 2), seed)]
     if len(parts) < FOLDS:
-        what = "subjects" if periods is None else "periods"
+        what = "periods" if rows.by_period else "subjects"
         raise InputError(f"Resampling needs {FOLDS} {what} or more, and there are {len(parts)}.")
     if len(refits.free) and np.isin(refits.free, refits.chosen).all():
         notify("The selector had no column to leave out, so its being stable says nothing.")

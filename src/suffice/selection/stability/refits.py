@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import take_rows
+from suffice.data.row_keys import RowKeys
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector, fit_on_part, search_space
 from suffice.selection.covariance.moments import Moments, merge
@@ -65,7 +66,7 @@ class Refits:
     """
 
     def __init__(
-        self, selector: Any, X: Any, y: Any, batches: Any, seed: int, time: Any = None
+        self, selector: Any, X: Any, keys: RowKeys, y: Any, batches: Any, seed: int
     ) -> None:
         self._is_panel = isinstance(selector, PanelSelector)
         self._selector, self._X, self._y = selector, X, y
@@ -75,11 +76,11 @@ class Refits:
             self.sample = Sample.read_like(fitted.parts_, X, y, batches)
         else:
             # Another library's selector sees every column, so none is set aside.
-            self.sample = Sample.read(X, None, batches, {"keep": range(np.shape(X)[1])})
-        self.sample = self.sample.checked().with_copies().timed(X, time)
+            self.sample = Sample.read(X, RowKeys(), None, batches, {"keep": range(np.shape(X)[1])})
+        self.sample = self.sample.checked().keyed(keys).with_copies()
         self.rows = np.arange(len(self.sample))
-        if self.sample.copies is not None:
-            self.rows = np.sort(np.unique(self.sample.copies, return_index=True)[1])
+        if (copies := self.sample.dependence.copies) is not None:
+            self.rows = np.sort(np.unique(copies, return_index=True)[1])
         self.encoding = self.sample.encodings.table
         self.whole = TrainingSet.of(self.sample, seed)
         self.targets = fitted.targets_ if self._is_panel else self.whole.targets(None, True)

@@ -67,7 +67,7 @@ class SubsetScorer:
             self._splits = [s for r in repeats for s in rows.folds(_FOLDS_A_REPEAT, seed + r)]
         self._scored = scored = np.unique(np.concatenate([held for _, held in self._splits]))
         self._weights = rows.weights[scored] / rows.weights[scored].sum()
-        self._units = scored if rows.subjects is None else rows.subjects[scored]
+        self._units = rows.dependence.interval_units(scored)
         self._errors: dict[Subset, Array] = {}
         self._ranks = cache(lambda column: _ranks(rows.values[:, column]))
         self.predictions = lru_cache(_KEPT_PREDICTIONS)(self._predict)
@@ -105,9 +105,9 @@ class SubsetScorer:
 
     def _boosted(self, features: Subset) -> Array:
         rows, predictions = self.rows, np.empty(self.rows.target.shape)
-        for _, held in self._splits:
-            fit = rows.boost(features, held, self._trees, self._seed)
-            predictions[held] = fit.held_out
+        for split in self._splits:
+            fit = rows.boost(features, split, self._trees, self._seed)
+            predictions[split[1]] = fit.held_out
         rest = np.delete(np.arange(len(rows)), self._scored)
         predictions[rest] = fit.predict(rows.values[np.ix_(rest, rows.columns(features))])
         return predictions

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.boosting.fitting import Boosted, TreeSettings, boost
-from suffice.data.splits import Split, folds
+from suffice.data.splits import Dependence, Split
 from suffice.supervised.labelled import strata_of
 from suffice.support.arrays import Array, Index
 
@@ -27,7 +27,7 @@ class LabelledRows:
     categorical : which columns hold codes from 0 up.
     target : numbers, (rows,), or class probabilities, (rows, classes), which may be soft.
     weights : how much each row counts.
-    subjects : a label for each row. Rows with one label stay on one side of every split.
+    dependence : which rows belong together, in every split.
     """
 
     values: NDArray[np.floating]
@@ -35,7 +35,7 @@ class LabelledRows:
     categorical: NDArray[np.bool_]
     target: Array
     weights: Array
-    subjects: Index | None = None
+    dependence: Dependence
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,7 +47,7 @@ class LabelledRows:
             values=self.values[rows],
             target=self.target[rows],
             weights=self.weights[rows],
-            subjects=None if self.subjects is None else self.subjects[rows],
+            dependence=self.dependence[rows],
         )
 
     def columns(self, features: Iterable[int]) -> Index:
@@ -65,22 +65,28 @@ class LabelledRows:
         """Each row's number, or its likeliest class."""
         return self.target if self.target.ndim == 1 else self.target.argmax(axis=1)
 
+    @property
+    def strata(self) -> Index:
+        """The class, or the band of the target, by which splits are stratified."""
+        return strata_of(self.codes, self.target.ndim == 1)
+
     def prior(self) -> Array:
         """Return the prediction from no features, for each row."""
         return np.broadcast_to(np.average(self.target, 0, self.weights), self.target.shape)
 
     def folds(self, count: int, seed: int, enough: float = np.inf) -> list[Split]:
         """Make stratified folds, but only as many as it takes to hold out ``enough`` rows."""
-        # One subject cannot be held out, so its rows are split.
-        groups = None if self.subjects is None or np.ptp(self.subjects) == 0 else self.subjects
-        strata = strata_of(self.codes, self.target.ndim == 1)
-        splits = folds(len(self), count, seed, strata=strata, groups=groups)
+        splits = self.dependence.folds(count, seed, self.strata)
         return splits[: np.searchsorted(np.cumsum([len(held) for _, held in splits]), enough) + 1]
 
     def boost(
-        self, features: Iterable[int], held: Index, settings: TreeSettings, seed: int
+        self, features: Iterable[int], split: Split, settings: TreeSettings, seed: int
     ) -> Boosted:
-        """Fit trees on some features, with the rows ``held`` for early stopping."""
+        """Fit trees on some features. The held-out rows of the split decide when to stop."""
+        fit, held = split
+        if len(used := np.r_[fit, held]) < len(self):
+            within = np.arange(len(fit)), np.arange(len(fit), len(used))
+            return self.take(used).boost(features, within, settings, seed)
         columns = self.columns(features)
         return boost(
             self.values if len(columns) == len(self.owner) else self.values[:, columns],
@@ -96,7 +102,7 @@ class LabelledRows:
         """Draw about ``most`` rows, with more than its share of a class that would be scarce."""
         if len(self) <= most:
             return self
-        counts = np.bincount(strata := strata_of(self.codes, self.target.ndim == 1))
+        counts = np.bincount(strata := self.strata)
         least = most / (8 * len(counts)) if self.target.ndim == 2 else 0
         chance = np.maximum(most / len(self), least / np.maximum(counts, 1))
         return self.take(np.flatnonzero(rng.random(len(self)) < chance[strata]))

@@ -47,6 +47,9 @@ class Screen:
         terms = np.column_stack([residual, residual**2])
         sums, squares = self._sums(terms, np.zeros(len(terms), np.intp)).T
         chi_squared = np.add.reduceat(sums**2 / (squares + 1e-20), self._starts)
+        # Rows of one subject or period repeat each other's evidence, by this design effect.
+        totals = np.bincount(self._rows.dependence.interval_units(), residual)
+        chi_squared /= max(1, totals @ totals / (residual @ residual or 1))
         chances = special.chdtrc(np.maximum(self._widths - 1, 1), chi_squared)
         return self._by_feature(-chances) > -_FALSE_ALARMS / len(chances)
 

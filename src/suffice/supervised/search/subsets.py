@@ -57,8 +57,8 @@ class SubsetFinder:
         sample = self.scorer.rows
         self._screen = Screen(sample, np.random.default_rng(seed))
         self._residual_gains: dict[Subset, Array] = {}
-        usable, held = self._everything | self._included, sample.folds(5, seed)[0][1]
-        fit = sample.boost(usable, held, _GAIN_TREES, seed)
+        usable, split = self._everything | self._included, sample.folds(5, seed)[0]
+        fit = sample.boost(usable, split, _GAIN_TREES, seed)
         self._split_gains = sample.by_feature(usable, fit.gains())
         self._pairs: list[Subset] = []
 

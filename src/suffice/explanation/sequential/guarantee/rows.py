@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.splits import holdout
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.sequential.guarantee.bounds import Bounds
 from suffice.explanation.sequential.guarantee.calibration import rows_needed
@@ -41,7 +40,7 @@ class CalibrationSplit:
         """Split these rows, or all. Calibration gets the latest, if the data has a time."""
         rows = np.arange(len(dataset.rows)) if rows is None else rows
         data, rng = dataset.take(rows), np.random.default_rng([seed, 2])
-        units, order = data.units(np.arange(len(rows))), rng.permutation(len(rows))
+        units, order = data.dependence.units, rng.permutation(len(rows))
         counts = np.zeros(len(rows), dtype=bool)
         counts[order[np.unique(units[order], return_index=True)[1]]] = True
         by_subject = counts.mean() < 0.95
@@ -51,7 +50,7 @@ class CalibrationSplit:
         least = (rows_needed(bounds.limits, 1 - bounds.confidence) / covered).max()
         ample = min((_AMPLE_MISSES / bounds.limits / covered).max(), _USUAL_SHARE)
         share = min(max(ample, min(3 * least, _RAISED_SHARE), 1.25 * least), _MOST_SHARE)
-        training, held = holdout(len(rows), share, seed, groups=data.groups, time=data.time)
+        training, held = data.dependence.holdout(share, seed)
         given_per_counted = dataset.n_given / max(counts.sum(), 1) / _MOST_SHARE
         calibration, weighted = rows[held[counts[held]]], bool(np.ptp(data.rows.weights))
         return cls(rows[training], calibration, given_per_counted, bool(by_subject), weighted)

@@ -12,8 +12,8 @@ from suffice.selection.evaluation.fold_scorer import HeldOutRows
 from suffice.selection.evaluation.folds import rows_to_score
 from suffice.selection.evaluation.result import FieldScores, PanelScores
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.inputs.set_aside import ignored_times
 from suffice.support.arrays import Array, Index
+from suffice.support.errors import silenced
 
 
 class _NewRows(HeldOutRows):
@@ -30,9 +30,10 @@ def score_new_rows(
 ) -> tuple[PanelScores, FieldScores, int, int]:
     """Return the shares rebuilt, the field's figures, and the numbers of rows given and scored."""
     genes, X = is_annotated(X), panel._expression(in_memory(X))
-    time = ignored_times(panel.schema_, X) if time is None else time
-    whole = Sample.read_like(panel.parts_, X, y).timed(X, time)
-    rows, units = rows_to_score(whole, groups, seed=0)
+    with silenced():  # Nothing is split or set aside, so there is nothing to announce.
+        keys = panel._row_keys(X, groups, time)
+    whole = Sample.read_like(panel.parts_, X, y).keyed(keys)
+    rows, units = rows_to_score(whole, seed=0)
     held = _NewRows(whole.take(rows), units, panel)
     fit = held.panel_scores(panel._residuals(held.rows), panel.ridge_.dims)[0]
     field = field_of(panel, Context(genes=genes, sites=True))
