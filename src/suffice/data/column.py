@@ -1,5 +1,6 @@
 """One column's type, and its values as numbers and back."""
 
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -12,9 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.parsing.values import as_days, with_written_numbers
-from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS
+from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, LAST_SHORT_YEAR
+from suffice.data.spikes import far_codes
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
-from suffice.support.errors import InputError, UnseenCategories, counted, listing, notify
+from suffice.support.errors import (
+    InputError,
+    UnseenCategories,
+    counted,
+    listing,
+    notify,
+    notify_about,
+)
 
 # Part of the model format, as are ``spelling`` and the values of ``SetAside``.
 Kind = Literal["numeric", "date", "categorical", "ignored"]
@@ -101,11 +110,12 @@ def spread(labels: Labels, per_value: list[float]) -> NDArray[np.float64]:
 class Column:
     """What fitting learned about one column.
 
-    ``low`` and ``high`` bound its numbers, ``gap_codes`` are the values declared to mean
-    missing, and ``set_aside`` says why it is ignored. A constant column that is ignored keeps
-    its value as its only category. ``day_first`` and ``decimal`` say how dates and numbers that
-    come as text are read. ``whole`` says that all its numbers were whole. With ``has_rare``, it
-    had categories with too few rows to be stored, and those count as gaps.
+    ``low`` and ``high`` bound its numbers, ``gap_codes`` are the values that mean missing,
+    and ``set_aside`` says why it is ignored. A constant column that is ignored keeps its value as
+    its only category. ``day_first`` and ``last_year`` say how dates that come as text are read,
+    and ``decimal`` and ``unit`` how numbers are. ``whole`` says that all its numbers were whole.
+    With ``has_rare``, it had categories with too few rows to be stored, and those count as gaps.
+    With ``finds_codes``, so does any code such as -999 that lies far outside its range.
     """
 
     name: str
@@ -120,6 +130,9 @@ class Column:
     decimal: str = "."
     whole: bool = False
     has_rare: bool = False
+    last_year: int = LAST_SHORT_YEAR
+    unit: str = ""
+    finds_codes: bool = False
 
     @property
     def reason(self) -> str:
@@ -160,7 +173,15 @@ class Column:
         if np.isinf(numbers).any():
             raise infinite_values(self.name, numbers)
         codes = [code for code in map(as_number, self.gap_codes) if code is not None]
+        for code in self.new_codes(numbers):
+            if code not in codes:
+                notify_about(self.name, "Read a code as a gap in {columns}.", f"{code:.7g}")
+                codes.append(code)
         return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
+
+    def new_codes(self, numbers: NDArray[np.floating]) -> list[float]:
+        """List the codes for a gap, such as -999, among some new rows' numbers."""
+        return far_codes(numbers, self.low, self.high) if self.finds_codes else []
 
     def usual_code(self, value: Any) -> float | None:
         """Encode one value quickly, if it is sure to need no parsing rule and to get no notice.
@@ -255,16 +276,16 @@ class Column:
         gaps = {spelling(code) for code in self.gap_codes}
         dated = self.kind == "date"
         read = (
-            as_days(labels.values, self.day_first)
+            as_days(labels.values, self.day_first, self.last_year)
             if dated
-            else _as_numbers(labels.values, self.decimal)
+            else _as_numbers(without_unit(labels.values, self.unit), self.decimal)
         )
         numbers = []
         for i, (value, number) in enumerate(zip(labels.values, read, strict=True)):
             if (gaps and spelling(value) in gaps) or (number is None and _is_gap(value)):
                 number = np.nan
             if number is None:
-                holds = "dates" if dated else "numbers"
+                holds = "dates" if dated else f"numbers in {self.unit}" if self.unit else "numbers"
                 raise InputError(
                     f"Column {self.name!r} holds {holds}, but row "
                     f"{int(np.argmax(labels.index == i)) + 1:,} has {value!r}. Correct it, "
@@ -284,7 +305,7 @@ class Column:
                 f"Column {self.name!r} has a % on only some values. Convert it to one unit."
             )
         if True in signed:
-            notify(f"Dropped the sign % from the numbers in {self.name!r}.")
+            notify_about(self.name, "Dropped the sign % from the numbers in {columns}.")
 
 
 def _unmatched(labels: Labels, indices: list[float | None]) -> Counter[Any]:
@@ -309,6 +330,14 @@ def infinite_values(name: str, numbers: NDArray[np.floating]) -> InputError:
         f"Column {name!r} has an infinite value (inf) in row {row:,}. "
         "Replace it with a number or leave it empty."
     )
+
+
+def without_unit(values: list[Any], unit: str) -> list[Any]:
+    """Take a unit such as kg or CHF off either end of the values that have it."""
+    if not unit:
+        return values
+    affix = re.compile(rf"^\s*{re.escape(unit)}\s*|(?<=[\d\s]){re.escape(unit)}\s*$", re.IGNORECASE)
+    return [affix.sub("", value).strip() if isinstance(value, str) else value for value in values]
 
 
 def _as_numbers(values: list[Any], decimal: str) -> list[float | None]:

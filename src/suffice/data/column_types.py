@@ -1,20 +1,23 @@
 """Decide what kind of column a run of values is."""
 
 import re
+import shlex
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.column import Column, SetAside, as_labels, spelling
+from suffice.data.column import Column, SetAside, as_labels, spelling, without_unit
 from suffice.data.containers import has_long_integers
-from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, cell_kind
+from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, cell_kind, yes_or_no
 from suffice.data.privacy import least_rows
-from suffice.data.table import Dates, Labels, RawColumn
-from suffice.support.errors import listing, notify
+from suffice.data.spikes import find_codes, has_spike_at_zero, is_code, is_plain_code
+from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
+from suffice.support.errors import InputError, listing, notify_about, silenced
 
-_DECLARE = "pass --categorical (categorical=, or give it a categorical dtype)."
+_DECLARE = "pass --categorical (categorical=)."
 _FEWEST_ROWS = 5
 # Below this many, distinct values say little about what a column is.
 _ENOUGH_VALUES = 20
@@ -25,7 +28,13 @@ _ROW_LABELS_NAME = re.compile(
 )
 # 12 kg, CHF 1200, 1.5k, 12:30 and 120/80 start like this, and are more than digits.
 _QUANTITY = re.compile(r"([A-Z]{3} |[A-Z]{1,2}\$ ?)\d|-?\d[\d.,]*[^\d.,]")
+_AMOUNT = re.compile(
+    r"(?:([A-Z]{3}) |([A-Z]{1,2}\$) ?)-?\d[\d.,' ]*"
+    r"|[<>≤≥]? ?-?\d(?:[\d.,' ]*\d)? ?((?:°|[^\W\d_]){1,10}(?:/[^\W\d_]{1,5})?2?)"
+)
 _MOST_BANDS = 12
+_MOST_UNITS = 3
+_GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2 ?)+")
 # A scale from 0 to 10 has this many.
 _MOST_WHOLE_VALUES = 11
 
@@ -47,50 +56,72 @@ def guess_column(
     """
     column = Column(name, "numeric", gap_codes=gap_codes)
     gaps = GAP_WORDS | {spelling(code) for code in gap_codes}
+    named_as_id = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
     merged: list[Any] = []
     if isinstance(raw, Dates):
         column = replace(column, kind="date")
     elif isinstance(raw, Labels) and _are_long_integers(raw.values):
         categorical |= len(set(map(float, raw.values))) < len(raw.values)
     elif isinstance(raw, Labels) and not categorical:
+        if not (named_as_id or verbatim):
+            column = replace(column, unit=_unit(name, raw, gaps))
         column = _typed_text(column, raw, lenient=keep and len(raw.values) <= _ENOUGH_VALUES)
     if categorical or column.kind == "categorical":
         labels = as_labels(raw)
         if verbatim and not _are_numbers_and_gaps(labels, gaps):
             gaps = gaps - GAP_WORDS | {""}
-        categories, merged = _categories(labels, gaps, verbatim)
-        column = replace(column, kind="categorical", categories=categories)
+        categories, merged = _categories(labels, gaps, verbatim, gap_codes)
+        column = replace(column, kind="categorical", categories=categories, unit="")
     codes = column.encode(raw)
+    column = _with_range(column, codes)
     present = codes[~np.isnan(codes)]
-    column = replace(column, has_gaps=len(present) < len(codes))
-    if len(present) and column.kind != "categorical":
-        whole = bool((present == np.floor(present)).all())
-        column = replace(column, low=float(present.min()), high=float(present.max()), whole=whole)
-    named_as_id = row_labels or bool(_ROW_LABELS_NAME.search(name) or IDENTIFIER_NAME.search(name))
     reason = None if keep or len(codes) < _FEWEST_ROWS else _unusable(column, present, named_as_id)
     if not reason:
-        guessed = column.kind == "categorical" and not verbatim
-        if guessed and (dropped := _words_for_gaps(raw, column, gaps)):
-            notify(
-                f"In column {name!r}, {listing(dropped)} counts as a gap. If it is a category, "
-                f"{_DECLARE}"
-            )
-        if not (categorical or keep) and _are_quantities(column.categories):
-            notify(
-                f"Column {name!r} has values such as {column.categories[0]!r}, and was read as "
-                f"{len(column.categories):,} categories. If they are amounts or times, write them "
-                f"as plain numbers. If they are categories, {_DECLARE}"
-            )
-        if merged:
-            notify(
-                f"In column {name!r}, spellings that differ only in case or spacing count as one "
-                f"category: {listing(merged)}. To keep them apart, {_DECLARE}"
-            )
+        if column.kind == "categorical" and not verbatim:
+            _announce_categories(column, raw, merged)
+        if column.unit:
+            notify_about(name, "Dropped the unit from the numbers in {columns}.", column.unit)
         return column
     constant = tuple(column.decode(present[:1]).tolist()) if reason is SetAside.CONSTANT else ()
     if column.kind == "date":
         constant = tuple(map(str, constant))
     return Column(name, "ignored", categories=constant, set_aside=reason)
+
+
+def may_have_codes(column: Column, wide: bool) -> bool:
+    """Whether a column's range ends at a number that may stand for a gap.
+
+    Pixels, counts and scaled signals often end at 0, -1 or 9, so those pass in a ``wide`` table.
+    """
+    if column.kind != "numeric" or not np.isfinite(column.high - column.low):
+        return False
+    code = is_plain_code if wide else is_code
+    return (column.low == 0 and not wide) or code(column.low) or code(column.high)
+
+
+def with_found_codes(column: Column, raw: RawColumn, remedy: str) -> Column:
+    """Make gaps of the codes, such as -999, that stand apart from a column's numbers."""
+    with silenced():
+        numbers = column.encode(raw)
+    if not (found := find_codes(numbers)):
+        return column
+    shown = ", ".join(f"{code:.7g}" for code in found)
+    message = f"Read a code that lies far from the other values as a gap in {{columns}}. {remedy}"
+    notify_about(column.name, message, shown)
+    column = replace(column, gap_codes=(*column.gap_codes, *found))
+    return _with_range(column, np.where(np.isin(numbers, found), np.nan, numbers))
+
+
+def warn_of_zeros(column: Column, raw: RawColumn) -> None:
+    """Point out a spike at 0, which stays a value, because it often is one."""
+    with silenced():
+        spike = column.low == 0 and has_spike_at_zero(column.encode(raw))
+    if spike:
+        notify_about(
+            column.name,
+            "The value 0 lies far from the others in {columns}. If it stands for a gap, pass "
+            "--missing COLUMN=0 (missing=).",
+        )
 
 
 def few_whole_values(codes: NDArray[Any], columns: NDArray[np.intp]) -> dict[int, list[int]]:
@@ -109,6 +140,67 @@ def few_whole_values(codes: NDArray[Any], columns: NDArray[np.intp]) -> dict[int
         elif values[-1] - values[0] < _MOST_WHOLE_VALUES:
             found[int(columns[place])] = list(range(int(values[0]), int(values[-1]) + 1))
     return found
+
+
+def _with_range(column: Column, codes: NDArray[np.float64]) -> Column:
+    present = codes[~np.isnan(codes)]
+    column = replace(column, has_gaps=len(present) < len(codes))
+    if len(present) == 0 or column.kind == "categorical":
+        return column
+    whole = bool((present == np.floor(present)).all())
+    column = replace(column, low=float(present.min()), high=float(present.max()), whole=whole)
+    if column.kind == "date" and np.isfinite(column.high - column.low):
+        ends = to_datetimes(np.array([column.low, column.high])).astype("M8[Y]").astype(int) + 1970
+        if np.ptp(ends) < 100:  # New rows' two-digit years are those nearest to the fitted ones.
+            return replace(column, last_year=int(ends.sum() + 100) // 2)
+    return column
+
+
+def _unit(name: str, labels: Labels, gaps: frozenset[str]) -> str:
+    """Find the unit of amounts such as 12 kg or CHF 1200, if they are too many to be bands."""
+    values = [text for value in labels.values if spelling(text := str(value).strip()) not in gaps]
+    if len(values) <= _MOST_BANDS or not any(map(_AMOUNT.fullmatch, values[:_MOST_BANDS])):
+        return ""
+    found = [match[match.lastindex or 0] for v in values if (match := _AMOUNT.fullmatch(v))]
+    units = {unit.lower(): unit for unit in found}
+    ordinals = units.keys() <= {"st", "nd", "rd", "th", "am", "pm"}
+    if len(found) < 0.8 * len(values) or len(units) > _MOST_UNITS or ordinals:
+        return ""
+    if len(units) == 1:
+        return found[0]
+    if all(len(unit) == 1 for unit in units):
+        return ""  # 12A and 12B are seats or rooms.
+    raise InputError(
+        f"Column {name!r} mixes the units {listing(units.values())}. Convert it to one unit, or "
+        f"pass --categorical (categorical=) or --ignore (ignore=) with {shlex.quote(name)}."
+    )
+
+
+def _announce_categories(column: Column, raw: RawColumn, merged: list[Any]) -> None:
+    name, declared = column.name, set(map(spelling, column.gap_codes))
+    for value in raw.values if isinstance(raw, Labels) else []:
+        if (word := str(value).strip()).lower() not in {"na", "nan", "null"} - declared:
+            continue
+        if word in column.categories:
+            remedy = f"If it is a gap, pass --missing COLUMN={word} (missing=)."
+            notify_about(name, f"Read {word!r} as a category in {{columns}}. {remedy}")
+        else:
+            remedy = f"If it is a category, {_DECLARE}"
+            notify_about(name, f"Read {word!r} as a gap in {{columns}}. {remedy}")
+    if _are_quantities(column.categories):
+        notify_about(
+            name,
+            "Read {columns} as categories. If they are amounts or times, write them as plain "
+            "numbers.",
+            repr(column.categories[0]),
+        )
+    if merged:
+        notify_about(
+            name,
+            "Spellings that differ only in case or spacing count as one category in {columns}. "
+            f"To keep them apart, {_DECLARE}",
+            listing(merged, 2),
+        )
 
 
 def _are_numbers_and_gaps(labels: Labels, gaps: frozenset[str]) -> bool:
@@ -131,6 +223,7 @@ def _are_long_integers(values: list[Any]) -> bool:
 def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
     """Type a column of text by the rules that files are read by."""
     gaps = {str(code).lower() for code in column.gap_codes}
+    labels = Labels(labels.index, without_unit(labels.values, column.unit))
     words = [str(v).lower() not in gaps and cell_kind(str(v)) == "word" for v in labels.values]
     counts = labels.counts()
     # A column that is plainly words needs no survey, and so no Polars.
@@ -141,35 +234,58 @@ def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
         if found.dtype.is_numeric():
             return replace(column, decimal=found.decimal)
         if found.dtype.is_temporal():
-            return replace(column, kind="date", day_first=found.day_first)
+            return replace(
+                column, kind="date", day_first=found.day_first, last_year=found.last_year
+            )
     empty = all(spelling(value) in GAP_WORDS | gaps for value in labels.values)
     return column if empty else replace(column, kind="categorical")
 
 
-def _words_for_gaps(raw: RawColumn, column: Column, gaps: frozenset[str]) -> list[str]:
-    """Find the words, such as NA, that were taken for gaps unasked and might be categories."""
-    guessed = (gaps & {"na", "nan", "null"}) - {spelling(code) for code in column.gap_codes}
-    values = raw.values if isinstance(raw, Labels) and guessed else []
-    return [value for value in values if str(value).strip().lower() in guessed]
+def is_like_the_others(word: str, others: list[str]) -> bool:
+    """Whether a word for a gap is written as the categories beside it are, as NA beside EU and AS.
+
+    No program writes Na, Nan or Null for a gap. Beside YES and NO, NA is always one.
+    """
+    if not others or any(cell_kind(o) != "word" or yes_or_no(o) is not None for o in others):
+        return False
+    shape = {"NA": "[A-Z]{2,5}", "na": "[a-z]{2}"}.get(word)
+    alike = sum(bool(re.fullmatch(shape, other)) for other in others) if shape else 0
+    return word in ("Na", "Nan", "Null") or 2 * alike > len(others)
 
 
 def _categories(
-    labels: Labels, gaps: frozenset[str], verbatim: bool
+    labels: Labels, gaps: frozenset[str], verbatim: bool, gap_codes: tuple[Any, ...]
 ) -> tuple[tuple[Any, ...], list[Any]]:
     """Sort the categories, each under its commonest spelling, and list the other spellings."""
     counts = labels.counts()
-    chosen: dict[str, Any] = {}
-    merged = []
+    variants: dict[str, dict[Any, None]] = defaultdict(dict)
     for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         value = labels.values[i]
         value = value.item() if isinstance(value, np.number | np.bool_) else value
         if not isinstance(value, int | float):
             value = str(value) if verbatim else str(value).strip()
-        key = spelling(value)
-        if key not in gaps and chosen.setdefault(str(value) if verbatim else key, value) != value:
-            merged.append(value)
-    numeric = all(isinstance(value, int | float) for value in chosen.values())
-    return tuple(sorted(chosen.values(), key=None if numeric else spelling)), merged
+        variants[spelling(value)][value] = None
+    groups = [list(group) for key, group in variants.items() if key not in gaps]
+    apart = verbatim or _variants_are_values(groups)
+    chosen = [value for group in groups for value in (group if apart else group[:1])]
+    merged = [] if apart else [value for group in groups for value in group[1:]]
+    guessed = (variants.keys() & gaps) - set(map(spelling, gap_codes))
+    words = [word for key in sorted(guessed) for word in variants[key]]
+    chosen += [word for word in words if is_like_the_others(word, list(map(str, chosen)))]
+    numeric = all(isinstance(value, int | float) for value in chosen)
+    return tuple(sorted(chosen, key=None if numeric else spelling)), merged
+
+
+def _variants_are_values(groups: list[list[Any]]) -> bool:
+    """Whether spellings that would merge differ on purpose, as AA, Aa and aa, or 428 and 428.0."""
+    varied = [str(value) for group in groups if len(group) > 1 for value in group]
+    if not varied:
+        return False
+    if all(_GENOTYPE.fullmatch(value) for value in varied):
+        return len(groups) == 1 or not all(v.isupper() or v.islower() for v in varied)
+    if all(cell_kind(value) == "number" for value in varied):
+        return any(re.fullmatch(r"\w+\.\d*[1-9]\d*", str(group[0])) for group in groups)
+    return len(groups) == 1 and all(len(v) <= 2 and yes_or_no(v) is None for v in varied)
 
 
 def _unusable(column: Column, present: NDArray[np.float64], named_as_id: bool) -> SetAside | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges, whole_columns
 from suffice.data.column import Column, SetAside, infinite_values
-from suffice.data.column_types import guess_column
+from suffice.data.column_types import guess_column, may_have_codes, warn_of_zeros, with_found_codes
 from suffice.data.containers import build_frame, columns_of, has_long_integers, in_zone_of, is_frame
 from suffice.data.features import Key, gap_codes, positions
 from suffice.data.labels import are_strings, label_of, name_of, numbered
 from suffice.data.matching import match_names
-from suffice.data.spikes import warn_of_spikes
 from suffice.data.table import Header, Table, declared_categorical
-from suffice.support.errors import InputError, counted, listing, nearest, notify, silenced
+from suffice.support.errors import InputError, counted, folding, listing, nearest, notify, silenced
+
+_WIDE = 200
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Schema:
     gaps_are_answers: bool = False
 
     @classmethod
+    @folding()
     def infer(
         cls,
         X: Any,
@@ -48,8 +50,9 @@ class Schema:
         ``ignore`` sets columns aside and ``keep`` stops that from happening to them.
         ``categorical`` marks numbers as categories. Either, like a categorical dtype, keeps ``Aa``
         and ``AA`` apart, and ``NA`` as a category. ``missing`` maps a column to the value,
-        or the values, that stand for a gap in it. Nothing is set aside from a plain array of
-        numbers, and its values are first checked by ``codes``.
+        or the values, that stand for a gap in it. Codes such as -999 are found unasked, except in
+        the columns of ``keep``. Nothing is set aside from a plain array of numbers, and its values
+        are first checked by ``codes``.
         """
         if isinstance(X, Matrix) and (categorical or missing):
             option = "categorical" if categorical else "missing"
@@ -83,10 +86,11 @@ class Schema:
                         row_labels=j == 0 and name == "column_1" and "column_2" not in names,
                     )
                 )
+        for j in [] if isinstance(X, Matrix) else range(len(names)):
+            if columns[j].kind == "numeric" and j not in kept:
+                columns[j] = _with_codes(columns[j], table, j)
         schema = cls(tuple(columns), table.named)
         schema._announce()
-        if not isinstance(X, Matrix):
-            warn_of_spikes(table, schema.columns)
         return schema
 
     @cached_property
@@ -117,6 +121,7 @@ class Schema:
         """Map each name to ``numeric``, ``categorical`` or ``ignored``. Dates are numeric."""
         return {c.name: "numeric" if c.kind == "date" else c.kind for c in self.columns}
 
+    @folding()
     def codes(
         self, X: Any, columns: Sequence[int] | NDArray[np.integer] | None = None
     ) -> NDArray[np.floating]:
@@ -127,7 +132,8 @@ class Schema:
         """
         table = Table(X)
         whole = columns is None and len(table.names) == len(self.columns)
-        if table.matrix is not None and not table.named and whole and self._all_plain:
+        bare = table.matrix is not None and not table.named and whole and self._all_plain
+        if bare and (isinstance(X, Matrix) or not _has_new_codes(table.matrix, self.columns)):
             return _checked(table.matrix, self.columns)
         wanted = list(range(len(self.columns)) if columns is None else columns)
         specs = [self.columns[j] for j in wanted]
@@ -136,7 +142,9 @@ class Schema:
         read = [c for c in specs if c.kind != "ignored"] if isinstance(X, Matrix) else specs
         if table.matrix is not None and are_plain(read):
             in_order = sources == list(range(len(table.names)))
-            return _checked(table.matrix if in_order else table.matrix[:, sources], specs)
+            matrix = table.matrix if in_order else table.matrix[:, sources]
+            if isinstance(X, Matrix) or not _has_new_codes(matrix, specs):
+                return _checked(matrix, specs)
         codes = np.full((table.n_rows, len(wanted)), np.nan, order="F")
         for i, (column, source) in enumerate(zip(specs, sources, strict=True)):
             if column.kind != "ignored":
@@ -244,8 +252,9 @@ class Schema:
         for column in self.columns:
             if column.set_aside not in (None, SetAside.REQUESTED):
                 by_reason[column.reason].append(column.name)
-        for reason, names in by_reason.items():
-            notify(f"Set aside {listing(names)}: {reason}. To use it, pass --keep (keep=).")
+        if by_reason:
+            parts = "; ".join(f"{listing(names)}: {reason}" for reason, names in by_reason.items())
+            notify(f"Set aside {parts}. To use it, pass --keep (keep=).")
         if len(self.usable) == 0:
             raise InputError("No column is left to use: every one is ignored or set aside.")
 
@@ -261,6 +270,22 @@ def _plain_columns(matrix: Any, names: list[str]) -> dict[int, Column]:
         j: Column(name, "numeric", (), low, high, gaps, whole=whole)
         for j, (name, low, high, gaps, whole) in enumerate(rows)
     }
+
+
+def _with_codes(column: Column, table: Table, position: int) -> Column:
+    if may_have_codes(column, wide=len(table.names) > _WIDE):
+        raw = table.column(position)
+        column = with_found_codes(column, raw, "If it is a value, pass --keep (keep=).")
+        warn_of_zeros(column, raw)
+    return replace(column, finds_codes=True)
+
+
+def _has_new_codes(matrix: Any, columns: Sequence[Column]) -> bool:
+    lows, highs, _ = ranges(matrix)
+    return any(
+        (low < column.low or high > column.high) and column.new_codes(np.array([low, high]))
+        for column, low, high in zip(columns, lows, highs, strict=True)
+    )
 
 
 def _checked(matrix: Any, columns: Sequence[Column]) -> NDArray[np.floating]:

@@ -1,50 +1,90 @@
-"""Warn of numbers that look like codes for a gap, such as a cholesterol of 0 or an age of 999."""
+"""Find the numbers that stand for a gap, such as a temperature of -999 or an age of 999."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.column import Column
-from suffice.data.table import Table
-from suffice.support.errors import listing, notify
-
-_NINES = [10**digits - 1 for digits in range(1, 8)]
-_LOW_CODES = frozenset({0, -1, -7, -8, -77, -88, -98, -200, *(-code for code in _NINES)})
-_HIGH_CODES = frozenset({77, 88, 98, 888, 998, 99.9, 999.9, *_NINES})
-# Pixels, counts and scaled signals rest on 0 or -1, so wide tables are not searched for these.
-_FLOORS, _WIDE = (0, -1), 200
+# 999, 99.9, 998, 77 and their like, the ends of 16-bit integers, and the fill values of netCDF.
+_CODE = re.compile(
+    r"-?(9+(\.9+)?|9+[678]|77+|88+|1e\+[23]\d|9\.96921e\+36|3\.402823e\+38)"
+    r"|-([1-8]|200|999\.25|3276[78])|32767|65535"
+)
 _PROBED_ROWS = 20_000
+_MOST_CODES = 5
 _FEWEST_REPEATS = 3
+# A column with this many distinct values measures something, and is no short scale.
+_MANY_VALUES = 20
 
 
-def warn_of_spikes(table: Table, columns: Sequence[Column]) -> None:
-    """Issue one notice for each code that ends some columns' range and stands apart there."""
-    low_codes = _LOW_CODES.difference(_FLOORS) if len(columns) > _WIDE else _LOW_CODES
-    spikes = defaultdict(list)
-    for j, column in enumerate(columns):
-        for code, codes, side in ((column.low, low_codes, 1), (column.high, _HIGH_CODES, -1)):
-            if column.kind == "numeric" and code in codes and np.isfinite(column.high - column.low):
-                values = column.encode(table.column(j))
-                if _stands_apart(side * (values[:: len(values) // _PROBED_ROWS + 1] - code), code):
-                    spikes[code].append((column.name, int(np.sum(values == code))))
-    for code, found in spikes.items():
-        names, counts = zip(*found, strict=True)
-        notify(
-            f"The value {code:.10g} occurs {sum(counts):,} times in {listing(names)}, far from the "
-            f"other values. If it stands for a gap, pass --missing {names[0]}={code:.10g} "
-            "(missing=)."
-        )
+def is_code(number: float) -> bool:
+    """Whether people or instruments use this number for a gap."""
+    return bool(_CODE.fullmatch(f"{number:.7g}"))
 
 
-def _stands_apart(distances: NDArray[np.float64], code: float) -> bool:
-    """Whether a few values lie at distance 0, and the others well away for their spread."""
-    rest = distances[distances > 0]
-    repeats = np.count_nonzero(distances == 0)
-    distinct = np.unique(rest)
-    if not _FEWEST_REPEATS <= repeats <= len(rest) or len(distinct) < (10 if code == 0 else 3):
+def is_plain_code(number: float) -> bool:
+    """Whether it is a code, such as -99 or 999, that a count or a scaled signal seldom ends at."""
+    return (number <= -77 or number >= 777) and is_code(number)
+
+
+def find_codes(numbers: NDArray[np.float64]) -> tuple[float, ...]:
+    """Return the codes that lie at either end of a column's values, and apart from the rest."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    found: list[float] = []
+    # A code at one end hides how narrow the rest is, so the first end gets a second look.
+    for side in (1, -1, 1):
+        ends, repeats = values[::side], counts[::side]
+        could = [is_code(v) and side * v < 0 for v in ends[:-2][:_MOST_CODES].tolist()]
+        sizes = range(1, [*could, False].index(False) + 1)
+        size = max((n for n in sizes if _are_codes(ends, repeats, n)), default=0)
+        found += ends[:size].tolist()
+        values, counts = ends[size:][::side], repeats[size:][::side]
+    return tuple(
+        int(code) if abs(code) < 1e15 and code % 1 == 0 else code for code in sorted(found)
+    )
+
+
+def far_codes(numbers: NDArray[np.floating], low: float, high: float) -> list[float]:
+    """Return the plain codes among new rows' numbers that lie far from ``low`` to ``high``."""
+    span = high - low
+    far = (numbers > high + 2 * span) | (numbers < (0 if low >= 0 else low - 2 * span))
+    return [number for number in np.unique(numbers[far]).tolist() if is_plain_code(number)]
+
+
+def has_spike_at_zero(numbers: NDArray[np.float64]) -> bool:
+    """Whether some values are 0 and the others lie well above it, as with a cholesterol of 0."""
+    probed = numbers[:: len(numbers) // _PROBED_ROWS + 1]
+    rest, repeats = probed[probed > 0], np.count_nonzero(probed == 0)
+    return _FEWEST_REPEATS <= repeats <= len(rest) and len(set(rest)) >= 10 and _is_apart(rest)
+
+
+def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], n: int) -> bool:
+    """Judge the first ``n`` of some distinct values, which are sorted either way."""
+    code, rest = values[n - 1], values[n:]
+    repeats, others = counts[:n].sum(), counts[n:].sum()
+    distances, plain = np.abs(rest - code), is_plain_code(code)
+    # Prices such as 19.99, 49.99 and 99.99 all end in a nine.
+    if code > 0 and all(f"{value:g}".endswith("9") for value in rest[:3].tolist()):
         return False
-    edge, middle = np.quantile(rest, [0.01, 0.5])
+    if code < -1 and rest[0] >= 0 and (plain or len(rest) >= _MANY_VALUES):
+        return bool(plain or repeats >= _FEWEST_REPEATS)
+    if (plain or abs(code) >= 77) and others >= 10 and distances[0] >= 2 * np.ptp(rest):
+        return bool(plain or len(rest) > 2 or np.ptp(rest) == 1)
+    if abs(code) < 10:
+        # These are codes only beside a whole scale, and are then a minority's answer.
+        scale = len(rest) > 2 or np.ptp(rest) == 1
+        if not scale or (code < 0 and rest[0] < 0 and code > -7) or 4 * repeats > others:
+            return False
+        if code > 0 and (counts[n] < 0.01 * others or (rest % 1).any()):
+            return False
+    elif len(rest) < 3 or (repeats > others and not plain):
+        return False
+    return repeats >= _FEWEST_REPEATS and _is_apart(np.repeat(distances, counts[n:]))
+
+
+def _is_apart(distances: NDArray[np.float64]) -> bool:
+    """Whether values at these distances from a spike are well away from it, for their spread."""
+    distinct = np.unique(distances)
+    edge, middle = np.quantile(distances, [0.01, 0.5])
     step = np.median(np.diff(distinct))
     return bool(edge > 0.7 * (middle - edge) and distinct[0] >= max(0.25 * edge, 4 * step))

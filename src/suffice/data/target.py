@@ -1,8 +1,7 @@
 """What is to be predicted: its task, its classes and its values as numbers."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any, Literal
@@ -11,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column, as_labels, spelling
-from suffice.data.column_types import guess_column
+from suffice.data.column_types import guess_column, is_like_the_others, with_found_codes
 from suffice.data.containers import as_table, as_vector, has_long_integers
-from suffice.data.parsing.words import GAP_WORDS
+from suffice.data.parsing.words import yes_or_no
 from suffice.data.table import Dates, Labels, RawColumn, declared_categorical, read_vector
 from suffice.support.checks import check_choice
 from suffice.support.errors import (
@@ -49,23 +48,13 @@ class Target:
     def infer(cls, y: Any, task: str = "auto", positive: Any = None) -> "Target":
         """Find the task unless it is given. ``positive`` names the class of interest.
 
-        Classes of a categorical dtype are taken as they come. So are others, unless some are
-        spellings of one another and two classes are left once those are merged.
+        Classes of a categorical dtype are taken as they come. Other values are read as a feature's
+        are, so that spellings merge and codes such as -999 are gaps.
         """
         check_choice("task", task, ("auto", "classification", "regression"))
         name, raw, vector = _read(y)
         declared = bool(declared_categorical(as_table(vector)))
-        guess = partial(guess_column, name, raw, keep=True, gap_codes=())
-        column = guess(categorical=declared and task != "regression", verbatim=True).as_numeric()
-        if (
-            column.kind == "numeric"
-            and isinstance(raw, Labels)
-            and len(np.unique(column.encode(raw))) < 2
-        ):
-            # Text such as 1.1 and 1.10 is two classes, though it is one number.
-            column = guess(categorical=True)
-        respelt = 1 < len(set(map(spelling, column.categories))) < len(column.categories)
-        verbatim = declared or (column.kind == "categorical" and not respelt)
+        column = _describe(name, raw, declared, task)
         codes = column.encode(raw)
         distinct = np.unique(codes[~np.isnan(codes)])
         if len(distinct) < 2:
@@ -91,12 +80,10 @@ class Target:
                 f"Unknown label type: the target {name!r} has {len(distinct):,} distinct values, "
                 "which looks continuous or like an identifier, not like classes."
             )
-        found = guess(categorical=True, verbatim=verbatim).categories
+        found = column.categories or _coded_classes(column, raw)
         _check_types(name, raw)
-        column = Column(name, "categorical", tuple(sorted(found)))
+        column = Column(name, "categorical", tuple(sorted(found)), gap_codes=column.gap_codes)
         classes = np.array(column.categories, dtype=object if has_long_integers(found) else None)
-        if verbatim and not declared:
-            _warn_of_lookalikes(name, column.categories)
         if isinstance(vector, np.ndarray) and vector.dtype.kind in "iuf":
             classes = classes.astype(vector.dtype)
         target = cls(column, classes, len(classes) - 1)
@@ -142,6 +129,56 @@ def _read(y: Any) -> tuple[str, RawColumn, Any]:
     return str(getattr(y, "name", None) or "y"), read_vector(y), y
 
 
+def _describe(name: str, raw: RawColumn, declared: bool, task: str) -> Column:
+    """Read the target as a column of numbers or of classes."""
+    guess = partial(guess_column, name, raw, keep=True, gap_codes=())
+    with silenced():
+        exact = guess(categorical=True, verbatim=True) if isinstance(raw, Labels) else None
+        merged = guess(categorical=False)
+    if declared:
+        column = guess(categorical=task != "regression", verbatim=True).as_numeric()
+        return column if exact is None or len(np.unique(column.encode(raw))) > 1 else exact
+    if (numbers := merged.as_numeric()).kind == "date":
+        return guess(categorical=False)
+    if numbers.kind == "numeric":
+        if exact and len(np.unique(numbers.encode(raw))) < 2:
+            return exact  # Text such as 1.1 and 1.10 is two classes, though it is one number.
+        numbers = guess(categorical=False).as_numeric()
+        remedy = "If it is a value, pass --categorical (a categorical dtype) and --task."
+        return replace(with_found_codes(numbers, raw, remedy), finds_codes=True)
+    if exact and len(merged.categories) < 2:
+        return exact
+    _check_na(merged, as_labels(raw))
+    merged = guess(categorical=False)
+    return exact if exact and len(exact.categories) == len(merged.categories) else merged
+
+
+def _check_na(column: Column, labels: Labels) -> None:
+    """Refuse an NA that may as well be a class as a gap.
+
+    It is a class if it is written as the others are, and about as common. If neither, it is a gap.
+    """
+    others = [str(label) for label in column.categories if label != "NA"]
+    if "NA" not in labels.values or all(yes_or_no(label) is not None for label in others):
+        return
+    counts = labels.counts()
+    common = counts[labels.values.index("NA")] >= 0.5 * counts.sum() / (len(others) + 1)
+    if common != is_like_the_others("NA", others):
+        raise InputError(
+            f"In the target {column.name!r}, 'NA' may be a class or a gap. For a class, pass "
+            f"--categorical {shlex.quote(column.name)} (give y a categorical dtype). For a gap, "
+            f"pass --missing {shlex.quote(column.name + '=NA')} (write None)."
+        )
+
+
+def _coded_classes(column: Column, raw: RawColumn) -> tuple[Any, ...]:
+    """List the classes of a target that was read as numbers or dates."""
+    with silenced():
+        return guess_column(
+            column.name, raw, categorical=True, keep=True, gap_codes=column.gap_codes
+        ).categories
+
+
 def _check_types(name: str, raw: RawColumn) -> None:
     labels = raw.values if isinstance(raw, Labels) else []
     numbers = [isinstance(label, Real | np.bool_) for label in labels]
@@ -149,12 +186,3 @@ def _check_types(name: str, raw: RawColumn) -> None:
         raise InputError(f"The target {name!r} mixes numbers and text. Convert it to one type.")
     if isinstance(raw, Dates) or not (all(numbers) or all(isinstance(v, str) for v in labels)):
         notify(f"The classes of {name!r} are neither text nor numbers, so they come back as text.")
-
-
-def _warn_of_lookalikes(name: str, classes: Sequence[Any]) -> None:
-    counts = Counter(map(spelling, classes))
-    if odd := [c for c in classes if counts[spelling(c)] > 1 or spelling(c) in GAP_WORDS]:
-        notify(
-            f"In the target {name!r}, {listing(odd)} count as classes of their own. If they are "
-            "other spellings or gaps, correct them."
-        )

@@ -96,7 +96,7 @@ FORMS = {
     "Column": Form(
         "data.column:Column",
         "name kind categories low high has_gaps gap_codes set_aside day_first decimal",
-        "whole has_rare",
+        "whole has_rare last_year unit finds_codes",
         set_aside=SetAside,
     ),
     "Schema": Form("data.schema:Schema", "columns named gaps_are_answers"),

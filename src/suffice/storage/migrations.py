@@ -36,7 +36,13 @@ _SET_ASIDE = {
 
 # The same for the fields that version 2 lacks.
 _ADDED_IN_3: dict[str, dict[str, Any]] = {
-    "Column": {"whole": False, "has_rare": False},
+    "Column": {
+        "whole": False,
+        "has_rare": False,
+        "last_year": 2068,
+        "unit": "",
+        "finds_codes": False,
+    },
     "Schema": {"gaps_are_answers": True},
 }
 

@@ -1,6 +1,11 @@
 """Read dates and times as people write them."""
 
+from collections.abc import Collection
+from datetime import date
+
 import polars as pl
+
+from suffice.data.parsing.words import LAST_SHORT_YEAR
 
 DATE_FORMS = frozenset({"date", "day first", "month first", "either first"})
 _CLOCK = r"(?:t|,? )([0-9]{1,2}:[0-9]{2}.*?) ?(?:z|utc)?$"
@@ -9,22 +14,24 @@ _PLAIN_DAYS = ["%Y/%m/%d", "%d/%B/%Y", "%B/%d/%Y", "%Y/%B/%d"]
 # 1.2.10 is a version, and 1 2 2024 is a list.
 _NO_DATE = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$|^[^a-z]* [^a-z]*$"
 _SHORT_YEAR = r"^((?:\d\d?|[a-z]+)/\w+/)"
+# Dates that are at most this many years apart belong to one run.
+_DECADE = 10
 
 
-def read_dates(values: pl.Series) -> pl.DataFrame:
+def read_dates(values: pl.Series, last_year: int = LAST_SHORT_YEAR) -> pl.DataFrame:
     """Read text as times, in the columns ``day_first`` and ``month_first``.
 
     The two differ only for dates such as 01/02/2024. Each is null where it is no valid date.
-    A time with an offset becomes UTC. ``short_year`` marks years of two digits.
+    A time with an offset becomes UTC. A year of two digits lies in the century that ends with
+    ``last_year``, and ``short_year`` has it.
     """
     text = values.str.strip_chars().str.to_lowercase()
     clock = "1970-01-01 " + text.str.extract(_CLOCK).fill_null("0:00")
     written = text.str.replace(_CLOCK, "")
     day = written.str.replace_all(r"[-/., ]+", "/").str.replace("sept/", "sep/")
-    short = day.str.contains(_SHORT_YEAR + r"\d\d$")
-    # As in POSIX, 69 is 1969 and 68 is 2068. Polars would make it 2069.
-    day = day.str.replace(_SHORT_YEAR + r"(69|[7-9]\d)$", "${1}19$2")
-    day = day.str.replace(_SHORT_YEAR + r"(\d\d)$", "${1}20$2")
+    short = day.str.extract(_SHORT_YEAR + r"([0-9]{2})$", 2).cast(pl.Int64)
+    year = (last_year - (last_year - short) % 100).cast(pl.String)
+    day = (day.str.head(-2) + year).fill_null(day)
     time = (
         _first_fit("clock", [f"%F {form}" for form in _CLOCKS])
         .dt.epoch("us")
@@ -44,7 +51,7 @@ def read_dates(values: pl.Series) -> pl.DataFrame:
 def date_forms(values: pl.Series) -> pl.DataFrame:
     """Name each value's ``form``, ``word`` if it is no date, and its ``unit``.
 
-    The unit has a T for a time of day, and a Y for a year of two digits.
+    The unit has a T for a time of day, and then the digits of a year that has only two.
     """
     day, month = pl.col("day_first"), pl.col("month_first")
     cases = {
@@ -55,11 +62,27 @@ def date_forms(values: pl.Series) -> pl.DataFrame:
     }
     forms = [pl.when(case).then(pl.lit(form)) for form, case in cases.items()]
     time = pl.coalesce(day, month)
-    marks = {"T": time != time.dt.truncate("1d"), "Y": pl.col("short_year") & time.is_not_null()}
-    units = [pl.when(case).then(pl.lit(mark)) for mark, case in marks.items()]
+    units = [
+        pl.when(time != time.dt.truncate("1d")).then(pl.lit("T")),
+        pl.when(time.is_not_null()).then(pl.col("short_year").cast(pl.String)),
+    ]
     return read_dates(values).select(
         form=pl.coalesce(*forms, pl.lit("word")), unit=pl.concat_str(units, ignore_nulls=True)
     )
+
+
+def last_year_of(short_years: Collection[int], past: bool) -> int:
+    """Find the end of the century in which a column's two-digit years lie.
+
+    They are in the past, unless they lie in the next decade, or run on from the present as due
+    dates do, and then stop. ``past`` says that none can be in the future.
+    """
+    last = now = date.today().year
+    for year in sorted(now + (short - now) % 100 for short in short_years):
+        if year <= last + _DECADE:
+            last = year
+    from_now = any((now - short) % 100 < 3 for short in short_years) or last <= now + _DECADE
+    return last if from_now and last <= now + 50 and not past else now
 
 
 def _first_fit(column: str, formats: list[str]) -> pl.Expr:

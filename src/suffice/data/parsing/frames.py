@@ -28,9 +28,9 @@ def parse_numbers(values: Sequence[Any], decimal: str) -> list[float | None]:
     return TextFormat(pl.Float64, decimal).parse(text).set(~valid, None).to_list()
 
 
-def parse_dates(values: Sequence[Any], day_first: bool) -> list[float | None]:
+def parse_dates(values: Sequence[Any], day_first: bool, last_year: int) -> list[float | None]:
     """Read values as days since 1970. None stands for what is no date."""
-    times = read_dates(_as_text(values))["day_first" if day_first else "month_first"]
+    times = read_dates(_as_text(values), last_year)["day_first" if day_first else "month_first"]
     return (times.dt.epoch("us") / 86_400e6).to_list()
 
 

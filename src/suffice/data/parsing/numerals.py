@@ -1,9 +1,9 @@
-"""Read numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), $5 and 7%."""
+"""Read numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), $5, 7% and <0.5."""
 
 import polars as pl
 
 _NUMERAL = (
-    r"^(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[$€£¥₹])? ?(?P<inner>-)?"
+    r"^(?:[<>≤≥]=? ?)?(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[$€£¥₹])? ?(?P<inner>-)?"
     r"(?P<digits>[.,]?[0-9][0-9.,' ]*?(?:e[-+]?[0-9]+)?) ?(?P<after>[%$€£¥₹])?"
     r"(?P<trailing>-)?(?P<close>\))?$"
 )
@@ -28,6 +28,8 @@ _FORMS = {
 CODE = r"-?(0[0-9]+|9[0-9]{15}|[0-9]{17,})|\+[0-9 ]{8,}|[0-9]+E[0-9]+"
 #: A shorter whole number behind a plus sign: a signed measurement, or else an identifier.
 PLUS = r"\+[0-9]+"
+#: The start of a value beyond what an instrument measures, such as <0.5. It is read as that limit.
+LIMIT = "^[<>≤≥]"
 NUMBER_FORMS = frozenset({"code", "plus", "pair", *_FORMS})
 #: By decimal mark: the forms that prove it, that are whole under it, and that are valid under it.
 PROVES = {

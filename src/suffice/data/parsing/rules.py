@@ -2,20 +2,24 @@
 
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from suffice.data.parsing.dates import DATE_FORMS, read_dates
+from suffice.data.parsing.dates import DATE_FORMS, last_year_of, read_dates
 from suffice.data.parsing.numerals import NUMBER_FORMS, PROVES, VALID, WHOLE, read_numbers
 from suffice.data.parsing.survey import FormCounts
-from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME
-from suffice.support.errors import InputError, listing, notify
+from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, LAST_SHORT_YEAR
+from suffice.support.errors import InputError, folding, notify, notify_about
 
 # Narrower than IDENTIFIER_NAME, because a column such as id_ratio may hold measurements.
-_ENDS_IN_ID = re.compile(r"(?i)(^|[ _.-])id$")
+_ENDS_IN_ID = re.compile(r"(?i)(^|[ _.-])id$|(^|[ _.-])icd")
+_BIRTH = re.compile(r"(?i)birth|born|(^|[ _.-])dob($|[ _.-])|gebur|geboren|naiss|nacim|nasc")
+# Values that come this many times each, on average, may be categories.
+_RECURRING = 5
+_FEWEST_MEASURED = 10
+_MOST_MARKERS = 5
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class TextFormat:
     dtype: type[pl.DataType] = pl.String
     decimal: str = "."
     day_first: bool = True
+    last_year: int = LAST_SHORT_YEAR
 
     def parse(self, text: pl.Series) -> pl.Series:
         """Convert text. Whatever does not fit the format becomes null."""
@@ -33,7 +38,9 @@ class TextFormat:
         if self.dtype.is_numeric():
             return read_numbers(text.str.strip_chars(), self.decimal, self.dtype)
         distinct = text.drop_nulls().unique()
-        times = read_dates(distinct)["day_first" if self.day_first else "month_first"]
+        times = read_dates(distinct, self.last_year)[
+            "day_first" if self.day_first else "month_first"
+        ]
         return text.replace_strict(distinct, times, default=None).cast(self.dtype)
 
 
@@ -60,22 +67,20 @@ class TypingRules:
     lenient: Collection[str] = ()
     codes: Collection[str] = ()
     _forms: set[str] = field(default_factory=set)
-    _guesses: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def formats(self, columns: Mapping[str, FormCounts]) -> list[TextFormat]:
         """Return one format a column, and issue a notice for each guess."""
         numeric = [found for found in columns.values() if found.mostly(NUMBER_FORMS)]
         self._forms = {form for found in numeric for form in found.counts}
         formats = []
-        for name, found in columns.items():
-            try:
-                formats.append(self._format(name, found))
-            except InputError:
-                if name not in self.lenient:
-                    raise
-                formats.append(TextFormat())
-        for guess, names in self._guesses.items():
-            notify(guess.replace("{columns}", listing(names)))
+        with folding():
+            for name, found in columns.items():
+                try:
+                    formats.append(self._format(name, found))
+                except InputError:
+                    if name not in self.lenient:
+                        raise
+                    formats.append(TextFormat())
         return formats
 
     def _format(self, name: str, found: FormCounts) -> TextFormat:
@@ -106,6 +111,8 @@ class TypingRules:
         addresses = 2 * found.counts["address"] > found.count(NUMBER_FORMS)
         if addresses or (named and not (forms == {"whole"} and found.plain)):
             return None
+        if _are_bands(found) or self._are_decimal_codes(name, found):
+            return None
         mark = self.decimal or self._decimal_mark(name, found)
         if not mark or not self._all_fit(name, found, VALID[mark], "numbers"):
             return None
@@ -118,6 +125,9 @@ class TypingRules:
             return None
         for unit in units:
             self._guessed(name, f"Dropped the sign {unit} from the numbers in {{columns}}")
+        if found.limits:
+            guess = "Read a value beyond a limit as that limit in {columns}"
+            self._guessed(name, guess, "--categorical for bands", min(found.limits))
         if found.bookkeeping:
             guess = "Read values such as (12) or 12- as negative in {columns}"
             self._guessed(name, guess, "--categorical for codes")
@@ -129,6 +139,27 @@ class TypingRules:
         elif not self.decimal and forms & {"one comma", "thousands commas"}:
             self._guessed(name, "Read commas as thousands in {columns}", "--decimal")
         return TextFormat(pl.Int64 if forms <= WHOLE[mark] else pl.Float64, mark)
+
+    def _are_decimal_codes(self, name: str, found: FormCounts) -> bool:
+        """Whether the values are codes such as 038.9, 250.0 and 250.00, which numbers would merge.
+
+        An instrument that pads its readings with zeros gives them all the same decimal places.
+        """
+        if self.decimal or found.negative:
+            return False
+        if found.padded and len(found.places) > 1:
+            self._guessed(
+                name, "Read codes, not numbers, in {columns}", "--decimal .", found.padded
+            )
+            return True
+        if found.twins and found.counts.total() >= _RECURRING * found.distinct.total():
+            one, other = found.twins
+            self._refuse(
+                f"Column {name!r} has both {one} and {other}, which differ only if they are codes.",
+                f"Pass --categorical {shlex.quote(name)} for codes, or --decimal . for numbers.",
+            )
+            return True
+        return False
 
     def _decimal_mark(self, name: str, found: FormCounts) -> str | None:
         """Take the mark that the column shows. 1.234 and 1,234 follow the rest of the file.
@@ -165,13 +196,13 @@ class TypingRules:
         if not self._all_fit(name, found, valid, "dates"):
             return None
         units = "".join(found.units)
-        if "Y" in units:
-            guess = (
-                "Read the last two digits of each date in {columns} as a year from 1969 to 2068. "
-                "Other years, and a year that comes first, need four digits"
-            )
-            self._guessed(name, guess)
-        return TextFormat(pl.Datetime if "T" in units else pl.Date, day_first=day_first)
+        last_year = LAST_SHORT_YEAR
+        if short := {int(digits) for unit in found.units if (digits := unit.lstrip("T"))}:
+            last_year = last_year_of(short, past=bool(_BIRTH.search(name)))
+            years = [last_year - (last_year - year) % 100 for year in short]
+            guess = "Read the last two digits of each date as its year in {columns}"
+            self._guessed(name, guess, example=f"{min(years)} to {max(years)}")
+        return TextFormat(pl.Datetime if "T" in units else pl.Date, ".", day_first, last_year)
 
     def _day_comes_first(self, name: str, found: FormCounts) -> bool:
         """Take the order that the column shows. Else 01.02.2024 is day first, as is the custom."""
@@ -191,7 +222,7 @@ class TypingRules:
         return False
 
     def _all_fit(self, name: str, found: FormCounts, valid: Collection[str], holds: str) -> bool:
-        """Whether all values are valid. A few words are an error, and many make the column text."""
+        """Whether all values are valid. Stray words are an error, and others make it text."""
         cells = found.counts.total()
         strays = cells - found.count(valid)
         if not strays:
@@ -204,13 +235,14 @@ class TypingRules:
         if "word" not in forms:
             flag = "--decimal" if holds == "numbers" else "--day-first or --month-first"
             self._refuse(fault, f"Write them in one way and check {flag}, or pass --categorical.")
-        elif strays <= max((0.01 if _like_categories(found) else 0.05) * cells, min(3, cells / 5)):
+        elif _are_strays(found, strays):
             raise InputError(
                 f"{fault} Correct it, pass {as_gap} to read it as a gap, or pass --categorical "
                 f"(categorical=) or --ignore (ignore=) with {shlex.quote(name)}."
             )
         elif name not in self.lenient and (self.file or not _like_categories(found)):
-            notify(f"{fault} It was read as text. If that value is a gap, pass {as_gap}.")
+            guess = f"Read {{columns}} as text, because words stand among the {holds}"
+            self._guessed(name, guess, "--missing, if they are gaps", repr(value))
         return False
 
     def _refuse(self, fault: str, remedy: str) -> None:
@@ -218,14 +250,30 @@ class TypingRules:
             raise InputError(f"{fault} {remedy}")
         notify(f"{fault} It was read as categories. If that is wrong, convert the column.")
 
-    def _guessed(self, name: str, guess: str, flag: str = "") -> None:
-        self._guesses[f"{guess} ({flag})." if flag and self.file else f"{guess}."].append(name)
+    def _guessed(self, name: str, guess: str, flag: str = "", example: object = None) -> None:
+        notify_about(name, f"{guess} ({flag})." if flag and self.file else f"{guess}.", example)
 
     def _place(self, line: int) -> str:
         return f"line {line:,} of {self.file}" if self.file else f"row {line:,}"
 
     def _cite(self, line: int, value: str) -> str:
         return f"{value!r} ({self._place(line)})"
+
+
+def _are_bands(found: FormCounts) -> bool:
+    """Whether values such as >2 name the ends of a short scale, and no instrument's limits."""
+    numbers = sum(found.distinct[form] for form in NUMBER_FORMS) - len(found.limits)
+    short = numbers < _FEWEST_MEASURED and found.counts.total() >= _RECURRING * numbers
+    return bool(found.limits) and (short or numbers <= len(found.limits) / 2)
+
+
+def _are_strays(found: FormCounts, count: int) -> bool:
+    """Whether the words among a column's values are few, or a few markers such as ND."""
+    cells = found.counts.total()
+    if _like_categories(found):
+        return count <= max(0.01 * cells, min(3, cells / 5))
+    markers = found.distinct["word"] <= min(_MOST_MARKERS, found.distinct.total() / 10)
+    return markers or count <= max(0.05 * cells, min(3, cells / 5))
 
 
 def _like_categories(found: FormCounts) -> bool:

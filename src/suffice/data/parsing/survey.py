@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffice.data.parsing.dates import date_forms
-from suffice.data.parsing.numerals import CODE, PLUS, number_forms
+from suffice.data.parsing.numerals import CODE, LIMIT, PLUS, number_forms
 from suffice.data.parsing.words import GAP_WORDS_AMONG_NUMBERS
 
 # After this many words, and more words than anything else, a column is text for good.
@@ -43,6 +43,10 @@ class FormCounts:
     plain : whether Polars can parse all of the numbers as they stand.
     negative : whether a value that came as text starts with a minus.
     bookkeeping : whether a number is negative by brackets or a trailing minus, as (12) and 12- are.
+    limits : the distinct values such as <0.5.
+    padded : the first number with a leading zero and a fraction, such as 038.9.
+    places : the numbers of digits that follow a point, 0 for a whole number.
+    twins : two texts that are one number, such as 250.0 and 250.00.
     """
 
     gap_codes: tuple[str, ...] = ()
@@ -54,6 +58,10 @@ class FormCounts:
     plain: bool = True
     negative: bool = False
     bookkeeping: bool = False
+    limits: set[str] = field(default_factory=set)
+    padded: str = ""
+    places: set[int] = field(default_factory=set)
+    twins: tuple[str, ...] = ()
 
     def count(self, forms: Collection[str]) -> int:
         """Count the cells of these forms."""
@@ -67,6 +75,8 @@ class FormCounts:
     def plain_type(self) -> type[pl.DataType]:
         """The type as which Polars can parse the next block, if it is like those so far."""
         forms = self.counts.keys()
+        if self.padded or self.twins:
+            return pl.String
         if self.plain and forms == {"whole"}:
             return pl.Int64
         plain = self.plain and forms <= {"whole", "plus", "power", "one point", "decimal point"}
@@ -116,6 +126,34 @@ def survey(columns: Sequence[FormCounts], cells: pl.DataFrame, lines: np.ndarray
             found.bookkeeping |= bookkeeping
         if form not in ("gap", "word") and (unit or value != "0" or n_distinct > 1):
             found.units.setdefault(unit, (line, value))
+    _note_spellings(columns, classified.filter(~pl.col("form").is_in(["gap", "word"])))
+
+
+def _note_spellings(columns: Sequence[FormCounts], classified: pl.DataFrame) -> None:
+    """Record what the text of numbers says and their values would not."""
+    value = pl.col("value")
+    for j, limit in classified.filter(value.str.contains(LIMIT))["column", "value"].iter_rows():
+        columns[j].limits.add(limit)
+    digits = classified.filter(value.str.contains(r"^[0-9]+(\.[0-9]+)?$"))
+    digits = digits.sort("line").unique(["column", "value"], maintain_order=True)
+    fraction = value.str.contains(".", literal=True)
+    twin = (
+        fraction
+        & pl.struct("column", fraction.alias("point"), value.cast(pl.Float64)).is_duplicated()
+    )
+    summary = (
+        digits.with_columns(twin=twin)
+        .group_by("column")
+        .agg(
+            value.filter(value.str.contains(r"^0[0-9]+\.")).first().alias("padded"),
+            value.str.extract(r"\.(.*)").str.len_bytes().fill_null(0).unique().alias("places"),
+            value.filter("twin").sort().head(2).alias("twins"),
+        )
+    )
+    for j, padded, places, twins in summary.iter_rows():
+        found = columns[j]
+        found.padded, found.twins = found.padded or padded or "", found.twins or tuple(twins)
+        found.places.update(places)
 
 
 def _classify(distinct: pl.DataFrame, columns: Sequence[FormCounts]) -> pl.DataFrame:

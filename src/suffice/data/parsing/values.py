@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from suffice.data.parsing.words import LAST_SHORT_YEAR
 from suffice.data.table import days_since_1970
 from suffice.support.forks import inherited
 
@@ -22,15 +23,19 @@ _ISO_DATE = re.compile(
 _WORDS = re.compile(r"[-A-Za-z ./?#!<>]*")
 _IN_A_NEW_PROCESS = """
 import json, sys
-sys.path[:], rule, texts, convention = json.load(sys.stdin)
+sys.path[:], rule, texts, conventions = json.load(sys.stdin)
 from suffice.data.parsing import frames
-json.dump(getattr(frames, rule)(texts, convention), sys.stdout)
+json.dump(getattr(frames, rule)(texts, *conventions), sys.stdout)
 """
 
 
-def as_days(values: Sequence[Any], day_first: bool) -> list[float | None]:
+def as_days(
+    values: Sequence[Any], day_first: bool, last_year: int = LAST_SHORT_YEAR
+) -> list[float | None]:
     """Read dates, or their text, as days since 1970. None stands for what is no date."""
-    return _completed([_iso_days(str(v)) for v in values], values, "parse_dates", day_first)
+    return _completed(
+        [_iso_days(str(v)) for v in values], values, "parse_dates", day_first, last_year
+    )
 
 
 def with_written_numbers(
@@ -48,22 +53,22 @@ def _iso_days(text: str) -> float | None:
 
 
 def _completed(
-    read: list[float | None], values: Sequence[Any], rule: str, convention: Any
+    read: list[float | None], values: Sequence[Any], rule: str, *conventions: Any
 ) -> list[float | None]:
     """Apply the function of ``frames`` named ``rule`` to the unread values, except plain words."""
     unread = {i: str(values[i]) for i, number in enumerate(read) if number is None}
     texts = {i: text for i, text in unread.items() if not _WORDS.fullmatch(text)}
     found = (
-        dict(zip(texts, _apply(rule, [*texts.values()], convention), strict=True)) if texts else {}
+        dict(zip(texts, _apply(rule, [*texts.values()], conventions), strict=True)) if texts else {}
     )
     return [found.get(i, number) for i, number in enumerate(read)]
 
 
-def _apply(rule: str, texts: list[str], convention: Any) -> list[float | None]:
+def _apply(rule: str, texts: list[str], conventions: Sequence[Any]) -> list[float | None]:
     if inherited("polars"):
-        request = json.dumps([list(map(str, sys.path)), rule, texts, convention]).encode()
+        request = json.dumps([list(map(str, sys.path)), rule, texts, conventions]).encode()
         command = [sys.executable, "-c", _IN_A_NEW_PROCESS]
         return json.loads(subprocess.check_output(command, input=request))
     from suffice.data.parsing import frames
 
-    return getattr(frames, rule)(texts, convention)
+    return getattr(frames, rule)(texts, *conventions)

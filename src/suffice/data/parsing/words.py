@@ -1,4 +1,4 @@
-"""The words that mean a gap or name an identifier, and a look at a cell without Polars."""
+"""The words for a gap, a yes, a no or an identifier, and a look at a cell without Polars."""
 
 import re
 from functools import lru_cache
@@ -8,6 +8,11 @@ GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
     *("none", "n.a.", "-", "--", "–", "—", ".", "..", "\\n", "-nan", "<na>", "nat"),
     *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"),
 }
+_YES = "1 1.0 + yes y true t positive pos present ja oui si sí sim"
+_NO = "0 0.0 - no n false f negative neg absent nein non não"
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+# As in POSIX, the year 68 is 2068 and 69 is 1969, where nothing else tells their century.
+LAST_SHORT_YEAR = 2068
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
     r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"
@@ -21,6 +26,11 @@ _NUMBER = re.compile(
 _DATE = re.compile(
     r"(\d{1,4}[-/. ] ?(\d{1,2}|[a-z]{3,9})|[a-z]{3,9}[-/. ] ?\d{1,2})[-/., ] ?\d{1,4}([t, ].*)?"
 )
+
+
+def yes_or_no(label: object) -> bool | None:
+    """Read a label such as yes, false or 1. Any other gives None."""
+    return _ANSWERS.get(str(label).strip().lower())
 
 
 @lru_cache(maxsize=1024)
