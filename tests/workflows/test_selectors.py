@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits
 
-from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
+from suffice import ColumnSelector, CoreRows, InputError, evaluate, report
 from suffice.baselines import PFA
 from suffice.workflows import selectors
 
@@ -43,10 +43,28 @@ def test_a_sparse_matrix_gives_the_figures_of_the_dense_one():
 def test_a_panel_remembers_its_layer():
     X = (traits(200) + 1).clip(0)
     adata = anndata.AnnData(np.ones_like(X), layers={"log": X})
-    with pytest.warns(Notice, match="Every gene has equal weight"):
-        result = evaluate(ColumnSelector(3), adata, layer="log")
+    result = evaluate(ColumnSelector(3), adata, layer="log")
     assert result.summary["matrix"] == ".layers['log']"
-    assert result.model.score(adata) == pytest.approx(ColumnSelector(3).fit(X).score(X))
+    plain = ColumnSelector(3, scale=False).fit(X)
+    assert result.model.score(adata) == pytest.approx(plain.score(X))
+
+
+def test_genes_weigh_by_their_variance_unless_scale_is_given():
+    rng = np.random.default_rng(0)
+    strong, faint = rng.random((2, 300, 1))
+    X = np.hstack(
+        [5 * strong + 0.1 * rng.random((300, 2)), 0.1 * faint + 0.01 * rng.random((300, 6))]
+    )
+    adata = anndata.AnnData(X)
+    in_chunks = ColumnSelector(1).partial_fit(adata)
+    for panel in (
+        ColumnSelector(1).fit(adata),
+        evaluate(ColumnSelector(1), adata).model,
+        in_chunks,
+    ):
+        assert panel.selected_[0] < 2
+    assert ColumnSelector(1, scale=True).fit(adata).selected_[0] >= 2
+    assert ColumnSelector(1).fit(X).selected_[0] >= 2
 
 
 def test_a_pixels_colours_are_one_feature():

@@ -161,6 +161,7 @@ def _apply_to_table(
         missing={names[j]: codes for j, codes in rows.missing.items()},
         verbatim=[names[j] for j in rows.carried if as_text or j in rows.needed],
         codes=[names[j] for j, c in rows.needed.items() if str in map(type, c.categories)],
+        fitted={names[j]: rows.needed[j] for j in strict},
     )
     write_batches(rows.through(source.batches()), output)
     return counted(rows.count, "row")

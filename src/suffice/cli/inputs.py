@@ -1,17 +1,15 @@
 """Load a command's table, and divide its columns by the part that each plays."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import polars as pl
 
 from suffice.cli.options import Columns, Splitting
-from suffice.data.column_types import guess_column
 from suffice.data.features import gap_codes
-from suffice.data.table import read_vector, without_codes
+from suffice.data.table import without_codes
 from suffice.io.source import TableSource
-from suffice.support.errors import InputError, notify, silenced
+from suffice.support.errors import InputError, notify
 
 
 @dataclass(frozen=True)
@@ -48,9 +46,9 @@ def load_inputs(
     y = None
     if target is not None:
         y = without_codes(table[target], missing_codes(source, columns).get(target, []))
-        if y.dtype == pl.String:
-            declared = map(source.find, [*(columns.keep or ()), *(columns.categorical or ())])
-            y = y.cast(pl.Categorical) if target in declared else _merge_spellings(y)
+        declared = map(source.find, [*(columns.keep or ()), *(columns.categorical or ())])
+        if y.dtype == pl.String and target in declared:
+            y = y.cast(pl.Categorical)
     return Inputs(
         table=table,
         X=table if target is None else table.drop(target),
@@ -59,17 +57,6 @@ def load_inputs(
         time=None if time is None else table[time],
         params=params,
     )
-
-
-def _merge_spellings(y: pl.Series) -> pl.Series:
-    """Merge the spellings of a file's classes, unless only one class would be left."""
-    raw = read_vector(y)
-    guess = partial(guess_column, y.name, raw, categorical=False, keep=True, gap_codes=())
-    with silenced():
-        if len(guess().categories) < 2:
-            return y
-    column = guess()
-    return pl.Series(y.name, column.decode(column.encode(raw)).tolist(), pl.String)
 
 
 def column_params(

@@ -33,13 +33,12 @@ def print_figures(
         units = {key: cell_labels(X, name) for key, name in keys.items() if name}
     else:
         source = reading.open(file, panel.schema_.names)
-        numbers = {
-            c.name: c.gap_codes for c in panel.schema_.columns if c.kind in ("numeric", "date")
-        }
+        numbers = {c.name: c for c in panel.schema_.columns if c.kind in ("numeric", "date")}
         codes = missing_codes(source, columns)
-        gaps = {name: [*numbers.get(name, ()), *codes.get(name, ())] for name in source.names}
+        known = {name: column.gap_codes for name, column in numbers.items()}
+        gaps = {name: [*known.get(name, ()), *codes.get(name, ())] for name in source.names}
         others = [name for name in source.names if name not in numbers]
-        source.declare(others, gaps, codes=_code_columns(panel, source, splitting))
+        source.declare(others, gaps, codes=_code_columns(panel, source, splitting), fitted=numbers)
         X = source.read()
         X = X.with_columns(without_codes(X[name], values) for name, values in codes.items())
         y = X[[source.find(name) for name in outside]]

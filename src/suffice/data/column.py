@@ -336,7 +336,8 @@ def without_unit(values: list[Any], unit: str) -> list[Any]:
     """Take a unit such as kg or CHF off either end of the values that have it."""
     if not unit:
         return values
-    affix = re.compile(rf"^\s*{re.escape(unit)}\s*|(?<=[\d\s]){re.escape(unit)}\s*$", re.IGNORECASE)
+    word = re.escape(unit)
+    affix = re.compile(rf"^\s*{word}\s*|(?<=[\d\s]){word}s?\s*$", re.IGNORECASE)
     return [affix.sub("", value).strip() if isinstance(value, str) else value for value in values]
 
 

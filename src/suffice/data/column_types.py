@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +30,7 @@ _ROW_LABELS_NAME = re.compile(
 # 12 kg, CHF 1200, 1.5k, 12:30 and 120/80 start like this, and are more than digits.
 _QUANTITY = re.compile(r"([A-Z]{3} |[A-Z]{1,2}\$ ?)\d|-?\d[\d.,]*[^\d.,]")
 _AMOUNT = re.compile(
-    r"(?:([A-Z]{3}) |([A-Z]{1,2}\$) ?)-?\d[\d.,' ]*"
+    r"(AUD|BRL|CAD|CHF|CNY|DKK|EUR|GBP|INR|JPY|NOK|PLN|SEK|USD|ZAR|[A-Z]{1,2}\$) ?-?\d[\d.,' ]*"
     r"|[<>≤≥]? ?-?\d(?:[\d.,' ]*\d)? ?((?:°|[^\W\d_]){1,10}(?:/[^\W\d_]{1,5})?2?)"
 )
 _MOST_BANDS = 12
@@ -163,17 +164,24 @@ def _unit(name: str, labels: Labels, gaps: frozenset[str]) -> str:
         return ""
     found = [match[match.lastindex or 0] for v in values if (match := _AMOUNT.fullmatch(v))]
     units = {unit.lower(): unit for unit in found}
+    units = {key: unit for key, unit in units.items() if not _is_plural(key, units)}
     ordinals = units.keys() <= {"st", "nd", "rd", "th", "am", "pm"}
     if len(found) < 0.8 * len(values) or len(units) > _MOST_UNITS or ordinals:
         return ""
-    if len(units) == 1:
-        return found[0]
-    if all(len(unit) == 1 for unit in units):
+    if len(units) > 1 and all(len(unit) == 1 and unit.isupper() for unit in units.values()):
         return ""  # 12A and 12B are seats or rooms.
+    # 900 beside 1.5k has another scale, where 13 beside 12 kg has not.
+    if len(units) == 1 and (len(found) == len(values) or not units.keys() <= {"k", "m", "b"}):
+        return next(iter(units.values()))
     raise InputError(
-        f"Column {name!r} mixes the units {listing(units.values())}. Convert it to one unit, or "
-        f"pass --categorical (categorical=) or --ignore (ignore=) with {shlex.quote(name)}."
+        f"Column {name!r} mixes units, such as {listing(units.values())}. Convert it to one unit, "
+        f"or pass --categorical (categorical=) or --ignore (ignore=) with {shlex.quote(name)}."
     )
+
+
+def _is_plural(unit: str, units: Collection[str]) -> bool:
+    """Whether it is days beside day, or lbs beside lb. ms beside m is another unit."""
+    return len(unit) > 2 and unit.endswith("s") and unit[:-1] in units
 
 
 def _announce_categories(column: Column, raw: RawColumn, merged: list[Any]) -> None:

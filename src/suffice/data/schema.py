@@ -27,12 +27,14 @@ class Schema:
     """The columns of a table as fitting found them. ``named`` is false for a bare array.
 
     A gap in a column that had none is an answer that is lacking, unless ``gaps_are_answers``, as
-    they are in model files of versions 1 and 2.
+    they are in model files of versions 1 and 2. ``genes`` says that the columns are those of an
+    AnnData object.
     """
 
     columns: tuple[Column, ...]
     named: bool
     gaps_are_answers: bool = False
+    genes: bool = False
 
     @classmethod
     @folding()
@@ -89,7 +91,7 @@ class Schema:
         for j in [] if isinstance(X, Matrix) else range(len(names)):
             if columns[j].kind == "numeric" and j not in kept:
                 columns[j] = _with_codes(columns[j], table, j)
-        schema = cls(tuple(columns), table.named)
+        schema = cls(tuple(columns), table.named, genes=isinstance(X, Matrix) and table.named)
         schema._announce()
         return schema
 

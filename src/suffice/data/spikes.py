@@ -62,24 +62,34 @@ def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], n: int) ->
     """Judge the first ``n`` of some distinct values, which are sorted either way."""
     code, rest = values[n - 1], values[n:]
     repeats, others = counts[:n].sum(), counts[n:].sum()
-    distances, plain = np.abs(rest - code), is_plain_code(code)
-    # Prices such as 19.99, 49.99 and 99.99 all end in a nine.
-    if code > 0 and all(f"{value:g}".endswith("9") for value in rest[:3].tolist()):
+    recurs, plain = repeats >= _FEWEST_REPEATS, is_plain_code(code)
+    distances = np.repeat(np.abs(rest - code), counts[n:])
+    # Two other values say nothing of what lies far, unless they are a yes and a no.
+    has_spread = len(rest) > 2 or np.ptp(rest) == 1
+    if code > 0 and _is_top_of_amounts(code, np.repeat(rest, counts[n:])):
         return False
     if code < -1 and rest[0] >= 0 and (plain or len(rest) >= _MANY_VALUES):
-        return bool(plain or repeats >= _FEWEST_REPEATS)
-    if (plain or abs(code) >= 77) and others >= 10 and distances[0] >= 2 * np.ptp(rest):
-        return bool(plain or len(rest) > 2 or np.ptp(rest) == 1)
+        return bool(plain or recurs)  # Nothing else is negative.
+    if abs(code) >= 77 and others >= 10 and distances[0] >= 2 * np.ptp(rest):
+        return bool(plain or has_spread)  # So far out, one row is enough.
     if abs(code) < 10:
-        # These are codes only beside a whole scale, and are then a minority's answer.
-        scale = len(rest) > 2 or np.ptp(rest) == 1
-        if not scale or (code < 0 and rest[0] < 0 and code > -7) or 4 * repeats > others:
-            return False
-        if code > 0 and (counts[n] < 0.01 * others or (rest % 1).any()):
-            return False
-    elif len(rest) < 3 or (repeats > others and not plain):
-        return False
-    return repeats >= _FEWEST_REPEATS and _is_apart(np.repeat(distances, counts[n:]))
+        could = has_spread and 4 * repeats <= others and _is_beside_a_scale(code, rest, counts[n:])
+    else:
+        could = len(rest) > 2 and (plain or repeats <= others)
+    return bool(could and recurs and _is_apart(distances))
+
+
+def _is_top_of_amounts(code: float, rest: NDArray[np.float64]) -> bool:
+    """Whether it is a price such as 99.99 after 49.99, or the cap on a long tail, as of incomes."""
+    prices = all(f"{value:g}".endswith("9") for value in np.unique(rest)[-3:].tolist())
+    return prices or bool(code < 3 * rest[0] and rest[0] > 10 * np.median(rest) >= 0)
+
+
+def _is_beside_a_scale(code: float, rest: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
+    """Whether a code of one digit lies beyond a scale's end, and is not in the tail of a count."""
+    if code < 0:
+        return bool(rest[0] >= 0 or code <= -7)
+    return bool(counts[0] >= 0.01 * counts.sum() and not (rest % 1).any())
 
 
 def _is_apart(distances: NDArray[np.float64]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from suffice.data.column import spelling
+from suffice.data.column import Column, spelling
 from suffice.data.parsing.words import GAP_WORDS
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError, counted, listing, notify
@@ -39,9 +39,10 @@ class LevelledSource(TableSource):
         missing: Mapping[str, Iterable[object]] | None = None,
         verbatim: Collection[str] = (),
         codes: Collection[str] = (),
+        fitted: Mapping[str, Column] | None = None,
     ) -> None:
-        super().declare(lenient, missing, verbatim, codes)
-        self._source.declare(lenient, missing, verbatim, codes)
+        super().declare(lenient, missing, verbatim, codes, fitted)
+        self._source.declare(lenient, missing, verbatim, codes, fitted)
 
     def read(self) -> pl.DataFrame:
         table = self._source.read()

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from suffice.data.column import Column
 from suffice.data.features import positions
 from suffice.data.parsing.rules import TextFormat, TypingRules
 from suffice.data.parsing.survey import FormCounts, survey
@@ -49,6 +50,7 @@ class TableSource(ABC):
         self._lenient: set[str] = set()
         self._verbatim: set[str] = set()
         self._codes: set[str] = set()
+        self._fitted: dict[str, int] = {}
         self._gap_codes: dict[str, tuple[str, ...]] = {}
 
     def find(self, name: str) -> str:
@@ -61,13 +63,16 @@ class TableSource(ABC):
         missing: Mapping[str, Iterable[object]] | None = None,
         verbatim: Collection[str] = (),
         codes: Collection[str] = (),
+        fitted: Mapping[str, Column] | None = None,
     ) -> None:
         """Before reading, name the columns that may mix words and numbers, and words for gaps.
 
         Text in the ``verbatim`` columns stays text, whatever it looks like. The ``codes`` hold
         categories or subjects, and become numbers only if they are plain whole ones.
+        A column in which a model was ``fitted`` on numbers or dates is read as it was then.
         """
         self._lenient, self._verbatim, self._codes = set(lenient), set(verbatim), set(codes)
+        self._fitted = {name: column.last_year for name, column in (fitted or {}).items()}
         self._gap_codes = {name: tuple(map(str, words)) for name, words in (missing or {}).items()}
 
     @abstractmethod
@@ -185,7 +190,13 @@ class TextSource(TableSource):
         self._plain = [column.plain for column in found]
         stated = self._stated
         rules = TypingRules(
-            self.name, stated.decimal, stated.day_first, self._separator, self._lenient, self._codes
+            self.name,
+            stated.decimal,
+            stated.day_first,
+            self._separator,
+            self._lenient,
+            self._codes,
+            self._fitted,
         )
         self._formats = rules.formats(dict(zip(self.names, found, strict=True)))
         return self._formats

@@ -20,6 +20,7 @@ from suffice.data.labels import are_strings
 from suffice.data.matching import check_same_columns
 from suffice.data.new_rows.records import as_table_of_rows
 from suffice.data.row_keys import RowKeys
+from suffice.data.schema import Schema
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Encodings, Sample, centre_within
@@ -34,7 +35,7 @@ class TableEstimator(BaseEstimator):
     """The base of the estimators that choose k columns or rows. Each takes these parameters."""
 
     k: Any
-    scale: bool
+    scale: bool | None
     random_state: Any
     ignore: Any
     keep: Any
@@ -127,6 +128,12 @@ class PanelSelector(KeepsColumns, TableEstimator):
         return weight_table(
             self.parts_, self.targets_, self.ridge_, self.mean_, self._score_offsets()
         )
+
+    def _weighs_equally(self, schema: Schema) -> bool:
+        """Resolve ``scale``. Among genes, equal weights would favour the noise of rare ones."""
+        if self.scale is not None:
+            return self.scale
+        return not schema.genes or getattr(self, "rebuild", None) is not None
 
     def _score_offsets(self) -> Array:
         """What reverse-keyed items add to each score."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice.data.containers import build_frame, is_annotated, is_dask, is_frame
+from suffice.data.containers import build_frame, is_dask, is_frame
 from suffice.data.features import Groups, Key
 from suffice.data.labels import public_name
 from suffice.data.row_keys import RowKeys
@@ -19,7 +19,7 @@ from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.inputs.targets import check_item_range, rebuilds_y
+from suffice.selection.inputs.targets import Targets, check_item_range, rebuilds_y
 from suffice.selection.reasons import Reason
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.greedy import NOTHING, Solution
@@ -52,8 +52,9 @@ class ColumnSelector(PanelSelector):
         The number of features. A categorical column is one, and so is a group.
     explained : float, optional
         In place of k, the share of the training rows' variance to rebuild.
-    scale : bool, default=True
-        Give each rebuilt quantity equal weight. False suits columns that share a unit.
+    scale : bool, optional
+        Give each rebuilt quantity equal weight. False suits columns that share a unit. It is true
+        by default, except for rebuilding all genes of an AnnData object.
     include, exclude : columns, optional
         Always chosen, and never chosen but still rebuilt. Include a panel to grow it.
     rebuild : columns, {score: {column: weight}} or "y", optional
@@ -119,7 +120,7 @@ class ColumnSelector(PanelSelector):
     k: int | None = None
     _: KW_ONLY
     explained: float | None = None
-    scale: bool = True
+    scale: bool | None = None
     include: Keys = None
     exclude: Keys = None
     rebuild: Keys | Mapping[str, Any] = None
@@ -148,8 +149,6 @@ class ColumnSelector(PanelSelector):
             training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
             sample = self._read(X, self._row_keys(X, splits=False), y, batches)
-            if is_annotated(X):
-                warn_of_scaled_genes(self)
             if len(sample) <= _MOST_ROWS_FOR_COPIES:
                 ample = _AMPLE_ROWS_A_DIMENSION * sample.encodings.width
                 sample = sample.with_exact_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
@@ -242,7 +241,7 @@ class ColumnSelector(PanelSelector):
     def _fit_measured(self, training: TrainingSet) -> Self:
         constraints = self._constraints(training)
         feasible = constraints.feasible(self.k, self.explained)
-        targets = training.targets(self.rebuild, self.scale)
+        targets = self._targets(training)
         if self.item_range is not None:
             check_item_range(self.item_range, targets, training.encodings.table)
         total = float(training.covariance.target_variance(targets).sum())
@@ -272,6 +271,9 @@ class ColumnSelector(PanelSelector):
             )
         return self
 
+    def _targets(self, training: TrainingSet) -> Targets:
+        return training.targets(self.rebuild, self._weighs_equally(training.encodings.table.schema))
+
     def _checked(self, training: TrainingSet) -> Self:
         if self.min_alpha is not None:
             check_alpha(training, self.targets_, self.ridge_.dims, self.min_alpha)
@@ -286,15 +288,6 @@ def as_column_selector(panel: PanelSelector) -> ColumnSelector:
     if isinstance(panel, ColumnSelector):
         return panel
     return ColumnSelector(panel.k, scale=panel.scale)
-
-
-def warn_of_scaled_genes(panel: PanelSelector) -> None:
-    """Say so if a panel that rebuilds all genes gives each of them the same weight."""
-    if panel.scale and as_column_selector(panel).rebuild is None:
-        notify(
-            "Every gene has equal weight, so the panel may follow the noise of rare genes. "
-            "--no-scale (scale=False) keeps more of the cells' neighbours."
-        )
 
 
 def fit_on_part(selector: PanelSelector, training: TrainingSet) -> PanelSelector:

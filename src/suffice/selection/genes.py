@@ -63,7 +63,6 @@ def select_genes(
     matrix = expression(adata, layer, use_raw)
     check_expression(matrix, matrix_name(layer, use_raw))
     labels, batches = (key and cell_labels(adata, key) for key in (label_key, batch_key))
-    params.setdefault("scale", params.get("rebuild") is not None)
     panel = ColumnSelector(k, **params).fit(matrix, labels, batches=batches)
     panel.source_ = {"layer": layer, "use_raw": use_raw}
     record_panel(adata, panel, key_added, batch_key=batch_key, label_key=label_key)
@@ -90,5 +89,6 @@ def record_panel(adata: Any, panel: PanelSelector, key: str, **settings: str | N
         "genes": np.array(genes, dtype=object),
         "detection_rate": panel._expression(adata).detection_rates()[panel.order_],
         "training_score": panel.training_score_,
-        "params": {"scale": bool(panel.scale)} | {k: v for k, v in settings.items() if v},
+        "params": {"scale": bool(panel._weighs_equally(panel.schema_))}
+        | {k: v for k, v in settings.items() if v},
     }

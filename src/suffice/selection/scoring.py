@@ -78,7 +78,7 @@ class ScoringSelector(PanelSelector):
         encoding, covariance = training.encodings.table, training.covariance
         usable, k = encoding.schema.usable, checked_size(self.k, len(encoding.schema.usable))
         self.mean_, self.scale_ = covariance.mean, np.ones(len(encoding))
-        if self.scale:
+        if scale := self._weighs_equally(encoding.schema):
             self.scale_ = encoding.unit_scale(covariance.variance)
         matrix = np.nan_to_num(training.sample.dense() - self.mean_, copy=False)
         matrix *= self.scale_
@@ -91,7 +91,7 @@ class ScoringSelector(PanelSelector):
         self.scores_ = np.full(len(encoding.schema.columns), np.nan)
         self.scores_[usable] = self.score_features(rows)
         order = usable[rows.best(self.scores_[usable])]
-        self._store(training, training.targets(None, self.scale), order)
+        self._store(training, training.targets(None, scale), order)
         dims = self.ridge_.dims
         warn_if_redundant(k, count_independent(covariance.rows(dims)[:, dims], owner[dims]))
         return self

@@ -99,7 +99,7 @@ FORMS = {
         "whole has_rare last_year unit finds_codes",
         set_aside=SetAside,
     ),
-    "Schema": Form("data.schema:Schema", "columns named gaps_are_answers"),
+    "Schema": Form("data.schema:Schema", "columns named gaps_are_answers genes"),
     "Features": Form("data.features:Features", "names column_names owner"),
     "Target": Form("data.target:Target", "column classes positive"),
     # Parts of selectors

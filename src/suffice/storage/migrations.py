@@ -43,7 +43,7 @@ _ADDED_IN_3: dict[str, dict[str, Any]] = {
         "unit": "",
         "finds_codes": False,
     },
-    "Schema": {"gaps_are_answers": True},
+    "Schema": {"gaps_are_answers": True, "genes": False},
 }
 
 

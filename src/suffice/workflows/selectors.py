@@ -20,7 +20,7 @@ from suffice.reporting.select import core_rows, summary
 from suffice.reporting.select import stability as stability_summary
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector, warn_of_scaled_genes
+from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.core_rows.evaluation import evaluate_rows
 from suffice.selection.evaluation.fields.comparison import Context
@@ -61,12 +61,13 @@ def evaluate_panel(
     if is_annotated(X):
         X, matrix = expression(X, layer, use_raw), matrix_name(layer, use_raw)
         check_expression(X, matrix)
-        warn_of_scaled_genes(panel)
     elif layer is not None or use_raw:
         raise InputError("layer and use_raw are for AnnData objects, and X is none.")
     X, image_shape = _flattened(X, image_shape)
     if image_shape is not None:
         image_shape = _choose_pixels(panel, X, image_shape)
+        if panel.scale is None:
+            panel.scale = False  # Pixels share one unit.
     if not isinstance(compare := compare or {}, Mapping):
         raise InputError("compare maps a name to a list of columns, as {'ours': ['a', 'b']}.")
     context = Context(compare, genes=matrix is not None, sites=coordinates is not None)

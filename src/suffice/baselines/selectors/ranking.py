@@ -26,7 +26,7 @@ class RankingSelector(ScoringSelector):
 
     k: int = 10
     _: KW_ONLY
-    scale: bool = True
+    scale: bool | None = None
     random_state: Any = 0
     ignore: Any = None
     keep: Any = None

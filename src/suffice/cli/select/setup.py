@@ -29,8 +29,7 @@ def build_selector(
         raise InputError("Give -k or --explained, not both.")
     shared: dict[str, Any] = data.params | {"k": search.k, "random_state": seed}
     rebuild = _rebuild(targets, data.names)
-    one_unit = _image_shape(data, search) is not None or (data.genes and rebuild is None)
-    shared["scale"] = not one_unit if search.scale is None else search.scale
+    shared["scale"] = search.scale
     own = read_constraints(limits, data.names, rebuild if targets.key else None)
     own |= {"rebuild": rebuild, "min_coverage": limits.min_coverage, "min_alpha": limits.min_alpha}
     own |= {"explained": search.explained, "min_detection": cells.min_detection}

@@ -11,10 +11,11 @@ from suffice.data.parsing.dates import DATE_FORMS, last_year_of, read_dates
 from suffice.data.parsing.numerals import NUMBER_FORMS, PROVES, VALID, WHOLE, read_numbers
 from suffice.data.parsing.survey import FormCounts
 from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, LAST_SHORT_YEAR
-from suffice.support.errors import InputError, folding, notify, notify_about
+from suffice.support.errors import InputError, folding, notify_about
 
 # Narrower than IDENTIFIER_NAME, because a column such as id_ratio may hold measurements.
-_ENDS_IN_ID = re.compile(r"(?i)(^|[ _.-])id$|(^|[ _.-])icd")
+_ENDS_IN_ID = re.compile(r"(?i)(^|[ _.-])id$")
+_CODE_NAME = re.compile(r"(?i)(^|[ _.-])(icd|dx|diag)|code|version")
 _BIRTH = re.compile(r"(?i)birth|born|(^|[ _.-])dob($|[ _.-])|gebur|geboren|naiss|nacim|nasc")
 # Values that come this many times each, on average, may be categories.
 _RECURRING = 5
@@ -38,9 +39,8 @@ class TextFormat:
         if self.dtype.is_numeric():
             return read_numbers(text.str.strip_chars(), self.decimal, self.dtype)
         distinct = text.drop_nulls().unique()
-        times = read_dates(distinct, self.last_year)[
-            "day_first" if self.day_first else "month_first"
-        ]
+        order = "day_first" if self.day_first else "month_first"
+        times = read_dates(distinct, self.last_year)[order]
         return text.replace_strict(distinct, times, default=None).cast(self.dtype)
 
 
@@ -48,8 +48,8 @@ class TextFormat:
 class TypingRules:
     """Chooses the formats of a table's columns.
 
-    A file is refused where an option would settle a doubt. A frame, which has no ``file`` and no
-    such options, gets a notice.
+    A column is refused where a wrong guess would change its values. The message names the option
+    that settles the doubt, but a frame has no ``file`` and no such options.
 
     Attributes
     ----------
@@ -58,6 +58,7 @@ class TypingRules:
     separator : the character between the file's fields, if it has one.
     lenient : the columns that are read as text where they would otherwise be refused.
     codes : the columns that are stated to hold categories or subjects, in which 1.10 is not 1.1.
+    fitted : the columns in which a model found numbers or dates, with the ``last_year`` of each.
     """
 
     file: str | None = None
@@ -66,6 +67,7 @@ class TypingRules:
     separator: str | None = None
     lenient: Collection[str] = ()
     codes: Collection[str] = ()
+    fitted: Mapping[str, int] = field(default_factory=dict)
     _forms: set[str] = field(default_factory=set)
 
     def formats(self, columns: Mapping[str, FormCounts]) -> list[TextFormat]:
@@ -111,18 +113,17 @@ class TypingRules:
         addresses = 2 * found.counts["address"] > found.count(NUMBER_FORMS)
         if addresses or (named and not (forms == {"whole"} and found.plain)):
             return None
-        if _are_bands(found) or self._are_decimal_codes(name, found):
+        if name not in self.fitted and (_are_bands(found) or self._are_decimal_codes(name, found)):
             return None
         mark = self.decimal or self._decimal_mark(name, found)
-        if not mark or not self._all_fit(name, found, VALID[mark], "numbers"):
+        if not self._all_fit(name, found, VALID[mark], "numbers"):
             return None
         # A currency sign on only some values leaves their scale alone. A percent sign does not.
         units = [unit for unit in found.units if unit or "%" in found.units]
         if len(units) > 1:
             one, other = (self._cite(*found.units[unit]) for unit in units[:2])
             fault = f"Column {name!r} mixes the units of {one} and {other}."
-            self._refuse(fault, "Convert it to one unit, or pass --ignore or --categorical.")
-            return None
+            raise self._refusal(fault, "Convert it to one unit, or pass --ignore or --categorical.")
         for unit in units:
             self._guessed(name, f"Dropped the sign {unit} from the numbers in {{columns}}")
         if found.limits:
@@ -147,21 +148,22 @@ class TypingRules:
         """
         if self.decimal or found.negative:
             return False
-        if found.padded and len(found.places) > 1:
-            self._guessed(
-                name, "Read codes, not numbers, in {columns}", "--decimal .", found.padded
-            )
+        recurring = found.counts.total() >= _RECURRING * found.distinct.total()
+        named = _CODE_NAME.search(name)
+        if (found.padded and (named or len(found.places) > 1)) or (found.twins and named):
+            guess = "Read codes, not numbers, in {columns}"
+            self._guessed(name, guess, "--decimal .", found.padded or found.twins[-1])
             return True
-        if found.twins and found.counts.total() >= _RECURRING * found.distinct.total():
+        # People type both 1.5 and 1.50, so only twins with the form of a diagnosis raise a doubt.
+        if found.twins and recurring and found.twins[0].index(".") == 3:
             one, other = found.twins
-            self._refuse(
+            raise self._refusal(
                 f"Column {name!r} has both {one} and {other}, which differ only if they are codes.",
                 f"Pass --categorical {shlex.quote(name)} for codes, or --decimal . for numbers.",
             )
-            return True
         return False
 
-    def _decimal_mark(self, name: str, found: FormCounts) -> str | None:
+    def _decimal_mark(self, name: str, found: FormCounts) -> str:
         """Take the mark that the column shows. 1.234 and 1,234 follow the rest of the file.
 
         Another column's 1,2 may be a list, so it raises a doubt and never settles one.
@@ -183,12 +185,11 @@ class TypingRules:
             return "."
         if form == "one comma" and not marks and self.separator in (",", ";"):
             return "." if self.separator == "," else ","
-        self._refuse(
+        raise self._refusal(
             f"In {self._cite(*found.first[form])}, in column {name!r}, the {form[4:]} may mark "
             "decimals or thousands.",
             "Name the decimal mark with --decimal . or --decimal ,",
         )
-        return None
 
     def _dates(self, name: str, found: FormCounts) -> TextFormat | None:
         day_first = self._day_comes_first(name, found) if self.day_first is None else self.day_first
@@ -198,7 +199,7 @@ class TypingRules:
         units = "".join(found.units)
         last_year = LAST_SHORT_YEAR
         if short := {int(digits) for unit in found.units if (digits := unit.lstrip("T"))}:
-            last_year = last_year_of(short, past=bool(_BIRTH.search(name)))
+            last_year = self.fitted.get(name) or last_year_of(short, bool(_BIRTH.search(name)))
             years = [last_year - (last_year - year) % 100 for year in short]
             guess = "Read the last two digits of each date as its year in {columns}"
             self._guessed(name, guess, example=f"{min(years)} to {max(years)}")
@@ -213,13 +214,11 @@ class TypingRules:
         if "." in value[:3]:
             self._guessed(name, "Read the dates in {columns} day first", "--month-first")
             return True
-        fault = f"The date {self._cite(line, value)}, in column {name!r}, is ambiguous"
-        if self.file:
-            raise InputError(
-                f"{fault}: the day or the month may come first. Pass --day-first or --month-first."
-            )
-        notify(f"{fault}, and was read month first. If that is wrong, convert it to dates.")
-        return False
+        raise self._refusal(
+            f"The date {self._cite(line, value)}, in column {name!r}, is ambiguous: the day or the "
+            "month may come first.",
+            "Pass --day-first or --month-first.",
+        )
 
     def _all_fit(self, name: str, found: FormCounts, valid: Collection[str], holds: str) -> bool:
         """Whether all values are valid. Stray words are an error, and others make it text."""
@@ -234,21 +233,21 @@ class TypingRules:
         as_gap = f"--missing {shlex.quote(f'{name}={value}')} (missing=)"
         if "word" not in forms:
             flag = "--decimal" if holds == "numbers" else "--day-first or --month-first"
-            self._refuse(fault, f"Write them in one way and check {flag}, or pass --categorical.")
-        elif _are_strays(found, strays):
+            remedy = f"Write them in one way and check {flag}, or pass --categorical."
+            raise self._refusal(fault, remedy)
+        if _are_strays(found, strays):
             raise InputError(
                 f"{fault} Correct it, pass {as_gap} to read it as a gap, or pass --categorical "
                 f"(categorical=) or --ignore (ignore=) with {shlex.quote(name)}."
             )
-        elif name not in self.lenient and (self.file or not _like_categories(found)):
+        if name not in self.lenient and (self.file or not _like_categories(found)):
             guess = f"Read {{columns}} as text, because words stand among the {holds}"
             self._guessed(name, guess, "--missing, if they are gaps", repr(value))
         return False
 
-    def _refuse(self, fault: str, remedy: str) -> None:
-        if self.file:
-            raise InputError(f"{fault} {remedy}")
-        notify(f"{fault} It was read as categories. If that is wrong, convert the column.")
+    def _refusal(self, fault: str, remedy: str) -> InputError:
+        in_frame = "Convert the column, or name it in categorical= or ignore=."
+        return InputError(f"{fault} {remedy if self.file else in_frame}")
 
     def _guessed(self, name: str, guess: str, flag: str = "", example: object = None) -> None:
         notify_about(name, f"{guess} ({flag})." if flag and self.file else f"{guess}.", example)
@@ -268,12 +267,14 @@ def _are_bands(found: FormCounts) -> bool:
 
 
 def _are_strays(found: FormCounts, count: int) -> bool:
-    """Whether the words among a column's values are few, or a few markers such as ND."""
+    """Whether the words in a column are slips or markers such as ND, and do not make it text."""
     cells = found.counts.total()
     if _like_categories(found):
         return count <= max(0.01 * cells, min(3, cells / 5))
     markers = found.distinct["word"] <= min(_MOST_MARKERS, found.distinct.total() / 10)
-    return markers or count <= max(0.05 * cells, min(3, cells / 5))
+    # Whole numbers may stand among words as ticket numbers do, but fractions are measurements.
+    fractions = sum(found.distinct[form] for form in ("decimal point", "decimal comma"))
+    return markers or fractions >= _FEWEST_MEASURED or count <= max(0.05 * cells, min(3, cells / 5))
 
 
 def _like_categories(found: FormCounts) -> bool:

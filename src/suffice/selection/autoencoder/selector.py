@@ -42,8 +42,9 @@ class AutoencoderSelector(ScoringSelector):
     ----------
     k : int, default=10
         The number of columns to choose.
-    scale : bool, default=True
-        Give each column equal weight. Turn it off for columns that share one unit.
+    scale : bool, optional
+        Give each column equal weight. Turn it off for columns that share one unit. It is
+        true by default, except for the genes of an AnnData object.
     importance : {"abs", "square"}, default="abs"
         The score Φ of a weight w: |w| or w².
     full_weight : float or "auto", default=1/128
@@ -95,7 +96,7 @@ class AutoencoderSelector(ScoringSelector):
 
     k: int = 10
     _: KW_ONLY
-    scale: bool = True
+    scale: bool | None = None
     importance: str = "abs"
     full_weight: float | str = 1 / 128
     solver: str = "auto"
@@ -150,7 +151,7 @@ class AutoencoderSelector(ScoringSelector):
         unit = 1.0 if paper else np.sqrt(np.vdot(matrix, matrix) / matrix.size) or 1.0
         matrix /= unit
         self.input_scale_ = matrix.any(axis=0) * self.scale_ / unit
-        self.input_offset_ = self.mean_ * (paper and not self.scale)
+        self.input_offset_ = self.mean_ * (paper and self.scale is False)
         matrix += self.input_offset_
         if self.full_weight == "auto":
             self.full_weight_ = tune("full_weight", _FULL_WEIGHTS, rows, self._validation_error)

@@ -189,7 +189,9 @@ def _evaluate(
         refitted=refit,
         had_choice=bool(len(feasible.forced) < size < feasible.allowed.sum())
         and not panel.targets_.lie_within(panel.ridge_.dims),
-        evenly_weighted=ungrouped and panel.scale and as_column_selector(panel).rebuild is None,
+        evenly_weighted=ungrouped
+        and panel._weighs_equally(panel.schema_)
+        and as_column_selector(panel).rebuild is None,
         detection=training.detection,
     )
 
@@ -269,7 +271,7 @@ def _held_out_curve(
 ) -> tuple[Index, Array]:
     """Return some sizes, and what the greedy panel of each rebuilds of the held-out rows."""
     sizes = curve_sizes(farthest, affordable_panels(folds, blocks, farthest))
-    curves, targets = [], training.targets(search.rebuild, search.scale)
+    curves, targets = [], search._targets(training)
     with track("Finding a size", len(folds)) as advance, silenced():
         for fold in folds:
             greedy = fit_on_part(clone(search).set_params(k=farthest, **_NO_LIMITS), fold.training)
