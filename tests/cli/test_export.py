@@ -88,7 +88,7 @@ def test_refusals(cli, model, options, words):
 def test_the_output_is_a_page_and_never_the_model(cli, chart):
     assert "form.html" in cli("export", SEQUENTIAL, "-o", "form.csv").err
     suffice.save(chart, "model")
-    with pytest.raises(InputError, match="overwrite"):
+    with pytest.raises(InputError, match="not overwritten"):
         suffice.export("model", "./model")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from suffice.data.features import gap_codes, positions
+from suffice.data.table import without_codes
 from suffice.io.arrays import ArraySource
 from suffice.io.delimited import DelimitedSource
 from suffice.io.format import FileFormat
@@ -58,6 +59,7 @@ def read_table(
     array: str | None = None,
     day_first: bool | None = None,
     categorical: str | list[str] | None = None,
+    numeric: str | list[str] | None = None,
     missing: Mapping[Any, Any] | None = None,
     levels: Sequence[str] | Mapping[str, float | None] | None = None,
 ) -> pl.DataFrame:
@@ -74,13 +76,16 @@ def read_table(
     skip_lines, skip_footer : int, optional
         How many lines lie above the header, and below the last row.
     sheet, array : str, optional
-        Which sheet of a workbook, or which array of a ``.npz`` file.
+        Which sheet of a workbook or data set of a ``.xpt`` file, and which array of a ``.npz``.
     day_first : bool, optional
         Whether 01/02/2024 is in February.
     categorical : str or list of str, optional
         Columns that may mix numbers and words. In others, a few words are an error.
+    numeric : str or list of str, optional
+        Labelled columns of an SPSS or Stata file, to read as their numbers.
     missing : dict, optional
-        For a column, or ``*`` for all, the word or words that stand for a gap among its numbers.
+        For a column, or ``*`` for all, the value or values that stand for a gap. A labelled value
+        goes by its number or by its label.
     levels : list of str or dict, optional
         Answers in words, to read as numbers: from lowest to highest, which count from 1, or each
         with its number, or with None for a gap.
@@ -116,7 +121,9 @@ def read_table(
     gaps = {names[j]: words for j, words in gap_codes(missing, names).items()}
     declared = [names[j] for j in positions(categorical, names)]
     source.declare(declared, gaps, codes=declared)
-    return source.read()
+    source.expect({names[j]: () for j in positions(numeric, names)})
+    table = source.read()
+    return table.with_columns(without_codes(table[name], codes) for name, codes in gaps.items())
 
 
 def open_table(path: Path, stated: FileFormat) -> TableSource:

@@ -10,6 +10,7 @@ import polars as pl
 
 from suffice.data.column import Column
 from suffice.data.features import positions
+from suffice.data.matching import match_names
 from suffice.data.parsing.rules import TextFormat, TypingRules
 from suffice.data.parsing.survey import FormCounts, survey
 from suffice.io import limits
@@ -52,6 +53,7 @@ class TableSource(ABC):
         self._codes: set[str] = set()
         self._fitted: dict[str, int] = {}
         self._gap_codes: dict[str, tuple[str, ...]] = {}
+        self._known: dict[str, Collection[object]] = {}
 
     def find(self, name: str) -> str:
         """Return the column that a user means by ``name``, whatever its case and spacing."""
@@ -74,6 +76,14 @@ class TableSource(ABC):
         self._lenient, self._verbatim, self._codes = set(lenient), set(verbatim), set(codes)
         self._fitted = {name: column.last_year for name, column in (fitted or {}).items()}
         self._gap_codes = {name: tuple(map(str, words)) for name, words in (missing or {}).items()}
+
+    def expect(self, categories: Mapping[str, Collection[object]]) -> None:
+        """Before reading, give the categories that these columns had elsewhere, or none for numbers.
+
+        A column that has both numbers and labels is then read as it was there.
+        """
+        places = zip(match_names(categories, self.names), categories.values(), strict=True)
+        self._known.update({self.names[j]: known for j, known in places if j >= 0})
 
     @abstractmethod
     def read(self) -> pl.DataFrame:

@@ -39,7 +39,7 @@ class WorkbookSource(TextSource):
             book = fastexcel.read_excel(file.path.read_bytes())
             names = self._candidates(book.sheet_names)
             if len(names) > 1:
-                sheets = (book.load_sheet(name, header_row=None) for name in names)
+                sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
                 best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width))
                 notify(f"Read the sheet {best.name!r}, the largest of {listing(names)} (--sheet).")
                 names = [best.name]
