@@ -25,7 +25,7 @@ from suffice.io.format import FileFormat
 from suffice.io.h5ad import read_h5ad
 from suffice.io.read import open_table
 from suffice.io.text import decoding
-from suffice.io.workbook import _extent
+from suffice.io.workbook import _scan
 from suffice.support.errors import MissingExtraError
 
 TEXT = "city,price\nKöln,1.5\nZürich,2\n"
@@ -299,7 +299,7 @@ def test_a_far_off_cell_is_refused_before_its_sheet_is_loaded(read):
 
 def test_a_binary_sheet_declares_its_extent():
     records = b"\x81\x01\x00\x94\x01\x10" + struct.pack("<4I", 0, 999_999, 0, 16_000)
-    assert _extent(io.BytesIO(records), binary=True) == (1_000_000, 16_001)
+    assert _scan(io.BytesIO(records), binary=True)[:2] == (1_000_000, 16_001)
 
 
 @pytest.mark.parametrize("cell", ["x^3", "x\u0680"])

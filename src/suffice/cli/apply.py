@@ -161,9 +161,11 @@ def _apply_to_table(
         missing={names[j]: codes for j, codes in rows.missing.items()},
         verbatim=[names[j] for j in rows.carried if as_text or j in rows.needed],
         codes=[names[j] for j, c in rows.needed.items() if str in map(type, c.categories)],
-        fitted={names[j]: rows.needed[j] for j in strict},
+        fitted={names[j]: column for j, column in rows.needed.items()},
     )
-    write_batches(rows.through(source.batches()), output)
+    write_batches(
+        rows.through(source.batches(), source.as_typed(output) if rows.copies else None), output
+    )
     return counted(rows.count, "row")
 
 

@@ -3,12 +3,15 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
-from suffice.io.notes import text_rows
-from suffice.support.errors import InputError, notify, unknown_name
+from suffice.data.parsing.words import yes_or_no
+from suffice.io.notes import read_list, text_rows
+from suffice.support.errors import InputError, listing, unknown_name
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
@@ -18,7 +21,7 @@ def names(values: Iterable[str] | None, known: Sequence[str]) -> list[str]:
     found: list[str] = []
     for value in values or ():
         if _is_file(value, known):
-            found += [row[0] for row in _rows(Path(value[1:]), 1, known, separator="\t")]
+            found += [line["name"] for line in read_list(Path(value[1:]), known)]
         else:
             found.append(value)
     return found
@@ -31,8 +34,8 @@ def named_sets(
     sets: dict[str, list[str]] = {}
     for value in values or ():
         if _is_file(value, known):
-            for column, name, *_ in _rows(Path(value[1:]), 2, known):
-                sets.setdefault(name, []).append(column)
+            for line in read_list(Path(value[1:]), known, ["set"]):
+                sets.setdefault(line["set"], []).append(line["name"])
             continue
         name, _, members = value.partition("=")
         if not (name and members):
@@ -45,15 +48,22 @@ def named_numbers(
     values: Iterable[str] | None, flag: str, known: Sequence[str]
 ) -> dict[str, float]:
     """Read ``NAME=NUMBER``, or ``@FILE`` with a name and its number on each line."""
-    pairs: list[Sequence[str]] = []
+    pairs: list[tuple[str, float]] = []
     for value in values or ():
         if _is_file(value, known):
-            pairs += _rows(Path(value[1:]), 2, known)
+            lines = read_list(path := Path(value[1:]), known, ["number"])
+            listed = dict.fromkeys((line["name"], line["number"]) for line in lines)
+            if twice := [
+                name for name, count in Counter(n for n, _ in listed).items() if count > 1
+            ]:
+                raise InputError(f"{path} gives {listing(twice)} two numbers. Keep one line.")
+            pairs += listed
         elif "=" in value:
-            pairs.append(value.rsplit("=", 1))
+            name, text = value.rsplit("=", 1)
+            pairs.append((name, _number(text, f"{flag} {name}")))
         else:
             raise InputError(f"{flag} takes NAME=NUMBER or @FILE, not {value!r}.")
-    return {name: _number(text, f"{flag} {name}") for name, text, *_ in pairs}
+    return dict(pairs)
 
 
 def prerequisites(values: Iterable[str] | None, known: Sequence[str]) -> dict[str, list[str]]:
@@ -61,7 +71,8 @@ def prerequisites(values: Iterable[str] | None, known: Sequence[str]) -> dict[st
     earlier: dict[str, list[str]] = {}
     for value in values or ():
         if _is_file(value, known):
-            pairs = [(row[0], [row[1]]) for row in _prerequisite_rows(Path(value[1:]), known)]
+            lines = read_list(Path(value[1:]), known, ["prerequisite"])
+            pairs = [(line["name"], [line["prerequisite"]]) for line in lines]
         else:
             pairs = list(named_sets([value], "--prerequisite", known).items())
         for name, names in pairs:
@@ -118,17 +129,23 @@ def quotas(
 
 
 def scoring_key(path: Path, known: Sequence[str]) -> dict[str, dict[str, float]]:
-    """Read lines of a column, its score, and its weight if that is not 1."""
+    """Read lines of a column, its score, and its weight or whether it is reversed."""
     key: dict[str, dict[str, float]] = {}
-    for column, score, *rest in _rows(path, 2, known):
-        weight = _number(rest[0], f"In {path}, the weight of {column!r}") if rest else 1.0
-        key.setdefault(score, {})[column] = weight
+    for line in _key_lines(path, known):
+        weight, flag = line.get("weight", 1.0), line.get("reversed", "no")
+        is_reversed = flag.lower() in ("r", "x", "rev", "reverse", "reversed") or yes_or_no(flag)
+        if is_reversed is None:
+            raise InputError(
+                f"In {path}, {line['name']!r} has {flag!r} for whether it is reversed. Write yes "
+                "or no, or head a column of 1 and -1 'weight'."
+            )
+        key.setdefault(line["set"], {})[line["name"]] = -abs(weight) if is_reversed else weight
     return key
 
 
 def key_wording(path: Path, known: Sequence[str]) -> dict[str, str]:
-    """Read each item's wording from the fourth column of a key, if it has one."""
-    return {row[0]: row[3] for row in text_rows(path, known) if len(row) > 3 and row[3]}
+    """Read the wording of each item of a key that has any."""
+    return {line["name"]: line["wording"] for line in _key_lines(path, known) if "wording" in line}
 
 
 def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
@@ -139,7 +156,7 @@ def answer_levels(path: Path) -> list[str] | dict[str, float | None]:
     lines = _text_lines(path)
     separator = next((mark for mark in "\t;=" if mark in lines[-1]), ",")
     rows = [
-        [cell.strip() for cell in [*row, ""][:2]]
+        [cell.strip().replace("−", "-") for cell in [*row, ""][:2]]
         for row in csv.reader(lines, delimiter=separator)
         if any(row)
     ]
@@ -177,30 +194,8 @@ def _is_file(value: str, known: Sequence[str]) -> bool:
     return value.startswith("@") and value not in known
 
 
-def _rows(
-    path: Path, width: int, known: Sequence[str], separator: str | None = None
-) -> list[tuple]:
-    """Read a small table as text. Its first line is a header unless it starts with a known name."""
-    rows = text_rows(path, known, separator)
-    if len(rows) > 1 and rows[0][0] not in known:
-        notify(f"Took the first line of {path} for a header, as {rows[0][0]!r} is no known name.")
-        rows = rows[1:]
-    for row in rows:
-        if len(row) < width or None in row[:width]:
-            raise InputError(f"Each line of {path} needs {width} values, but one has {row}.")
-    return [row[:width] + tuple(cell for cell in row[width:3] if cell) for row in rows]
-
-
-def _prerequisite_rows(path: Path, known: Sequence[str]) -> list[tuple]:
-    """Refuse the layouts in which a prerequisite would be dropped, or the order reversed."""
-    rows, first = _rows(path, 2, known), text_rows(path, known)[0][0] or ""
-    is_reversed = first not in known and first.lower().startswith("prerequisite")
-    if is_reversed or any(cell in known for row in rows for cell in row[2:]):
-        raise InputError(
-            f"Each line of {path} must have a feature first, and then one prerequisite. For "
-            "several, repeat the feature on more lines."
-        )
-    return rows
+def _key_lines(path: Path, known: Sequence[str]) -> list[dict[str, Any]]:
+    return read_list(path, known, ["set"], ["weight", "reversed", "wording"])
 
 
 def _listed_names(lines: list[str], known: set[str]) -> list[str]:

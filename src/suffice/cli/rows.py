@@ -1,6 +1,5 @@
 """``suffice rows``: choose the rows that rebuild all the others."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -39,9 +38,11 @@ def command(
     from suffice.workflows.evaluate import evaluate
 
     outputs = Outputs(as_json, report, save, {"-o": output})
-    inputs = load_inputs(reading.open(file), columns, splitting)
+    source = reading.open(file)
+    inputs = load_inputs(source, columns, splitting)
     core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params)
     result = evaluate(core, inputs.X, **splitting.arguments(inputs.groups, inputs.time))
-    writers = {"-o": partial(write_table, inputs.table[result.model.order_])}
+    order = result.model.order_
+    writers = {"-o": lambda path: write_table(source.copy_for(path, inputs.table)[order], path)}
     summary = result.summary | {"file": file.name}
     outputs.deliver(summary, print_core_rows, model=result.model, writers=writers)

@@ -37,8 +37,9 @@ def print_figures(
         codes = missing_codes(source, columns)
         known = {name: column.gap_codes for name, column in numbers.items()}
         gaps = {name: [*known.get(name, ()), *codes.get(name, ())] for name in source.names}
+        fitted = {c.name: c for c in panel.schema_.columns if c.kind != "ignored"}
         others = [name for name in source.names if name not in numbers]
-        source.declare(others, gaps, codes=_code_columns(panel, source, splitting), fitted=numbers)
+        source.declare(others, gaps, codes=_code_columns(panel, source, splitting), fitted=fitted)
         X = source.read()
         X = X.with_columns(without_codes(X[name], values) for name, values in codes.items())
         y = X[[source.find(name) for name in outside]]

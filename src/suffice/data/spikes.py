@@ -55,7 +55,9 @@ def has_spike_at_zero(numbers: NDArray[np.float64]) -> bool:
     """Whether some values are 0 and the others lie well above it, as with a cholesterol of 0."""
     probed = numbers[:: len(numbers) // _PROBED_ROWS + 1]
     rest, repeats = probed[probed > 0], np.count_nonzero(probed == 0)
-    return _FEWEST_REPEATS <= repeats <= len(rest) and len(set(rest)) >= 10 and _is_apart(rest)
+    return (
+        bool(_FEWEST_REPEATS <= repeats <= len(rest)) and len(set(rest)) >= 10 and _is_apart(rest)
+    )
 
 
 def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], n: int) -> bool:

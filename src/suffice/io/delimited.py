@@ -46,9 +46,9 @@ class DelimitedSource(TextSource):
         self.wording = self._layout.wording
         self._bytes_a_row = len(sample) / len(rows)
 
-    def read(self) -> pl.DataFrame:
+    def _read(self) -> pl.DataFrame:
         limits.check_cells(self.name, self.size / self._bytes_a_row * len(self.names) / 2)
-        return super().read()
+        return super()._read()
 
     def _guess_separator(self, sample: str) -> str:
         separator = guess_separator(sample)

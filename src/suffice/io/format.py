@@ -33,7 +33,7 @@ class FileFormat:
     """Overrides of the reader's guesses. ``None`` leaves a guess to the reader.
 
     A first row that has ``expected_names`` is a header, even if it looks like data. A row that
-    starts with one of ``row_names`` is data, even if it looks like a title or a total. ``levels``
+    has one of ``row_names`` is data, even if it looks like a title or a total. ``levels``
     gives the numbers of answers in words.
     """
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -44,11 +45,17 @@ class LevelledSource(TableSource):
         super().declare(lenient, missing, verbatim, codes, fitted)
         self._source.declare(lenient, missing, verbatim, codes, fitted)
 
-    def read(self) -> pl.DataFrame:
+    def as_typed(self, output: Path) -> Iterator[pl.DataFrame]:
+        return self._source.as_typed(output) or self._source.batches()
+
+    def _without_totals(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table  # The other source has skipped them.
+
+    def _read(self) -> pl.DataFrame:
         table = self._source.read()
         return table.with_columns(self._conversions([table]))
 
-    def batches(self) -> Iterator[pl.DataFrame]:
+    def _batches(self) -> Iterator[pl.DataFrame]:
         conversions = self._conversions(self._source.batches())
         return (batch.with_columns(conversions) for batch in self._source.batches())
 

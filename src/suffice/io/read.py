@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from suffice.data.column import Column
 from suffice.data.features import gap_codes, positions
 from suffice.data.table import without_codes
 from suffice.io.arrays import ArraySource
@@ -120,8 +121,8 @@ def read_table(
     names = source.names
     gaps = {names[j]: words for j, words in gap_codes(missing, names).items()}
     declared = [names[j] for j in positions(categorical, names)]
-    source.declare(declared, gaps, codes=declared)
-    source.expect({names[j]: () for j in positions(numeric, names)})
+    numbers = {names[j]: Column(names[j], "numeric") for j in positions(numeric, names)}
+    source.declare(declared, gaps, codes=declared, fitted=numbers)
     table = source.read()
     return table.with_columns(without_codes(table[name], codes) for name, codes in gaps.items())
 

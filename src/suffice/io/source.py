@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,13 @@ import polars as pl
 
 from suffice.data.column import Column
 from suffice.data.features import positions
-from suffice.data.matching import match_names
+from suffice.data.parsing.numerals import PROVES
 from suffice.data.parsing.rules import TextFormat, TypingRules
 from suffice.data.parsing.survey import FormCounts, survey
 from suffice.io import limits
-from suffice.io.format import DEFUSED, FileFormat
+from suffice.io.format import DEFUSED, FileFormat, output_format
 from suffice.io.streams import InputFile
-from suffice.io.text.layout import warn_of_summary_row
+from suffice.io.totals import describe_totals, find_totals, refusing_totals
 from suffice.support.errors import InputError, notify
 from suffice.support.progress import track
 
@@ -51,9 +52,9 @@ class TableSource(ABC):
         self._lenient: set[str] = set()
         self._verbatim: set[str] = set()
         self._codes: set[str] = set()
-        self._fitted: dict[str, int] = {}
+        self._fitted: Mapping[str, Column] = {}
+        self._totals: list[int] = []
         self._gap_codes: dict[str, tuple[str, ...]] = {}
-        self._known: dict[str, Collection[object]] = {}
 
     def find(self, name: str) -> str:
         """Return the column that a user means by ``name``, whatever its case and spacing."""
@@ -71,27 +72,51 @@ class TableSource(ABC):
 
         Text in the ``verbatim`` columns stays text, whatever it looks like. The ``codes`` hold
         categories or subjects, and become numbers only if they are plain whole ones.
-        A column in which a model was ``fitted`` on numbers or dates is read as it was then.
+        A column on which a model was ``fitted`` is read as it was then.
         """
         self._lenient, self._verbatim, self._codes = set(lenient), set(verbatim), set(codes)
-        self._fitted = {name: column.last_year for name, column in (fitted or {}).items()}
+        self._fitted = fitted or {}
         self._gap_codes = {name: tuple(map(str, words)) for name, words in (missing or {}).items()}
 
-    def expect(self, categories: Mapping[str, Collection[object]]) -> None:
-        """Before reading, give the categories that these columns had elsewhere, or none for numbers.
-
-        A column that has both numbers and labels is then read as it was there.
-        """
-        places = zip(match_names(categories, self.names), categories.values(), strict=True)
-        self._known.update({self.names[j]: known for j, known in places if j >= 0})
-
-    @abstractmethod
     def read(self) -> pl.DataFrame:
-        """Read all rows."""
+        """Read all rows, but for those that add up others."""
+        return self._without_totals(self._read())
 
-    @abstractmethod
     def batches(self) -> Iterator[pl.DataFrame]:
         """Yield what ``read`` returns, a few million values at a time."""
+        batches = self._batches()
+        first = list(islice(batches, 2))
+        if len(first) < 2:
+            yield from map(self._without_totals, first)
+        elif self._stated.skip_footer is None:
+            yield from refusing_totals(self.name, chain(first, batches))
+        else:
+            yield from chain(first, batches)
+
+    def as_typed(self, output: Path) -> Iterator[pl.DataFrame] | None:
+        """Yield the rows that were read again, with their cells as they were typed.
+
+        Beside text, ``output`` may hold numbers and dates, which then keep their types. None
+        stands for rows that reading did not change.
+        """
+        return None
+
+    def copy_for(self, output: Path, table: pl.DataFrame) -> pl.DataFrame:
+        """Return the ``table`` that ``read`` gave, with its cells as they were typed."""
+        return pl.concat(self.as_typed(output) or [table])
+
+    @abstractmethod
+    def _read(self) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def _batches(self) -> Iterator[pl.DataFrame]: ...
+
+    def _without_totals(self, table: pl.DataFrame) -> pl.DataFrame:
+        if self._stated.skip_footer is None and not self._stated.row_names:
+            self._totals = find_totals(self.name, table)
+        if self._totals:
+            notify(describe_totals(self.name, self._totals))
+        return _without_rows(table, self._totals)
 
     @property
     def _task(self) -> str:
@@ -114,12 +139,12 @@ class TypedSource(TableSource):
     @abstractmethod
     def _rows(self, start: int, count: int) -> pl.DataFrame: ...
 
-    def read(self) -> pl.DataFrame:
+    def _read(self) -> pl.DataFrame:
         limits.check_cells(self.name, self.height * len(self.names))
         with track(self._task, None):
             return self._rows(0, self.height)
 
-    def batches(self) -> Iterator[pl.DataFrame]:
+    def _batches(self) -> Iterator[pl.DataFrame]:
         with track(self._task, self.height) as advance:
             step = self._batch_rows * self._batches_a_read
             for start in range(0, self.height, step):
@@ -144,31 +169,39 @@ class TextSource(TableSource):
         columns use for a gap. Both may change between blocks.
         """
 
-    def read(self) -> pl.DataFrame:
+    def as_typed(self, output: Path) -> Iterator[pl.DataFrame] | None:
+        kind, formats = output_format(output), self._formats or self._survey(None)
+        copied = [
+            TextFormat() if _is_copied(chosen, found, kind) else chosen
+            for chosen, found in zip(formats, self._found, strict=True)
+        ]
+        return None if copied == formats else self._again(copied)
+
+    def _again(self, formats: list[TextFormat]) -> Iterator[pl.DataFrame]:
+        start = 0
+        for batch in self._converted(formats):
+            yield _without_rows(batch, [row - start for row in self._totals])
+            start += batch.height
+
+    def _read(self) -> pl.DataFrame:
         kept: list[pl.DataFrame] = []
         formats = self._survey(kept)
         parsed = {j for frame in kept for j, kind in enumerate(frame.dtypes) if kind != pl.String}
         if any(formats[j].dtype == pl.String or formats[j].decimal == "," for j in parsed):
             # Those columns began as plain numbers, and their spelling turns out to matter.
             kept.clear()
-            return pl.concat(self.batches(), rechunk=True)
-        (table,) = self._watched([self._convert(kept, formats)])
-        return table
-
-    def batches(self) -> Iterator[pl.DataFrame]:
-        return self._watched(self._batches())
-
-    def _watched(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        stated = self._stated.skip_footer is not None
-        return iter(batches) if stated else warn_of_summary_row(self.name, batches)
+            return pl.concat(self._batches(), rechunk=True)
+        return self._convert(kept, formats)
 
     def _batches(self) -> Iterator[pl.DataFrame]:
-        formats = self._formats or self._survey(None)
+        return self._converted(self._formats or self._survey(None))
+
+    def _converted(self, formats: list[TextFormat]) -> Iterator[pl.DataFrame]:
         types = [
             chosen.dtype
-            if plain and chosen.dtype.is_numeric() and chosen.decimal == "."
+            if found.plain and chosen.dtype.is_numeric() and chosen.decimal == "."
             else pl.String
-            for chosen, plain in zip(formats, self._plain, strict=True)
+            for chosen, found in zip(formats, self._found, strict=True)
         ]
         held: list[pl.DataFrame] = []
         for cells, _ in self._blocks(types, self._gaps):
@@ -197,7 +230,7 @@ class TextSource(TableSource):
             raise self._no_rows()
         for what, count in (+self._skipped).items():
             notify(f"Skipped {what} in {self.name}: {count:,}.")
-        self._plain = [column.plain for column in found]
+        self._found = found
         stated = self._stated
         rules = TypingRules(
             self.name,
@@ -206,7 +239,7 @@ class TextSource(TableSource):
             self._separator,
             self._lenient,
             self._codes,
-            self._fitted,
+            {n: c.last_year for n, c in self._fitted.items() if c.kind in ("numeric", "date")},
         )
         self._formats = rules.formats(dict(zip(self.names, found, strict=True)))
         return self._formats
@@ -215,6 +248,18 @@ class TextSource(TableSource):
         table = pl.concat([_parse(block, formats) for block in blocks], rechunk=True).fill_nan(None)
         table.columns = self.names
         return table
+
+
+def _without_rows(table: pl.DataFrame, rows: list[int]) -> pl.DataFrame:
+    return table.filter(~np.isin(np.arange(table.height), rows)) if rows else table
+
+
+def _is_copied(chosen: TextFormat, found: FormCounts, kind: str) -> bool:
+    """Whether a column goes to a file of this ``kind`` as its text."""
+    if not kind.startswith((".csv", ".tsv")):
+        return bool(found.limits) and kind != ".npy"
+    # Among commas, 1,234 would come back as a thousand times its value.
+    return chosen.decimal == "." or not PROVES[","].isdisjoint(found.counts)
 
 
 def _parse(block: pl.DataFrame, formats: list[TextFormat]) -> pl.DataFrame:

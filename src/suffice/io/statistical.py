@@ -79,14 +79,14 @@ class StatisticalSource(TypedSource):
 
     def _interpret(self, values: pl.Series, labels: Labels, n_sharing: int) -> pl.Series:
         """Take the gaps out of a labelled column, and put it in words if it holds categories."""
-        name, known = values.name, self._known.get(values.name)
+        name, known = values.name, self._fitted.get(values.name)
         stated = self._gap_codes.get(name, ())
         words = {word.casefold() for word in stated}
         codes = [code for code, label in labels.items() if label.casefold() in words]
         values = without_codes(values, [*stated, *codes])
         gaps = non_answers(values, labels)
         if known is not None:
-            gaps = [code for code in gaps if code not in known and labels[code] not in known]
+            gaps = [code for code in gaps if {code, labels[code]}.isdisjoint(known.categories)]
         elif name in self._codes:
             gaps = []
         answers = without_codes(values, gaps)
@@ -94,7 +94,7 @@ class StatisticalSource(TypedSource):
             meaning = listing(labels[code] for code in gaps)
             notify_about(name, f"Read {meaning} as missing in {{columns}} (--categorical).")
         if known is not None:
-            worded = any(category in labels.values() for category in known)
+            worded = any(category in labels.values() for category in known.categories)
         else:
             scale = {code: label for code, label in labels.items() if code not in gaps}
             measure = self._measures[name]

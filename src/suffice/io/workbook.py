@@ -14,14 +14,21 @@ import polars as pl
 from suffice.io import limits
 from suffice.io.format import FileFormat
 from suffice.io.source import TextSource
+from suffice.io.stored_times import IN_SECONDS
 from suffice.io.streams import DAMAGE, InputFile, as_damage
 from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start
 from suffice.io.text.records import TextRow
-from suffice.support.errors import InputError, listing, notify, unknown_name
+from suffice.support.errors import InputError, counted, listing, notify, unknown_name
 from suffice.support.lazy import require
 
 _SAMPLE_ROWS = 200
 _FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)([0-9]+)"[^>/]*>')
+# A formula's result is an error, or was never worked out.
+_FAILED_FORMULA = re.compile(
+    rb'<(?:\w+:)?c [^>]*\bt="e"|</(?:\w+:)?f>(?:<v ?/>|<v></v>)?</(?:\w+:)?c>'
+)
+# A duration is stored as a date in the calendar's first days.
+_FIRST_DAYS, _LONGEST_DURATION = r"^(1899|190[0-6])-\d\d-\d\d ", 1000 * 86_400
 _XLSB_DIMENSIONS = re.compile(rb"(?s)\x94\x01\x10(.{16})")
 
 
@@ -30,6 +37,7 @@ class WorkbookSource(TextSource):
 
     def __init__(self, file: InputFile, stated: FileFormat) -> None:
         super().__init__(file, stated)
+        self._failed: dict[str, int] = {}
         fastexcel = require("fastexcel", "excel", "Reading a workbook")
         errors = (fastexcel.FastExcelError, ParseError, KeyError, *DAMAGE)
         # The library takes an OpenDocument sheet that is too large for a file of unknown format.
@@ -43,7 +51,7 @@ class WorkbookSource(TextSource):
                 best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width))
                 notify(f"Read the sheet {best.name!r}, the largest of {listing(names)} (--sheet).")
                 names = [best.name]
-            grid = self._text_of(book, names[0])
+            grid, durations = self._text_of(book, names[0])
         skipped = stated.skip_lines or 0
         self._layout = find_layout(self.name, _rows(grid, skipped, _SAMPLE_ROWS), stated)
         self.names, self.has_header = self._layout.names, self._layout.has_header
@@ -52,6 +60,13 @@ class WorkbookSource(TextSource):
         tail = max(first, grid.height - FOOTER_ROWS - (stated.skip_footer or 0))
         end = tail + footer_start(_rows(grid, tail, grid.height), self._layout, stated)
         self._grid = grid[first:end, : len(self.names)]
+        if timed := [name for name, timed in zip(self.names, durations, strict=False) if timed]:
+            notify(IN_SECONDS.format(columns=listing(timed)))
+        if failed := self._failed.get(names[0]):
+            notify(
+                f"Read {counted(failed, 'cell')} of {self.name} as missing, because a formula "
+                "there gives an error, or has no saved result."
+            )
 
     def _blocks(
         self, types: list[type[pl.DataType]], gaps: dict[int, str]
@@ -79,7 +94,7 @@ class WorkbookSource(TextSource):
             binary = "xl/workbook.xml" not in archive.namelist()
             for title in list(parts) if binary else self._candidates(list(parts)):
                 with archive.open(parts[title]) as sheet:
-                    rows, columns = _extent(sheet, binary)
+                    rows, columns, self._failed[title] = _scan(sheet, binary)
                 if rows * columns > limits.MAX_WORKBOOK_CELLS:
                     raise InputError(
                         f"The sheet {title!r} of {self.name} reaches row {rows:,} and column "
@@ -87,8 +102,8 @@ class WorkbookSource(TextSource):
                         "Delete any stray cell (Ctrl+End finds it), or pass another --sheet."
                     )
 
-    def _text_of(self, book: Any, name: str) -> pl.DataFrame:
-        """Read a sheet as text, without its empty columns."""
+    def _text_of(self, book: Any, name: str) -> tuple[pl.DataFrame, list[bool]]:
+        """Read a sheet as text, without its empty columns. Mark those that hold durations."""
         load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
         sheet = load(dtypes="string")
         limits.check_cells(self.name, sheet.total_height * sheet.width, limits.MAX_WORKBOOK_CELLS)
@@ -96,16 +111,26 @@ class WorkbookSource(TextSource):
             raise InputError(f"The sheet {name!r} of {self.name} is empty: it has no rows.")
         # A cell that holds a number can be read as a boolean, and one that holds its text cannot.
         numbers, flags = (load(dtypes=kind).to_polars() for kind in ("float", "boolean"))
-        columns = []
-        for text, number, flag in zip(sheet.to_polars(), numbers, flags, strict=True):
+        cells, columns, durations = sheet.to_polars(), [], []
+        early = [text.str.contains(_FIRST_DAYS).any() for text in cells]
+        spans = load(dtypes="duration").to_polars() if any(early) else None
+        for j, (text, number, flag) in enumerate(zip(cells, numbers, flags, strict=True)):
             # As text, the library rounds a number to nine places, and spells out 1e18 like a code.
             stored, spelt = flag.is_not_null(), text.cast(pl.Float64, strict=False)
             respell = stored & ((spelt != number) | (number.abs() >= 9e15)).fill_null(False)
             text = number.cast(pl.String).zip_with(respell, text).str.strip_chars()
+            text, timed = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"), False
+            if spans is not None and early[j]:
+                seconds = spans[:, j].dt.total_milliseconds() / 1000
+                if timed := seconds.count() > 0 and (seconds < _LONGEST_DURATION).all():
+                    stored |= seconds.is_not_null()
+                    text = seconds.cast(pl.String).str.strip_suffix(".0").fill_null(text)
             if self._stated.decimal == ",":
                 text = text.str.replace(".", ",", literal=True).zip_with(stored, text)
-            columns.append(text.replace("", None))
-        return pl.DataFrame([text for text in columns if text.null_count() < len(text)])
+            if (text := text.replace("", None)).count():
+                columns.append(text)
+                durations.append(timed)
+        return pl.DataFrame(columns), durations
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -118,17 +143,23 @@ def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     return {s["name"]: files[v] for s in sheets for key, v in s.items() if key.endswith("}id")}
 
 
-def _extent(sheet: IO[bytes], binary: bool) -> tuple[int, int]:
-    """Find the last row and column with a value, or those that an ``.xlsb`` sheet declares."""
+def _scan(sheet: IO[bytes], binary: bool) -> tuple[int, int, int]:
+    """Find the last row and column with a value, and count the formulas that have none.
+
+    An ``.xlsb`` sheet declares its extent.
+    """
     if binary:
         found = _XLSB_DIMENSIONS.search(sheet.read(4096))
         _, row, _, column = struct.unpack("<4I", found[1] if found else bytes(16))
-        return row + 1, column + 1
-    row, letters, text = 0, {b""}, b""
+        return row + 1, column + 1, 0
+    row, letters, text, failed = 0, {b""}, b"", 0
     while piece := sheet.read(2**20):
-        if cells := _FILLED_CELL.findall(text := text[-200:] + piece):
+        text = text[-200:] + piece
+        failed += sum(m.end() > len(text) - len(piece) for m in _FAILED_FORMULA.finditer(text))
+        if cells := _FILLED_CELL.findall(text):
             row, letters = max(row, int(cells[-1][1])), letters | {cell[0] for cell in cells}
-    return row, max(reduce(lambda n, letter: 26 * n + letter - 64, name, 0) for name in letters)
+    columns = (reduce(lambda n, letter: 26 * n + letter - 64, name, 0) for name in letters)
+    return row, max(columns), failed
 
 
 def _rows(grid: pl.DataFrame, start: int, count: int) -> list[TextRow]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.inputs.targets import Targets, check_item_range, rebuilds_y
+from suffice.selection.inputs.targets import Targets, check_item_range, item_ranges, rebuilds_y
 from suffice.selection.reasons import Reason
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.greedy import NOTHING, Solution
@@ -62,7 +62,8 @@ class ColumnSelector(PanelSelector):
         outside quantities that ``fit`` gets as y, where each class counts as one quantity.
     item_range : (low, high), optional
         The ends of the answer scale, to score an item with a negative weight as reverse-keyed:
-        low + high - x. Without it, a weight of -1 means -x. It only shifts the estimates.
+        low + high - x. By default it is the range of a score's items, if they are answers on a
+        short scale. Otherwise, or with False, a weight of -1 means -x. It only shifts estimates.
     feature_groups : {name: columns} or list of lists, optional
         Columns that are chosen together, and charged once.
     quotas : {name: (columns, least, most)}, optional
@@ -124,7 +125,7 @@ class ColumnSelector(PanelSelector):
     include: Keys = None
     exclude: Keys = None
     rebuild: Keys | Mapping[str, Any] = None
-    item_range: tuple[float, float] | None = None
+    item_range: tuple[float, float] | Literal[False] | None = None
     feature_groups: Groups | None = None
     quotas: Mapping[str, tuple[Iterable[Key], int | None, int | None]] | None = None
     costs: Mapping[Key, float] | Sequence[float] | None = None
@@ -198,8 +199,9 @@ class ColumnSelector(PanelSelector):
         return build_frame(dict(zip(names, values.T, strict=True)), like=X)
 
     def _score_offsets(self) -> Array:
-        reversed_weights = np.maximum(-self.targets_.key, 0) * sum(self.item_range or ())
-        return np.bincount(self.targets_.slots, reversed_weights).astype(np.float64)
+        targets = self.targets_
+        ends = item_ranges(self.item_range, targets, self.parts_.table).sum(axis=1)
+        return np.bincount(targets.slots, np.maximum(-targets.key, 0)) * ends
 
     def _read(self, X: Any, keys: RowKeys, y: Any, batches: Any) -> Sample:
         self._check_size()
@@ -242,8 +244,7 @@ class ColumnSelector(PanelSelector):
         constraints = self._constraints(training)
         feasible = constraints.feasible(self.k, self.explained)
         targets = self._targets(training)
-        if self.item_range is not None:
-            check_item_range(self.item_range, targets, training.encodings.table)
+        check_item_range(self.item_range, targets, training.encodings.table)
         total = float(training.covariance.target_variance(targets).sum())
         if self._needs_size():
             curve = partial(estimated_curve, training, targets, constraints)

@@ -138,14 +138,19 @@ def _write_rows(found: "Evaluation", data: "Labelled", output: Path) -> None:
     import numpy as np
 
     from suffice.data.containers import build_frame, columns_of, join_columns
+    from suffice.data.table import Table
     from suffice.explanation.given_masks.rows import HELD_OUT
     from suffice.io.write import write_table
     from suffice.support.errors import silenced
-    from suffice.workflows.apply.function import apply
+    from suffice.workflows.apply.function import apply, use_of
+    from suffice.workflows.apply.new_rows import NewRows
 
+    typed = data.copy_for(output)
     with silenced():  # Fitting has already given the notices about these rows.
-        rows = columns_of(apply(found.model, data.X if data.holds_images else data.table))
-    if data.holds_images:
-        rows = join_columns(columns_of(data.table), rows)
+        if data.holds_images:
+            rows = join_columns(columns_of(typed), columns_of(apply(found.model, data.X)))
+        else:
+            new_rows = NewRows(use_of(found.model, None), Table(data.table).header, None)
+            rows = columns_of(next(new_rows.through([data.table], iter([typed]))))
     held_out = {HELD_OUT: np.isin(np.arange(len(data.y)), found.held_out)}
     write_table(build_frame(join_columns(rows, held_out), data.table), output)

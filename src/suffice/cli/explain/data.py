@@ -12,6 +12,7 @@ from suffice.cli import lists
 from suffice.cli.explain.options import Breakdown, Goal, Units, parse_shape
 from suffice.cli.inputs import load_inputs, missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
+from suffice.data.column import Column
 from suffice.data.features import positions
 from suffice.data.matching import match_names
 from suffice.data.row_keys import RowKeys
@@ -35,6 +36,7 @@ class Labelled:
     columns : the kind of each column, if no schema will say: for sentences and images.
     files : each image's path within its folder.
     missing : the codes of ``--missing``, by column.
+    source : the file that the table came from.
     """
 
     X: Any
@@ -47,6 +49,13 @@ class Labelled:
     files: list[str] | None = None
     weights: pl.Series | None = None
     missing: dict[str, list[str]] = field(default_factory=dict)
+    source: TableSource | None = None
+
+    def copy_for(self, output: Path) -> pl.DataFrame:
+        """Return the table with its cells as they were typed, to write to ``output``."""
+        if self.source is None:
+            return self.table
+        return self.source.copy_for(output, self.table)[self.table.columns]
 
     @property
     def holds_images(self) -> bool:
@@ -95,6 +104,7 @@ def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Label
         lenient={*source.names} - {spelt[name] for name in spelt.keys() - free},
         missing={spelt[name]: codes for name, codes in like.missing.items() if name in spelt},
         verbatim=[spelt[name] for name in text if name in spelt],
+        fitted={spelt[v.name]: _column_like(v) for v in like.table if v.name in spelt},
     )
     table = source.read()
 
@@ -107,6 +117,16 @@ def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Label
     X, y = table.drop(spelt[like.y.name]), beside(like.y)
     data = Labelled(X, y, table, {}, groups, weights=beside(like.weights))
     return _as_images(data, [spelt[name] for name in pixels], like.X.shape[1:]) if pixels else data
+
+
+def _column_like(values: pl.Series) -> Column:
+    """Describe a column well enough for another file's to be read as it was."""
+    if values.dtype == pl.String:
+        return Column(values.name, "categorical", tuple(values.drop_nulls().unique()))
+    if values.dtype in (pl.Date, pl.Datetime) and values.count():
+        years = values.drop_nulls().dt.year().to_numpy()
+        return Column(values.name, "date", last_year=int(years.min() + years.max() + 100) // 2)
+    return Column(values.name, "numeric" if values.dtype.is_numeric() else "ignored")
 
 
 def subgroup_columns(breakdown: Breakdown, data: Labelled, scored: Labelled | None) -> Any:
@@ -174,7 +194,7 @@ def _file(
     missing = missing_codes(source, columns)
     weights = without_codes(inputs.table[weight], missing.get(weight, [])) if weight else None
     data = Labelled(inputs.X, inputs.y, inputs.table, settings, inputs.groups, inputs.time)
-    data = replace(data, weights=weights, missing=missing)
+    data = replace(data, weights=weights, missing=missing, source=source)
     ignored = set(inputs.params["ignore"] or ())
     used = [name for name in inputs.X.columns if name not in ignored]
     if not used:

@@ -103,7 +103,7 @@ def command(
     if weights is not None:
         notify(REBUILT_VALUES)
     writers = {
-        "-o": lambda path: write_batches(data.cut(panel.schema_, panel.selected_), path),
+        "-o": lambda path: write_batches(data.cut(panel.schema_, panel.selected_, path), path),
         "--weights": lambda path: write_table(panel.rebuild_weights(), path),
         "--annotate": lambda path: annotate(data, panel, cells, path),
     }

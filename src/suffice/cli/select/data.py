@@ -34,13 +34,13 @@ class OpenedFile:
     """An input, with an estimator's ``params`` for reading its columns.
 
     ``load`` returns its rows as arguments of ``evaluate``. ``cut`` yields them with only the
-    given columns and their identifiers.
+    given columns and their identifiers, for a file to be written.
     """
 
     names: list[str]
     params: dict[str, Any]
     load: Callable[[], dict[str, Any]]
-    cut: Callable[[Schema, np.ndarray], Iterable[pl.DataFrame]]
+    cut: Callable[[Schema, np.ndarray, Path], Iterable[pl.DataFrame]]
     image_shape: tuple[int, ...] | None = None
     stream: ChunkedTable | None = None
     large: bool = False
@@ -101,9 +101,10 @@ def _table(
         values = *stream.fit_arguments(table), *stream.split_keys(table)
         return dict(zip(("X", "y", *keys), values, strict=True))
 
-    def cut(schema: Schema, chosen: np.ndarray) -> Iterable[pl.DataFrame]:
+    def cut(schema: Schema, chosen: np.ndarray, output: Path) -> Iterable[pl.DataFrame]:
         labels = [j for j, column in enumerate(schema.columns) if column.identifies_rows]
-        return (frame[:, sorted([*labels, *chosen.tolist()])] for frame in held or source.batches())
+        frames = source.as_typed(output) or held or source.batches()
+        return (frame[:, sorted([*labels, *chosen.tolist()])] for frame in frames)
 
     large = source.size > _MANY_BYTES if height is None else height * len(names) > _MANY_VALUES
     shape = source.shape if len(source.shape) in (2, 3) else None
@@ -136,7 +137,12 @@ def _images(folder: Path) -> OpenedFile:
 
 
 def _cut_matrix(
-    matrix: Callable[[], Matrix], label: str, rows: list[str], schema: Schema, chosen: np.ndarray
+    matrix: Callable[[], Matrix],
+    label: str,
+    rows: list[str],
+    schema: Schema,
+    chosen: np.ndarray,
+    _: Path,
 ) -> Iterable[pl.DataFrame]:
     names, values = [schema.names[j] for j in chosen], matrix().values[:, chosen]
     title = f"({label})" if label in names else label

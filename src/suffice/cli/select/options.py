@@ -92,7 +92,7 @@ class RebuildOptions:
     ] = None
     item_range: Annotated[
         str | None,
-        _aim("--item-range", "LOW,HIGH", "Score a negative weight as LOW + HIGH - x, not as -x."),
+        _aim("--item-range", "LOW,HIGH", "Score a reversed item as LOW + HIGH - x; none means -x."),
     ] = None
 
 

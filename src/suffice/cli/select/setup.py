@@ -112,7 +112,9 @@ def _saved_panel(limits: options.ConstraintOptions) -> list[str]:
     return [panel.schema_.names[j] for j in panel.order_]
 
 
-def _item_range(text: str) -> tuple[float, float]:
+def _item_range(text: str) -> tuple[float, float] | bool:
+    if text == "none":
+        return False
     try:
         low, high = map(float, text.split(","))
     except ValueError:

@@ -68,4 +68,4 @@ def _write_columns(selector: SupervisedSelector, data: Labelled, path: Path) -> 
     wanted = {columns[j].name for j in selector.selected_}
     wanted |= {column.name for column in columns if column.identifies_rows}
     wanted |= {s.name for s in (data.y, data.groups, data.time, data.weights) if s is not None}
-    write_table(data.table[[name for name in data.table.columns if name in wanted]], path)
+    write_table(data.copy_for(path)[[name for name in data.table.columns if name in wanted]], path)

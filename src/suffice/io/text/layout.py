@@ -1,20 +1,17 @@
 """Find where a table starts and ends among rows of text."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
-
-import numpy as np
-import polars as pl
+from itertools import takewhile
 
 from suffice.data.column import spelling
 from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
 from suffice.io import limits
 from suffice.io.format import FileFormat
-from suffice.io.text.header import PROBED_COLUMNS, distinct_names, fits, is_header, typed_columns
+from suffice.io.text.header import distinct_names, fits, is_header, typed_columns
 from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, notify
 
@@ -85,11 +82,6 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
                 "If the first row does name them, pass --header."
             )
     totals = [row for row in rest[:-2] if _TOTAL.fullmatch(row.filled[0])]
-    if totals and typed:
-        notify(
-            f"Kept the rows labelled {totals[0].filled[0]!r}, such as line {totals[0].line:,}. "
-            "If they add up other rows, remove them."
-        )
     width = max(width, len(names))
     return TableLayout(names, width, rest[0].line, typed, has_header, bool(totals), wording)
 
@@ -115,36 +107,9 @@ def footer_start(tail: Sequence[TextRow], layout: TableLayout, stated: FileForma
 
 
 def is_named_row(row: TextRow, stated: FileFormat) -> bool:
-    """Whether a row starts with one of the ``row_names``, in any case and spacing."""
-    return bool(row.filled) and spelling(row.cells[0]) in map(spelling, stated.row_names)
-
-
-def warn_of_summary_row(name: str, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Pass on a table's batches, then warn if its last row is about the others' total or mean."""
-    parts, totals, offsets = defaultdict(list), [], []
-    for batch in batches:
-        yield batch
-        for c in islice((c for c in batch if c.dtype.is_numeric()), PROBED_COLUMNS):
-            if c.count():
-                parts[c.name].append((c.count(), c.mean(), c.var(ddof=0), c.min(), c.max()))
-    for column, described in parts.items():
-        counts, means, variances, lows, highs = np.array(described, float).T
-        last, count = batch[column][-1], counts.sum()
-        if last is None or count < 6 or not np.isfinite(variances).all():
-            continue
-        if (low := lows.min()) < (high := highs.max()):
-            mean = counts @ means / count
-            spread = np.sqrt(counts @ (variances + (means - mean) ** 2) / count)
-            alone = (batch[column] == last).sum() == 1
-            totals.append(alone and abs(2 * last - count * mean) < 0.15 * abs(last))
-            offsets.append(abs(last - mean) / spread if low < last < high else np.inf)
-    total = 2 * sum(totals) > len(totals)
-    # About one ordinary row in a thousand comes this near to every mean.
-    if total or (offsets and max(offsets) < min(0.1, 1e-3 ** (1 / len(offsets)))):
-        notify(
-            f"The last row of {name} looks like the {'total' if total else 'mean'} of the rows "
-            "above it, and was kept. If it is no row of data, pass --skip-footer 1."
-        )
+    """Whether a row has one of the ``row_names``, in any case and spacing."""
+    names = set(map(spelling, stated.row_names))
+    return bool(names) and not names.isdisjoint(map(spelling, row.filled))
 
 
 def _first_row(rows: Sequence[TextRow], width: int, typed: dict[int, str]) -> int:

@@ -92,8 +92,6 @@ def _cautions(
     cautions = words.cautions(summary, search.explained)
     if evaluation and (unread := _never_read(panel, evaluation)):
         cautions.append(words.never_read(unread))
-    if panel.targets_.has_reversed_items and search.item_range is None:
-        cautions.append(words.NEGATIVE_WEIGHTS)
     if (getattr(panel, "init", None), getattr(panel, "decoder", None)) == ("greedy", "linear"):
         cautions.append(words.LINEAR_AUTOENCODER)
     if dates := [columns[j].name for j in panel.order_ if columns[j].kind == "date"]:

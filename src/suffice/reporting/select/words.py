@@ -15,11 +15,6 @@ REBUILT_VALUES = (
     "Rebuilt values have less spread than real ones, and their correlations are distorted, mostly "
     "upward. Do not analyse them as if they had been measured."
 )
-NEGATIVE_WEIGHTS = (
-    "In the key, a weight of -1 means -x, so the scores are not on a questionnaire's usual scale. "
-    "To score reverse-keyed items as low + high - x, select with --item-range LOW,HIGH "
-    "(item_range=)."
-)
 LINEAR_AUTOENCODER = (
     "With a linear decoder, the autoencoder starts at the default search's columns and by default "
     "keeps them. It is worth running with --decoder mlp, for columns that are related by curves."

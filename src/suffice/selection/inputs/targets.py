@@ -11,7 +11,9 @@ from suffice.data.features import positions
 from suffice.data.labels import are_strings
 from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index, inverse_deviation
-from suffice.support.errors import InputError, listing
+from suffice.support.errors import InputError, listing, notify
+
+_LONGEST_SCALE = 10
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,6 @@ class Targets:
     def weights(self) -> Array:
         """The entries of T."""
         return self.key if self.scale is None else self.key * self.scale[self.slots]
-
-    @property
-    def has_reversed_items(self) -> bool:
-        """Whether a score gives some column a negative weight."""
-        return bool((self.key < 0).any())
 
     def __len__(self) -> int:
         return len(self.owner)
@@ -100,9 +97,32 @@ def read_targets(rebuild: Any, encoding: Encoding, outside: Encoding | None) -> 
     return Targets("columns", names, owner, dims, np.arange(len(dims)), np.ones(len(dims)), width)
 
 
+def item_ranges(item_range: Any, targets: Targets, encoding: Encoding) -> Array:
+    """Give each target the ends of its answer scale, or zeros if it reverses no answers."""
+    ends = np.zeros((len(targets), 2))
+    for slot in np.unique(targets.slots[targets.key < 0]) if item_range is not False else ():
+        columns = encoding.owner[targets.dims[targets.slots == slot]]
+        items = [encoding.schema.columns[j] for j in columns]
+        low, high = min(item.low for item in items), max(item.high for item in items)
+        short = high - low <= _LONGEST_SCALE or (low, high) == (0, 100)
+        if item_range is not None:
+            ends[slot] = item_range
+        elif short and low % 1 == high % 1 == 0 and any(item.whole for item in items):
+            ends[slot] = low, high
+    return ends
+
+
 def check_item_range(item_range: Any, targets: Targets, encoding: Encoding) -> None:
     """Refuse an answer scale that is no pair of numbers, or that a reverse-keyed item exceeds."""
     name = "--item-range (item_range=)"
+    if item_range is None or item_range is False:
+        ends = item_ranges(item_range, targets, encoding)
+        if found := dict.fromkeys(f"{low:g} to {high:g}" for low, high in ends if low < high):
+            notify(
+                f"Reversed items are scored on the range of the answers, {' or '.join(found)}. "
+                f"{name} gives another."
+            )
+        return
     if targets.kind != "scores":
         raise InputError(f"{name} is for the scores of a key. Give one, or leave it out.")
     ends = np.asarray(item_range)

@@ -26,6 +26,7 @@ class NewRows:
     needed : what fitting learned of each column that the model reads, by position in the header.
     carried : the positions of the columns that the model does not use, such as identifiers.
     missing : the values that stand for a gap, by position: those of fitting, and the new ones.
+    copies : whether a column that the model reads goes to the output too.
     count : the number of rows processed so far.
     """
 
@@ -51,16 +52,22 @@ class NewRows:
         use.prepare(self._names)
         self.carried = [j for j, n in enumerate(self._names) if j not in own and not use.reads(n)]
         self._kept = [n for j, n in enumerate(self._names) if j not in own or use.passes(n)]
+        self.copies = any(use.passes(self._names[j]) for j in self.needed)
 
-    def through(self, batches: Iterable[Any]) -> Iterator[Any]:
-        """Yield the result of each frame, and then say how the rows differ from those fitted on."""
+    def through(self, batches: Iterable[Any], typed: Iterator[Any] | None = None) -> Iterator[Any]:
+        """Yield the result of each frame, and then say how the rows differ from those fitted on.
+
+        ``typed`` has the same frames with their cells as they were typed, to copy to the output.
+        """
         drift = Drift()
         for batch in batches:
             values = list(columns_of(batch).values())
             for j, codes in self.missing.items():
                 values[j] = without_codes(values[j], codes)
             columns = dict(zip(self._names, values, strict=True))
-            kept = {name: columns[name] for name in self._kept}
+            cells = columns_of(batch if typed is None else next(typed)).values()
+            given = dict(zip(self._names, cells, strict=True))
+            kept = {name: given[name] for name in self._kept}
             try:
                 for j, column in self.needed.items():
                     if column.kind != "ignored":

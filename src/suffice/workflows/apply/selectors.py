@@ -7,7 +7,7 @@ import numpy as np
 
 from suffice.data.containers import build_frame, columns_of
 from suffice.data.table import read_vector
-from suffice.reporting.select.words import NEGATIVE_WEIGHTS, REBUILT_VALUES
+from suffice.reporting.select.words import REBUILT_VALUES
 from suffice.selection.labels import predict_labels
 from suffice.selection.margins import column_margins
 from suffice.support.errors import counted, notify
@@ -28,8 +28,6 @@ class PanelUse(Use):
             self._rebuild = others.isdisjoint(names)
         if self._rebuild:
             notify(REBUILT_VALUES)
-        if self._panel.targets_.has_reversed_items and self._panel.item_range is None:
-            notify(NEGATIVE_WEIGHTS)
 
     def passes(self, name: str) -> bool:
         return not self._rebuild and name in self._chosen
