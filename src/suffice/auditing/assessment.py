@@ -1,7 +1,7 @@
 """Fit an explainer and audit it on rows that it has not seen, as ``suffice explain`` does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -19,14 +19,15 @@ from suffice.explanation.explainer import Explainer
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
+from suffice.explanation.spaces.space import Masks
 from suffice.neural.inference import compiled_outputs
 from suffice.supervised.decisions import DecisionReport
 from suffice.supervised.labelled import Examples
 from suffice.supervised.subgroups.figures import SubgroupReport, measure_subgroups
 from suffice.supervised.subgroups.grouping import ByColumn
-from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError, silenced
+from suffice.support.intervals import mean_interval
 from suffice.support.progress import track
 from suffice.support.threads import side_by_side
 
@@ -77,7 +78,6 @@ def assess(
     """Fit a clone of ``explainer``, and audit it on ``test``, a fifth of the rows, or by folds."""
     X, y = (test or given)[:2]
     dataset = listed = Dataset.of(given, explainer, model_outputs=model_outputs)
-    warn_of_target_leakage(dataset)
     seed, start = draw_seed(explainer.random_state), 0
     if test is None:
         splits = dataset.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
@@ -92,13 +92,16 @@ def assess(
     fitted = [cast(Explainer, each.explainer) for each in audits]
     held_out = dataset.kept[splits[0][1]] - start if final is fitted[0] else np.zeros(0, np.intp)
     subgroups, guarantee = None, getattr(final, "guarantee_", None)
+    result, kept_masks = pool_splits(dataset, audits, seed), None
+    if len(audits) > 1:
+        kept_masks = final.feature_masks(dataset.rows.values)
+        result = _with_use_of(final, kept_masks, dataset, result)
     if by:
-        subgroups = measure_subgroups(
-            held_out_predictions(dataset, audits, X, start, seed), by, seed
-        )
+        predictions = held_out_predictions(dataset, audits, X, start, seed, kept_masks)
+        subgroups = measure_subgroups(predictions, by, seed)
     return Assessment(
         final,
-        pool_splits(dataset, audits, seed),
+        result,
         held_out,
         _curve(dataset, final, audits) if isinstance(final, SequentialExplainer) else [],
         decision_report(dataset, audits, "prediction", final.decision_threshold_),
@@ -106,6 +109,23 @@ def assess(
         compare_fits(dataset, splits, fitted),
         subgroups,
         guarantee and GuaranteeCheck.of(dataset, audits, guarantee),
+    )
+
+
+def _with_use_of(
+    final: Explainer, masks: Masks, dataset: Dataset, result: AuditResult
+) -> AuditResult:
+    """Measure what needs no labels on the explainer that is kept, and not on the folds' refits."""
+    weights = dataset.rows.weights
+    usage = np.average(masks, axis=0, weights=weights)
+    shares = dict(zip(dataset.space.features.names, usage.tolist(), strict=True))
+    result = replace(result, of_method=True, mean_features=float(usage.sum()), usage=shares)
+    if result.mean_cost is None:
+        return result
+    costs, units = final.constraints_.costs, dataset.units(np.arange(len(masks)))
+    interval = mean_interval(masks @ costs, weights, units)
+    return replace(
+        result, mean_cost=float(usage @ costs), cost_interval=interval, folds_cost=result.mean_cost
     )
 
 
@@ -129,6 +149,9 @@ def _fit_and_audit(
         if keeps_first:
             audits.append(fit_and_audit(splits[0]))
             final = audits[0].explainer
+            if isinstance(final, Flowchart) and final.costs is not None and final.cost_ > 0:
+                # The other folds then score charts that are no dearer than the one that is kept.
+                settings = {"budget": max(final.cost_, final.constraints_.cheapest)}
         elif not folds_first:
             final = clone(explainer).fit_encoded(dataset, None)
             if final.budget_ is not None:

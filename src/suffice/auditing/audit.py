@@ -20,7 +20,7 @@ from suffice.explanation.spaces.space import Masks
 from suffice.neural.backend import require_jax
 from suffice.provenance.record import recorded
 from suffice.supervised.labelled import Examples
-from suffice.supervised.target_leakage import warn_of_target_leakage
+from suffice.supervised.target_leakage import find_restatements, warn_of_restatements
 from suffice.support.errors import InputError, notify, unknown_name
 from suffice.support.progress import track
 
@@ -104,17 +104,17 @@ def audit(
         settings = own | settings
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)
-        dataset = Dataset.of(examples, chosen, masks.space_, model_outputs)
+        dataset = Dataset.as_given(examples, chosen, masks.space_, model_outputs)
         source: Explainer | Masks = masks
     else:
         chosen = Settings(**_with_identifier(settings, id_column), model=model)
-        dataset = Dataset.of(examples, chosen, None, model_outputs)
+        dataset = Dataset.as_given(examples, chosen, None, model_outputs)
         given = masks.masks if isinstance(masks, Explanation) else open_masks(masks)
         shown = read_masks(given, X, dataset.space, top_k, id_column)
         if not all_rows:
             dataset = _held_out_only(dataset, marked_held_out(given, X, dataset.space, id_column))
         source = shown[dataset.kept] & dataset.rows.available
-    warn_of_target_leakage(dataset)
+    warn_of_restatements(find_restatements(dataset))
     seed = draw_seed(random_state)
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3

@@ -43,7 +43,7 @@ class GuaranteeCheck:
         """Pool the splits. A guarantee that states two bounds gets a check of each."""
         tolerance = guarantee.tolerance
         held_out = _of_explainer(dataset, audits, tolerance, if_referred=False)
-        if guarantee.with_model not in (None, guarantee.max_disagreement):
+        if guarantee.guesses:
             held_out += _of_explainer(dataset, audits, tolerance, if_referred=True)
         return cls(held_out, _of_rivals(dataset, audits, tolerance))
 
@@ -56,7 +56,7 @@ def _of_explainer(
     rows, units = dataset.rows[scored], dataset.units(scored)
     full = rows.codes
     if dataset.about != "model":
-        full = np.concatenate([_own_decisions(dataset, each) for each in audits])
+        full = pooled_decisions(dataset, audits, "full")
     wrong = differs(pooled_decisions(dataset, audits, "prediction"), full, tolerance)
     if if_referred or dataset.settings.model is not None:
         referred = [cast(Explainer, each.explainer).referred(each.masks) for each in audits]
@@ -73,13 +73,6 @@ def _of_explainer(
         for decision, among in [(None, np.ones(len(rows), dtype=bool)), *classes]
         if among.any()
     ]
-
-
-def _own_decisions(dataset: Dataset, audited: SplitAudit) -> Any:
-    explainer, rows = cast(Explainer, audited.explainer), dataset.rows[audited.rows]
-    everything = rows.available & explainer.constraints_.usable
-    estimates = explainer.estimates_from(rows.values, everything)
-    return dataset.outcome.decisions(estimates, explainer.decision_threshold)
 
 
 def _of_rivals(

@@ -23,10 +23,15 @@ class AuditResult:
     metric : {"auroc", "r2"}
         AUROC is one class against the rest, averaged.
     score, full_score, random_score, fixed_score : float
-        The scores of the masks, of all features, of random masks of the same sizes, and of the
+        The scores of the masks, of all features, of random masks of the same cost, and of the
         best single subset of that size, ``fixed_features``. Each has its ``*_interval``.
     advantage_interval : (float, float)
-        Of ``score - fixed_score``, paired by row.
+        Of ``prediction_score``, or else ``score``, less ``fixed_score``, paired by row.
+    chance : float
+        The score of a guess on the same rows. For a number, that is the training rows' mean.
+    of_method : bool
+        Whether the scores are those of refits on folds. ``mean_features``, ``usage`` and
+        ``mean_cost`` are then still the kept explainer's, and ``folds_cost`` is the refits' cost.
     log_loss, fixed_log_loss : float
         The log loss of the masks and of that subset, in nats.
     mean_features : float
@@ -39,7 +44,7 @@ class AuditResult:
     about : {"labels", "model"}
         Whether the target was the labels or a model's outputs.
     task, target, positive
-        The task, the target's name, and a classification's positive class.
+        The task, the target's name, and the positive class: of two, or the one that was named.
     rows, scored_rows, folds : int
         The rows with a target, those that were scored, and the number of splits.
     protocol : str
@@ -85,6 +90,7 @@ class AuditResult:
     fixed_interval: Interval
     fixed_features: list[str]
     advantage_interval: Interval
+    chance: float
     log_loss: float
     fixed_log_loss: float
     mean_features: float
@@ -106,6 +112,8 @@ class AuditResult:
     image: dict[str, Any] | None = None
     cannot_leak: bool = False
     fixed_varies: bool = False
+    of_method: bool = False
+    folds_cost: float | None = None
     prediction_score: float | None = None
     prediction_interval: Interval | None = None
     moved_masks: float | None = None

@@ -1,10 +1,11 @@
-"""The simpler things that masks have to beat: one fixed subset, and a small flow chart."""
+"""What masks have to beat, at their own cost: random masks, a fixed subset and a flow chart."""
 
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, masked_objective, train_further
+from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.spaces.space import Masks
@@ -14,6 +15,26 @@ from suffice.support.arrays import Index
 
 # A chart of a few leaves gains little from more rows than hold this many values.
 _MOST_VALUES, _LEAST_ROWS = 1_000_000, 4000
+
+
+def random_masks(
+    own: Masks, available: Masks, constraints: MaskConstraints, rng: np.random.Generator
+) -> Masks:
+    """Give each row random features, for as long as it can pay with what its ``own`` cost."""
+    masks, allowed, costs = (
+        constraints.start(available),
+        constraints.allowed(available),
+        constraints.costs,
+    )
+    if not constraints.prerequisites and np.ptp(costs[constraints.open]) == 0:
+        return masks | masks_of_size(rng, allowed, (own & allowed).sum(axis=1))
+    left, order = own @ costs * (1 + 1e-9), rng.random(masks.shape)
+    while (choices := constraints.choices(masks) & allowed & (costs <= left[:, None])).any():
+        rows = np.flatnonzero(choices.any(axis=1))
+        features = np.where(choices, order, -1)[rows].argmax(axis=1)
+        masks[rows, features] = True
+        left[rows] -= costs[features]
+    return masks
 
 
 def rival_subset(

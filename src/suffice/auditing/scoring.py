@@ -11,13 +11,12 @@ from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
-from suffice.auditing.rivals import adapted_to, rival_flowchart, rival_subset
+from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset
 from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
-from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.explanation.flowchart.estimator import Flowchart
@@ -25,7 +24,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.spaces.space import Masks
 from suffice.neural.inference import compiled_outputs
 from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.scores import scorer
+from suffice.supervised.held_out import chance_score, score_held_out
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
 
@@ -33,8 +32,6 @@ from suffice.support.intervals import Interval, bootstrap_intervals, mean_interv
 _LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.004, 0.03
 # With few rows the detector also corrects the evaluator, which biases the leak by about this / n.
 _SMALL_SAMPLE_BIAS = 10
-# Folds share training rows, so their scores vary more than resampling the scored rows shows.
-_FOLD_WIDENING = 1.2
 _ROWS_TO_CALL, _ROWS_TO_CLEAR, _MINORITY_TO_CLEAR = 150, 400, 40
 
 
@@ -48,6 +45,7 @@ class SplitAudit:
     masks, and is empty unless the explainer was given costs.
     """
 
+    training: Index
     rows: Index
     masks: Masks
     leaks: Array
@@ -96,7 +94,7 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     sets = {
         "own": own,
         "full": start | allowed,
-        "random": start | masks_of_size(rng, allowed, (own & allowed).sum(axis=1)),
+        "random": random_masks(own, test.available, constraints, rng),
         "fixed": test.available & fixed,
     }
     evaluators = dict.fromkeys(sets, evaluator)
@@ -106,7 +104,11 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         name: compiled_outputs(evaluators[name], test.values, shown) for name, shown in sets.items()
     }
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
-    if ceiling := fit_ceiling(setup, evaluator, seed):
+    guarantee = getattr(explainer, "guarantee_", None)
+    if explainer and guarantee and guarantee.full_model == "own":
+        # "All features" must mean the one model with which the guarantee promises to agree.
+        estimates["full"] = explainer.estimates_from(as_given.values, sets["full"])
+    elif ceiling := fit_ceiling(setup, evaluator, seed):
         estimates["full"] = ceiling.improve(estimates["full"], test.values, sets["full"])
     classes = dataset.outcome.target.classes.tolist()
     if explainer and explainer.outcome_.target.classes.tolist() == classes:
@@ -123,6 +125,7 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         bought = sets | ({"flowchart": chart.feature_masks(test.values)} if chart else {})
         costs = {name: shown @ constraints.costs for name, shown in bought.items()}
     return SplitAudit(
+        training=split[0],
         rows=split[1],
         masks=own,
         leaks=leak_by_row(evaluator, detector, test, own, dataset.units(split[1])),
@@ -144,7 +147,7 @@ def pooled(audits: Sequence[SplitAudit], name: str) -> Array:
 
 def pooled_decisions(dataset: Dataset, audits: Sequence[SplitAudit], name: str) -> NDArray[Any]:
     """Decide from one kind of estimates. For a sensitivity, each split has its own threshold."""
-    asked = dataset.settings.decision_threshold
+    asked = dataset.threshold
     return np.concatenate(
         [
             dataset.outcome.decisions(
@@ -161,31 +164,28 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
     scored, first = np.concatenate([each.rows for each in audits]), audits[0]
     rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
     kinds = [name for name in first.estimates if all(name in each.estimates for each in audits)]
-    scorers = {name: scorer(pooled(audits, name), rows.codes) for name in kinds}
+    splits = [(each.training, each.rows) for each in audits]
+    estimates = {name: pooled(audits, name) for name in kinds}
+    # Verdicts are about the predictions that the user gets.
+    leader = "prediction" if "prediction" in kinds else "own"
+    found = score_held_out(dataset, splits, estimates, leader, seed)
     leaks = np.concatenate([each.leaks for each in audits])
     masks = np.concatenate([each.masks for each in audits])
 
-    def figures(times_drawn: Array) -> dict[str, float]:
-        weights = times_drawn * rows.weights
-        scores = {name: measure(weights) for name, measure in scorers.items()}
-        if "flowchart" in scores:
-            scores["over_flowchart"] = scores.get("prediction", scores["own"]) - scores["flowchart"]
-        leak = float(np.average(leaks, weights=weights))
-        return scores | {"advantage": scores["own"] - scores["fixed"], "leak": leak}
+    def leak(times_drawn: Array) -> float:
+        return float(np.average(leaks, weights=times_drawn * rows.weights))
 
     def log_loss(name: str) -> float:
         losses = np.concatenate([each.log_losses[name] for each in audits])
         return float(np.average(losses, weights=rows.weights))
 
-    scores, units = figures(np.ones(len(rows))), dataset.units(scored)
-    ranges = bootstrap_intervals(lambda times: list(figures(times).values()), units, seed)
-    intervals = dict(zip(scores, ranges, strict=True))
-    if len(audits) > 1:
-        intervals |= {name: _widened(intervals[name], scores[name]) for name in scorers}
+    scores, units = {name: each.score for name, each in found.items()}, dataset.units(scored)
+    intervals = {name: each.interval for name, each in found.items()}
+    (leak_interval,) = bootstrap_intervals(lambda times: [leak(times)], units, seed)
     names, usage = dataset.space.features.names, np.average(masks, axis=0, weights=rows.weights)
     minority = len(rows) - int(np.unique(rows.codes, return_counts=True)[1].max())
     moved = float(np.mean([each.moved_masks for each in audits])) if first.explainer else None
-    verdict = leak_verdict(intervals["leak"], len(dataset.rows), len(rows), minority)
+    verdict = leak_verdict(leak_interval, len(dataset.rows), len(rows), minority)
     nodes = None
     if isinstance(first.explainer, Flowchart):
         # Other folds may have other charts, and then say nothing of this one's leaves.
@@ -202,23 +202,24 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         fixed_score=scores["fixed"],
         fixed_interval=intervals["fixed"],
         fixed_features=[names[j] for j in np.flatnonzero(first.fixed)],
-        advantage_interval=intervals["advantage"],
+        advantage_interval=found["fixed"].lead_interval,
+        chance=chance_score(dataset, splits),
         log_loss=log_loss("own"),
         fixed_log_loss=log_loss("fixed"),
         mean_features=float(usage.sum()),
         usage=dict(zip(names, usage.tolist(), strict=True)),
-        leak=scores["leak"],
-        leak_interval=intervals["leak"],
+        leak=leak(np.ones(len(rows))),
+        leak_interval=leak_interval,
         verdict="none_detected" if moved == 0 else verdict,
         about=dataset.about,
         task=target.task,
         target=target.column.name,
-        positive=None if outcome.is_regression else target.classes.tolist()[target.positive],
+        positive=target.class_of_interest(dataset.settings.positive),
         rows=len(dataset.rows),
         scored_rows=len(rows),
         folds=len(audits),
         protocol=dataset.dependence.describe([each.rows for each in audits]),
-        decisions=decision_report(dataset, audits, "own", dataset.settings.decision_threshold),
+        decisions=decision_report(dataset, audits, "own", dataset.threshold),
         **dataset.space.describe(),
         cannot_leak=isinstance(first.explainer, SequentialExplainer | Flowchart),
         fixed_varies=any((each.fixed != first.fixed).any() for each in audits),
@@ -228,7 +229,9 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         weighted=bool(np.ptp(rows.weights) > 0),
         flowchart_score=scores.get("flowchart"),
         flowchart_interval=intervals.get("flowchart"),
-        flowchart_advantage_interval=intervals.get("over_flowchart"),
+        flowchart_advantage_interval=found["flowchart"].lead_interval
+        if "flowchart" in found
+        else None,
         flowchart_leaves=first.chart.n_leaves_ if first.chart else None,
         node_figures=nodes,
         **_spending(audits, rows.weights, units),
@@ -248,11 +251,6 @@ def _spending(audits: Sequence[SplitAudit], weights: Array, units: Index) -> dic
         "mean_cost" if name == "own" else f"{name}_cost": float(np.average(costs, weights=weights))
         for name, costs in spent.items()
     }
-
-
-def _widened(interval: Interval, score: float) -> Interval:
-    low, high = (score + _FOLD_WIDENING * (end - score) for end in interval)
-    return low, min(high, 1.0)
 
 
 def decision_report(

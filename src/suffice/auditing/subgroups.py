@@ -11,6 +11,7 @@ from suffice.data.text import plain_word
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.reasons.codes import ReasonCoder
+from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.text import TextSpace
 from suffice.supervised.subgroups.figures import HeldOutPredictions, Reasons
 from suffice.support.arrays import Index
@@ -21,14 +22,24 @@ _MOST_EXPLAINED = 2000
 
 
 def held_out_predictions(
-    dataset: Dataset, audits: Sequence[SplitAudit], X: Any, start: int, seed: int
+    dataset: Dataset,
+    audits: Sequence[SplitAudit],
+    X: Any,
+    start: int,
+    seed: int,
+    kept_masks: Masks | None = None,
 ) -> HeldOutPredictions:
-    """Pool the splits. X holds the scored rows, and begins at position ``start`` of the data."""
+    """Pool the splits. X holds the scored rows, and begins at position ``start`` of the data.
+
+    ``kept_masks`` has all rows' masks by the explainer that is kept, if the splits had others.
+    """
     scored = np.concatenate([each.rows for each in audits])
     rows, positions = dataset.rows[scored], dataset.kept[scored] - start
-    amounts = {"mean_features": np.concatenate([each.masks.sum(axis=1) for each in audits])}
+    masks = np.concatenate([each.masks for each in audits])
+    masks = masks if kept_masks is None else kept_masks[scored]
+    amounts = {"mean_features": masks.sum(axis=1)}
     if audits[0].costs:
-        amounts["mean_cost"] = np.concatenate([each.costs["own"] for each in audits])
+        amounts["mean_cost"] = masks @ cast(Explainer, audits[0].explainer).constraints_.costs
     decisions = _decisions(dataset, audits, "prediction")
     of_model = dataset.about == "model"
     return HeldOutPredictions(

@@ -58,8 +58,9 @@ def score(figures: Figures) -> str:
     value = figure(figures["score"])
     if figures["prediction_score"] is not None:
         value = f"{figure(figures['prediction_score'])} ({value} by an independent evaluator)"
+    link = ": the method, cross-validated, scores" if figures.get("of_method") else " with"
     return (
-        f"{mean_shown(figures)} predict {subject(figures)} with {metric(figures)} {value}, "
+        f"{mean_shown(figures)} predict {subject(figures)}{link} {metric(figures)} {value}, "
         f"against {figure(figures['full_score'])} for all {units(figures)}"
         + _which_cost(figures.get("full_cost"))
     )
@@ -137,17 +138,17 @@ def cautions(figures: Figures) -> list[str]:
     low, floor = figures["full_interval"][0], chance(figures)
     if low is None or not low > floor:
         return [f"Even all {units(figures)} do no better than chance: there is little to explain."]
-    if (figures["score_interval"][0] or floor) <= floor:
+    gets = "score" if figures["prediction_score"] is None else "prediction"
+    if (figures[f"{gets}_interval"][0] or floor) <= floor:
         return [f"The chosen {units(figures)} do no better than chance."]
-    own, random = figures["score"], figures["random_score"]
+    own, random = figures["prediction_score"] or figures["score"], figures["random_score"]
     # Where only included features are shown, the random masks are the very same.
-    if (
-        None not in (own, random)
-        and own <= random
-        and not (own == random and chooses_nothing(figures))
-    ):
-        priced = _which_cost(figures["random_cost"])
-        return [f"The chosen {units(figures)} do no better than as many random ones{priced}."]
+    same = figures["score"] == random and chooses_nothing(figures)
+    if None not in (own, random) and own <= random and not same:
+        rival = (
+            "as many random ones" if figures["random_cost"] is None else "random ones of that cost"
+        )
+        return [f"The chosen {units(figures)} do no better than {rival}."]
     return []
 
 

@@ -52,7 +52,8 @@ class TreeSettings:
 class Boosted:
     """A fit, up to its best round. ``held_out`` has the validation rows' predictions.
 
-    LightGBM saw the ``logged`` columns as logarithms, because they hold tiny values.
+    LightGBM saw the ``logged`` columns as logarithms, because they hold tiny values. It saw
+    no gap in the ``complete`` ones.
     """
 
     booster: Any
@@ -60,6 +61,7 @@ class Boosted:
     base: Array
     n_classes: int
     logged: NDArray[np.bool_]
+    complete: NDArray[np.bool_]
     held_out: Array
 
     def forest(self) -> Forest:
@@ -91,7 +93,9 @@ class Boosted:
         return self.booster.model_to_string(self.rounds) if self.rounds else ""
 
     def predict(self, values: NDArray[np.floating]) -> Array:
-        """Predict with LightGBM itself, which is quicker than converting for a single use."""
+        """Predict as ``forest`` does. LightGBM itself is quicker, but reads a new gap as 0."""
+        if np.isnan(values[:, self.complete]).any():
+            return self.forest().predict(values)
         scores = np.tile(self.base, (len(values), 1))
         if self.rounds and len(values):
             threads, values = _threads(values.size), _with_logs(values, self.logged)
@@ -131,11 +135,12 @@ def boost(
     best_round, best = 0, predictions_from(np.tile(base, (len(held), 1)), n_classes)
 
     logged = ((np.abs(values) < _TINY) & (values != 0)).any(axis=0)
+    complete = ~np.isnan(values)[fit].any(axis=0)
     booster = _booster(
         _with_logs(values, logged), fit, held, categorical, len(base), settings, seed
     )
     if booster is None:
-        return Boosted(None, 0, base, n_classes, logged, best)
+        return Boosted(None, 0, base, n_classes, logged, complete, best)
 
     held_target, held_weights = target[held], weights[held]
     least = float(held_weights @ row_losses(held_target, best))
@@ -162,7 +167,7 @@ def boost(
             best_round = booster.current_iteration()
         if done - best_round >= settings.patience:
             break
-    return Boosted(booster.free_dataset(), best_round, base, n_classes, logged, best)
+    return Boosted(booster.free_dataset(), best_round, base, n_classes, logged, complete, best)
 
 
 def row_losses(target: Array, predictions: Array) -> Array:

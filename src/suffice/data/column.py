@@ -42,6 +42,8 @@ class SetAside(StrEnum):
     SUBJECT = auto()
     TIME = auto()
     SURVEY_DETAILS = auto()
+    RESTATES_TARGET = auto()
+    RARE_CATEGORIES = auto()
 
 
 _REASONS = {
@@ -56,6 +58,8 @@ _REASONS = {
     SetAside.SUBJECT: "the subject of each row",
     SetAside.TIME: "the time of each row",
     SetAside.SURVEY_DETAILS: "details of how a survey was taken",
+    SetAside.RESTATES_TARGET: "a copy of the target",
+    SetAside.RARE_CATEGORIES: "categories that are each too rare to learn from",
 }
 
 

@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,23 @@ def guess_column(
     if column.kind == "date":
         constant = tuple(map(str, constant))
     return Column(name, "ignored", categories=constant, set_aside=reason)
+
+
+def without_rare_categories(column: Column, raw: RawColumn) -> Column:
+    """Forget the categories of a few rows, which could name a person. They then count as gaps.
+
+    A short list of answers belongs to the question, and is kept whole.
+    """
+    if len(column.categories) <= _MOST_BANDS:
+        return column
+    codes = column.encode(raw)
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(column.categories))
+    common = tuple(compress(column.categories, counts >= least_rows(len(codes))))
+    if not common:
+        return Column(column.name, "ignored", set_aside=SetAside.RARE_CATEGORIES)
+    if len(common) == len(counts):
+        return column
+    return replace(column, categories=common, has_gaps=True, has_rare=True)
 
 
 def may_have_codes(column: Column, wide: bool) -> bool:

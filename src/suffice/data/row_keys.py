@@ -1,7 +1,7 @@
 """Find the columns of a table that hold each row's subject and its time."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -94,9 +94,7 @@ class RowKeys:
         if not is_frame(X) or not (table := Table(X)).named or len(table.names) < 2:
             return keys
         words = [j for j, series in enumerate(columns_of(X).values()) if not _is_numeric(series)]
-        named = {spelling(leaf) for leaf in leaves(features)}
-        # An argument names a column by its label, by its position, or in a mask.
-        kept = {n for j, n in enumerate(table.names) if {spelling(n), str(j)} & named}
+        kept = named_in(features, table.names)
         if groups is not False:
             keys = keys._with_subjects(_subject_columns(table, words), kept, splits)
         if time is not False:
@@ -195,6 +193,12 @@ class RowKeys:
                 notify(
                     f"Set aside {name!r}: the {role} of each row. To use it, pass --keep (keep=)."
                 )
+
+
+def named_in(arguments: Any, names: Sequence[str]) -> set[str]:
+    """Find the columns that nested arguments name: by label, by position, or in a mask."""
+    named = {spelling(leaf) for leaf in leaves(arguments)}
+    return {name for j, name in enumerate(names) if {spelling(name), str(j)} & named}
 
 
 def leaves(value: Any) -> Iterator[Any]:

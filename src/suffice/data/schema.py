@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 
 from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges, whole_columns
 from suffice.data.column import Column, SetAside, infinite_values
-from suffice.data.column_types import guess_column, may_have_codes, warn_of_zeros, with_found_codes
+from suffice.data.column_types import (
+    guess_column,
+    may_have_codes,
+    warn_of_zeros,
+    with_found_codes,
+    without_rare_categories,
+)
 from suffice.data.containers import build_frame, columns_of, has_long_integers, in_zone_of, is_frame
 from suffice.data.features import Key, gap_codes, positions
 from suffice.data.labels import are_strings, label_of, name_of, numbered
@@ -46,6 +52,7 @@ class Schema:
         keep: Key | Iterable[Key] | None = None,
         categorical: Key | Iterable[Key] | None = None,
         missing: Mapping[Key, Any] | None = None,
+        keep_rare: bool = False,
     ) -> "Schema":
         """Find each column's kind, and set aside, with a notice, those that are no features.
 
@@ -54,7 +61,7 @@ class Schema:
         and ``AA`` apart, and ``NA`` as a category. ``missing`` maps a column to the value,
         or the values, that stand for a gap in it. Codes such as -999 are found unasked, except in
         the columns of ``keep``. Nothing is set aside from a plain array of numbers, and its values
-        are first checked by ``codes``.
+        are first checked by ``codes``. Rare categories are forgotten, unless ``keep_rare``.
         """
         if isinstance(X, Matrix) and (categorical or missing):
             option = "categorical" if categorical else "missing"
@@ -91,6 +98,8 @@ class Schema:
         for j in [] if isinstance(X, Matrix) else range(len(names)):
             if columns[j].kind == "numeric" and j not in kept:
                 columns[j] = _with_codes(columns[j], table, j)
+            elif columns[j].kind == "categorical" and j not in kept and not keep_rare:
+                columns[j] = without_rare_categories(columns[j], table.column(j))
         schema = cls(tuple(columns), table.named, genes=isinstance(X, Matrix) and table.named)
         schema._announce()
         return schema

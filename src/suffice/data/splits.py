@@ -16,11 +16,12 @@ from suffice.data.table import read_vector
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, counted, notify
+from suffice.support.intervals import correlation_time
 
 Split = tuple[Index, Index]
 """The positions of the rows to fit on, and of those held out. Some rows may be in neither."""
 
-_PERIODS = 20
+_FEWEST_PERIODS, _PERIODS = 3, 20
 # Subjects that span a cut in time are held out in this many turns, so most stay to be fitted on.
 _TURNS = 3
 
@@ -99,20 +100,25 @@ class Dependence:
         """The number of units."""
         return int(self.units.max(initial=-1)) + 1
 
-    def interval_units(self, rows: Index | None = None) -> Index:
+    def interval_units(self, rows: Index | None = None, series: Any = None) -> Index:
         """Label all rows, or these, by what an interval may take to be independent.
 
         That is their unit. Neighbours in time resemble one another, so with a time it is one of
-        20 periods, unless the subjects are fewer than that.
+        20 periods, unless the subjects are fewer than that. The periods are longer and fewer if a
+        column of ``series``, which has a row for each label, changes slowly.
         """
         if self.independent:
             return np.arange(self.n_rows) if rows is None else rows
         held = self if rows is None else self[rows]
         if self.time is None or (self.subjects is not None and held.n_units <= _PERIODS):
             return self.units if rows is None else self.units[rows]
+        periods = _PERIODS
+        if series is not None:
+            length = correlation_time(series[np.argsort(held._places_in_time, kind="stable")])
+            periods = min(max(len(held) // (2 * length), _FEWEST_PERIODS), _PERIODS)
         if self.subjects is None or held._subjects_span_time():
-            return (held._places_in_time * _PERIODS).astype(np.intp)
-        return (held._places_by_last_row(0) * _PERIODS).astype(np.intp)
+            return (held._places_in_time * periods).astype(np.intp)
+        return (held._places_by_last_row(0) * periods).astype(np.intp)
 
     def holdout(self, share: float, seed: int, strata: NDArray[Any] | None = None) -> Split:
         """Divide all rows into those to fit on and about ``share`` of them, to validate on.

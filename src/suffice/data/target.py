@@ -1,5 +1,6 @@
 """What is to be predicted: its task, its classes and its values as numbers."""
 
+import re
 import shlex
 from dataclasses import dataclass, replace
 from functools import partial
@@ -86,8 +87,35 @@ class Target:
         classes = np.array(column.categories, dtype=object if has_long_integers(found) else None)
         if isinstance(vector, np.ndarray) and vector.dtype.kind in "iuf":
             classes = classes.astype(vector.dtype)
-        target = cls(column, classes, len(classes) - 1)
-        return target if positive is None else cls(column, classes, target.class_index(positive))
+        return cls(column, classes).with_positive(positive)
+
+    def with_positive(self, label: Any) -> "Target":
+        """Name the positive class. By default it is the evident one, and else the last."""
+        index = self._evident_positive() if label is None else self.class_index(label)
+        return replace(self, positive=len(self.classes) - 1 if index is None else index)
+
+    def class_of_interest(self, named: Any) -> Any:
+        """Return the positive class's label, or None among several of which none was ``named``."""
+        is_meant = len(self.classes) == 2 or (len(self.classes) > 2 and named is not None)
+        return self.classes.tolist()[self.positive] if is_meant else None
+
+    def check_positive(self, setting: str) -> None:
+        """Raise unless the labels show which class is positive, on which this setting depends."""
+        if self._evident_positive() != self.positive:
+            raise InputError(
+                f"The {setting} is about one class, and the labels {listing(self.classes)} do not "
+                "show which. Name it with --positive (positive=) when fitting."
+            )
+
+    def _evident_positive(self) -> int | None:
+        """Find the yes beside a no, the 1 beside a 0 or -1, or the "fraud" beside "not fraud"."""
+        if len(labels := [spelling(label) for label in self.column.categories]) != 2:
+            return None
+        for index, (label, other) in enumerate([labels, labels[::-1]]):
+            answered = yes_or_no(label) and (yes_or_no(other) is False or other == "-1")
+            if answered or re.fullmatch(rf"(no|not|non)[-_ ]?{re.escape(label)}", other):
+                return index
+        return None
 
     @property
     def task(self) -> Task:
@@ -107,14 +135,14 @@ class Target:
         """Turn y into class indices or numbers, with NaN for gaps."""
         return self.column.encode(_read(y)[1])
 
-    def encode_to_score(self, y: Any, hint: str = "") -> NDArray[np.float64]:
+    def encode_to_score(self, y: Any) -> NDArray[np.float64]:
         """Like ``encode``, but a new class is -1, which no prediction equals, and not a gap."""
         raw = _read(y)[1]
         if self.task == "regression" or not (unseen := self.column.unseen(raw)):
             return self.column.encode(raw)
         notify(
             f"The target has classes that fitting did not see, {listing(unseen)}, in "
-            f"{counted(unseen.total(), 'row')}, which count as wrong.{hint}"
+            f"{counted(unseen.total(), 'row')}, which count as wrong."
         )
         labels = as_labels(raw)
         new = np.array([*(value in unseen for value in labels.values), False])[labels.index]

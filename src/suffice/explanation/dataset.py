@@ -1,6 +1,7 @@
 """From the caller's X and y to encoded rows that can be split and trained on."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,20 @@ from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.model_outputs import read_target
 from suffice.explanation.outcome import Outcome
 from suffice.explanation.reasons.donors import Background
 from suffice.explanation.settings import Settings, fit_space
 from suffice.explanation.spaces.space import Space
 from suffice.explanation.spaces.table import RawTableSpace, TableSpace
+from suffice.explanation.user_model import read_target
 from suffice.supervised.labelled import Examples, LabelledData, usable_rows
 from suffice.supervised.scores import check_threshold
+from suffice.supervised.target_leakage import without_restatements
+from suffice.supervised.task import with_settled_task
 from suffice.support.arrays import Index
 from suffice.support.checks import check_number
+
+_ABOUT_ONE_CLASS = ("sensitivity", "decision_threshold")
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Dataset(LabelledData[Rows]):
     ``about`` says what the target is: "labels", or the outputs of a "model".
     ``model_input`` describes the table that ``settings.model`` was given, if there are both.
     ``background`` then holds some of its rows, against which reason codes are checked.
+    ``cutoff`` is the chance from which that model decides, if it does not take the likeliest class.
     """
 
     space: Space
@@ -38,35 +44,65 @@ class Dataset(LabelledData[Rows]):
     about: str
     model_input: ModelInput | None = None
     background: Background | None = None
+    cutoff: float | None = None
 
     @classmethod
     def of(
         cls,
         given: Examples,
         settings: Settings,
-        space: Space | None = None,
         model_outputs: bool = False,
         like: "Dataset | None" = None,
     ) -> "Dataset":
-        """Encode X, and y or the outputs of ``settings.model``.
+        """Encode X, and y or the outputs of ``settings.model``, for an estimator to learn from.
 
-        ``space`` is learned from these rows unless it is given. Test rows are read ``like`` the
-        training rows. ``model_outputs`` says that y itself holds a model's outputs.
+        Test rows are read ``like`` the training rows. ``model_outputs`` says that y itself holds
+        a model's outputs.
         """
+        given = given._replace(X=in_memory(given.X), y=in_memory(given.y))
+        read = partial(
+            cls._read, given, settings, like.space if like else None, model_outputs, like
+        )
+        if like is not None:
+            return read(like.keys.of_new_rows(given.X, given.groups))
+        keys = RowKeys.find(given.X, given.groups, given.time, _wanted(settings, None))
+        if settings.model is not None:  # Its outputs may well follow from one column.
+            return read(keys)
+        return without_restatements(read, keys, [settings.keep, getattr(settings, "include", None)])
+
+    @classmethod
+    def as_given(
+        cls, given: Examples, settings: Settings, space: Space | None, model_outputs: bool
+    ) -> "Dataset":
+        """Like ``of``, but for masks that exist already, and so in any ``space`` that they have."""
+        given = given._replace(X=in_memory(given.X), y=in_memory(given.y))
+        keys = RowKeys.find(given.X, given.groups, given.time, _wanted(settings, space))
+        return cls._read(given, settings, space, model_outputs, None, keys)
+
+    @classmethod
+    def _read(
+        cls,
+        given: Examples,
+        settings: Settings,
+        space: Space | None,
+        model_outputs: bool,
+        like: "Dataset | None",
+        keys: RowKeys,
+    ) -> "Dataset":
         check_number("effort", settings.effort)
-        X, y, is_new = in_memory(given.X), in_memory(given.y), space is None and like is None
-        if like is None:
-            keys, outcome = (
-                RowKeys.find(X, given.groups, given.time, _wanted(settings, space)),
-                None,
-            )
-            space = space or fit_space(X, settings, keys)
-        else:
-            keys, space, outcome = like.keys.of_new_rows(X, given.groups), like.space, like.outcome
+        X, y, is_new, outcome = given.X, given.y, space is None, like.outcome if like else None
+        space = space or fit_space(X, settings, keys)
         values, known = space.encode(X), outcome.target if outcome else None
-        target, codes, chances = read_target(X, y, settings, space, model_outputs, known)
-        check_threshold(settings.decision_threshold, target)
+        target, codes, chances, cutoff = read_target(X, y, settings, space, model_outputs, known)
         schema = space.schema if isinstance(space, TableSpace) else None
+        needs = [name for name in _ABOUT_ONE_CLASS if getattr(settings, name, None) is not None]
+        if not known and settings.positive is None:
+            if needs and len(target.classes):
+                target.check_positive(needs[0].removeprefix("decision_"))
+            elif schema and not needs and settings.task == "auto" and settings.model is None:
+                settled = with_settled_task(target, y, values, schema, keys)
+                target, codes = settled, codes if settled is target else settled.encode(y)
+        check_threshold(settings.decision_threshold, target)
         kept, weights, dependence = usable_rows(
             values, codes, target, keys, given.sample_weight, schema, like is None
         )
@@ -78,10 +114,16 @@ class Dataset(LabelledData[Rows]):
         dataset = cls(
             outcome.target, rows, kept, n_given, keys, dependence, space, outcome, settings, about
         )
+        dataset = replace(dataset, cutoff=cutoff)
         if settings.model is not None and isinstance(space, TableSpace) and is_new:
             sample = None if outcome.is_regression else Background.of(X, kept, rows)
             return replace(dataset, model_input=ModelInput.of(X, space.schema), background=sample)
         return dataset
+
+    @property
+    def threshold(self) -> float | None:
+        """The cut-off that the user gave, or else that of their model."""
+        return self.settings.decision_threshold or self.cutoff
 
     @property
     def table_schema(self) -> Schema | None:

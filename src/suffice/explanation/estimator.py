@@ -1,13 +1,14 @@
 """What ``EvalX`` and the explainers share as scikit-learn estimators."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -26,7 +27,6 @@ from suffice.explanation.spaces.space import Masks
 from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.labelled import Examples
 from suffice.supervised.scores import accuracy_or_r2, check_threshold, with_task_tags
-from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, UnusualValues, silenced
 
@@ -55,7 +55,6 @@ class MaskedEstimator(Settings, BaseEstimator):
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         dataset = Dataset.of(Examples(X, y, groups, sample_weight, time), self)
-        warn_of_target_leakage(dataset)
         return self.fit_encoded(dataset, None)
 
     def fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
@@ -78,6 +77,8 @@ class MaskedEstimator(Settings, BaseEstimator):
     def _fit(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> None:
         self.space_, self.outcome_ = dataset.space, dataset.outcome
         self.task_, self.about_ = self.outcome_.target.task, dataset.about
+        if dataset.cutoff is not None:
+            self.model_threshold_ = dataset.cutoff
         self._learn(dataset, rows, draw_seed(self.random_state))
         self.features_ = list(map(public_name, self.space_.features.names))
         self.n_features_in_ = len(self.space_.features.owner)
@@ -93,7 +94,7 @@ class MaskedEstimator(Settings, BaseEstimator):
     @property
     def decision_threshold_(self) -> float | None:
         """The chance from which the positive class is decided, or None for the likeliest class."""
-        found = vars(self).get("sensitivity_threshold_")
+        found = vars(self).get("sensitivity_threshold_", vars(self).get("model_threshold_"))
         return found if self.decision_threshold is None else self.decision_threshold
 
     def _learn(self, dataset: Dataset, rows: NDArray[np.intp] | None, seed: int) -> None:
@@ -111,7 +112,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
         with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
             predictions = self.predict(in_memory(X))
-        return accuracy_or_r2(self.outcome_.target, predictions, y, sample_weight, self.task)
+        return accuracy_or_r2(self.outcome_.target, predictions, y, sample_weight)
 
     def excluded_columns(self) -> set[int]:
         """Return the positions of the columns that are never shown, which new rows may lack."""
@@ -171,9 +172,11 @@ class MaskedEstimator(Settings, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         """Clone the arguments, but keep the fitted ``model`` and the ``network`` as they are."""
-        kept = {"model": self.model, "network": self.network}
-        others = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in kept}
-        return type(self)(**clone(others, safe=False), **kept)
+        bare = copy.copy(self)
+        bare.model = bare.network = None
+        other = BaseEstimator.__sklearn_clone__(bare)
+        other.model, other.network = self.model, self.network
+        return other
 
     def __sklearn_tags__(self) -> Tags:
         tags = with_task_tags(super().__sklearn_tags__(), getattr(self, "task_", self.task))

@@ -18,12 +18,12 @@ from suffice.explanation.dataset import Dataset
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explanation import Explanation
-from suffice.explanation.model_outputs import ModelOutputs, call_model
 from suffice.explanation.partitions import map_partitions
 from suffice.explanation.reasons.codes import ReasonCoder
 from suffice.explanation.reasons.donors import Background, ClassQuantiles
 from suffice.explanation.spaces.space import Masks, Space
 from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.user_model import ModelOutputs, UserModel
 from suffice.supervised.decisions import DecisionReport
 from suffice.supervised.scores import codes_to_score
 from suffice.support.checks import check_weights
@@ -68,7 +68,7 @@ class Explainer(MaskedEstimator):
         if isinstance(self.space_, TableSpace) and not dataset.is_regression:
             usable = self.constraints_.usable[self.space_.owner]
             fitted = dataset.rows if rows is None else dataset.rows[rows]
-            self.quantiles_ = ClassQuantiles.of(fitted, usable)
+            self.quantiles_ = ClassQuantiles.of(fitted, usable, self.space_.categorical)
 
     def select(self, X: Any) -> Any:
         """Mark each row's selected features.
@@ -158,7 +158,7 @@ class Explainer(MaskedEstimator):
             What to write for each feature. ``{value}`` in a text stands for the row's value.
         model_outputs : column name, or one value a row, optional
             Without ``model=``: the model's decisions, or its probabilities of the positive class.
-            With neither, the decisions are the explainer's own.
+            An explainer that was fitted on labels needs neither, and gives its own decisions.
         threshold : float, optional
             The cut-off, in place of ``decision_threshold``.
 
@@ -185,7 +185,7 @@ class Explainer(MaskedEstimator):
             values = self._encode(X := self._read(X))
             estimates, decisions = self._conclude(X)
         self._require_classes()
-        codes = codes_to_score(self.outcome_.target, y, len(values), self.task)
+        codes = codes_to_score(self.outcome_.target, y, len(values))
         weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
         rows = Rows(values, self.space_.available(values), labels, codes, weights)
         scored = np.flatnonzero(~np.isnan(codes) & (weights > 0))
@@ -267,10 +267,10 @@ class Explainer(MaskedEstimator):
                 decisions[rows] = self.classes_[codes.astype(np.intp)]
         return estimates, decisions
 
-    def _call_model(self, X: Any) -> ModelOutputs:
+    def _call_model(self, X: Any, decisions: bool = True) -> ModelOutputs:
         target = self.outcome_.target
-        model = call_model(self.model, X, self.space_, len(target.classes) > 0, target.classes)
-        return model.cut_at(self.decision_threshold, target)
+        model = UserModel(self.model, self.space_, len(target.classes) > 0, target.classes)
+        return model(X, decisions).cut_at(self.decision_threshold, target)
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self.estimates_from(values, self.feature_masks(values))

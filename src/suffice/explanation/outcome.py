@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from suffice.data.privacy import private_knots
 from suffice.data.target import Target
 from suffice.supervised.scores import decide
 
@@ -29,11 +30,8 @@ class Outcome:
         """Place the knots of a regression, closer together where values are common."""
         if target.task == "classification":
             return cls(target, np.array([]))
-        distinct = np.unique(codes)
-        levels = [0, *ndtr(np.linspace(-2.2, 2.2, _KNOTS - 2)), 1]
-        knots = np.unique(np.quantile(codes, levels, method="nearest"))
-        if len(knots) < _KNOTS // 2:
-            knots = np.union1d(knots, np.quantile(distinct, [*levels[::2], 1], method="nearest"))
+        levels = ndtr(np.linspace(-2.2, 2.2, _KNOTS - 2))
+        knots = private_knots(codes, levels, _KNOTS // 2)
         return cls(target, knots)
 
     @property

@@ -13,13 +13,16 @@ def with_record(summary: Summary, record: Callable[[], dict[str, Any]]) -> Summa
     return summary if summary.get("provenance") else summary | {"provenance": jsonable(record())}
 
 
-def describe_target(target: Any, about: str) -> Summary:
-    """Give the keys that describe a ``Target``. ``about`` is "labels" or "model"."""
+def describe_target(target: Any, about: str, positive: Any = None) -> Summary:
+    """Give the keys that describe a ``Target``. ``about`` is "labels" or "model".
+
+    ``positive`` is the estimator's argument.
+    """
     classes = target.classes.tolist()
     return {
         "task": target.task,
         "target": target.column.name,
-        "positive": classes[target.positive] if classes else None,
+        "positive": target.class_of_interest(positive),
         "metric": "auroc" if classes else "r2",
         "about": about,
     }

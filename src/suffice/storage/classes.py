@@ -34,7 +34,8 @@ _RANKING = f"{_PANEL} scale_ scores_"
 _TRAINED = f"{_RANKING} steps batch_size learning_rate"
 _GRAPH = f"{_RANKING} n_neighbors n_clusters"
 _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
-    patch_size network effort space_ outcome_ task_ about_ features_ classes_? schema_?"""
+    patch_size network effort space_ outcome_ task_ about_ features_ classes_? schema_?
+    model_threshold_?"""
 _MASKED = f"{_SETTINGS} predictor_"
 _CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_?
     held_out_figures_? _sklearn_output_config?"""
@@ -68,7 +69,7 @@ FORMS = {
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
         "max_cost prerequisites sensitivity sensitivity_threshold_? ceiling_",
-        "max_disagreement confidence tolerance stop_rule_ certified_",
+        "max_disagreement each_decision confidence tolerance stop_rule_ certified_",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
@@ -143,7 +144,7 @@ FORMS = {
         "explanation.sequential.guarantee.statement:Guarantee",
         "max_disagreement confidence tolerance full_model decision_threshold calibration_rows",
         "by_subject mean_features mean_cost referred without_model with_model",
-        "weighted? max_features?",
+        "weighted? max_features? by_decision by_decision_without_model by_decision_with_model",
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),

@@ -44,6 +44,10 @@ _ADDED_IN_3: dict[str, dict[str, Any]] = {
         "finds_codes": False,
     },
     "Schema": {"gaps_are_answers": True, "genes": False},
+    "SequentialExplainer": {"each_decision": False},
+    "Guarantee": dict.fromkeys(
+        ["by_decision", "by_decision_without_model", "by_decision_with_model"]
+    ),
 }
 
 

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from suffice.boosting.fitting import Boosted
 from suffice.data.splits import Split, draw_seed
 from suffice.supervised.decisions import DecisionReport
+from suffice.supervised.held_out import chance_score, score_held_out
 from suffice.supervised.labelled import Examples
 from suffice.supervised.predictor import fit_boosters, mean_prediction
 from suffice.supervised.scores import decide, scorer
@@ -24,10 +25,9 @@ from suffice.supervised.subgroups.figures import (
 )
 from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.supervised.table_data import TableData, read_limits
-from suffice.supervised.target_leakage import warn_of_target_leakage
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array
 from suffice.support.errors import InputError, silenced
-from suffice.support.intervals import Interval, bootstrap_intervals
+from suffice.support.intervals import Interval
 from suffice.support.progress import listening, track
 
 _CURVE_POINTS = 10
@@ -53,13 +53,17 @@ class SubsetAssessment:
     """Held-out figures for a fitted ``selector``.
 
     ``scores`` has those of the "chosen" features and their rivals: "all", "top_gain" and "random".
-    ``curve`` has them by size. ``repeated`` lists the features of each repeat of the choice, and
+    ``curve`` has them by size. Both are the method's, unless there were test rows. ``so_far`` has
+    the score of the selector's own first features, by their number. ``chance`` is that of a guess.
+    ``repeated`` lists the features of each repeat of the choice, and
     ``frequency`` gives the share of ``resamples`` half-samples that chose each feature.
     """
 
     selector: SupervisedSelector
     scores: dict[str, HeldOutScore]
     curve: dict[int, HeldOutScore]
+    so_far: dict[int, float]
+    chance: float
     decisions: DecisionReport | None
     repeated: list[list[Any]]
     frequency: dict[str, float]
@@ -88,7 +92,6 @@ def assess_subset(
     params, seed = selector.get_params(), draw_seed(selector.random_state)
     data = whole = TableData.of(given, params)
     limits = read_limits(data, params)
-    warn_of_target_leakage(data)
     if test is None:
         splits = data.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
     else:
@@ -105,13 +108,15 @@ def assess_subset(
     with track("Scoring on held-out rows", len(splits)) as step, listening(None), silenced():
         for split in splits:
             repeats.append(final if test else clone(selector).fit_encoded(whole.take(split[0])))
-            parts.append(_estimates(whole, split, repeats[-1], limits, sizes, n_random, seed))
+            parts.append(
+                _estimates(whole, split, (repeats[-1], final), limits, sizes, n_random, seed)
+            )
             step(1)
     scored = np.concatenate([held for _, held in splits])
     estimates = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     units = whole.units(scored)
     rows, threshold = whole.rows[scored], selector.decision_threshold
-    scores = _scores(whole.take(scored), estimates, threshold, units, seed)
+    scores = _scores(whole, splits, estimates, threshold, seed)
     decisions, decided = None, {}
     if not data.is_regression:
         decisions = DecisionReport.of(data.target, estimates["chosen"], rows, threshold, units)
@@ -127,10 +132,16 @@ def assess_subset(
         decisions=decided.get("chosen"),
         full_decisions=decided.get("all"),
     )
+    curve = {each: scores[each] for each in sizes} | {size: scores["chosen"]}
+    listed = {each: scores["listed", each].score for each in curve}
     return SubsetAssessment(
         selector=final,
         scores={name: scores[name] for name in ("chosen", "all", "top_gain", "random")},
-        curve={each: scores[each] for each in sizes} | {size: scores["chosen"]},
+        curve=curve,
+        # The held-out rows helped to choose these features. Where that flatters them beyond the
+        # method's own interval, they get no figure.
+        so_far={each: score for each, score in listed.items() if score <= curve[each].interval[1]},
+        chance=chance_score(whole, splits),
         decisions=decisions,
         repeated=[] if test else [repeat.features_ for repeat in repeats],
         frequency=_frequency(data, _no_more_than(final, limits), resamples, seed),
@@ -164,7 +175,7 @@ def _smaller_sizes(least: int, size: int) -> list[int]:
 def _estimates(
     data: TableData,
     split: Split,
-    model: SupervisedSelector,
+    models: tuple[SupervisedSelector, SupervisedSelector],
     limits: Limits,
     sizes: list[int],
     n_random: int,
@@ -172,10 +183,12 @@ def _estimates(
 ) -> dict[Any, Array]:
     """Predict the held-out rows from a model's features, its first few, and its rivals.
 
-    The keys are the rivals' names, the sizes, and ("random", draw).
+    ``models`` are the one that was fitted on this split, and the one whose features are listed.
+    The keys are the rivals' names, the sizes, ("listed", size) and ("random", draw).
     """
     train, values = data.take(split[0]).arrays, data.rows.values[split[1]]
-    order = [data.features.owner[columns[0]] for columns in model.columns_]
+    model = models[0]
+    order, listed = ([data.features.owner[c[0]] for c in each.columns_] for each in models)
     included, rng = order[: model.n_included_], np.random.default_rng(seed)
     limits = _no_more_than(model, limits)
     known = {frozenset(order): mean_prediction(model.forests_, values[:, train.columns(order)])}
@@ -190,6 +203,7 @@ def _estimates(
     on_all = fit_boosters(train, usable, seed)
     gains = train.by_feature(usable, np.sum([fit.gains() for fit in on_all], axis=0))
     subsets: dict[Any, list[int]] = {"chosen": order} | {size: order[:size] for size in sizes}
+    subsets |= {("listed", size): listed[:size] for size in [*sizes, len(listed)]}
     subsets["top_gain"] = included + limits.best_by(gains)
     for draw in range(n_random):
         subsets["random", draw] = included + limits.fill(rng.permutation(len(gains)))
@@ -197,32 +211,30 @@ def _estimates(
 
 
 def _scores(
-    scored: TableData, estimates: dict[Any, Array], threshold: float | None, units: Index, seed: int
+    data: TableData,
+    splits: list[Split],
+    estimates: dict[Any, Array],
+    threshold: float | None,
+    seed: int,
 ) -> dict[Any, HeldOutScore]:
-    codes, weights = scored.rows.codes, scored.rows.weights
-    scorers = {key: scorer(values, codes) for key, values in estimates.items()}
-    draws = [key for key in estimates if isinstance(key, tuple)]
-    keys = [key for key in estimates if key not in draws]
+    rows = data.rows[np.concatenate([held for _, held in splits])]
+    draws = [key for key in estimates if isinstance(key, tuple) and key[0] == "random"]
 
     def mean_of(keys: list[Any]) -> dict[str, float]:
         predictions = np.array([estimates[key] for key in keys])
-        if scored.is_regression:
-            name, of_rows = "mean_error", np.abs(predictions - codes)
+        if data.is_regression:
+            name, of_rows = "mean_error", np.abs(predictions - rows.codes)
         else:
-            decided = decide(predictions, scored.target.positive, threshold)
-            name, of_rows = "accuracy", decided == codes
-        return {name: float(np.average(of_rows.mean(axis=0), weights=weights))}
+            decided = decide(predictions, data.target.positive, threshold)
+            name, of_rows = "accuracy", decided == rows.codes
+        return {name: float(np.average(of_rows.mean(axis=0), weights=rows.weights))}
 
-    def figures(times_drawn: Array) -> list[float]:
-        found = [scorers[key](times_drawn * weights) for key in keys]
-        return [*found, *(found[keys.index("chosen")] - each for each in found)]
-
-    intervals = bootstrap_intervals(figures, units, seed)
+    others = {key: values for key, values in estimates.items() if key not in draws}
     scores = {
-        key: HeldOutScore(scorers[key](weights), interval, lead, **mean_of([key]))
-        for key, interval, lead in zip(keys, intervals, intervals[len(keys) :], strict=False)
+        key: HeldOutScore(found.score, found.interval, found.lead_interval, **mean_of([key]))
+        for key, found in score_held_out(data, splits, others, "chosen", seed).items()
     }
-    random = [scorers[key](weights) for key in draws]
+    random = [scorer(estimates[key], rows.codes)(rows.weights) for key in draws]
     spread = min(random), max(random)
     return scores | {"random": HeldOutScore(float(np.mean(random)), spread, None, **mean_of(draws))}
 

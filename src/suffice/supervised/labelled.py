@@ -105,7 +105,16 @@ class LabelledData(Generic[_Rows]):
 
     def units(self, rows: Index) -> Index:
         """Label these rows by the units that an interval may take to be independent."""
-        return self.dependence.interval_units(rows)
+        series = None if self.dependence.time is None else self.take(rows).series
+        return self.dependence.interval_units(rows, series)
+
+    @property
+    def series(self) -> NDArray[Any]:
+        """The target as a column for each class, or as one of ranks."""
+        codes = self.rows.codes
+        if self.is_regression:
+            return np.searchsorted(np.sort(codes), codes)[:, None]
+        return codes[:, None] == np.unique(codes)
 
     def take(self, rows: Index) -> Self:
         """Keep the rows at these positions."""

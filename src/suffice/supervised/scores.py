@@ -81,10 +81,9 @@ def check_threshold(threshold: Any, target: Target) -> None:
             )
 
 
-def codes_to_score(target: Target, y: Any, n_rows: int, task: str) -> Array:
-    """Encode the y of new rows. ``task`` is the estimator's argument."""
-    hint = " In cross-validation, task='classification' gives stratified folds."
-    codes = target.encode_to_score(y, hint if task == "auto" else "")
+def codes_to_score(target: Target, y: Any, n_rows: int) -> Array:
+    """Encode the y of new rows."""
+    codes = target.encode_to_score(y)
     if len(codes) != n_rows:
         raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
     if np.isnan(codes).all():
@@ -92,13 +91,11 @@ def codes_to_score(target: Target, y: Any, n_rows: int, task: str) -> Array:
     return codes
 
 
-def accuracy_or_r2(
-    target: Target, predictions: Any, y: Any, sample_weight: Any, task: str
-) -> float:
+def accuracy_or_r2(target: Target, predictions: Any, y: Any, sample_weight: Any) -> float:
     """Score the result of ``predict`` as scikit-learn does, on the rows that have a target."""
     from sklearn.metrics import accuracy_score, r2_score  # These are slow to import.
 
-    codes = codes_to_score(target, y, len(predictions), task)
+    codes = codes_to_score(target, y, len(predictions))
     known = ~np.isnan(codes)
     weights = check_weights(sample_weight, len(codes))[known]
     measure = r2_score if target.task == "regression" else accuracy_score
@@ -108,7 +105,10 @@ def accuracy_or_r2(
 def with_task_tags(tags: Tags, task: str) -> Tags:
     """Tell scikit-learn of an estimator's task, and that it takes gaps and words."""
     tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
-    if task == "classification":
+    # Until the task is known, the estimator counts as a classifier, so that cross-validation
+    # stratifies by any classes. Unlike a classifier, it does not refuse a continuous target.
+    tags.no_validation = task == "auto"
+    if task in ("classification", "auto"):
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
     elif task == "regression":
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()

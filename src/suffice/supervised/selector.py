@@ -21,7 +21,6 @@ from suffice.supervised.predictor import fit_boosters, mean_prediction
 from suffice.supervised.scores import accuracy_or_r2, check_threshold, decide, with_task_tags
 from suffice.supervised.search.choice import choose
 from suffice.supervised.table_data import TableData, read_limits
-from suffice.supervised.target_leakage import warn_of_target_leakage
 from suffice.support.arrays import Array
 from suffice.support.errors import UnusualValues, notify, silenced
 from suffice.support.progress import track
@@ -49,9 +48,11 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
     max_cost : float, optional
         The most that the features may cost together. They may then be fewer than ``k``.
     task : {"auto", "classification", "regression"}, default="auto"
-        Words, and up to ten whole numbers, are taken for classes.
+        Words are classes. Whole numbers are amounts if their order helps on held-out rows, and
+        classes if it does not. Where the rows cannot tell, up to ten values are classes.
     positive : label, optional
-        The class that ``decision_threshold`` and the reports refer to. By default the last.
+        The class that ``decision_threshold`` and the reports refer to. A threshold needs it, unless
+        the labels are a yes and a no.
     decision_threshold : float, optional
         ``predict`` decides for the positive class from this chance up.
     ignore, keep, categorical : columns, optional
@@ -119,7 +120,6 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         data = TableData.of(Examples(X, y, groups, sample_weight, time), self.get_params())
-        warn_of_target_leakage(data)
         return self.fit_encoded(data)
 
     def fit_encoded(self, data: TableData) -> Self:
@@ -177,7 +177,7 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
         """Return the accuracy, or R², as scikit-learn's estimators do."""
         with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
             predictions = self.predict(X)
-        return accuracy_or_r2(self.target_, predictions, y, sample_weight, self.task)
+        return accuracy_or_r2(self.target_, predictions, y, sample_weight)
 
     def _estimates(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -1,6 +1,7 @@
 """From the caller's table, target and constraints to the arrays that the search takes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from suffice.data.target import Target
 from suffice.supervised.labelled import Examples, LabelledData, RowArrays, usable_rows
 from suffice.supervised.scores import check_threshold
 from suffice.supervised.search.problem import LabelledRows, Limits
+from suffice.supervised.target_leakage import without_restatements
+from suffice.supervised.task import with_settled_task
 from suffice.support.arrays import Array
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, listing
@@ -41,19 +44,33 @@ class TableData(LabelledData[TableRows]):
         cls, given: Examples, params: dict[str, Any], like: "TableData | None" = None
     ) -> "TableData":
         """Read rows by a selector's ``params``, or test rows in the same way as ``like``."""
-        X, y = in_memory(given.X), in_memory(given.y)
+        given = given._replace(X=in_memory(given.X), y=in_memory(given.y))
+        read = partial(cls._read, given, params, like)
+        if like is not None:
+            return read(like.keys.of_new_rows(given.X, given.groups))
+        wanted = [params[name] for name in ("keep", "categorical", "include", "feature_groups")]
+        keys = RowKeys.find(given.X, given.groups, given.time, wanted)
+        return without_restatements(read, keys, [params["keep"], params["include"]])
+
+    @classmethod
+    def _read(
+        cls, given: Examples, params: dict[str, Any], like: "TableData | None", keys: RowKeys
+    ) -> "TableData":
+        X, y, positive = given.X, given.y, params["positive"]
         if like is None:
             reading = {name: params[name] for name in ("ignore", "keep", "categorical", "missing")}
-            wanted = [params[name] for name in ("keep", "categorical", "include", "feature_groups")]
-            keys = RowKeys.find(X, given.groups, given.time, wanted)
             schema = keys.schema(X, reading)
             features = Features.of(schema.names, schema.usable, params["feature_groups"])
-            target = Target.infer(y, params["task"], params["positive"])
-            check_threshold(params["decision_threshold"], target)
+            target = Target.infer(y, params["task"], positive)
         else:
             schema, features, target = like.schema, like.features, like.target
-            keys = like.keys.of_new_rows(X, given.groups)
-        values, codes = schema.codes(X, schema.usable), target.encode_to_score(y)
+        values, threshold = schema.codes(X, schema.usable), params["decision_threshold"]
+        if like is None and (params["task"], positive, threshold) == ("auto", None, None):
+            target = with_settled_task(target, y, values, schema, keys)
+        check_threshold(threshold, target)
+        if threshold is not None and positive is None:
+            target.check_positive("threshold")
+        codes = target.encode_to_score(y)
         kept, weights, dependence = usable_rows(
             values, codes, target, keys, given.sample_weight, schema, like is None
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from suffice.support.arrays import Array, Index
@@ -74,12 +75,13 @@ def mean_variance(values: Array, weights: Array, units: Index) -> float:
 
 
 def bootstrap_intervals(
-    statistics: Callable[[Array], Sequence[float]], units: Index, seed: int
+    statistics: Callable[[Array], Sequence[float]], units: Index, seed: int, size: float = np.inf
 ) -> list[Interval]:
     """Return the percentile interval of each of ``statistics``, a function of one weight a row.
 
     Rows with the same label in ``units`` are drawn together. Resamples on which a statistic is
-    NaN are left out of its interval.
+    NaN are left out of its interval. The bootstrap runs narrow on few units, or where a statistic
+    rests on a smaller ``size``, so the intervals are stretched to the width of Student's.
     """
     labels, unit = np.unique(units, return_inverse=True)
     rng, count = np.random.default_rng(seed), len(labels)
@@ -87,7 +89,48 @@ def bootstrap_intervals(
         np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)
     )
     values = np.array([statistics(times[unit].astype(np.float64)) for times in draws])
-    return [_middle(column[~np.isnan(column)]) for column in values.T]
+    freedom = max(min(count, size) - 1, 1)
+    stretch = t_margin(np.sqrt(1 + 1 / freedom), int(freedom)) / special.ndtri(1 - _TAIL)
+    centres = statistics(np.ones(len(unit)))
+    return [
+        stretched(_middle(column[~np.isnan(column)]), centre, stretch)
+        for column, centre in zip(values.T, centres, strict=True)
+    ]
+
+
+def stretched(interval: Interval, centre: float, factor: float) -> Interval:
+    """Move both ends of an interval this many times as far from ``centre``."""
+    low, high = (float(centre + factor * (end - centre)) for end in interval)
+    return min(low, interval[0]), max(high, interval[1])
+
+
+def auroc_interval(area: float, sizes: Sequence[tuple[float, float]]) -> Interval:
+    """Return Newcombe's score interval for a mean of AUROCs, which suits a handful of cases.
+
+    ``sizes`` has the number of rows in each class, and outside it. The variance is Hanley and
+    McNeil's, taken at the end of the interval, and so it does not vanish at an AUROC of 1.
+    """
+    ends = np.linspace(0, 1, 2001)
+    shape = (1 - ends) / (2 - ends) + ends / (1 + ends)
+    variance = sum((1 + ((m + n) / 2 - 1) * shape) / (m * n) for m, n in sizes) / len(sizes) ** 2
+    margin = special.ndtri(1 - _TAIL) * np.sqrt(ends * (1 - ends) * variance)
+    within = np.r_[ends[np.abs(ends - area) <= margin], area]
+    return float(within.min()), float(within.max())
+
+
+def correlation_time(series: NDArray[Any]) -> int:
+    """Count the successive rows that are worth one independent row, in the slowest column.
+
+    This is 1 plus twice the sum of the autocorrelations, up to the first that is negligible.
+    """
+    centred = series - series.mean(axis=0) if len(series) else series
+    if not (centred := centred[:, centred.any(axis=0)]).size:
+        return 1
+    spectrum = np.abs(np.fft.rfft(centred, 2 * len(centred), axis=0)) ** 2
+    products = np.fft.irfft(spectrum, axis=0)[: len(centred)]
+    correlations = products[1:] / products[0]
+    counted = np.logical_and.accumulate(correlations > max(0.05, 2.5 / np.sqrt(len(centred))))
+    return round(float((1 + 2 * (correlations * counted).sum(axis=0)).max()))
 
 
 def _middle(values: Array) -> Interval:

@@ -92,7 +92,7 @@ def evaluate(
         For an explainer: whether y holds a model's outputs, and not labels.
     row_names : list of str, optional
         For an explainer: what the report calls each row of X or ``test``, such as an
-        image's file.
+        identifier. By default rows are numbered, so that a report names nobody.
 
     Returns
     -------

@@ -8,9 +8,7 @@ import numpy as np
 from suffice.auditing.assessment import assess
 from suffice.auditing.audit import audit
 from suffice.auditing.result import AuditResult
-from suffice.data.containers import in_memory, is_frame, take_columns
-from suffice.data.matching import match_names
-from suffice.data.table import Table
+from suffice.data.containers import in_memory
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.neural.backend import require_jax
@@ -45,11 +43,6 @@ def evaluate_explainer(
     X, y = in_memory(X), in_memory(y)
     given, scored = Examples(X, y, groups, sample_weight, time), read_test(test)
     columns = read_by(by, explainer, given, scored)
-    if scored is not None and explainer.model is not None and is_frame(X) and is_frame(scored.X):
-        # The user's model may read its columns by position.
-        places = match_names(Table(X).names, Table(scored.X).names)
-        if -1 not in places:
-            scored = scored._replace(X=take_columns(scored.X, np.array(places)))
     found = assess(explainer, given, scored, model_outputs, columns)
     details = summary.of_assessment(found, X if scored is None else scored.X, row_names)
     if scored is None:

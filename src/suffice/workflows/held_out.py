@@ -13,11 +13,13 @@ def record_figures(model: Any, summary: Summary) -> None:
     # An explainer's plain "score" is an independent evaluator's, and not that of its predictions.
     own = "prediction_" if "prediction_score" in summary else ""
     decisions, guarantee = summary["decisions"] or {}, getattr(model, "guarantee_", None)
+    rates = {} if summary["positive"] is None else decisions
     model.held_out_figures_ = {
         "score": summary[f"{own}score"],
         "interval": summary["prediction_interval" if own else "score_interval"],
         **{key: summary[key] for key in ("metric", "about", "protocol")},
-        **{key: decisions.get(key) for key in ("accuracy", "sensitivity", "specificity")},
+        "accuracy": decisions.get("accuracy"),
+        **{key: rates.get(key) for key in ("sensitivity", "specificity")},
         # Where the fit is repeated on parts of the rows, no figure is this very model's.
         "of_method": summary["folds"] > 1 or bool(summary.get("repeated")),
         "referred_to_model": bool(guarantee and guarantee.referred and model.model is not None),

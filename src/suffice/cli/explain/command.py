@@ -1,8 +1,9 @@
 """``suffice explain``: for each row, the few features that suffice to predict it."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from suffice.cli.explain.options import (
     Breakdown,
@@ -14,7 +15,17 @@ from suffice.cli.explain.options import (
     Units,
 )
 from suffice.cli.explain.simpler import simpler_commands
-from suffice.cli.options import Columns, Json, Output, Reading, Report, Save, Seed, Splitting
+from suffice.cli.options import (
+    Columns,
+    Json,
+    Output,
+    Reading,
+    Report,
+    Save,
+    Seed,
+    Splitting,
+    option,
+)
 from suffice.cli.outputs import Outputs
 from suffice.support.errors import InputError
 
@@ -33,6 +44,9 @@ def command(
     breakdown: Breakdown,
     reading: Reading,
     test: TestFile = None,
+    identifier: Annotated[
+        str | None, option("Output", "--id", "NAME", "Name the rows that are shown by this column.")
+    ] = None,
     effort: Effort = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -48,6 +62,8 @@ def command(
     from suffice.cli.explain.data import load_labelled, load_test, subgroup_columns
 
     outputs = Outputs(as_json, report, save, {"-o": output})
+    if identifier is not None:
+        columns = replace(columns, ignore=[*(columns.ignore or []), identifier])
     data = load_labelled(file, reading, columns, splitting, goal, units)
     scored = load_test(test, data, reading, goal) if test else None
     explainer = _build(data, options, effort, seed)
@@ -64,7 +80,7 @@ def command(
         by=subgroup_columns(breakdown, data, scored),
         sample_weight=data.weights,
         model_outputs=goal.model_outputs,
-        row_names=(scored or data).files,
+        row_names=(scored or data).row_names(identifier),
     )
     found.details["file"] = file.name
     if data.columns is not None:
@@ -102,8 +118,9 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
         )
     if method != "sequential" and options.max_disagreement:
         raise InputError("--max-disagreement needs --method sequential, and no text.")
-    if not options.max_disagreement and {options.confidence, options.tolerance} != {None}:
-        raise InputError("--confidence and --tolerance need --max-disagreement.")
+    of_guarantee = {options.confidence, options.tolerance, options.each_decision}
+    if not options.max_disagreement and of_guarantee != {None}:
+        raise InputError("--confidence, --tolerance and --each-decision need --max-disagreement.")
     known = [*data.table.columns, *data.settings.get("feature_groups", ())]
     given: dict[str, Any] = {
         "budget": options.budget,
@@ -117,6 +134,7 @@ def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, se
         "prerequisites": lists.prerequisites(options.prerequisite, known) or None,
         "sensitivity": options.sensitivity,
         "max_disagreement": lists.disagreement(options.max_disagreement),
+        "each_decision": options.each_decision,
         "confidence": options.confidence,
         "tolerance": options.tolerance,
         "effort": effort,

@@ -51,6 +51,13 @@ class Labelled:
     missing: dict[str, list[str]] = field(default_factory=dict)
     source: TableSource | None = None
 
+    def row_names(self, identifier: str | None) -> list[str] | None:
+        """Name each row by this column, or an image by its file. None leaves rows numbered."""
+        if identifier is None:
+            return self.files
+        values = self.table[:, positions(identifier, self.table.columns)[0]]
+        return [f"{values.name} {'missing' if value is None else value}" for value in values]
+
     def copy_for(self, output: Path) -> pl.DataFrame:
         """Return the table with its cells as they were typed, to write to ``output``."""
         if self.source is None:

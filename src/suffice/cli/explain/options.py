@@ -44,7 +44,7 @@ class Prediction:
         _goal("--task", "NAME", "classification or regression; guessed."),
     ] = "auto"
     positive: Annotated[
-        str | None, _goal("--positive", "CLASS", "The class of interest; the last by default.")
+        str | None, _goal("--positive", "CLASS", "The class that a threshold is for.")
     ] = None
     threshold: Annotated[
         float | None, _goal("--threshold", "CHANCE", "Decide for that class from this chance up.")
@@ -107,9 +107,13 @@ class ExplainerOptions:
         _sure(
             "--max-disagreement",
             "SHARE",
-            "The most rows that may differ from the full model. DECISION=SHARE bounds one "
-            "decision, and can be repeated.",
+            "The most rows of each decision that may differ from the full model. DECISION=SHARE "
+            "bounds one decision, and can be repeated.",
         ),
+    ] = None
+    each_decision: Annotated[
+        bool | None,
+        _sure("--each-decision/--no-each-decision", None, "Bound each apart, or only all rows."),
     ] = None
     confidence: Annotated[
         float | None, _sure("--confidence", "CHANCE", "That the bound holds; 0.95 by default.")

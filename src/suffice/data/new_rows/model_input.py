@@ -1,4 +1,4 @@
-"""Turn records into the kind of table that a user's own model was given in fitting."""
+"""Turn new rows into the kind of table that a user's own model was fitted on."""
 
 import sys
 from collections.abc import Collection, Iterable
@@ -10,20 +10,58 @@ import numpy as np
 from narwhals.dependencies import get_pyarrow, is_pyarrow_table
 
 from suffice.data.column import Column, as_labels, spelling
-from suffice.data.containers import build_frame, columns_of, is_frame, is_pandas
-from suffice.data.labels import label_of
+from suffice.data.containers import build_frame, columns_of, is_frame, is_pandas, take_columns
+from suffice.data.labels import are_strings, label_of
 from suffice.data.matching import match_names
 from suffice.data.new_rows.records import Records
 from suffice.data.schema import Schema
 from suffice.data.table import Header, Labels, RawColumn, Table, read_objects, to_datetimes
 from suffice.support.errors import InputError, listing, silenced
 
+# Where scikit-learn, LightGBM, CatBoost and XGBoost keep the names of a model's columns.
+_NAME_ATTRIBUTES = "feature_names_in_ feature_name_ feature_name feature_names_ feature_names"
+
 
 def columns_read(model: Any, schema: Schema) -> list[int]:
-    """List the columns that a user's model may read: those that it names, or else all."""
-    names = getattr(model, "feature_names_in_", None)
-    found = [-1] if names is None else match_names(map(str, names), schema.names)
-    return list(range(len(schema.names))) if -1 in found else found
+    """List the columns that a user's model reads, in its order: those that it names, or else all.
+
+    A model with no names that takes just as many columns as are usable gets those.
+    """
+    attributes = (getattr(model, name, None) for name in _NAME_ATTRIBUTES.split())
+    names = next((found for found in attributes if found is not None), ())
+    names = [str(name) for name in (names() if callable(names) else names)]
+    # LightGBM writes spaces as underscores.
+    joined = match_names(names, [name.replace(" ", "_") for name in schema.names])
+    found = [
+        i if i >= 0 else j for i, j in zip(match_names(names, schema.names), joined, strict=True)
+    ]
+    if found and -1 not in found:
+        return found
+    if schema.labelled and max(found, default=-1) >= 0 and are_strings(schema.names):
+        lacking = [name for name, j in zip(names, found, strict=True) if j < 0]
+        raise InputError(f"The model was fitted on {listing(lacking)}, which X lacks. Add that.")
+    if getattr(model, "n_features_in_", None) == len(schema.usable):
+        return schema.usable.tolist()
+    return list(range(len(schema.names)))
+
+
+def as_fitted(model: Any, X: Any, schema: Schema) -> Any:
+    """Give a table just the columns that ``model`` reads, in its order and under their names."""
+    read = columns_read(model, schema)
+    if not is_frame(X):
+        whole = isinstance(X, np.ndarray) and X.shape[1:] == (len(schema.names),)
+        return X[:, read] if whole and read != list(range(X.shape[1])) else X
+    header, names = Table(X).header, [schema.names[j] for j in read]
+    if list(header.names) == names:
+        return X
+    keyed = schema.is_keyed(header := schema.understand(header))
+    sources = match_names(names, header.names) if keyed else read
+    if -1 in sources:
+        locate_for_model(read, header, schema)  # It raises, and names the columns.
+    taken = take_columns(X, np.array(sources))
+    if not keyed or list(Table(taken).names) == names:
+        return taken
+    return build_frame(dict(zip(names, columns_of(taken).values(), strict=True)), taken)
 
 
 def locate_for_model(

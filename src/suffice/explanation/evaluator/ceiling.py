@@ -73,7 +73,6 @@ def fit_ceiling(setup: TrainingSetup, network: Predictor, seed: int) -> Ceiling 
         max_rounds=max(10, round(600 * setup.effort)),
         max_trees=_MOST_TREES,
         max_leaves=int(np.clip(len(train) // 200, 16, 31)),
-        min_leaf_rows=3,
         l2=0.3,
         column_share=0.6,
         tolerance=1e-4,

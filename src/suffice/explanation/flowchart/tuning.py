@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.privacy import least_rows
 from suffice.data.splits import Split
 from suffice.explanation.flowchart.growing import TreeColumns, grow
 from suffice.explanation.flowchart.pruning import prune
@@ -38,7 +39,10 @@ def tuned_tree(
 
     def grown(rows: Any, cost_weight: float) -> Tree:
         sample = values[rows], targets[rows], weights[rows]
-        return grow(*sample, columns, cost_weight=cost_weight, budget=budget, max_leaves=max_leaves)
+        limits: dict[str, Any] = {"budget": budget, "max_leaves": max_leaves}
+        return grow(
+            *sample, columns, cost_weight=cost_weight, least=least_rows(len(values)), **limits
+        )
 
     errors: list[list[Array]] = [[] for _ in splits]
     sizes: list[list[int]] = [[] for _ in splits]

@@ -78,11 +78,7 @@ class ReasonCoder:
         self.outcome, self.checked = str(target.classes[self._wanted]), False
         # Alphabetical order makes "good" the positive class, where a score is often that of "bad".
         if threshold is not None and explainer.positive is None and self._wanted != target.positive:
-            notify(
-                f"The threshold is for the chance of {str(target.classes[target.positive])!r}, the "
-                f"positive class, and not of {self.outcome!r}. To change that, fit with --positive "
-                "(positive=)."
-            )
+            target.check_positive("threshold")
         self.source = DecisionSource(explainer, model_outputs)
         self.counts: Counter[str] = Counter()
         # For each reason, the rows that showed it, that it moved, and that were given it.

@@ -51,11 +51,17 @@ class DecisionSource:
         explainer, fitted = self._explainer, self._target.column.name
         if isinstance(self._outputs, str):
             self.column = names[positions([self._outputs], names)[0]]
-        # A target with no name is called y, and a column of that name more likely holds labels.
-        elif not self.is_model and explainer.about_ == "model" and fitted != "y":
+        elif not self.is_model and explainer.about_ == "model":
             (place,) = match_names([fitted], names)
-            if place >= 0 and fitted not in explainer.schema_.names:
-                self.column = names[place]
+            # A target with no name is called y, and a column of that name may as well hold labels.
+            if place < 0 or fitted == "y" or fitted in explainer.schema_.names:
+                raise InputError(
+                    "This explainer follows a model, whose decisions can differ from its own, so "
+                    "some people would get reasons for a decision that they were not given. Name "
+                    "the column of the model's outputs with --model-outputs (model_outputs=), or "
+                    "in Python restore the model with set_params(model=...)."
+                )
+            self.column = names[place]
 
     def decisions(self, X: Any, columns: Mapping[str, Any], own: Index) -> Index:
         """Return each row's class, or -1 for a gap. ``own`` holds the explainer's."""
@@ -85,7 +91,7 @@ class DecisionSource:
             source += f", from the column {self.column!r}"
         if read_chances:
             source += f", read as the chance of {self._label(self._scored)}"
-        threshold = explainer.decision_threshold if self.is_model else explainer.decision_threshold_
+        threshold = explainer.decision_threshold_
         if read_chances or (threshold is not None and self.column is None):
             positive = self._label(self._target.positive)
             source += f". A row gets {positive} from a chance of {threshold or 0.5:g} up"
@@ -94,12 +100,6 @@ class DecisionSource:
     def announce(self) -> None:
         """Issue the notices, with the counts of all batches."""
         counts = self._counts
-        if not self.is_model and self._explainer.about_ == "model":
-            notify(
-                "These are the explainer's own decisions, which can differ from those of the model "
-                "that it was fitted on. To list the model's, name the column of its outputs with "
-                "--model-outputs (model_outputs=)."
-            )
         if counts["gaps"]:
             notify(f"Left out {counted(counts['gaps'], 'row')} with no output of the model.")
         if counts["known"] >= _LEAST_ROWS_TO_DOUBT and counts["disagreed"] > counts["known"] / 2:
@@ -132,7 +132,7 @@ class DecisionSource:
             )
         self._counts["batches of chances"] += 1
         both = np.column_stack([1 - chances, chances] if self._scored else [chances, 1 - chances])
-        decisions = decide(both, target.positive, self._explainer.decision_threshold)
+        decisions = decide(both, target.positive, self._explainer.decision_threshold_)
         return np.where(np.isnan(chances), -1, decisions)
 
     def _label(self, index: int) -> str:

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.containers import as_array, is_frame, is_pandas, take_rows, to_polars
+from suffice.data.privacy import LEAST_ROWS, private_quantiles
 from suffice.explanation.evaluator.rows import Rows
 from suffice.support.arrays import Array, Index
 
 N_DONORS = 32
-_BACKGROUND_ROWS, _ROWS_A_QUANTILE = 1024, 32
-# The quantiles of fewer rows than this would give those rows away.
-_LEAST_CLASS_ROWS = 10
+_BACKGROUND_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +54,19 @@ class ClassQuantiles:
     shares: Array
 
     @classmethod
-    def of(cls, rows: Rows, usable: NDArray[np.bool_]) -> "ClassQuantiles":
+    def of(
+        cls, rows: Rows, usable: NDArray[np.bool_], categorical: NDArray[np.bool_]
+    ) -> "ClassQuantiles":
         """Summarize the ``usable`` columns, and leave the others blank."""
         rng, quantiles, shares = np.random.default_rng(0), [], []
         for code in range(rows.labels.shape[1]):
             members = rows.codes == code
-            source = rows[members] if members.sum() >= _LEAST_CLASS_ROWS else rows
-            drawn = source.values[source.draw(rng, N_DONORS * _ROWS_A_QUANTILE)]
-            quantiles.append(np.sort(drawn, axis=0)[_ROWS_A_QUANTILE // 2 :: _ROWS_A_QUANTILE])
+            source = rows[members] if members.sum() >= LEAST_ROWS else rows
+            drawn = source[rng.permutation(len(source))[:_BACKGROUND_ROWS]]
+            levels, least = (np.arange(N_DONORS) + 0.5) / N_DONORS, min(LEAST_ROWS, len(drawn))
+            found = private_quantiles(drawn.values, levels, drawn.weights, least)
+            found[:, categorical] = found[:, categorical].round()  # A mean of codes is no code.
+            quantiles.append(found)
             shares.append(rows.weights[members].sum() / rows.weights.sum())
         return cls(np.where(usable, quantiles, np.nan), np.array(shares))
 

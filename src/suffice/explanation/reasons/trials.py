@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.model_outputs import call_model
 from suffice.explanation.reasons.decisions import model_decisions
 from suffice.explanation.reasons.mixing import MixedRows
 from suffice.explanation.reasons.ranking import margins_of
@@ -69,14 +68,12 @@ class ModelTrials(Trials):
 
     def _run(self, rows: Index, donors: Index, masks: Flags) -> Array:
         explainer, target = self._explainer, self._explainer.outcome_.target
-        # Given the whole model, ``call_model`` would run it twice: for chances and for decisions.
-        function = getattr(explainer.model, "predict_proba", explainer.model)
         with listening(None):
             mixed = self._mixed(rows, donors, masks)
-            outputs = call_model(function, mixed, explainer.space_, True, target.classes)
+            outputs = explainer._call_model(mixed, decisions=False)
         if (chances := outputs.probabilities) is None:
             return np.where(target.encode(outputs.decisions) == self._wanted, 1.0, -1.0)
-        return margins_of(chances, self._wanted, target.positive, explainer.decision_threshold)
+        return margins_of(chances, self._wanted, target.positive, explainer.decision_threshold_)
 
 
 class PredictorTrials(Trials):

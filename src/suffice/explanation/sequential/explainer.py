@@ -46,9 +46,12 @@ class SequentialExplainer(StepwiseExplainer):
         The mean cost of a row. By default, the smallest whose validation score gives up at
         most 2% of the way from chance to that of all features.
     max_disagreement : float, or mapping of class to float, optional
-        In place of a budget: stop each row as early as can be, while at most this share of rows
-        get another decision than the full model's. That is ``model``, or else this explainer on
-        all features. A mapping bounds the share among the rows with each of those decisions.
+        In place of a budget: stop each row as early as can be, while at most this share of the
+        rows with each of the full model's decisions get another. That is ``model``, or else this
+        explainer on all features. A decision with too few rows gets the tightest bound that they
+        can certify. A mapping gives decisions their own bounds, and leaves the others free.
+    each_decision : bool, default=True
+        False makes one ``max_disagreement`` bound all rows together, and no decision apart.
     confidence : float, default=0.95
         The chance that this bound holds.
     tolerance : float, optional
@@ -70,11 +73,13 @@ class SequentialExplainer(StepwiseExplainer):
     prerequisites : mapping of feature to feature or features, optional
         The features that must be shown before another may be, as in ``{"biopsy": "scan"}``.
     task : {"auto", "classification", "regression"}
-        With "auto", words and whole numbers of ten or fewer values are classes.
+        With "auto", words are classes, and so are whole numbers whose order is no help.
     positive : label, optional
-        The class that risks, thresholds and changes refer to. By default, the last.
+        The class that risks, thresholds and changes refer to. A threshold or a sensitivity needs
+        it, unless the labels are a yes and a no.
     decision_threshold : float, optional
-        Decide for the positive class when its probability reaches this.
+        Decide for the positive class when its probability reaches this. By default, a ``model``
+        keeps its own cut-off.
     sensitivity : float, optional
         In place of a threshold: the share of the positive class that should be found.
     model : estimator or function, optional
@@ -129,6 +134,7 @@ class SequentialExplainer(StepwiseExplainer):
     max_features: int | None = None
     band: float | None = None
     max_disagreement: Any = None
+    each_decision: bool = True
     confidence: float = 0.95
     tolerance: float | None = None
 
@@ -136,7 +142,7 @@ class SequentialExplainer(StepwiseExplainer):
     def guarantee_(self) -> Guarantee | None:
         check_is_fitted(self)
         certified = self.certified_
-        settings = self.decision_threshold, self.max_features
+        settings = self.decision_threshold_, self.max_features
         if certified is None or (certified.decision_threshold, certified.max_features) != settings:
             return None
         return certified.lacking_model() if self.model is None else certified
@@ -232,8 +238,9 @@ class SequentialExplainer(StepwiseExplainer):
         for name in ("budget", "band", "sensitivity"):
             if getattr(self, name) is not None:
                 raise InputError(f"max_disagreement and {name} do not go together. Give one.")
-        asked = self.max_disagreement, self.confidence, self.tolerance, self.decision_threshold
-        bounds, count = Bounds.of(*asked, dataset.target), int(self.constraints_.open.sum())
+        asked = self.max_disagreement, self.confidence, self.tolerance, self.decision_threshold_
+        bounds = Bounds.of(*asked, dataset.target, self.each_decision)
+        count = int(self.constraints_.open.sum())
         depths = self.max_features_, self.max_features_ if self.max_features else count
         setup, tracer, self.frontier_, self.stop_rule_, guarantee = fit_guarantee(
             dataset, rows, self.constraints_, bounds, depths, seed

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.privacy import LEAST_ROWS
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import LOG_WORTH_OFFSET
 from suffice.explanation.spaces.table import TableSpace
@@ -22,8 +23,8 @@ from suffice.neural.functions import library, sum_columns
 
 # A reveal takes time in proportion to the product of the first two.
 _MOST_PROTOTYPES, _MOST_VALUES, _MOST_ROWS = 3000, 400, 20_000
-# A cluster that is any smaller joins its neighbours, so that no prototype is one training row.
-_CLUSTER_ROWS, _LEAST_CLUSTER_ROWS = 6, 3
+# A cluster that is any smaller joins its neighbours, so that no prototype stands for a few people.
+_CLUSTER_ROWS, _LEAST_CLUSTER_ROWS = 14, LEAST_ROWS
 _LLOYD_ITERATIONS = 5
 # Prototypes keep this far from 0 and 1, so that one odd value rules none of them out.
 _MARGIN = 0.01
@@ -59,6 +60,7 @@ class Prototypes(Constant):
         span = np.where(high > low, high - low, np.float32(np.inf))
         scaled = ((values - low) / span).clip(0, 1)
         parts = [scaled[levels == level] for level in np.unique(levels)]
+        parts = [part for part in parts if len(part) >= _LEAST_CLUSTER_ROWS] or [scaled]
         centre = scaled.mean(axis=0)
         between = sum(len(part) * (part.mean(axis=0) - centre) ** 2 for part in parts)
         source = np.sort(np.argsort(np.where(usable, -between, np.inf))[:_MOST_VALUES])

@@ -16,6 +16,7 @@ from suffice.data.labels import public_name
 from suffice.data.matching import match_names
 from suffice.data.new_rows.parsed import ParsedRows, parse_rows
 from suffice.data.new_rows.records import Records
+from suffice.data.privacy import private_knots
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.explanation.spaces.space import Hyperparameters, Masks, Space
@@ -191,10 +192,8 @@ def _lines(column: Column, values: NDArray[np.float32], ramps: int) -> list[tupl
     lines.append((Shape.LINE, 0, 1))
     distinct = np.unique(present)
     if ramps >= 2 and len(distinct) > 2:
-        levels = np.linspace(0, 1, ramps + 1)
-        knots = np.unique(np.quantile(present, levels, method="nearest"))
-        if len(knots) <= ramps // 2:  # A spike took most quantiles, so resolve the rest.
-            knots = np.union1d(knots, np.quantile(distinct, levels, method="nearest"))
+        levels = np.linspace(0, 1, ramps + 1)[1:-1]
+        knots = private_knots(present, levels, ramps // 2 + 1)
         lines.append((Shape.BOWL, 0, 1))
         lines += [(Shape.RAMP, (a + b) / 2, 1 / max(b - a, 1e-20)) for a, b in pairwise(knots)]
     return lines

@@ -19,8 +19,7 @@ def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summa
     check = check or GuaranteeCheck([], {})
     lines = []
     for line in check.held_out:
-        limits = guarantee.with_model if line.if_referred else guarantee.max_disagreement
-        bound = (limits if isinstance(limits, dict) else {None: limits}).get(line.decision)
+        bound = guarantee.limits(with_model=line.if_referred).get(line.decision)
         if bound is not None or not line.if_referred:
             lines.append(vars(line) | {"bound": bound})
     return {

@@ -8,14 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.arrays.images import as_images
-from suffice.data.column import as_labels
-from suffice.data.containers import is_frame, is_pandas, take_rows
-from suffice.data.table import Table
+from suffice.data.containers import is_pandas, take_rows
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
 from suffice.explanation.spaces.image import ImageSpace
-from suffice.explanation.spaces.space import Space
-from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.spaces.text import TextSpace
 from suffice.reporting.explain.paths import common_paths, in_order
 from suffice.reporting.summary import Summary, jsonable
@@ -51,16 +47,9 @@ def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) ->
     }
 
 
-def row_labels(X: Any, space: Space, positions: NDArray[np.intp]) -> list[str]:
-    """Name the rows of X by an identifier, by a pandas index, or by number from 1."""
-    if is_frame(X) and isinstance(space, TableSpace):
-        table = Table(X)
-        for column in space.schema.columns:
-            if column.identifies_rows and column.name in table.names:
-                found = as_labels(table.column(table.names.index(column.name)))
-                names = [*map(str, found.values), "missing"]
-                return [f"{column.name} {names[i]}" for i in found.index]
-    if is_pandas(X):
+def row_labels(X: Any, positions: NDArray[np.intp]) -> list[str]:
+    """Number the rows of X from 1, or as pandas did. An index with a name may be private."""
+    if is_pandas(X) and X.index.name is None and X.index.dtype.kind in "iu":
         return [f"Index {key}" for key in X.index]
     return [f"Row {position + 1}" for position in positions]
 

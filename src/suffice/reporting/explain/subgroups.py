@@ -80,7 +80,7 @@ def _sentence(shortfall: Summary, summary: Summary) -> str:
 
 def _sides(summary: Summary) -> tuple[str, str]:
     """Name the positive class, and the other one or the others."""
-    positive = str(summary["positive"])
+    positive = str(summary["decisions"]["positive"])
     others = [name for name in summary["decisions"]["recall"] if name != positive]
     return repr(positive), repr(others[0]) if len(others) == 1 else f"not {positive!r}"
 

@@ -81,7 +81,8 @@ def of_explainer(
             f"A {type(explainer).__name__} has no curve to show alone. Pass some rows as X."
         )
     about = explainer.about_ or ("labels" if explainer.model is None else "model")
-    summary = _blank() | describe_target(explainer.outcome_.target, about) | _settings(explainer)
+    summary = _blank() | _settings(explainer)
+    summary |= describe_target(explainer.outcome_.target, about, explainer.positive)
     summary |= explainer.space_.describe() | guarantee.describe(explainer)
     if isinstance(explainer, SequentialExplainer):
         summary |= _curve(explainer.curve_, explainer.full_score_, "validation")
@@ -113,7 +114,7 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
     about = "labels" if explanation.model_decisions is None else "model"
     summary = _blank() | describe_target(explanation.outcome.target, about)
     space = explanation.space
-    labels = explain_rows.row_labels(X, space, np.arange(len(explanation)))
+    labels = explain_rows.row_labels(X, np.arange(len(explanation)))
     summary |= space.describe()
     summary |= explain_rows.describe(explanation, X, y, labels)
     return _finished(summary | {"rows": len(explanation), "rows_source": "given"})
@@ -183,11 +184,7 @@ def _rows(
     some = take_rows(X, rows)
     with silenced(UnusualValues):  # They would count a sample of the rows as if it were all.
         explanation = explainer.explain(some)
-    names = (
-        explain_rows.row_labels(some, explainer.space_, rows)
-        if labels is None
-        else [labels[row] for row in rows]
-    )
+    names = explain_rows.row_labels(some, rows) if labels is None else [labels[row] for row in rows]
     return explain_rows.describe(
         explanation, some, None if y is None else take_rows(y, rows), names
     )

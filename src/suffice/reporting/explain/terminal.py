@@ -49,7 +49,7 @@ def _scores(summary: Summary) -> None:
     say()
     names, scores, intervals = zip(*words.comparisons(summary), strict=True)
     filled_table(
-        ("Held out", "l", names),
+        ("Held out" + ", by fold" * words.of_method(summary), "l", names),
         (audit_words.metric(summary), "r", [*map(audit_words.figure, scores)]),
         ("Interval", "r", [*map(words.span, intervals)]),
         ("Mean cost", "r", words.spending(summary)),
@@ -112,7 +112,8 @@ def _decisions(summary: Summary) -> None:
         return
     say()
     say(summary["decisions_finding"])
-    print_rates(made)
+    if summary["positive"] is not None:
+        print_rates(made)
     if 2 < len(made["recall"]) <= _MOST_CLASSES:
         rows = [[name, f"{made['rows'][name]:,}", percent(r)] for name, r in made["recall"].items()]
         say()

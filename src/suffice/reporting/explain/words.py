@@ -25,6 +25,7 @@ _ENDINGS = {
 }
 GUARANTEED = "the mean cost of the calibration rows"
 STOPS = {
+    "sure": "It stopped because it was sure of the decision.",
     "max_features": "It stopped at the most features allowed.",
     "max_cost": "It stopped at the most that one row may cost.",
     "referred": "It was still unsure with every feature shown, which leaves it to the model.",
@@ -83,6 +84,11 @@ def finding(summary: Summary) -> str:
     return f"{score(summary)}{_ENDINGS.get(summary['verdict'], '') if ending else ''}."
 
 
+def of_method(summary: Summary) -> bool:
+    """Whether the held-out figures are those of refits, and not of the model that is kept."""
+    return bool(summary.get("of_method") or summary.get("repeated"))
+
+
 def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | None] | None]]:
     """List the name, score and interval of the masks and of each baseline."""
     return [
@@ -93,7 +99,9 @@ def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | 
 
 def spending(summary: Summary) -> list[str]:
     """List the mean cost of each line of ``comparisons``. Without costs, all are blank."""
-    own = dict.fromkeys(["score", "prediction_score"], "mean_cost")
+    own = dict.fromkeys(
+        ["score", "prediction_score"], "folds_cost" if of_method(summary) else "mean_cost"
+    )
     return [cost(summary[own.get(key, key.replace("score", "cost"))]) for key in _compared(summary)]
 
 
@@ -107,7 +115,11 @@ def _compared(summary: Summary) -> dict[str, str]:
     }
     if summary["flowchart_score"] is not None:
         names["flowchart_score"] = f"A flow chart of {leaves(summary['flowchart_leaves'])}"
-    names["random_score"] = f"As many random {plural}"
+    names["random_score"] = (
+        f"As many random {plural}"
+        if summary["random_cost"] is None
+        else f"Random {plural}, at that cost"
+    )
     if summary["prediction_score"] is not None:
         names = {"prediction_score": "The explainer's predictions"} | names
     return names
@@ -152,9 +164,13 @@ def decisions(summary: Summary) -> str | None:
     if summary.get("asked_sensitivity") and summary.get("folds", 1) > 1:
         at = f", at each fold's own threshold (this model's is {made['threshold']:g}),"
     right = "agree with the model" if summary["about"] == "model" else "are right"
+    whose = "the method's" if of_method(summary) else "the"
+    text = f"{percent(made['accuracy'])} of {whose} decisions{at} {right}."
+    if summary["positive"] is None:
+        return text + _rare_class(made)
     return (
-        f"{percent(made['accuracy'])} of the decisions{at} {right}. For "
-        f"{str(made['positive'])!r}, sensitivity is {percent(made['sensitivity'])} and specificity "
+        f"{text} For {str(made['positive'])!r}, {'its ' * of_method(summary)}sensitivity is "
+        f"{percent(made['sensitivity'])} and specificity "
         f"{percent(made['specificity'])}; its chances are off by a mean of "
         f"{100 * made['calibration_error']:.1f} points (calibration error).{_rare_class(made)}"
     )

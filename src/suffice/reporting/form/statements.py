@@ -27,10 +27,11 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
     if figures["accuracy"] is not None:
         whose = "the method’s" if of_method else "its"
         right = "agreed with the original model" if figures["about"] == "model" else "were right"
+        sentences.append(f"{percent(figures['accuracy'])} of {whose} decisions {right}.")
+    if figures["sensitivity"] is not None:
         sentences.append(
-            f"{percent(figures['accuracy'])} of {whose} decisions {right}. For “{positive}”, "
-            f"sensitivity was {percent(figures['sensitivity'])} and specificity "
-            f"{percent(figures['specificity'])}."
+            f"For “{positive}”, {'the method’s ' * of_method}sensitivity was "
+            f"{percent(figures['sensitivity'])} and specificity {percent(figures['specificity'])}."
         )
     referred = ", and referred cases decided by the original model" * figures["referred_to_model"]
     answered = f"with an answer to each question asked{referred}"

@@ -142,6 +142,7 @@ def _training(panel: PanelSelector) -> Summary:
     empty = dict.fromkeys(("interval", "random", "random_spread", "pca"))
     return dict.fromkeys(_HELD_OUT_KEYS.split()) | {
         "protocol": f"the {panel.n_samples_seen_:,} training rows. Pass X for held-out figures",
+        "of_method": False,
         "explained": number(panel.training_score_),
         "curve": [{"k": k, "explained": number(share)} | empty for k, share in shares.items()],
         "rebuilt": [],
@@ -163,6 +164,7 @@ def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
     return {
         "protocol": evaluation.protocol,
         "choice": words.choice(as_column_selector(panel), evaluation),
+        "of_method": evaluation.refitted,
         "fitted_explained": direct,
         **figure(fit.whole, 0, "explained", "explained_interval"),
         **figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),

@@ -47,7 +47,8 @@ def finding(summary: Summary) -> str:
     noun, k = unit(summary), summary["k"]
     verb = "rebuilds" if k == 1 else "rebuild"
     share = percent(summary["explained"], 0)
-    claim = f"{counted(k, noun)} {verb} {share} of the variance of {subject(summary)}"
+    method = " chosen by this method" if summary["of_method"] and summary["verdict"] else ""
+    claim = f"{counted(k, noun)}{method} {verb} {share} of the variance of {subject(summary)}"
     if summary["nothing_to_rebuild"]:
         return (
             f"Nothing is left to rebuild: the panel itself holds every {noun} that is asked for "

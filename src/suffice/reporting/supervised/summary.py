@@ -12,16 +12,18 @@ from suffice.supervised.selector import SupervisedSelector
 
 _HELD_OUT = (
     "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
-    "resamples subgroups"
+    "resamples subgroups chance"
 )
 _MOST_RUNNERS_UP = 5
 
 
 def of_selector(selector: SupervisedSelector) -> Summary:
     """Write out a selector with the figures of its own search, which flatter it."""
-    summary = _described(selector) | dict.fromkeys(_HELD_OUT.split())
+    summary: Summary = _described(selector) | dict.fromkeys(_HELD_OUT.split())
     curve = [{"k": k, "score": s, "interval": None} for k, s in enumerate(selector.curve_, 1)]
     summary |= {"curve": [point for point in curve if np.isfinite(point["score"])]}
+    for point in summary["curve"]:
+        summary["features"][point["k"] - 1]["so_far"] = point["score"]
     summary |= {"held_out": False, "score": selector.curve_[-1], "compared": {}, "runners_up": {}}
     guessed = not (selector.predicts_ or selector.n_included_)
     summary["verdict"] = "nothing_predicts" if guessed else None
@@ -32,13 +34,15 @@ def of_assessment(found: SubsetAssessment) -> Summary:
     """Write out a selector with its held-out figures."""
     summary, chosen = _described(found.selector), found.scores["chosen"]
     shares = {str(name): share for name, share in found.frequency.items()}
-    for feature in summary["features"]:
+    for size, feature in enumerate(summary["features"], 1):
+        feature["so_far"] = found.so_far.get(size)
         if not feature["forced"]:
             feature["frequency"] = shares.pop(feature["name"], 0.0)
     runners_up = [pair for pair in shares.items() if pair[1] >= 0.3][:_MOST_RUNNERS_UP]
     summary |= jsonable(
         {
             "held_out": True,
+            "chance": found.chance,
             "score": chosen.score,
             "score_interval": chosen.interval,
             "accuracy": chosen.accuracy,
@@ -75,6 +79,7 @@ def _described(selector: SupervisedSelector) -> Summary:
             "forced": rank < selector.n_included_,
             "cost": selector.costs_[rank],
             "frequency": None,
+            "so_far": None,
             "substitutes": [
                 {"name": str(other), "loss": loss}
                 for other, loss in selector.substitutes_[name].items()
@@ -84,7 +89,7 @@ def _described(selector: SupervisedSelector) -> Summary:
     ]
     return {
         "kind": "select_target",
-        **describe_target(selector.target_, "labels"),
+        **describe_target(selector.target_, "labels", selector.positive),
         "unit": "feature",
         "columns": selector.schema_.kinds(),
         "k": len(features),
@@ -98,9 +103,8 @@ def _described(selector: SupervisedSelector) -> Summary:
 def _verdict(summary: Summary, search_found_signal: bool) -> str:
     """Say whether anything predicts, and if so whether the chosen features do as well as all."""
     everything, floor = summary["compared"]["all"], words.chance(summary)
-    # Folds share their training rows, so their intervals run narrow. If the search itself found
-    # no signal, they are widened by half before they can overrule it.
-    widening = 1 if search_found_signal else 1.5
+    # Two scores get a try, so both need a margin to overrule a search that found no signal.
+    widening = 1 if search_found_signal else 1.25
     pairs = (
         (summary["score"], summary["score_interval"]),
         (everything["score"], everything["interval"]),

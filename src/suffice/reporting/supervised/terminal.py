@@ -23,7 +23,7 @@ def print_subset(summary: Summary) -> None:
     _features(summary)
     _paragraph(words.runners_up(summary))
     _paragraph(summary["decisions_finding"])
-    if summary["decisions"]:
+    if summary["positive"] is not None:
         print_rates(summary["decisions"])
     print_subgroups(summary)
     say()
@@ -56,11 +56,11 @@ def _figures(summary: Summary) -> None:
 def _features(summary: Summary) -> None:
     features = summary["features"]
     ranks = range(1, len(features) + 1)
-    so_far = {point["k"]: figure(point["score"]) for point in summary["curve"]}
+    so_far = ["" if f["so_far"] is None else figure(f["so_far"]) for f in features]
     filled_table(
         ("#", "r", [*map(str, ranks)]),
         ("Feature", "l", [f["name"] + " (included)" * f["forced"] for f in features]),
-        (f"{metric(summary)} so far", "r", [so_far.get(rank, "") for rank in ranks]),
+        (f"{metric(summary)} so far", "r", so_far),
         ("Cost", "r", ["" if summary["cost"] is None else f"{f['cost']:g}" for f in features]),
         ("Chosen", "r", ["" if f["forced"] else percent(f["frequency"], 0) for f in features]),
         ("Substitutes (loss)", "l", [_substitutes(feature) for feature in features]),

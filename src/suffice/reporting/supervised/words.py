@@ -18,9 +18,13 @@ def finding(summary: Summary) -> str:
             f"{text}: on held-out rows the chosen {'one has' if k == 1 else 'ones have'} {score} "
             f"and all have {figure(summary['full_score'])}, where a guess has {chance(summary):g}."
         )
-    claim = f"{counted(k, 'feature')} predict{'s' * (k == 1)} {subject(summary)} with {score}"
+    claim = f"{counted(k, 'feature')} predict{'s' * (k == 1)} {subject(summary)}"
     if not summary["held_out"]:
-        return f"{claim} on the rows that guided the choice, which flatters it."
+        return f"{claim} with {score} on the rows that guided the choice, which flatters it."
+    if summary["repeated"]:
+        claim += f": the method that chose {'it' if k == 1 else 'them'} scores {score}"
+    else:
+        claim += f" with {score}"
     return f"{claim} on held-out rows, against {figure(summary['full_score'])} for all features."
 
 
@@ -122,7 +126,10 @@ def choice(summary: Summary) -> str:
         listed = {feature["name"] for feature in summary["features"]}
         text = "The whole choice was repeated without the rows scored, and gave "
         if any(names != [f["name"] for f in summary["features"]] for names in repeats):
-            so_far = " “So far” follows the repeated choice, in its own order."
+            so_far = (
+                " “So far” is for the listed features, refitted without those rows. It is left out "
+                "where having chosen with them would clearly flatter it."
+            )
         if all(set(names) == listed for names in repeats):
             text += "the listed features again."
         else:

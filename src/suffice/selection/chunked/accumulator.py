@@ -58,7 +58,7 @@ class ChunkReader:
             kept = positions(options.get("keep"), names)
             keep = [names[j] for j in kept + _constant_columns(X, options)]
             keep = [name for name in keep if name not in keys.aside]
-            schema = keys.schema(X, {**options, "keep": keep})
+            schema = keys.schema(X, {**options, "keep": keep, "keep_rare": True})
             schema = without_survey_details(schema, arguments, k)
             kept += [*positions(options.get("categorical"), names), *declared_categorical(X)]
         _check_width(len(schema.usable))
@@ -153,7 +153,7 @@ def _check_width(width: int) -> None:
 def _constant_columns(X: Any, options: Mapping[str, Any]) -> list[int]:
     with silenced():
         try:
-            columns = Schema.infer(X, **options).columns
+            columns = Schema.infer(X, **options, keep_rare=True).columns
         except InputError:
             # Perhaps nothing varies yet. Any other fault recurs in the caller's own inference.
             names = Table(X).names

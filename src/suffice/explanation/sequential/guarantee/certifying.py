@@ -5,24 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
 from suffice.explanation.sequential.guarantee.calibration import LEVELS, loosest_level, upper_bounds
 from suffice.explanation.sequential.guarantee.statement import Guarantee
 from suffice.explanation.sequential.guarantee.stopping import StopRule
 from suffice.explanation.sequential.guarantee.traces import Decided, Trace, Tracer
 from suffice.explanation.sequential.guarantee.tuning import in_reach, least_cost
 from suffice.support.arrays import Array
-from suffice.support.errors import InputError, listing, notify
+from suffice.support.errors import InputError
 
 # A guarantee that refers no row is tried first if it is within reach. If the model is at hand, it
 # must also raise the mean cost by at most this factor.
 _PRICE_ALONE = 1.02
 # That try takes this share of the risk, and leaves the rest for referring rows to the model.
-_RISK_ALONE = 0.75
-# A decision that loses more than this share of its rows is pointed out.
-_NOTABLE_LOSS = 0.25
+RISK_ALONE = 0.75
 
 Plan = Sequence[tuple[bool, float]]
 """For each attempt: whether it refers rows to the model, and its share of the risk."""
@@ -45,7 +42,7 @@ def plan_for_model(
     trace = tracer.trace(validation, rule, depth).eased(rule)
     is_cheap = least_cost(trace, bounds, False) <= _PRICE_ALONE * least_cost(trace, bounds, True)
     if in_reach(trace, bounds, False) and (is_cheap or not has_model):
-        return [(False, _RISK_ALONE), (True, 1 - _RISK_ALONE)]
+        return [(False, RISK_ALONE), (True, 1 - RISK_ALONE)]
     return [(True, 1.0)]
 
 
@@ -56,7 +53,6 @@ def certify(
     trace = tracer.trace(calibration, rule, depth).eased(rule)
     classes = tracer.outcome.target.classes
     level, refers = certified_level(trace, tracer.bounds, plan, classes.tolist())
-    _warn_of_lost_decisions(trace, calibration.full, classes, level, refers)
     guarantee = _guarantee_at(trace, tracer, level, refers, **facts)
     return replace(rule, level=float(LEVELS[level]), refers=refers), guarantee
 
@@ -86,14 +82,16 @@ def _out_of_reach(trace: Trace, bounds: Bounds, classes: Sequence[Any]) -> str:
     # A looser bound is fitted anew, and may get only half as many calibration rows.
     fewer = (trace.counts + 1) // 2
     enough = np.ceil(100 * upper_bounds(shares * fewer, fewer, risk)[worst]) / 100
-    which = f" for {str(classes[bounds.classes[worst]])!r}" if bounds.classes and classes else ""
+    code = bounds.classes[worst]
+    which = f" for {str(classes[code])!r}" if code != ALL_ROWS and classes else ""
+    own = "" if bounds.adjustable[worst] else which
     return (
         f"A bound of {100 * bounds.limits[worst]:g}%{which} cannot be guaranteed with --max-cost "
         f"or --max-features (max_cost=, max_features=). With all that a row may then show, "
         f"{misses[worst]:,.0f} of {trace.counts[worst]:,} calibration rows still differ from the "
         "full model. A higher cap may not be enough, so remove it: an unsure row can then show "
         "every feature and be decided by the full model."
-    ) + f" Or keep it, and give a max_disagreement of {enough:g}{which}." * bool(enough < 0.5)
+    ) + f" Or keep it, and give a max_disagreement of {enough:g}{own}." * bool(enough < 0.5)
 
 
 def _guarantee_at(
@@ -102,6 +100,7 @@ def _guarantee_at(
     """Write down what the calibration rows have shown."""
     bounds, target = tracer.bounds, tracer.outcome.target
     limits = bounds.labelled(bounds.limits, target)
+    apart = bool(bounds.adjustable.any())
     shown = np.arange(trace.doubts.shape[1]) + tracer.constraints.included.sum()
     guarantee = Guarantee(
         max_disagreement=limits,
@@ -111,6 +110,7 @@ def _guarantee_at(
         calibration_rows=len(trace.doubts),
         mean_features=float(trace.means(shown)[level]),
         mean_cost=max(float(trace.means(trace.costs)[level]), 0),
+        by_decision=bounds.named(bounds.limits, target) if apart else None,
         **facts,
     )
     if not refers:
@@ -118,31 +118,12 @@ def _guarantee_at(
     # The same rows chose the level, so this bound has to hold for all levels at once.
     risk = (1 - bounds.confidence) / len(LEVELS) / len(bounds.limits)
     alone: Array = upper_bounds(trace.misses(False)[:, level], trace.counts, risk)
+    alone = np.maximum(np.ceil(1e4 * alone) / 1e4, bounds.limits)
     return replace(
         guarantee,
         referred=float(trace.means(trace.complete)[level]),
-        without_model=bounds.labelled(
-            np.maximum(np.ceil(1e4 * alone) / 1e4, bounds.limits), target
-        ),
+        without_model=bounds.labelled(alone, target),
+        by_decision_without_model=bounds.named(alone, target) if apart else None,
         with_model=limits,
+        by_decision_with_model=guarantee.by_decision,
     )
-
-
-def _warn_of_lost_decisions(
-    trace: Trace, full: NDArray[Any], classes: NDArray[Any], level: int, refers: bool
-) -> None:
-    """Point out the decisions that a bound over all rows lets go wrong."""
-    if not len(classes):
-        return
-    each = replace(trace, members=full == np.arange(len(classes))[:, None])
-    misses = each.misses(refers)[:, level]
-    lost = np.flatnonzero((misses > _NOTABLE_LOSS * each.counts) & (misses >= 3))
-    if len(lost):
-        worst = lost[np.argmax(misses[lost] / each.counts[lost])]
-        name = str(classes[worst])
-        notify(
-            f"The guarantee does not protect {listing(classes[lost])}: "
-            f"{misses[worst] / each.counts[worst]:.0%} of the calibration rows that the full model "
-            f"decides as {name!r} get another decision. To bound that decision apart, pass "
-            f"--max-disagreement '{name}=0.05' (max_disagreement={{{name!r}: 0.05}})."
-        )

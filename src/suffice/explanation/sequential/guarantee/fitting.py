@@ -8,10 +8,16 @@ import numpy as np
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.ceiling import ceiling_for_model
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.frontier import Frontier
-from suffice.explanation.sequential.guarantee.bounds import Bounds
-from suffice.explanation.sequential.guarantee.certifying import ALONE, certify, plan_for_model
+from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
+from suffice.explanation.sequential.guarantee.certifying import (
+    ALONE,
+    RISK_ALONE,
+    certify,
+    plan_for_model,
+)
 from suffice.explanation.sequential.guarantee.rows import CalibrationSplit
 from suffice.explanation.sequential.guarantee.statement import Guarantee
 from suffice.explanation.sequential.guarantee.stopping import StopRule
@@ -43,14 +49,32 @@ def fit_guarantee(
     """Fit on these rows, or all. ``depths`` are the reveals to train for, and those allowed."""
     (trained_depth, depth), rng = depths, np.random.default_rng(seed)
     split, of_model = CalibrationSplit.of(dataset, rows, bounds, seed), dataset.about == "model"
-    held = dataset.rows[split.calibration]
-    if of_model or not bounds.classes:  # Our own decisions are not known before training.
-        split.check(held.codes, bounds, dataset)
+    risk = (1 - bounds.confidence) * (RISK_ALONE if of_model else 1)
+    labels = dataset.rows.codes[split.training]
+    if of_model:
+        bounds = bounds.among(np.r_[labels, dataset.rows.codes[split.calibration]])
+        split.check(dataset.rows.codes[split.calibration], bounds, dataset)
+    elif bounds.classes[0] == ALL_ROWS:  # Our own decisions are not known before training.
+        overall = replace(bounds, limits=bounds.limits[:1], classes=bounds.classes[:1])
+        split.check(dataset.rows.codes[split.calibration], overall, dataset)
+    expected = bounds.loosened(bounds.members(labels).mean(axis=1) * len(split.calibration), risk)
     setup = dataset.setup(*dataset.split(seed, split.training)).under(constraints)
-    tracer, frontier, rule = train_for_guarantee(setup, constraints, bounds, trained_depth, rng)
+    tracer, frontier, rule = train_for_guarantee(setup, constraints, expected, trained_depth, rng)
     tracer = replace(tracer, ceiling=ceiling_for_model(setup, tracer.predictor, rng))
-    calibration = Decided(held.values, full_decisions(setup, tracer.predictor, held, bounds))
+
+    def decided(rows: Rows) -> Decided:
+        return Decided(rows.values, full_decisions(setup, tracer.predictor, rows, bounds))
+
+    if dataset.dependence.time is not None:
+        # Spells of hard rows can be longer than the spells of any one decision.
+        trace = tracer.trace(decided(dataset.rows[split.calibration]), rule, depth).eased(rule)
+        split = split.spaced((trace.doubts <= max(rule.level, 0)).argmax(axis=1))
+    calibration = decided(dataset.rows[split.calibration])
+    if not of_model:
+        bounds = bounds.among(np.r_[calibration.full, decided(setup.train[:_PLANNING_ROWS]).full])
     split.check(calibration.full, bounds, dataset)
+    counts = bounds.members(calibration.full).sum(axis=1)
+    tracer = replace(tracer, bounds=bounds.loosened(counts, risk))
     plan = ALONE
     if of_model:
         unseen = setup.validation.sample(_PLANNING_ROWS)

@@ -42,6 +42,10 @@ class Guarantee:
         Whether the rows had unequal weights. The bound is then on a share of the total weight.
     max_features : int or None
         The limit on a row's features at calibration. With another, there is no guarantee.
+    by_decision : dict from a decision to a float, or None
+        Where one number bounds each decision, their bounds. One with few rows has a looser bound.
+    by_decision_without_model, by_decision_with_model : dict, or None
+        The same, if referred rows get the explainer's best guess, or are put to the model.
     """
 
     max_disagreement: Any
@@ -58,10 +62,30 @@ class Guarantee:
     with_model: Any = None
     weighted: bool = False
     max_features: int | None = None
+    by_decision: dict[Any, float] | None = None
+    by_decision_without_model: dict[Any, float] | None = None
+    by_decision_with_model: dict[Any, float] | None = None
 
     def lacking_model(self) -> "Guarantee":
         """Return what holds when no model is there to decide the referred rows."""
-        return self if self.referred is None else replace(self, max_disagreement=self.without_model)
+        if self.referred is None:
+            return self
+        alone = self.by_decision_without_model
+        return replace(self, max_disagreement=self.without_model, by_decision=alone)
+
+    def limits(self, with_model: bool = False) -> dict[Any, float]:
+        """Map each bounded decision to its bound, and None to any bound over all rows.
+
+        They are those in force, or those that hold if referred rows are put to the model.
+        """
+        asked = self.with_model if with_model else self.max_disagreement
+        apart = self.by_decision_with_model if with_model else self.by_decision
+        return asked if isinstance(asked, dict) else {None: asked, **(apart or {})}
+
+    @property
+    def guesses(self) -> bool:
+        """Whether the bounds are looser for want of a model to decide the referred rows."""
+        return self.referred is not None and self.limits() != self.limits(with_model=True)
 
     def __repr__(self) -> str:
         whose = "the model's" if self.full_model == "model" else "the all-feature"
@@ -70,26 +94,32 @@ class Guarantee:
             claim = f"come within {self.tolerance:g} of {whose} estimate"
         text = (
             f"With {100 * self.confidence:g}% confidence, these features {claim} on at least "
-            f"{self._shares(self.max_disagreement)}."
+            f"{self._shares(self.limits(), not self.guesses)}."
         )
         if self.referred is None:
             return text
         few = "under 1%" if self.referred < 0.01 else f"about {self.referred:.0%}"
         unsure = f"the rows that are still unsure with every feature shown, {few}"
-        if self.max_disagreement == self.with_model:
+        if not self.guesses:
             return f"{text} The model itself decides {unsure}."
         return (
             f"{text} The explainer holds no model, so it can only guess for {unsure}, and marks "
-            f"them as referred. Put those to the model, and it is {self._shares(self.with_model)}."
+            "them as referred. Put those to the model, and it is "
+            f"{self._shares(self.limits(with_model=True), True)}."
         )
 
-    def _shares(self, limits: Any) -> str:
+    def _shares(self, limits: dict[Any, float], as_asked: bool) -> str:
         counting = ["one from each subject"] * self.by_subject + ["by weight"] * self.weighted
         these = "rows like these" + (f" ({', '.join(counting)})" if counting else "")
-        if not isinstance(limits, dict):
-            return f"{_agreement(limits)} of {these}"
+        overall, names = limits.get(None), [name for name in limits if name is not None]
+        if overall is not None and set(limits.values()) == {overall}:
+            each = ", whichever that decision is" * (len(names) > 1)
+            return f"{_agreement(overall)} of {these}{each}"
         parts = [
-            f"{_agreement(limit)} of its {str(name)!r} decisions" for name, limit in limits.items()
+            f"{_agreement(limits[name])} of its {str(name)!r} decisions"
+            + f" (too few for {_agreement(overall or 1)})"
+            * (as_asked and limits[name] > (overall or 1))
+            for name in sorted(names, key=lambda name: -limits[name] * bool(overall))
         ]
         listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
         return f"{listed}, among {these}"

@@ -31,7 +31,7 @@ def tune(
         rules = [replace(plain, easing=easing) for easing in _EASINGS]
         tried += [(trace.eased(rule), priced, rule) for rule in rules]
     tried = [min(tried, key=lambda each: _rank(each[0], bounds))]
-    for _ in range(_BALANCING_ROUNDS if len(bounds.classes) > 1 else 0):
+    for _ in range(_BALANCING_ROUNDS if len(bounds.decisions) > 1 else 0):
         trace, tracer, rule = tried[-1]
         rule = _balanced(rule, trace, bounds)
         tried.append((tracer.trace(rows, rule, depth).eased(rule), tracer, rule))
@@ -62,8 +62,8 @@ def _rank(trace: Trace, bounds: Bounds) -> tuple[float, float]:
 
 def _balanced(rule: StopRule, trace: Trace, bounds: Bounds) -> StopRule:
     """Weigh the decisions so that all their limits are reached at about the same level."""
-    classes = list(bounds.classes)
-    own = rule.weights[classes] / LEVELS[_reached(trace, bounds).clip(min=1)]
+    classes = bounds.decisions
+    own = rule.weights[classes] / LEVELS[_reached(trace, bounds)[-len(classes) :].clip(min=1)]
     # A decision with no limit counts as little as any that has one.
     weights = np.full(len(rule.weights), own.min())
     weights[classes] = own

@@ -1,13 +1,14 @@
-"""Read what is to be predicted: labels, or the outputs of a user's fitted model."""
+"""The one adapter to a user's fitted model: its columns, its classes and its cut-off."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column
 from suffice.data.containers import count_rows, take_rows
+from suffice.data.new_rows.model_input import as_fitted
 from suffice.data.target import Target
 from suffice.explanation.settings import Settings
 from suffice.explanation.spaces.space import Space
@@ -15,12 +16,12 @@ from suffice.explanation.spaces.table import TableSpace
 from suffice.supervised.scores import decide
 from suffice.support.arrays import Array
 from suffice.support.checks import check_number
-from suffice.support.errors import InputError, notify
+from suffice.support.errors import InputError
 from suffice.support.progress import track
 
 _PICK_ONE = "Explain one output at a time, as in model=lambda X: fitted.predict(X)[:, 0]."
-# Calibrated probabilities, such as an SVM's, contradict the decisions of a few rows.
-_NEGLIGIBLE_SHARE = 0.02
+# Chances may contradict this share of a decision's rows, as calibrated ones do, and still teach it.
+_NEGLIGIBLE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,7 @@ class ModelOutputs:
         if task == "regression":
             raise InputError("The model gives classes, so task cannot be 'regression'.")
         column = Column(name, "categorical", tuple(self.classes.tolist()))
-        target = Target(column, self.classes, len(self.classes) - 1)
-        return (
-            target if positive is None else replace(target, positive=target.class_index(positive))
-        )
+        return Target(column, self.classes).with_positive(positive)
 
     def cut_at(self, threshold: float | None, target: Target) -> "ModelOutputs":
         """Decide from the probabilities as the explainer does, if it has a threshold."""
@@ -58,27 +56,83 @@ class ModelOutputs:
         decisions = target.classes[decide(self.probabilities, target.positive, threshold)]
         return replace(self, decisions=decisions)
 
-    def warn_of_own_threshold(self, target: Target) -> None:
-        """Say so if the model's decisions are not its likeliest classes."""
-        if self.probabilities is None or len(target.classes) != 2:
-            return
-        positive = target.encode(self.decisions) == target.positive
-        chances = self.probabilities[:, target.positive]
-        if np.mean(positive != (chances > 0.5)) > _NEGLIGIBLE_SHARE:
-            cut = np.quantile(chances, 1 - positive.mean())
-            notify(
-                f"The model decides at a chance of about {cut:.2g}, and the explainer at 0.5. "
-                "Pass the model's cut-off as decision_threshold=, so that both use it."
+    def to_learn(self, codes: Array, target: Target) -> "Truth":
+        """Find the cut-off at which the chances give the decisions, which are ``codes``.
+
+        If no cut-off does, as when rules override a score, only the decisions are learned.
+        """
+        chances = self.probabilities
+        if chances is None or not (differs := chances.argmax(axis=1) != codes).any():
+            return Truth(target, codes, chances)
+        risks, decided = chances[:, target.positive], codes == target.positive
+        low, high = risks[~decided].max(initial=0), risks[decided].min(initial=1)
+        if low < high and not (len(target.classes) == 2 and low <= 0.5 <= high):
+            rounded = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
+            cut = next((cut for cut in rounded if low < cut <= high and cut < 1), None)
+            if (decide(chances, target.positive, cut) == codes).all():
+                return Truth(target, codes, chances, cut)
+        worst = max(differs[codes == code].mean() for code in np.unique(codes))
+        return Truth(target, codes, chances if worst <= _NEGLIGIBLE_SHARE else None)
+
+
+class Truth(NamedTuple):
+    """What is to be predicted: each row's code, any class probabilities, and a model's cut-off."""
+
+    target: Target
+    codes: Array
+    chances: Array | None = None
+    cutoff: float | None = None
+
+
+@dataclass(frozen=True)
+class UserModel:
+    """A fitted estimator or a function, which reads the rows of a ``space``.
+
+    ``known_classes`` names the outputs of one that has no ``classes_``. With ``classifies``, one
+    number from 0 to 1 a row is the probability of the second class.
+    """
+
+    model: Any
+    space: Space
+    classifies: bool
+    known_classes: NDArray[Any] | None = None
+
+    def __call__(self, X: Any, decisions: bool = True) -> ModelOutputs:
+        """Run the model on X. Without ``decisions``, a model that gives chances runs only once."""
+        model, own = self.model, own_classes(self.model)
+        classes, batch = self.known_classes if own is None else own, 64
+        if isinstance(self.space, TableSpace):
+            X, batch = as_fitted(model, X, self.space.schema), 8192
+        if hasattr(model, "predict_proba"):
+            found = ModelOutputs.of_chances(_in_batches(model.predict_proba, X, batch), classes)
+            if decisions and hasattr(model, "predict"):
+                return replace(found, decisions=_in_batches(model.predict, X, batch))
+            return found
+        if not callable(function := getattr(model, "predict", model)):
+            raise InputError(
+                f"model is a {type(model).__name__}. Give a fitted estimator or a function."
             )
+        outputs = _in_batches(function, X, batch)
+        # A few rows that all get the label 1.0 would look like chances.
+        floats = classes is not None and classes.dtype.kind == "f"
+        are_labels = own is not None or (floats and np.isin(outputs, np.asarray(classes)).all())
+        if outputs.ndim > 1 or (self.classifies and _are_chances(outputs) and not are_labels):
+            return ModelOutputs.of_chances(outputs, classes)
+        return ModelOutputs(outputs, None, own)
+
+
+def own_classes(model: Any) -> NDArray[Any] | None:
+    """Return a classifier's classes. Some regressors have an empty list of them."""
+    classes = getattr(model, "classes_", None)
+    return np.asarray(classes) if classes is not None and len(classes) else None
 
 
 def read_target(
     X: Any, y: Any, settings: Settings, space: Space, model_outputs: bool, known: Target | None
-) -> tuple[Target, Array, Array | None]:
-    """Return the target, unless it is ``known``, each row's code, and any probabilities.
+) -> Truth:
+    """Read y, or the outputs of ``settings.model``, by the ``known`` target if there is one.
 
-    They come from y, or from ``settings.model``. With ``model_outputs``, y may hold the model's
-    probabilities of the second class.
+    With ``model_outputs``, y may hold the model's probabilities of the second class.
     """
     threshold, task, positive = settings.decision_threshold, settings.task, settings.positive
     classify = task == "classification" or threshold is not None
@@ -86,48 +140,23 @@ def read_target(
         check_number("decision_threshold", threshold, below=1)
     if settings.model is not None:
         # Beside a model, y only names the classes of a function that has no names of its own.
-        unnamed = y is not None and not hasattr(settings.model, "classes_")
+        unnamed = y is not None and own_classes(settings.model) is None
         names = (known or Target.infer(y, task)).classes if unnamed else None
-        outputs = call_model(settings.model, X, space, classify, names)
+        outputs = UserModel(settings.model, space, classify, names)(X)
         target = known or outputs.target(task, positive)
-        if threshold is None:
-            outputs.warn_of_own_threshold(target)
         codes = target.encode_to_score(outputs.cut_at(threshold, target).decisions)
-        return target, codes, outputs.probabilities
+        if threshold is None:
+            return outputs.to_learn(codes, target)
+        return Truth(target, codes, outputs.probabilities)
     if model_outputs and classify and (numbers := Target.infer(y)).task == "regression":
         chances = numbers.encode(y)
         if _are_chances(filled := np.nan_to_num(chances)):
             outputs = ModelOutputs.of_chances(filled)
             target = known or outputs.target("auto", positive, numbers.column.name)
             codes = target.encode(outputs.cut_at(threshold, target).decisions)
-            return target, np.where(np.isnan(chances), np.nan, codes), outputs.probabilities
+            return Truth(target, np.where(np.isnan(chances), np.nan, codes), outputs.probabilities)
     target = known or Target.infer(y, task, positive)
-    return target, target.encode_to_score(y), None
-
-
-def call_model(
-    model: Any, X: Any, space: Space, classify: bool, classes: NDArray[Any] | None = None
-) -> ModelOutputs:
-    """Run ``model`` on X as the caller gave it. ``classes`` names a function's columns.
-
-    With ``classify``, one number from 0 to 1 a row is the probability of the second class.
-    """
-    batch = 8192 if isinstance(space, TableSpace) else 64
-    classes = getattr(model, "classes_", classes)
-    if hasattr(model, "predict_proba"):
-        found = ModelOutputs.of_chances(_in_batches(model.predict_proba, X, batch), classes)
-        if hasattr(model, "predict"):
-            return replace(found, decisions=_in_batches(model.predict, X, batch))
-        return found
-    function = getattr(model, "predict", model)
-    if not callable(function):
-        raise InputError(
-            f"model is a {type(model).__name__}. Give a fitted estimator or a function."
-        )
-    outputs = _in_batches(function, X, batch)
-    if outputs.ndim > 1 or (classify and _are_chances(outputs)):
-        return ModelOutputs.of_chances(outputs, classes)
-    return ModelOutputs(outputs, None, np.asarray(classes) if hasattr(model, "classes_") else None)
+    return Truth(target, target.encode_to_score(y))
 
 
 def _are_chances(outputs: NDArray[Any]) -> bool:
