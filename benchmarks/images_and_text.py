@@ -93,7 +93,7 @@ def load(folder: Path, name: str) -> Case:
 def measure(case: Case, method: str, budget: int) -> list[Any]:
     """Score a method's own predictor, the evaluator on its masks, and their leak."""
     explainer, test = case.explainer(method, budget), slice(case.train, None)
-    dataset = Dataset.of(
+    dataset = Dataset.as_given(
         Examples(case.X, case.y), suffice.EvalX(effort=case.effort**1.5), explainer.space_
     )
     values, split = dataset.rows.values, np.split(np.arange(len(case.y)), [case.train])
@@ -132,7 +132,9 @@ def references(case: Case) -> dict[str, list[float]]:
     """Score all features, and the best fixed subset of each size, by the evaluator."""
     evaluator, test = case.evaluator(), case.X[case.train :]
     space = evaluator.space_
-    rows = Dataset.of(Examples(case.X[: case.train], case.y[: case.train]), evaluator, space).rows
+    rows = Dataset.as_given(
+        Examples(case.X[: case.train], case.y[: case.train]), evaluator, space
+    ).rows
     search = SubsetSearch(
         evaluator.predictor_,
         rows[np.random.default_rng(0).permutation(len(rows))],

@@ -171,7 +171,7 @@ def test_a_rare_class_gets_its_own_figure(data):
 def test_hidden_values_move_the_masks_of_a_selector_that_peeks():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 2))
-    dataset = Dataset.of(X, X[:, 0] > 0, None, Settings())
+    dataset = Dataset.of(Examples(X, X[:, 0] > 0), Settings())
 
     def moved(feature_masks):
         explainer = SimpleNamespace(space_=dataset.space, feature_masks=feature_masks)

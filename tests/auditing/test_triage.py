@@ -10,7 +10,7 @@ from sklearn.metrics import precision_score
 
 import suffice
 from suffice.auditing.fit_agreement import compare_fits
-from suffice.data.splits import folds
+from suffice.data.splits import Dependence
 from suffice.explanation.dataset import Dataset
 from suffice.reporting.explain.terminal import print_explanation
 from suffice.supervised.labelled import Examples
@@ -57,7 +57,10 @@ def test_predictive_values_and_their_intervals(patients, chart):
 
 def test_fits_are_compared_on_the_rows_that_one_of_them_did_not_see(patients):
     X, y = patients
-    dataset, splits = Dataset.of(Examples(X, y), suffice.Flowchart()), folds(len(X), 3, 0)
+    dataset, splits = (
+        Dataset.of(Examples(X, y), suffice.Flowchart()),
+        Dependence(len(X)).folds(3, 0),
+    )
     fitted = [
         suffice.Flowchart(2, exclude=barred).fit_encoded(dataset, train)
         for barred, (train, _) in zip(["scan", "scan", "blood"], splits, strict=True)

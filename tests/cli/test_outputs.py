@@ -136,3 +136,35 @@ def test_python_replaces_only_a_file_of_the_same_kind(tmp_path):
             with pytest.raises(suffice.InputError, match=f"is not a suffice {other}"):
                 writers[other](path)
         assert path.read_bytes() == content != b""
+
+
+@pytest.mark.brief_fits
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "select typed.csv -k 4",
+        "select typed.csv --target y -k 3",
+        "rows typed.csv -k 2",
+        "explain typed.csv --target y --method flowchart --effort 0.1",
+        "apply model typed.csv",
+    ],
+)
+def test_cells_are_copied_as_they_were_typed(cli, command):
+    rng = np.random.default_rng(0)
+    typed = pl.DataFrame(
+        {
+            "crp": ["<0.5", *(f"{v:.2f}" for v in rng.uniform(1, 9, 79))],
+            "fee": [f"${v:,}" for v in rng.integers(900, 5000, 80)],
+            "born": [f"{13 + v % 9}/03/{v}" for v in rng.integers(40, 99, 80)],
+            "y": rng.choice(["1.0", "0.0"], 80),
+        }
+    )
+    typed.write_csv("typed.csv")
+    if command.startswith("apply"):
+        cli("select", "typed.csv", "--target", "y", "-k", 3, "--save", "model")
+    assert cli(*command.split(), "-o", "out.csv").status == 0
+    written = pl.read_csv("out.csv", infer_schema=False)
+    shared = [name for name in typed.columns if name in written.columns]
+    assert shared
+    assert set(written[shared].rows()) <= set(typed[shared].rows())

@@ -15,6 +15,7 @@ import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, SequentialExplainer
 from suffice.data.arrays.images import as_images
 from suffice.data.arrays.matrix import Matrix
+from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.splits import subject_codes
 from suffice.data.target import Target
@@ -183,6 +184,6 @@ def test_anndata_on_disk_or_in_dask(tmp_path):
 
 
 def test_detection_rates_follow_their_columns():
-    fitted = Sample.read(Matrix(VALUES, list("abc")))
+    fitted = Sample.read(Matrix(VALUES, list("abc")), RowKeys())
     reordered = Matrix(VALUES[:, [2, 0, 1]], list("cab"), np.array([0.3, 0.1, 0.2]))
     assert Sample.read_like(fitted.encodings, reordered).detection.tolist() == [0.1, 0.2, 0.3]

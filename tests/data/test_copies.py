@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 from suffice import ColumnSelector, Flowchart, Notice, evaluate
-from suffice.data.copies import find_copies, keep_together, warn_of_near_copies
+from suffice.data.copies import find_copies, find_near_copies
+from suffice.data.splits import Dependence
 
 
 def same_partition(first, second):
@@ -70,10 +71,11 @@ def test_a_copy_joins_the_subjects_that_share_it():
     rows = np.random.default_rng(0).normal(size=(40, 4))
     subjects = np.arange(40) // 2
     rows[1] = rows[0]
-    assert same_partition(keep_together(find_copies(rows), subjects, len(rows)), subjects)
+    people = Dependence(40, subjects)
+    assert same_partition(people.with_copies(find_copies(rows)).units, subjects)
     rows[39] = rows[2]
-    with pytest.warns(Notice, match="Found 2 rows equal to an earlier row"):
-        units = keep_together(find_copies(rows), subjects, len(rows))
+    with pytest.warns(Notice, match="Found 2 rows equal or nearly equal"):
+        units = people.with_copies(find_copies(rows)).units
     assert same_partition(units, np.where(subjects == 19, 1, subjects))
 
 
@@ -93,12 +95,13 @@ def test_a_few_wide_rows_are_copies_and_a_truth_table_is_not():
 
 
 @pytest.mark.parametrize("stamp", [0, 7])
-def test_a_column_that_hides_copies_is_named(stamp):
+def test_copies_that_differ_in_a_stamp_stay_together(stamp):
     rng = np.random.default_rng(0)
     source = rng.permutation(120) % 40
     X, y = rng.normal(size=(40, 8))[source], source % 2
     X[:, stamp] = rng.random(120)
-    said = f"in all but the column 'column_{stamp + 1}'"
+    assert same_partition(find_near_copies(X, y), source)
+    said = "Found 80 rows equal or nearly equal"
     with pytest.warns(Notice, match=said):
         Flowchart(effort=0.2).fit(X, y)
     with pytest.warns(Notice, match=said):
@@ -107,8 +110,17 @@ def test_a_column_that_hides_copies_is_named(stamp):
 
 
 @pytest.mark.parametrize(("items", "levels"), [(6, 2), (9, 2), (6, 5), (12, 3)])
-def test_a_measurement_beside_few_answers_hides_no_copies(recwarn, items, levels):
+def test_a_measurement_beside_few_answers_hides_no_copies(items, levels):
     rng = np.random.default_rng(0)
     values = np.c_[rng.normal(size=2000), correlated_answers(rng, 2000, items, levels)]
-    warn_of_near_copies(values, list(map(str, range(items + 1))))
-    assert not recwarn
+    assert find_near_copies(values) is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_that_differ_by_a_little_noise_stay_together(seed):
+    rng = np.random.default_rng(seed)
+    originals, source = rng.normal(size=(100, 6)), rng.permutation(300) % 100
+    found = find_near_copies(originals[source] + 0.01 * rng.normal(size=(300, 6)))
+    assert all(len(set(found[source == each])) == 1 for each in range(100))
+    assert found.max() >= 90
+    assert find_near_copies(rng.normal(size=(300, 6))) is None

@@ -6,10 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suffice import InputError
-from suffice.data.splits import folds, holdout
+from suffice.data.splits import Dependence
 
 QUICK = settings(max_examples=60, deadline=None, derandomize=True)
 subjects = st.lists(st.integers(0, 9), min_size=2, max_size=40).filter(lambda g: len(set(g)) > 1)
+
+
+def holdout(n_rows, share, seed, strata=None, **keys):
+    return Dependence.of(n_rows, **keys).holdout(share, seed, strata)
+
+
+def folds(n_rows, count, seed, strata=None, **keys):
+    return Dependence.of(n_rows, **keys).folds(count, seed, strata)
 
 
 @QUICK
@@ -69,4 +77,33 @@ def test_long_identifiers_stay_apart():
 )
 def test_impossible_splits(rows, options, said):
     with pytest.raises(InputError, match=said):
-        holdout(rows, 0.3, 0, **options)
+        Dependence.of(rows, **options).evaluation_splits(0, few_rows=0, n_folds=2, share=0.3)
+
+
+@QUICK
+@given(st.integers(0, 10_000), st.booleans(), st.booleans(), st.booleans())
+def test_no_split_parts_a_subject_or_a_copy(seed, has_subjects, has_copies, has_time):
+    rng = np.random.default_rng(seed)
+    subjects = rng.integers(40, size=120) if has_subjects else None
+    copies = np.r_[np.arange(110), rng.integers(110, size=10)] if has_copies else None
+    rows = Dependence(120, subjects, copies, rng.random(120) if has_time else None)
+    scoring = rows.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
+    for fit, held in [rows.holdout(0.2, seed), *rows.folds(4, seed), rows.halves(seed), *scoring]:
+        assert min(len(fit), len(held)) > 0
+        for labels in filter(lambda labels: labels is not None, (subjects, copies)):
+            assert set(labels[fit]).isdisjoint(labels[held])
+    if has_time and not has_copies:
+        assert all(rows.time[fit].max() < rows.time[held].min() for fit, held in scoring)
+
+
+def test_folds_in_time_hold_out_whole_periods():
+    time = np.random.default_rng(0).permutation(100)
+    periods = [sorted(time[held]) for _, held in folds(100, 4, 0, time=time)]
+    assert periods == [list(range(start, start + 25)) for start in (75, 50, 25, 0)]
+
+
+def test_a_slow_series_gets_fewer_periods_than_noise():
+    noise = np.random.default_rng(0).normal(size=(400, 1))
+    rows = Dependence.of(400, time=np.arange(400))
+    assert len(set(rows.interval_units(series=noise))) == 20
+    assert len(set(rows.interval_units(series=noise.cumsum(axis=0)))) == 3

@@ -93,7 +93,7 @@ def test_rows_without_a_target_are_dropped(train):
 
 def test_validation_rows_come_from_other_subjects(train):
     subjects = np.arange(2000) // 20
-    fit, validation = Dataset.of(*train, subjects, Settings()).split(0)
+    fit, validation = Dataset.of(Examples(*train, subjects), Settings()).split(0)
     assert len(validation) > 0
     assert not set(subjects[fit]) & set(subjects[validation])
 

@@ -177,26 +177,33 @@ def test_a_last_row_with_only_its_label_is_kept(read):
     assert "Kept line 6" in read.notices
 
 
-@pytest.mark.parametrize(("summarise", "said"), [(np.sum, "total"), (np.mean, "mean")])
-def test_a_last_row_that_sums_up_the_others_gets_a_warning(read, summarise, said):
-    values, text = numbers(12, 3)
-    last = ",".join(f"{value:.1f}" for value in summarise(values, axis=0))
-    assert read(f"a,b,c\n{text}{last}\n").height == 13
-    assert f"looks like the {said}" in read.notices
-    assert read(f"a,b,c\n{text}{last}\n", skip_footer=1).height == 12
-    assert read.notices == ""
+@pytest.mark.parametrize("place", [0, 5, 12])
+@pytest.mark.parametrize(("summarise", "label"), [(np.sum, "Nation"), (np.mean, "Average")])
+def test_a_row_that_sums_up_the_others_is_skipped_wherever_it_stands(read, summarise, label, place):
+    values = np.random.default_rng(0).integers(100, 900, size=(12, 3))
+    lines = [f"Area {i}," + ",".join(map(str, row)) for i, row in enumerate(values)]
+    lines.insert(place, f"{label}," + ",".join(f"{v:.0f}" for v in summarise(values, axis=0)))
+    text = "\n".join(["area,a,b,c", *lines])
+    assert read(text)[:, 1:].rows() == list(map(tuple, values))
+    assert f"row {place + 1} (--skip-footer 0" in read.notices
+    assert read(text, skip_footer=0).height == 13
 
 
-@pytest.mark.parametrize(("summarise", "said"), [(np.sum, "total"), (np.mean, "mean")])
-def test_a_summary_row_is_found_across_batches(read, small_blocks, summarise, said):
-    # The values drift, so that no one batch has the mean of them all.
-    values = np.random.default_rng(0).random((900, 3)) + np.arange(900)[:, None] / 50
-    lines = [",".join(f"{v:.4f}" for v in row) for row in (*values, summarise(values, axis=0))]
-    source = open_table(read.write("\n".join(["a,b,c", *lines[:-1]])), FileFormat())
+def test_a_last_row_that_is_only_near_the_total_is_refused(read):
+    values = np.random.default_rng(0).integers(100, 900, size=(12, 3))
+    lines = [",".join(map(str, row)) for row in (*values, values.sum(axis=0) + 300)]
+    with pytest.raises(InputError, match=r"Row 13 .* close to the total"):
+        read("\n".join(["a,b,c", *lines]))
+
+
+def test_a_total_is_found_across_batches(read, small_blocks):
+    values = np.random.default_rng(0).random((900, 3))
+    lines = [",".join(f"{v:.4f}" for v in row) for row in (values.sum(axis=0), *values)]
+    source = open_table(read.write("\n".join(["a,b,c", *lines[1:]])), FileFormat())
     assert len(list(source.batches())) > 3
-    source = open_table(read.write("\n".join(["a,b,c", *lines])), FileFormat())
-    with pytest.warns(Notice, match=f"looks like the {said}"):
-        assert sum(map(len, source.batches())) == 901
+    source = open_table(read.write("\n".join(["a,b,c", *lines])), FileFormat(header=True))
+    with pytest.raises(InputError, match=r"Row 1 .* is the total"):
+        list(source.batches())
 
 
 @pytest.mark.parametrize(
@@ -244,6 +251,6 @@ def test_the_unnamed_index_of_pandas_is_set_aside_in_any_order(read):
     assert Schema.infer(read(rows)).columns[0].kind == "numeric"
 
 
-def test_subtotals_among_the_rows_get_a_warning(read):
-    assert read(HEADER + BODY + "Subtotal,156,6.75\n" + BODY).height == 9
-    assert "Kept the rows labelled 'Subtotal', such as line 6" in read.notices
+def test_subtotals_among_the_rows_are_skipped(read):
+    assert read(HEADER + BODY + "Subtotal,156,6.75\n" + BODY).height == 8
+    assert "Skipped 1 row of totals" in read.notices

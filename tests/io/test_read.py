@@ -313,3 +313,14 @@ def test_an_anndata_file_from_a_newer_version_is_refused(tmp_path):
         file["obs"].attrs["encoding-version"] = "7.0.0"
     with pytest.raises(InputError, match="upgrade anndata"):
         read_h5ad(tmp_path / "cells.h5ad")
+
+
+def test_a_workbooks_durations_are_seconds_and_its_failed_formulas_are_counted(read):
+    with xlsxwriter.Workbook(path := read.folder / "stays.xlsx") as book:
+        sheet, hours = book.add_worksheet(), book.add_format({"num_format": "[h]:mm"})
+        sheet.write_row(0, 0, ["stay", "ratio"])
+        for row, result in enumerate([2, "#DIV/0!", 3, "#REF!"], 1):
+            sheet.write_number(row, 0, row * 0.625, hours)
+            sheet.write_formula(row, 1, "=1/0", None, result)
+    assert read(path).rows() == [(54_000, 2), (108_000, None), (162_000, 3), (216_000, None)]
+    assert "Read 2 cells" in read.notices

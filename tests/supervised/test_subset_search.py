@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from suffice.data.splits import Dependence
 from suffice.supervised.search.cross_validation import ROUGH, SubsetScorer
 from suffice.supervised.search.problem import LabelledRows, Limits
 from suffice.supervised.search.screening import Screen
@@ -21,7 +22,12 @@ def planted(signal, n_rows, width, seed=0):
     if target.dtype.kind != "f":
         target = np.eye(target.max() + 1)[target.astype(int)]
     return LabelledRows(
-        values, np.arange(width), np.arange(width) == width - 1, target, np.ones(n_rows)
+        values,
+        np.arange(width),
+        np.arange(width) == width - 1,
+        target,
+        np.ones(n_rows),
+        Dependence(n_rows),
     )
 
 

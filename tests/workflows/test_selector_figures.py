@@ -222,11 +222,15 @@ def test_a_chosen_column_that_is_no_longer_measured_is_named():
     assert summary["features"][0]["explained"] == 0
 
 
-def test_reverse_keyed_items_are_reflected_on_request(tmp_path):
+def test_reverse_keyed_items_are_reflected(tmp_path):
     X = pl.DataFrame(np.random.default_rng(0).integers(1, 6, size=(60, 3)), ["a", "b", "c"])
     key = {"calm": {"a": 1, "b": -1}}
-    with pytest.warns(Notice, match="--item-range"):
-        plain = suffice.apply(ColumnSelector(2, rebuild=key).fit(X), X)
+    with pytest.warns(Notice, match="range of the answers, 1 to 5"):
+        found = suffice.apply(ColumnSelector(2, rebuild=key).fit(X), X)
+    np.testing.assert_allclose(found["calm (estimate)"], X["a"] + 6 - X["b"], atol=1e-6)
+    contrast = suffice.apply(ColumnSelector(2, rebuild=key).fit(X / 7), X / 7)
+    np.testing.assert_allclose(contrast["calm (estimate)"], (X["a"] - X["b"]) / 7, atol=1e-6)
+    plain = suffice.apply(ColumnSelector(2, rebuild=key, item_range=False).fit(X), X)
     np.testing.assert_allclose(plain["calm (estimate)"], X["a"] - X["b"], atol=1e-6)
     panel = ColumnSelector(2, rebuild=key, item_range=(1, 5)).fit(X)
     suffice.save(panel, tmp_path / "form")

@@ -72,7 +72,7 @@ class Dataset(LabelledData[Rows]):
 
     @classmethod
     def as_given(
-        cls, given: Examples, settings: Settings, space: Space | None, model_outputs: bool
+        cls, given: Examples, settings: Settings, space: Space | None, model_outputs: bool = False
     ) -> "Dataset":
         """Like ``of``, but for masks that exist already, and so in any ``space`` that they have."""
         given = given._replace(X=in_memory(given.X), y=in_memory(given.y))

@@ -176,7 +176,7 @@ def test_the_figures_of_a_leaf_are_those_of_its_rows(classes):
             for row in new.to_dict("records")
         ]
     )
-    found = observe_nodes(chart, Dataset.of(Examples(new, truth), chart, chart.space_))[1]
+    found = observe_nodes(chart, Dataset.as_given(Examples(new, truth), chart, chart.space_))[1]
     there = truth[first]
     if classes:
         interval = stats.binomtest(there.sum(), len(there)).proportion_ci(method="wilson")
@@ -186,8 +186,10 @@ def test_the_figures_of_a_leaf_are_those_of_its_rows(classes):
         (len(there), there.mean(), *interval)
     )
     # Copies of a row are one unit, and so narrow nothing.
-    twice = Dataset.of(
-        pd.concat([new] * 2), pd.concat([truth] * 2), [*range(200)] * 2, chart, chart.space_
+    twice = Dataset.as_given(
+        Examples(pd.concat([new] * 2), pd.concat([truth] * 2), [*range(200)] * 2),
+        chart,
+        chart.space_,
     )
     assert observe_nodes(chart, twice)[1].interval == pytest.approx(found.interval)
 

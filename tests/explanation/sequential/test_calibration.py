@@ -19,6 +19,7 @@ from suffice.explanation.sequential.guarantee.calibration import (
 from suffice.explanation.sequential.guarantee.certifying import ALONE, certified_level
 from suffice.explanation.sequential.guarantee.rows import CalibrationSplit
 from suffice.explanation.sequential.guarantee.traces import Trace
+from suffice.supervised.labelled import Examples
 from suffice.supervised.scores import threshold_for_sensitivity
 
 
@@ -73,8 +74,7 @@ def test_over_many_draws_the_bound_fails_no_more_than_its_confidence_allows(limi
 
 def split_of(count, limit=0.05, time=None, **given):
     X = np.random.default_rng(0).normal(size=(count, 2))
-    groups = given.pop("groups", None)
-    dataset = Dataset.of(X, X[:, 0] > 1, groups, SequentialExplainer(), **given).at_times(time)
+    dataset = Dataset.of(Examples(X, X[:, 0] > 1, time=time, **given), SequentialExplainer())
     bounds = Bounds.of(limit, 0.95, None, None, dataset.target)
     split = CalibrationSplit.of(dataset, None, bounds, 0)
     split.check(dataset.rows.codes[split.calibration], bounds, dataset)
@@ -151,3 +151,36 @@ def test_a_threshold_reaches_its_sensitivity_in_most_samples():
     reached = 1 - np.array([threshold_for_sensitivity(s, np.ones(100), 0.9) for s in samples])
     assert 0.75 < np.mean(reached >= 0.9) < 0.95
     assert 0.24 < threshold_for_sensitivity(np.full(9, 0.25), np.ones(9), 0.9) < 0.25
+
+
+def each_decision_split(y, time=None):
+    X = np.random.default_rng(0).normal(size=(len(y), 2))
+    dataset = Dataset.of(Examples(X, y, time=time), SequentialExplainer())
+    bounds = Bounds.of(0.02, 0.95, None, None, dataset.target, each_decision=True)
+    split = CalibrationSplit.of(dataset, None, bounds, 0)
+    split.check(full := dataset.rows.codes[split.calibration], bounds, dataset)
+    return split, bounds.loosened(bounds.members(full).sum(axis=1), 0.05), full
+
+
+def test_a_rare_decision_gets_the_tightest_bound_that_its_rows_can_certify():
+    _, bounds, full = each_decision_split(np.arange(4000) % 50 == 0)
+    overall, common, rare = bounds.limits
+    assert overall == common == 0.02
+    assert (1 - rare) ** full.sum() <= 0.05 < (1 - rare + 0.001) ** full.sum()
+    looser = {"by_decision": {"approve": 0.02, "decline": 0.073}}
+    assert "92.7% of its 'decline' decisions (too few for 98%) and 98% of its 'approve'" in str(
+        Guarantee(0.02, 0.95, None, "model", None, 100, False, 1, 1, **looser)
+    )
+
+
+def test_a_decision_too_rare_for_any_promise_is_refused():
+    with pytest.raises(InputError, match=r"149 .* as 'True'.*Give about .*--no-each-decision"):
+        each_decision_split(np.arange(2000) % 200 == 0)
+
+
+def test_calibration_rows_lie_further_apart_than_the_spells_of_a_decision():
+    y = np.repeat(np.random.default_rng(0).random(1500) < 0.5, 8)
+    split = each_decision_split(y, np.arange(len(y)))[0]
+    assert np.diff(split.calibration).min() == split.spacing >= 7
+    with pytest.raises(InputError, match="Neighbours in time are alike"):
+        each_decision_split(y[:1000], np.arange(1000))

@@ -67,12 +67,12 @@ def test_uncertainty_is_the_information_expected_from_learning_the_outcome(task)
 def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
     """An untrained predictor comes near the best log loss on the policy's masks."""
     rng = np.random.default_rng(0)
-    dataset = Dataset.of(Examples(*train), explainer, explainer.space_)
+    dataset = Dataset.as_given(Examples(*train), explainer, explainer.space_)
     setup = dataset.setup(*dataset.split(0))
     blank = Predictor.random(rng, setup)
     orders = under_any_penalty(explainer.policy_, explainer.constraints_, 6, rng)
     tuned = fine_tune(setup, blank, orders, explainer.constraints_, rng)
-    rows = Dataset.of(Examples(*new), explainer, explainer.space_).rows
+    rows = Dataset.as_given(Examples(*new), explainer, explainer.space_).rows
     masks = explainer.feature_masks(rows.values)
     X = new[0]
     risks = expit(np.where(X.ward == "heart", (X.pressure - 120) / 5, 3 * (X.sugar - 5)))

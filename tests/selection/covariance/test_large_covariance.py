@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import suffice
+from suffice.data.row_keys import RowKeys
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.covariance.unsquared import Unsquared
 from suffice.selection.inputs.sample import Sample
@@ -25,7 +26,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def training(table):
-    return TrainingSet.of(Sample.read(table))
+    return TrainingSet.of(Sample.read(table, RowKeys()))
 
 
 @pytest.mark.parametrize("rebuild", [None, ["c3", "number"], {"twice": {"number": 2}}])

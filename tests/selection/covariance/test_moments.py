@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from suffice.data.row_keys import RowKeys
 from suffice.selection.covariance.moments import covariance_matrix, measure, merge, rearrange
 from suffice.selection.covariance.training_set import sample_moments
 from suffice.selection.inputs.sample import Sample
@@ -68,7 +69,7 @@ def test_counting_categories_gives_the_moments_of_their_indicators(gap):
             "gappy": [f"g{level}" if level else None for level in rng.integers(30, size=900)],
         }
     )
-    sample = Sample.read(table, y=rng.integers(3, size=900), batches=np.arange(900) % 2)
+    sample = Sample.read(table, RowKeys(), y=rng.integers(3, size=900), batches=np.arange(900) % 2)
     assert sample.encodings.table.is_sparse
     found, expected = sample_moments(sample), measure(sample.dense(with_batches=True))
     np.testing.assert_allclose(found.mean, expected.mean)

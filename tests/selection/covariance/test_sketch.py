@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from suffice import ColumnSelector, InputError
+from suffice.data.row_keys import RowKeys
 from suffice.selection.covariance import sketch, training_set
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
@@ -42,7 +43,7 @@ def test_implicit_products_equal_the_covariance_within_batches(
     X[5, 2] = np.nan
     y = np.arange(400.0) ** 0.5
     given = X + 1e9 if dense else sparse.csr_array(X)
-    covariance = ImplicitCovariance(Sample.read(given, y, batches))
+    covariance = ImplicitCovariance(Sample.read(given, RowKeys(), y, batches))
     rows = np.column_stack([X, y])
     rows -= np.array([np.nanmean(rows[batches == b], axis=0) for b in range(3)])[batches]
     truth = np.nan_to_num(rows).T @ np.nan_to_num(rows) / 400
@@ -52,7 +53,7 @@ def test_implicit_products_equal_the_covariance_within_batches(
 
 
 def test_the_factor_model_gives_consistent_blocks_and_rows(cells, sketched):
-    fitted = TrainingSet.of(Sample.read(cells))
+    fitted = TrainingSet.of(Sample.read(cells, RowKeys()))
     model = fitted.covariance.products(fitted.targets({"s": [1, 2, 9], "t": [2, 5]}, True))
     dims = np.array([1, 2, 40])
     formed = among(model, dims)

@@ -9,7 +9,6 @@ from scipy import linalg
 
 import suffice
 from suffice import ColumnSelector, InputError
-from suffice.data.splits import cohorts
 from suffice.selection.coverage import _Noisy
 from suffice.selection.search.products import Factored
 
@@ -82,13 +81,11 @@ def test_successive_periods_are_each_rebuilt_from_the_past():
     assert {feature["coverage"] for feature in summary["features"]} == {1}
 
 
-def test_stability_resamples_subjects_by_when_they_were_last_seen():
-    subjects, time = np.arange(400) % 40, np.arange(400)
-    quick = {"groups": subjects, "n_resamples": 2, "n_left_out": 1}
-    assert np.array_equal(cohorts(400, subjects, time), subjects // 2)
-    assert suffice.stability(ColumnSelector(1), PAST, time=time, **quick).by_period
-    with pytest.warns(suffice.Notice, match="shuffle the subjects, ignore the time"):
-        assert not suffice.stability(ColumnSelector(1), PAST, time=time // 40, **quick).by_period
+def test_stability_resamples_periods_unless_subjects_span_the_time():
+    time, quick = np.arange(400), {"n_resamples": 2, "n_left_out": 1}
+    for subjects, by_period in (time // 10, True), (time % 40, False):
+        found = suffice.stability(ColumnSelector(1), PAST, groups=subjects, time=time, **quick)
+        assert found.by_period == by_period
 
 
 def test_the_date_is_kept_if_it_is_named_but_not_for_a_weight_or_a_bound():
