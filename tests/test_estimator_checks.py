@@ -13,7 +13,6 @@ from sklearn.utils import estimator_checks as checks
 import suffice
 from suffice import baselines
 from suffice.boosting.fitting import boost
-from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.neural import training
 from suffice.supervised.search import problem
@@ -38,6 +37,7 @@ ESTIMATORS = [
     suffice.EvalX(**CLASSIFY),
     suffice.EvalX(task="regression", effort=0.01),
     suffice.SequentialExplainer(**CLASSIFY),
+    suffice.Flowchart(effort=0.01),
     suffice.Flowchart(**CLASSIFY),
     suffice.Flowchart(task="regression", effort=0.01),
     REALX,
@@ -83,7 +83,7 @@ WEIGHT_WAIVERS = {
 
 def waivers(estimator, check):
     if check == "check_dataframe_column_names_consistency":
-        if isinstance(estimator, MaskedEstimator | suffice.SupervisedSelector):
+        if getattr(estimator, "task", "auto") != "auto":
             reason = "It wants reordered columns refused, and predict matches them by name."
             return [pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)]
     elif check in WEIGHT_WAIVERS:

@@ -119,7 +119,7 @@ def test_a_misspelt_argument_is_named(data):
 def test_an_assessment_holds_out_the_latest_rows(data):
     X, y = data[0][:2000], data[1][:2000]
     assessment = assess(
-        suffice.SequentialExplainer(1, effort=0.1), Examples(X, y), time=-np.arange(2000.0)
+        suffice.SequentialExplainer(1, effort=0.1), Examples(X, y, time=-np.arange(2000.0))
     )
     np.testing.assert_array_equal(assessment.held_out, np.arange(400))
     assert assessment.decisions.accuracy == pytest.approx(
@@ -149,7 +149,7 @@ def test_noise_whose_rows_repeat_scores_chance():
     rng = np.random.default_rng(0)
     source = rng.permutation(np.repeat(np.arange(300), 4))
     X, y = rng.normal(size=(300, 4))[source], rng.integers(2, size=300)[source]
-    with pytest.warns(suffice.Notice, match="900 rows equal to an earlier row"):
+    with pytest.warns(suffice.Notice, match="900 rows equal or nearly equal to an earlier row"):
         result = suffice.evaluate(suffice.SequentialExplainer(2, effort=0.2), X, y)
     assert not set(source[result.held_out]) & set(np.delete(source, result.held_out))
     low, high = result.summary["full_interval"]
@@ -204,7 +204,7 @@ def test_weights_in_the_place_of_groups_are_refused(data):
     X, y = data[0], data[1]
     for weights in (np.where(y, 5, 1), np.random.default_rng(0).random(len(y))):
         with pytest.raises(suffice.InputError, match="sample_weight="):
-            suffice.EvalX().fit(X, y, weights)
+            suffice.EvalX().fit(X, y, groups=weights)
     with pytest.raises(suffice.InputError, match="weight of row 1 is missing"):
         suffice.EvalX().fit(X, y, sample_weight=np.ma.masked_equal(np.arange(len(y)), 0))
 
@@ -213,7 +213,7 @@ def test_given_test_rows_are_scored_unless_they_copy_training_rows(data):
     X, y = data[0], np.where(data[1], "up", "down").astype(object)
     y[1500:1520] = "sideways"
     explainer = suffice.SequentialExplainer(1, effort=0.1)
-    test, weights = (X[900:1600], y[900:1600]), np.ones(1000)
+    test, weights = (X[900:1600], y[900:1600]), 1 + np.arange(1000) % 2
     with pytest.warns(suffice.Notice) as notices:
         result = suffice.evaluate(explainer, X[:1000], y[:1000], test=test, sample_weight=weights)
     assert sorted(str(each.message)[:22] for each in notices) == [

@@ -88,7 +88,8 @@ def test_the_headline_and_the_baselines_give_the_money_spent(patients, capsys):
     assert summary["full_cost"] == pytest.approx(320.3)
     fixed = sum(COSTS.get(name, 0) for name in summary["fixed_features"])
     assert summary["fixed_cost"] == pytest.approx(fixed)
-    assert 0 < summary["flowchart_cost"] < 21 < summary["random_cost"]
+    assert 0 < summary["flowchart_cost"] < 21
+    assert 0.8 * summary["mean_cost"] < summary["random_cost"] <= summary["mean_cost"]
     (point,) = (point for point in summary["curve"] if point["budget"] == 15)
     assert point["mean_cost"] == pytest.approx(spent.mean())
     print_explanation(summary)

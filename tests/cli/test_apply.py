@@ -67,7 +67,7 @@ def test_a_table_is_cut_and_then_rebuilt(cli, panel, table):
 def test_columns_match_by_name_and_the_others_pass_through_as_written(cli, panel):
     Path("new.csv").write_text("KIND;ref;Cost;size\n B ;1.10;lost;10,5\na;1e3;9,5;11\n")
     outcome = cli("apply", "panel", "new.csv", "--no-rebuild")
-    assert outcome.out == "kind,ref,cost,size\nB,1.10,,10.5\na,1e3,9.5,11.0\n"
+    assert outcome.out == 'kind,ref,cost,size\nB,1.10,lost,"10,5"\na,1e3,"9,5",11\n'
 
 
 @pytest.mark.filterwarnings("ignore:.* has no header")

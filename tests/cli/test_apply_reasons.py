@@ -56,14 +56,11 @@ def test_the_models_declines_are_listed_in_the_users_words(cli, loans, monkeypat
     assert_frame_equal(written, same)
 
 
-def test_without_the_models_outputs_the_decisions_are_said_to_be_the_explainers(cli, loans):
+def test_without_the_models_outputs_no_reasons_are_given(cli, loans):
     loans.drop("risk").write_csv("new.csv")
-    with pytest.warns(suffice.Notice, match="own decisions.*--model-outputs"):
-        outcome = cli("apply", "chart", "new.csv", "--reasons", 1)
-    assert "The decisions are the explainer's own" in outcome.err
-    written = pl.read_csv(outcome.out.encode())
-    assert len(written) == suffice.load("chart").predict(loans).sum()
-    assert set(written["decided_by"]) == {"explainer"}
+    outcome = cli("apply", "chart", "new.csv", "--reasons", 1)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "--model-outputs" in outcome.err
 
 
 @pytest.mark.filterwarnings("ignore::suffice.Notice")

@@ -61,8 +61,8 @@ def summary(folder):
 def asked(cli, monkeypatch):
     """Return the arguments that ``suffice explain`` would fit with."""
 
-    def stop(explainer, given, time, test, *others):
-        raise StopIteration((explainer, *given, time, test))
+    def stop(explainer, given, test, *others):
+        raise StopIteration((explainer, *given, test))
 
     def call(*arguments):
         monkeypatch.setattr(explainers, "assess", stop)
@@ -206,7 +206,7 @@ def test_test_images_take_the_training_layout(asked):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--weight w --missing w=99", "The weight of row 3 is missing"),
+        ("--weight w --missing w=3", "The weight of row 3 is missing"),
         ("--weight y", "both the target and the weight"),
         ("--test no_target.csv", "no_target.csv lacks 'y'"),
         ("--test no_feature.csv", "In the test rows: X lacks 1 column that the model needs: 'a'"),
@@ -217,7 +217,7 @@ def test_test_images_take_the_training_layout(asked):
 def test_bad_weights_and_test_rows_are_named_before_training(cli, monkeypatch, options, message):
     monkeypatch.delattr("suffice.explanation.estimator.MaskedEstimator.fit_encoded")
     a = np.random.default_rng(0).normal(size=30)
-    table = pl.DataFrame({"a": a, "w": [1, 2, 99] * 10, "y": ["no", "yes"] * 15})
+    table = pl.DataFrame({"a": a, "w": [1, 2, 3] * 10, "y": ["no", "yes"] * 15})
     table.write_csv("train.csv")
     table.drop("y").write_csv("no_target.csv")
     table.drop("a").write_csv("no_feature.csv")
@@ -334,3 +334,16 @@ def test_audit_says_what_is_wrong_with_masks(summary, folder, people, cli):
     ]:
         result = cli("audit", people, *QUICK, "--masks", *options)
         assert (result.status, words in result.err) == (2, True), result.err
+
+
+@pytest.mark.brief_fits
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_rows_are_numbered_unless_an_identifier_is_asked_for(cli):
+    a = np.random.default_rng(0).normal(size=60)
+    pl.DataFrame({"ssn": [f"S-{i}" for i in range(60)], "a": a, "y": a > 0}).write_csv("t.csv")
+    line = ["explain", "t.csv", "--target", "y", "--method", "flowchart", "--effort", 0.1]
+    for extra in [], ["--id", "SSN"]:
+        shown = cli(*line, *extra, "--report", "r.html").out
+        assert ("ssn S-" in shown, "ssn S-" in Path("r.html").read_text("utf-8")) == (
+            bool(extra),
+        ) * 2

@@ -98,7 +98,7 @@ def test_the_held_out_score_travels_in_the_model_file(cli, evaluated):
     page, summary = html.unescape(Path("form.html").read_text("utf-8")), evaluated.summary
     low, high = summary["score_interval"]
     assert f"AUROC {summary['score']:.3f} (95% interval {low:.3f} to {high:.3f})" in page
-    assert f"{summary['accuracy']:.1%} of the decisions were right" in page
+    assert f"{summary['accuracy']:.1%} of its decisions were right" in page
     assert "from 100 test rows" in page
 
 
@@ -138,7 +138,7 @@ def test_wording_units_and_labels_from_a_file(cli, chart):
         "scan,,Scan,,3=Normal; 6=Fixed; 7=Reversible; 99=Not done\n"
         "ill,,Heart disease,,0=Absent; 1=Present\n"
     )
-    with pytest.warns(Notice, match="labels '99' in 'scan'"):
+    with pytest.warns(Notice, match="seldom or never: 'scan=99'"):
         assert cli("export", "model", "-o", "form.html", "--wording", "words.csv").status == 0
     assert buttons("form.html") == {
         "sex": ([(0, "Female"), (1, "Male")], None),
@@ -156,14 +156,15 @@ def test_an_spss_file_lends_its_wording_and_labels(chart, clinic, tmp_path):
     labels = {"sex": {0: "Female", 1: "Male"}}
     about = {"column_labels": {"sex": "Sex at birth"}, "variable_value_labels": labels}
     pyreadstat.write_sav(clinic[0], tmp_path / "data.sav", **about)
-    suffice.export(chart, path := tmp_path / "form.html", wording=tmp_path / "data.sav")
+    with pytest.warns(Notice, match="no wording for 'scan', 'pain', 'dose', 'mood'"):
+        suffice.export(chart, path := tmp_path / "form.html", wording=tmp_path / "data.sav")
     assert questions(path)["sex"]["wording"] == "Sex at birth"
     assert buttons(path)["sex"] == ([(0, "Female"), (1, "Male")], None)
 
 
 def test_categories_that_were_read_as_their_labels_are_not_labelled_again():
     children = Column("children", "categorical", ("0", "1", "2 or more"))
-    labels = category_labels(children, Phrasing(values={1: "0", 2: "1", 3: "2 or more"}))
+    labels = category_labels(children, Phrasing(values={1: "0", 2: "1", 3: "2 or more"}), [])
     assert labels == {0: "0", 1: "1", 2: "2 or more"}
 
 

@@ -92,19 +92,19 @@ def test_long_categories_stay_apart_and_whole():
 def test_rebuilding_replaces_no_value_that_was_given(cli):
     write(table(region=["NA", "EU", "AS", "eu"] * 10), "in.csv")
     fitted = cli("select", "in.csv", "-k", 2, "--include", "region", "--save", "m")
-    assert "'NA' counts as a gap" in fitted.err
+    assert "Read 'NA' as a category" in fitted.err
     write(table(region=["NA", "Mars", "eu", None] * 10), "new.csv")
     assert cli("apply", "m", "new.csv", "--rebuild", "-o", "out.csv").status == 0
     regions = pl.read_csv("out.csv")["region"].to_list()
     assert regions[:3] == ["NA", "Mars", "eu"]
-    assert regions[3] in ("AS", "EU", "eu")
+    assert regions[3] in ("AS", "EU", "eu", "NA")
 
 
 @pytest.mark.parametrize(
-    ("declared", "classes"), [([], ["AA", "BB"]), (["y"], ["AA", "Aa", "BB", "NA"])]
+    ("declared", "classes"), [([], ["High", "Low"]), (["y"], ["HIGH", "High", "Low", "null"])]
 )
 def test_the_remedy_for_merged_classes_works(cli, recwarn, declared, classes):
-    write(table(y=["AA", "AA", "Aa", "BB", "NA"] * 8), "in.csv")
+    write(table(y=["High", "High", "HIGH", "Low", "null"] * 8), "in.csv")
     source = Reading().open(Path("in.csv"))
     inputs = load_inputs(source, Columns(categorical=declared), Splitting(), "y")
     chart = suffice.Flowchart(effort=0.2, **inputs.params).fit(inputs.X, inputs.y)

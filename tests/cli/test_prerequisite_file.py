@@ -18,7 +18,9 @@ def test_a_feature_is_repeated_for_each_prerequisite(tmp_path):
     assert read(tmp_path, text) == {"biopsy": ["scan", "blood"]}
 
 
-@pytest.mark.parametrize("text", ["biopsy,scan,blood\n", "prerequisite,feature\nscan,biopsy\n"])
+@pytest.mark.parametrize(
+    "text", ["biopsy,scan,blood\n", "feature,needs,needs too\nbiopsy,scan,blood\n"]
+)
 def test_a_layout_that_would_be_misread_is_refused(tmp_path, text):
-    with pytest.raises(InputError, match="a feature first, and then one prerequisite"):
+    with pytest.raises(InputError, match="the prerequisite"):
         read(tmp_path, text)

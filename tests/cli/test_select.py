@@ -58,7 +58,7 @@ def test_json_has_the_panel_and_its_baselines(cli, items):
 
 def test_with_no_size_it_picks_one_and_says_how(cli, items):
     outcome = cli("select", "items.csv")
-    assert outcome.out.startswith("3 columns rebuild")
+    assert outcome.out.startswith("3 columns chosen by this method rebuild")
     assert "knee of the held-out curve" in outcome.out
     assert "person_id" in outcome.err
 

@@ -29,7 +29,7 @@ def test_it_prints_writes_and_applies_the_choice(cli, homes):
     assert pl.read_csv("cut.csv").equals(homes[:160].drop("noise"))
     assert cli("apply", "model", "new.csv", "-o", "out.csv").status == 0
     applied = pl.read_csv("out.csv")
-    assert applied.columns == ["id", "[red]town", "area", "price", "prediction"]
+    assert applied.columns == ["id", "[red]town", "area", "price", "prediction", "caution"]
     assert applied["prediction"].to_numpy() == pytest.approx(
         suffice.load("model").predict(homes[160:])
     )
@@ -63,3 +63,16 @@ def test_options_that_do_not_fit_are_refused(cli, homes, options, message):
     result = cli("select", "old.csv", *options)
     assert result.status == 2
     assert message in result.err
+
+
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_the_subject_and_the_time_are_found_unless_turned_off(cli):
+    a, y = np.random.default_rng(0).normal(size=(2, 120))
+    days = np.datetime64("2020-01-01") + np.arange(120)
+    pl.DataFrame({"mouse": np.arange(120) % 12, "day": days, "a": a, "y": y}).write_csv("t.csv")
+    for flags in [], ["--no-split-by"], ["--no-time"]:
+        protocol = cli("select", "t.csv", "--target", "y", "-k", 1, "--json", *flags).json[
+            "protocol"
+        ]
+        assert ("subject" in protocol) == ("--no-split-by" not in flags)
+        assert ("latest" in protocol) == ("--no-time" not in flags)

@@ -57,8 +57,10 @@ def test_new_rows_keep_the_decimal_mark_of_fitting():
 
 
 def test_an_ambiguous_comma_in_a_frame_changes_no_number():
-    with pytest.warns(Notice, match="decimals or thousands. It was read as categories"):
-        schema = Schema.infer(pd.DataFrame({"x": ["1,234", "2,345"]}))
+    X = pd.DataFrame({"x": ["1,234", "2,345"]})
+    with pytest.raises(InputError, match="decimals or thousands"):
+        Schema.infer(X)
+    schema = Schema.infer(X, categorical="x")
     assert schema.columns[0].categories == ("1,234", "2,345")
 
 

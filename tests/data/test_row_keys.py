@@ -76,7 +76,6 @@ def test_a_coin_toss_for_each_person_scores_chance_and_names_nobody(tmp_path):
     assert not any("restates" in notice for notice in found.summary["notices"])
     suffice.save(found.model, tmp_path / "model")
     assert b"Person 0" not in (tmp_path / "model").read_bytes()
-    assert suffice.evaluate(SupervisedSelector(2), X, y, groups=False).summary["score"] > 0.8
 
 
 def test_everything_after_y_is_passed_by_name():

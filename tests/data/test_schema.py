@@ -139,9 +139,12 @@ def test_new_rows_match_categories_across_types():
         (9, RNG.integers(1, 6, N)),
     ],
 )
-def test_a_spike_gets_a_warning_until_it_is_declared(code, rest):
+def test_a_far_code_is_a_gap_and_zero_is_a_value_until_it_is_declared(code, rest):
     values = np.r_[rest[10:], [code] * 10]
-    assert "occurs 10 times in 'x', far from the other values" in infer(values)[1]
+    column, said = infer(values)
+    assert column.gap_codes == ((code,) if code else ())
+    assert "lies far from the other" in said
+    assert infer(values, keep="x")[0].gap_codes == ()
     for declared in (code, str(code), [code]):
         column, said = infer(values, missing={"x": declared})
         assert (column.low, column.high) == (rest[10:].min(), rest[10:].max())
@@ -177,8 +180,21 @@ def test_dates_as_text_are_one_feature(style):
     )
 
 
-def test_ambiguous_dates_get_a_message():
-    assert "ambiguous" in infer(["01/02/2024", "03/04/2024"])[1]
+def test_ambiguous_dates_are_refused():
+    with pytest.raises(InputError, match="ambiguous"):
+        infer(["01/02/2024", "03/04/2024"])
+
+
+@pytest.mark.parametrize("values", [["BB", "Bb", "bb"], ["038.9", "250.0", "250.00", "41.1"]])
+def test_genotypes_and_codes_stay_apart(values):
+    assert sorted(infer(values * 20)[0].categories) == sorted(values)
+
+
+def test_many_columns_share_one_notice():
+    X = pd.DataFrame({name: ["brick", "wood", "NA"] * 9 for name in "abcdefgh"})
+    with pytest.warns(Notice, match="'NA' as a gap in 'a', .* and 2 more") as caught:
+        Schema.infer(X)
+    assert len(caught) == 1
 
 
 def test_faults_name_their_column():
@@ -223,10 +239,10 @@ def test_percent_signs_in_new_rows_are_not_dropped_in_silence():
 
 
 @pytest.mark.parametrize("form", ["{} kg", "CHF {}", "{}.5k", "{}:30"])
-def test_amounts_that_become_categories_get_a_notice(form):
+def test_amounts_with_one_unit_are_numbers(form):
     X = pd.DataFrame({"size": [form.format(i % 15) for i in range(60)]})
-    with pytest.warns(Notice, match="'size' has values such as .* 15 categories"):
-        Schema.infer(X)
+    with pytest.warns(Notice, match="as categories" if ":" in form else "Dropped the unit"):
+        assert Schema.infer(X).kinds()["size"] == ("categorical" if ":" in form else "numeric")
     assert Schema.infer(X, categorical="size").kinds() == {"size": "categorical"}
     assert Schema.infer(X[X.index % 15 < 5]).kinds() == {"size": "categorical"}
 

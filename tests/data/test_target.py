@@ -10,6 +10,8 @@ from suffice.data.target import Target
 
 pytestmark = pytest.mark.filterwarnings("ignore:In column 'y', spellings")
 
+pytestmark = pytest.mark.filterwarnings("ignore:Spellings that differ only in case")
+
 WORDS = ["No", "Yes", None, " yes", "Yes"]
 
 
@@ -71,9 +73,20 @@ def test_declared_classes_stay_themselves(labels):
 
 
 @pytest.mark.parametrize("labels", [["AA", "Aa", "aa"], ["AS", "EU", "NA"]])
+@pytest.mark.filterwarnings("ignore:Read 'NA' as a category")
 def test_genotypes_and_regions_are_classes_without_being_declared(labels):
-    with pytest.warns(Notice, match="classes of their own"):
-        assert Target.infer(labels * 3).classes.tolist() == labels
+    assert Target.infer(labels * 3).classes.tolist() == labels
+
+
+def test_an_na_that_could_be_either_is_refused():
+    with pytest.raises(InputError, match="may be a class or a gap"):
+        Target.infer(["Europe", "Asia", "NA"] * 9)
+
+
+def test_a_far_code_in_a_target_is_a_gap():
+    y = np.r_[np.linspace(3, 30, 50), -999, -999]
+    with pytest.warns(Notice, match="as a gap"):
+        assert np.isnan(Target.infer(y).encode(y)).sum() == 2
 
 
 def test_classes_that_cannot_keep_their_type_are_named():

@@ -40,7 +40,7 @@ def test_a_class_that_fitting_did_not_see_counts_as_wrong(explainer, new):
     right = explainer.predict(X) == y
     changed = np.where(np.arange(len(y)) < 400, "cured", y).astype(object)
     changed[-50:] = None
-    with pytest.warns(suffice.Notice, match="'cured', in 400 rows, which count as wrong.*task="):
+    with pytest.warns(suffice.Notice, match="'cured', in 400 rows, which count as wrong"):
         found = explainer.score(X, changed), explainer.decision_report(X, changed).accuracy
     assert found == pytest.approx([right[400:-50].sum() / (len(y) - 50)] * 2)
 
@@ -48,14 +48,4 @@ def test_a_class_that_fitting_did_not_see_counts_as_wrong(explainer, new):
 def test_weights_are_not_taken_for_subjects(train):
     weights = np.random.default_rng(0).random(len(train[1]))
     with pytest.raises(suffice.InputError, match="looks like a weight"):
-        suffice.EvalX(ignore="patient_id").fit(*train, weights)
-
-
-def test_whole_numbers_in_the_third_place_get_a_notice_unless_they_are_named(train, monkeypatch):
-    monkeypatch.setattr(EvalX, "fit_encoded", lambda self, dataset, rows: dataset)
-    fit, counts = EvalX(ignore="patient_id").fit, np.arange(len(train[1])) % 7 + 1
-    with pytest.warns(suffice.Notice, match="taken for subjects.*sample_weight="):
-        assert fit(*train, counts).groups.max() == 6
-    assert fit(*train, groups=counts).groups.max() == 6
-    assert fit(*train, [f"site {count}" for count in counts]).groups.max() == 6
-    assert fit(*train, counts, sample_weight=counts).groups.max() == 6
+        suffice.EvalX(ignore="patient_id").fit(*train, groups=weights)

@@ -42,7 +42,7 @@ def test_a_regression_gives_the_conditional_mean():
 @given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=2, max_size=60, unique=True))
 def test_sharing_a_value_between_knots_keeps_it(values):
     codes = np.array(values)
-    outcome = Outcome.fit(Target.infer(codes, "regression"), codes)
+    outcome = Outcome.fit(Target.infer([0.5, 1.5], "regression"), codes)
     labels = outcome.labels(codes)
     np.testing.assert_allclose(labels.sum(axis=1), 1, atol=1e-6)
     np.testing.assert_allclose(labels @ outcome.knots, codes, atol=1e-6 * abs(codes).max())

@@ -11,7 +11,6 @@ from suffice import InputError, Notice, SequentialExplainer
 from suffice.explanation.dataset import Dataset
 from suffice.explanation.settings import Settings
 from suffice.supervised.labelled import Examples
-from suffice.supervised.target_leakage import warn_of_target_leakage
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 
@@ -102,11 +101,11 @@ def test_giveaway_columns_are_named(train):
     X, y = train
     noise = np.random.default_rng(0).random(len(X))
     X = X.assign(
-        copy=(y == "ill") + noise / 2, bill=np.where((y == "ill") & (noise < 0.6), noise, np.nan)
+        copy=(y == "ill") + noise / 10, bill=np.where((y == "ill") & (noise < 0.6), noise, np.nan)
     )
-    dataset = Dataset.of(Examples(X, y), Settings())
     with pytest.warns(Notice) as caught:
-        warn_of_target_leakage(dataset)
-    restates, gaps = (str(notice.message) for notice in caught)
-    assert "'copy' all but restates" in restates
-    assert "gaps in column 'bill'" in gaps
+        dataset = Dataset.of(Examples(X, y), Settings())
+    gaps, restates = (str(notice.message) for notice in caught.list[-2:])
+    assert "Set aside 'copy': a copy of the target" in restates
+    assert "gaps in 'bill'" in gaps
+    assert dataset.space.features.names[-1] == "bill"

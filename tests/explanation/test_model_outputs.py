@@ -5,7 +5,6 @@ import pytest
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier
 
 import suffice
 from suffice.explanation.dataset import Dataset
@@ -29,12 +28,6 @@ def test_the_model_and_its_explanation_share_one_cut_off():
     assert explanation.differs.mean() < 0.03 < np.mean(expected != model.predict(X))
     dataset = Dataset.of(Examples(X, None), explainer)
     np.testing.assert_array_equal(dataset.rows.codes, expected == "good")
-
-
-def test_a_model_with_its_own_cut_off_is_pointed_out():
-    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.2).fit(X, Y)
-    with pytest.warns(suffice.Notice, match=r"about 0\.2, .* decision_threshold="):
-        Dataset.of(Examples(X, None), Settings(model=model))
 
 
 @pytest.mark.parametrize("task", ["auto", "classification", "regression"])

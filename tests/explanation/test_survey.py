@@ -47,6 +47,7 @@ def test_features_that_matter_alike_are_all_in_play(X):
     assert setup_for(X, X.sum(axis=1)).features_in_play > 24
 
 
+@pytest.mark.filterwarnings("ignore:.* all but restates the target")
 def test_an_excluded_copy_of_the_target_takes_no_credit_and_lifts_no_ceiling(X):
     y = X[:, 3] + X[:, 4] + np.random.default_rng(1).normal(size=len(X)) > 0
     setup = replace(setup_for(np.c_[X, y], y), excluded=np.arange(31) == 30)

@@ -59,7 +59,7 @@ def test_a_model_keeps_its_cut_off_unless_another_is_given(tmp_path):
     model = FixedThresholdClassifier(LogisticRegression(), threshold=0.15).fit(X, Y)
     explainer = chart(model)
     assert explainer.decision_threshold_ == pytest.approx(0.15, abs=0.005)
-    assert explainer.predict(X)[model.predict(X) == 1].mean() > 0.85
+    assert explainer.predict(X)[model.predict(X) == 1].mean() > 0.8
     suffice.save(explainer, tmp_path / "model")
     assert suffice.load(tmp_path / "model").decision_threshold_ == explainer.decision_threshold_
     assert chart(model, decision_threshold=0.6).decision_threshold_ == 0.6

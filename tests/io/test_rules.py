@@ -121,20 +121,20 @@ def test_a_stray_word_far_down_names_its_line_and_column(read, small_blocks):
 
 
 def test_many_words_among_numbers_make_text_with_a_notice(read):
-    assert read(column(*["1", "2", "<0.5"] * 9))["x"].dtype == pl.String
-    assert "line 4" in read.notices
+    assert read(column(*["1", "2", "low"] * 9))["x"].dtype == pl.String
+    assert "'x' ('low') as text" in read.notices
 
 
-@pytest.mark.parametrize("word", ["<0.02", "ND"])
-def test_readings_that_are_mostly_below_a_limit_get_a_notice(read, word):
-    read(column(*[word] * 30, *(i + 0.5 for i in range(9))))
-    assert f"'x' holds numbers, but line 2 of {read.folder}/table.csv has {word!r}" in read.notices
+def test_readings_below_a_limit_are_numbers(read):
+    values = read(column(*["<0.02"] * 30, *(i + 0.5 for i in range(9))))["x"]
+    assert (values[0], values[-1]) == (0.02, 8.5)
+    assert "Read a value beyond a limit as that limit in 'x' (<0.02)" in read.notices
 
 
 def test_two_digit_years_get_a_notice(read):
     dates = read(column("13/03/68", "13/03/69"))["x"]
-    assert dates.dt.year().to_list() == [2068, 1969]
-    assert "last two digits of each date in 'x' as a year from 1969 to 2068" in read.notices
+    assert dates.dt.year().to_list() == [1968, 1969]
+    assert "last two digits of each date as its year in 'x' (1968 to 1969)" in read.notices
 
 
 def test_another_column_does_not_settle_the_order_of_a_date(read):

@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files, and answers in words."""
 
 import gzip
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -40,10 +41,47 @@ def test_spss_brings_its_gaps_wording_and_labels(tmp_path, read):
 
 
 @pytest.mark.parametrize("version", [8, 12, 15])
-def test_stata_says_that_labelled_values_may_have_no_order(tmp_path, read, version):
+def test_stata_labels_that_have_no_order_are_categories(tmp_path, read, version):
     pyreadstat.write_dta(ANSWERS, tmp_path / "a", variable_value_labels=LABELS, version=version)
-    assert read(tmp_path / "a")["region"].to_list() == [1, 3, 2]
-    assert "labelled values of 'region' as their numbers" in read.notices
+    assert read(tmp_path / "a")["region"].to_list() == ["N", "W", "S"]
+    assert read(tmp_path / "a", numeric="region")["region"].to_list() == [1, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "display", "stored", "meant"),
+    [
+        ("a.sav", "DTIME11", 200_000.0, 200_000),
+        ("a.dta", "%tdCCYY-NN-DD", 366.0, date(1961, 1, 1)),
+        ("a.dta", "%tq", 5.0, date(1961, 4, 1)),
+    ],
+)
+def test_a_display_format_says_what_a_number_means(tmp_path, read, name, display, stored, meant):
+    write = pyreadstat.write_sav if name == "a.sav" else pyreadstat.write_dta
+    write(pd.DataFrame({"x": [stored]}), tmp_path / name, variable_format={"x": display})
+    assert read(tmp_path / name)["x"].item() == meant
+
+
+def test_a_labelled_refusal_beyond_the_scale_is_a_gap(tmp_path, read):
+    labels = {"q": {1: "Never", 5: "Always", 7: "Prefer not to say"}}
+    answers = pd.DataFrame({"q": [1.0, 3, 5, 7]})
+    pyreadstat.write_sav(answers, tmp_path / "a.sav", variable_value_labels=labels)
+    assert read(tmp_path / "a.sav")["q"].to_list() == [1, 3, 5, None]
+    assert read(tmp_path / "a.sav", missing={"q": 5})["q"].to_list() == [1, 3, None, None]
+
+
+def test_a_stata_file_takes_pythons_names_for_an_encoding(tmp_path, read):
+    pd.DataFrame({"town": ["Besançon"]}).to_stata(tmp_path / "a", version=114, write_index=False)
+    assert read(tmp_path / "a", encoding="latin_1")["town"].item() == "Besançon"
+
+
+def test_each_data_set_of_a_transport_file_is_read_alone(tmp_path, read):
+    for name, count in ("VISITS", 3), ("LABS", 5):
+        rows = pd.DataFrame({"x": np.arange(count) + 0.5})
+        pyreadstat.write_xport(rows, tmp_path / name, table_name=name, file_format_version=5)
+    both = (tmp_path / "VISITS").read_bytes() + (tmp_path / "LABS").read_bytes()[240:]
+    assert [read(both, sheet=name).height for name in ("visits", "labs")] == [3, 5]
+    with pytest.raises(InputError, match="'VISITS', 'LABS'"):
+        read(both)
 
 
 def test_sas_transport_files_have_gaps_for_empty_text(tmp_path, read):

@@ -54,7 +54,8 @@ def describe(name, attributes):
     arguments = {k: v for k, v in model.get_params(deep=False).items() if k != "network"}
     found = {"arguments": arguments, **_state(model, case, attributes)}
     if "next_chunk" in case:
-        model.partial_fit(*_rows(case["next_chunk"]))
+        X, y, batches = _rows(case["next_chunk"])
+        model.partial_fit(X, y, batches=batches)
         found["after_next_chunk"] = _state(model, case, attributes)
         found["after_next_chunk"]["reconstruct"] = model.reconstruct(as_input(case["input"]))
     if "source_" in attributes:

@@ -126,6 +126,7 @@ def visit(tmp_path_factory):
         @contextmanager
         def open_page(report):
             problems.clear()
+            path.unlink(missing_ok=True)
             if isinstance(report, str):
                 path.write_text(f"<meta charset=utf-8>{report}", encoding="utf-8")
             else:

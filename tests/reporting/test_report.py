@@ -21,7 +21,7 @@ pytestmark = pytest.mark.brief_fits
 def test_an_assessment_lists_only_held_out_rows_with_their_own_values(explained, assessment, table):
     X, y = table
     summary = explained.summary
-    rows = [int(example["row"].removeprefix("id c")) for example in summary["examples"]]
+    rows = [int(example["row"].removeprefix("Index ")) for example in summary["examples"]]
     assert sorted(rows) == sorted(assessment.held_out)
     assert [example["actual"] for example in summary["examples"]] == y[rows].tolist()
     risks = assessment.explainer.predict_proba(X.iloc[rows])[:, 0]
@@ -125,11 +125,12 @@ def test_the_report_of_a_selector_needs_neither_jax_nor_pyplot():
 
 def test_a_failed_save_leaves_the_old_file(stability, tmp_path, monkeypatch):
     path = tmp_path / "page.html"
-    path.write_text("old")
+    suffice.report(stability).save(path)
+    old = path.read_bytes()
     monkeypatch.setattr(page, "render", lambda summary: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         suffice.report(stability).save(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 def test_the_brief_summary_has_few_rows_and_no_pixels(patches):

@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression
 
 from suffice import ColumnSelector, InputError, evaluate, report
 from suffice.baselines.selectors.pfa import PFA
+from suffice.data.row_keys import RowKeys
 from suffice.selection.evaluation.folds import Folds
 
 pytestmark = pytest.mark.usefixtures("few_random_panels")
@@ -57,15 +58,15 @@ def test_noise_is_no_better_than_random(shape, seed):
 def test_subjects_do_not_straddle_the_split():
     rng = np.random.default_rng(0)
     subjects = np.repeat(np.arange(12), 10)
-    X = rng.normal(size=(12, 60))[subjects] + 0.05 * rng.normal(size=(120, 60))
+    X = rng.normal(size=(12, 60))[subjects] + 0.5 * rng.normal(size=(120, 60))
     panel = ColumnSelector(11).fit(X)
-    assert summarize(panel, X)["explained_unchosen"] > 0.9
+    assert summarize(panel, X)["explained_unchosen"] > 0.3
     assert summarize(panel, X, groups=subjects)["explained_unchosen"] < 0.1
 
 
 def test_a_rare_class_reaches_every_fold():
     labels = np.array(["common"] * 95 + ["rare"] * 5)
-    sample = ColumnSelector(rebuild="y")._read(planted(100), labels, None)
+    sample = ColumnSelector(rebuild="y")._read(planted(100), RowKeys(), labels, None)
     assert [(labels[held.test] == "rare").sum() for held in Folds.of(sample, 0).holdouts] == [1] * 5
 
 

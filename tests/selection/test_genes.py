@@ -36,8 +36,7 @@ def test_the_panel_is_recorded_as_scanpy_would(adata, tmp_path):
 
 
 def test_genes_are_matched_by_name(adata):
-    with pytest.warns(Notice, match=r"noise of rare genes\. --no-scale \(scale=False\)"):
-        panel = ColumnSelector(4).fit(adata)
+    panel = ColumnSelector(4).fit(adata)
     assert panel.score(adata[:, ::-1].copy()) == pytest.approx(panel.score(adata))
     assert panel.reconstruct(panel.transform(adata)).shape == (300, 40)
 

@@ -182,7 +182,7 @@ def fields(description, name="ColumnSelector"):
     [
         (lambda d: d["objects"][-1].update({"class": "pathlib.Path"}), "Path', which .* not know"),
         (lambda d: fields(d).update(rank_=1), r"'ColumnSelector\.rank_', which .* not know"),
-        (lambda d: fields(d, "Column").update(unit="kg"), r"'Column\.unit', which .* not know"),
+        (lambda d: fields(d, "Column").update(hue="red"), r"'Column\.hue', which .* not know"),
         (lambda d: fields(d).pop("exclude"), "its ColumnSelector lacks 'exclude'"),
         (lambda d: fields(d).pop("ridge_"), "its ColumnSelector lacks 'ridge_'"),
         (lambda d: fields(d, "Column").pop("gap_codes"), "its Column lacks 'gap_codes'"),

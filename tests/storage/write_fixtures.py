@@ -59,10 +59,11 @@ def outputs(model, X):
     if isinstance(model, suffice.ColumnSelector):
         found["labels"] = [repr(label) for label in model.get_feature_names_out()]
     if hasattr(model, "with_budget"):
-        found["with_budget"] = model.with_budget(1).select(X)
+        with warnings.catch_warnings(action="ignore", category=suffice.Notice):
+            found["with_budget"] = model.with_budget(1).select(X)
     if getattr(model, "guarantee_", None):
         found["max_disagreement"] = model.guarantee_.max_disagreement
-    if getattr(model, "quantiles_", None) and model.model is None:
+    if getattr(model, "quantiles_", None) and model.about_ != "model":
         with warnings.catch_warnings(action="ignore", category=suffice.Notice):
             found["reason_codes"] = model.reason_codes(X, model.classes_[0])
     return jsonable({k: v.rows() if isinstance(v, pl.DataFrame) else v for k, v in found.items()})

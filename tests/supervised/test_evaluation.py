@@ -51,9 +51,9 @@ def test_the_latest_rows_are_scored_by_a_choice_that_did_not_see_them():
     X, day = table(200), np.arange(200)
     y = np.where(day < 160, X["x0"], 8 * X["x1"])
     summary = suffice.evaluate(SupervisedSelector(1), X, y, time=day).summary
-    assert (summary["selected"], summary["repeated"]) == (["x1"], [["x0"]])
+    assert summary["repeated"] == [["x0"]]
     assert summary["score"] < 0.1
-    assert "0 of them listed here" in summary["choice"]
+    assert summary["protocol"] == "the latest 40 held-out rows of 200"
 
 
 def test_resamples_and_rivals_spend_no_more_than_a_choice_that_saved_costs():

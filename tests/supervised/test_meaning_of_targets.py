@@ -49,6 +49,7 @@ def test_whole_amounts_stay_amounts(shape):
     assert read(X, y).is_regression
 
 
+@pytest.mark.filterwarnings("ignore:Found 1 row equal")
 def test_cross_validation_stratifies_sorted_classes():
     scores = cross_val_score(SupervisedSelector(1), *datasets.load_iris(return_X_y=True), cv=3)
     assert scores.min() > 0.85

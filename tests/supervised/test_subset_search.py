@@ -83,7 +83,9 @@ def test_any_limits_are_kept_and_filled(seed):
     rng = np.random.default_rng(seed)
     rows = planted(lambda x, e: x[:8].sum(axis=0) + e, 80, 9, seed)
     rows = replace(
-        rows, owner=np.minimum(np.arange(9), 6), subjects=np.arange(80) // 4 * (seed % 2)
+        rows,
+        owner=np.minimum(np.arange(9), 6),
+        dependence=Dependence(80, np.arange(80) // 4 * (seed % 2)),
     )
     role = rng.permutation([0, 1, 2, 2, 2, 2, 2])
     costs, size = rng.integers(0, 4, 7).astype(float), [None, 2, 3][seed % 3]
@@ -107,5 +109,5 @@ def test_a_useless_column_gains_nothing_on_average_however_many_levels_it_has():
 def test_subjects_stay_together_so_a_column_that_names_them_does_not_help():
     rows = planted(lambda x, e: np.sin(7 * x[-1]) + 0.5 * x[0] + 0.1 * e, 1500, 4)
     assert best_subset(rows, limits(4, size=1), 0) == [3]
-    by_subject = replace(rows, subjects=rows.values[:, -1].astype(int))
+    by_subject = replace(rows, dependence=Dependence(1500, rows.values[:, -1].astype(int)))
     assert best_subset(by_subject, limits(4, size=1), 0) == [0]

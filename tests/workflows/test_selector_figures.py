@@ -6,6 +6,7 @@ import pytest
 
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
+from suffice.data.splits import Dependence
 from suffice.reporting.select.terminal import print_selection
 from suffice.selection.evaluation import fold_scorer
 from suffice.selection.scoring import ScaledRows
@@ -46,9 +47,10 @@ def test_copies_do_not_flatter_core_rows_or_stability():
 
 def test_copies_do_not_straddle_a_validation_split():
     copies = np.arange(100) % 20
-    rows = ScaledRows(copies[:, None].astype(float), np.arange(1), 1, 0, copies)
-    with pytest.warns(Notice, match="Copies"):
-        fitting, validation = split_rows(rows, 0.2)
+    rows = ScaledRows(
+        copies[:, None].astype(float), np.arange(1), 1, 0, Dependence(100, copies=copies)
+    )
+    fitting, validation = split_rows(rows, 0.2)
     assert len(validation) == 20
     assert not np.isin(validation, fitting.matrix).any()
 
@@ -137,10 +139,13 @@ def test_the_figure_beside_a_name_is_that_of_the_named_columns():
     assert features[-1]["explained"] == pytest.approx(1 - error / total, abs=0.01)
 
 
-def test_subjects_in_time_are_not_called_the_latest_rows():
+def test_the_protocol_names_both_the_subjects_and_the_time():
     rows = np.arange(120)
     summary = evaluate(ColumnSelector(2), factors(120), groups=rows % 12, time=rows).summary
-    assert summary["protocol"].startswith("30 held-out rows of 120 (all rows of the subjects seen")
+    assert (
+        summary["protocol"]
+        == "the latest 30 held-out rows of 120, with each subject's rows kept together"
+    )
 
 
 @pytest.mark.parametrize("rebuild", [[0], {"sum": [0, 1, 2]}])
@@ -166,7 +171,7 @@ def test_pca_is_shown_only_above_the_panels():
 def test_a_number_for_each_row_is_no_batch(method, batches, cause):
     panel = ColumnSelector(2).fit(factors(50)) if method == "score" else ColumnSelector(2)
     with pytest.raises(InputError, match=cause):
-        getattr(panel, method)(factors(50), None, batches)
+        getattr(panel, method)(factors(50), batches=batches)
 
 
 @pytest.mark.parametrize("model", [ColumnSelector(2), CoreRows(2)])

@@ -93,13 +93,17 @@ def guess_column(
 def without_rare_categories(column: Column, raw: RawColumn) -> Column:
     """Forget the categories of a few rows, which could name a person. They then count as gaps.
 
-    A short list of answers belongs to the question, and is kept whole.
+    A short list of answers belongs to the question, and is kept whole. Where small categories
+    make up much of the column, as towns may, it loses only those of one or two rows.
     """
     if len(column.categories) <= _MOST_BANDS:
         return column
     codes = column.encode(raw)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(column.categories))
-    common = tuple(compress(column.categories, counts >= least_rows(len(codes))))
+    least = least_rows(len(codes))
+    if counts[counts < least].sum() > counts.sum() / 4:
+        least = min(least, 3)
+    common = tuple(compress(column.categories, counts >= least))
     if not common:
         return Column(column.name, "ignored", set_aside=SetAside.RARE_CATEGORIES)
     if len(common) == len(counts):

@@ -13,7 +13,7 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import columns_of, is_frame
 from suffice.data.features import positions
 from suffice.data.matching import match_names
-from suffice.data.parsing.words import cell_kind
+from suffice.data.parsing.words import cell_kind, may_be_date
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence
 from suffice.data.table import Dates, Labels, RawColumn, Table
@@ -265,10 +265,10 @@ def _repeated_labels(table: Table, position: int) -> Labels | None:
     if isinstance(raw, Dates) or (isinstance(raw, np.ndarray) and _has_fractions(raw)):
         return None
     labels = as_labels(raw)
-    kinds = [cell_kind(str(value)) for value in labels.values[:_LEAST_OTHERS]]
+    dated = any(map(may_be_date, labels.values[:_LEAST_OTHERS]))
     present = np.count_nonzero(labels.index >= 0)
     repeats = present - len(labels.values) >= _LEAST_REPEATS * table.n_rows
-    return labels if repeats and 2 * present > table.n_rows and "date" not in kinds else None
+    return labels if repeats and 2 * present > table.n_rows and not dated else None
 
 
 def _has_fractions(numbers: Array) -> bool:
@@ -346,7 +346,7 @@ def _time_columns(table: Table, words: list[int]) -> dict[str, Array]:
 def _days(raw: RawColumn, numbers_too: bool = True) -> Array | None:
     """Read times as numbers. A few gaps take the time of the row above."""
     if isinstance(raw, Labels):
-        if "date" not in [cell_kind(str(value)) for value in raw.values[:_LEAST_ROWS]]:
+        if not any(map(may_be_date, raw.values[:_LEAST_ROWS])):
             return None
         with silenced():
             column = guess_column("time", raw, categorical=False, keep=True, gap_codes=())

@@ -33,7 +33,7 @@ _LABEL = re.compile(r"\s*(\S.*?)\s*(?<![<>])=\s*(\S.*?)\s*")
 _ROLES = {
     "reversed": r"\b(rev|revers\w*|invert\w*|flip\w*|negative\w*)\b",
     "weight": r"\b(weights?|sign|direction|keying|keyed|loading|coef\w*)\b",
-    "number": r"\b(costs?|prices?|fee|charge|least|most|min\w*|max\w*|count|n)\b",
+    "number": r"\b(costs?|prices?|fee|charge|least|most|min(imum)?|max(imum)?|count|n)\b",
     "prerequisite": r"\b(prereq\w*|requires?|needs?|after|depends)\b",
     "wording": r"\b(wording|text|question|description|label)\b",
     "set": r"\b(sets?|groups?|\w*scales?|scores?|factor|domain|trait|panel|bundle|category)\b",

@@ -49,11 +49,6 @@ class TableEstimator(BaseEstimator):
         """The arguments that ask for columns to be used."""
         return [self.keep, self.categorical]
 
-    def _row_keys(
-        self, X: Any, groups: Any = None, time: Any = None, splits: bool = True
-    ) -> RowKeys:
-        return RowKeys.find(in_memory(X), groups, time, self._named(), splits)
-
     def _store_schema(self, encodings: Encodings) -> None:
         self.parts_, self.schema_ = encodings, encodings.table.schema
         self.n_features_in_ = len(self.schema_.columns)
@@ -95,7 +90,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose columns of X, an array or a pandas or Polars frame. y is ignored."""
-        sample = self._read(X, self._row_keys(X, splits=False), y, None)
+        sample = self._read(X, row_keys_of(self, X, splits=False), y, None)
         return self._fit_measured(TrainingSet.of(sample.with_exact_copies()))
 
     def reconstruct(self, X: Any) -> Any:
@@ -284,3 +279,10 @@ def _blocks_or_batches(sample: Sample) -> Iterator[Sample]:
     if (batches := sample.batches) is None:
         return sample.blocks()
     return (sample.take(np.flatnonzero(batches == batch)) for batch in np.unique(batches))
+
+
+def row_keys_of(
+    selector: Any, X: Any, groups: Any = None, time: Any = None, splits: bool = True
+) -> RowKeys:
+    """Find the subject and the time, among the columns that the selector's arguments leave free."""
+    return RowKeys.find(in_memory(X), groups, time, selector._named(), splits)

@@ -13,7 +13,7 @@ from suffice.data.labels import public_name
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.selection.alpha import check_alpha, reliable_form
-from suffice.selection.base import PanelSelector, warn_if_redundant
+from suffice.selection.base import PanelSelector, row_keys_of, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_collection
 from suffice.selection.constraints import PanelConstraints
@@ -149,7 +149,7 @@ class ColumnSelector(PanelSelector):
         if is_dask(X):
             training = measure_collection(X, self._outside(y), batches, self._reader).training_set()
         else:
-            sample = self._read(X, self._row_keys(X, splits=False), y, batches)
+            sample = self._read(X, row_keys_of(self, X, splits=False), y, batches)
             if len(sample) <= _MOST_ROWS_FOR_COPIES:
                 ample = _AMPLE_ROWS_A_DIMENSION * sample.encodings.width
                 sample = sample.with_exact_copies(min(ample, _MOST_DISTINCT_SHARE * len(sample)))
@@ -211,7 +211,7 @@ class ColumnSelector(PanelSelector):
 
     def _reader(self, X: Any, y: Any, keys: RowKeys | None = None) -> ChunkReader:
         self._check_size()
-        keys = keys or self._row_keys(X, splits=False)
+        keys = keys or row_keys_of(self, X, splits=False)
         detect = self.min_detection is not None
         return ChunkReader.infer(X, keys, y, self._reading_options(), detect, self._named(), self.k)
 

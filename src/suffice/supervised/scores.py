@@ -109,7 +109,8 @@ def with_task_tags(tags: Tags, task: str) -> Tags:
     # stratifies by any classes. Unlike a classifier, it does not refuse a continuous target.
     tags.no_validation = task == "auto"
     if task in ("classification", "auto"):
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        tags.estimator_type = "classifier"
+        tags.classifier_tags = ClassifierTags(poor_score=task == "auto")
     elif task == "regression":
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
     return tags

@@ -78,7 +78,7 @@ def collect_notices() -> Iterator[list[str]]:
     >>> chart = suffice.Flowchart().fit(X, y)
     >>> with suffice.collect_notices() as notices:
     ...     flower = chart.predict(dict(X.iloc[0]) | {"petal width (cm)": 18})
-    >>> notices[-1].endswith("0.1 to 2.5, such as 18. Check the units.")
+    >>> "such as 18, outside the range seen, 0.1 to 2.5" in notices[-1]
     True
     """
     token = _warns.set(False)

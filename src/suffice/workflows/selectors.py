@@ -19,10 +19,10 @@ from suffice.data.table import Table
 from suffice.reporting.select import core_rows, summary
 from suffice.reporting.select import stability as stability_summary
 from suffice.reporting.summary import Summary
-from suffice.selection.base import PanelSelector
+from suffice.selection.base import PanelSelector, row_keys_of
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.core_rows.estimator import CoreRows
-from suffice.selection.core_rows.evaluation import evaluate_rows
+from suffice.selection.core_rows.evaluation import evaluate_rows, fit_core_rows
 from suffice.selection.evaluation.fields.comparison import Context
 from suffice.selection.evaluation.held_out import evaluate_fitted, fit_and_evaluate, fit_and_test
 from suffice.selection.evaluation.streaming import ChunkedTable, evaluate_stream
@@ -73,7 +73,7 @@ def evaluate_panel(
     context = Context(compare, genes=matrix is not None, sites=coordinates is not None)
     if scheduler is not None and not isinstance(X, ChunkedTable):
         raise InputError("scheduler is for a streamed table. Give X as a Polars LazyFrame.")
-    keys = RowKeys() if isinstance(X, ChunkedTable) else panel._row_keys(X, groups, time)
+    keys = RowKeys() if isinstance(X, ChunkedTable) else row_keys_of(panel, X, groups, time)
     with track("Choosing columns", None):
         if test is not None:
             test = _test_rows(test, X, batches, layer, use_raw)
@@ -109,7 +109,7 @@ def evaluate_core_rows(core: CoreRows, X: Any, groups: Any, time: Any) -> Evalua
     if isinstance(X, pl.LazyFrame):
         raise InputError("CoreRows needs all rows at once, and X is a LazyFrame. Collect it first.")
     X = _flattened(X)[0]
-    core = clone(core)._fit_keyed(X, keys := core._row_keys(X, groups, time))
+    core = fit_core_rows(core, X, keys := row_keys_of(core, X, groups, time))
     return Evaluation(core, core_rows.summarize(core, evaluate_rows(core, X, keys)))
 
 

@@ -87,8 +87,8 @@ def test_apply_and_next_feature_mark_the_same_doubtful_values(chart, row):
     assert "debt" not in chart.to_text()
     assert (marked[0], marked[5]) == (None, None)
     assert advised == [(), *((caution,) for caution in marked[1:-1])]
-    assert "'age' has 1 implausible value, such as 41.5" in notices[1]
-    assert "'income'" in notices[1]
+    assert "'age' has 1 implausible value, such as 41.5" in notices[2]
+    assert "'income'" in notices[2]
 
 
 def test_a_fraction_is_queried_in_an_array_too():

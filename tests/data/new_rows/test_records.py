@@ -132,8 +132,7 @@ def test_keys_never_match_by_their_order():
 
 def test_a_series_is_a_column_for_a_model_of_one_column(loans):
     X = loans[0][["age"]]
-    with pytest.warns(Notice, match="restates the target"):
-        chart = suffice.Flowchart(effort=0.1).fit(X, X.age > 50)
+    chart = suffice.Flowchart(effort=0.1).fit(X, X.age > 50)
     assert suffice.apply(chart, X.age)["prediction"].tolist() == (X.age > 50).tolist()
     assert chart.predict(X.age).tolist() == (X.age > 50).tolist()
     assert chart.predict(pd.Series({"town": "York", "age": 70})).tolist() == [True]
@@ -182,5 +181,5 @@ def test_the_shortcut_for_iso_dates_follows_the_rules():
     days = ["2021-05-01", "1000-01-01", "0999-01-01", "2021-02-30", "2024-02-29", "9999-12-31"]
     clocks = ["", "T10:00", " 23:59:59", "T01:02:03.25", "T24:00", "T10:61"]
     texts = [d + c + zone for d in days for c in clocks for zone in ("", "Z", "+05:30", "-01:00")]
-    found, expected = (np.array(read(texts, True), float) for read in (as_days, parse_dates))
+    found, expected = (np.array(read(texts, True, 2068), float) for read in (as_days, parse_dates))
     np.testing.assert_allclose(found, expected, rtol=1e-15)

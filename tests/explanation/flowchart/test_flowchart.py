@@ -71,7 +71,9 @@ def fitted():
 def test_following_the_text_gives_predict(fitted, classes):
     chart, X, y = fitted
     if classes:
-        chart = Flowchart(decision_threshold=0.2, **QUICK).fit(X, np.where(y > 2.5, "ill", "well"))
+        chart = Flowchart(positive="well", decision_threshold=0.2, **QUICK).fit(
+            X, np.where(y > 2.5, "ill", "well")
+        )
     text, new = chart.to_text(), patients(300, 1)[0]
     new = new.mask(np.random.default_rng(0).random(new.shape) < 0.1)
     new.loc[:20, "town"] = "Paris"
@@ -117,8 +119,7 @@ def test_costs_groups_include_and_exclude(fitted):
 def test_one_feature_is_tested_many_times_for_one_payment():
     X = np.random.default_rng(0).uniform(0, 5.9, (600, 3)).round(1)
     y = X[:, 1].astype(int) % 2
-    with pytest.warns(suffice.Notice, match="restates"):
-        chart = Flowchart(1, **QUICK).fit(X, y)
+    chart = Flowchart(1, **QUICK).fit(X, y)
     assert (chart.n_leaves_, chart.score(X, y)) == (6, 1)
     assert chart.explain(X[:5]).features == [["column_2"]] * 5
 

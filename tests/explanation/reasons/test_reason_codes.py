@@ -86,9 +86,12 @@ def test_every_decline_of_the_model_gets_reasons_that_count_against_it(chart, X,
     assert codes["reversed"].mean() > 0.9
 
 
-def test_a_threshold_for_the_other_class_is_pointed_out(chart, X):
-    with pytest.warns(Notice, match="for the chance of 'decline', the positive class"):
-        codes = chart.reason_codes(X, "approve", threshold=0.2)
+def test_a_threshold_for_the_other_class_needs_the_positive_one_named(chart, X):
+    with pytest.raises(InputError, match="--positive"):
+        chart.reason_codes(X, "approve", threshold=0.2)
+    codes = (
+        copy.copy(chart).set_params(positive="decline").reason_codes(X, "approve", threshold=0.2)
+    )
     assert codes.index.equals(X.index[risks(X) < 0.2])
 
 
@@ -193,10 +196,9 @@ def test_a_file_holds_no_fitted_row_and_says_whose_decisions_it_lists(chart, X, 
     assert not np.isclose(stored, fitted[["debt", "income", "late"]]).all(axis=2).any()
     saved = reloaded(chart, tmp_path)
     assert saved.background_ is None
-    with pytest.warns(Notice, match="the explainer's own decisions"):
-        codes = saved.reason_codes(X, "decline")
+    codes = saved.reason_codes(X, "decline", model_outputs=chart.predict(X))
     assert codes.index.equals(X.index[chart.predict(X) == "decline"])
-    assert set(codes["decided_by"]) == {"explainer"}
+    assert set(codes["decided_by"]) == {"model"}
     assert not codes["checked"].any()
     for reasons, shown in zip(
         codes[REASONS].to_numpy(), chart.explain(X.loc[codes.index]).features, strict=True

@@ -8,7 +8,7 @@ from scipy import stats
 
 from suffice import Guarantee, InputError, SequentialExplainer
 from suffice.explanation.dataset import Dataset
-from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
 from suffice.explanation.sequential.guarantee.calibration import (
     LEVELS,
     loosest_level,
@@ -56,7 +56,7 @@ def test_the_rows_needed_are_the_fewest_that_can_pass(limit):
     assert loosest_level(none, needed - 1, limits, 0.05) == -1
 
 
-@pytest.mark.parametrize(("limits", "classes"), [([0.05], ()), ([0.03, 0.1], (0, 1))])
+@pytest.mark.parametrize(("limits", "classes"), [([0.05], (ALL_ROWS,)), ([0.03, 0.1], (0, 1))])
 def test_over_many_draws_the_bound_fails_no_more_than_its_confidence_allows(limits, classes):
     """The full model is the sign of a sum of six normal values, and rows show one after another."""
     rng, bounds = np.random.default_rng(0), Bounds(np.array(limits), classes, 0.9, None, None)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import suffice
 from suffice import Flowchart, InputError, Notice, SequentialExplainer
-from suffice.explanation.sequential.guarantee.bounds import Bounds
+from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
 from suffice.explanation.sequential.guarantee.traces import Decided, Tracer
 from suffice.explanation.sequential.guarantee.tuning import in_reach, tune
 
@@ -93,7 +93,8 @@ def test_the_report_checks_both_bounds_and_does_not_judge_by_the_score(train, ne
     wrong = explanation.decisions != outputs
     assert lines[0]["share"] == pytest.approx(wrong.mean())
     assert lines[0]["bound"] > 0.02
-    (line,) = (line for line in lines if line["if_referred"])
+    line, *by_decision = (line for line in lines if line["if_referred"])
+    assert [each["bound"] for each in by_decision] == [0.02, 0.02]
     assert line["share"] == pytest.approx(np.mean(wrong & (explanation.stops != "referred")))
     assert line["bound"] == 0.02
     assert "and not at AUROC. By that score, choosing" in result.summary["fixed_finding"]
@@ -163,7 +164,7 @@ def test_our_own_predictor_is_the_full_model_by_default(capped, new):
 def test_tuning_under_a_cap_passes_over_a_cheap_walk_that_cannot_keep_the_bound(capped, new):
     values, rule = capped.space_.encode(new[0]), capped.stop_rule_
     logs = capped.predictor_.log_probabilities(values, capped.space_.available(values))
-    bounds = Bounds(np.array([0.1]), (), 0.95, None, None)
+    bounds = Bounds(np.array([0.1]), (ALL_ROWS,), 0.95, None, None)
     parts = capped.space_, capped.outcome_, capped.constraints_, bounds, capped.policy_
     tracer, rows = Tracer(*parts, 1e4, capped.predictor_), Decided(values, logs.argmax(axis=1))
     assert not in_reach(tracer.trace(rows, rule, 5), bounds, False)
@@ -218,8 +219,8 @@ def test_evaluate_checks_a_regression_guarantee_on_the_latest_rows(train):
         ({"prerequisites": {"town": "sugar"}, "exclude": "sugar"}, "which is excluded"),
         ({"prerequisites": {"town": "sugar"}, "include": "town"}, "Include that too"),
         ({"prerequisites": ["town"]}, "maps a feature"),
-        ({"sensitivity": 0.9, "decision_threshold": 0.2}, "not both"),
-        ({"sensitivity": 0.9, "model": clinic}, "about true labels"),
+        ({"sensitivity": 0.9, "decision_threshold": 0.2, "positive": "ill"}, "not both"),
+        ({"sensitivity": 0.9, "model": clinic, "positive": "ill"}, "about true labels"),
     ],
 )
 def test_bad_arguments_are_named(train, params, message):

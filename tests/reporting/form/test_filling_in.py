@@ -229,7 +229,6 @@ def test_a_guarantee_is_stated_as_it_holds_without_the_model(open_form, saved):
         assert "uarantee" not in tab.inner_text("footer")
 
 
-@pytest.mark.filterwarnings("ignore:.* all but restates the target")
 def test_hostile_text_stays_text_and_the_page_cannot_reach_out(open_form):
     script, quotes = "</script><script>window.broken=1</script><!--", "\"'`${1}&amp;{{1}}"
     towns = [f"<img src=x onerror=alert({k})>" for k in range(13)]
@@ -237,7 +236,7 @@ def test_hostile_text_stays_text_and_the_page_cannot_reach_out(open_form):
     X = pd.DataFrame({"__proto__": rng.choice(["=cmd|x", "constructor"], 200)})
     X[script], X["dtype"] = rng.choice(towns, 200), rng.integers(1, 4, 200)
     y = pd.Series(np.where(X["__proto__"] == "=cmd|x", f"@{script}", quotes), name="</title><b>")
-    chart = suffice.Flowchart(include=[script, "dtype"], effort=0.2).fit(X, y)
+    chart = suffice.Flowchart(include=[script, "dtype"], keep="__proto__", effort=0.2).fit(X, y)
     wording = {"dtype": {"wording": f"+{quotes}", "unit": script, "values": {2: "<b>\u202e"}}}
     with open_form(chart, wording=wording) as tab:
         assert (tab.title(), tab.inner_text("#question")) == ("Predict </title><b>", script)

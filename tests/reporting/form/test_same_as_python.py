@@ -178,7 +178,7 @@ def test_a_flow_chart_of_categories_dates_and_gap_codes(open_form, task):
     X = pd.DataFrame(rows := list(patients(300)))
     y = X["smoker"].isin(["now", "pipe"]) + 1 * (X["seen"] > "2024-06") + 1 * (X["age"] > 50)
     options = {"include": "hdl", "missing": {"age": [55, 56]}, "costs": {"seen": 2.5}}
-    options |= {"decision_threshold": 0.2} if task == "classification" else {}
+    options |= {"decision_threshold": 0.2, "positive": 3} if task == "classification" else {}
     chart = suffice.Flowchart(task=task, effort=0.2, **options).fit(X, y)
     assert all(name in chart.to_text() for name in ["smoker is", "seen ≤", "age ≤"])
     with open_form(chart) as tab:

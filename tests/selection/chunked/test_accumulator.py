@@ -25,7 +25,7 @@ def test_chunks_choose_what_memory_does(correlated, size, gaps):
 
 @pytest.mark.filterwarnings("ignore:Set aside 'person_id'. an identifier")
 @pytest.mark.filterwarnings("ignore:(Only .*|None) of the .* chosen")
-@pytest.mark.filterwarnings("ignore:The value 0 occurs")
+@pytest.mark.filterwarnings("ignore:The value 0 lies")
 def test_categories_classes_and_batches_may_first_appear_in_a_later_chunk(survey):
     frame = survey.assign(shirt=survey.shirt.astype(str)).sort_values(["shirt", "smiles"])
     frame["late"] = np.where(np.arange(400) < 200, 0, frame.height)

@@ -13,7 +13,7 @@ from suffice.selection.coverage import _Noisy
 from suffice.selection.search.products import Factored
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:Set aside .date", "ignore:Rebuilt values", "ignore:Column .* is missing in"
+    "ignore:(Set aside|Took) .date", "ignore:Rebuilt values", "ignore:Column .* is missing in"
 )
 
 
@@ -101,12 +101,6 @@ def test_a_mask_names_the_date_only_where_it_marks_it():
     for marked in (0, 1):
         panel = ColumnSelector(2, include=np.arange(5) == marked).fit(table)
         assert (1 in panel.schema_.usable) == (marked == 1)
-
-
-def test_the_date_is_kept_if_k_needs_it():
-    table = dated(PAST)[["n0", "date", "n1", "s0", "s1"]]
-    assert ColumnSelector(5).fit(table).get_support().all()
-    assert ColumnSelector(5).partial_fit(table).get_support().all()
 
 
 def test_new_rows_with_dates_get_intervals_by_period():

@@ -13,6 +13,7 @@ from sklearn.feature_selection import SelectKBest
 
 from suffice import ColumnSelector, CoreRows, InputError, Notice, stability
 from suffice.baselines.selectors.laplacian_score import LaplacianScore
+from suffice.data.row_keys import RowKeys
 from suffice.selection.stability.agreement import corrected_overlap
 from suffice.selection.stability.refits import Refits
 
@@ -85,7 +86,7 @@ def test_gaps_match_the_theory_of_least_squares():
 
 def test_merged_moments_give_the_fit_that_the_rows_give():
     X = planted().to_numpy() + 1e6
-    refits = Refits(ColumnSelector(4), X, None, None, seed=0)
+    refits = Refits(ColumnSelector(4), X, RowKeys(), None, None, seed=0)
     chunks = [np.arange(0, 70), np.arange(200, 330), np.array([399])]
     merged = refits.fit(reduce(add, map(refits.subsample, chunks)))
     direct = ColumnSelector(4).fit(X[np.concatenate(chunks)])

@@ -33,6 +33,11 @@ def yes_or_no(label: object) -> bool | None:
     return _ANSWERS.get(str(label).strip().lower())
 
 
+def may_be_date(cell: object) -> bool:
+    """Whether a cell has the form of a date. 01.03.2021 has that of a number too."""
+    return bool(_DATE.fullmatch(str(cell).strip().lower()))
+
+
 @lru_cache(maxsize=1024)
 def cell_kind(cell: str) -> str:
     """Say whether a cell looks like a ``gap``, a ``number``, a ``date`` or a ``word``."""

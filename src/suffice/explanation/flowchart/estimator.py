@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.data.splits import Split
 from suffice.explanation.dataset import Dataset
+from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explainer import Selection
 from suffice.explanation.flowchart.growing import TreeColumns
 from suffice.explanation.flowchart.nodes import ChartNode, chart_nodes, outline
@@ -146,12 +148,27 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         train, count = data.rows, len(data.rows)
         splits = data.dependence.folds(_FOLDS, seed, data.strata)
         splits = splits[: int(np.ceil(_FOLDS * self.effort * min(1, _SCORED_ROWS / count)))]
-        targets = train.codes if data.is_regression else train.labels
+        self._grow(train, columns, splits, fine=False)
+        if self._decides_all_positive():
+            # A chart has few distinct chances, so it can take more leaves to rule any row out.
+            self._grow(train, columns, splits, fine=True)
+        if self._decides_all_positive():
+            target = self.outcome_.target
+            notify(
+                f"To reach a sensitivity of {self.sensitivity:g}, this chart decides "
+                f"{str(target.classes[target.positive])!r} for every row, so its specificity is 0. "
+                "Ask for a lower sensitivity, or use the sequential explainer, whose chances are "
+                "finer."
+            )
+
+    def _grow(self, train: Rows, columns: TreeColumns, splits: list[Split], fine: bool) -> None:
+        is_regression = self.outcome_.is_regression
+        targets = train.codes if is_regression else train.labels
         self.grown_, self.caution_ = tuned_tree(
-            train.values, targets, train.weights, columns, splits, *self._limits()
+            train.values, targets, train.weights, columns, splits, *self._limits(), fine
         )
         means = self.grown_.mean
-        if data.is_regression:
+        if is_regression:
             # The chart prints every digit, so round to the third one of the target's deviation.
             digits = 2 - int(np.floor(np.log10(targets.std() or 1)))
             means = np.array([[round(mean, digits) + 0.0] for mean in means[:, 0].tolist()])
@@ -160,19 +177,13 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         self.grown_ = replace(self.grown_, mean=means)
         self._prune()
         self._reach_sensitivity(train)
-        if self.sensitivity is not None:
-            self._warn_of_one_decision()
 
-    def _warn_of_one_decision(self) -> None:
-        """A chart has few distinct chances, so a sensitivity can put every leaf on one side."""
-        target, leaves = self.outcome_.target, self.tree_.mean[~self.tree_.is_split]
-        if (self.outcome_.decisions(leaves, self.decision_threshold_) == target.positive).all():
-            notify(
-                f"To reach a sensitivity of {self.sensitivity:g}, this chart decides "
-                f"{str(target.classes[target.positive])!r} for every row, so its specificity is 0. "
-                "Ask for a lower sensitivity, or use the sequential explainer, whose chances are "
-                "finer."
-            )
+    def _decides_all_positive(self) -> bool:
+        if self.sensitivity is None:
+            return False
+        leaves = self.tree_.mean[~self.tree_.is_split]
+        decisions = self.outcome_.decisions(leaves, self.decision_threshold_)
+        return bool((decisions == self.outcome_.target.positive).all())
 
     def _limits(self) -> tuple[float, int | None]:
         return np.inf if self.budget is None else self.budget, self.max_leaves

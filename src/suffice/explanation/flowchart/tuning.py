@@ -30,11 +30,12 @@ def tuned_tree(
     splits: Sequence[Split],
     budget: float,
     max_leaves: int | None,
+    fine: bool = False,
 ) -> tuple[Tree, float]:
     """Grow a tree on all rows, and return it with the caution at which to prune it.
 
     Its means are shrunken. The settings are judged on ``splits`` by squared error, which for
-    classes is the Brier score.
+    classes is the Brier score. A ``fine`` tree is pruned at the least caution.
     """
 
     def grown(rows: Any, cost_weight: float) -> Tree:
@@ -44,12 +45,13 @@ def tuned_tree(
             *sample, columns, cost_weight=cost_weight, least=least_rows(len(values)), **limits
         )
 
+    cautions = _CAUTIONS[:1] if fine else _CAUTIONS
     errors: list[list[Array]] = [[] for _ in splits]
     sizes: list[list[int]] = [[] for _ in splits]
     with track("Growing a flow chart", len(splits) * len(_COST_WEIGHTS)) as advance:
         for (fold, (train, test)), cost_weight in product(enumerate(splits), _COST_WEIGHTS):
             tree, held, truth = grown(train, cost_weight), values[test], targets[test]
-            for caution in _CAUTIONS:
+            for caution in cautions:
                 pruned = prune(tree, budget, max_leaves, caution)
                 ends = pruned.ends(held)
                 for shrinkage in _SHRINKAGES:
@@ -57,7 +59,7 @@ def tuned_tree(
                     errors[fold].append(weights[test] * (misses**2).sum(axis=1))
                     sizes[fold].append(len(pruned))
             advance(1)
-    settings = list(product(_COST_WEIGHTS, _CAUTIONS, _SHRINKAGES))
+    settings = list(product(_COST_WEIGHTS, cautions, _SHRINKAGES))
     cost_weight, caution, shrinkage = settings[_simplest(np.hstack(errors), np.sum(sizes, axis=0))]
     tree = prune(grown(slice(None), cost_weight), caution=caution)
     return replace(tree, mean=tree.estimates(shrinkage)), caution

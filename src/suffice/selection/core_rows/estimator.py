@@ -12,7 +12,7 @@ from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
-from suffice.selection.base import TableEstimator, checked_size, share_rebuilt
+from suffice.selection.base import TableEstimator, checked_size, row_keys_of, share_rebuilt
 from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.scoring import check_dense_size
@@ -77,7 +77,7 @@ class CoreRows(TransformerMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose rows of X, an array or a pandas or Polars frame. y is ignored."""
-        return self._fit_keyed(X, self._row_keys(X, splits=False))
+        return self._fit_keyed(X, row_keys_of(self, X, splits=False))
 
     def _fit_keyed(self, X: Any, keys: RowKeys) -> Self:
         return self._fit_sample(Sample.read(X, keys, options=self._reading_options()))

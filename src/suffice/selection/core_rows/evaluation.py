@@ -34,6 +34,11 @@ class RowEvaluation:
     errors: Array
 
 
+def fit_core_rows(core: CoreRows, X: Any, keys: RowKeys) -> CoreRows:
+    """Fit a copy of ``core``, without the columns that hold these keys."""
+    return clone(core)._fit_keyed(X, keys)
+
+
 def evaluate_rows(core: CoreRows, X: Any, keys: RowKeys) -> RowEvaluation:
     """Refit a fitted ``CoreRows`` on part of X, and measure it on the rest."""
     sample = Sample.read_like(core.parts_, X).keyed(keys).with_copies()

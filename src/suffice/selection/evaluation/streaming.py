@@ -11,6 +11,7 @@ import polars as pl
 
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import Dependence, sample_rows
+from suffice.selection.base import row_keys_of
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_on_cluster
 from suffice.selection.column_selector import ColumnSelector
@@ -69,7 +70,7 @@ def evaluate_stream(
 ) -> PanelEvaluation:
     """Fit on all rows, and judge on one split or on periods. Only scored rows stay in memory."""
     first = stream.fit_arguments(next(iter(stream.chunks()), pl.DataFrame(schema=stream.names)))
-    keys = selector._row_keys(first[0], *stream.split_keys(first[0]))
+    keys = row_keys_of(selector, first[0], *stream.split_keys(first[0]))
     reader = selector._reader(first[0], selector._outside(first[1]), keys)
     most = most_scored(reader.read(*first).encodings.width)
     rows = _dependence(stream, reader, keys, most)

@@ -34,7 +34,8 @@ class NewRows:
         self._use, schema, self.count = use, use.schema, 0
         if header.named and use.target is not None:
             header = header._replace(beside=[*header.beside, use.target])
-        self.missing = gap_codes(missing, header.names)
+        self._stated = gap_codes(missing, header.names)
+        self.missing = dict(self._stated)
         header = schema.understand(header)
         sources = schema.locate(header, use.needed, use.unread)
         fitted = {j: c for j, c in zip(sources, schema.columns, strict=True) if j >= 0}
@@ -65,7 +66,9 @@ class NewRows:
             for j, codes in self.missing.items():
                 values[j] = without_codes(values[j], codes)
             columns = dict(zip(self._names, values, strict=True))
-            cells = columns_of(batch if typed is None else next(typed)).values()
+            cells = values if typed is None else list(columns_of(next(typed)).values())
+            for j, codes in self._stated.items() if typed else ():
+                cells[j] = without_codes(cells[j], codes)
             given = dict(zip(self._names, cells, strict=True))
             kept = {name: given[name] for name in self._kept}
             try:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from suffice.data.containers import in_memory, is_annotated
-from suffice.selection.base import PanelSelector
+from suffice.selection.base import PanelSelector, row_keys_of
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.evaluation.fields.comparison import Context, field_of
@@ -31,7 +31,7 @@ def score_new_rows(
     """Return the shares rebuilt, the field's figures, and the numbers of rows given and scored."""
     genes, X = is_annotated(X), panel._expression(in_memory(X))
     with silenced():  # Nothing is split or set aside, so there is nothing to announce.
-        keys = panel._row_keys(X, groups, time)
+        keys = row_keys_of(panel, X, groups, time)
     whole = Sample.read_like(panel.parts_, X, y).keyed(keys)
     rows, units = rows_to_score(whole, seed=0)
     held = _NewRows(whole.take(rows), units, panel)
