@@ -13,8 +13,8 @@ import suffice
 from benchmarks.common import cell, print_table
 
 Noise = Callable[[np.random.Generator, int, int], pl.DataFrame]
-# Lower seeds served to choose how much cross-validated intervals are widened.
-FIRST_SEED = 200
+# Lower seeds served to choose how much intervals are widened.
+FIRST_SEED = 1000
 
 
 def plain(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
@@ -45,7 +45,28 @@ def categories(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFram
     return pl.DataFrame(np.char.add("c", rng.integers(levels, size=(rows, columns)).astype(str)))
 
 
-KINDS: tuple[Noise, ...] = (plain, repeated, heavy_tailed, gaps, categories)
+def subjects(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
+    """Six visits of each patient. The last column is the same at each, and the others alike."""
+    patient = rng.permutation(rows) % (rows // 6)
+    values = rng.normal(size=(rows // 6, columns))[patient]
+    values[:, :-1] += 0.5 * rng.normal(size=(rows, columns - 1))
+    return pl.DataFrame(values).insert_column(0, pl.Series("patient_id", patient))
+
+
+def near_copies(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
+    """Each row three times, with a little noise in every column but the last."""
+    values = rng.normal(size=(rows // 3, columns))[rng.permutation(rows) % (rows // 3)]
+    values[:, :-1] += 0.02 * rng.normal(size=(rows, columns - 1))
+    return pl.DataFrame(values)
+
+
+def random_walks(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
+    """Independent random walks beside a sorted date."""
+    dates = pl.Series("date", np.datetime64("2015-01-01") + np.arange(rows))
+    return pl.DataFrame(rng.normal(size=(rows, columns)).cumsum(axis=0)).insert_column(0, dates)
+
+
+KINDS = plain, repeated, heavy_tailed, gaps, categories, subjects, near_copies, random_walks
 
 
 def select(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
@@ -60,17 +81,33 @@ def select(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
     }
 
 
-def explain(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
-    """Predict the last column from two of eight others: its sign, unless it is heavy-tailed."""
+def predicted(estimator: Any, noise: Noise, rows: int, seed: int) -> dict[str, Any]:
+    """Predict the last column from eight others: its sign, unless it is heavy-tailed or a walk."""
     *X, y = noise(np.random.default_rng(seed), rows, 9)
-    if y.dtype.is_float() and noise is not heavy_tailed:
+    if y.dtype.is_float() and noise not in (heavy_tailed, random_walks):
         y = y > 0
-    explainer = suffice.SequentialExplainer(2, random_state=seed)
-    found = suffice.evaluate(explainer, pl.DataFrame(X), y).summary
-    chance, (low, high) = 0.5 * (found["metric"] == "auroc"), found["prediction_interval"]
+    return suffice.evaluate(estimator.set_params(random_state=seed), pl.DataFrame(X), y).summary
+
+
+def target(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
+    """Choose two columns for the target."""
+    found = predicted(suffice.SupervisedSelector(2), noise, rows, seed)
+    low, high = found["score_interval"]
     return {
-        "covers chance": low <= chance <= high,
-        "lies above it": low > chance,
+        "covers chance": low <= found["chance"] <= high,
+        "lies above it": low > found["chance"],
+        "said to predict": found["verdict"] != "nothing_predicts",
+        "better than boosting's top two": found["compared"]["top_gain"]["lead_interval"][0] > 0,
+    }
+
+
+def explain(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
+    """Explain the target with a budget of two."""
+    found = predicted(suffice.SequentialExplainer(2), noise, rows, seed)
+    low, high = found["prediction_interval"]
+    return {
+        "covers chance": low <= found["chance"] <= high,
+        "lies above it": low > found["chance"],
         "better than the fixed subset": found["advantage_interval"][0] > 0,
     }
 
@@ -90,11 +127,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Print a table for each command. The smaller tables are cross-validated."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--only", choices=["select", "explain"])
+    parser.add_argument("--only", choices=["select", "target", "explain"])
     args = parser.parse_args(argv)
     warnings.simplefilter("ignore", suffice.Notice)
     for job, cases in (
         (select, [(noise, rows) for rows in (300, 3000) for noise in KINDS]),
+        (target, [(noise, 300) for noise in KINDS]),
         (explain, [*((noise, 1200) for noise in KINDS), (plain, 300)]),
     ):
         if args.only in (None, job.__name__):

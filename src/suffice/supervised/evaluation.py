@@ -133,14 +133,19 @@ def assess_subset(
         full_decisions=decided.get("all"),
     )
     curve = {each: scores[each] for each in sizes} | {size: scores["chosen"]}
-    listed = {each: scores["listed", each].score for each in curve}
+    # The held-out rows helped to choose the listed features. If that lifts them above the method's
+    # own interval, they get a figure only as far as the repeats chose them too.
+    is_fair = scores["listed", size].score <= scores["chosen"].interval[1]
+    so_far = {
+        each: scores["listed", each].score
+        for each in curve
+        if is_fair or all({*r.features_[:each]} == {*final.features_[:each]} for r in repeats)
+    }
     return SubsetAssessment(
         selector=final,
         scores={name: scores[name] for name in ("chosen", "all", "top_gain", "random")},
         curve=curve,
-        # The held-out rows helped to choose these features. Where that flatters them beyond the
-        # method's own interval, they get no figure.
-        so_far={each: score for each, score in listed.items() if score <= curve[each].interval[1]},
+        so_far=so_far,
         chance=chance_score(whole, splits),
         decisions=decisions,
         repeated=[] if test else [repeat.features_ for repeat in repeats],

@@ -37,7 +37,10 @@ def without_restatements(read: Callable[[RowKeys], _Data], keys: RowKeys, wanted
     )
     aside = {**keys.aside, **dict.fromkeys(copies, SetAside.RESTATES_TARGET)}
     with silenced():
-        return read(replace(keys, aside=aside))
+        again = read(replace(keys, aside=aside))
+    if again.target.task != data.target.task:
+        notify(f"Without {listing(copies)}, the task is {again.target.task}.")
+    return again
 
 
 def warn_of_restatements(names: list[str]) -> None:
