@@ -75,8 +75,8 @@ def select(noise: Noise, rows: int, seed: int) -> dict[str, bool]:
     found = suffice.evaluate(suffice.ColumnSelector(5, random_state=seed), X).summary
     low, high = found["explained_unchosen_interval"]
     return {
-        "covers chance": low <= 0 <= high,
-        "lies above it": low > 0,
+        "covers chance": low <= found["chance"] <= high,
+        "lies above it": low > found["chance"],
         "better than random": found["verdict"] == "better_than_random",
     }
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import suffice
 from suffice import ColumnSelector, InputError, Notice
 from suffice.selection.genes import select_genes
 
@@ -77,3 +78,12 @@ def test_scaled_values_take_their_detection_from_raw(adata):
 def test_bad_keys_are_refused(adata, params, message):
     with pytest.raises(InputError, match=message):
         select_genes(adata, 2, **params)
+
+
+def test_raw_counts_are_refused_unless_their_layer_is_named(adata):
+    counts = adata.copy()
+    counts.X = np.random.default_rng(0).poisson(60, size=adata.shape).astype(np.float32)
+    with pytest.raises(InputError, match=r"raw counts.*--layer"):
+        ColumnSelector(4).fit(counts)
+    with pytest.raises(InputError, match="fitted on smaller values"):
+        suffice.apply(ColumnSelector(4).fit(adata), counts)

@@ -129,8 +129,10 @@ def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:
         return dataset
     rows = np.flatnonzero(held_out[dataset.kept])
     if len(rows) == 0:
-        notify(f"The masks include rows that the explainer was fitted on. {FITTED_ROWS_FLATTER}")
-        return dataset
+        raise InputError(
+            f"The explainer was fitted on all of these rows. {FITTED_ROWS_FLATTER} Give the -o "
+            "file of suffice apply on new rows, or pass --all-rows (all_rows=True)."
+        )
     notify(
         f"Audited the {len(rows):,} rows that are marked as held out. "
         "--all-rows (all_rows=) audits all."

@@ -72,6 +72,11 @@ def find_copies(values: Any, target: Array | None = None) -> Index | None:
     return np.unique(leader, return_inverse=True)[1]
 
 
+def mean_copies(copies: Index | None) -> float:
+    """Count how often the average row occurs."""
+    return 1.0 if copies is None else float(np.bincount(copies)[copies].mean())
+
+
 def _stamps(values: NDArray[Any]) -> tuple[int, ...]:
     """Find the few columns in which otherwise equal rows mostly differ."""
     rows, width = values[: _MOST_VALUES // values.shape[1] + 1], values.shape[1]

@@ -169,3 +169,13 @@ def test_a_list_is_scored_on_the_same_rows_with_a_paired_interval():
     assert old["explained_lead"] == pytest.approx(summary["explained"] - expected, abs=1e-5)
     with pytest.raises(InputError, match="no usable column"):
         suffice.evaluate(ColumnSelector(3), PAST, compare={"other": ["x"]})
+
+
+def test_unrelated_walks_rebuild_each_other_only_through_drift():
+    rng = np.random.default_rng(0)
+    walks, time = rng.normal(size=(600, 16)).cumsum(axis=0), np.arange(600)
+    found = suffice.evaluate(ColumnSelector(4), walks, time=time).summary
+    assert (found["verdict"], found["chance"] > 0) == ("no_better_than_random", True)
+    assert "only through drift" in found["finding"]
+    related = np.repeat(walks[:, :4], 4, axis=1) + rng.normal(size=(600, 16))
+    assert not suffice.evaluate(ColumnSelector(4), related, time=time).summary["only_drifts"]

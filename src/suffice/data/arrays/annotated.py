@@ -68,15 +68,27 @@ def source_within(adata: Any, source: dict[str, Any] | None) -> dict[str, Any]:
     return source
 
 
-def check_expression(matrix: Matrix, name: str) -> None:
-    """Say so if the values look like raw counts, or no longer show what was detected."""
+def check_expression(matrix: Matrix, name: str, fitted_high: float | None = None) -> None:
+    """Refuse raw counts, unless their layer was asked for or a panel was fitted on such values.
+
+    ``fitted_high`` is the highest value that such a panel saw.
+    """
     values = matrix.values.data if sparse.issparse(matrix.values) else matrix.values[:200].ravel()
     values = values[:: max(1, len(values) // 200_000)]
     if len(values) and values.min() >= 0 and values.max() >= _HIGH_COUNT and not (values % 1).any():
-        notify(
-            f"{name} looks like raw counts, so library size and a few abundant genes will decide "
-            "the panel. Normalise and take log1p first, or use a layer that has been."
-        )
+        if fitted_high is not None and fitted_high < _HIGH_COUNT:
+            raise InputError(
+                f"{name} looks like raw counts, and the panel was fitted on smaller values. "
+                "Normalise these cells as those were."
+            )
+        cause = f"{name} looks like raw counts, so library size will decide the panel."
+        if fitted_high is None and name == ".X":
+            raise InputError(
+                f"{cause} Normalise and take log1p first, or name a layer that has been with "
+                "--layer (layer=). To select on counts, store them as a layer, and name that."
+            )
+        if fitted_high is None:
+            notify(cause)
     if len(values) and values.min() < 0 and values.all() and matrix.detection is None:
         notify(f"{name} is centred and has no .raw to match, so its detection rates mean nothing.")
 

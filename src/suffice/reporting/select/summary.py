@@ -22,7 +22,7 @@ _HELD_OUT_KEYS = (
     "explained_interval explained_unchosen explained_unchosen_interval random_explained "
     "random_spread random_unchosen random_panels pca_explained pca_interval pca_components "
     "all_explained all_interval advantage advantage_interval verdict suggested_k fitted_explained "
-    "choice"
+    "choice chance only_drifts"
 )
 _SHARES_AND_INTERVALS = (
     ("explained", "interval"),
@@ -165,6 +165,8 @@ def _held_out(panel: PanelSelector, evaluation: PanelEvaluation) -> Summary:
         "protocol": evaluation.protocol,
         "choice": words.choice(as_column_selector(panel), evaluation),
         "of_method": evaluation.refitted,
+        "chance": evaluation.chance,
+        "only_drifts": evaluation.only_drifts,
         "fitted_explained": direct,
         **figure(fit.whole, 0, "explained", "explained_interval"),
         **figure(fit.unchosen, 0, "explained_unchosen", "explained_unchosen_interval"),

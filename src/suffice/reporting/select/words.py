@@ -59,6 +59,11 @@ def finding(summary: Summary) -> str:
     if summary["explained"] is None:
         return "Nothing varies in the held-out rows, so there is no variance to rebuild."
     random = percent(summary["random_explained"], 0)
+    if summary["only_drifts"]:
+        return (
+            f"{claim} on held-out rows, but only through drift: their last readings, held still, "
+            "do as well."
+        )
     if summary["verdict"] == "better_than_random":
         return f"{claim} on held-out rows, against {random} for random {noun}s."
     if summary["verdict"] == "no_better_than_random":
@@ -160,7 +165,7 @@ def never_read(names: list[str]) -> str:
 def cautions(summary: Summary, wanted: float | None) -> list[str]:
     """List what a reader should know before relying on the panel."""
     noted = []
-    if summary["verdict"] == "no_better_than_random":
+    if summary["verdict"] == "no_better_than_random" and not summary["only_drifts"]:
         noted.append(
             "These rows cannot show that the choice matters: a typical random panel of this size "
             "does about as well, or better. More rows may tell them apart."

@@ -49,11 +49,6 @@ class Covariance(ABC):
         """``mean``, with NaN for a dimension that has no value, so that it is never scored."""
         return np.where(np.asarray(self.coverage) > 0, self.mean, np.nan)
 
-    def count_copies(self, copies: Index | None) -> None:
-        """Note which rows are copies, since those are no further evidence."""
-        if copies is not None:
-            self.repetition = float(np.bincount(copies)[copies].mean())
-
     def target_variance(self, targets: Targets) -> Array:
         """Return the variance of each target."""
         if targets.kind != "scores":

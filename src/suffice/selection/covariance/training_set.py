@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from suffice.data.arrays.matrix import dense, membership
+from suffice.data.copies import mean_copies
 from suffice.selection.covariance.matrices import (
     MOST_FORMED,
     Covariance,
@@ -26,7 +28,7 @@ from suffice.support.progress import Advance, track
 _ALWAYS_FORMED = 400
 # The wide path holds three float64 copies of the table.
 _MOST_WIDE_VALUES = 50_000_000
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS, _PROBED_COLUMNS = 100_000, 8
 _RECENT_SHARE, _FEWEST_RECENT = 0.25, 30
 
 
@@ -51,8 +53,7 @@ class TrainingSet:
         if len(sample) == 0:
             raise InputError("None of the rows to fit on has a value to rebuild.")
         count, width = len(sample), sample.encodings.width
-        dense = not sparse.issparse(sample.codes)
-        wide = dense and width > max(count, _ALWAYS_FORMED)
+        wide = not sparse.issparse(sample.codes) and width > max(count, _ALWAYS_FORMED)
         covariance: Covariance
         with np.errstate(over="ignore", invalid="ignore"):
             if wide and count <= MOST_FORMED and count * width <= _MOST_WIDE_VALUES:
@@ -63,7 +64,7 @@ class TrainingSet:
                 covariance = ImplicitCovariance(sample, seed)
                 if any(column.has_gaps for column in sample.encodings.table.schema.columns):
                     covariance.coverage = _coverage(sample)
-        covariance.count_copies(sample.dependence.copies)
+        covariance.repetition = _repetition(sample)
         gappy = sample.dependence.time is not None and np.min(covariance.coverage) < 1
         return cls(sample.encodings, covariance, sample, recent=_recent(sample) if gappy else None)
 
@@ -105,6 +106,30 @@ class TrainingSet:
             return self.sample.detection_rates()
         assert self.detection is not None
         return self.detection
+
+
+def _repetition(sample: Sample) -> float:
+    """Count the rows that are worth one independent row to a regression among the columns.
+
+    Copies add nothing. For subjects, this is the design effect: how much more the products of
+    columns and other columns' residuals vary when they are summed by subject.
+    """
+    copied, subjects = mean_copies(sample.dependence.copies), sample.dependence.subjects
+    if subjects is None:
+        return copied
+    usable = sample.encodings.table.schema.usable
+    some = dense(sample.codes[:, usable[:: len(usable) // _PROBED_COLUMNS + 1]]).astype(np.float64)
+    with np.errstate(all="ignore"):
+        some = np.nan_to_num(some - np.nansum(some, axis=0) / np.isfinite(some).sum(axis=0))
+        some = np.nan_to_num(some / some.std(axis=0), posinf=0, neginf=0)
+    residuals = some @ np.linalg.inv(some.T @ some + np.eye(some.shape[1]))
+    effects = []
+    for j, residual in enumerate(residuals.T):
+        products = np.delete(some, j, axis=1) * residual[:, None]
+        if products.any():
+            sums = membership(subjects, subjects.max() + 1) @ products
+            effects.append(np.square(sums).sum() / np.square(products).sum())
+    return max(copied, float(np.median(effects or [1])))
 
 
 def _recent(sample: Sample) -> tuple[Array, int]:

@@ -7,7 +7,7 @@ import numpy as np
 from suffice.data.arrays.matrix import membership
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.sketch import ImplicitCovariance
-from suffice.selection.evaluation.folds import Fold
+from suffice.selection.evaluation.folds import Fold, is_series
 from suffice.selection.evaluation.random_panels import RandomPanels
 from suffice.selection.evaluation.result import PanelScores
 from suffice.selection.evaluation.shares import Shares
@@ -16,7 +16,7 @@ from suffice.selection.inputs.targets import Targets
 from suffice.selection.search.span import Blocks
 from suffice.support.arrays import Array, Index
 
-_FILLING_ROUNDS = 5
+_FILLING_ROUNDS, _LAST_READINGS = 5, 3
 _TALL = 20  # Rows for each chosen dimension, above which a QR factorisation pays.
 
 
@@ -105,6 +105,22 @@ class FoldScorer(HeldOutRows):
         self.covariance, self.blocks = fold.training.covariance, blocks
         mean, count = self.covariance.known_mean, self.covariance.count
         super().__init__(fold.test, fold.units, mean, targets, count)
+        self._fitted = fold.training.sample
+
+    def saved_by_last_readings(self, ridge: Ridge) -> Array | None:
+        """For a series: each row's variance rebuilt if the inputs stayed where training left them.
+
+        Columns that drift apart from their means score above zero so, with no relation at all.
+        """
+        if (fitted := self._fitted) is None or not is_series(fitted.dependence):
+            return None
+        assert fitted.dependence.time is not None
+        latest = fitted.take(np.argsort(fitted.dependence.time, kind="stable")[-_LAST_READINGS:])
+        readings = (latest.dense() - self.mean)[:, ridge.dims]
+        still = np.nansum(readings, axis=0) / np.isfinite(readings).sum(axis=0).clip(1)
+        rebuilt = np.tile(ridge.predict(still[None]), (len(self.rows), 1))
+        rebuilt[:, ridge.dims] = self.rows[:, ridge.dims]
+        return self.saved(self.targets.of(rebuilt, overwrite=True) - self.values)
 
     def ridge(self, dims: Index, rows: Array | None = None) -> Ridge:
         """Fit the rebuild from some dimensions, given their rows of the covariance if known."""

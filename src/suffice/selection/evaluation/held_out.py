@@ -238,7 +238,8 @@ def _scores(
     prefixes = scorer.shares(curve[: len(sizes)] if same else scorer.curve(listed, sizes))
     curve[len(sizes) - 1] = saved
     random, own, random_curve = scorer.random(random_panels)
-    dims, pca = random_panels.everything, None
+    dims, pca, ridge = random_panels.everything, None, (refitted or panel).ridge_
+    still = scorer.saved_by_last_readings(ridge if refitted else final)
     # PCA of scores or of outside values is no useful ceiling, as it needs the values themselves.
     if panel.targets_.kind == "columns":
         pca = scorer.shares(scorer.components([ranks[count - 1] for count in random_panels.sizes]))
@@ -250,6 +251,8 @@ def _scores(
         random_unchosen=scorer.shares(random, own),
         random_curve=scorer.shares(random_curve),
         advantage=scorer.shares([saved - np.mean(random, axis=0)]),
+        still=None if still is None else scorer.shares([still], [scorer.own(ridge.dims)]),
+        over_still=None if still is None else scorer.shares([saved - still]),
         prefixes=prefixes,
         columns=columns,
         everything=None if dims is None else scorer.shares(scorer.prefixes(dims, [len(dims)])),

@@ -28,7 +28,9 @@ class FoldScores:
     for one order after another. ``advantage`` is the panel's lead over the mean random panel.
     ``everything`` uses all allowed columns, as the ceiling for outside quantities. Two figures are
     of the final panel's columns, and not of the fold's own choice: ``prefixes`` follows the sizes
-    up to the panel's, and ``columns`` has each usable column.
+    up to the panel's, and ``columns`` has each usable column. For a series, ``still`` is the
+    share of the unchosen columns that the panel's last readings rebuild if they are held still, and
+    ``over_still`` is the panel's lead over that.
     """
 
     fit: PanelScores
@@ -38,6 +40,8 @@ class FoldScores:
     random_unchosen: Shares
     random_curve: Shares
     advantage: Shares
+    still: Shares | None
+    over_still: Shares | None
     prefixes: Shares
     columns: Shares
     everything: Shares | None
@@ -113,9 +117,22 @@ class PanelEvaluation:
         return knee(sizes, shares) if sizes[-1] > self.size and np.isfinite(shares).all() else None
 
     @property
+    def chance(self) -> float:
+        """The share of the unchosen columns that is rebuilt with no information about a row."""
+        return 0.0 if self.scores.still is None else float(np.fmax(self.scores.still.value[0], 0))
+
+    @property
+    def only_drifts(self) -> bool:
+        """Whether the panel's readings do no better than its last ones, held still."""
+        lead = self.scores.over_still
+        return self.chance > 0 and lead is not None and not lead.interval[0, 0] > 0
+
+    @property
     def beats_random(self) -> bool:
         """Whether the panel is clearly better than random ones."""
         scores = self.scores
+        if self.only_drifts:
+            return False
         if self.evenly_weighted and scores.fit.unchosen.interval[0, 0] <= 0:
             return False  # Columns that rebuild only themselves are all equally good.
         return beats_random(scores.fit.whole.value[0], scores.random.value, scores.advantage)

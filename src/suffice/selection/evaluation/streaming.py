@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from suffice.data.copies import mean_copies
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import Dependence, sample_rows
 from suffice.selection.base import row_keys_of
@@ -96,12 +97,11 @@ def evaluate_stream(
     for i, (holdout, frames) in enumerate(zip(holdouts, held, strict=True)):
         earlier = reduce(merge, moments[: i + 1])
         fitting = TrainingSet.from_moments(encodings, earlier, training.detection)
-        fitting.covariance.count_copies(
-            None if copies is None else np.delete(copies, holdout.withheld)
-        )
+        kept = None if copies is None else np.delete(copies, holdout.withheld)
+        fitting.covariance.repetition = mean_copies(kept)
         test = Sample.read_like(encodings, *stream.fit_arguments(pl.concat(frames, rechunk=True)))
         folds.ready.append(Fold(_with_recent(fitting, moments[1 : i + 1]), test, holdout.units))
-    training.covariance.count_copies(copies)
+    training.covariance.repetition = mean_copies(copies)
     training = _with_recent(training, moments[1:]) if folds.timed else training
     return fit_in_folds(selector, training, folds, context)
 

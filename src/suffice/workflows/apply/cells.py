@@ -21,7 +21,8 @@ def cell_table(panel: Any, adata: Any, fills: bool) -> tuple[pl.DataFrame, bool]
         raise InputError("--fill (fill=) and --intervals (intervals=) are for tables, not AnnData.")
     source = source_within(adata, panel.source_)
     matrix, names = expression(adata, **source), panel.schema_.names
-    check_expression(matrix, matrix_name(**source))
+    highest = max(column.high for column in panel.schema_.columns if column.kind == "numeric")
+    check_expression(matrix, matrix_name(**source), highest)
     header = Table(matrix).header._replace(title=matrix_name(**source))
     places = np.array(panel.schema_.locate(header, panel.selected_.tolist()))
     values = dense(matrix.values[:, places[panel.selected_]])
