@@ -19,7 +19,13 @@ def file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["SEX\nAge\n", "Feature\nsex\nage\n", "\ufeffsex\r\n age \r\n", ",x\n1,sex\n2,age\n"]
+    "text",
+    [
+        "SEX\nAge\n",
+        "# Protected\nFeature\nsex\nage\n",
+        "\ufeffsex\r\n age \r\n",
+        ",x\n1,sex\n2,age\n",
+    ],
 )
 def test_a_list_loses_no_name(file, text):
     assert lists.names([f"@{file(text)}"], KNOWN) == ["sex", "age"]

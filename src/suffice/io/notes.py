@@ -42,6 +42,7 @@ _NAME = (
     r"\b(names?|columns?|features?|variables?|fields?|items?|genes?|symbols?|sensors?|sites?|tests?"
     r"|attributes?|predictors?|markers?|id|x|0|include|exclude|protected|sets?|groups?|scales?)\b"
 )
+_COMMENT = re.compile("# |```")
 _NUMERIC_ROLES = ("number", "weight")
 
 
@@ -64,6 +65,7 @@ def read_list(
     rows, roles = text_rows(path, known, "\t"), [*needed, *optional]
     if needed or max(match_names([row[0] or "" for row in rows], known)) < 0:
         rows = text_rows(path, known)
+    rows = [row for row in rows if row[0] in known or not _COMMENT.match(row[0] or "")] or rows
     rows = _names_first(rows, known)
     header = rows.pop(0) if _has_header(path, rows, known, roles) else (None,) * len(rows[0])
     places = _places(path, header, rows, roles)
