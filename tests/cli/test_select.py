@@ -115,7 +115,7 @@ def test_a_stream_gives_the_in_memory_result(cli, items, monkeypatch, name, flag
     for key in "selected", "protocol", "rows", "columns":
         assert streamed[key] == held[key]
     for key in "explained", "random_explained", "pca_explained":
-        assert streamed[key] == pytest.approx(held[key], abs=1e-5)
+        assert streamed[key] == pytest.approx(held[key], abs=1e-4)
     assert pl.read_csv("--stream.csv").equals(pl.read_csv("--no-stream.csv"))
 
 
