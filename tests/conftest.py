@@ -3,7 +3,6 @@ import os
 import pytest
 from hypothesis import settings
 
-from suffice.cli.process import collect_garbage_rarely
 from suffice.reporting import progress_log
 
 # Test files run side by side, and threads that wait for each other across processes waste
@@ -14,7 +13,6 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
 
-collect_garbage_rarely()
 # What a command prints must not depend on how busy the machine is.
 progress_log.SECONDS_APART = 3600
 

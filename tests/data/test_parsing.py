@@ -5,9 +5,17 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from suffice import InputError, Notice, read_table
+from suffice.data.parsing.dates import read_dates
+from suffice.data.parsing.numerals import number_forms
+from suffice.data.parsing.patterns import VALID
+from suffice.data.parsing.rules import TextFormat
+from suffice.data.parsing.values import as_days, as_written_number
 from suffice.data.schema import Schema
 from suffice.data.target import Target
 from suffice.support.errors import silenced
@@ -75,3 +83,38 @@ def test_numbers_and_words_need_no_polars():
         "assert 'polars' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.text("0123456789" * 2 + ".,,. '-+−()$€%e<²", max_size=8), max_size=60))
+def test_single_numbers_are_read_as_columns_are(texts):
+    texts += [
+        "$ -",
+        "- €",
+        "$ (5)",
+        "(1,234.5)",
+        "1.234,5 €",
+        "12-",
+        "<0,5",
+        "-inf",
+        "1 250",
+        "1e3",
+    ]
+    column = pl.Series(texts)
+    for mark in ".,":
+        valid = number_forms(column)["form"].is_in(VALID[mark]).fill_null(False)
+        expected = TextFormat(pl.Float64, mark).parse(column).set(~valid, None).to_list()
+        assert [as_written_number(text, mark) for text in texts] == expected
+
+
+@pytest.mark.parametrize("order", ["day_first", "month_first"])
+def test_single_dates_are_read_as_columns_are(order):
+    days = "2021-05-01;1000-01-01;2021-02-30;2024/2/29;01/02/2024;13.02.24;3 Sept 2021;1.2.10"
+    days += ";March 3, 1999;2020-jan-05;31-Dec-68;1 2 2024;soon"
+    clocks = ["", "T10:00", " 23:59:59", "T01:02:03.25", "T24:00", "T10:61", ", 9:05 pm"]
+    zones = "", "Z", " UTC", "+05:30", " -0100", "+02"
+    texts = [day + clock + zone for day in days.split(";") for clock in clocks for zone in zones]
+    expected = read_dates(pl.Series(texts))[order].dt.epoch("us") / 86_400e6
+    found = np.array(as_days(texts, order == "day_first"), float)
+    same = np.isclose(found, expected.to_numpy(), rtol=1e-14, equal_nan=True)
+    assert np.array(texts)[~same].tolist() == []

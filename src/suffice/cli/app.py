@@ -32,9 +32,7 @@ _BAD_INPUT = 2
 
 def run_as_process() -> None:
     """Run the command on the command line, and exit with its status."""
-    process.collect_garbage_rarely()
     process.rest_idle_threads()
-    process.run_networks_inline()
     process.exit_on_interrupt()
     process.buffer_output()
     process.tolerate_any_text()

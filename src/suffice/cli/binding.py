@@ -14,7 +14,6 @@ from typing import Any
 from typer import Context
 from typer.core import TyperCommand, TyperOption
 
-from suffice.cli.imports import import_base_classes
 from suffice.cli.options import WRITTEN
 from suffice.provenance.run import Run, running
 from suffice.support.atomic import check_writable
@@ -75,7 +74,6 @@ def bind(command: Callable[..., None]) -> Callable[..., None]:
         run = Run(line, files={} if values.get("as_json") or values.get("report") else None)
         for name, group in groups.items():
             values[name] = group(**{p.name: values.pop(p.name) for p in members[name]})
-        import_base_classes()
         with running(run):
             command(**values)
 

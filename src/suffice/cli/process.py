@@ -1,7 +1,5 @@
 """Settings of the whole process, which the command line makes and the library never does."""
 
-import atexit
-import gc
 import glob
 import io
 import os
@@ -51,26 +49,12 @@ def _stop(signal_number: int) -> None:
     os._exit(128 + signal_number)
 
 
-def collect_garbage_rarely() -> None:
-    """Run the garbage collector less often, as it would spend a second on the imports alone."""
-    gc.set_threshold(200_000, 50, 50)
-    atexit.register(gc.freeze)
-
-
 def rest_idle_threads() -> None:
     """Let OpenBLAS's idle threads sleep after 2^16 cycles, so that they leave the cores to others.
 
     By default they spin far longer. This has to precede the import of NumPy.
     """
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-
-
-def run_networks_inline() -> None:
-    """Make JAX compute in the thread that calls it, so that the folds of a table can overlap.
-
-    By default it queues every call for one worker. This has to precede the import of JAX.
-    """
-    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
 
 
 def buffer_output() -> None:

@@ -12,8 +12,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.parsing.values import as_days, with_written_numbers
-from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS, LAST_SHORT_YEAR
+from suffice.data.parsing.patterns import LAST_SHORT_YEAR
+from suffice.data.parsing.values import as_days, as_written_number
+from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS
 from suffice.data.spikes import far_codes
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes
 from suffice.support.errors import (
@@ -347,7 +348,8 @@ def without_unit(values: list[Any], unit: str) -> list[Any]:
 
 def _as_numbers(values: list[Any], decimal: str) -> list[float | None]:
     plain = [None if decimal == "," and isinstance(v, str) else as_number(v) for v in values]
-    return with_written_numbers(plain, values, decimal)
+    pairs = zip(plain, values, strict=True)
+    return [as_written_number(v, decimal) if number is None else number for number, v in pairs]
 
 
 def _is_gap(value: Any) -> bool:

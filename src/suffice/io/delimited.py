@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from suffice.data.parsing.numerals import CODE, PLUS
+from suffice.data.parsing.patterns import CODE, PLUS
 from suffice.io import limits
 from suffice.io.format import SEPARATORS, FileFormat
 from suffice.io.source import TextSource

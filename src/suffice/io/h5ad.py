@@ -10,7 +10,7 @@ from suffice.io.streams import check_exists
 from suffice.provenance.run import note_file
 from suffice.support.atomic import replacing
 from suffice.support.errors import InputError, listing, notify
-from suffice.support.lazy import require
+from suffice.support.extras import require
 
 
 def read_h5ad(path: Path) -> Any:

@@ -11,7 +11,7 @@ import polars as pl
 
 from suffice.data.column import spelling
 from suffice.data.matching import match_names
-from suffice.data.parsing.frames import parse_numbers
+from suffice.data.parsing.values import as_written_number
 from suffice.data.parsing.words import cell_kind
 from suffice.io.format import FileFormat
 from suffice.io.read import open_table
@@ -240,7 +240,7 @@ def _looks_numeric(cell: str) -> bool:
 def _as_numbers(path: Path, cells: list[Any], names: list[Any]) -> list[float | None]:
     """Read a column of numbers with either decimal mark. A sign alone is 1 or -1."""
     cells = [f"{cell}1" if cell in ("+", "-", "−") else cell for cell in cells]
-    readings = [parse_numbers([cell or "0" for cell in cells], mark) for mark in ".,"]
+    readings = [[as_written_number(cell or 0, mark) for cell in cells] for mark in ".,"]
     numbers = min(readings, key=lambda numbers: numbers.count(None))
     for name, cell, number, other in zip(names, cells, numbers, readings[1], strict=True):
         unclear = None not in readings[1] and number != other and "," in cell

@@ -11,7 +11,7 @@ import polars as pl
 
 from suffice.data.column import Column
 from suffice.data.features import positions
-from suffice.data.parsing.numerals import PROVES
+from suffice.data.parsing.patterns import PROVES
 from suffice.data.parsing.rules import TextFormat, TypingRules
 from suffice.data.parsing.survey import FormCounts, survey
 from suffice.io import limits

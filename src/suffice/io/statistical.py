@@ -18,7 +18,7 @@ from suffice.io.stored_times import as_times
 from suffice.io.streams import InputFile, as_damage
 from suffice.io.value_labels import Labels, are_categories, in_words, non_answers
 from suffice.support.errors import InputError, folding, listing, notify_about, unknown_name
-from suffice.support.lazy import require
+from suffice.support.extras import require
 
 # The first bytes of each format, and pyreadstat's function for it.
 _READERS = {

@@ -19,7 +19,7 @@ from suffice.io.streams import DAMAGE, InputFile, as_damage
 from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start
 from suffice.io.text.records import TextRow
 from suffice.support.errors import InputError, counted, listing, notify, unknown_name
-from suffice.support.lazy import require
+from suffice.support.extras import require
 
 _SAMPLE_ROWS = 200
 _FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)([0-9]+)"[^>/]*>')

@@ -1,22 +1,13 @@
-"""Record which modules a forked process inherited.
-
-A fork copies no threads, so an inherited module that has a thread pool may hang when it is used.
-"""
+"""Record whether this process was forked. A fork copies no threads, so their pools hang."""
 
 import os
-import sys
 
-_inherited: set[str] = set()
+_forks: list[None] = []
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _inherited.update(sys.modules))
-
-
-def inherited(module: str) -> bool:
-    """Whether this process was forked from one that had imported suffice and ``module``."""
-    return module in _inherited
+    os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 def is_forked() -> bool:
     """Whether this process was forked from one that had imported suffice."""
-    return bool(_inherited)
+    return bool(_forks)

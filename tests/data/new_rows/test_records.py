@@ -13,8 +13,6 @@ from hypothesis import strategies as st
 
 import suffice
 from suffice import InputError, Notice, collect_notices
-from suffice.data.parsing.frames import parse_dates
-from suffice.data.parsing.values import as_days
 
 SAVED = Path(__file__).parents[2] / "storage" / "version_2"
 GAPS = [None, float("nan"), "", "NA", " ? ", "null", pd.NA]
@@ -175,11 +173,3 @@ def test_a_number_beside_text_with_decimal_commas_keeps_its_size():
 def test_fitting_refuses_dicts(loans):
     with pytest.raises(InputError, match="To fit, make a frame"):
         suffice.Flowchart().fit(loans[0].to_dict("list"), loans[1])
-
-
-def test_the_shortcut_for_iso_dates_follows_the_rules():
-    days = ["2021-05-01", "1000-01-01", "0999-01-01", "2021-02-30", "2024-02-29", "9999-12-31"]
-    clocks = ["", "T10:00", " 23:59:59", "T01:02:03.25", "T24:00", "T10:61"]
-    texts = [d + c + zone for d in days for c in clocks for zone in ("", "Z", "+05:30", "-01:00")]
-    found, expected = (np.array(read(texts, True, 2068), float) for read in (as_days, parse_dates))
-    np.testing.assert_allclose(found, expected, rtol=1e-15)

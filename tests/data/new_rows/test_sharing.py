@@ -31,6 +31,8 @@ answer(rows[0])
 print("polars" in sys.modules, "jax" in sys.modules)
 expected = [answer(rows[0]), answer(rows[1])]
 print("polars" in sys.modules)
+import polars
+polars.Series(range(10**5)).sort().sum()
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(pool.map_async(answer, rows).get(60) == expected)
 """
@@ -83,7 +85,7 @@ def test_forked_workers_answer_though_their_parent_used_polars(saved, row):
     done = subprocess.run(
         [sys.executable, "-c", FORKS, saved, rows], capture_output=True, text=True
     )
-    assert done.stdout.splitlines() == ["False False", "True", "True"], done.stderr
+    assert done.stdout.splitlines() == ["False False", "False", "True"], done.stderr
 
 
 @pytest.fixture(scope="module")

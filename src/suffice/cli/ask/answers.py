@@ -8,7 +8,8 @@ import polars as pl
 
 from suffice.data.column import Column, as_number, spelling
 from suffice.data.new_rows.drift import describe_range
-from suffice.data.parsing.numerals import PROVES, number_forms, read_numbers
+from suffice.data.parsing.numerals import number_forms, read_numbers
+from suffice.data.parsing.patterns import PROVES
 from suffice.data.parsing.values import as_days
 from suffice.data.table import read_objects, to_datetimes
 from suffice.support.errors import InputError, listing, nearest

@@ -5,15 +5,10 @@ from datetime import date
 
 import polars as pl
 
-from suffice.data.parsing.words import LAST_SHORT_YEAR
+from suffice.data.parsing.patterns import CLOCK, LAST_SHORT_YEAR, NO_DATE, PLAIN_DAYS, SHORT_YEAR
 
 DATE_FORMS = frozenset({"date", "day first", "month first", "either first"})
-_CLOCK = r"(?:t|,? )([0-9]{1,2}:[0-9]{2}.*?) ?(?:z|utc)?$"
 _CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f %#z", "%H:%M %#z"]
-_PLAIN_DAYS = ["%Y/%m/%d", "%d/%B/%Y", "%B/%d/%Y", "%Y/%B/%d"]
-# 1.2.10 is a version, and 1 2 2024 is a list.
-_NO_DATE = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$|^[^a-z]* [^a-z]*$"
-_SHORT_YEAR = r"^((?:\d\d?|[a-z]+)/\w+/)"
 # Dates that are at most this many years apart belong to one run.
 _DECADE = 10
 
@@ -26,10 +21,10 @@ def read_dates(values: pl.Series, last_year: int = LAST_SHORT_YEAR) -> pl.DataFr
     ``last_year``, and ``short_year`` has it.
     """
     text = values.str.strip_chars().str.to_lowercase()
-    clock = "1970-01-01 " + text.str.extract(_CLOCK).fill_null("0:00")
-    written = text.str.replace(_CLOCK, "")
+    clock = "1970-01-01 " + text.str.extract(CLOCK).fill_null("0:00")
+    written = text.str.replace(CLOCK, "")
     day = written.str.replace_all(r"[-/., ]+", "/").str.replace("sept/", "sep/")
-    short = day.str.extract(_SHORT_YEAR + r"([0-9]{2})$", 2).cast(pl.Int64)
+    short = day.str.extract(SHORT_YEAR + r"([0-9]{2})$", 2).cast(pl.Int64)
     year = (last_year - (last_year - short) % 100).cast(pl.String)
     day = (day.str.head(-2) + year).fill_null(day)
     time = (
@@ -39,8 +34,8 @@ def read_dates(values: pl.Series, last_year: int = LAST_SHORT_YEAR) -> pl.DataFr
     )
 
     def reading(order: str) -> pl.Expr:
-        return pl.when(~written.str.contains(_NO_DATE)).then(
-            _first_fit("day", [*_PLAIN_DAYS, order]) + time
+        return pl.when(~written.str.contains(NO_DATE)).then(
+            _first_fit("day", [*PLAIN_DAYS, order]) + time
         )
 
     return pl.DataFrame({"day": day, "clock": clock}).select(

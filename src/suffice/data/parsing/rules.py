@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from suffice.data.parsing.dates import DATE_FORMS, last_year_of, read_dates
-from suffice.data.parsing.numerals import NUMBER_FORMS, PROVES, VALID, WHOLE, read_numbers
+from suffice.data.parsing.numerals import read_numbers
+from suffice.data.parsing.patterns import LAST_SHORT_YEAR, NUMBER_FORMS, PROVES, VALID, WHOLE
 from suffice.data.parsing.survey import FormCounts
-from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME, LAST_SHORT_YEAR
+from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME
 from suffice.support.errors import InputError, folding, notify_about
 
 # Narrower than IDENTIFIER_NAME, because a column such as id_ratio may hold measurements.

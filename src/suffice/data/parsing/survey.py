@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from suffice.data.parsing.dates import date_forms
-from suffice.data.parsing.numerals import CODE, LIMIT, PLUS, number_forms
+from suffice.data.parsing.numerals import number_forms
+from suffice.data.parsing.patterns import CODE, LIMIT, PLUS
 from suffice.data.parsing.words import GAP_WORDS_AMONG_NUMBERS
 
 # After this many words, and more words than anything else, a column is text for good.

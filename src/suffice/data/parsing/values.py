@@ -1,74 +1,81 @@
-"""Read single values by the rules, with Polars only for those that need it.
+"""Read single numbers and dates by the rules for whole columns, but without Polars.
 
-A process that is forked from one that has used Polars hangs when it uses Polars, because the
-threads that Polars waits for were not copied. Such a process starts a new one to apply the rules.
+Polars is slow to start, and hangs in a worker that was forked from a process that had used it.
+``tests/data/test_parsing.py`` holds the two readings equal.
 """
 
-import json
 import re
-import subprocess
-import sys
+import unicodedata
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
-from suffice.data.parsing.words import LAST_SHORT_YEAR
+from suffice.data.parsing import patterns
 from suffice.data.table import days_since_1970
-from suffice.support.forks import inherited
 
-# The rules for files refuse the hour 24, which Python 3.14 would read.
-_ISO_DATE = re.compile(
-    r"[1-9]\d{3}-\d\d-\d\d([T ](?!24)\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII
-)
-_WORDS = re.compile(r"[-A-Za-z ./?#!<>]*")
-_IN_A_NEW_PROCESS = """
-import json, sys
-sys.path[:], rule, texts, conventions = json.load(sys.stdin)
-from suffice.data.parsing import frames
-json.dump(getattr(frames, rule)(texts, *conventions), sys.stdout)
-"""
+# Python needs a format of its own for each optional part, and for short names of months.
+_CLOCKS = [
+    f"{hours}:%M{seconds}{end}"
+    for hours, end in (("%H", ""), ("%I", " %p"), ("%H", " %z"))
+    for seconds in (":%S", ":%S.%f", "")
+]
+_PLAIN_DAYS = [day.replace("%B", month) for day in patterns.PLAIN_DAYS for month in ("%B", "%b")]
 
 
 def as_days(
-    values: Sequence[Any], day_first: bool, last_year: int = LAST_SHORT_YEAR
+    values: Sequence[Any], day_first: bool, last_year: int = patterns.LAST_SHORT_YEAR
 ) -> list[float | None]:
     """Read dates, or their text, as days since 1970. None stands for what is no date."""
-    return _completed(
-        [_iso_days(str(v)) for v in values], values, "parse_dates", day_first, last_year
-    )
+    formats = [*dict.fromkeys(_PLAIN_DAYS), "%d/%m/%Y" if day_first else "%m/%d/%Y"]
+    return [_days(str(value).strip().lower(), formats, last_year) for value in values]
 
 
-def with_written_numbers(
-    numbers: list[float | None], values: Sequence[Any], decimal: str
-) -> list[float | None]:
-    """Where ``numbers`` has None, read the value as text such as $5 or 1,5, if it is a number."""
-    return _completed(numbers, values, "parse_numbers", decimal)
-
-
-def _iso_days(text: str) -> float | None:
-    try:
-        return days_since_1970(datetime.fromisoformat(text)) if _ISO_DATE.fullmatch(text) else None
-    except ValueError:
+def as_written_number(value: Any, decimal: str) -> float | None:
+    """Read text such as $5 or 1,5. None stands for what is no number, or has the other mark."""
+    text = "".join("?" if unicodedata.category(c) == "No" else c for c in str(value))
+    text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    text = text.translate(str.maketrans("−–’", "--'"))
+    for pattern, replacement in patterns.ACCOUNTING:
+        text = re.sub(pattern, re.sub(r"\$\{(\d)\}", r"\\g<\1>", replacement), text)
+    if re.fullmatch(patterns.INFINITY, text):
+        return float(text)
+    if not (parts := re.fullmatch(patterns.NUMERAL, text)):
         return None
+    digits, bracketed = parts["digits"], parts["open"] is not None
+    signs = bracketed + sum(parts[part] == "-" for part in ("sign", "inner", "trailing"))
+    form = next((f for f, pattern in patterns.FORMS.items() if re.fullmatch(pattern, digits)), None)
+    if form not in patterns.VALID[decimal] or signs > 1 or bracketed != bool(parts["close"]):
+        return None
+    bare = re.sub("[ ',]" if decimal == "." else "[ '.]", "", digits).replace(",", ".")
+    return -float(bare) if signs else float(bare)
 
 
-def _completed(
-    read: list[float | None], values: Sequence[Any], rule: str, *conventions: Any
-) -> list[float | None]:
-    """Apply the function of ``frames`` named ``rule`` to the unread values, except plain words."""
-    unread = {i: str(values[i]) for i, number in enumerate(read) if number is None}
-    texts = {i: text for i, text in unread.items() if not _WORDS.fullmatch(text)}
-    found = (
-        dict(zip(texts, _apply(rule, [*texts.values()], conventions), strict=True)) if texts else {}
-    )
-    return [found.get(i, number) for i, number in enumerate(read)]
+def _days(text: str, formats: list[str], last_year: int) -> float | None:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([t ][01]\d:\d\d(:\d\d)?)?", text, re.ASCII):
+        with suppress(ValueError):  # This is a hundred times quicker than the general way.
+            return days_since_1970(datetime.fromisoformat(text))
+    clock = re.search(patterns.CLOCK, text)
+    written = text[: clock.start()] if clock else text
+    day = re.sub(r"[-/., ]+", "/", written).replace("sept/", "sep/")
+    if short := re.fullmatch(patterns.SHORT_YEAR + r"([0-9]{2})", day):
+        day = f"{short[1]}{last_year - (last_year - int(short[2])) % 100}"
+    date = None if re.search(patterns.NO_DATE, written) else _first_fit(day, formats)
+    time = _first_fit(_spaced(clock[1]) if clock else "0:00", _CLOCKS)
+    if date is None or time is None:
+        return None
+    since_midnight = datetime.combine(date, time.time()) - date - (time.utcoffset() or timedelta())
+    return days_since_1970(date) + since_midnight / timedelta(days=1)
 
 
-def _apply(rule: str, texts: list[str], conventions: Sequence[Any]) -> list[float | None]:
-    if inherited("polars"):
-        request = json.dumps([list(map(str, sys.path)), rule, texts, conventions]).encode()
-        command = [sys.executable, "-c", _IN_A_NEW_PROCESS]
-        return json.loads(subprocess.check_output(command, input=request))
-    from suffice.data.parsing import frames
+def _spaced(clock: str) -> str:
+    """Write a clock for ``strptime``: to the microsecond, and with minutes in its offset."""
+    clock = re.sub(r"(\.\d{6})\d+", r"\1", clock)
+    return re.sub(r"( [-+]\d\d)$", r"\g<1>00", re.sub(r" ?([ap]m|[-+][\d:]+)$", r" \1", clock))
 
-    return getattr(frames, rule)(texts, *conventions)
+
+def _first_fit(text: str, formats: list[str]) -> datetime | None:
+    for form in formats:
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
+    return None

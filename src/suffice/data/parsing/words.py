@@ -11,8 +11,6 @@ GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
 _YES = "1 1.0 + yes y true t positive pos present ja oui si sí sim"
 _NO = "0 0.0 - no n false f negative neg absent nein non não"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-# As in POSIX, the year 68 is 2068 and 69 is 1969, where nothing else tells their century.
-LAST_SHORT_YEAR = 2068
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
     r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"

@@ -8,6 +8,7 @@ pixels do, and a first-order target does not.
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -107,14 +108,15 @@ class Prototypes(Constant):
 
 def _cluster(rows: NDArray[np.float32], most: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """Run k-means on shuffled rows. Return ``most`` means and counts, some of them of no rows."""
-    means = np.zeros((most, rows.shape[1]), np.float32)
-    counts = np.where(np.arange(most) < max(1, len(rows) // _CLUSTER_ROWS), len(rows), 0)
-    means[counts > 0] = rows[: np.count_nonzero(counts)]
-    for iteration in range(_LLOYD_ITERATIONS + 1):
-        least = min(_LEAST_CLUSTER_ROWS, counts.max()) if iteration == _LLOYD_ITERATIONS else 1
-        nearness = np.where(counts >= least, rows @ means.T - (means**2).sum(axis=1) / 2, -np.inf)
-        members = (nearness.argmax(axis=1) == np.arange(most)[:, None]).astype(np.float32)
-        counts = members.sum(axis=1)
-        means = members @ rows / np.maximum(counts, 1)[:, None]
+    from sklearn.cluster import k_means  # This is slow to import, and a saved model needs none.
+
+    count = min(most, max(1, len(rows) // _CLUSTER_ROWS))
+    with warnings.catch_warnings(action="ignore"):  # Repeated rows leave some clusters empty.
+        centres, labels, _ = k_means(rows, count, init=rows[:count], max_iter=_LLOYD_ITERATIONS)
+    sizes = np.bincount(labels, minlength=count)
+    centres = centres[sizes >= min(_LEAST_CLUSTER_ROWS, sizes.max())]
+    nearest = (rows @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+    members = (nearest == np.arange(most)[:, None]).astype(np.float32)
+    counts = members.sum(axis=1)
     # One imagined row at the level's mean steadies the small clusters.
-    return (counts[:, None] * means + rows.mean(axis=0)) / (counts[:, None] + 1), counts
+    return (members @ rows + rows.mean(axis=0)) / (counts[:, None] + 1), counts

@@ -9,7 +9,7 @@ from suffice.data.containers import count_rows, first_chunk, is_dask, partitions
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.inputs.sample import Sample
 from suffice.support.errors import InputError
-from suffice.support.lazy import require
+from suffice.support.extras import require
 
 _FAN_IN = 8
 

@@ -10,7 +10,7 @@ from suffice.data.arrays.matrix import dense
 from suffice.data.table import Table
 from suffice.selection.base import PanelSelector
 from suffice.support.errors import InputError
-from suffice.support.lazy import require
+from suffice.support.extras import require
 
 
 def cell_table(panel: Any, adata: Any, fills: bool) -> tuple[pl.DataFrame, bool]:

@@ -1,17 +1,24 @@
-"""Describe what a version 1 model file holds, and what its model gives."""
+"""Version 1 files keep their arguments and fitted attributes, score alike and go on learning.
 
+``version_1_results.json`` holds what commit 00962ff gave for them, and is never rewritten.
+``test_fixtures.py`` checks their transforms and predictions.
+"""
+
+import datetime
 import json
+import math
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 import suffice
 
-from .compare import plain
-from .tables import cells
+pytestmark = pytest.mark.filterwarnings("ignore::suffice.Notice")
 
-FOLDER = Path(__file__).parents[1] / "storage" / "version_1"
+FOLDER = Path(__file__).parent / "version_1"
+MODELS = json.loads(FOLDER.with_name("version_1_results.json").read_text(encoding="utf-8"))
 _COLUMN = (
     "name",
     "kind",
@@ -27,6 +34,12 @@ _REASON = ("name", "columns", "gain", "cost", "forced", "substitutes")
 _ADVICE = ("feature", "enough", "stop", "ranking", "prediction", "probabilities")
 _EXPLANATION = ("features", "values", "baseline", "changes", "stops")
 _DECISIONS = ("positive", "threshold", "accuracy", "sensitivity", "specificity", "recall", "rows")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_file_gives_what_the_release_gave(name):
+    found = describe(name, MODELS[name]["attributes"])
+    assert differences(MODELS[name]["gives"], found, name) == []
 
 
 def load(name):
@@ -87,7 +100,7 @@ def _state(model, case, attributes):
     if hasattr(model, "score"):
         found["score"] = model.score(X) if y is None else model.score(X, y)
     if batches is not None:
-        found["score_within_batches"] = model.score(X, y, batches)
+        found["score_within_batches"] = model.score(X, y, batches=batches)
     if hasattr(model, "estimate"):
         found["estimate"] = model.estimate(X)
     if isinstance(model, suffice.ColumnSelector):
@@ -116,3 +129,52 @@ def _predictions(model, X):
         }
         found["next_feature"] = {when: _pick(given, _ADVICE) for when, given in advice.items()}
     return found
+
+
+def cells():
+    """Make sparse log counts, with a second layer, donors and cell types."""
+    import anndata
+    from scipy import sparse
+
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(0, 3, 120)
+    counts = rng.poisson(rng.gamma(1, 1, (3, 8))[kinds])
+    labels = {"donor": ["d1", "d2"] * 60, "cell_type": np.array(["B", "NK", "T"])[kinds]}
+    data = anndata.AnnData(sparse.csr_matrix(np.sqrt(counts)), labels)
+    data.layers["log"] = sparse.csr_matrix(np.log1p(counts).round(3))
+    data.var_names = [f"gene{j}" for j in range(8)]
+    return data
+
+
+def plain(value):
+    """Turn a result into JSON's types. A frame becomes its columns, and NaN becomes None."""
+    if isinstance(value, pl.DataFrame):
+        return plain(value.to_dict(as_series=False))
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, datetime.date):
+        return str(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def differences(pinned, found, where=""):
+    """List where ``found`` departs from ``pinned``. Its dictionaries may have more keys."""
+    if isinstance(pinned, dict) and isinstance(found, dict):
+        faults = [f"{where}.{key} is gone" for key in pinned if key not in found]
+        pairs = [(pinned[key], found[key], f"{where}.{key}") for key in pinned if key in found]
+        return faults + [fault for pair in pairs for fault in differences(*pair)]
+    if isinstance(pinned, list) and isinstance(found, list) and len(pinned) == len(found):
+        pairs = [(item, found[i], f"{where}[{i}]") for i, item in enumerate(pinned)]
+        return [fault for pair in pairs for fault in differences(*pair)]
+    if isinstance(pinned, float) and isinstance(found, int | float):
+        # Another machine rounds differently, and the networks work in single precision.
+        same = math.isclose(pinned, found, rel_tol=1e-3, abs_tol=1e-4)
+    else:
+        same = pinned == found
+    return [] if same else [f"{where} was {pinned!r}, and is {found!r}"]

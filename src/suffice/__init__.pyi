@@ -1,0 +1,31 @@
+from .auditing.audit import audit as audit
+from .auditing.result import AuditResult as AuditResult
+from .explanation.evalx import EvalX as EvalX
+from .explanation.explanation import Explanation as Explanation
+from .explanation.flowchart.estimator import Flowchart as Flowchart
+from .explanation.one_pass.realx import RealX as RealX
+from .explanation.sequential.explainer import SequentialExplainer as SequentialExplainer
+from .explanation.sequential.guarantee.statement import Guarantee as Guarantee
+from .io.images import read_images as read_images
+from .io.read import read_table as read_table
+from .selection.autoencoder.selector import AutoencoderSelector as AutoencoderSelector
+from .selection.column_selector import ColumnSelector as ColumnSelector
+from .selection.core_rows.estimator import CoreRows as CoreRows
+from .selection.genes import select_genes as select_genes
+from .selection.stability.measure import stability as stability
+from .selection.stability.result import StabilityResult as StabilityResult
+from .storage.model_file import load as load
+from .storage.model_file import save as save
+from .supervised.selector import SupervisedSelector as SupervisedSelector
+from .support.errors import InputError as InputError
+from .support.errors import Notice as Notice
+from .support.errors import TrainingError as TrainingError
+from .support.errors import collect_notices as collect_notices
+from .workflows.apply.function import apply as apply
+from .workflows.evaluate import evaluate as evaluate
+from .workflows.export import export as export
+from .workflows.report import report as report
+from .workflows.result import Evaluation as Evaluation
+from .workflows.score import score_panel as score_panel
+
+__version__: str

@@ -1,0 +1,14 @@
+from .explainers.basex import BaseX as BaseX
+from .explainers.invase import INVASE as INVASE
+from .explainers.l2x import L2X as L2X
+from .selectors.aefs import AEFS as AEFS
+from .selectors.agnos_s import AgnoSS as AgnoSS
+from .selectors.cae import CAE as CAE
+from .selectors.inf_fs import InfFS as InfFS
+from .selectors.laplacian_score import LS as LS
+from .selectors.laplacian_score import LaplacianScore as LaplacianScore
+from .selectors.mcfs import MCFS as MCFS
+from .selectors.ndfs import NDFS as NDFS
+from .selectors.pfa import PFA as PFA
+from .selectors.spec import SPEC as SPEC
+from .selectors.udfs import UDFS as UDFS
