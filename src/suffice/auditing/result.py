@@ -25,8 +25,9 @@ class AuditResult:
     score, full_score, random_score, fixed_score : float
         The scores of the masks, of all features, of random masks of the same cost, and of the
         best single subset of that size, ``fixed_features``. Each has its ``*_interval``.
-    advantage_interval : (float, float)
-        Of ``prediction_score``, or else ``score``, less ``fixed_score``, paired by row.
+    advantage_interval, full_advantage_interval : (float, float)
+        Of ``prediction_score``, or else ``score``, less ``fixed_score`` or ``full_score``, paired
+        by row.
     chance : float
         The score of a guess on the same rows. For a number, that is the training rows' mean.
     of_method : bool
@@ -90,6 +91,7 @@ class AuditResult:
     fixed_interval: Interval
     fixed_features: list[str]
     advantage_interval: Interval
+    full_advantage_interval: Interval
     chance: float
     log_loss: float
     fixed_log_loss: float

@@ -203,6 +203,7 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         fixed_interval=intervals["fixed"],
         fixed_features=[names[j] for j in np.flatnonzero(first.fixed)],
         advantage_interval=found["fixed"].lead_interval,
+        full_advantage_interval=found["full"].lead_interval,
         chance=chance_score(dataset, splits),
         log_loss=log_loss("own"),
         fixed_log_loss=log_loss("fixed"),

@@ -54,15 +54,16 @@ def mean_shown(figures: Figures) -> str:
 
 
 def score(figures: Figures) -> str:
-    """State the score beside that of all features, with no full stop."""
-    value = figure(figures["score"])
-    if figures["prediction_score"] is not None:
-        value = f"{figure(figures['prediction_score'])} ({value} by an independent evaluator)"
+    """State the score that the user gets, and how it stands to all features, with no full stop."""
+    own = figures["prediction_score"]
+    value = f"{metric(figures)} {figure(figures['score'] if own is None else own)}"
     link = ": the method, cross-validated, scores" if figures.get("of_method") else " with"
+    relation = f"against {figure(figures['full_score'])} for"
+    if lead := figures.get("full_advantage_interval"):
+        relation = {"no better than": "about as well as"}.get(found := _relation(lead), found)
     return (
-        f"{mean_shown(figures)} predict {subject(figures)}{link} {metric(figures)} {value}, "
-        f"against {figure(figures['full_score'])} for all {units(figures)}"
-        + _which_cost(figures.get("full_cost"))
+        f"{mean_shown(figures)} predict {subject(figures)}{link} {value}, {relation} all "
+        f"{units(figures)}{_which_cost(figures.get('full_cost'))}"
     )
 
 
@@ -152,16 +153,22 @@ def cautions(figures: Figures) -> list[str]:
     return []
 
 
+def cannot_leak(figures: Figures) -> bool:
+    """Whether the method reads only shown values, and changing the hidden ones bore that out."""
+    return bool(figures["cannot_leak"]) and figures["moved_masks"] == 0
+
+
 def leak(figures: Figures) -> str:
     """Say what the leak means."""
     low, high = figures["leak_interval"]
     size = f"{figure(figures['leak'])} nats, 95% interval {figure(low)} to {figure(high)}"
     target = "the labels" if figures["about"] == "labels" else "the model's outputs"
+    if cannot_leak(figures):
+        return "This method cannot leak: each choice reads only the values already shown."
     if figures["moved_masks"] == 0:
-        why = " This method cannot leak by construction." if figures["cannot_leak"] else ""
         return (
             "No leak detected: changing the hidden values never changed a mask, so the choice of "
-            f"features follows from the shown values.{why} What the meter reads is its own "
+            f"features follows from the shown values. What the meter reads is its own "
             f"error ({size})."
         )
     if figures["verdict"] == "none_detected" and round(low, 3) > 0:

@@ -18,6 +18,7 @@ from suffice.cli.options import (
     flags_given,
     option,
 )
+from suffice.cli.outputs import Outputs
 from suffice.io.format import is_h5ad, output_format
 from suffice.support.errors import InputError, counted
 
@@ -78,6 +79,7 @@ def command(
         bool, typer.Option("--score", help="Judge a panel on these rows, and write no table.")
     ] = False,
     as_json: Annotated[bool, option("Output", "--json", None, "Print --score as JSON.")] = False,
+    details: Annotated[bool, option("Output", "--details", None, "Print all of --score.")] = False,
     split_by: Annotated[
         str | None,
         typer.Option("--split-by", metavar="NAME", help="For --score: each row's subject."),
@@ -119,9 +121,11 @@ def command(
             raise InputError("--score writes no table. Leave out the options that shape one.")
         from suffice.cli.score import print_figures
 
-        print_figures(model, file, reading, Columns(missing=missing), splitting, as_json)
+        print_figures(
+            model, file, reading, Columns(missing=missing), splitting, Outputs(as_json, details)
+        )
         return
-    if flags := ["--json"] * as_json + flags_given(splitting):
+    if flags := ["--json"] * as_json + ["--details"] * details + flags_given(splitting):
         raise InputError(f"{flags[0]} needs --score. Without it, apply writes a table.")
     output, cells = output or Path("-"), is_h5ad(file)
     if not (cells and is_h5ad(output)):

@@ -19,6 +19,8 @@ from suffice.provenance.run import Run, running
 from suffice.support.atomic import check_writable
 from suffice.support.errors import InputError
 
+_STYLES = ("as_json", "details")
+
 
 class SingleValued(TyperCommand):
     """A command that refuses a repeated option, where Click would keep the last value.
@@ -69,7 +71,7 @@ def bind(command: Callable[..., None]) -> Callable[..., None]:
         inputs = [path for name in values.keys() - written for path in _paths(values[name])]
         check_outputs(outputs, inputs)
         # The outputs shape no figure, and leaving them out lets two runs' records be equal.
-        words = (w for n, w in context.meta["words"].items() if n not in {*written, "as_json"})
+        words = (w for n, w in context.meta["words"].items() if n not in {*written, *_STYLES})
         line = shlex.join(["suffice", str(context.info_name), *chain.from_iterable(words)])
         run = Run(line, files={} if values.get("as_json") or values.get("report") else None)
         for name, group in groups.items():

@@ -88,6 +88,7 @@ Missing = Annotated[
     _columns("--missing", "COLUMN=VALUE", "A code that means missing; * is every column."),
 ]
 Json = Annotated[bool, option("Output", "--json", None, "Print the result as JSON.")]
+Details = Annotated[bool, option("Output", "--details", None, "Print every table and figure.")]
 Report = Annotated[Path | None, _file("--report", "OUT.html", "Write a report."), WRITTEN]
 Save = Annotated[Path | None, _file("--save", "MODEL", "Save the fitted model."), WRITTEN]
 Output = Annotated[

@@ -1,5 +1,6 @@
 """Where a command's result goes: a model file, a report, and standard output."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +20,7 @@ class Outputs:
     """
 
     as_json: bool
+    details: bool
     report: Path | None = None
     save: Path | None = None
     tables: Mapping[str, Path | None] = field(default_factory=dict)
@@ -38,16 +40,15 @@ class Outputs:
     def deliver(
         self,
         summary: dict[str, Any],
-        print_text: Callable[[dict[str, Any]], None],
         *,
         model: Any = None,
-        details: dict[str, Any] | None = None,
+        whole: dict[str, Any] | None = None,
         writers: Mapping[str, Callable[[Path], None]] | None = None,
     ) -> None:
         """Save the model, print the summary unless a table is piped, and write the other files.
 
-        The report shows ``details``, if it has more to show than the summary. ``writers`` has a
-        function for each option in ``tables``. One output that fails does not stop the others.
+        ``whole`` is for the terminal and the report, if it has more than the JSON. ``writers`` has
+        a function for each option in ``tables``. One output that fails does not stop the others.
         """
         from suffice.provenance.record import command_record
         from suffice.reporting.console import notices, print_json
@@ -59,16 +60,35 @@ class Outputs:
             from suffice.storage.model_file import save
 
             steps.append(partial(save, model, self.save))
-        if not self._piped:
-            steps.append(partial(print_json if self.as_json else print_text, summary | run_details))
+        shown = (whole or summary) | run_details
+        if self.as_json:
+            steps.append(partial(print_json, summary | run_details))
+        elif not self._piped:
+            steps.append(partial(self._print, shown, model is not None))
         for flag, write in (writers or {}).items():
             if (path := self.tables[flag]) is not None:
                 steps.append(partial(write, path))
         if (page := self.report) is not None:
             from suffice.workflows.report import report
 
-            steps.append(lambda: report((details or summary) | run_details).save(page))
+            steps.append(lambda: report(shown).save(page))
         _attempt_all(steps)
+
+    def _print(self, summary: dict[str, Any], has_model: bool) -> None:
+        from suffice.reporting.console import say
+        from suffice.reporting.document import document_of
+        from suffice.reporting.terminal import print_document
+
+        print_document(document_of(summary), self.details)
+        if self.save is not None:
+            step = shlex.join(["suffice", "apply", str(self.save), "NEW_ROWS.csv", "-o", "out.csv"])
+        else:
+            step = summary["provenance"]["command"] + " --details" * (not self.details)
+            step += " --report report.html" * (self.report is None and summary["kind"] != "score")
+            step += " --save model.suffice" * has_model
+        if step != summary["provenance"]["command"]:
+            say()
+            say("Next: ", (step, "cyan"), wrap=False)
 
     @property
     def _piped(self) -> list[str]:

@@ -4,7 +4,18 @@ from typing import Annotated, Literal
 
 import typer
 
-from suffice.cli.options import Columns, File, Json, Output, Reading, Report, Save, Seed, Splitting
+from suffice.cli.options import (
+    Columns,
+    Details,
+    File,
+    Json,
+    Output,
+    Reading,
+    Report,
+    Save,
+    Seed,
+    Splitting,
+)
 from suffice.cli.outputs import Outputs
 
 
@@ -23,6 +34,7 @@ def command(
     ] = True,
     seed: Seed = 0,
     as_json: Json = False,
+    details: Details = False,
     report: Report = None,
     save: Save = None,
     output: Output = None,
@@ -33,11 +45,10 @@ def command(
     """
     from suffice.cli.inputs import load_inputs
     from suffice.io.write import write_table
-    from suffice.reporting.select.core_rows import print_core_rows
     from suffice.selection.core_rows.estimator import CoreRows
     from suffice.workflows.evaluate import evaluate
 
-    outputs = Outputs(as_json, report, save, {"-o": output})
+    outputs = Outputs(as_json, details, report, save, {"-o": output})
     source = reading.open(file)
     inputs = load_inputs(source, columns, splitting)
     core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params)
@@ -45,4 +56,4 @@ def command(
     order = result.model.order_
     writers = {"-o": lambda path: write_table(source.copy_for(path, inputs.table)[order], path)}
     summary = result.summary | {"file": file.name}
-    outputs.deliver(summary, print_core_rows, model=result.model, writers=writers)
+    outputs.deliver(summary, model=result.model, writers=writers)

@@ -12,13 +12,17 @@ from suffice.data.table import without_codes
 from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad
 from suffice.io.source import TableSource
-from suffice.reporting.select.scored import print_score
 from suffice.support.errors import InputError
 from suffice.workflows.score import checked_panel, score_panel
 
 
 def print_figures(
-    model: Path, file: Path, reading: Reading, columns: Columns, splitting: Splitting, as_json: bool
+    model: Path,
+    file: Path,
+    reading: Reading,
+    columns: Columns,
+    splitting: Splitting,
+    outputs: Outputs,
 ) -> None:
     """Read the rows, with any outside quantities among them, and print the figures."""
     panel = checked_panel(model)
@@ -46,7 +50,7 @@ def print_figures(
         units = {key: X[source.find(name)] for key, name in keys.items() if name}
     keyed = splitting.arguments(units.get("groups"), units.get("time"))
     summary = score_panel(panel, X, y if outside else None, **keyed)
-    Outputs(as_json).deliver(summary | {"file": file.name}, print_score)
+    outputs.deliver(summary | {"file": file.name})
 
 
 def _code_columns(panel: Any, source: TableSource, splitting: Splitting) -> list[str]:

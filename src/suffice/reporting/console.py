@@ -67,12 +67,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], align: str =
         _console(stderr=False).print(grid)
 
 
-def filled_table(*columns: tuple[str, str, Sequence[str]]) -> None:
-    """Print a table of those columns that are not blank. Each is a header, a side and cells."""
-    headers, sides, cells = zip(*(column for column in columns if any(column[2])), strict=True)
-    table(headers, zip(*cells, strict=True), "".join(sides))
-
-
 def print_json(value: Any) -> None:
     """Print ``value`` as strict JSON. It may hold dataclasses and NumPy values."""
     with writing("standard output"):

@@ -3,6 +3,7 @@
 import base64
 import io
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import jinja2
@@ -10,16 +11,11 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
-from suffice.auditing import words as audit_words
-from suffice.reporting.charts import audit, canvas, explain, images, select, supervised
-from suffice.reporting.explain import flowchart, guarantee, subgroups
-from suffice.reporting.explain import words as explain_words
-from suffice.reporting.explain.rates import rates
-from suffice.reporting.numbers import between, percent
-from suffice.reporting.select import words as select_words
-from suffice.reporting.select.fields import compared, gather
-from suffice.reporting.summary import Summary
-from suffice.reporting.supervised import words as subset_words
+from suffice.auditing.words import units
+from suffice.reporting.charts import canvas
+from suffice.reporting.document import document_of
+from suffice.reporting.explain import flowchart, words
+from suffice.reporting.summary import Summary, percent
 from suffice.support.controls import plain
 from suffice.support.errors import counted
 from suffice.support.version import __version__
@@ -28,17 +24,20 @@ _MOST_BYTES = 1_900_000
 
 
 def render(summary: Summary) -> str:
-    """Fill in the template of the summary's kind, with as many of its rows as fit."""
-    template = _environment().get_template(f"{summary['kind']}.html")
+    """Lay out the summary's document, with as many of its explained rows as fit."""
+    template, document = _environment().get_template("page.html"), document_of(summary)
 
     @cache
-    def draw(chart: Any) -> Markup:
-        # Matplotlib escapes the text that it writes.
-        return Markup(canvas.svg(chart, summary))
+    def draw(name: str) -> Markup:
+        module, function = name.split(".")
+        chart = getattr(import_module(f"suffice.reporting.charts.{module}"), function)
+        return Markup(canvas.svg(chart, summary))  # Matplotlib escapes the text that it writes.
 
     rows = summary.get("examples", [])
     while True:
-        page = template.render(s=summary, rows=rows, draw=draw, scale=_scale(summary))
+        page = template.render(
+            s=summary, document=document, rows=rows, draw=draw, scale=_scale(summary)
+        )
         size = len(page.encode())
         if size <= _MOST_BYTES or len(rows) <= 1:
             return page
@@ -54,35 +53,15 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
-    environment.globals |= {
-        "charts": {
-            "audit": audit,
-            "explain": explain,
-            "images": images,
-            "select": select,
-            "supervised": supervised,
-        },
-        "words": explain_words,
-        "flowchart": flowchart,
-        "guarantee": guarantee,
-        "subgroups": subgroups,
-        "rates": rates,
-        "audit_words": audit_words,
-        "select_words": select_words,
-        "field_tiles": compared.tiles,
-        "field_sections": gather.sections,
-        "subset_words": subset_words,
-        "version": __version__,
-    }
+    environment.globals |= {"words": words, "flowchart": flowchart, "units": units}
+    environment.globals |= {"version": __version__}
     environment.filters |= {
-        "between": between,
         "counted": counted,
-        "estimate": explain_words.estimate,
-        "figure": audit_words.figure,
+        "estimate": words.estimate,
+        "kind": lambda block: type(block).__name__,
         "percent": percent,
         "png": _png,
         "short": canvas.label,
-        "span": explain_words.span,
     }
     return environment
 

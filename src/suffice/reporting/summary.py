@@ -1,8 +1,8 @@
-"""A summary is a result as plain JSON types. The terminal, the page and the charts read it."""
+"""A summary is a result as plain JSON types. Its figures are written alike everywhere."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 Summary = dict[str, Any]
@@ -41,3 +41,33 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Write a share as a percentage."""
+    return "n/a" if share is None else f"{round(share, digits + 2) + 0.0:.{digits}%}"
+
+
+def between(interval: list[float] | None, digits: int = 1) -> str:
+    """Write an interval of shares."""
+    return interval_text(interval, lambda end: percent(end, digits))
+
+
+def interval_text(interval: Sequence[float | None] | None, write: Callable[[Any], str]) -> str:
+    """Write an interval as "low to high", or as "n/a" unless both ends are known."""
+    return " to ".join(map(write, interval)) if interval and None not in interval else "n/a"
+
+
+def whole_percent(share: float | None) -> str:
+    """Write a share in whole points."""
+    return percent(share, 0)
+
+
+def decimal(value: float | None) -> str:
+    """Write a correlation or an alpha."""
+    return "n/a" if value is None else f"{round(value, 2) + 0.0:.2f}"
+
+
+def thousands(count: int) -> str:
+    """Write a count."""
+    return f"{count:,}"

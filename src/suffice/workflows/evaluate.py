@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from suffice.data.containers import is_pandas
 from suffice.provenance.record import recorded
 from suffice.reporting.summary import with_record
 from suffice.selection.base import PanelSelector
@@ -149,7 +150,8 @@ def evaluate(
 
             result = evaluate_explainer(estimator, X, y, groups, time, **for_explainers)
             record_figures(result.model, result.details)
-    return replace(result, details=result.details | {"notices": notices})
+    like = X.iloc[:0, :0] if is_pandas(X) else None
+    return replace(result, details=result.details | {"notices": notices}, _like=like)
 
 
 def _is_supervised_selector(estimator: Any) -> bool:

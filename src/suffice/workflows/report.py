@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from suffice.provenance.record import recorded
+from suffice.reporting.document import is_summary
 from suffice.reporting.report import Report
 from suffice.reporting.select import stability as stability_summary
 from suffice.reporting.summary import Summary, jsonable, with_record
@@ -17,8 +18,6 @@ from suffice.support.errors import InputError
 from suffice.workflows.result import Evaluation
 from suffice.workflows.selectors import summarize_fitted
 from suffice.workflows.supervised import summarize_subset
-
-_KINDS = ("select", "select_target", "core_rows", "stability", "explain", "audit")
 
 
 @recorded(lambda page, record: Report(with_record(page.summary, record)))
@@ -89,7 +88,7 @@ def summarize(
         return summarize_subset(result, Examples(X, y, groups, time=time))
     if image_shape is not None:
         raise InputError("image_shape is for selectors that rebuild columns. Leave it out.")
-    if isinstance(result, dict) and result.get("kind") in _KINDS:
+    if is_summary(result):
         _refuse_rows(X, y, "summary")
         return result
     if isinstance(result, StabilityResult):

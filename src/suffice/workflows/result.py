@@ -1,8 +1,11 @@
 """What ``evaluate`` returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from suffice.reporting.document import document_of
+from suffice.reporting.frames import frames_of
 from suffice.reporting.summary import Summary
 
 _LISTED_EXAMPLES = 5
@@ -27,6 +30,12 @@ class Evaluation:
     model: Any
     details: Summary
     held_out: Any = None
+    _like: Any = None
+
+    @cached_property
+    def tables(self) -> dict[str, Any]:
+        """Each table of the output by name, such as "features", as a frame of X's library."""
+        return frames_of(document_of(self.details), self._like)
 
     @property
     def summary(self) -> Summary:

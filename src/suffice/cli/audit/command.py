@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from suffice.cli.explain.options import Effort, Goal, RowsFile, Units
-from suffice.cli.options import Columns, Json, Reading, Report, Seed, Splitting, option
+from suffice.cli.options import Columns, Details, Json, Reading, Report, Seed, Splitting, option
 from suffice.cli.outputs import Outputs
 
 _PANEL = "What to audit"
@@ -39,6 +39,7 @@ def command(
     effort: Effort = None,
     seed: Seed = 0,
     as_json: Json = False,
+    details: Details = False,
     report: Report = None,
 ) -> None:
     """Test explanations from any tool: do they predict, and do they leak?
@@ -48,7 +49,7 @@ def command(
     from suffice.cli.audit import masks as audit_masks
     from suffice.cli.explain.data import load_labelled
 
-    outputs = Outputs(as_json, report)
+    outputs = Outputs(as_json, details, report)
     given = audit_masks.load_masks(masks)
     units = audit_masks.units_for(given, units, file)
     if identifier is not None and not file.is_dir():
@@ -59,7 +60,6 @@ def command(
 
     from suffice.auditing.audit import audit
     from suffice.reporting.explain.summary import of_audit
-    from suffice.reporting.explain.terminal import print_audit
 
     settings = data.settings if effort is None else data.settings | {"effort": effort}
     result = audit(
@@ -78,4 +78,4 @@ def command(
     summary = of_audit(result) | {"file": file.name, "masks": masks.name}
     if data.columns is not None:
         summary["columns"] = data.columns
-    outputs.deliver(summary, print_audit)
+    outputs.deliver(summary)

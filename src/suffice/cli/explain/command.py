@@ -17,6 +17,7 @@ from suffice.cli.explain.options import (
 from suffice.cli.explain.simpler import simpler_commands
 from suffice.cli.options import (
     Columns,
+    Details,
     Json,
     Output,
     Reading,
@@ -50,6 +51,7 @@ def command(
     effort: Effort = None,
     seed: Seed = 0,
     as_json: Json = False,
+    details: Details = False,
     report: Report = None,
     save: Save = None,
     output: Output = None,
@@ -61,14 +63,13 @@ def command(
     """
     from suffice.cli.explain.data import load_labelled, load_test, subgroup_columns
 
-    outputs = Outputs(as_json, report, save, {"-o": output})
+    outputs = Outputs(as_json, details, report, save, {"-o": output})
     if identifier is not None:
         columns = replace(columns, ignore=[*(columns.ignore or []), identifier])
     data = load_labelled(file, reading, columns, splitting, goal, units)
     scored = load_test(test, data, reading, goal) if test else None
     explainer = _build(data, options, effort, seed)
 
-    from suffice.reporting.explain.terminal import print_explanation
     from suffice.workflows.evaluate import evaluate
 
     found = evaluate(
@@ -89,9 +90,8 @@ def command(
     advice = {"commands": simpler_commands(found, *given)}
     outputs.deliver(
         found.summary,
-        lambda summary: print_explanation(summary | advice),
         model=found.model,
-        details=found.details | advice,
+        whole=found.details | advice,
         writers={"-o": partial(_write_rows, found, data)},
     )
 

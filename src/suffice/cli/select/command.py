@@ -9,6 +9,7 @@ import typer
 from suffice.cli.explain.options import Breakdown, Prediction, TestFile
 from suffice.cli.options import (
     Columns,
+    Details,
     Json,
     Output,
     Reading,
@@ -44,6 +45,7 @@ def command(
     test: TestFile = None,
     seed: Seed = 0,
     as_json: Json = False,
+    details: Details = False,
     report: Report = None,
     save: Save = None,
     output: Output = None,
@@ -64,7 +66,7 @@ def command(
             raise InputError(
                 f"{given[0]} is for rebuilding columns, so it does not go with --target."
             )
-        outputs = Outputs(as_json, report, save, {"-o": output})
+        outputs = Outputs(as_json, details, report, save, {"-o": output})
         select_for_target(
             file,
             test,
@@ -85,13 +87,12 @@ def command(
     from suffice.cli.select.data import annotate, open_data, scored_rows
     from suffice.cli.select.setup import build_selector, evaluation_arguments, evidence_arguments
     from suffice.io.write import write_batches, write_table
-    from suffice.reporting.select.terminal import print_selection
     from suffice.reporting.select.words import REBUILT_VALUES
     from suffice.selection.genes import check_key
     from suffice.workflows.evaluate import evaluate
 
     tables = {"-o": output, "--weights": weights, "--annotate": cells.annotate}
-    outputs = Outputs(as_json, report, save, tables)
+    outputs = Outputs(as_json, details, report, save, tables)
     check_key(cells.key_added)
     how = reading, columns, splitting, targets.outside or [], cells
     data = open_data(file, *how)
@@ -108,4 +109,4 @@ def command(
         "--annotate": lambda path: annotate(data, panel, cells, path),
     }
     summary = result.summary | {"file": file.name}
-    outputs.deliver(summary, print_selection, model=panel, writers=writers)
+    outputs.deliver(summary, model=panel, writers=writers)

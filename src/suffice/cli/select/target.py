@@ -13,7 +13,6 @@ from suffice.cli.select import options
 from suffice.cli.select.setup import read_constraints
 from suffice.io.format import is_h5ad
 from suffice.io.write import write_table
-from suffice.reporting.supervised.terminal import print_subset
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError
 from suffice.workflows.evaluate import evaluate
@@ -57,9 +56,7 @@ def select_for_target(
         stability=search.stability,
     )
     writers: dict[str, Any] = {"-o": partial(_write_columns, result.model, data)}
-    outputs.deliver(
-        result.summary | {"file": file.name}, print_subset, model=result.model, writers=writers
-    )
+    outputs.deliver(result.summary | {"file": file.name}, model=result.model, writers=writers)
 
 
 def _write_columns(selector: SupervisedSelector, data: Labelled, path: Path) -> None:

@@ -10,8 +10,7 @@ from suffice.auditing import words as audit_words
 from suffice.reporting.charts import canvas, images
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN, WARM, column
 from suffice.reporting.explain import words
-from suffice.reporting.numbers import percent
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, percent
 
 if TYPE_CHECKING:
     from suffice.explanation.explanation import RowExplanation

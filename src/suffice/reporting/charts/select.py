@@ -6,9 +6,8 @@ from matplotlib.ticker import MaxNLocator
 
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
-from suffice.reporting.numbers import percent
 from suffice.reporting.select.words import unit
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, percent
 
 _NEEDS_ROWS = "Give suffice.report(selector, X)."
 _NEEDS_STABILITY = "Give the result of suffice.stability."

@@ -2,12 +2,12 @@
 
 from suffice.auditing.words import leaves
 from suffice.explanation.flowchart.estimator import Flowchart
-from suffice.explanation.flowchart.nodes import exactly
+from suffice.explanation.flowchart.nodes import exactly, outline
+from suffice.reporting.document import Section, Text, Tree
 from suffice.reporting.explain.words import estimate
-from suffice.reporting.numbers import interval_text, percent
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.summary import Summary, interval_text, jsonable, percent
 
-_MOST_DRAWN_LEAVES = 32
+_MOST_DRAWN_LEAVES, _MOST_BRIEF_LEAVES = 32, 10
 # In pixels, as page.css has them: the room on a page of A4 or US letter, and what takes it up.
 _PAGE_WIDTH, _PAGE_HEIGHT = 640, 790
 _NODE_HEIGHT, _LINE_HEIGHT, _LETTER_WIDTH, _LABELS_WIDTH, _FIGURES_WIDTH = 27, 18, 8, 140, 300
@@ -21,7 +21,7 @@ def describe(chart: Flowchart, observed: list[Summary] | None) -> Summary:
     return {"leaves": chart.n_leaves_, "cost": chart.cost_, "nodes": nodes}
 
 
-def drawn(chart: Summary) -> list[Summary]:
+def drawn(chart: Summary, most_leaves: int = _MOST_DRAWN_LEAVES) -> list[Summary]:
     """Return the nodes to draw: all, or those below the questions that most rows meet.
 
     Where a branch is cut off, ``more`` counts its leaves.
@@ -32,7 +32,7 @@ def drawn(chart: Summary) -> list[Summary]:
         below.setdefault(node["id"], 1)
         below[node["parent"]] = below.get(node["parent"], 0) + below[node["id"]]
     questions = sorted((n for n in nodes if n["question"]), key=lambda n: -n["share"])
-    asked = {node["id"] for node in questions[: _MOST_DRAWN_LEAVES - 1]}
+    asked = {node["id"] for node in questions[: most_leaves - 1]}
     return [
         node | {"more": below[node["id"]] if node["question"] and node["id"] not in asked else 0}
         for node in nodes
@@ -123,3 +123,27 @@ def track(nodes: list[Summary], node: Summary) -> list[int] | None:
         low, high = min(values) - margin, max(values) + margin
     ends = [low, high] if None in found["interval"] else found["interval"]
     return [round(100 * min(max((v - low) / (high - low), 0), 1)) for v in (found["value"], *ends)]
+
+
+def section(summary: Summary) -> Section:
+    """Draw the chart, with what was observed at each leaf."""
+    chart = summary["chart"]
+    brief = _lines(drawn(chart, _MOST_BRIEF_LEAVES))
+    if chart["leaves"] > _MOST_BRIEF_LEAVES:
+        brief.append(("", "--details prints the other leaves."))
+    parts = Text(instructions(summary)), Tree("flowchart", _lines(drawn(chart)), brief)
+    return Section("The flow chart", [*parts, Text(source(summary), "aside")], wide=True)
+
+
+def _lines(nodes: list[Summary]) -> list[tuple[str, str]]:
+    def seen(node: Summary) -> str:
+        if node["held_out"] is None or (node["question"] and not node["more"]):
+            return ""
+        value, interval, rows = observed(node)
+        return (
+            f"observed {value} ({interval}) in {rows}"
+            if node["held_out"]["rows"]
+            else "observed in no row"
+        )
+
+    return [(line, seen(node)) for node, line in zip(nodes, outline(nodes), strict=True)]

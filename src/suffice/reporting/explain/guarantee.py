@@ -1,14 +1,14 @@
 """A guarantee and its check on held-out rows, as plain data and in words."""
 
+from typing import Any
+
 from suffice.auditing.disagreement import GuaranteeCheck
 from suffice.auditing.words import cautions, metric
 from suffice.explanation.explainer import Explainer
-from suffice.reporting.console import say, table
-from suffice.reporting.numbers import between, percent
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.document import Cell, Section, Table, Text
+from suffice.reporting.summary import Summary, jsonable, percent, thousands
 
 _MOST_LINES = 13
-HEADINGS = ["Rows", "Held out", "Differ", "Interval", "Bound"]
 
 
 def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summary:
@@ -85,32 +85,22 @@ def caution(summary: Summary) -> str | None:
     return None
 
 
-def lines(summary: Summary) -> list[list[str]]:
-    """Make the rows of the table of held-out disagreement, those with a bound first."""
-    found = sorted(summary["guarantee"]["held_out"], key=lambda line: line["bound"] is None)
-    return [
-        [
-            ("All" if line["decision"] is None else f"The full model says {line['decision']}")
-            + ", with referral" * line["if_referred"],
-            f"{line['rows']:,}",
-            percent(line["share"]),
-            between(line["interval"]),
-            "none" if line["bound"] is None else f"{100 * line['bound']:.3g}%",
-        ]
-        for line in found[:_MOST_LINES]
+def section(summary: Summary) -> Section:
+    """State the guarantee, and the held-out disagreement. The lines with a bound come first."""
+    found = summary["guarantee"]
+    lines = sorted(found["held_out"], key=lambda line: line["bound"] is None)[:_MOST_LINES]
+    names = [
+        ("All" if line["decision"] is None else f"The full model says {line['decision']}")
+        + ", with referral" * line["if_referred"]
+        for line in lines
     ]
-
-
-def print_guarantee(summary: Summary) -> None:
-    """Print the statement and its check, if there is a guarantee."""
-    if summary["guarantee"] is None:
-        return
-    say(summary["guarantee"]["statement"], style="bold")
-    say(basis(summary))
-    say()
-    table(HEADINGS, lines(summary), "lrrrr")
-    if rivals := against_rivals(summary):
-        say(rivals)
-    if warning := caution(summary):
-        say(warning, style="bold red")
-    say()
+    columns: dict[str, Any] = {
+        "Rows": names,
+        "Held out": [Cell.of(line["rows"], thousands) for line in lines],
+        "Differ": [Cell.of(line["share"], percent) for line in lines],
+        "Interval": [Cell.span(line["interval"], percent) for line in lines],
+        "Bound": [Cell.of(line["bound"], lambda bound: f"{100 * bound:.3g}%") for line in lines],
+    }
+    statement = Text(found["statement"], "leak" if caution(summary) else "none_detected")
+    table, rivals = Table.of("guarantee", columns), Text(against_rivals(summary))
+    return Section("What is guaranteed?", [statement, Text(basis(summary)), table, rivals], True)

@@ -1,34 +1,18 @@
 """The subgroups of a summary: their sentences and tables, for the terminal and the page."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from suffice.auditing import words as audit_words
-from suffice.reporting.console import say, table
+from suffice.reporting.document import Block, Cell, Section, Table, Text
 from suffice.reporting.explain import words
-from suffice.reporting.numbers import percent
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.summary import Summary, jsonable, percent, thousands
 from suffice.supervised.subgroups.figures import SubgroupReport
 from suffice.support.errors import counted
 
 _MOST_NAMED = 5
-
-
-class Cell(NamedTuple):
-    """A figure in words, its interval, and whether it is clearly worse than the other rows'."""
-
-    value: str
-    interval: str = ""
-    worse: bool = False
-
-
-class Grid(NamedTuple):
-    """A table with a line for all rows and for each subgroup. ``align`` has a letter a column."""
-
-    title: str
-    headers: list[str]
-    align: str
-    lines: list[list[Cell]]
+_BRIEF_ROWS = 5
 
 
 def with_subgroups(summary: Summary, report: SubgroupReport | None) -> Summary:
@@ -93,7 +77,7 @@ def shortfalls(summary: Summary) -> list[str]:
     return list(first.values())[:_MOST_NAMED]
 
 
-def grids(summary: Summary) -> list[Grid]:
+def _tables(summary: Summary) -> list[Table]:
     """Lay the figures out as a few tables, each narrow enough for a terminal."""
     found, metric = summary["subgroups"], audit_words.metric(summary)
     tables: dict[str, dict[str, str]] = {}
@@ -116,20 +100,29 @@ def grids(summary: Summary) -> list[Grid]:
         tables[_reasons_title(summary)] = used | {"reasons": "Main reason"}
     worse = {(each["column"], each["group"], each["figure"]) for each in found["worse"]}
 
-    def line(group: Summary, keys: list[str]) -> list[Cell]:
-        name = group.get("column"), group.get("group")
-        cells = [_cell(group, key)._replace(worse=(*name, key) in worse) for key in keys]
-        return [Cell("{}: {}".format(*name) if "column" in group else "All rows"), *cells]
+    groups = [found["overall"], *found["groups"]]
+    names = ["All rows", *(f"{group['column']}: {group['group']}" for group in groups[1:])]
 
-    return [
-        Grid(
-            title,
-            ["Subgroup", *headers.values()],
-            "l" + "".join("l" if key == "reasons" else "r" for key in headers),
-            [line(group, list(headers)) for group in (found["overall"], *found["groups"])],
+    def cells(key: str) -> list[Cell]:
+        return [
+            replace(
+                _cell(group, key), marked=(group.get("column"), group.get("group"), key) in worse
+            )
+            for group in groups
+        ]
+
+    def table(title: str, headers: dict[str, str], first: bool) -> Table:
+        name = (
+            "subgroups"
+            if first
+            else "subgroup_use"
+            if "reasons" in headers
+            else "subgroup_agreement"
         )
-        for title, headers in tables.items()
-    ]
+        columns: dict[str, Any] = {header: cells(key) for key, header in headers.items()}
+        return Table.of(name, {"Subgroup": names} | columns, title, _BRIEF_ROWS * first)
+
+    return [table(title, headers, not i) for i, (title, headers) in enumerate(tables.items())]
 
 
 def _reasons_title(summary: Summary) -> str:
@@ -143,7 +136,7 @@ def _reasons_title(summary: Summary) -> str:
 
 def _cell(group: Summary, key: str) -> Cell:
     if key == "rows":
-        return Cell(f"{group['rows']:,}")
+        return Cell.of(group["rows"], thousands)
     if key == "reasons":
         listed = [
             f"{each['feature']} {percent(each['share'], 0)} ({_dashed(each['interval'], _points)})"
@@ -159,9 +152,8 @@ def _cell(group: Summary, key: str) -> Cell:
         "mean_cost": words.cost,
     }
     write = writers.get(key, _points)
-    return Cell(
-        write(group[key]) + "%" * (key not in writers), _dashed(group[f"{key}_interval"], write)
-    )
+    text, interval = write(group[key]) + "%" * (key not in writers), group[f"{key}_interval"]
+    return Cell(text, group[key], interval, _dashed(interval, write))
 
 
 def _points(share: float) -> str:
@@ -177,23 +169,14 @@ def _dashed(interval: list[float | None], write: Callable[[float], str]) -> str:
     return f"{write(low)}{' to ' if low < 0 else '–'}{write(high)}"
 
 
-def print_subgroups(summary: Summary) -> None:
-    """Print the subgroups, if there are any."""
-    if not summary["subgroups"]:
-        return
-    say()
-    say("Subgroups", style="bold")
-    say(summary["subgroups"]["finding"])
-    for sentence in shortfalls(summary):
-        say(sentence, style="yellow")
-    for grid in grids(summary):
-        say()
-        say(f"{grid.title}:")
-        table(grid.headers, ([*map(_as_text, line)] for line in grid.lines), grid.align)
-    say()
-    marks = " * marks a figure that is clearly worse." * bool(summary["subgroups"]["worse"])
-    say(f"These are held-out rows, with 95% intervals.{marks}", style="dim")
-
-
-def _as_text(cell: Cell) -> str:
-    return "*" * cell.worse + cell.value + (f" ({cell.interval})" if cell.interval else "")
+def section(summary: Summary) -> Section:
+    """Give the finding about the subgroups, the clear shortfalls, and the tables."""
+    found = summary["subgroups"]
+    marks = " A marked figure is clearly worse." * bool(found["worse"])
+    parts: list[Block] = [Text(found["finding"], brief=True)]
+    parts += [Text(line, "inconclusive", brief=i < 2) for i, line in enumerate(shortfalls(summary))]
+    parts += [
+        *_tables(summary),
+        Text(f"These are held-out rows, with 95% intervals.{marks}", "aside"),
+    ]
+    return Section("Does it hold in every subgroup?", parts, wide=True)

@@ -14,8 +14,7 @@ from suffice.auditing.words import (
     units,
 )
 from suffice.data.features import cost_in_words
-from suffice.reporting.numbers import interval_text, percent
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, interval_text, percent
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
 _ENDINGS = {
@@ -97,12 +96,12 @@ def comparisons(summary: Summary) -> list[tuple[str, float | None, list[float | 
     ]
 
 
-def spending(summary: Summary) -> list[str]:
-    """List the mean cost of each line of ``comparisons``. Without costs, all are blank."""
+def spending(summary: Summary) -> list[float | None]:
+    """List the mean cost of each line of ``comparisons``."""
     own = dict.fromkeys(
         ["score", "prediction_score"], "folds_cost" if of_method(summary) else "mean_cost"
     )
-    return [cost(summary[own.get(key, key.replace("score", "cost"))]) for key in _compared(summary)]
+    return [summary[own.get(key, key.replace("score", "cost"))] for key in _compared(summary)]
 
 
 def _compared(summary: Summary) -> dict[str, str]:

@@ -3,8 +3,7 @@
 from typing import Any
 
 from suffice.auditing.words import chance, figure, metric
-from suffice.reporting.numbers import percent
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, percent
 
 NO_SCORE = "No score on held-out rows is recorded for this model at these settings."
 

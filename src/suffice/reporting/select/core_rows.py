@@ -1,15 +1,22 @@
-"""Core rows and their held-out figures as plain values, and those as terminal text."""
+"""Core rows and their held-out figures as plain values, and as a document."""
+
+from typing import Any
 
 import numpy as np
 
-from suffice.reporting.console import say, table
-from suffice.reporting.numbers import between, percent
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.document import Cell, Document, Section, Table, Text, Tile
+from suffice.reporting.summary import (
+    Summary,
+    between,
+    jsonable,
+    percent,
+    whole_percent,
+)
 from suffice.selection.core_rows.estimator import CoreRows, spans_every_row
 from suffice.selection.core_rows.evaluation import RowEvaluation
 from suffice.support.errors import counted
 
-_MOST_TRAITS, _WORST = 4, 10
+_MOST_TRAITS, _WORST, _BRIEF_ROWS = 4, 10, 20
 _SHARES = "explained explained_interval random_explained random_range pca_explained"
 
 
@@ -57,31 +64,73 @@ def summarize(core: CoreRows, evaluation: RowEvaluation | None = None) -> Summar
     return summary | jsonable(figures)
 
 
-def print_core_rows(summary: Summary) -> None:
-    """Print the finding, the rows, and their figure beside random rows and PCA."""
-    say(summary["finding"], style="bold")
-    chosen = ", ".join(map(str, summary["selected"]))
-    say("Most useful first, and counted from 1 without the header: ", chosen)
-    if summary["explained"] is None:
-        return
-    say()
-    lines = [
-        ("Core rows", "explained", f"{between(summary['explained_interval'])} (95%)"),
-        ("Random rows", "random_explained", f"{between(summary['random_range'])} (all draws)"),
-        ("PCA, the ceiling", "pca_explained", ""),
+def document(summary: Summary) -> Document:
+    """Show the rows, their figure beside random rows and PCA, and the rows that they miss."""
+    s, rows = summary, [Cell.of(row, str) for row in summary["selected"]]
+    listed: dict[str, Any] = {
+        "Row": rows,
+        "Farthest from the average row in": map(", ".join, s["traits"]),
+    }
+    sections = [
+        Section(
+            "The core rows, most useful first", [Table.of("rows", listed, brief=_BRIEF_ROWS)], True
+        )
     ]
-    rows = (
-        [name, percent(summary[share]), spread]
-        for name, share, spread in lines
-        if summary[share] is not None
+    lede = (
+        "Any row can be estimated as a weighted sum of these. They are the table’s most distinct "
+        "kinds of row, and not its most typical ones."
     )
-    table(["Held out", "Rebuilt", "Range"], rows, align="lrl")
-    say()
-    say(
-        f"Figures are from {summary['protocol']}, with the core rows chosen again without the "
-        "rows scored.",
-        style="dim",
+    footer = "Rows are counted from 1, without the header."
+    if not s["held_out"] or s["explained"] is None:
+        return Document(s["finding"], footer, lede=lede, sections=sections, footer=footer)
+    tiles = [
+        Tile(
+            "Rebuilt by the core rows",
+            whole_percent(s["explained"]),
+            between(s["explained_interval"], 0),
+            "main",
+        ),
+        Tile("By random rows", whole_percent(s["random_explained"]), between(s["random_range"], 0)),
+    ]
+    lines = [
+        ("Core rows", "explained", s["explained_interval"]),
+        ("Random rows", "random_explained", s["random_range"]),
+    ]
+    if s["pca_explained"] is not None:
+        tiles.append(
+            Tile(
+                "By PCA, a ceiling",
+                whole_percent(s["pca_explained"]),
+                "whose components are not real rows",
+            )
+        )
+        lines.append(("PCA, the ceiling", "pca_explained", None))
+    rivals: dict[str, Any] = {
+        "Held out": [name for name, _, _ in lines],
+        "Rebuilt": [Cell.of(s[key], percent, ends) for _, key, ends in lines],
+    }
+    missed = s["worst"] if s["explained"] < 0.9999 else []
+    worst: dict[str, Any] = {
+        "Row": [Cell.of(entry["row"], str) for entry in missed],
+        "Error": [Cell.of(entry["error"], whole_percent) for entry in missed],
+    }
+    note = (
+        "These were unlike any blend of the core rows chosen without them: look for rare kinds and "
+        "for mistakes. The squared error is a share of an average row’s variance."
     )
+    sections.append(Section("Would other rows do as well?", [Table.of("rivals", rivals)]))
+    if missed:
+        sections.append(
+            Section(
+                "Which held-out rows are rebuilt worst?", [Text(note), Table.of("worst", worst)]
+            )
+        )
+    basis = f"Its 95% interval is {between(s['explained_interval'])}. {footer}"
+    footer += (
+        f" Figures are from {s['protocol']}, with the core rows chosen again without the rows "
+        "scored. The interval is 95%, and the range is that of all random draws."
+    )
+    return Document(s["finding"], basis, (), lede, tiles, sections, footer)
 
 
 def _traits(core: CoreRows) -> list[list[str]]:

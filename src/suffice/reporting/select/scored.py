@@ -1,10 +1,8 @@
-"""A saved panel's figures on new rows, as plain values and as terminal text."""
+"""A saved panel's figures on new rows, as plain values."""
 
-from suffice.reporting.console import say, table
-from suffice.reporting.numbers import between, percent
-from suffice.reporting.select.fields.gather import add_field, print_sections
+from suffice.reporting.select.fields.gather import add_field
 from suffice.reporting.select.figures import figure
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, percent
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores, PanelScores
 from suffice.support.errors import counted
@@ -36,20 +34,3 @@ def summarize(
         )
     add_field(summary, panel, field, {}, where)
     return summary
-
-
-def print_score(summary: Summary) -> None:
-    """Print the finding, the field's tables and the shares of variance."""
-    say(summary["finding"], style="bold")
-    for caution in summary["cautions"]:
-        say(caution, style="yellow")
-    say()
-    print_sections(summary)
-    lines = [("All that is asked for", "explained"), ("The unchosen only", "explained_unchosen")]
-    rows = [[name, percent(summary[k]), between(summary[f"{k}_interval"])] for name, k in lines]
-    table(
-        ["Variance of", "Rebuilt", "Interval"],
-        rows[: 1 + (summary["rebuilds"] == "columns")],
-        "lrr",
-    )
-    say("The figures are fair only if the panel was fitted on none of these rows.", style="dim")

@@ -1,9 +1,14 @@
-"""A stability result as plain values, and those as terminal text."""
+"""A stability result as plain values, and as sections."""
 
 from dataclasses import asdict
+from typing import Any
 
-from suffice.reporting.console import say, table
-from suffice.reporting.summary import Summary, jsonable
+from suffice.reporting.document import Cell, Chart, Section, Table, Text
+from suffice.reporting.summary import (
+    Summary,
+    jsonable,
+    whole_percent,
+)
 from suffice.selection.stability.result import StabilityResult
 
 _STAND_INS_SHOWN = 4
@@ -35,26 +40,33 @@ def summarize(result: StabilityResult) -> Summary:
     )
 
 
-def print_stability(summary: Summary) -> None:
-    """Print the parts of ``summarize``'s result that bear on a decision."""
-    say(f"Stability, over {summary['resamples']} half-samples of the rows", style="bold")
-    say()
-    rows = map(_column_row, summary["columns"])
-    table(["column", "chosen", "with stand-ins", "status", "stand-ins"], rows, align="lrr")
-    say()
-    headline, *details = summary["conclusions"]
-    say(headline, style="bold")
-    for line in details:
-        say(line)
-
-
-def _column_row(column: Summary) -> list[str]:
-    others = column["stand_ins"]
-    spare = len(others) - _STAND_INS_SHOWN
+def sections(found: Summary, finding: str) -> list[Section]:
+    """Show the conclusions of ``summarize``'s result, less the ``finding``, and its charts."""
+    lines, listed = [line for line in found["conclusions"] if line != finding], found["columns"]
+    columns: dict[str, Any] = {
+        "Column": [column["name"] for column in listed],
+        "Chosen": [Cell.of(column["frequency"], whole_percent) for column in listed],
+        "With stand-ins": [
+            Cell.of(column["with_stand_ins"] if column["stand_ins"] else None, whole_percent)
+            for column in listed
+        ],
+        "Status": [column["status"] for column in listed],
+        "Stand-ins": map(_stand_ins, listed),
+    }
+    halves = f"Over {found['resamples']} half-samples of the rows."
+    frequency = Chart("select.selection_frequency", "How often each column was chosen")
+    trend = "They would if the error on new rows is still falling, toward that on training rows."
+    errors = Chart("select.errors_by_rows", "Errors against the number of rows", trend)
+    texts = [Text(line, brief=not i) for i, line in enumerate(lines)]
     return [
-        column["name"],
-        f"{column['frequency']:.0%}",
-        f"{column['with_stand_ins']:.0%}" if others else "",
-        column["status"],
-        ", ".join(others[:_STAND_INS_SHOWN]) + (f" and {spare} more" if spare > 0 else ""),
+        Section("Would other rows give these columns again?", texts, wide=True),
+        Section(
+            "How often is each chosen?", [Text(halves), frequency, Table.of("stability", columns)]
+        ),
+        Section("Would more rows help?", [errors] if found["sizes"] else []),
     ]
+
+
+def _stand_ins(column: Summary) -> str:
+    spare = len(others := column["stand_ins"]) - _STAND_INS_SHOWN
+    return ", ".join(others[:_STAND_INS_SHOWN]) + (f" and {spare} more" if spare > 0 else "")

@@ -3,8 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from suffice.reporting.numbers import percent
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, percent
 from suffice.support.errors import counted, listing
 
 if TYPE_CHECKING:

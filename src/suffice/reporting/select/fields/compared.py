@@ -1,10 +1,12 @@
 """The panel beside the user's own lists and the field's usual rules."""
 
+from typing import Any
+
 import numpy as np
 
-from suffice.reporting.select.fields.section import Section, decimal, with_interval
+from suffice.reporting.document import Cell, Section, Table, Text, Tile
 from suffice.reporting.select.figures import figure, number
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, decimal
 from suffice.selection.evaluation.fields.comparison import LINEAR_SEARCH
 from suffice.selection.evaluation.result import FieldScores, Rival
 from suffice.selection.evaluation.shares import Shares
@@ -82,36 +84,47 @@ def sections(summary: Summary) -> list[Section]:
         return []
     own = _own(summary)
     keys = [key for key in list(_MEASURES)[:-1] if own.get(key) is not None] or ["explained"]
-    headers = ["Panel", "Size", *(h for key in keys for h in (_MEASURES[key][0], "Lead"))]
-    rows = []
     own["k"] = len(summary["selected"])
-    for name, entry in [("This panel", own), *rivals.items()]:
-        skipped = f" ({len(entry['skipped']):,} skipped)" if entry.get("skipped") else ""
-        row = [name, f"{entry['k']:,}{skipped}"]
-        for key in keys:
-            form, lead = _MEASURES[key][1], entry.get(f"{key}_lead")
-            paired = with_interval(lead, entry.get(f"{key}_lead_interval"), f"+{form}")
-            row += [with_interval(entry[key], None, form), "" if lead is None else paired]
-        rows.append(row + ([decimal(entry["least_alpha"])] if "least_alpha" in own else []))
-    headers += ["Least alpha"] * ("least_alpha" in own)
+    entries = [own, *rivals.values()]
+    columns: dict[str, Any] = {
+        "Panel": ["This panel", *rivals],
+        "Size": [
+            Cell(
+                f"{e['k']:,}",
+                e["k"],
+                detail=f"{len(e['skipped']):,} skipped" if e.get("skipped") else "",
+            )
+            for e in entries
+        ],
+    }
+    for key in keys:
+        title, form = _MEASURES[key]
+        columns[title] = [Cell.of(entry[key], f"{{:{form}}}".format) for entry in entries]
+        columns["Lead" if key == keys[0] else f"Lead in {title.lower()}"] = [
+            Cell.of(e.get(f"{key}_lead"), f"{{:+{form}}}".format, e.get(f"{key}_lead_interval"))
+            for e in entries
+        ]
+    columns["Least alpha"] = [Cell.of(entry.get("least_alpha"), decimal) for entry in entries]
     note = (
         "All are scored on the same held-out rows. The lead is this panel's figure less the "
         "other's, with a paired interval."
     )
-    if any(rival["given"] for rival in rivals.values()):
+    if asked := any(rival["given"] for rival in rivals.values()):
         note += " A list that was chosen on these very rows is flattered."
-    return [Section("Beside other panels", note, headers, rows, "l" + "r" * (len(headers) - 1))]
+    table = Table.of("compared", columns, brief=len(entries) * asked)
+    return [Section("Beside other panels", [table, Text(note, "aside")], wide=True)]
 
 
-def tiles(summary: Summary) -> list[tuple[str, str, str]]:
-    """Give the name, the value and the interval of each of the field's measures."""
-    own, found = _own(summary), []
+def tiles(summary: Summary) -> list[Tile]:
+    """Give a tile to each of the field's measures."""
+    own, found = _own(summary), list[Tile]()
     for key, (title, form) in _MEASURES.items():
         if own.get(key) is not None and not (key == "explained" and own.get("types")):
             ends = " to ".join(f"{end:{form}}" for end in own[f"{key}_interval"] or ())
-            found.append((title.replace("Rebuilt", "Variance rebuilt"), f"{own[key]:{form}}", ends))
+            name, look = title.replace("Rebuilt", "Variance rebuilt"), "" if found else "main"
+            found.append(Tile(name, f"{own[key]:{form}}", ends, look))
     if "least_alpha" in own:
-        found.insert(1, ("Least alpha", decimal(own["least_alpha"]), "held out"))
+        found.insert(1, Tile("Least alpha", decimal(own["least_alpha"]), "held out"))
     return found
 
 

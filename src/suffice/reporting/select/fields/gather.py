@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from suffice.reporting.console import say, table
+from suffice.reporting.document import Section
 from suffice.reporting.select.fields import compared, genes, questionnaires, sensors
-from suffice.reporting.select.fields.section import Section
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores
@@ -36,13 +35,3 @@ def sections(summary: Summary) -> list[Section]:
     """List the tables of the comparison and of the field."""
     own = [field.sections(summary) for name, field in _FIELDS.items() if summary.get(name)]
     return compared.sections(summary) + (own[0] if own else [])
-
-
-def print_sections(summary: Summary) -> None:
-    """Print those tables, each with an empty line below."""
-    for section in sections(summary):
-        if section.printed:
-            say(section.title, style="bold")
-            table(section.headers, section.rows, section.align)
-            say(section.note, style="dim")
-            say()

@@ -1,14 +1,14 @@
 """A gene panel: the neighbours that it keeps, and the cell types that it recognises."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from suffice.reporting.numbers import percent
+from suffice.reporting.document import Block, Cell, Section, Table, Text
 from suffice.reporting.select.fields import compared
-from suffice.reporting.select.fields.section import Section, with_interval
 from suffice.reporting.select.figures import number, pair
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, percent, thousands, whole_percent
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.fields.genes import COMPONENTS, NEIGHBOURS
 from suffice.selection.evaluation.result import FieldScores
@@ -16,6 +16,7 @@ from suffice.selection.labels import class_dims
 from suffice.support.errors import counted, listing
 from suffice.support.intervals import wilson_interval
 
+_BRIEF_TYPES = 15
 _NEGLIGIBLE, _LOW_RECALL, _OFTEN_CONFUSED = 0.01, 0.5, 0.05
 
 
@@ -87,34 +88,31 @@ def sections(summary: Summary) -> list[Section]:
     genes = summary["genes"]
     keys = [k for k in ("balanced_accuracy", "neighbours_kept") if genes.get(k) is not None]
     points = genes["curve"] or [genes | {"k": len(summary["selected"])}]
-    rows = [
-        [f"{p['k']:,}", *(with_interval(p[k], p[f"{k}_interval"], ".1%") for k in keys)]
-        for p in points
-    ]
+    curve: dict[str, Any] = {"Genes": [Cell.of(point["k"], thousands) for point in points]}
+    for key in keys:
+        cells = [Cell.of(point[key], percent, point[f"{key}_interval"]) for point in points]
+        curve[key.replace("_", " ").capitalize()] = cells
     note = (
-        f"{_enough(genes)}Neighbours kept is the share of a cell's {NEIGHBOURS} nearest, by "
+        f"Neighbours kept is the share of a cell's {NEIGHBOURS} nearest, by "
         f"{COMPONENTS} principal components of all genes, that the panel's genes also put nearest. "
         f"They are sought among {genes['cells_searched']:,} cells; more cells lower the share."
     )
-    headers = ["Genes", *(key.replace("_", " ").capitalize() for key in keys)]
-    title = "Do further genes help?" if genes["curve"] else "The panel"
-    found = [Section(title, note, headers, rows, "r" * len(headers))] if keys else []
-    if genes["types"]:
-        rows = [
-            [
-                t["name"],
-                f"{t['cells']:,}",
-                with_interval(t["recall"], t["recall_interval"], ".0%"),
-                _confused(t),
-            ]
-            for t in genes["types"]
-        ]
-        note = (
-            "Types are predicted by linear discriminant analysis, with all taken as equally common."
-        )
-        headers = ["Type", "Cells", "Recall", "Taken for"]
-        found.insert(0, Section("Cell types", note, headers, rows, "lrrl"))
-    return found
+    title, types = "Do further genes help?" if genes["curve"] else "The panel", genes["types"]
+    parts: list[Block] = [
+        Text(_enough(genes), brief=True),
+        Table.of("genes", curve),
+        Text(note, "aside"),
+    ]
+    recall: dict[str, Any] = {
+        "Type": [each["name"] for each in types],
+        "Cells": [Cell.of(each["cells"], thousands) for each in types],
+        "Recall": [Cell.of(t["recall"], whole_percent, t["recall_interval"]) for t in types],
+        "Taken for": map(_confused, types),
+    }
+    how = "Types are predicted by linear discriminant analysis, with all taken as equally common."
+    table = Table.of("types", recall, brief=_BRIEF_TYPES * (summary["kind"] == "score"))
+    by_type = Section("Cell types", [table, Text(how, "aside")] if types else [], wide=True)
+    return [by_type, Section(title, parts if keys else [])]
 
 
 def _enough(genes: Summary) -> str:
@@ -122,10 +120,10 @@ def _enough(genes: Summary) -> str:
     if len(curve) < 2 or curve[-1][genes["measure"]] is None:
         return ""
     if genes["enough"] is None:
-        return f"Further genes still add to the {measure} at {curve[-1]['k']:,}. "
+        return f"Further genes still add to the {measure} at {curve[-1]['k']:,}."
     return (
         f"Beyond {genes['enough']:,} genes, further ones add nothing to the {measure}: no panel of "
-        f"up to {curve[-1]['k']:,} gains a percentage point. "
+        f"up to {curve[-1]['k']:,} gains a percentage point."
     )
 
 

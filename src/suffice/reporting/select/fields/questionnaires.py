@@ -1,18 +1,19 @@
 """A short form, scale by scale."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from suffice.reporting.document import Cell, Section, Table, Text
 from suffice.reporting.select.fields import compared
-from suffice.reporting.select.fields.section import Section, decimal, with_interval
 from suffice.reporting.select.figures import figure, number
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, decimal
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores
 from suffice.support.errors import counted, listing
 
-_LOW_ALPHA, _MOST_PRINTED_SCALES = 0.6, 8
+_LOW_ALPHA, _MOST_OPEN_SCALES, _BRIEF_SCALES = 0.6, 8, 12
 
 
 def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, str]) -> Summary:
@@ -80,69 +81,52 @@ def cautions(summary: Summary) -> list[str]:
 def sections(summary: Summary) -> list[Section]:
     """The scales, their items, and the correlations between them."""
     form = summary["questionnaire"]
-    scales, rows = form["scales"], []
-    for s in scales:
-        scored = s["scored"]
-        rows.append(
-            [
-                s["name"],
-                f"{len(s['items'])} of {s['full_items']}",
-                *(decimal(s[key]) for key in ("r", "corrected_r", "alpha", "full_alpha")),
-                with_interval(scored["r"], scored["r_interval"], ".2f"),
-                with_interval(scored["alpha"], scored["alpha_interval"], ".2f"),
-            ]
-        )
-    headers = [
-        "Scale",
-        "Items",
-        "r",
-        "Corrected r",
-        "Alpha",
-        "Full alpha",
-        "r, scored",
-        "Alpha, scored",
-    ]
+    scales, choosing = form["scales"], summary["kind"] == "select"
+    columns: dict[str, Any] = {
+        "Scale": [scale["name"] for scale in scales],
+        "Items": [Cell(f"{len(s['items'])} of {s['full_items']}", len(s["items"])) for s in scales],
+    }
+    for key in "r", "corrected_r", "alpha", "full_alpha":
+        header = key if key == "r" else key.replace("_", " ").capitalize()
+        columns[header] = [Cell.of(scale[key], decimal) for scale in scales]
+    for key, header in ("r", "r, scored"), ("alpha", "Alpha, scored"):
+        scored = (scale["scored"] for scale in scales)
+        columns[header] = [Cell.of(s[key], decimal, s[f"{key}_interval"]) for s in scored]
     note = (
         "r is the short sum's correlation with the full scale. Corrected r takes out the error "
         "that they share (Levy's formula). The last two columns use only the scored rows that "
         "answer the whole scale."
     )
-    if summary["kind"] == "select":
+    if choosing:
         note += " These rows helped to choose the listed form, so the figures are slightly high."
-    found = [Section("Scales", note, headers, rows, "lrrrrrrr"), _items(scales)]
+    table = Table.of("scales", columns, brief=0 if choosing else _BRIEF_SCALES)
+    found = [_items(scales, choosing), Section("Scales", [table, Text(note, "aside")], wide=True)]
     if len(scales) > 1:
         short, full = form["short_correlations"], form["full_correlations"]
-        places = range(len(scales))
-        rows = [
-            [
-                f"{i + 1} {s['name']}",
-                *("" if i == j else decimal((short if j < i else full)[i][j]) for j in places),
-            ]
-            for i, s in enumerate(scales)
-        ]
+        between: dict[str, Any] = {"Scale": [f"{i} {s['name']}" for i, s in enumerate(scales, 1)]}
+        for j in (places := range(len(scales))):
+            values = (None if i == j else (short if j < i else full)[i][j] for i in places)
+            between[str(j + 1)] = [Cell.of(value, decimal) for value in values]
+        note = "The short sums are below the diagonal, and the full scales above it."
+        parts = Text(note), Table.of("correlations", between)
         found.append(
-            Section(
-                "Correlations between scales",
-                "The short sums are below the diagonal, and the full scales above it.",
-                ["Scale", *(str(j + 1) for j in places)],
-                rows,
-                "l" + "r" * len(scales),
-                printed=len(scales) <= _MOST_PRINTED_SCALES,
-            )
+            Section("Correlations between scales", parts, folded=len(scales) > _MOST_OPEN_SCALES)
         )
     return found
 
 
-def _items(scales: list[Summary]) -> Section:
-    note = "(R) marks an item that is reversed before summing."
-    listed = [
-        (scale["name"], [item["name"] + " (R)" * item["reversed"] for item in scale["items"]])
-        for scale in scales
-    ]
-    wording = [item["wording"] or "" for scale in scales for item in scale["items"]]
-    if not any(wording):
-        rows = [[scale, ", ".join(items)] for scale, items in listed]
-        return Section("Items", note, ["Scale", "Items"], rows, "ll")
-    rows = [["" if i else scale, item] for scale, items in listed for i, item in enumerate(items)]
-    rows = [[*row, text] for row, text in zip(rows, wording, strict=True)]
-    return Section("Items", note, ["Scale", "Item", "Wording"], rows, "lll")
+def _items(scales: list[Summary], brief: bool) -> Section:
+    def name(item: Summary) -> str:
+        return item["name"] + " (R)" * item["reversed"]
+
+    lists: dict[str, Any] = {
+        "Scale": [scale["name"] for scale in scales],
+        "Items": [", ".join(map(name, scale["items"])) for scale in scales],
+        "r": [Cell.of(scale["r"], decimal) for scale in scales],
+        "Alpha": [Cell.of(scale["alpha"], decimal) for scale in scales],
+    }
+    worded = [item for scale in scales for item in scale["items"] if item["wording"]]
+    wording: dict[str, Any] = {"Item": map(name, worded), "Wording": [i["wording"] for i in worded]}
+    note = Text("(R) marks an item that is reversed before summing.", "aside", brief)
+    table = Table.of("items", lists, brief=_BRIEF_SCALES * brief)
+    return Section("Items", [table, note, Table.of("wording", wording)], wide=True)

@@ -1,18 +1,22 @@
 """Sensors: errors in their own units, what a failure costs, and where the sites are."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from suffice.reporting.numbers import between, interval_text, percent
-from suffice.reporting.select.fields.section import Section
+from suffice.reporting.document import Cell, Section, Table, Text
 from suffice.reporting.select.figures import figure, number, pair
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import (
+    Summary,
+    percent,
+    whole_percent,
+)
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores
 from suffice.support.arrays import inverse_deviation
 
-_WORST, _MOST_ON_PAGE, _TOO_NARROW = 5, 200, 0.9
+_MOST_OPEN, _TOO_NARROW = 12, 0.9
 
 
 def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, str]) -> Summary:
@@ -56,43 +60,32 @@ def cautions(summary: Summary) -> list[str]:
 def sections(summary: Summary) -> list[Section]:
     """The chosen columns' failures, and the other columns' errors."""
     sensors = summary["sensors"]
-    failures = [
-        [
-            s["name"],
-            percent(s["scored_coverage"], 0),
-            percent(s["failure_loss"]),
-            between(s["failure_loss_interval"]),
-            _own_units(s["rmse"]),
-        ]
-        for s in sensors["sites"]
-        if s["chosen"]
-    ]
+    chosen = [site for site in sensors["sites"] if site["chosen"]]
+    failures: dict[str, Any] = {
+        "Column": [site["name"] for site in chosen],
+        "Has a value": [Cell.of(site["scored_coverage"], whole_percent) for site in chosen],
+        "Lost": [Cell.of(s["failure_loss"], percent, s["failure_loss_interval"]) for s in chosen],
+        "Its own RMSE": [Cell.of(site["rmse"], _own_units) for site in chosen],
+    }
     note = (
         "The listed panel on the scored rows: how often each column had a value, the variance that "
         "is lost without it, and the error with which the others then fill it in."
     )
-    headers = ["Column", "Has a value", "Lost", "Interval", "Its own RMSE"]
-    found = [Section("If a chosen column fails", note, headers, failures, "lrrrr")]
-    errors = [
-        [
-            s["name"],
-            _own_units(s["rmse"]),
-            interval_text(s["rmse_interval"], _own_units),
-        ]
-        for s in sensors["sites"]
-        if not s["chosen"] and s["rmse"] is not None
+    found = [
+        Section("If a chosen column fails", [Table.of("failures", failures), Text(note, "aside")])
     ]
-    if errors:
+    if others := [s for s in sensors["sites"] if not s["chosen"] and s["rmse"] is not None]:
         note = (
-            f"Root mean squared errors of {len(errors):,} rebuilt columns, each in its own units."
+            f"Root mean squared errors of {len(others):,} rebuilt columns, each in its own units."
         )
         if (inside := sensors["inside"]) is not None:
             note += f" The 95% intervals (apply --intervals) hold {inside:.1%} of the values."
-        headers = ["Column", "RMSE", "Interval"]
-        found.append(Section("Largest errors", note, headers, errors[:_WORST], "lrr"))
-        if len(errors) > _WORST:
-            rest = errors[_WORST:_MOST_ON_PAGE]
-            found.append(Section("The other errors", "", headers, rest, "lrr", printed=False))
+        errors: dict[str, Any] = {
+            "Column": [site["name"] for site in others],
+            "RMSE": [Cell.of(site["rmse"], _own_units, site["rmse_interval"]) for site in others],
+        }
+        parts = Text(note), Table.of("errors", errors)
+        found.append(Section("Largest errors", parts, folded=len(others) > _MOST_OPEN))
     return found
 
 
