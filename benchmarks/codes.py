@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.datasets import Synthetic
+from suffice.datasets.switches import Synthetic
 
 Masks = NDArray[np.bool_]
 

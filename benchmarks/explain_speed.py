@@ -9,7 +9,7 @@ from benchmarks.common import print_table
 
 FIT = """
 import time, suffice
-from suffice.datasets import make_synthetic
+from suffice.datasets.switches import make_synthetic
 X, y, _, _ = make_synthetic("S1", {rows}, 0)
 explainer = suffice.{method}(4)
 start = time.perf_counter()

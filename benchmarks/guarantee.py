@@ -17,10 +17,13 @@ from sklearn.preprocessing import OrdinalEncoder
 import suffice
 from benchmarks.adult import TRAIN, load
 from benchmarks.common import cell, parser, print_table
-from suffice.explanation.sequential.guarantee.bounds import Bounds
-from suffice.explanation.sequential.guarantee.calibration import LEVELS
-from suffice.explanation.sequential.guarantee.certifying import certified_level
-from suffice.explanation.sequential.guarantee.traces import Decided, Tracer
+from suffice.explanation.sequential.guarantee.calibration import (
+    LEVELS,
+    Decided,
+    certified_level,
+    trace_of,
+)
+from suffice.explanation.sequential.guarantee.statement import Bounds
 
 BOUNDS = {"5%": (0.05, True), "2%": (0.02, True), "1%": (0.01, True), "2% overall": (0.02, False)}
 WEIGHTS = np.array([3, 2, 1.5, 1])
@@ -49,10 +52,8 @@ def failures(explainer: Any, X: Any, full: Any, seed: int) -> int:
     """
     e, target = explainer, explainer.outcome_.target
     bounds = Bounds.of(e.max_disagreement, e.confidence, None, None, target, e.each_decision)
-    parts = e.policy_, e.penalty_, e.predictor_, e.ceiling_
-    tracer = Tracer(e.space_, e.outcome_, e.constraints_, bounds, *parts)
     rows = Decided(e.space_.encode(X), target.encode(full))
-    trace = tracer.trace(rows, e.stop_rule_, X.shape[1]).eased(e.stop_rule_)
+    trace = trace_of(e._reveal_model, rows, bounds)
 
     @cache
     def fails(level: int, refers: bool) -> bool:
@@ -73,7 +74,7 @@ def run(X: Any, model: Any, bound: tuple[float, bool], seed: int) -> list[float]
     explainer.fit(X[:TRAIN])
     test, full = X[TRAIN:], model.predict(X[TRAIN:])
     masks = explainer.select(test)
-    shares = [*disagreement(explainer, test, full), explainer.referred(masks).mean()]
+    shares = [*disagreement(explainer, test, full), explainer._referred(masks).mean()]
     return [masks.sum(axis=1).mean(), *shares, failures(explainer, test, full, seed)]
 
 

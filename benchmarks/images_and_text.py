@@ -15,10 +15,10 @@ from benchmarks.common import RESULTS, cell, parser, print_table, timed
 from suffice.auditing.scoring import audit_split, pool_splits
 from suffice.baselines import INVASE, L2X, BaseX
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.fixed_subset import SubsetSearch
-from suffice.supervised.labelled import Examples
-from suffice.supervised.scores import score
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.scores import score
 
 METHODS = {
     "sequential": suffice.SequentialExplainer,
@@ -98,10 +98,10 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
     )
     values, split = dataset.rows.values, np.split(np.arange(len(case.y)), [case.train])
     # Given masks and not the explainer, the audit has only its meter to go by.
-    masks = explainer.feature_masks(values)
+    masks = explainer._feature_masks(values)
     result = pool_splits(dataset, [audit_split(dataset, (split[0], split[1]), masks, 0)], 0)
     own, evaluated = (
-        case.scores(model.estimates_from(values[test], masks[test]))
+        case.scores(model._estimates_from(values[test], masks[test]))
         for model in (explainer, case.evaluator())
     )
     return [result.mean_features, *own, *evaluated, result.leak, result.verdict]
@@ -111,8 +111,8 @@ def own_scores(case: Case, name: str, explainer: Any) -> list[float]:
     """Fit an explainer, and return its mean number of features and its own scores."""
     fitted = case.saved(name, explainer)
     values = fitted.space_.encode(case.X[case.train :])
-    masks = fitted.feature_masks(values)
-    return [masks.sum(axis=1).mean(), *case.scores(fitted.estimates_from(values, masks))]
+    masks = fitted._feature_masks(values)
+    return [masks.sum(axis=1).mean(), *case.scores(fitted._estimates_from(values, masks))]
 
 
 def other_fits(case: Case) -> Iterator[list[str]]:

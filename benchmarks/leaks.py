@@ -10,7 +10,7 @@ import numpy as np
 import suffice
 from benchmarks.codes import HONEST, LEAKY, position_code, position_leak
 from benchmarks.common import cell, print_table
-from suffice.datasets import make_synthetic
+from suffice.datasets.switches import make_synthetic
 
 SHARES = {2000: (0.5, 0.6), 20_000: (0.3, 0.35)}
 

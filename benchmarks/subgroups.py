@@ -14,8 +14,8 @@ from benchmarks import adult
 from benchmarks.common import parser, print_table
 from suffice.data.column import Column
 from suffice.data.target import Target
-from suffice.supervised.subgroups.figures import HeldOutPredictions, find_shortfalls
-from suffice.supervised.subgroups.grouping import ByColumn
+from suffice.labelled.by import ByColumn
+from suffice.labelled.subgroups import HeldOutPredictions, find_shortfalls
 
 TRAIN = 8000
 # The shares of each column's subgroups: two sexes, five bands, and some that are rare.

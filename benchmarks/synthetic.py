@@ -12,7 +12,7 @@ import suffice
 from benchmarks.common import cell, print_table
 from benchmarks.subset_models import predict_by_subset
 from suffice.baselines import INVASE, L2X, BaseX
-from suffice.datasets import Synthetic, make_synthetic, selection_rates
+from suffice.datasets.switches import Synthetic, make_synthetic, selection_rates
 
 BUDGETS = {"S1": 4, "S2": 4, "S3": 5}
 METHODS = {

@@ -21,7 +21,7 @@ from .support.errors import InputError as InputError
 from .support.errors import Notice as Notice
 from .support.errors import TrainingError as TrainingError
 from .support.errors import collect_notices as collect_notices
-from .workflows.apply.function import apply as apply
+from .workflows.apply import apply as apply
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import export as export
 from .workflows.report import report as report

@@ -7,12 +7,13 @@ from scipy.stats import entropy
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import suffice
-from suffice.auditing.assessment import Examples, assess
+from suffice.auditing.assessment import assess
 from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.scoring import leak_verdict
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor
-from suffice.explanation.settings import Settings
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.settings import Settings
 from suffice.support.threads import allowing_threads
 
 
@@ -173,9 +174,9 @@ def test_hidden_values_move_the_masks_of_a_selector_that_peeks():
     X = rng.normal(size=(2000, 2))
     dataset = Dataset.of(Examples(X, X[:, 0] > 0), Settings())
 
-    def moved(feature_masks):
-        explainer = SimpleNamespace(space_=dataset.space, feature_masks=feature_masks)
-        return moved_masks(explainer, dataset.rows, feature_masks(dataset.rows.values), rng)
+    def moved(_feature_masks):
+        explainer = SimpleNamespace(space_=dataset.space, _feature_masks=_feature_masks)
+        return moved_masks(explainer, dataset.rows, _feature_masks(dataset.rows.values), rng)
 
     # A third draw exceeds the larger of two a third of the time.
     assert moved(lambda X: X.max(axis=1, keepdims=True) == X) == pytest.approx(1 / 3, abs=0.03)

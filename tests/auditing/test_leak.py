@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, log_softmax
 
 from suffice.auditing.leak import leak_by_row
-from suffice.explanation.evaluator.rows import Rows
+from suffice.labelled.rows import Rows
 
 
 def meter(n_features, evaluator_odds, detector_odds, y, monkeypatch):

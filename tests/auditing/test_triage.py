@@ -11,9 +11,8 @@ from sklearn.metrics import precision_score
 import suffice
 from suffice.auditing.fit_agreement import compare_fits
 from suffice.data.splits import Dependence
-from suffice.explanation.dataset import Dataset
-from suffice.reporting.explain.terminal import print_explanation
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 
 COSTS = {"blood": 0.1, "scan": 20.2, "biopsy": 300}
 
@@ -62,7 +61,7 @@ def test_fits_are_compared_on_the_rows_that_one_of_them_did_not_see(patients):
         Dependence(len(X)).folds(3, 0),
     )
     fitted = [
-        suffice.Flowchart(2, exclude=barred).fit_encoded(dataset, train)
+        suffice.Flowchart(2, exclude=barred)._fit_encoded(dataset, train)
         for barred, (train, _) in zip(["scan", "scan", "blood"], splits, strict=True)
     ]
     found = compare_fits(dataset, splits, fitted)
@@ -70,7 +69,7 @@ def test_fits_are_compared_on_the_rows_that_one_of_them_did_not_see(patients):
         (fitted[a].predict(X) == fitted[b].predict(X))[splits[a][1]]
         for a, b in permutations(range(3), 2)
     ]
-    assert found.first_features == ["blood", "blood", "scan"]
+    assert found._first_features == ["blood", "blood", "scan"]
     assert found.same_first == pytest.approx(1 / 3, abs=0.005)
     assert found.same_decision == pytest.approx(np.concatenate(alike).mean())
     assert compare_fits(dataset, splits[:1], fitted[:1]) is None

@@ -9,9 +9,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import suffice
-from suffice.explanation.dataset import Dataset
 from suffice.io import source
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 
 SAVED = Path(__file__).parents[1] / "storage" / "version_1"
 
@@ -24,7 +24,7 @@ def loans(cli):
     table = table.with_columns(risk=(1 / (1 + np.exp(3 * (income - debt)))).round(4))
     table.write_csv("loans.csv")
     chart = suffice.Flowchart(ignore="id", decision_threshold=0.5)
-    found = chart.fit_encoded(
+    found = chart._fit_encoded(
         Dataset.of(Examples(table.drop("risk"), table["risk"]), chart, model_outputs=True), None
     )
     suffice.save(found, "chart")

@@ -15,7 +15,6 @@ from PIL import Image
 import suffice
 from suffice.cli.app import run
 from suffice.cli.audit.masks import beside_images
-from suffice.cli.explain.data import Labelled
 from suffice.workflows import explainers
 
 pytestmark = [
@@ -215,7 +214,7 @@ def test_test_images_take_the_training_layout(asked):
     ],
 )
 def test_bad_weights_and_test_rows_are_named_before_training(cli, monkeypatch, options, message):
-    monkeypatch.delattr("suffice.explanation.estimator.MaskedEstimator.fit_encoded")
+    monkeypatch.delattr("suffice.explanation.estimator.MaskedEstimator._fit_encoded")
     a = np.random.default_rng(0).normal(size=30)
     table = pl.DataFrame({"a": a, "w": [1, 2, 3] * 10, "y": ["no", "yes"] * 15})
     table.write_csv("train.csv")

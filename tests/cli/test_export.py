@@ -17,7 +17,7 @@ from suffice.data.column import Column
 from suffice.reporting.form.questions import category_labels
 from suffice.reporting.form.statements import NO_SCORE
 from suffice.reporting.form.wording import Phrasing
-from suffice.workflows.held_out import record_figures, recorded_figures
+from suffice.workflows.result import record_figures, recorded_figures
 
 SAVED = Path(__file__).parents[1] / "storage"
 SEQUENTIAL = SAVED / "version_1" / "sequential.suffice"

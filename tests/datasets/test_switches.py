@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from suffice.datasets import make_synthetic, selection_rates
+from suffice.datasets.switches import make_synthetic, selection_rates
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from suffice import InputError, Notice, SequentialExplainer
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.settings import Settings
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 

@@ -8,7 +8,7 @@ import pytest
 from suffice import InputError, Notice
 from suffice.data.row_keys import RowKeys
 from suffice.explanation.given_masks.read import read_masks
-from suffice.explanation.settings import Settings, fit_space
+from suffice.labelled.settings import Settings
 
 
 @pytest.fixture(scope="module")

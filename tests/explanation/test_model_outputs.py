@@ -7,9 +7,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import suffice
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.settings import Settings
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.settings import Settings
 
 X = np.random.default_rng(0).normal(size=(1200, 3))
 RISKS = expit(2 * X[:, 0])

@@ -7,10 +7,10 @@ import pytest
 from sklearn.metrics import log_loss
 
 from suffice import EvalX
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.ceiling import fit_ceiling
+from suffice.explanation.evaluator.tree_blend import fit_tree_blend
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 from suffice.neural.table_inputs import Shape
-from suffice.supervised.labelled import Examples
 
 
 def setup_for(X, y):
@@ -32,7 +32,7 @@ def X():
 
 def test_a_sharp_threshold_gets_a_steep_ramp_and_its_feature_the_salience(X):
     setup = setup_for(X, X[:, 7] > 0.83)
-    inputs = setup.survey.inputs
+    inputs = setup.screening.inputs
     steepest = np.argmax(inputs.slope * (inputs.shape == Shape.RAMP))
     at_threshold = setup.space.encode(np.full((1, 30), 0.83))[0, 7]
     assert inputs.source[steepest] == 7
@@ -52,13 +52,13 @@ def test_an_excluded_copy_of_the_target_takes_no_credit_and_lifts_no_ceiling(X):
     y = X[:, 3] + X[:, 4] + np.random.default_rng(1).normal(size=len(X)) > 0
     setup = replace(setup_for(np.c_[X, y], y), excluded=np.arange(31) == 30)
     assert set(np.argsort(-setup.salience)[:2]) == {3, 4}
-    assert 30 not in fit_ceiling(setup, Guess(), 0).columns
+    assert 30 not in fit_tree_blend(setup, Guess(), 0).columns
 
 
 def test_the_ceiling_trusts_the_better_model_and_touches_only_rows_that_show_everything(X):
     y = X[:, 7] > 0.83
     setup = setup_for(X[:1500], y[:1500])
-    ceiling, values = fit_ceiling(setup, Guess(), 0), setup.space.encode(X[1500:])
+    ceiling, values = fit_tree_blend(setup, Guess(), 0), setup.space.encode(X[1500:])
     masks = np.ones((500, 30), bool)
     masks[250:, 7] = False
     improved = ceiling.improve(np.full((500, 2), 0.5), values, masks)

@@ -13,7 +13,7 @@ from suffice.explanation.evaluator.networks import Head
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.inference import compiled_outputs, fitted_outputs, numpy_outputs, reader
 from suffice.neural.masked import MaskedMLP
 

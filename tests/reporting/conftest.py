@@ -10,7 +10,8 @@ from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 import suffice
-from suffice.auditing.assessment import Examples, assess
+from suffice.auditing.assessment import assess
+from suffice.labelled.rows import Examples
 from suffice.reporting.explain.summary import of_assessment
 
 SCRIPT, MATH, MARKUP = "<script>window.broken=1</script>", r"$\x$", "[red]計画 &amp;"

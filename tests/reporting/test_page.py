@@ -8,10 +8,10 @@ import pytest
 
 import suffice
 from suffice.auditing.leaves import observe_nodes
-from suffice.explanation.dataset import Dataset
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 from suffice.reporting.explain import flowchart
 from suffice.reporting.summary import jsonable
-from suffice.supervised.labelled import Examples
 
 pytestmark = pytest.mark.brief_fits
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suffice import ColumnSelector, stability
-from suffice.reporting.select.stability import print_stability, summarize
+from suffice.reporting.select.stability import summarize
 
 
 def test_summary_survives_json_and_ends_in_plain_words(capsys):

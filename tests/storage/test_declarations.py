@@ -24,8 +24,8 @@ CONSTANTS = {
     },
     "explanation.sequential.policy": {
         "_CONTEXT_SCALE": 1.5,
-        "LOG_WORTH_OFFSET": -3,
-        "_MOST_LOG_WORTH": 3,
+        "LOG_GAIN_OFFSET": -3,
+        "_MOST_LOG_GAIN": 3,
     },
     "explanation.spaces.table": {"_TAIL": 4},
     "explanation.spaces.text": {"_UNKNOWN": 1, "_FIRST_WORD": 2},

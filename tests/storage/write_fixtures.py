@@ -16,7 +16,7 @@ import polars as pl
 
 import suffice
 from suffice import baselines
-from suffice.reporting.console import jsonable
+from suffice.reporting.summary import jsonable
 
 SELECTORS = (
     "AEFS",
@@ -63,7 +63,7 @@ def outputs(model, X):
             found["with_budget"] = model.with_budget(1).select(X)
     if getattr(model, "guarantee_", None):
         found["max_disagreement"] = model.guarantee_.max_disagreement
-    if getattr(model, "quantiles_", None) and model.about_ != "model":
+    if getattr(model, "quantiles_", None) and model.target_source_ != "model":
         with warnings.catch_warnings(action="ignore", category=suffice.Notice):
             found["reason_codes"] = model.reason_codes(X, model.classes_[0])
     return jsonable({k: v.rows() if isinstance(v, pl.DataFrame) else v for k, v in found.items()})

@@ -10,14 +10,13 @@ import suffice
 from suffice import SupervisedSelector
 from suffice.auditing.rivals import random_masks
 from suffice.explanation.constraints import MaskConstraints
-from suffice.supervised.held_out import chance_score, score_held_out
-from suffice.supervised.labelled import Examples
-from suffice.supervised.table_data import TableData
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 from suffice.support.intervals import correlation_time
 
 
 def read(x, y):
-    return TableData.of(Examples(x[:, None], y), SupervisedSelector().get_params())
+    return Dataset.of(Examples(x[:, None], y), SupervisedSelector().get_params())
 
 
 @pytest.mark.filterwarnings("ignore::suffice.Notice")

@@ -8,8 +8,8 @@ from sklearn.model_selection import cross_val_score
 
 from suffice import Flowchart, InputError, Notice, SupervisedSelector, evaluate
 from suffice.data.target import Target
-from suffice.supervised.labelled import Examples
-from suffice.supervised.table_data import TableData
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(400, 4)), columns=list("abcd"))
@@ -17,7 +17,7 @@ LEFT = X["a"] + RNG.normal(size=400) > 0.5
 
 
 def read(X, y, **params):
-    return TableData.of(Examples(X, y), SupervisedSelector(**params).get_params())
+    return Dataset.of(Examples(X, y), SupervisedSelector(**params).get_params())
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -9,16 +9,15 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import suffice
 from suffice.data.target import Target
-from suffice.reporting.supervised.terminal import print_subset
-from suffice.supervised.labelled import Examples
-from suffice.supervised.subgroups.bands import band_edges, band_names
-from suffice.supervised.subgroups.comparison import RowFigure, p_value_of_shortfall
-from suffice.supervised.subgroups.figures import (
+from suffice.labelled.by import band_edges, band_names, read_by
+from suffice.labelled.rows import Examples
+from suffice.labelled.subgroups import (
     HeldOutPredictions,
+    RowFigure,
     find_shortfalls,
     measure_subgroups,
+    p_value_of_shortfall,
 )
-from suffice.supervised.subgroups.grouping import read_by
 
 
 def columns(by, X, test=None, **settings):

@@ -8,7 +8,7 @@ import pytest
 
 from suffice.data.splits import Dependence
 from suffice.supervised.search.cross_validation import ROUGH, SubsetScorer
-from suffice.supervised.search.problem import LabelledRows, Limits
+from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.supervised.search.subsets import SubsetFinder, best_subset
 
@@ -21,7 +21,7 @@ def planted(signal, n_rows, width, seed=0):
     target = signal(values.T, rng.normal(size=n_rows))
     if target.dtype.kind != "f":
         target = np.eye(target.max() + 1)[target.astype(int)]
-    return LabelledRows(
+    return TreeRows(
         values,
         np.arange(width),
         np.arange(width) == width - 1,

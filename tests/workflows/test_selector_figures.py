@@ -7,7 +7,6 @@ import pytest
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
 from suffice.data.splits import Dependence
-from suffice.reporting.select.terminal import print_selection
 from suffice.selection.evaluation import fold_scorer
 from suffice.selection.scoring import ScaledRows
 from suffice.selection.tuning import split_rows

@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 
 from suffice import ColumnSelector, CoreRows, InputError, evaluate, report
 from suffice.baselines import PFA
-from suffice.workflows import selectors
+from suffice.workflows import panels as selectors
 
 pytestmark = pytest.mark.usefixtures("few_random_panels")
 

@@ -11,25 +11,23 @@ from sklearn.base import clone
 from suffice.auditing.disagreement import GuaranteeCheck
 from suffice.auditing.fit_agreement import FitAgreement, compare_fits
 from suffice.auditing.result import AuditResult
-from suffice.auditing.scoring import SplitAudit, audit_split, decision_report, pool_splits
-from suffice.auditing.subgroups import held_out_predictions
+from suffice.auditing.scoring import SplitAudit, audit_split, pool_splits
+from suffice.auditing.subgroups import by_subgroup
 from suffice.data.splits import Split, draw_seed
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.by import ByColumn
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.decisions import DecisionReport
+from suffice.labelled.held_out import HeldOut, cross_predict, held_out_splits
+from suffice.labelled.rows import Examples
+from suffice.labelled.spaces.space import Masks
+from suffice.labelled.subgroups import SubgroupReport
 from suffice.neural.inference import compiled_outputs
-from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.labelled import Examples
-from suffice.supervised.subgroups.figures import SubgroupReport, measure_subgroups
-from suffice.supervised.subgroups.grouping import ByColumn
 from suffice.support.arrays import Index
-from suffice.support.errors import InputError, silenced
 from suffice.support.intervals import mean_interval
-from suffice.support.progress import track
-from suffice.support.threads import side_by_side
 
 # With more values in a row, the batches of several folds at once would take gigabytes.
 _MOST_VALUES_AT_ONCE = 2048
@@ -77,38 +75,24 @@ def assess(
 ) -> Assessment:
     """Fit a clone of ``explainer``, and audit it on ``test``, a fifth of the rows, or by folds."""
     X, y = (test or given)[:2]
-    dataset = listed = Dataset.of(given, explainer, model_outputs=model_outputs)
-    seed, start = draw_seed(explainer.random_state), 0
-    if test is None:
-        splits = dataset.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
-    else:
-        try:
-            listed = Dataset.of(test, explainer, model_outputs=model_outputs, like=dataset)
-        except InputError as error:
-            raise InputError(f"In the test rows: {error}") from None
-        start, (dataset, split) = dataset.n_given, dataset.with_test(listed)
-        splits = [split]
-    final, audits = _fit_and_audit(explainer, dataset, splits, seed)
-    fitted = [cast(Explainer, each.explainer) for each in audits]
-    held_out = dataset.kept[splits[0][1]] - start if final is fitted[0] else np.zeros(0, np.intp)
-    subgroups, guarantee = None, getattr(final, "guarantee_", None)
-    result, kept_masks = pool_splits(dataset, audits, seed), None
-    if len(audits) > 1:
-        kept_masks = final.feature_masks(dataset.rows.values)
+    dataset, seed = Dataset.of(given, explainer, model_outputs), draw_seed(explainer.random_state)
+    tested = test and dataset.read_test(test)
+    final, held = _fit_and_audit(explainer, *held_out_splits(dataset, tested, seed), seed)
+    result, guarantee, kept_masks = pool_splits(held), getattr(final, "guarantee_", None), None
+    if len(held.folds) > 1:
+        kept_masks = final._feature_masks(dataset.rows.values)
         result = _with_use_of(final, kept_masks, dataset, result)
-    if by:
-        predictions = held_out_predictions(dataset, audits, X, start, seed, kept_masks)
-        subgroups = measure_subgroups(predictions, by, seed)
+    unseen = len(held.splits[0][1]) if final is held.folds[0].explainer else 0
     return Assessment(
         final,
         result,
-        held_out,
-        _curve(dataset, final, audits) if isinstance(final, SequentialExplainer) else [],
-        decision_report(dataset, audits, "prediction", final.decision_threshold_),
-        _decided(listed) if model_outputs and not dataset.outcome.is_regression else y,
-        compare_fits(dataset, splits, fitted),
-        subgroups,
-        guarantee and GuaranteeCheck.of(dataset, audits, guarantee),
+        held.positions[:unseen],
+        _curve(held, final) if isinstance(final, SequentialExplainer) else [],
+        held.decisions("prediction", final.decision_threshold_),
+        _decided(tested or dataset) if model_outputs and not dataset.is_regression else y,
+        compare_fits(held),
+        by_subgroup(held, by, X, kept_masks) if by else None,
+        guarantee and GuaranteeCheck.of(held, guarantee),
     )
 
 
@@ -131,39 +115,29 @@ def _with_use_of(
 
 def _fit_and_audit(
     explainer: Explainer, dataset: Dataset, splits: list[Split], seed: int
-) -> tuple[Explainer, list[SplitAudit]]:
+) -> tuple[Explainer, HeldOut[SplitAudit]]:
     """Return the explainer to keep, and the audit of one that was fitted on each split."""
-    # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
-    keeps_first = isinstance(explainer, Flowchart) or len(splits) == 1
-    # A fold has fewer rows for a guarantee. It goes first, so that an error asks for enough.
-    folds_first = getattr(explainer, "max_disagreement", None) is not None
-    final, settings, audits = None, dict[str, float](), list[SplitAudit]()
+    final, settings, done = None, dict[str, float](), list[SplitAudit]()
 
     def fit_and_audit(split: Split) -> SplitAudit:
-        fitted = clone(explainer).set_params(**settings).fit_encoded(dataset, split[0])
-        audited = audit_split(dataset, split, fitted, seed)
-        advance(1)
-        return audited
+        fitted = clone(explainer).set_params(**settings)._fit_encoded(dataset, split[0])
+        return audit_split(dataset, split, fitted, seed)
 
-    with track("Fitting and auditing", len(splits) + (not keeps_first)) as advance:
-        if keeps_first:
-            audits.append(fit_and_audit(splits[0]))
-            final = audits[0].explainer
-            if isinstance(final, Flowchart) and final.costs is not None and final.cost_ > 0:
-                # The other folds then score charts that are no dearer than the one that is kept.
-                settings = {"budget": max(final.cost_, final.constraints_.cheapest)}
-        elif not folds_first:
-            final = clone(explainer).fit_encoded(dataset, None)
-            if final.budget_ is not None:
-                settings = {"budget": final.budget_}
-            advance(1)
-        each = side_by_side if dataset.rows.values[0].size <= _MOST_VALUES_AT_ONCE else map
-        with silenced():  # Only the explainer that is kept gives notices. Others would repeat them.
-            audits += each(fit_and_audit, splits[len(audits) :])
-        if final is None:
-            final = clone(explainer).fit_encoded(dataset, None)
-            advance(1)
-    return cast(Explainer, final), audits
+    # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
+    if isinstance(explainer, Flowchart) or len(splits) == 1:
+        done.append(fit_and_audit(splits[0]))
+        final = done[0].explainer
+        if isinstance(final, Flowchart) and final.costs is not None and final.cost_ > 0:
+            # The other folds then score charts that are no dearer than the one that is kept.
+            settings = {"budget": max(final.cost_, final.constraints_.cheapest)}
+    # A fold has fewer rows for a guarantee. It then goes first, so that an error asks for enough.
+    elif getattr(explainer, "max_disagreement", None) is None:
+        final = clone(explainer)._fit_encoded(dataset, None)
+        if final.budget_ is not None:
+            settings = {"budget": final.budget_}
+    threads = dataset.rows.values[0].size <= _MOST_VALUES_AT_ONCE
+    held = cross_predict(dataset, splits, fit_and_audit, seed, done, threads)
+    return final or clone(explainer)._fit_encoded(dataset, None), held
 
 
 def _decided(dataset: Dataset) -> NDArray[Any]:
@@ -172,28 +146,25 @@ def _decided(dataset: Dataset) -> NDArray[Any]:
     return dataset.outcome.target.column.decode(codes)
 
 
-def _curve(
-    dataset: Dataset, final: SequentialExplainer, audits: list[SplitAudit]
-) -> list[HeldOutPoint]:
+def _curve(held: HeldOut[SplitAudit], final: SequentialExplainer) -> list[HeldOutPoint]:
     budgets = sorted({*final.frontier_.budgets(final.constraints_), cast(float, final.budget_)})
     if final.guarantee_:  # It stops rows in another way than any budget does.
         budgets = final.frontier_.budgets(final.constraints_)
     masks, predictions = [], []
-    for audited in audits:
-        rows, each = dataset.rows[audited.rows], cast(SequentialExplainer, audited.explainer)
+    for (_, scored), audited in zip(held.splits, held.folds, strict=True):
+        rows, each = held.data.rows[scored], cast(SequentialExplainer, audited.explainer)
         masks.append(
             each.frontier_.masks(budgets, each.policy_, each.constraints_, rows, each.max_features_)
         )
         predictions.append(
             [compiled_outputs(audited.evaluator, rows.values, shown) for shown in masks[-1]]
         )
-    rows = dataset.rows[np.concatenate([audited.rows for audited in audits])]
     pooled = zip(
         budgets, np.concatenate(masks, axis=1), np.concatenate(predictions, axis=1), strict=True
     )
     points = []
     for budget, shown, logs in pooled:
-        point = CurvePoint.of(budget, shown, dataset.outcome.estimates(logs), rows)
-        spent = float(np.average(shown @ final.constraints_.costs, weights=rows.weights))
+        point = CurvePoint.of(budget, shown, held.data.outcome.estimates(logs), held.rows)
+        spent = held.mean(shown @ final.constraints_.costs)
         points.append(HeldOutPoint(**vars(point), mean_cost=None if final.costs is None else spent))
     return points

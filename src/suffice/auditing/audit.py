@@ -10,19 +10,20 @@ from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import audit_split, pool_splits
 from suffice.data.containers import in_memory
 from suffice.data.splits import draw_seed
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.given_masks.read import open_masks, read_masks
 from suffice.explanation.given_masks.rows import marked_held_out
-from suffice.explanation.settings import Settings
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.held_out import cross_predict
+from suffice.labelled.rows import Examples
+from suffice.labelled.settings import Settings
+from suffice.labelled.spaces.space import Masks
+from suffice.labelled.target_leakage import warn_of_restatements
 from suffice.neural.backend import require_jax
 from suffice.provenance.record import recorded
-from suffice.supervised.labelled import Examples
-from suffice.supervised.target_leakage import find_restatements, warn_of_restatements
+from suffice.support.arguments import Model, Seed
 from suffice.support.errors import InputError, notify, unknown_name
-from suffice.support.progress import track
 
 FITTED_ROWS_FLATTER = (
     "Rows that it was fitted on flatter the score, and can show a leak that new rows lack."
@@ -36,14 +37,14 @@ def audit(
     masks: Any,
     *,
     top_k: int | None = None,
-    model: Any = None,
+    model: Model | None = None,
     groups: Any = None,
     time: Any = None,
     id_column: str | None = None,
     sample_weight: Any = None,
     model_outputs: bool = False,
     all_rows: bool = False,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     **settings: Any,
 ) -> AuditResult:
     """Score the features that ``masks`` shows, and measure what their choice gives away.
@@ -114,14 +115,16 @@ def audit(
         if not all_rows:
             dataset = _held_out_only(dataset, marked_held_out(given, X, dataset.space, id_column))
         source = shown[dataset.kept] & dataset.rows.available
-    warn_of_restatements(find_restatements(dataset))
+    warn_of_restatements(dataset.restatements())
     seed = draw_seed(random_state)
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3
     splits = dataset.evaluation_splits(seed, few_rows=10_000, n_folds=n_folds, share=0.35)
-    with track("Auditing", None):
-        audits = [audit_split(dataset, split, source, seed) for split in splits]
-        return pool_splits(dataset, audits, seed)
+    return pool_splits(
+        cross_predict(
+            dataset, splits, lambda split: audit_split(dataset, split, source, seed), seed
+        )
+    )
 
 
 def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:

@@ -1,16 +1,14 @@
 """Check a guarantee on held-out rows, which played no part in training or calibration."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from suffice.auditing.scoring import SplitAudit, pooled_decisions
-from suffice.explanation.dataset import Dataset
+from suffice.auditing.scoring import SplitAudit
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.sequential.guarantee.bounds import differs
-from suffice.explanation.sequential.guarantee.statement import Guarantee
+from suffice.explanation.sequential.guarantee.statement import Guarantee, differs
+from suffice.labelled.held_out import HeldOut
 from suffice.support.intervals import Interval, share_interval
 
 
@@ -37,30 +35,30 @@ class GuaranteeCheck:
     rivals: dict[str, float]
 
     @classmethod
-    def of(
-        cls, dataset: Dataset, audits: Sequence[SplitAudit], guarantee: Guarantee
-    ) -> "GuaranteeCheck":
+    def of(cls, held: HeldOut[SplitAudit], guarantee: Guarantee) -> "GuaranteeCheck":
         """Pool the splits. A guarantee that states two bounds gets a check of each."""
         tolerance = guarantee.tolerance
-        held_out = _of_explainer(dataset, audits, tolerance, if_referred=False)
+        found = _of_explainer(held, tolerance, if_referred=False)
         if guarantee.guesses:
-            held_out += _of_explainer(dataset, audits, tolerance, if_referred=True)
-        return cls(held_out, _of_rivals(dataset, audits, tolerance))
+            found += _of_explainer(held, tolerance, if_referred=True)
+        # The rivals do not learn to follow our own predictor, so against that there are no figures.
+        rivals = {
+            name: held.mean(differs(held.decided(name), held.rows.codes, tolerance))
+            for name in ("fixed", "flowchart")
+            if held.data.target_source == "model" and name in held.names
+        }
+        return cls(found, rivals)
 
 
 def _of_explainer(
-    dataset: Dataset, audits: Sequence[SplitAudit], tolerance: float | None, if_referred: bool
+    held: HeldOut[SplitAudit], tolerance: float | None, if_referred: bool
 ) -> list[Disagreement]:
     """Measure it over all rows, and then for each decision of the full model."""
-    scored = np.concatenate([each.rows for each in audits])
-    rows, units = dataset.rows[scored], dataset.units(scored)
-    full = rows.codes
-    if dataset.about != "model":
-        full = pooled_decisions(dataset, audits, "full")
-    wrong = differs(pooled_decisions(dataset, audits, "prediction"), full, tolerance)
-    if if_referred or dataset.settings.model is not None:
-        referred = [cast(Explainer, each.explainer).referred(each.masks) for each in audits]
-        wrong &= ~np.concatenate(referred)
+    dataset, rows, units = held.data, held.rows, held.units
+    full = rows.codes if dataset.target_source == "model" else held.decided("full")
+    wrong = differs(held.decided("prediction"), full, tolerance)
+    if if_referred or dataset.settings._explained_model is not None:
+        wrong &= ~held.pooled(lambda each: cast(Explainer, each.explainer)._referred(each.masks))
     classes = [(name, full == k) for k, name in enumerate(dataset.target.classes.tolist())]
     return [
         Disagreement(
@@ -73,23 +71,3 @@ def _of_explainer(
         for decision, among in [(None, np.ones(len(rows), dtype=bool)), *classes]
         if among.any()
     ]
-
-
-def _of_rivals(
-    dataset: Dataset, audits: Sequence[SplitAudit], tolerance: float | None
-) -> dict[str, float]:
-    """Give the share of rows on which each simpler rival differs from a user's model.
-
-    The rivals do not learn to follow our own predictor, so against that there are no figures.
-    """
-    rows = dataset.rows[np.concatenate([each.rows for each in audits])]
-    return {
-        name: float(
-            np.average(
-                differs(pooled_decisions(dataset, audits, name), rows.codes, tolerance),
-                weights=rows.weights,
-            )
-        )
-        for name in ("fixed", "flowchart")
-        if dataset.about == "model" and all(name in each.estimates for each in audits)
-    }

@@ -1,14 +1,14 @@
 """How far the explainers of a cross-validation's folds agree with one another."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from suffice.data.splits import Split
-from suffice.explanation.dataset import Dataset
+from suffice.auditing.scoring import SplitAudit
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.one_pass.base import OnePassExplainer
+from suffice.explanation.stepwise import StepwiseExplainer
+from suffice.labelled.held_out import HeldOut
 from suffice.support.arrays import Array
 
 
@@ -16,7 +16,7 @@ from suffice.support.arrays import Array
 class FitAgreement:
     """For each row, the fit that did not see it is compared with every other fit.
 
-    ``first_features`` has the feature that each fit most often asks for first, or None if it most
+    ``_first_features`` has the feature that each fit most often asks for first, or None if it most
     often asks for nothing. ``same_first`` is the share of comparisons in which both fits start
     alike. Both are None for an explainer that chooses all features at once. ``same_decision`` is
     the share in which they decide alike. A regression has ``mean_difference`` in its place, which
@@ -24,34 +24,32 @@ class FitAgreement:
     """
 
     count: int
-    first_features: list[str | None] | None
+    _first_features: list[str | None] | None
     same_first: float | None
     same_decision: float | None
     mean_difference: float | None
 
 
-def compare_fits(
-    dataset: Dataset, splits: Sequence[Split], fitted: Sequence[Explainer]
-) -> FitAgreement | None:
-    """Compare explainers, each fitted on one of ``splits``. With only one, return None."""
-    if (count := len(fitted)) < 2:
+def compare_fits(held: HeldOut[SplitAudit]) -> FitAgreement | None:
+    """Compare the folds' explainers. With only one, return None."""
+    if (count := len(held.folds)) < 2:
         return None
-    rows = dataset.rows[np.concatenate([held for _, held in splits])]
-    fold = np.repeat(np.arange(count), [len(held) for _, held in splits])
+    dataset, rows, fitted = held.data, held.rows, [cast(Explainer, f.explainer) for f in held.folds]
+    fold = np.repeat(np.arange(count), [len(each.masks) for each in held.folds])
     unseen_by = fold, np.arange(len(rows))
 
     def mean_distance(distances: Array) -> float:
         """Average fits x rows distances from the held-out fit, whose own is zero."""
-        return float(np.average(distances.sum(axis=0) / (count - 1), weights=rows.weights))
+        return held.mean(distances.sum(axis=0) / (count - 1))
 
-    first_features, same_first = None, None
-    if not isinstance(fitted[0], OnePassExplainer):
-        firsts = np.array([each.first_features(rows.values) for each in fitted])
+    _first_features, same_first = None, None
+    if isinstance(fitted[0], StepwiseExplainer):
+        firsts = np.array([each._first_features(rows.values) for each in fitted])
         names = [None, *dataset.space.features.names]
-        first_features = [names[np.bincount(first + 1, rows.weights).argmax()] for first in firsts]
+        _first_features = [names[np.bincount(first + 1, rows.weights).argmax()] for first in firsts]
         same_first = 1 - mean_distance(firsts != firsts[unseen_by])
     estimates = [
-        each.estimates_from(rows.values, each.feature_masks(rows.values)) for each in fitted
+        each._estimates_from(rows.values, each._feature_masks(rows.values)) for each in fitted
     ]
     decisions = np.array(
         [
@@ -61,6 +59,6 @@ def compare_fits(
     )
     if dataset.is_regression:
         difference = mean_distance(abs(decisions - decisions[unseen_by]))
-        return FitAgreement(count, first_features, same_first, None, difference)
+        return FitAgreement(count, _first_features, same_first, None, difference)
     same_decision = 1 - mean_distance(decisions != decisions[unseen_by])
-    return FitAgreement(count, first_features, same_first, same_decision, None)
+    return FitAgreement(count, _first_features, same_first, same_decision, None)

@@ -5,9 +5,9 @@ If it never does, the mask is a function of the shown values, and adds nothing t
 
 import numpy as np
 
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.space import Masks
 
 # If none of this many masks moves, then with 95% confidence under 0.15% would.
 _TRIALS = 2000
@@ -19,4 +19,4 @@ def moved_masks(explainer: Explainer, rows: Rows, masks: Masks, rng: np.random.G
     # A sentence's length is known beforehand, so only words that both rows have are exchanged.
     kept = masks[tried] | ~rows.available[tried] | ~rows.available[donors]
     mixed = np.where(explainer.space_.shown_values(kept), rows.values[tried], rows.values[donors])
-    return float((explainer.feature_masks(mixed) != masks[tried]).any(axis=1).mean())
+    return float((explainer._feature_masks(mixed) != masks[tried]).any(axis=1).mean())

@@ -18,9 +18,9 @@ from scipy.special import log_softmax
 from suffice.explanation.evaluator.networks import draw_detector
 from suffice.explanation.evaluator.predictor import Predictor, in_steps, train_network
 from suffice.explanation.evaluator.random_masks import others_masks
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.backend import Constant, Module, jax, jnp
 from suffice.neural.batches import Batches
 from suffice.neural.inference import compiled_outputs

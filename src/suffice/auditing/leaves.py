@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.labelled.dataset import Dataset
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import Interval, mean_interval, share_interval
 

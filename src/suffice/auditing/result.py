@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from suffice.auditing import words
 from suffice.auditing.leaves import Observed
-from suffice.supervised.decisions import DecisionReport
+from suffice.labelled.decisions import DecisionReport
 from suffice.support.intervals import Interval
 
 LeakVerdict = Literal["leak", "none_detected", "inconclusive"]

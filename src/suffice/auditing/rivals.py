@@ -1,15 +1,18 @@
 """What masks have to beat, at their own cost: random masks, a fixed subset and a flow chart."""
 
+from typing import cast
+
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, masked_objective, train_further
 from suffice.explanation.evaluator.random_masks import masks_of_size
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.flowchart.estimator import Flowchart
-from suffice.explanation.spaces.space import Masks
-from suffice.supervised.search.problem import Limits
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.settings import Settings
+from suffice.labelled.spaces.space import Masks
+from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.subsets import best_subset
 from suffice.support.arrays import Index
 
@@ -42,7 +45,7 @@ def rival_subset(
 ) -> Masks:
     """Mark the features of a table that predict these rows best, within the budget."""
     data = dataset.take(rows)
-    table = data.rows.for_trees(dataset.space, dataset.outcome, data.dependence)
+    table = TreeRows.of_dataset(data)
     costs = constraints.costs
     if constraints.prerequisites:  # A feature also pays for those that must come before it.
         costs = constraints.with_prerequisites(np.eye(len(costs), dtype=bool)) @ costs
@@ -86,8 +89,8 @@ def rival_flowchart(
         exclude=list(names[~constraints.included & ~constraints.open]),
         max_cost=constraints.max_cost,
         prerequisites=earlier,
-        effort=dataset.settings.effort / 3,
+        effort=cast(Settings, dataset.settings).effort / 3,
         random_state=seed,
     )
     most = max(_MOST_VALUES // dataset.rows.values.shape[1], _LEAST_ROWS)
-    return chart.fit_encoded(dataset, np.random.default_rng(seed).permutation(rows)[:most])
+    return chart._fit_encoded(dataset, np.random.default_rng(seed).permutation(rows)[:most])

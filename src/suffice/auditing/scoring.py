@@ -1,31 +1,31 @@
 """Judge masks on held-out rows, one split at a time, and pool the splits into a result."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from suffice.auditing.hidden_values import moved_masks
 from suffice.auditing.leak import fit_detector, leak_by_row
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
 from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset
+from suffice.data.constraints import Constraints
 from suffice.data.splits import Split
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
+from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.evaluator.tree_blend import fit_tree_blend
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.explanation.flowchart.estimator import Flowchart
-from suffice.explanation.sequential.explainer import SequentialExplainer
-from suffice.explanation.spaces.space import Masks
+from suffice.explanation.stepwise import StepwiseExplainer
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.held_out import Fold, HeldOut
+from suffice.labelled.scores import measure_of
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.inference import compiled_outputs
-from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.held_out import chance_score, score_held_out
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array
 from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
 
 # A leak is called when its interval lies above the first, and ruled out below the second.
@@ -36,8 +36,8 @@ _ROWS_TO_CALL, _ROWS_TO_CLEAR, _MINORITY_TO_CLEAR = 150, 400, 40
 
 
 @dataclass(frozen=True)
-class SplitAudit:
-    """One split's test rows, their masks and leaks, and the estimates from each set of masks.
+class SplitAudit(Fold):
+    """The masks and leaks of one split's held-out rows, and their estimates.
 
     ``estimates`` and ``log_losses`` have the evaluator's under "own", "full", "random" and
     "fixed" masks. With an explainer, ``estimates`` has its "prediction" too, and with a rival
@@ -45,11 +45,8 @@ class SplitAudit:
     masks, and is empty unless the explainer was given costs.
     """
 
-    training: Index
-    rows: Index
     masks: Masks
     leaks: Array
-    estimates: dict[str, Array]
     log_losses: dict[str, Array]
     fixed: Masks
     evaluator: Predictor
@@ -66,17 +63,19 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     of all rows.
     """
     if isinstance(source, Explainer):
-        explainer, masks = source, source.feature_masks(dataset.rows.values)
+        explainer, masks = source, source._feature_masks(dataset.rows.values)
     else:
         explainer, masks = None, source
     constraints = (
-        explainer.constraints_ if explainer else MaskConstraints.of(dataset.space.features)
+        explainer.constraints_
+        if explainer
+        else MaskConstraints.of(Constraints.read(dataset.space.features))
     )
     # An explainer reads the values of its own space, which are raw for a flow chart.
     as_given, dataset = dataset.rows[split[1]], dataset.for_networks()
     rng = np.random.default_rng([seed, 1])  # Not the stream of an explainer with the same seed.
     train, validation = dataset.split(int(rng.integers(2**31)), split[0])
-    setup = dataset.setup(train, validation).under(constraints)
+    setup = TrainingSetup.of(dataset, (train, validation)).under(constraints)
     known = masks[train], masks[validation]
     evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
     detector = fit_detector(setup, evaluator, known, rng)
@@ -107,26 +106,25 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     guarantee = getattr(explainer, "guarantee_", None)
     if explainer and guarantee and guarantee.full_model == "own":
         # "All features" must mean the one model with which the guarantee promises to agree.
-        estimates["full"] = explainer.estimates_from(as_given.values, sets["full"])
-    elif ceiling := fit_ceiling(setup, evaluator, seed):
-        estimates["full"] = ceiling.improve(estimates["full"], test.values, sets["full"])
+        estimates["full"] = explainer._estimates_from(as_given.values, sets["full"])
+    elif tree_blend := fit_tree_blend(setup, evaluator, seed):
+        estimates["full"] = tree_blend.improve(estimates["full"], test.values, sets["full"])
     classes = dataset.outcome.target.classes.tolist()
     if explainer and explainer.outcome_.target.classes.tolist() == classes:
-        estimates["prediction"] = explainer.estimates_from(as_given.values, own)
-        if explainer.model is not None and dataset.about == "model":
-            referred = explainer.referred(own)
+        estimates["prediction"] = explainer._estimates_from(as_given.values, own)
+        if explainer.model is not None and dataset.target_source == "model":
+            referred = explainer._referred(own)
             estimates["prediction"][referred] = (
                 test.codes if dataset.is_regression else test.labels
             )[referred]
     if chart is not None:
-        estimates["flowchart"] = chart.estimates_from(test.values, test.available)
+        estimates["flowchart"] = chart._estimates_from(test.values, test.available)
     costs = {}
     if explainer and explainer.costs is not None:
-        bought = sets | ({"flowchart": chart.feature_masks(test.values)} if chart else {})
+        bought = sets | ({"flowchart": chart._feature_masks(test.values)} if chart else {})
         costs = {name: shown @ constraints.costs for name, shown in bought.items()}
     return SplitAudit(
-        training=split[0],
-        rows=split[1],
+        threshold=dataset.threshold or (explainer.decision_threshold_ if explainer else None),
         masks=own,
         leaks=leak_by_row(evaluator, detector, test, own, dataset.units(split[1])),
         estimates=estimates,
@@ -140,59 +138,33 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     )
 
 
-def pooled(audits: Sequence[SplitAudit], name: str) -> Array:
-    """Join one kind of estimates over the test rows of all splits."""
-    return np.concatenate([each.estimates[name] for each in audits])
-
-
-def pooled_decisions(dataset: Dataset, audits: Sequence[SplitAudit], name: str) -> NDArray[Any]:
-    """Decide from one kind of estimates. For a sensitivity, each split has its own threshold."""
-    asked = dataset.threshold
-    return np.concatenate(
-        [
-            dataset.outcome.decisions(
-                each.estimates[name],
-                asked or (each.explainer.decision_threshold_ if each.explainer else None),
-            )
-            for each in audits
-        ]
-    )
-
-
-def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> AuditResult:
-    """Pool the test rows of all splits."""
-    scored, first = np.concatenate([each.rows for each in audits]), audits[0]
-    rows, outcome, target = dataset.rows[scored], dataset.outcome, dataset.outcome.target
-    kinds = [name for name in first.estimates if all(name in each.estimates for each in audits)]
-    splits = [(each.training, each.rows) for each in audits]
-    estimates = {name: pooled(audits, name) for name in kinds}
+def pool_splits(held: HeldOut[SplitAudit]) -> AuditResult:
+    """Pool the held-out rows of all splits."""
+    dataset, audits, first, rows = held.data, held.folds, held.folds[0], held.rows
     # Verdicts are about the predictions that the user gets.
-    leader = "prediction" if "prediction" in kinds else "own"
-    found = score_held_out(dataset, splits, estimates, leader, seed)
-    leaks = np.concatenate([each.leaks for each in audits])
-    masks = np.concatenate([each.masks for each in audits])
-
-    def leak(times_drawn: Array) -> float:
-        return float(np.average(leaks, weights=times_drawn * rows.weights))
+    found = held.scores("prediction" if "prediction" in held.names else "own")
+    scores = {name: each.score for name, each in found.items()}
+    intervals = {name: each.interval for name, each in found.items()}
+    leaks, masks = held.pooled(lambda each: each.leaks), held.pooled(lambda each: each.masks)
 
     def log_loss(name: str) -> float:
-        losses = np.concatenate([each.log_losses[name] for each in audits])
-        return float(np.average(losses, weights=rows.weights))
+        return held.mean(held.pooled(lambda each: each.log_losses[name]))
 
-    scores, units = {name: each.score for name, each in found.items()}, dataset.units(scored)
-    intervals = {name: each.interval for name, each in found.items()}
-    (leak_interval,) = bootstrap_intervals(lambda times: [leak(times)], units, seed)
+    (leak_interval,) = bootstrap_intervals(
+        lambda times: [np.average(leaks, weights=times * rows.weights)], held.units, held.seed
+    )
     names, usage = dataset.space.features.names, np.average(masks, axis=0, weights=rows.weights)
     minority = len(rows) - int(np.unique(rows.codes, return_counts=True)[1].max())
     moved = float(np.mean([each.moved_masks for each in audits])) if first.explainer else None
     verdict = leak_verdict(leak_interval, len(dataset.rows), len(rows), minority)
-    nodes = None
+    nodes, target = None, dataset.target
     if isinstance(first.explainer, Flowchart):
         # Other folds may have other charts, and then say nothing of this one's leaves.
-        unseen = [each.rows for each in audits if each.explainer is first.explainer]
+        pairs = zip(held.splits, audits, strict=True)
+        unseen = [split[1] for split, each in pairs if each.explainer is first.explainer]
         nodes = observe_nodes(first.explainer, dataset.take(np.concatenate(unseen)))
     return AuditResult(
-        metric="r2" if outcome.is_regression else "auroc",
+        metric=measure_of(target).key,
         score=scores["own"],
         score_interval=intervals["own"],
         full_score=scores["full"],
@@ -204,25 +176,25 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         fixed_features=[names[j] for j in np.flatnonzero(first.fixed)],
         advantage_interval=found["fixed"].lead_interval,
         full_advantage_interval=found["full"].lead_interval,
-        chance=chance_score(dataset, splits),
+        chance=held.chance(),
         log_loss=log_loss("own"),
         fixed_log_loss=log_loss("fixed"),
         mean_features=float(usage.sum()),
         usage=dict(zip(names, usage.tolist(), strict=True)),
-        leak=leak(np.ones(len(rows))),
+        leak=held.mean(leaks),
         leak_interval=leak_interval,
         verdict="none_detected" if moved == 0 else verdict,
-        about=dataset.about,
+        about=dataset.target_source,
         task=target.task,
         target=target.column.name,
         positive=target.class_of_interest(dataset.settings.positive),
         rows=len(dataset.rows),
         scored_rows=len(rows),
         folds=len(audits),
-        protocol=dataset.dependence.describe([each.rows for each in audits]),
-        decisions=decision_report(dataset, audits, "own", dataset.threshold),
+        protocol=held.protocol,
+        decisions=held.decisions("own", dataset.threshold),
         **dataset.space.describe(),
-        cannot_leak=isinstance(first.explainer, SequentialExplainer | Flowchart),
+        cannot_leak=isinstance(first.explainer, StepwiseExplainer),
         fixed_varies=any((each.fixed != first.fixed).any() for each in audits),
         prediction_score=scores.get("prediction"),
         prediction_interval=intervals.get("prediction"),
@@ -235,36 +207,23 @@ def pool_splits(dataset: Dataset, audits: Sequence[SplitAudit], seed: int) -> Au
         else None,
         flowchart_leaves=first.chart.n_leaves_ if first.chart else None,
         node_figures=nodes,
-        **_spending(audits, rows.weights, units),
+        **_spending(held),
     )
 
 
-def _spending(audits: Sequence[SplitAudit], weights: Array, units: Index) -> dict[str, Any]:
+def _spending(held: HeldOut[SplitAudit]) -> dict[str, Any]:
     """Return the fields of an ``AuditResult`` that are about costs, if there are any."""
     spent = {
-        name: np.concatenate([each.costs[name] for each in audits])
-        for name in audits[0].costs
-        if all(name in each.costs for each in audits)
+        name: np.concatenate([each.costs[name] for each in held.folds])
+        for name in held.folds[0].costs
+        if all(name in each.costs for each in held.folds)
     }
     if not spent:
         return {}
-    return {"cost_interval": mean_interval(spent["own"], weights, units)} | {
-        "mean_cost" if name == "own" else f"{name}_cost": float(np.average(costs, weights=weights))
+    return {"cost_interval": mean_interval(spent["own"], held.rows.weights, held.units)} | {
+        "mean_cost" if name == "own" else f"{name}_cost": held.mean(costs)
         for name, costs in spent.items()
     }
-
-
-def decision_report(
-    dataset: Dataset, audits: Sequence[SplitAudit], name: str, threshold: float | None
-) -> DecisionReport | None:
-    """Judge the decisions from one kind of estimates, unless the target is a number."""
-    if dataset.outcome.is_regression:
-        return None
-    scored = np.concatenate([each.rows for each in audits])
-    rows, decisions = dataset.rows[scored], pooled_decisions(dataset, audits, name)
-    return DecisionReport.of(
-        dataset.target, pooled(audits, name), rows, threshold, dataset.units(scored), decisions
-    )
 
 
 def leak_verdict(leak_interval: Interval, rows: int, scored: int, minority: int) -> LeakVerdict:

@@ -5,81 +5,49 @@ from typing import Any, cast
 
 import numpy as np
 
-from suffice.auditing.scoring import SplitAudit, pooled, pooled_decisions
+from suffice.auditing.scoring import SplitAudit
 from suffice.data.containers import take_rows
 from suffice.data.text import plain_word
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.reasons.codes import ReasonCoder
-from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.text import TextSpace
-from suffice.supervised.subgroups.figures import HeldOutPredictions, Reasons
-from suffice.support.arrays import Index
+from suffice.labelled.by import ByColumn
+from suffice.labelled.held_out import HeldOut
+from suffice.labelled.spaces.space import Masks
+from suffice.labelled.spaces.text import TextSpace
+from suffice.labelled.subgroups import Reasons, SubgroupReport
 from suffice.support.errors import silenced
 
 # A reason code takes many predictions, so reasons are found for a sample of at most this many rows.
 _MOST_EXPLAINED = 2000
 
 
-def held_out_predictions(
-    dataset: Dataset,
-    audits: Sequence[SplitAudit],
-    X: Any,
-    start: int,
-    seed: int,
-    kept_masks: Masks | None = None,
-) -> HeldOutPredictions:
-    """Pool the splits. X holds the scored rows, and begins at position ``start`` of the data.
+def by_subgroup(
+    held: HeldOut[SplitAudit], by: Sequence[ByColumn], X: Any, kept_masks: Masks | None
+) -> SubgroupReport:
+    """Give each subgroup's figures, with its features, costs and reasons. X has the scored rows.
 
     ``kept_masks`` has all rows' masks by the explainer that is kept, if the splits had others.
     """
-    scored = np.concatenate([each.rows for each in audits])
-    rows, positions = dataset.rows[scored], dataset.kept[scored] - start
-    masks = np.concatenate([each.masks for each in audits])
-    masks = masks if kept_masks is None else kept_masks[scored]
-    amounts = {"mean_features": masks.sum(axis=1)}
-    if audits[0].costs:
-        amounts["mean_cost"] = masks @ cast(Explainer, audits[0].explainer).constraints_.costs
-    decisions = _decisions(dataset, audits, "prediction")
-    of_model = dataset.about == "model"
-    return HeldOutPredictions(
-        target=dataset.target,
-        positions=positions,
-        codes=rows.codes,
-        weights=rows.weights,
-        units=dataset.units(scored),
-        estimates=pooled(audits, "prediction"),
-        decisions=decisions,
-        full_decisions=None if of_model else _decisions(dataset, audits, "full"),
-        amounts=amounts,
-        reasons=_reasons(
-            dataset, audits, X, positions, rows.codes if of_model else decisions, seed
-        ),
-    )
+    masks = held.pooled(lambda each: each.masks) if kept_masks is None else kept_masks[held.scored]
+    amounts, first = {"mean_features": masks.sum(axis=1)}, held.folds[0]
+    if first.costs:
+        amounts["mean_cost"] = masks @ cast(Explainer, first.explainer).constraints_.costs
+    return held.by(by, "prediction", amounts, _reasons(held, X))
 
 
-def _decisions(dataset: Dataset, audits: Sequence[SplitAudit], name: str) -> Index | None:
-    return None if dataset.is_regression else pooled_decisions(dataset, audits, name)
-
-
-def _reasons(
-    dataset: Dataset,
-    audits: Sequence[SplitAudit],
-    X: Any,
-    positions: Index,
-    decisions: Any,
-    seed: int,
-) -> Reasons:
+def _reasons(held: HeldOut[SplitAudit], X: Any) -> Reasons:
     """Explain each row that gets the decision of interest, by the fit that did not see it.
 
     The decisions are a model's if one is explained, and else the explainer's own.
     """
+    dataset, audits, positions, seed = held.data, held.folds, held.positions, held.seed
+    decisions = held.rows.codes if dataset.target_source == "model" else held.decided("prediction")
     target, rows = dataset.target, np.arange(len(positions))
     outcome: Any = "higher" if dataset.is_regression else None
     if len(target.classes) == 2 or (len(target.classes) and dataset.settings.positive is not None):
         outcome, rows = target.classes.tolist()[target.positive], rows[decisions == target.positive]
     rows = np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_EXPLAINED])
-    fold = np.repeat(np.arange(len(audits)), [len(each.rows) for each in audits])[rows]
+    fold = np.repeat(np.arange(len(audits)), [len(each.masks) for each in audits])[rows]
     coded = outcome is not None and not dataset.is_regression and dataset.table_schema is not None
     found: dict[int, str | None] = {}
     for k in np.unique(fold):
@@ -87,7 +55,7 @@ def _reasons(
         some = take_rows(X, positions[here])
         with silenced():  # Fitting has already given the notices about these rows.
             if coded:
-                given = dataset.about == "model" and explainer.model is None
+                given = dataset.target_source == "model" and explainer.model is None
                 outputs = [outcome] * len(here) if given else None
                 listed, codes = ReasonCoder(explainer, outcome, 1, None, outputs, None).results(
                     some, {}

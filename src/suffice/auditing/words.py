@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from suffice.data.features import cost_in_words
+from suffice.labelled.scores import MEASURES
 from suffice.support.errors import counted
 
 Figures = Mapping[str, Any]
@@ -25,12 +26,12 @@ def units(figures: Figures) -> str:
 
 def metric(figures: Figures) -> str:
     """Name the score as people write it."""
-    return "AUROC" if figures["metric"] == "auroc" else "R²"
+    return MEASURES[figures["metric"]].name
 
 
 def chance(figures: Figures) -> float:
     """Return the score of a guess."""
-    return 0.5 if figures["metric"] == "auroc" else 0.0
+    return MEASURES[figures["metric"]].chance
 
 
 def subject(figures: Figures) -> str:

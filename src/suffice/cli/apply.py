@@ -23,7 +23,7 @@ from suffice.io.format import is_h5ad, output_format
 from suffice.support.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from suffice.workflows.apply.use import Use
+    from suffice.workflows.applier import Applier
 
 _reasons = partial(option, "Reason codes, from an explainer")
 
@@ -107,8 +107,7 @@ def command(
     Without -o, the result goes to standard output as CSV.
     """
     from suffice.reporting.console import say
-    from suffice.workflows.apply.function import load_model, use_of
-    from suffice.workflows.apply.reasons import with_reasons
+    from suffice.workflows.apply import applier_of, load_model
 
     splitting = Splitting(split_by, time, no_split_by, no_time)
     if score:
@@ -125,39 +124,38 @@ def command(
             model, file, reading, Columns(missing=missing), splitting, Outputs(as_json, details)
         )
         return
-    if flags := ["--json"] * as_json + ["--details"] * details + flags_given(splitting):
+    if flags := ["--json"] * as_json + ["--details"] * details + [*flags_given(splitting).values()]:
         raise InputError(f"{flags[0]} needs --score. Without it, apply writes a table.")
     output, cells = output or Path("-"), is_h5ad(file)
     if not (cells and is_h5ad(output)):
         output_format(output)
     fitted = load_model(model, budget)
-    use = use_of(fitted, rebuild, fill, intervals)
-    use = with_reasons(use, fitted, *astuple(reason_options))
+    applier = applier_of(fitted, rebuild, fill, intervals, *astuple(reason_options))
     if cells:
-        use, rows = _apply_to_cells(
+        applier, rows = _apply_to_cells(
             fitted, file, rebuild, fill or intervals, Columns(missing=missing), output
         )
-    elif use.image_shape is not None and file.is_dir():
-        rows = _apply_to_folder(use, use.image_shape, file, output)
+    elif applier.image_shape is not None and file.is_dir():
+        rows = _apply_to_folder(applier, applier.image_shape, file, output)
     else:
-        rows = _apply_to_table(use, file, reading, Columns(missing=missing), output)
+        rows = _apply_to_table(applier, file, reading, Columns(missing=missing), output)
     piped = str(output) == "-"
-    say(use.describe(rows), "." if piped else f", and wrote {output}.", stderr=piped)
-    for remark in use.remarks():
+    say(applier.describe(rows), "." if piped else f", and wrote {output}.", stderr=piped)
+    for remark in applier.remarks():
         say(remark, stderr=piped)
 
 
 def _apply_to_table(
-    use: "Use", file: Path, reading: Reading, columns: Columns, output: Path
+    applier: "Applier", file: Path, reading: Reading, columns: Columns, output: Path
 ) -> str:
     from suffice.data.table import Header
     from suffice.io.write import write_batches
-    from suffice.workflows.apply.new_rows import NewRows
+    from suffice.workflows.applier import NewRows
 
-    source = reading.open(file, use.schema.names)
+    source = reading.open(file, applier.schema.names)
     names = source.names
     header = Header(names, source.has_header, source.name, source.labels)
-    rows = NewRows(use, header, columns.missing_codes())
+    rows = NewRows(applier, header, columns.missing_codes())
     strict = {j for j, column in rows.needed.items() if column.kind in ("numeric", "date")}
     as_text = output_format(output).startswith((".csv", ".tsv"))
     source.declare(
@@ -175,11 +173,11 @@ def _apply_to_table(
 
 def _apply_to_cells(
     panel: Any, file: Path, rebuild: bool | None, fills: bool, columns: Columns, output: Path
-) -> tuple["Use", str]:
+) -> tuple["Applier", str]:
     from suffice.io.h5ad import read_h5ad, write_h5ad
     from suffice.io.write import write_table
-    from suffice.workflows.apply.cells import as_annotated, cell_table
-    from suffice.workflows.apply.function import apply, use_of
+    from suffice.workflows.apply import applier_of, apply
+    from suffice.workflows.cells import as_annotated, cell_table
 
     table, alone = cell_table(panel, adata := read_h5ad(file), fills)
     rebuild = alone if rebuild is None else rebuild
@@ -188,10 +186,10 @@ def _apply_to_cells(
         write_h5ad(as_annotated(result, panel, adata), output)
     else:
         write_table(result, output)
-    return use_of(panel, rebuild), counted(len(result), "cell")
+    return applier_of(panel, rebuild), counted(len(result), "cell")
 
 
-def _apply_to_folder(use: "Use", shape: tuple[int, ...], folder: Path, output: Path) -> str:
+def _apply_to_folder(applier: "Applier", shape: tuple[int, ...], folder: Path, output: Path) -> str:
     import polars as pl
 
     from suffice.io.images import read_images
@@ -199,5 +197,5 @@ def _apply_to_folder(use: "Use", shape: tuple[int, ...], folder: Path, output: P
 
     height, width, channels = shape
     found = read_images(folder, (height, width), colour=channels > 1)
-    write_table(pl.DataFrame({"image": found.files} | use.results(found.images)), output)
+    write_table(pl.DataFrame({"image": found.files} | applier.results(found.images)), output)
     return counted(len(found.files), "image")

@@ -1,36 +1,69 @@
 """Load a command's table, and divide its columns by the part that each plays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from suffice.cli.options import Columns, Splitting
-from suffice.data.features import gap_codes
+from suffice.data.features import gap_codes, positions
 from suffice.data.table import without_codes
 from suffice.io.source import TableSource
+from suffice.labelled.rows import Examples
 from suffice.support.errors import InputError, notify
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """A table, ready for an estimator.
+    """What a command has loaded, ready for an estimator.
 
     Attributes
     ----------
-    table : every column of the file, for writing rows back out.
-    X : the same without the target.
-    y : the target, with the codes of ``--missing`` as gaps.
-    groups, time : the values of ``--split-by`` and ``--time``.
-    params : ``ignore``, ``keep``, ``categorical`` and ``missing``, to pass to an estimator.
+    examples : the rows, with their target, subjects, weights and times.
+    table : the file's columns but for pixels, or a folder's file names and classes.
+    settings : the arguments that say how to read X and y. Those left to a guess are absent.
+    columns : the kind of each column, if no schema will say: for sentences and images.
+    files : each image's path within its folder.
+    missing : the codes of ``--missing``, by column.
+    source : the file that the table came from.
     """
 
+    examples: Examples
     table: pl.DataFrame
-    X: pl.DataFrame
-    y: pl.Series | None
-    groups: pl.Series | None
-    time: pl.Series | None
-    params: dict[str, Any]
+    settings: dict[str, Any]
+    columns: dict[str, str] | None = None
+    files: list[str] | None = None
+    missing: dict[str, list[str]] = field(default_factory=dict)
+    source: TableSource | None = None
+
+    def with_examples(self, **changes: Any) -> "Inputs":
+        """Return a copy whose examples have other fields."""
+        return replace(self, examples=self.examples._replace(**changes))
+
+    def arguments(self, splitting: Splitting) -> dict[str, Any]:
+        """Return the examples as arguments of ``evaluate`` or ``audit``."""
+        X, y, groups, weights, time, _ = self.examples
+        return {"X": X, "y": y, "sample_weight": weights, **splitting.arguments(groups, time)}
+
+    def row_names(self, identifier: str | None) -> list[str] | None:
+        """Name each row by this column, or an image by its file. None leaves rows numbered."""
+        if identifier is None:
+            return self.files
+        values = self.table[:, positions(identifier, self.table.columns)[0]]
+        return [f"{values.name} {'missing' if value is None else value}" for value in values]
+
+    def copy_for(self, output: Path) -> pl.DataFrame:
+        """Return the table with its cells as they were typed, to write to ``output``."""
+        if self.source is None:
+            return self.table
+        return self.source.copy_for(output, self.table)[self.table.columns]
+
+    @property
+    def holds_images(self) -> bool:
+        """Whether X is an array of images, and not a frame."""
+        return isinstance(self.examples.X, np.ndarray)
 
 
 def load_inputs(
@@ -49,14 +82,10 @@ def load_inputs(
         declared = map(source.find, [*(columns.keep or ()), *(columns.categorical or ())])
         if y.dtype == pl.String and target in declared:
             y = y.cast(pl.Categorical)
-    return Inputs(
-        table=table,
-        X=table if target is None else table.drop(target),
-        y=y,
-        groups=None if split_by is None else table[split_by],
-        time=None if time is None else table[time],
-        params=params,
-    )
+    X = table if target is None else table.drop(target)
+    groups, times = (None if name is None else table[name] for name in (split_by, time))
+    examples, missing = Examples(X, y, groups, time=times), missing_codes(source, columns)
+    return Inputs(examples, table, params, missing=missing, source=source)
 
 
 def column_params(

@@ -1,4 +1,7 @@
-"""Read lists of columns, named sets, costs and scoring keys, from options and from files."""
+"""Read lists of columns, named sets, costs and scoring keys, from options and from files.
+
+``--help`` imports this, so what reads files is imported only when one is named.
+"""
 
 import csv
 import math
@@ -10,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from suffice.data.parsing.words import yes_or_no
-from suffice.io.notes import read_list, text_rows
 from suffice.support.errors import InputError, listing, unknown_name
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
@@ -21,7 +23,7 @@ def names(values: Iterable[str] | None, known: Sequence[str]) -> list[str]:
     found: list[str] = []
     for value in values or ():
         if _is_file(value, known):
-            found += [line["name"] for line in read_list(Path(value[1:]), known)]
+            found += [line["name"] for line in _read_list(Path(value[1:]), known)]
         else:
             found.append(value)
     return found
@@ -34,7 +36,7 @@ def named_sets(
     sets: dict[str, list[str]] = {}
     for value in values or ():
         if _is_file(value, known):
-            for line in read_list(Path(value[1:]), known, ["set"]):
+            for line in _read_list(Path(value[1:]), known, ["set"]):
                 sets.setdefault(line["set"], []).append(line["name"])
             continue
         name, _, members = value.partition("=")
@@ -51,7 +53,7 @@ def named_numbers(
     pairs: list[tuple[str, float]] = []
     for value in values or ():
         if _is_file(value, known):
-            lines = read_list(path := Path(value[1:]), known, ["number"])
+            lines = _read_list(path := Path(value[1:]), known, ["number"])
             listed = dict.fromkeys((line["name"], line["number"]) for line in lines)
             if twice := [
                 name for name, count in Counter(n for n, _ in listed).items() if count > 1
@@ -71,7 +73,7 @@ def prerequisites(values: Iterable[str] | None, known: Sequence[str]) -> dict[st
     earlier: dict[str, list[str]] = {}
     for value in values or ():
         if _is_file(value, known):
-            lines = read_list(Path(value[1:]), known, ["prerequisite"])
+            lines = _read_list(Path(value[1:]), known, ["prerequisite"])
             pairs = [(line["name"], [line["prerequisite"]]) for line in lines]
         else:
             pairs = list(named_sets([value], "--prerequisite", known).items())
@@ -195,7 +197,7 @@ def _is_file(value: str, known: Sequence[str]) -> bool:
 
 
 def _key_lines(path: Path, known: Sequence[str]) -> list[dict[str, Any]]:
-    return read_list(path, known, ["set"], ["weight", "reversed", "wording"])
+    return _read_list(path, known, ["set"], ["weight", "reversed", "wording"])
 
 
 def _listed_names(lines: list[str], known: set[str]) -> list[str]:
@@ -209,6 +211,8 @@ def _listed_names(lines: list[str], known: set[str]) -> list[str]:
 
 
 def _text_lines(path: Path, known: Sequence[str] = ()) -> list[str]:
+    from suffice.io.notes import text_rows
+
     return ["\t".join(cell or "" for cell in row) for row in text_rows(path, known, "\t")]
 
 
@@ -220,3 +224,9 @@ def _number(text: str, what: str) -> float:
     if not math.isfinite(number):
         raise InputError(f"{what} is {text!r}, which is not a number. Write it like 2 or -0.5.")
     return number
+
+
+def _read_list(path: Path, known: Sequence[str], *columns: list[str]) -> list[dict[str, Any]]:
+    from suffice.io.notes import read_list
+
+    return read_list(path, known, *columns)

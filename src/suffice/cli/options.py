@@ -4,14 +4,15 @@ A command takes a whole group by annotating one parameter with its dataclass. ``
 this module, so whatever is slow to import is imported where it is used.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args
 
 import typer
 
+from suffice.cli import lists
 from suffice.io.format import FileFormat, output_format
 from suffice.support.errors import InputError
 
@@ -33,15 +34,59 @@ constraint = partial(option, "Constraints (each can be repeated; @FILE reads man
 Names = list[str] | None
 
 
-def flags_given(*groups: Any) -> list[str]:
-    """List the flags of these groups of options that are not at their defaults."""
-    return [
+class Parsed(NamedTuple):
+    """Marks an option whose words need reading, given the names of the columns and groups."""
+
+    read: Callable[[Any, Sequence[str]], Any]
+
+
+AS_NAMES = Parsed(lists.names)
+CostList = Annotated[
+    Names,
+    constraint("--cost", "NAME=COST", "A cost; the default is 1."),
+    Parsed(lambda words, known: lists.named_numbers(words, "--cost", known)),
+]
+
+
+def flags_given(*groups: Any) -> dict[str, str]:
+    """Map each field of these groups of options that is not at its default to its flag."""
+    return {
         # Within Annotated, Typer keeps an option's first flag as its default.
-        get_args(field.type)[1].default
+        field.name: get_args(field.type)[1].default
         for group in groups
         for field in fields(group)
         if getattr(group, field.name) != field.default
-    ]
+    }
+
+
+def parameters(group: Any, known: Sequence[str]) -> dict[str, Any]:
+    """Read the options that were given. A field has the name of the parameter that it sets."""
+    given = {name: getattr(group, name) for name in flags_given(group)}
+    for field in fields(group):
+        for mark in get_args(field.type):
+            if isinstance(mark, Parsed) and field.name in given:
+                given[field.name] = mark.read(given[field.name], known)
+    return given
+
+
+def flags_beyond(estimator: Any, *groups: Any, but: Collection[str] = ()) -> list[str]:
+    """List the flags that were given, for which this class of estimator has no parameter."""
+    taken = {field.name for field in fields(estimator)}.union(but)
+    return [flag for name, flag in flags_given(*groups).items() if name not in taken]
+
+
+def as_words(group: Any, names: Collection[str] | None = None) -> list[str]:
+    """Write the options that were given, or these of them, as a command line has them."""
+    words = []
+    for name, flag in flags_given(group).items():
+        if names is not None and name not in names:
+            continue
+        if isinstance(value := getattr(group, name), bool):
+            words.append(flag.split("/")[0 if value else 1])
+        else:
+            for item in value if isinstance(value, list) else [value]:
+                words += [flag, str(item)]
+    return words
 
 
 def _reading(flags: str, metavar: str | None, text: str) -> Any:
@@ -136,11 +181,10 @@ class Reading:
 
     def open(self, file: Path, expected_names: Iterable[str] = ()) -> "TableSource":
         """Open ``file`` as a table, to read whole or in batches."""
-        from suffice.cli.lists import answer_levels
         from suffice.io.read import open_table
 
         stated = asdict(self)
-        stated["levels"] = self.levels and answer_levels(self.levels)
+        stated["levels"] = self.levels and lists.answer_levels(self.levels)
         return open_table(file, FileFormat(**stated, expected_names=frozenset(expected_names)))
 
 

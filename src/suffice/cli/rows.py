@@ -51,8 +51,8 @@ def command(
     outputs = Outputs(as_json, details, report, save, {"-o": output})
     source = reading.open(file)
     inputs = load_inputs(source, columns, splitting)
-    core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.params)
-    result = evaluate(core, inputs.X, **splitting.arguments(inputs.groups, inputs.time))
+    core = CoreRows(k, method=method, scale=scale, random_state=seed, **inputs.settings)
+    result = evaluate(core, **inputs.arguments(splitting))
     order = result.model.order_
     writers = {"-o": lambda path: write_table(source.copy_for(path, inputs.table)[order], path)}
     summary = result.summary | {"file": file.name}

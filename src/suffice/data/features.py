@@ -9,14 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.labels import Name, name_of, public_name
+from suffice.data.labels import Name, default_names, name_of, public_name
 from suffice.data.matching import match_names
+from suffice.support.arguments import Groups, Key, Keys
 from suffice.support.checks import check_number
-from suffice.support.errors import InputError, listing, unknown_name
-
-#: A column's label or position.
-Key = Hashable
-Groups = Mapping[str, Iterable[Key]] | Sequence[Iterable[Key]]
+from suffice.support.errors import InputError, unknown_name
 
 
 def positions(keys: Key | Iterable[Key] | None, names: Sequence[str]) -> list[int]:
@@ -106,23 +103,27 @@ class Features:
 
     def from_sklearn_names(self, keys: Any) -> Any:
         """Replace ``x0`` onward, which scikit-learn calls an array's columns, with positions."""
-        if keys is None:
-            return None
+        if keys is None or list(self.column_names) != default_names(len(self.column_names)):
+            return keys
         return [
             int(key[1:]) if _is_sklearn_name(key) and key not in self.names else key
             for key in (keys if np.iterable(keys) and not isinstance(keys, str) else [keys])
         ]
 
-    def marked(self, include: Any, exclude: Any) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Mark the features to include, and those to exclude. None may be both."""
-        included, excluded = np.zeros((2, len(self)), dtype=bool)
-        included[self.find(include)] = True
-        named = [] if exclude is None else self._owners(exclude)
-        excluded[[owner for _, owner in named if owner >= 0]] = True
-        if (included & excluded).any():
-            clash = listing(np.array(self.names)[included & excluded])
-            raise InputError(f"{clash} is in both include and exclude. Take it out of one.")
-        return included, excluded
+    def count(self, keys: Keys) -> NDArray[np.float64]:
+        """Count the named columns in each feature. A group's name names all its columns."""
+        named = np.zeros(len(self.owner), dtype=bool)
+        columns = set(self.column_names)
+        groups = [name for name in self.names if name not in columns]
+        if np.iterable(keys) and all(isinstance(key, bool | np.bool_) for key in keys):
+            groups = []
+        for j in positions(keys, [*self.column_names, *groups]):
+            if j < len(named):
+                named[j] = True
+            else:
+                named |= self.owner == self.names.index(groups[j - len(named)])
+        owners = self.owner[named]
+        return np.bincount(owners[owners >= 0], minlength=len(self)).astype(np.float64)
 
     def _owners(self, keys: Key | Iterable[Key]) -> list[tuple[str, int]]:
         """Pair the name that each key stands for with its feature, or -1 if it is set aside."""

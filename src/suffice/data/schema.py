@@ -19,10 +19,11 @@ from suffice.data.column_types import (
     without_rare_categories,
 )
 from suffice.data.containers import build_frame, columns_of, has_long_integers, in_zone_of, is_frame
-from suffice.data.features import Key, gap_codes, positions
+from suffice.data.features import gap_codes, positions
 from suffice.data.labels import are_strings, label_of, name_of, numbered
 from suffice.data.matching import match_names
 from suffice.data.table import Header, Table, declared_categorical
+from suffice.support.arguments import Key
 from suffice.support.errors import InputError, counted, folding, listing, nearest, notify, silenced
 
 _WIDE = 200

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.constraints import Constraints
 from suffice.data.features import Features
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.spaces.space import Masks
+from suffice.support.arguments import Prerequisites
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, listing
 
@@ -27,17 +29,16 @@ class MaskConstraints:
     prerequisites: tuple[tuple[int, int], ...] = ()
 
     @classmethod
-    def of(
-        cls, features: Features, costs: Any = None, include: Any = None, exclude: Any = None
-    ) -> "MaskConstraints":
-        """Resolve the user's arguments. Included features are free."""
-        included, excluded = features.marked(include, exclude)
-        if (included | excluded).all():
+    def of(cls, stated: Constraints, prerequisites: Prerequisites = None) -> "MaskConstraints":
+        """Make the included features free, and add those that must come before others."""
+        if not stated.open.any():
             raise InputError("include and exclude name every feature, so none is left to choose.")
-        return cls(np.where(included, 0, features.costs(costs)), included, ~included & ~excluded)
+        free = cls(np.where(stated.included, 0, stated.costs), stated.included, stated.open)
+        ordered = free._in_order(stated.features, prerequisites)
+        stated.check_affords(ordered.cheapest)
+        return replace(ordered, max_cost=stated.max_cost)
 
-    def limited(self, features: Features, max_cost: Any, prerequisites: Any) -> "MaskConstraints":
-        """Add the user's cap on one row's cost, and the features that must come before others."""
+    def _in_order(self, features: Features, prerequisites: Prerequisites) -> "MaskConstraints":
         if prerequisites is not None and not hasattr(prerequisites, "items"):
             raise InputError(
                 "prerequisites maps a feature to those that come before it, as in "
@@ -61,14 +62,7 @@ class MaskConstraints:
         if (stuck := self.open & ~reached[0]).any():
             names = listing(np.array(features.names)[stuck])
             raise InputError(f"The prerequisites form a circle, so {names} could never be shown.")
-        if max_cost is None:
-            return ordered
-        if check_number("max_cost", max_cost, zero=True) < ordered.cheapest:
-            raise InputError(
-                f"max_cost is {max_cost:g}, which buys nothing: the cheapest feature to start with "
-                f"costs {ordered.cheapest:g}. Raise it."
-            )
-        return replace(ordered, max_cost=float(max_cost))
+        return ordered
 
     def choices(self, masks: Masks) -> Masks:
         """Mark the features that each row may reveal next. This reads the masks alone."""

@@ -18,15 +18,15 @@ from suffice.data.new_rows.model_input import ModelInput, columns_read, locate_f
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.new_rows.records import Records
 from suffice.data.splits import draw_seed
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.ceiling import estimates_reader
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.settings import Settings
-from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.table import TableSpace
-from suffice.supervised.labelled import Examples
-from suffice.supervised.scores import accuracy_or_r2, check_threshold, with_task_tags
+from suffice.explanation.evaluator.tree_blend import estimates_reader
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.scores import accuracy_or_r2, check_threshold, with_task_tags
+from suffice.labelled.settings import Settings
+from suffice.labelled.spaces.space import Masks
+from suffice.labelled.spaces.table import TableSpace
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, UnusualValues, silenced
 
@@ -55,9 +55,9 @@ class MaskedEstimator(Settings, BaseEstimator):
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         dataset = Dataset.of(Examples(X, y, groups, sample_weight, time), self)
-        return self.fit_encoded(dataset, None)
+        return self._fit_encoded(dataset, None)
 
-    def fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
+    def _fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
         """Fit on some rows of a data set that is already encoded, or on all.
 
         If that fails or is interrupted, the estimator is left with no fitted attribute.
@@ -76,7 +76,7 @@ class MaskedEstimator(Settings, BaseEstimator):
 
     def _fit(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> None:
         self.space_, self.outcome_ = dataset.space, dataset.outcome
-        self.task_, self.about_ = self.outcome_.target.task, dataset.about
+        self.task_, self.target_source_ = self.outcome_.target.task, dataset.target_source
         if dataset.cutoff is not None:
             self.model_threshold_ = dataset.cutoff
         self._learn(dataset, rows, draw_seed(self.random_state))
@@ -98,7 +98,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         return found if self.decision_threshold is None else self.decision_threshold
 
     def _learn(self, dataset: Dataset, rows: NDArray[np.intp] | None, seed: int) -> None:
-        setup = dataset.setup(*dataset.split(seed, rows))
+        setup = TrainingSetup.of(dataset, dataset.split(seed, rows))
         self.predictor_ = self._train(setup, np.random.default_rng(seed))
 
     def _train(self, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
@@ -114,7 +114,7 @@ class MaskedEstimator(Settings, BaseEstimator):
             predictions = self.predict(in_memory(X))
         return accuracy_or_r2(self.outcome_.target, predictions, y, sample_weight)
 
-    def excluded_columns(self) -> set[int]:
+    def _excluded_columns(self) -> set[int]:
         """Return the positions of the columns that are never shown, which new rows may lack."""
         return set()
 
@@ -128,7 +128,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)  # It raises. It is too slow to call for every row of a service.
         check_threshold(self.decision_threshold, self.outcome_.target)
-        return self.space_.read(X, self.excluded_columns())
+        return self.space_.read(X, self._excluded_columns())
 
     def _encode(self, X: Any) -> NDArray[Any]:
         rows = self._read(X)
@@ -140,21 +140,21 @@ class MaskedEstimator(Settings, BaseEstimator):
             return rows
         if isinstance(rows.given, Records):
             return self.model_input_.table(rows.given, self.model)
-        if excluded := self.excluded_columns():
+        if excluded := self._excluded_columns():
             read = excluded.intersection(columns_read(self.model, self.schema_))
             locate_for_model(sorted(read), rows.header, self.schema_)
         return rows.given
 
-    def estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
+    def _estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
         """Return probabilities, or a regression's means, from what masks show of encoded rows."""
         estimates = self.outcome_.estimates(self.predictor_.log_probabilities(values, masks))
-        ceiling = getattr(self, "ceiling_", None)
-        return ceiling.improve(estimates, values, masks) if ceiling else estimates
+        tree_blend = getattr(self, "tree_blend_", None)
+        return tree_blend.improve(estimates, values, masks) if tree_blend else estimates
 
     def _estimates_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
-        """Follow ``estimates_from`` as the features of these rows are revealed."""
-        ceiling = getattr(self, "ceiling_", None)
-        return estimates_reader(self.predictor_, ceiling, self.outcome_, values)
+        """Follow ``_estimates_from`` as the features of these rows are revealed."""
+        tree_blend = getattr(self, "tree_blend_", None)
+        return estimates_reader(self.predictor_, tree_blend, self.outcome_, values)
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
         decisions = self.outcome_.decisions(estimates, self.decision_threshold_)

@@ -9,9 +9,9 @@ from sklearn.utils.metaestimators import available_if
 
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.explanation.estimator import MaskedEstimator
-from suffice.explanation.evaluator.ceiling import fit_ceiling
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.evaluator.tree_blend import fit_tree_blend
 from suffice.explanation.given_masks.read import read_masks
 from suffice.support.checks import check_number
 
@@ -55,7 +55,7 @@ missing, text, image_shape, patch_size, network, effort, random_state
         if self.mask_rate is not None:
             check_number("mask_rate", self.mask_rate, below=1)
         predictor = fit_predictor(setup, rng, rate=self.mask_rate)
-        self.ceiling_ = fit_ceiling(setup, predictor, int(rng.integers(2**31)))
+        self.tree_blend_ = fit_tree_blend(setup, predictor, int(rng.integers(2**31)))
         return predictor
 
     def predict(self, X: Any, masks: Any = None) -> NDArray[Any]:
@@ -75,4 +75,4 @@ missing, text, image_shape, patch_size, network, effort, random_state
         shown = self.space_.available(values)
         if masks is not None:
             shown &= read_masks(masks, X.given if isinstance(X, ParsedRows) else X, self.space_)
-        return self.estimates_from(values, shown)
+        return self._estimates_from(values, shown)

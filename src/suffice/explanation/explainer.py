@@ -9,23 +9,25 @@ from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.data.constraints import Constraints
 from suffice.data.containers import in_memory, is_dask, is_pandas, take_rows
 from suffice.data.features import Features
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.row_keys import RowKeys
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.estimator import MaskedEstimator
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.partitions import map_partitions
 from suffice.explanation.reasons.codes import ReasonCoder
-from suffice.explanation.reasons.donors import Background, ClassQuantiles
-from suffice.explanation.spaces.space import Masks, Space
-from suffice.explanation.spaces.table import TableSpace
-from suffice.explanation.user_model import ModelOutputs, UserModel
-from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.scores import codes_to_score
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.decisions import DecisionReport
+from suffice.labelled.donors import Background, ClassQuantiles
+from suffice.labelled.rows import Rows
+from suffice.labelled.scores import codes_to_score
+from suffice.labelled.spaces.space import Masks, Space
+from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.user_model import ModelOutputs, UserModel
+from suffice.support.arguments import Costs, Keys
 from suffice.support.checks import check_weights
 from suffice.support.errors import UnusualValues, counted, notify, silenced
 
@@ -44,9 +46,9 @@ class Explainer(MaskedEstimator):
 
     budget: float | None = None
     _: KW_ONLY
-    costs: Any = None
-    include: Any = None
-    exclude: Any = None
+    costs: Costs = None
+    include: Keys = None
+    exclude: Keys = None
 
     if TYPE_CHECKING:
         constraints_: MaskConstraints = field(init=False)
@@ -80,7 +82,7 @@ class Explainer(MaskedEstimator):
             check_is_fitted(self)
             none = np.zeros((1, len(self.features_)), dtype=bool)
             return map_partitions(self.select, X, self.space_.export_masks(none, X).shape[1:], bool)
-        masks = self.feature_masks(self._encode(X := self._read(X)))
+        masks = self._feature_masks(self._encode(X := self._read(X)))
         return self.space_.export_masks(masks, X)
 
     def predict(self, X: Any) -> Any:
@@ -112,7 +114,10 @@ class Explainer(MaskedEstimator):
         rows, steps = np.nonzero(order >= 0)
         features = order[rows, steps]
         model = None if self.model is None else self._call_model(self._for_model(X))
-        lengths, referred = np.bincount(rows, minlength=len(values)), self.referred(selection.masks)
+        lengths, referred = (
+            np.bincount(rows, minlength=len(values)),
+            self._referred(selection.masks),
+        )
         last, decisions = self._with_referred(X, referred, last, model)
         after[np.cumsum(lengths)[referred] - 1] = last[referred]
         return Explanation(
@@ -194,26 +199,26 @@ class Explainer(MaskedEstimator):
         decided = target.encode(decisions[scored]).astype(np.intp)
         return DecisionReport.of(target, estimates[scored], rows, threshold, units, decided)
 
-    def feature_masks(self, values: NDArray[Any]) -> Masks:
+    def _feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""
         return self._choose(values).masks
 
-    def first_features(self, values: NDArray[Any]) -> NDArray[np.intp]:
+    def _first_features(self, values: NDArray[Any]) -> NDArray[np.intp]:
         """Return the feature that each encoded row chooses first, or -1 if it chooses none."""
         return self._choose(values).order[:, :1].max(axis=1, initial=-1)
 
-    def reveal_until(self, values: NDArray[Any], wanted: NDArray[np.intp]) -> Selection:
+    def _reveal_until(self, values: NDArray[Any], wanted: NDArray[np.intp]) -> Selection:
         """Choose as usual, and then go on until each encoded row gets its ``wanted`` class.
 
         Only a sequential explainer can go on. These masks read ``wanted``, so they can leak it.
         """
         return self._choose(values)
 
-    def referred(self, masks: Masks) -> Masks:
+    def _referred(self, masks: Masks) -> Masks:
         """Mark the rows that, with these masks, are left to the user's model."""
         return np.zeros(len(masks), dtype=bool)
 
-    def excluded_columns(self) -> set[int]:
+    def _excluded_columns(self) -> set[int]:
         constraints, owner = self.constraints_, self.space_.features.owner
         if (used := constraints.usable).all():
             return set()
@@ -229,13 +234,15 @@ class Explainer(MaskedEstimator):
         return constraints
 
     def _constraints(self, features: Features) -> MaskConstraints:
-        return MaskConstraints.of(features, self.costs, self.include, self.exclude)
+        return MaskConstraints.of(
+            Constraints.read(features, self.include, self.exclude, self.costs)
+        )
 
     def _conclude(self, X: Any) -> tuple[NDArray[np.float64], NDArray[Any]]:
         """Return each row's estimates and its decision."""
         values = self._encode(X := self._read(X))
-        masks = self.feature_masks(values)
-        return self._with_referred(X, self.referred(masks), self.estimates_from(values, masks))
+        masks = self._feature_masks(values)
+        return self._with_referred(X, self._referred(masks), self._estimates_from(values, masks))
 
     def _with_referred(
         self,
@@ -273,7 +280,7 @@ class Explainer(MaskedEstimator):
         return model(X, decisions).cut_at(self.decision_threshold, target)
 
     def _from_selected(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        return self.estimates_from(values, self.feature_masks(values))
+        return self._estimates_from(values, self._feature_masks(values))
 
     def _estimates_by_step(
         self, values: NDArray[Any], order: NDArray[np.intp]
@@ -284,7 +291,7 @@ class Explainer(MaskedEstimator):
             # For one row, a call costs more than its arithmetic, so one call takes every step.
             steps = np.zeros((made.sum() + 1, len(self.features_)), dtype=bool)
             steps[:, order[made]] = np.tri(len(steps), len(steps) - 1, -1, dtype=bool)
-            course = self.estimates_from(values.repeat(len(steps), axis=0), steps)
+            course = self._estimates_from(values.repeat(len(steps), axis=0), steps)
             return course[:1], course[1:], course[-1:].copy()
         slot = np.cumsum(made).reshape(made.shape) - 1
         masks = np.zeros((len(values), len(self.features_)), dtype=bool)

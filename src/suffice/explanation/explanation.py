@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from suffice.data.containers import is_pandas
 from suffice.data.features import cost_in_words
 from suffice.data.labels import public_name
-from suffice.explanation.outcome import Outcome
-from suffice.explanation.spaces.space import Space
-from suffice.explanation.user_model import ModelOutputs
+from suffice.labelled.outcome import Outcome
+from suffice.labelled.spaces.space import Space
+from suffice.labelled.user_model import ModelOutputs
 from suffice.support.errors import InputError
 
 #: The column in which ``Explanation.to_frame`` lists each row's features, and what parts them.

@@ -12,8 +12,8 @@ from suffice.data.labels import label_of
 from suffice.data.new_rows.parsed import ParsedRows, encode_and_check
 from suffice.data.new_rows.records import Records
 from suffice.data.table import Header
-from suffice.explanation.spaces.space import Masks, Space
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.spaces.space import Masks, Space
+from suffice.labelled.spaces.table import TableSpace
 from suffice.support.errors import InputError, listing
 
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.data.constraints import Constraints
 from suffice.data.features import Features
 from suffice.data.new_rows.cautions import cautions, lacking, without_values
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.next_feature import (
     NextFeature,
@@ -17,8 +17,10 @@ from suffice.explanation.next_feature import (
     partly_known,
     stop_when_lacking,
 )
-from suffice.explanation.spaces.space import Space
-from suffice.supervised.scores import threshold_for_sensitivity
+from suffice.labelled.rows import Rows
+from suffice.labelled.scores import threshold_for_sensitivity
+from suffice.labelled.spaces.space import Space
+from suffice.support.arguments import Prerequisites
 from suffice.support.arrays import Array
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
@@ -29,7 +31,7 @@ class StepwiseExplainer(Explainer):
     """Chooses each feature from the values already shown, so it can keep to a cap and an order."""
 
     max_cost: float | None = None
-    prerequisites: Any = None
+    prerequisites: Prerequisites = None
     sensitivity: float | None = None
 
     def next_feature(self, known: Any, unobtainable: Any = None) -> NextFeature:
@@ -55,7 +57,7 @@ class StepwiseExplainer(Explainer):
             self._require_classes()
             if self.decision_threshold is not None:
                 raise InputError("Give a sensitivity or a threshold, not both: one sets the other.")
-            if self.about_ == "model":
+            if self.target_source_ == "model":
                 raise InputError(
                     "A sensitivity is about true labels. To find most of a model's decisions of "
                     "one kind, bound them with --max-disagreement NAME=0.05 (max_disagreement=)."
@@ -77,7 +79,8 @@ class StepwiseExplainer(Explainer):
         self.sensitivity_threshold_ = min(thresholds)
 
     def _constraints(self, features: Features) -> MaskConstraints:
-        return super()._constraints(features).limited(features, self.max_cost, self.prerequisites)
+        stated = Constraints.read(features, self.include, self.exclude, self.costs, self.max_cost)
+        return MaskConstraints.of(stated, self.prerequisites)
 
     def _partly_known(self, known: Any, unobtainable: Any) -> PartlyKnown:
         """Read the arguments of ``next_feature``."""
@@ -95,7 +98,7 @@ class StepwiseExplainer(Explainer):
         """Up to its first absent answer, the row's own walk asks what an interview would."""
         by_column = self.space_.shown_values
         absent = by_column(row.barred) | (by_column(row.shown) & lacking(row.parsed))
-        return bool(absent.any() and absent[by_column(self.feature_masks(row.values))].any())
+        return bool(absent.any() and absent[by_column(self._feature_masks(row.values))].any())
 
     def _advice(
         self, ranking: list[tuple[Any, float]], stop: str | None, estimates: Array, row: PartlyKnown

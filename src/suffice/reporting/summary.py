@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from suffice.labelled.scores import measure_of
+
 Summary = dict[str, Any]
 
 
@@ -18,12 +20,11 @@ def describe_target(target: Any, about: str, positive: Any = None) -> Summary:
 
     ``positive`` is the estimator's argument.
     """
-    classes = target.classes.tolist()
     return {
         "task": target.task,
         "target": target.column.name,
         "positive": target.class_of_interest(positive),
-        "metric": "auroc" if classes else "r2",
+        "metric": measure_of(target).key,
         "about": about,
     }
 

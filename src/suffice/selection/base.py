@@ -26,9 +26,9 @@ from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Encodings, Sample, centre_within
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.reasons import Reason, stand_ins, weight_table
+from suffice.support.arguments import Keys, Missing, Seed
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_count
-from suffice.support.errors import InputError, notify
+from suffice.support.errors import notify
 
 
 class TableEstimator(BaseEstimator):
@@ -36,11 +36,11 @@ class TableEstimator(BaseEstimator):
 
     k: Any
     scale: bool | None
-    random_state: Any
-    ignore: Any
-    keep: Any
-    categorical: Any
-    missing: Any
+    random_state: Seed
+    ignore: Keys
+    keep: Keys
+    categorical: Keys
+    missing: Missing
 
     def _reading_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("ignore", "keep", "categorical", "missing")}
@@ -239,15 +239,6 @@ class PanelSelector(KeepsColumns, TableEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def checked_size(k: Any, available: int, what: str = "to choose from") -> int:
-    """Return k, or raise if it is not a count between 1 and ``available``."""
-    if check_count("k", k) > available:
-        # scikit-learn's checks look for these words when there is a single column.
-        count = "1 feature(s)" if available == 1 else f"{available:,}"
-        raise InputError(f"k={k} is more than the {count} {what}. Give at most {available:,}.")
-    return int(k)
 
 
 def share_rebuilt(error: float, total: float, sample: Sample) -> float:

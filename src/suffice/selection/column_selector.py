@@ -1,6 +1,6 @@
 """The default selector: greedy search with swaps, under the user's constraints."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Literal, Self
@@ -8,7 +8,6 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from suffice.data.containers import build_frame, is_dask, is_frame
-from suffice.data.features import Groups, Key
 from suffice.data.labels import public_name
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
@@ -26,11 +25,10 @@ from suffice.selection.search.greedy import NOTHING, Solution
 from suffice.selection.search.span import Blocks
 from suffice.selection.sizes import suggest_size
 from suffice.selection.solver import estimated_curve, solve
+from suffice.support.arguments import Costs, Groups, Key, Keys, Missing, Seed
 from suffice.support.arrays import Array
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
-
-Keys = Key | Iterable[Key] | None
 
 # In `fit`, copies only lower the number of rows that the ridge and the degrees of freedom count.
 # Finding them can cost more than the fit, so it is done only where that number would matter:
@@ -128,7 +126,7 @@ class ColumnSelector(PanelSelector):
     item_range: tuple[float, float] | Literal[False] | None = None
     feature_groups: Groups | None = None
     quotas: Mapping[str, tuple[Iterable[Key], int | None, int | None]] | None = None
-    costs: Mapping[Key, float] | Sequence[float] | None = None
+    costs: Costs = None
     max_cost: float | None = None
     min_detection: float | None = None
     min_coverage: float | None = None
@@ -137,8 +135,8 @@ class ColumnSelector(PanelSelector):
     ignore: Keys = None
     keep: Keys = None
     categorical: Keys = None
-    missing: Mapping[Key, Any] | None = None
-    random_state: Any = 0
+    missing: Missing = None
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any = None, *, batches: Any = None) -> Self:
         """Choose columns of X. y is ignored unless ``rebuild="y"``.

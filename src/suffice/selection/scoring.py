@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from suffice.data.constraints import checked_size
 from suffice.data.labels import public_name
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import Dependence, draw_seed
-from suffice.selection.base import PanelSelector, checked_size, warn_if_redundant
+from suffice.selection.base import PanelSelector, warn_if_redundant
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.reasons import Reason, count_independent

@@ -34,8 +34,8 @@ _RANKING = f"{_PANEL} scale_ scores_"
 _TRAINED = f"{_RANKING} steps batch_size learning_rate"
 _GRAPH = f"{_RANKING} n_neighbors n_clusters"
 _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
-    patch_size network effort space_ outcome_ task_ about_ features_ classes_? schema_?
-    model_threshold_?"""
+    patch_size network effort space_ outcome_ task_ about_=target_source_ features_ classes_?
+    schema_? model_threshold_?"""
 _MASKED = f"{_SETTINGS} predictor_"
 _CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_?
     held_out_figures_? _sklearn_output_config?"""
@@ -68,8 +68,8 @@ FORMS = {
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
-        "max_cost prerequisites sensitivity sensitivity_threshold_? ceiling_",
-        "max_disagreement each_decision confidence tolerance stop_rule_ certified_",
+        "max_cost prerequisites sensitivity sensitivity_threshold_? ceiling_=tree_blend_",
+        "max_disagreement each_decision confidence tolerance stop_rule_ certified_ plan_?",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
@@ -77,7 +77,7 @@ FORMS = {
         "max_leaves grown_ caution_ tree_",
     ),
     "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
-    "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_"),
+    "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_=tree_blend_"),
     "BaseX": Form("baselines.explainers.basex:BaseX", _ONE_PASS),
     "INVASE": Form("baselines.explainers.invase:INVASE", _ONE_PASS),
     "L2X": Form("baselines.explainers.l2x:L2X", _ONE_PASS),
@@ -123,18 +123,18 @@ FORMS = {
     ),
     # Parts of explainers
     "TableSpace": Form(
-        "explanation.spaces.table:TableSpace", "schema features centre scale inputs whole_values?"
+        "labelled.spaces.table:TableSpace", "schema features centre scale inputs whole_values?"
     ),
     "RawTableSpace": Form(
-        "explanation.spaces.table:RawTableSpace",
+        "labelled.spaces.table:RawTableSpace",
         "schema features centre scale inputs whole_values?",
     ),
     "ImageSpace": Form(
-        "explanation.spaces.image:ImageSpace", "shape patch_size features centre scale spread"
+        "labelled.spaces.image:ImageSpace", "shape patch_size features centre scale spread"
     ),
-    "TextSpace": Form("explanation.spaces.text:TextSpace", "column vocabulary features"),
-    "Ceiling": Form("explanation.evaluator.ceiling:Ceiling", "forest features columns share"),
-    "ClassQuantiles": Form("explanation.reasons.donors:ClassQuantiles", "values shares"),
+    "TextSpace": Form("labelled.spaces.text:TextSpace", "column vocabulary features"),
+    "Ceiling": Form("explanation.evaluator.tree_blend:TreeBlend", "forest features columns share"),
+    "ClassQuantiles": Form("labelled.donors:ClassQuantiles", "values shares"),
     "CurvePoint": Form("explanation.sequential.frontier:CurvePoint", "budget mean_features score"),
     "Frontier": Form(
         "explanation.sequential.frontier:Frontier",
@@ -148,7 +148,7 @@ FORMS = {
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),
-    "Outcome": Form("explanation.outcome:Outcome", "target knots"),
+    "Outcome": Form("labelled.outcome:Outcome", "target knots"),
     "Policy": Form("explanation.sequential.policy:Policy", "network prices openings penalty_range"),
     "Predictor": Form("explanation.evaluator.predictor:Predictor", "network head"),
     "Prices": Form("explanation.sequential.policy:Prices", "costs information"),
@@ -158,7 +158,12 @@ FORMS = {
     ),
     "StopRule": Form(
         "explanation.sequential.guarantee.stopping:StopRule",
-        "forecaster weights tolerance easing level refers",
+        "forecaster weights tolerance easing=depth_discount level refers",
+    ),
+    "TrainingPlan": Form(
+        "explanation.sequential.plan:TrainingPlan",
+        "screening shortlist short_training soft_labels high_fidelity forecaster look_ahead",
+        "prototypes openings fine_tuning tree_blend",
     ),
     "Terms": Form(
         "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"

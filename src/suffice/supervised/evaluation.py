@@ -10,27 +10,25 @@ from sklearn.base import clone
 
 from suffice.boosting.fitting import Boosted
 from suffice.data.splits import Split, draw_seed
-from suffice.supervised.decisions import DecisionReport
-from suffice.supervised.held_out import chance_score, score_held_out
-from suffice.supervised.labelled import Examples
+from suffice.labelled.by import ByColumn
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.decisions import DecisionReport
+from suffice.labelled.held_out import Fold, HeldOut, cross_predict, held_out_splits
+from suffice.labelled.rows import Examples
+from suffice.labelled.scores import scorer
+from suffice.labelled.subgroups import (
+    SubgroupReport,
+)
 from suffice.supervised.predictor import fit_boosters, mean_prediction
-from suffice.supervised.scores import decide, scorer
-from suffice.supervised.search.problem import Limits
+from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.subsets import SubsetFinder
 from suffice.supervised.selector import SupervisedSelector
-from suffice.supervised.subgroups.figures import (
-    HeldOutPredictions,
-    SubgroupReport,
-    measure_subgroups,
-)
-from suffice.supervised.subgroups.grouping import ByColumn
-from suffice.supervised.table_data import TableData, read_limits
 from suffice.support.arrays import Array
-from suffice.support.errors import InputError, silenced
 from suffice.support.intervals import Interval
-from suffice.support.progress import listening, track
+from suffice.support.progress import track
 
 _CURVE_POINTS = 10
+_COMPARED = {"chosen": "chosen", "all": "full", "top_gain": "top_gain", "random": "random"}
 
 
 @dataclass(frozen=True)
@@ -77,6 +75,11 @@ class SubsetAssessment:
     subgroups: SubgroupReport | None
 
 
+@dataclass(frozen=True)
+class _Repeat(Fold):
+    selector: SupervisedSelector
+
+
 def assess_subset(
     selector: SupervisedSelector,
     given: Examples,
@@ -89,49 +92,20 @@ def assess_subset(
 
     Unless the selector is ``fitted``, a clone of it is fitted on all of the ``given`` rows.
     """
-    params, seed = selector.get_params(), draw_seed(selector.random_state)
-    data = whole = TableData.of(given, params)
-    limits = read_limits(data, params)
-    if test is None:
-        splits = data.evaluation_splits(seed, few_rows=1000, n_folds=4, share=0.2)
-    else:
-        try:
-            new = TableData.of(test, params, data)
-        except InputError as error:
-            raise InputError(f"In the test rows: {error}") from None
-        whole, split = data.with_test(new)
-        splits = [split]
-    final = selector if fitted else clone(selector).fit_encoded(data)
+    data, seed = Dataset.of(given, selector), draw_seed(selector.random_state)
+    limits = selector._limits(data)
+    whole, splits = held_out_splits(data, test and data.read_test(test), seed)
+    final = selector if fitted else clone(selector)._fit_encoded(data)
     size, n_random = len(final.features_), 10 if len(splits) == 1 else 5
     sizes = _smaller_sizes(max(1, final.n_included_), size)
-    repeats, parts = [], []
-    with track("Scoring on held-out rows", len(splits)) as step, listening(None), silenced():
-        for split in splits:
-            repeats.append(final if test else clone(selector).fit_encoded(whole.take(split[0])))
-            parts.append(
-                _estimates(whole, split, (repeats[-1], final), limits, sizes, n_random, seed)
-            )
-            step(1)
-    scored = np.concatenate([held for _, held in splits])
-    estimates = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-    units = whole.units(scored)
-    rows, threshold = whole.rows[scored], selector.decision_threshold
-    scores = _scores(whole, splits, estimates, threshold, seed)
-    decisions, decided = None, {}
-    if not data.is_regression:
-        decisions = DecisionReport.of(data.target, estimates["chosen"], rows, threshold, units)
-        for name in "chosen", "all":
-            decided[name] = decide(estimates[name], data.target.positive, threshold)
-    held = HeldOutPredictions(
-        target=data.target,
-        positions=whole.kept[scored] - (data.n_given if test else 0),
-        codes=rows.codes,
-        weights=rows.weights,
-        units=units,
-        estimates=estimates["chosen"],
-        decisions=decided.get("chosen"),
-        full_decisions=decided.get("all"),
-    )
+
+    def choose_again(split: Split) -> _Repeat:
+        model = final if test else clone(selector)._fit_encoded(whole.take(split[0]))
+        estimates = _estimates(whole, split, (model, final), limits, sizes, n_random, seed)
+        return _Repeat(estimates, selector.decision_threshold, model)
+
+    held = cross_predict(whole, splits, choose_again, seed)
+    scores, repeats = _scores(held), [fold.selector for fold in held.folds]
     curve = {each: scores[each] for each in sizes} | {size: scores["chosen"]}
     # The held-out rows helped to choose the listed features. If that lifts them above the method's
     # own interval, they get a figure only as far as the repeats chose them too.
@@ -143,23 +117,21 @@ def assess_subset(
     }
     return SubsetAssessment(
         selector=final,
-        scores={name: scores[name] for name in ("chosen", "all", "top_gain", "random")},
+        scores={name: scores[key] for name, key in _COMPARED.items()},
         curve=curve,
         so_far=so_far,
-        chance=chance_score(whole, splits),
-        decisions=decisions,
+        chance=held.chance(),
+        decisions=held.decisions("chosen", selector.decision_threshold),
         repeated=[] if test else [repeat.features_ for repeat in repeats],
         frequency=_frequency(data, _no_more_than(final, limits), resamples, seed),
         resamples=resamples,
         random_subsets=n_random,
         rows=len(data.rows),
-        scored_rows=len(scored),
+        scored_rows=len(held.rows),
         folds=len(splits),
-        protocol=f"{len(scored):,} test rows"
-        if test
-        else data.dependence.describe([held for _, held in splits]),
-        weighted=bool(np.ptp(rows.weights) > 0),
-        subgroups=measure_subgroups(held, by, seed) if by else None,
+        protocol=held.protocol,
+        weighted=bool(np.ptp(held.rows.weights) > 0),
+        subgroups=held.by(by, "chosen") if by else None,
     )
 
 
@@ -178,7 +150,7 @@ def _smaller_sizes(least: int, size: int) -> list[int]:
 
 
 def _estimates(
-    data: TableData,
+    data: Dataset,
     split: Split,
     models: tuple[SupervisedSelector, SupervisedSelector],
     limits: Limits,
@@ -191,9 +163,9 @@ def _estimates(
     ``models`` are the one that was fitted on this split, and the one whose features are listed.
     The keys are the rivals' names, the sizes, ("listed", size) and ("random", draw).
     """
-    train, values = data.take(split[0]).arrays, data.rows.values[split[1]]
+    train, values = TreeRows.of_dataset(data.take(split[0])), data.rows.values[split[1]]
     model = models[0]
-    order, listed = ([data.features.owner[c[0]] for c in each.columns_] for each in models)
+    order, listed = ([data.space.features.owner[c[0]] for c in each.columns_] for each in models)
     included, rng = order[: model.n_included_], np.random.default_rng(seed)
     limits = _no_more_than(model, limits)
     known = {frozenset(order): mean_prediction(model.forests_, values[:, train.columns(order)])}
@@ -212,41 +184,32 @@ def _estimates(
     subsets["top_gain"] = included + limits.best_by(gains)
     for draw in range(n_random):
         subsets["random", draw] = included + limits.fill(rng.permutation(len(gains)))
-    return {"all": predicted(usable, on_all)} | {k: predicted(s) for k, s in subsets.items()}
+    return {"full": predicted(usable, on_all)} | {k: predicted(s) for k, s in subsets.items()}
 
 
-def _scores(
-    data: TableData,
-    splits: list[Split],
-    estimates: dict[Any, Array],
-    threshold: float | None,
-    seed: int,
-) -> dict[Any, HeldOutScore]:
-    rows = data.rows[np.concatenate([held for _, held in splits])]
-    draws = [key for key in estimates if isinstance(key, tuple) and key[0] == "random"]
+def _scores(held: HeldOut[_Repeat]) -> dict[Any, HeldOutScore]:
+    rows = held.rows
+    draws = [key for key in held.names if isinstance(key, tuple) and key[0] == "random"]
 
     def mean_of(keys: list[Any]) -> dict[str, float]:
-        predictions = np.array([estimates[key] for key in keys])
-        if data.is_regression:
-            name, of_rows = "mean_error", np.abs(predictions - rows.codes)
-        else:
-            decided = decide(predictions, data.target.positive, threshold)
-            name, of_rows = "accuracy", decided == rows.codes
-        return {name: float(np.average(of_rows.mean(axis=0), weights=rows.weights))}
+        decided = np.array([held.decided(key) for key in keys])
+        if held.data.is_regression:
+            return {"mean_error": held.mean(np.abs(decided - rows.codes).mean(axis=0))}
+        return {"accuracy": held.mean((decided == rows.codes).mean(axis=0))}
 
-    others = {key: values for key, values in estimates.items() if key not in draws}
+    others = [key for key in held.names if key not in draws]
     scores = {
         key: HeldOutScore(found.score, found.interval, found.lead_interval, **mean_of([key]))
-        for key, found in score_held_out(data, splits, others, "chosen", seed).items()
+        for key, found in held.scores("chosen", others).items()
     }
-    random = [scorer(estimates[key], rows.codes)(rows.weights) for key in draws]
+    random = [scorer(held.estimates(key), rows.codes)(rows.weights) for key in draws]
     spread = min(random), max(random)
     return scores | {"random": HeldOutScore(float(np.mean(random)), spread, None, **mean_of(draws))}
 
 
-def _frequency(data: TableData, limits: Limits, resamples: int, seed: int) -> dict[str, float]:
+def _frequency(data: Dataset, limits: Limits, resamples: int, seed: int) -> dict[str, float]:
     """Repeat a quicker search on halves of the rows, and count the features that it takes."""
-    rows, counts = data.arrays, Counter[int]()
+    rows, counts = TreeRows.of_dataset(data), Counter[int]()
     pairs = (rows.dependence.halves(seed + pair, rows.strata) for pair in range(resamples // 2))
     halves = [half for pair in pairs for half in pair]
     with track("Resampling", len(halves)) as step:
@@ -255,4 +218,4 @@ def _frequency(data: TableData, limits: Limits, resamples: int, seed: int) -> di
                 SubsetFinder(rows.take(half), limits, seed + draw, quick=True).best(limits)
             )
             step(1)
-    return {data.features.names[j]: count / len(halves) for j, count in counts.most_common()}
+    return {data.space.features.names[j]: count / len(halves) for j, count in counts.most_common()}

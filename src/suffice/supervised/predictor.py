@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from suffice.boosting.fitting import Boosted, TreeSettings
 from suffice.boosting.forest import Forest
-from suffice.supervised.search.problem import LabelledRows
+from suffice.supervised.search.problem import TreeRows
 from suffice.support.arrays import Array
 
 _TREES = TreeSettings(learning_rate=0.1, patience=15, smoothing=20, tolerance=0.0005)
@@ -17,7 +17,7 @@ _TREES_OF_MANY_CLASSES = replace(_TREES, learning_rate=0.2, patience=8)
 _VALIDATION_ROWS, _MOST_FITS = 1000, 3
 
 
-def fit_boosters(rows: LabelledRows, features: Iterable[int], seed: int) -> list[Boosted]:
+def fit_boosters(rows: TreeRows, features: Iterable[int], seed: int) -> list[Boosted]:
     """Fit boosted trees on some features. A small table gets several fits, to average.
 
     Each stops early on another fold, so that together they learn from every row.

@@ -1,7 +1,7 @@
 """``SupervisedSelector``: the same few features for every row, to predict a target."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -10,24 +10,29 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from suffice.data.column_types import few_whole_values
+from suffice.data.constraints import Constraints
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
 from suffice.data.matching import check_same_columns
 from suffice.data.new_rows.parsed import parse_rows
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.data.splits import draw_seed
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.scores import accuracy_or_r2, check_threshold, decide, with_task_tags
+from suffice.labelled.settings import TableSettings
+from suffice.labelled.spaces.table import ColumnSpace
 from suffice.supervised.predictor import fit_boosters, mean_prediction
-from suffice.supervised.scores import accuracy_or_r2, check_threshold, decide, with_task_tags
 from suffice.supervised.search.choice import choose
-from suffice.supervised.table_data import TableData, read_limits
+from suffice.supervised.search.problem import Limits, TreeRows
+from suffice.support.arguments import Costs, Keys
 from suffice.support.arrays import Array
 from suffice.support.errors import UnusualValues, notify, silenced
 from suffice.support.progress import track
 
 
 @dataclass(eq=False, repr=False)
-class SupervisedSelector(KeepsColumns, BaseEstimator):
+class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     """Choose the few columns that best predict a target, and predict from them.
 
     Boosted trees judge the subsets, so curved effects and interactions count, and categories and
@@ -94,19 +99,10 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
 
     k: int | None = None
     _: KW_ONLY
-    include: Any = None
-    exclude: Any = None
-    feature_groups: Any = None
-    costs: Any = None
+    include: Keys = None
+    exclude: Keys = None
+    costs: Costs = None
     max_cost: float | None = None
-    task: str = "auto"
-    positive: Any = None
-    decision_threshold: float | None = None
-    ignore: Any = None
-    keep: Any = None
-    categorical: Any = None
-    missing: Any = None
-    random_state: Any = 0
 
     def fit(
         self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, time: Any = None
@@ -119,13 +115,16 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
         """
         if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        data = TableData.of(Examples(X, y, groups, sample_weight, time), self.get_params())
-        return self.fit_encoded(data)
+        return self._fit_encoded(Dataset.of(Examples(X, y, groups, sample_weight, time), self))
 
-    def fit_encoded(self, data: TableData) -> Self:
+    def _limits(self, data: Dataset) -> Limits:
+        given = self.include, self.exclude, self.costs, self.max_cost
+        return Limits.of(Constraints.read(data.space.features, *given), self.k)
+
+    def _fit_encoded(self, data: Dataset) -> Self:
         """Fit on rows that are already read."""
-        features, rows, seed = data.features, data.arrays, draw_seed(self.random_state)
-        limits = read_limits(data, self.get_params())
+        space, rows = cast(ColumnSpace, data.space), TreeRows.of_dataset(data)
+        features, limits, seed = space.features, self._limits(data), draw_seed(self.random_state)
         included = np.flatnonzero(limits.included).tolist()
         with track("Choosing features", None):
             choice = choose(rows, limits, seed)
@@ -133,7 +132,7 @@ class SupervisedSelector(KeepsColumns, BaseEstimator):
             forests = [fit.forest() for fit in fit_boosters(rows, order, seed)]
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self.schema_, self.target_, self.forests_ = data.schema, data.target, forests
+        self.schema_, self.target_, self.forests_ = space.schema, data.target, forests
         self.n_features_in_, self.task_ = len(features.owner), data.target.task
         if self.schema_.named and are_strings(self.schema_.names):
             self.feature_names_in_ = np.array(self.schema_.names, dtype=object)

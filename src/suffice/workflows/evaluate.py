@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from suffice.data.containers import is_pandas
+from suffice.labelled.rows import Examples
 from suffice.provenance.record import recorded
 from suffice.reporting.summary import with_record
-from suffice.selection.base import PanelSelector
-from suffice.selection.core_rows.estimator import CoreRows
-from suffice.support.errors import InputError, recording
-from suffice.workflows.held_out import record_figures
+from suffice.support.errors import recording
+from suffice.workflows.families import refuse, run_step, workflow_of
 from suffice.workflows.result import Evaluation
-from suffice.workflows.selectors import evaluate_core_rows, evaluate_panel
 
 
 @recorded(lambda result, record: replace(result, details=with_record(result.details, record)))
@@ -109,60 +107,26 @@ def evaluate(
     >>> result.summary["scored_rows"], result.model.budget_
     (200, 4)
     """
-    for_panels: dict[str, Any] = {
-        "batches": batches,
-        "layer": layer,
-        "use_raw": use_raw,
-        "image_shape": image_shape,
-        "stability": stability,
-        "scheduler": scheduler,
-        "compare": compare,
-        "wording": wording,
-        "coordinates": coordinates,
-    }
-    for_explainers: dict[str, Any] = {
-        "model_outputs": model_outputs,
-        "row_names": row_names,
-        "test": test,
-        "by": by,
-        "sample_weight": sample_weight,
-    }
+    workflow = workflow_of(estimator, "evaluate")
+    facts = {"sample_weight": sample_weight, "row_names": row_names}
+    refuse(estimator, {name: facts[name] for name in workflow.UNUSED})
     with recording() as notices:
-        if isinstance(estimator, PanelSelector):
-            _refuse(estimator, for_explainers | {"test": None})
-            result = evaluate_panel(estimator, X, y, groups, time, test=test, **for_panels)
-        elif _is_supervised_selector(estimator):
-            from suffice.supervised.labelled import Examples
-            from suffice.workflows.supervised import evaluate_subset
-
-            others = {"model_outputs": model_outputs, "row_names": row_names, "stability": None}
-            _refuse(estimator, for_panels | others)
-            given = Examples(X, y, groups, sample_weight, time)
-            result = evaluate_subset(estimator, given, test, by, stability)
-            record_figures(result.model, result.details)
-        elif isinstance(estimator, CoreRows):
-            _refuse(estimator, for_panels | for_explainers)
-            result = evaluate_core_rows(estimator, X, groups, time)
-        else:
-            _refuse(estimator, for_panels)
-            # The explainers are slow to import, and a selector needs none of them.
-            from suffice.workflows.explainers import evaluate_explainer
-
-            result = evaluate_explainer(estimator, X, y, groups, time, **for_explainers)
-            record_figures(result.model, result.details)
+        result = run_step(
+            workflow.evaluate,
+            estimator,
+            Examples(X, y, groups, sample_weight, time, row_names),
+            test=test,
+            by=by,
+            compare=compare,
+            batches=batches,
+            layer=layer,
+            use_raw=use_raw,
+            image_shape=image_shape,
+            stability=stability,
+            scheduler=scheduler,
+            wording=wording,
+            coordinates=coordinates,
+            model_outputs=model_outputs,
+        )
     like = X.iloc[:0, :0] if is_pandas(X) else None
     return replace(result, details=result.details | {"notices": notices}, _like=like)
-
-
-def _is_supervised_selector(estimator: Any) -> bool:
-    # This imports scikit-learn's trees, which are slow to load and which a panel does not need.
-    from suffice.supervised.selector import SupervisedSelector
-
-    return isinstance(estimator, SupervisedSelector)
-
-
-def _refuse(estimator: Any, options: dict[str, Any]) -> None:
-    """Raise if any of these options, which do not apply to the estimator, was given."""
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"{name} does not apply to {type(estimator).__name__}. Leave it out.")

@@ -12,8 +12,8 @@ from suffice.reporting.form.page import render
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.atomic import FORM, replacing
 from suffice.support.errors import InputError
-from suffice.workflows.apply.function import load_model
-from suffice.workflows.held_out import recorded_figures
+from suffice.workflows.apply import load_model
+from suffice.workflows.result import recorded_figures
 
 
 def export(

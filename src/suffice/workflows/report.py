@@ -3,21 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from suffice.labelled.rows import Examples
 from suffice.provenance.record import recorded
 from suffice.reporting.document import is_summary
 from suffice.reporting.report import Report
 from suffice.reporting.select import stability as stability_summary
 from suffice.reporting.summary import Summary, jsonable, with_record
-from suffice.selection.base import PanelSelector
-from suffice.selection.column_selector import ColumnSelector
-from suffice.selection.core_rows.estimator import CoreRows
 from suffice.selection.stability.result import StabilityResult
-from suffice.supervised.labelled import Examples
-from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError
+from suffice.workflows.families import refuse, run_step, workflow_of
 from suffice.workflows.result import Evaluation
-from suffice.workflows.selectors import summarize_fitted
-from suffice.workflows.supervised import summarize_subset
 
 
 @recorded(lambda page, record: Report(with_record(page.summary, record)))
@@ -77,31 +72,18 @@ def summarize(
     batches: Any = None,
 ) -> Summary:
     """Summarize ``result``. A summary passes through. See ``suffice.report``."""
-    if batches is not None and (X is None or not isinstance(result, ColumnSelector)):
-        raise InputError("batches is for a ColumnSelector with X. Leave it out.")
-    if isinstance(result, Report | Evaluation):
-        _refuse_rows(X, y, "finished result")
-        return result.details if isinstance(result, Evaluation) else result.summary
-    if isinstance(result, PanelSelector | CoreRows):
-        return summarize_fitted(result, X, y, groups, time, image_shape, batches)
-    if isinstance(result, SupervisedSelector) and image_shape is None:
-        return summarize_subset(result, Examples(X, y, groups, time=time))
-    if image_shape is not None:
-        raise InputError("image_shape is for selectors that rebuild columns. Leave it out.")
-    if is_summary(result):
-        _refuse_rows(X, y, "summary")
-        return result
-    if isinstance(result, StabilityResult):
-        _refuse_rows(X, y, "stability result")
-        found = stability_summary.summarize(result)
-        page = {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
-        return page | {"provenance": jsonable(result.provenance)}
-    # The explainers are slow to import, and a selector's report needs none of them.
-    from suffice.workflows.explainers import summarize_masks
-
-    return summarize_masks(result, X, y, groups, time)
-
-
-def _refuse_rows(X: Any, y: Any, what: str) -> None:
+    options = {"image_shape": image_shape, "batches": batches}
+    if not (isinstance(result, Report | Evaluation | StabilityResult) or is_summary(result)):
+        given = Examples(X, y, groups, time=time)
+        return run_step(workflow_of(result, "report").summarize, result, given, **options)
     if X is not None or y is not None:
-        raise InputError(f"A {what} needs no X or y. Leave them out.")
+        raise InputError("A finished result needs no X or y. Leave them out.")
+    refuse(result, options)
+    match result:
+        case Evaluation(details=details) | Report(summary=details):
+            return details
+        case StabilityResult():
+            found = stability_summary.summarize(result)
+            page = {"kind": "stability", "finding": found["conclusions"][0], "stability": found}
+            return page | {"provenance": jsonable(result.provenance)}
+    return result

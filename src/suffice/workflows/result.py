@@ -1,4 +1,4 @@
-"""What ``evaluate`` returns."""
+"""What ``evaluate`` returns, and the held-out figures that its model keeps."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +6,11 @@ from typing import Any
 
 from suffice.reporting.document import document_of
 from suffice.reporting.frames import frames_of
-from suffice.reporting.summary import Summary
+from suffice.reporting.summary import Summary, jsonable
 
 _LISTED_EXAMPLES = 5
+# A change to any of these can change a fitted model's predictions without a refit.
+_SETTINGS = ("budget", "budget_", "decision_threshold", "band", "max_features", "max_leaves")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,3 +49,32 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return f"Evaluation: {self.details['finding']}"
+
+
+def record_figures(model: Any, summary: Summary) -> None:
+    """Set ``held_out_figures_``, which a model file keeps and a refit deletes."""
+    # An explainer's plain "score" is an independent evaluator's, and not that of its predictions.
+    own = "prediction_" if "prediction_score" in summary else ""
+    decisions, guarantee = summary["decisions"] or {}, getattr(model, "guarantee_", None)
+    rates = {} if summary["positive"] is None else decisions
+    model.held_out_figures_ = {
+        "score": summary[f"{own}score"],
+        "interval": summary["prediction_interval" if own else "score_interval"],
+        **{key: summary[key] for key in ("metric", "about", "protocol")},
+        "accuracy": decisions.get("accuracy"),
+        **{key: rates.get(key) for key in ("sensitivity", "specificity")},
+        # Where the fit is repeated on parts of the rows, no figure is this very model's.
+        "of_method": summary["folds"] > 1 or bool(summary.get("repeated")),
+        "referred_to_model": bool(guarantee and guarantee.referred and model.model is not None),
+        "settings": _settings(model),
+    }
+
+
+def recorded_figures(model: Any) -> Summary | None:
+    """Return the recorded figures, unless they were measured at another budget or threshold."""
+    figures = getattr(model, "held_out_figures_", None)
+    return figures if figures and figures["settings"] == _settings(model) else None
+
+
+def _settings(model: Any) -> Summary:
+    return jsonable({name: getattr(model, name, None) for name in _SETTINGS})

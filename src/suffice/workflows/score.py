@@ -13,7 +13,7 @@ from suffice.reporting.summary import Summary, with_record
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.fields.new_rows import score_new_rows
 from suffice.support.errors import InputError, listing, notify, silenced
-from suffice.workflows.apply.function import load_model
+from suffice.workflows.apply import load_model
 
 
 @recorded(with_record)

@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 import suffice
 from suffice import Flowchart, InputError
 from suffice.auditing.leaves import observe_nodes
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.flowchart.growing import roundest
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 
 QUICK = {"effort": 0.2}
 

@@ -5,7 +5,7 @@ import pytest
 
 from suffice.explanation.reasons import ranking
 from suffice.explanation.reasons.ranking import contributions, margins_of, rank
-from suffice.supervised.scores import decide
+from suffice.labelled.scores import decide
 
 
 def trials(function, X, donors):

@@ -7,20 +7,21 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from suffice import Guarantee, InputError, SequentialExplainer
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
 from suffice.explanation.sequential.guarantee.calibration import (
     LEVELS,
+    NO_REFERRAL,
+    CalibrationSplit,
+    Trace,
+    certified_level,
     loosest_level,
     rows_needed,
     totals_by_level,
     upper_bounds,
 )
-from suffice.explanation.sequential.guarantee.certifying import ALONE, certified_level
-from suffice.explanation.sequential.guarantee.rows import CalibrationSplit
-from suffice.explanation.sequential.guarantee.traces import Trace
-from suffice.supervised.labelled import Examples
-from suffice.supervised.scores import threshold_for_sensitivity
+from suffice.explanation.sequential.guarantee.statement import ALL_ROWS, Bounds
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
+from suffice.labelled.scores import threshold_for_sensitivity
 
 
 @settings(max_examples=20)
@@ -66,7 +67,7 @@ def test_over_many_draws_the_bound_fails_no_more_than_its_confidence_allows(limi
     everyone = Trace(doubts, doubts, wrong, wrong & False, bounds.members(sums[:, -1] > 0))
     truth = everyone.misses(False) / everyone.counts[:, None]
     draws = rng.integers(20_000, size=(400, 800))
-    levels = [certified_level(everyone[drawn], bounds, ALONE)[0] for drawn in draws]
+    levels = [certified_level(everyone[drawn], bounds, NO_REFERRAL)[0] for drawn in draws]
     used = (truth[:, levels] / bounds.limits[:, None]).max(axis=0)
     assert 0 < np.mean(used > 1) <= 0.1
     assert np.median(used) > 0.65
@@ -140,10 +141,10 @@ def test_a_bound_out_of_reach_is_told_one_that_fewer_rows_can_show():
         return Bounds(np.array([limit]), (1,), 0.95, None, None)
 
     with pytest.raises(InputError, match=r"2% for 'ill' .* 2 of 160 .* remove it") as raised:
-        certified_level(capped(160, 2), bounds(0.02), ALONE, ["well", "ill"])
+        certified_level(capped(160, 2), bounds(0.02), NO_REFERRAL, ["well", "ill"])
     advised = float(str(raised.value).split("max_disagreement of ")[1].split()[0])
     assert advised < 0.12
-    assert certified_level(capped(80, 3), bounds(advised), ALONE)[0] >= 0
+    assert certified_level(capped(80, 3), bounds(advised), NO_REFERRAL)[0] >= 0
 
 
 def test_a_threshold_reaches_its_sensitivity_in_most_samples():

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import suffice
 from suffice import Flowchart, InputError, Notice, SequentialExplainer
-from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
-from suffice.explanation.sequential.guarantee.traces import Decided, Tracer
-from suffice.explanation.sequential.guarantee.tuning import in_reach, tune
+from suffice.explanation.sequential.guarantee.calibration import Decided
+from suffice.explanation.sequential.guarantee.fitting import tune
+from suffice.explanation.sequential.guarantee.statement import ALL_ROWS, Bounds
 
 pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
 COSTS = {"pressure": 2, "sugar": 3, "height": 1, "smoker": 1, "town": 1}
@@ -156,7 +156,7 @@ def test_next_feature_retraces_a_guarantee_under_a_cap(capped, new):
 
 def test_our_own_predictor_is_the_full_model_by_default(capped, new):
     values = capped.space_.encode(new[0])
-    everything = capped.estimates_from(values, np.ones((600, 6), bool)).argmax(axis=1)
+    everything = capped._estimates_from(values, np.ones((600, 6), bool)).argmax(axis=1)
     assert np.mean(capped.predict(new[0]) != capped.classes_[everything]) <= 0.1
     assert (capped.guarantee_.full_model, capped.guarantee_.referred) == ("own", None)
 

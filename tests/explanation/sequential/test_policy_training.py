@@ -9,19 +9,19 @@ from sklearn.metrics import log_loss
 
 from suffice import EvalX, SequentialExplainer, load, save
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.predictor import Predictor, log_losses
-from suffice.explanation.sequential.fine_tuning import fine_tune, under_any_penalty
 from suffice.explanation.sequential.frontier import Frontier
 from suffice.explanation.sequential.policy import (
-    LOG_WORTH_OFFSET,
+    LOG_GAIN_OFFSET,
     Openings,
     Policy,
     Prices,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.explanation.sequential.training import fine_tune, under_any_penalty
 from suffice.explanation.sequential.walk import to_the_end, walk
-from suffice.supervised.labelled import Examples
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
 
@@ -73,7 +73,7 @@ def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
     orders = under_any_penalty(explainer.policy_, explainer.constraints_, 6, rng)
     tuned = fine_tune(setup, blank, orders, explainer.constraints_, rng)
     rows = Dataset.as_given(Examples(*new), explainer, explainer.space_).rows
-    masks = explainer.feature_masks(rows.values)
+    masks = explainer._feature_masks(rows.values)
     X = new[0]
     risks = expit(np.where(X.ward == "heart", (X.pressure - 120) / 5, 3 * (X.sugar - 5)))
     best = log_loss(new[1] == "ill", risks)
@@ -94,7 +94,7 @@ def test_prototypes_give_the_spread_of_what_the_levels_expect():
     joint = counts * (means[..., 0] ** 0.25 * (1 - means[..., 0]) ** 0.75) ** 2
     expected = np.average(means[..., 2], axis=1, weights=joint)
     variance = np.cov(expected, aweights=joint.sum(axis=1), ddof=0)
-    assert np.exp(outputs[0, 2] + LOG_WORTH_OFFSET) == pytest.approx(variance**0.5, rel=1e-4)
+    assert np.exp(outputs[0, 2] + LOG_GAIN_OFFSET) == pytest.approx(variance**0.5, rel=1e-4)
 
 
 def prototypes_for(X, y, settings, excluded=False):

@@ -169,9 +169,9 @@ def test_one_row_any_column_order_and_any_library_agree(explainer, new):
 
 def test_revealing_goes_on_until_the_wanted_decision(explainer, new):
     values = explainer.space_.encode(new[0])
-    usual, wanted = explainer.feature_masks(values), (new[1] == "well").astype(int)
-    masks = explainer.reveal_until(values, wanted).masks
-    before, after = (explainer.estimates_from(values, m).argmax(axis=1) for m in (usual, masks))
+    usual, wanted = explainer._feature_masks(values), (new[1] == "well").astype(int)
+    masks = explainer._reveal_until(values, wanted).masks
+    before, after = (explainer._estimates_from(values, m).argmax(axis=1) for m in (usual, masks))
     np.testing.assert_array_equal((masks != usual).any(axis=1), before != wanted)
     assert (masks >= usual).all()
     assert ((after == wanted) | masks.all(axis=1)).all()

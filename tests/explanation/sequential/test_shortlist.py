@@ -8,14 +8,14 @@ import pytest
 
 import suffice
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
 from suffice.explanation.evaluator.networks import draw_scorer
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Examples
 from suffice.neural.inference import numpy_outputs
-from suffice.supervised.labelled import Examples
 
 DEPTH = 8
 GROUPS = {"pair": ["c3", "c150"]}
@@ -106,7 +106,7 @@ def test_a_wide_table_is_explained_within_its_budget_and_survives_a_file(tmp_pat
         explainer.fit(*wide_table(200))
     X, y = wide_table(1000, seed=1)
     assert explainer.score(X, y) > 0.85
-    shown = explainer.feature_masks(explainer.space_.encode(X)).sum(axis=1)
+    shown = explainer._feature_masks(explainer.space_.encode(X)).sum(axis=1)
     assert shown.max() <= 5
     assert shown.mean() == pytest.approx(3, abs=0.4)
     suffice.save(explainer, tmp_path / "wide.suffice")

@@ -11,7 +11,7 @@ import pytest
 
 import suffice
 from suffice.explanation.sequential.guarantee.statement import Guarantee
-from suffice.explanation.sequential.guarantee.stopping import StopRule
+from suffice.explanation.sequential.model import StopRule
 
 WORDING = {
     "age": {"wording": "How old?", "unit": "years"},
@@ -211,7 +211,7 @@ def test_a_guarantee_is_stated_as_it_holds_without_the_model(open_form, saved):
     model.stop_rule_ = StopRule(model.predictor_, np.ones(2), None, 0, -1, refers=True)
     facts = 0.95, None, "model", None, 300, False, 2, 2
     model.certified_ = Guarantee(0.02, *facts, referred=0.1, without_model=0.07, with_model=0.02)
-    model.model, model.about_ = object(), "model"
+    model.model, model.target_source_ = object(), "model"
     with open_form(model, wording=WORDING) as tab:
         assert str(replace(model.guarantee_, max_disagreement=0.07)) in tab.inner_text("footer")
         assert "what another model would say" in tab.inner_text("footer")

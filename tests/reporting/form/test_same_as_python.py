@@ -12,9 +12,9 @@ import pytest
 
 import suffice
 from suffice.boosting.fitting import TreeSettings, boost
-from suffice.explanation.evaluator.ceiling import Ceiling
+from suffice.explanation.evaluator.tree_blend import TreeBlend
 from suffice.explanation.explanation import STOPS
-from suffice.explanation.sequential.guarantee.stopping import StopRule
+from suffice.explanation.sequential.model import StopRule
 from suffice.explanation.sequential.policy import Openings
 from suffice.explanation.sequential.prototypes import Prototypes
 
@@ -146,7 +146,7 @@ def test_the_stop_rule_of_a_guarantee_and_the_trees_for_whole_rows(open_form, sa
         settings=TreeSettings(max_rounds=20, min_leaf_rows=3),
         seed=0,
     )
-    model.ceiling_ = Ceiling(trees.forest(), used, columns, 0.4)
+    model.tree_blend_ = TreeBlend(trees.forest(), used, columns, 0.4)
     tolerance, level = (1.0, 0.3) if regression else (None, 0.08)
     model.stop_rule_ = StopRule(model.predictor_, np.array([1, 2.0]), tolerance, 0.1, level, True)
     with open_form(model) as tab:

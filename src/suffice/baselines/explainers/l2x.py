@@ -15,7 +15,7 @@ from suffice.explanation.evaluator.random_masks import top_features
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.one_pass.rebar import TEMPERATURE
 from suffice.explanation.one_pass.training import Batch, Loss, LossState
-from suffice.explanation.spaces.space import Masks, Space
+from suffice.labelled.spaces.space import Masks, Space
 from suffice.neural.backend import jax, jnp
 from suffice.support.errors import InputError
 

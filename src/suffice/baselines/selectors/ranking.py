@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from suffice.selection.scoring import ScaledRows, ScoringSelector
 from suffice.selection.tuning import linear_error, tune
+from suffice.support.arguments import Keys, Missing, Seed
 from suffice.support.arrays import Array
 from suffice.support.checks import check_choice, check_count, check_number
 from suffice.support.errors import InputError
@@ -27,11 +28,11 @@ class RankingSelector(ScoringSelector):
     k: int = 10
     _: KW_ONLY
     scale: bool | None = None
-    random_state: Any = 0
-    ignore: Any = None
-    keep: Any = None
-    categorical: Any = None
-    missing: Any = None
+    random_state: Seed = 0
+    ignore: Keys = None
+    keep: Keys = None
+    categorical: Keys = None
+    missing: Missing = None
 
     _choices: ClassVar[dict[str, tuple[Any, ...]]] = {}
     _tuned: ClassVar[str | None] = None

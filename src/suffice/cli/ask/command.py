@@ -22,9 +22,9 @@ def command(
     MODEL is a sequential explainer or a flow chart of a table, from suffice explain --save.
     """
     from suffice.cli.ask.interview import Interview
-    from suffice.explanation.spaces.table import TableSpace
+    from suffice.labelled.spaces.table import TableSpace
     from suffice.reporting.console import print_json
-    from suffice.workflows.apply.function import load_model
+    from suffice.workflows.apply import load_model
 
     explainer = load_model(model, budget)
     sequential = hasattr(explainer, "next_feature")

@@ -63,13 +63,10 @@ def command(
 
     settings = data.settings if effort is None else data.settings | {"effort": effort}
     result = audit(
-        data.X,
-        data.y,
-        given,
+        **data.arguments(splitting),
+        masks=given,
         top_k=top_k,
-        **splitting.arguments(data.groups, data.time),
         id_column=identifier,
-        sample_weight=data.weights,
         model_outputs=goal.model_outputs,
         all_rows=all_rows,
         random_state=seed,

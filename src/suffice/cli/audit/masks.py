@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 
 from suffice.auditing.audit import FITTED_ROWS_FLATTER
-from suffice.cli.explain.data import Labelled
 from suffice.cli.explain.options import Units
+from suffice.cli.inputs import Inputs
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.given_masks.read import open_masks
 from suffice.explanation.given_masks.rows import matching_rows
-from suffice.explanation.spaces.image import ImageSpace
-from suffice.explanation.spaces.text import TextSpace
+from suffice.labelled.spaces.image import ImageSpace
+from suffice.labelled.spaces.text import TextSpace
 from suffice.storage.model_file import is_model_file, load
 from suffice.support.errors import InputError, notify
 
@@ -46,7 +46,7 @@ def units_for(masks: Any, units: Units, file: Path) -> Units:
     return Units(image_size=shape) if file.is_dir() else Units(image_shape=shape)
 
 
-def beside_images(data: Labelled, masks: Any, identifier: str | None) -> Any:
+def beside_images(data: Inputs, masks: Any, identifier: str | None) -> Any:
     """Put masks in the order of the images, whose array has no identifiers to match by."""
     if not isinstance(masks, pl.DataFrame):
         return masks

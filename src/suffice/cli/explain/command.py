@@ -1,6 +1,7 @@
 """``suffice explain``: for each row, the few features that suffice to predict it."""
 
-from dataclasses import replace
+import shlex
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +15,6 @@ from suffice.cli.explain.options import (
     TestFile,
     Units,
 )
-from suffice.cli.explain.simpler import simpler_commands
 from suffice.cli.options import (
     Columns,
     Details,
@@ -25,14 +25,22 @@ from suffice.cli.options import (
     Save,
     Seed,
     Splitting,
+    as_words,
+    flags_beyond,
     option,
+    parameters,
 )
 from suffice.cli.outputs import Outputs
 from suffice.support.errors import InputError
 
 if TYPE_CHECKING:
-    from suffice.cli.explain.data import Labelled
+    from suffice.cli.inputs import Inputs
     from suffice.workflows.result import Evaluation
+if TYPE_CHECKING:
+    from suffice.workflows.result import Evaluation
+
+# The options that mean the same to every method.
+_OF_ALL = ("include", "exclude", "costs")
 
 
 def command(
@@ -74,12 +82,9 @@ def command(
 
     found = evaluate(
         explainer,
-        data.X,
-        data.y,
-        **splitting.arguments(data.groups, data.time),
-        test=(scored.X, scored.y, scored.groups, scored.weights) if scored else None,
+        **data.arguments(splitting),
+        test=scored.examples[:4] if scored else None,
         by=subgroup_columns(breakdown, data, scored),
-        sample_weight=data.weights,
         model_outputs=goal.model_outputs,
         row_names=(scored or data).row_names(identifier),
     )
@@ -96,62 +101,29 @@ def command(
     )
 
 
-def _build(data: "Labelled", options: ExplainerOptions, effort: float | None, seed: int) -> Any:
+def _build(data: "Inputs", options: ExplainerOptions, effort: float | None, seed: int) -> Any:
     """Check the options against one another, and turn them into an unfitted explainer."""
-    from suffice.cli import lists
-
-    one_pass = "text" in data.settings or options.penalty is not None
-    implied = "realx" if one_pass else "sequential" if options.max_leaves is None else "flowchart"
-    method = options.method or implied
-    if method != "realx" and options.penalty is not None:
-        raise InputError(f"--penalty needs --method realx. The {method} method takes --budget.")
-    if method != "sequential" and (options.max_features, options.band) != (None, None):
-        raise InputError("--max-features and --band need --method sequential, and no text.")
-    if method != "flowchart" and options.max_leaves is not None:
-        raise InputError("--max-leaves needs --method flowchart.")
-    if method == "realx" and (
-        options.prerequisite or {options.max_cost, options.sensitivity} != {None}
-    ):
-        raise InputError(
-            "--max-cost, --prerequisite and --sensitivity need --method sequential or flowchart, "
-            "and no text."
-        )
-    if method != "sequential" and options.max_disagreement:
-        raise InputError("--max-disagreement needs --method sequential, and no text.")
-    of_guarantee = {options.confidence, options.tolerance, options.each_decision}
-    if not options.max_disagreement and of_guarantee != {None}:
-        raise InputError("--confidence, --tolerance and --each-decision need --max-disagreement.")
-    known = [*data.table.columns, *data.settings.get("feature_groups", ())]
-    given: dict[str, Any] = {
-        "budget": options.budget,
-        "penalty": options.penalty,
-        "max_features": options.max_features,
-        "band": options.band,
-        "include": lists.names(options.include, known) or None,
-        "exclude": lists.names(options.exclude, known) or None,
-        "costs": lists.named_numbers(options.cost, "--cost", known) or None,
-        "max_cost": options.max_cost,
-        "prerequisites": lists.prerequisites(options.prerequisite, known) or None,
-        "sensitivity": options.sensitivity,
-        "max_disagreement": lists.disagreement(options.max_disagreement),
-        "each_decision": options.each_decision,
-        "confidence": options.confidence,
-        "tolerance": options.tolerance,
-        "effort": effort,
-        "random_state": seed,
-    }
-    given = {name: value for name, value in given.items() if value is not None}
-    if options.max_leaves is not None:
-        given["max_leaves"] = options.max_leaves or None
     from suffice.explanation.flowchart.estimator import Flowchart
     from suffice.explanation.one_pass.realx import RealX
     from suffice.explanation.sequential.explainer import SequentialExplainer
 
-    kind = {"sequential": SequentialExplainer, "flowchart": Flowchart, "realx": RealX}[method]
-    return kind(**data.settings, **given)
+    kinds = {"sequential": SequentialExplainer, "flowchart": Flowchart, "realx": RealX}
+    refused = {name: flags_beyond(kind, options, but=["method"]) for name, kind in kinds.items()}
+    is_text = "text" in data.settings
+    implied = "realx" if is_text else min(kinds, key=lambda name: len(refused[name]))
+    method = options.method or implied
+    for flag in refused[method]:
+        takers = " or ".join(name for name in kinds if flag not in refused[name])
+        raise InputError(f"{flag} needs --method {takers}{', and no text' * is_text}.")
+    given = parameters(options, [*data.table.columns, *data.settings.get("feature_groups", ())])
+    if given.keys() & {"confidence", "tolerance", "each_decision"} and not options.max_disagreement:
+        raise InputError("--confidence, --tolerance and --each-decision need --max-disagreement.")
+    given.pop("method", None)
+    given |= {} if effort is None else {"effort": effort}
+    return kinds[method](**data.settings, **given, random_state=seed)
 
 
-def _write_rows(found: "Evaluation", data: "Labelled", output: Path) -> None:
+def _write_rows(found: "Evaluation", data: "Inputs", output: Path) -> None:
     """Write what ``suffice apply`` would, and mark the held-out rows."""
     import numpy as np
 
@@ -160,15 +132,57 @@ def _write_rows(found: "Evaluation", data: "Labelled", output: Path) -> None:
     from suffice.explanation.given_masks.rows import HELD_OUT
     from suffice.io.write import write_table
     from suffice.support.errors import silenced
-    from suffice.workflows.apply.function import apply, use_of
-    from suffice.workflows.apply.new_rows import NewRows
+    from suffice.workflows.applier import NewRows
+    from suffice.workflows.apply import applier_of, apply
 
     typed = data.copy_for(output)
     with silenced():  # Fitting has already given the notices about these rows.
         if data.holds_images:
-            rows = join_columns(columns_of(typed), columns_of(apply(found.model, data.X)))
+            rows = join_columns(columns_of(typed), columns_of(apply(found.model, data.examples.X)))
         else:
-            new_rows = NewRows(use_of(found.model, None), Table(data.table).header, None)
+            new_rows = NewRows(applier_of(found.model, None), Table(data.table).header, None)
             rows = columns_of(next(new_rows.through([data.table], iter([typed]))))
-    held_out = {HELD_OUT: np.isin(np.arange(len(data.y)), found.held_out)}
+    held_out = {HELD_OUT: np.isin(np.arange(len(data.examples.y)), found.held_out)}
     write_table(build_frame(join_columns(rows, held_out), data.table), output)
+
+
+def simpler_commands(
+    found: "Evaluation",
+    file: Path,
+    test: Path | None,
+    seed: int,
+    goal: Goal,
+    options: ExplainerOptions,
+    *others: Any,
+) -> dict[str, str]:
+    """Return a command for each rival that did as well. ``others`` are more groups of options."""
+    if not found.details["as_good"]:
+        return {}
+    summary, explainer, features = found.details, found.model, found.model.space_.features
+    from suffice.explanation.flowchart.estimator import Flowchart
+
+    of_chart = {field.name for field in fields(Flowchart)} - {"budget", *_OF_ALL}
+    shared = as_words(options, _OF_ALL) + [word for group in others for word in as_words(group)]
+    shared += ["--test", str(test)] * (test is not None) + ["--seed", str(seed)] * (seed != 0)
+    fixed = features.find(summary["fixed_features"])
+    size = ["-k", str(len(fixed))]
+    if options.costs:  # Included features are free in explain, but select charges for them.
+        size = ["--max-cost", f"{features.costs(explainer.costs)[fixed].sum():.12g}"]
+    spent = explainer.constraints_.costs @ [summary["usage"][name] for name in features.names]
+    budget = f"{spent:.3g}" if summary["budget"] is None else f"{summary['budget']:.12g}"
+    commands = {
+        "fixed": ["select", str(file), *as_words(replace(goal, model_outputs=False)), *size],
+        "flowchart": [
+            "explain",
+            str(file),
+            *as_words(goal),
+            "--method",
+            "flowchart",
+            "--budget",
+            budget,
+            *as_words(options, of_chart),
+        ],
+    }
+    if options.prerequisites:  # select knows of none, so it is told the subset.
+        commands["fixed"] += [f"--include={name}" for name in summary["fixed_features"]]
+    return {name: shlex.join(["suffice", *commands[name], *shared]) for name in summary["as_good"]}

@@ -1,7 +1,7 @@
 """Load what ``suffice explain`` and ``suffice audit`` are given: a table, sentences or images."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,69 +10,25 @@ import polars as pl
 
 from suffice.cli import lists
 from suffice.cli.explain.options import Breakdown, Goal, Units, parse_shape
-from suffice.cli.inputs import load_inputs, missing_codes
+from suffice.cli.inputs import Inputs, load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.column import Column
 from suffice.data.features import positions
 from suffice.data.matching import match_names
 from suffice.data.row_keys import RowKeys
 from suffice.data.table import without_codes
-from suffice.explanation.settings import Settings, find_text_column
 from suffice.io.images import read_images
 from suffice.io.source import TableSource
+from suffice.labelled.rows import Examples
+from suffice.labelled.settings import Settings, find_text_column
 from suffice.support.errors import InputError, listing, notify
 
 _LEAST_IMAGE_SIDE = 16
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Rows and their target, ready for an explainer or an audit.
-
-    Attributes
-    ----------
-    table : the file's columns but for pixels, or a folder's file names and classes.
-    settings : the arguments that say how to read X and y. Those left to a guess are absent.
-    columns : the kind of each column, if no schema will say: for sentences and images.
-    files : each image's path within its folder.
-    missing : the codes of ``--missing``, by column.
-    source : the file that the table came from.
-    """
-
-    X: Any
-    y: pl.Series
-    table: pl.DataFrame
-    settings: dict[str, Any]
-    groups: pl.Series | None = None
-    time: Any = None
-    columns: dict[str, str] | None = None
-    files: list[str] | None = None
-    weights: pl.Series | None = None
-    missing: dict[str, list[str]] = field(default_factory=dict)
-    source: TableSource | None = None
-
-    def row_names(self, identifier: str | None) -> list[str] | None:
-        """Name each row by this column, or an image by its file. None leaves rows numbered."""
-        if identifier is None:
-            return self.files
-        values = self.table[:, positions(identifier, self.table.columns)[0]]
-        return [f"{values.name} {'missing' if value is None else value}" for value in values]
-
-    def copy_for(self, output: Path) -> pl.DataFrame:
-        """Return the table with its cells as they were typed, to write to ``output``."""
-        if self.source is None:
-            return self.table
-        return self.source.copy_for(output, self.table)[self.table.columns]
-
-    @property
-    def holds_images(self) -> bool:
-        """Whether X is an array of images, and not a frame."""
-        return isinstance(self.X, np.ndarray)
-
-
 def load_labelled(
     file: Path, reading: Reading, columns: Columns, splitting: Splitting, goal: Goal, units: Units
-) -> Labelled:
+) -> Inputs:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
         defaults = (reading, columns) == (Reading(), Columns())
@@ -88,23 +44,29 @@ def load_labelled(
     return replace(data, settings={k: v for k, v in given.items() if v is not None})
 
 
-def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Labelled:
+def load_test(file: Path, like: Inputs, reading: Reading, goal: Goal) -> Inputs:
     """Read the rows of ``--test`` with the columns, types and image size of those in ``like``."""
     if file.is_dir() != (like.files is not None):
         raise InputError("FILE and --test must both be tables, or both be folders of images.")
     if file.is_dir():
-        height, width, channels = np.atleast_3d(like.X[0]).shape
+        height, width, channels = np.atleast_3d(like.examples.X[0]).shape
         return _folder(file, goal, Units(image_size=f"{height}x{width}x{channels}"))
     pixels = [name for name, kind in (like.columns or {}).items() if kind == "numeric"]
     known = [*like.table.columns, *pixels]
     source = reading.open(file, known)
     places = zip(known, match_names(known, source.names), strict=True)
     spelt = {name: source.names[j] for name, j in places if j >= 0}
-    needed = [like.y.name, *pixels, *([] if like.groups is None else [like.groups.name])]
+    needed = [
+        like.examples.y.name,
+        *pixels,
+        *([] if like.examples.groups is None else [like.examples.groups.name]),
+    ]
     if absent := [name for name in needed if name not in spelt]:
         raise InputError(f"{source.name} lacks {listing(absent, 3)}, which the test rows need.")
-    if pixels and len(source.shape) > 1 and source.shape != like.X.shape[1:]:
-        raise InputError(f"{source.name} holds images of {source.shape}, not {like.X.shape[1:]}.")
+    if pixels and len(source.shape) > 1 and source.shape != like.examples.X.shape[1:]:
+        raise InputError(
+            f"{source.name} holds images of {source.shape}, not {like.examples.X.shape[1:]}."
+        )
     text = like.table.select(pl.col(pl.String)).columns
     free = {*text, *like.settings.get("ignore", ()), *like.settings.get("categorical", ())}
     source.declare(
@@ -120,10 +82,14 @@ def load_test(file: Path, like: Labelled, reading: Reading, goal: Goal) -> Label
             return None
         return without_codes(table[spelt[column.name]], like.missing.get(column.name, []))
 
-    groups = None if like.groups is None else table[spelt[like.groups.name]]
-    X, y = table.drop(spelt[like.y.name]), beside(like.y)
-    data = Labelled(X, y, table, {}, groups, weights=beside(like.weights))
-    return _as_images(data, [spelt[name] for name in pixels], like.X.shape[1:]) if pixels else data
+    groups = None if like.examples.groups is None else table[spelt[like.examples.groups.name]]
+    X, y = table.drop(spelt[like.examples.y.name]), beside(like.examples.y)
+    data = Inputs(Examples(X, y, groups, beside(like.examples.weights)), table, {})
+    return (
+        _as_images(data, [spelt[name] for name in pixels], like.examples.X.shape[1:])
+        if pixels
+        else data
+    )
 
 
 def _column_like(values: pl.Series) -> Column:
@@ -136,7 +102,7 @@ def _column_like(values: pl.Series) -> Column:
     return Column(values.name, "numeric" if values.dtype.is_numeric() else "ignored")
 
 
-def subgroup_columns(breakdown: Breakdown, data: Labelled, scored: Labelled | None) -> Any:
+def subgroup_columns(breakdown: Breakdown, data: Inputs, scored: Inputs | None) -> Any:
     """Turn ``--by`` into the ``by`` of ``evaluate``. ``scored`` holds the rows of ``--test``."""
     if not breakdown.by:
         return None
@@ -144,8 +110,10 @@ def subgroup_columns(breakdown: Breakdown, data: Labelled, scored: Labelled | No
         raise InputError("--by needs a column of a table, and a folder of images has none.")
     known = data.table.columns
     names = [known[j] for j in positions(lists.names(breakdown.by, known), known)]
-    if data.y.name in names:
-        raise InputError(f"{data.y.name!r} is the target, so it cannot be in --by. Name another.")
+    if data.examples.y.name in names:
+        raise InputError(
+            f"{data.examples.y.name!r} is the target, so it cannot be in --by. Name another."
+        )
     table = (scored or data).table
     places = dict(zip(names, match_names(names, table.columns), strict=True))
     if absent := [name for name, j in places.items() if j < 0]:
@@ -156,7 +124,7 @@ def subgroup_columns(breakdown: Breakdown, data: Labelled, scored: Labelled | No
     return {n: without_codes(table[:, j], data.missing.get(n, [])) for n, j in places.items()}
 
 
-def _folder(folder: Path, goal: Goal, units: Units) -> Labelled:
+def _folder(folder: Path, goal: Goal, units: Units) -> Inputs:
     if units.image_shape or units.group:
         raise InputError(
             "--image-shape and --group are for tables. For a folder, use --image-size and "
@@ -173,12 +141,12 @@ def _folder(folder: Path, goal: Goal, units: Units) -> Labelled:
         )
     y = pl.Series(goal.target or "class", labels)
     table = pl.DataFrame([pl.Series("file" if y.name == "image" else "image", files), y])
-    return Labelled(images, y, table, {"task": "classification"}, columns={}, files=files)
+    return Inputs(Examples(images, y), table, {"task": "classification"}, columns={}, files=files)
 
 
 def _file(
     source: TableSource, columns: Columns, splitting: Splitting, goal: Goal, units: Units
-) -> Labelled:
+) -> Inputs:
     if goal.target is None:
         choices = listing(source.labels or source.names, 12)
         raise InputError(f"Name the column to predict with --target. The choices are {choices}.")
@@ -194,31 +162,35 @@ def _file(
     if weight and weight not in map(source.find, columns.keep or ()):
         columns = replace(columns, ignore=[*(columns.ignore or []), weight])
     inputs = load_inputs(source, columns, splitting, goal.target)
-    assert inputs.y is not None
-    settings = inputs.params | {"feature_groups": groups or None}
-    if inputs.y.name in map(source.find, columns.categorical or ()):
+    assert inputs.examples.y is not None
+    settings = inputs.settings | {"feature_groups": groups or None}
+    if inputs.examples.y.name in map(source.find, columns.categorical or ()):
         settings["task"] = "classification"
-    missing = missing_codes(source, columns)
-    weights = without_codes(inputs.table[weight], missing.get(weight, [])) if weight else None
-    data = Labelled(inputs.X, inputs.y, inputs.table, settings, inputs.groups, inputs.time)
-    data = replace(data, weights=weights, missing=missing, source=source)
-    ignored = set(inputs.params["ignore"] or ())
-    used = [name for name in inputs.X.columns if name not in ignored]
+    weights = (
+        without_codes(inputs.table[weight], inputs.missing.get(weight, [])) if weight else None
+    )
+    data = replace(inputs.with_examples(weights=weights), settings=settings)
+    ignored = set(inputs.settings["ignore"] or ())
+    used = [name for name in inputs.examples.X.columns if name not in ignored]
     if not used:
-        raise InputError(f"{source.name} has no column left to predict {inputs.y.name!r} from.")
+        raise InputError(
+            f"{source.name} has no column left to predict {inputs.examples.y.name!r} from."
+        )
     if shape := _image_shape(source, units, len(used)):
         return _as_images(_with_keys(data, splitting), used, shape)
-    if text := text or find_text_column(inputs.X, Settings(**inputs.params)):
-        kinds = dict.fromkeys(inputs.X.columns, "ignored") | {text: "text"}
+    if text := text or find_text_column(inputs.examples.X, Settings(**inputs.settings)):
+        kinds = dict.fromkeys(inputs.examples.X.columns, "ignored") | {text: "text"}
         return replace(data, settings=settings | {"text": text}, columns=kinds)
     return data
 
 
-def _with_keys(data: Labelled, splitting: Splitting) -> Labelled:
+def _with_keys(data: Inputs, splitting: Splitting) -> Inputs:
     """Look for the subject and the time in the columns that an array of images will not hold."""
-    keys = RowKeys.find(data.X, **splitting.arguments(data.groups, data.time))
-    groups = data.X[keys.subject_column] if keys.subject_column else data.groups
-    return replace(data, groups=groups, time=keys.time)
+    keys = RowKeys.find(
+        data.examples.X, **splitting.arguments(data.examples.groups, data.examples.time)
+    )
+    groups = data.examples.X[keys.subject_column] if keys.subject_column else data.examples.groups
+    return data.with_examples(groups=groups, time=keys.time)
 
 
 def _image_shape(source: TableSource, units: Units, width: int) -> tuple[int, ...] | None:
@@ -239,14 +211,14 @@ def _image_shape(source: TableSource, units: Units, width: int) -> tuple[int, ..
     return shape
 
 
-def _as_images(data: Labelled, pixels: list[str], shape: tuple[int, ...]) -> Labelled:
-    values = data.X[pixels]
+def _as_images(data: Inputs, pixels: list[str], shape: tuple[int, ...]) -> Inputs:
+    values = data.examples.X[pixels]
     if words := [name for name, kind in values.schema.items() if kind == pl.String]:
         raise InputError(f"Pixels must be numbers, but {listing(words, 3)} holds words.")
     return replace(
-        data,
-        X=values.to_numpy().reshape(-1, *shape),
+        data.with_examples(X=values.to_numpy().reshape(-1, *shape)),
         table=data.table.drop(pixels),
         settings=data.settings | {"ignore": None},
-        columns=dict.fromkeys(data.X.columns, "ignored") | dict.fromkeys(pixels, "numeric"),
+        columns=dict.fromkeys(data.examples.X.columns, "ignored")
+        | dict.fromkeys(pixels, "numeric"),
     )

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from suffice.cli.options import Names, constraint, option
+from suffice.cli import lists
+from suffice.cli.options import AS_NAMES, CostList, Names, Parsed, constraint, option
 from suffice.support.errors import InputError
 
 _goal = partial(option, "What to predict")
@@ -93,7 +94,9 @@ class ExplainerOptions:
         _choice("--band", "WIDTH", "Go on while this near the threshold (sequential)."),
     ] = None
     max_leaves: Annotated[
-        int | None, _choice("--max-leaves", "N", "16 by default, and 0 for no limit (flowchart).")
+        int | None,
+        _choice("--max-leaves", "N", "16 by default, and 0 for no limit (flowchart)."),
+        Parsed(lambda count, _: count or None),
     ] = None
     penalty: Annotated[
         float | None,
@@ -110,6 +113,7 @@ class ExplainerOptions:
             "The most rows of each decision that may differ from the full model. DECISION=SHARE "
             "bounds one decision, and can be repeated.",
         ),
+        Parsed(lambda words, _: lists.disagreement(words)),
     ] = None
     each_decision: Annotated[
         bool | None,
@@ -121,11 +125,15 @@ class ExplainerOptions:
     tolerance: Annotated[
         float | None, _sure("--tolerance", "DISTANCE", "From which a number counts as differing.")
     ] = None
-    include: Annotated[Names, constraint("--include", "NAME", "Always show this, for free.")] = None
-    exclude: Annotated[Names, constraint("--exclude", "NAME", "Never show this.")] = None
-    cost: Annotated[Names, constraint("--cost", "NAME=COST", "A cost; the default is 1.")] = None
-    prerequisite: Annotated[
-        Names, constraint("--prerequisite", "NAME=A,B", "Show NAME only after A and B.")
+    include: Annotated[
+        Names, constraint("--include", "NAME", "Always show this, for free."), AS_NAMES
+    ] = None
+    exclude: Annotated[Names, constraint("--exclude", "NAME", "Never show this."), AS_NAMES] = None
+    costs: CostList = None
+    prerequisites: Annotated[
+        Names,
+        constraint("--prerequisite", "NAME=A,B", "Show NAME only after A and B."),
+        Parsed(lists.prerequisites),
     ] = None
 
 

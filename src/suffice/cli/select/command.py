@@ -1,6 +1,5 @@
 """``suffice select``: the columns that best predict a target, or rebuild all the others."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +16,7 @@ from suffice.cli.options import (
     Save,
     Seed,
     Splitting,
+    flags_beyond,
     flags_given,
 )
 from suffice.cli.outputs import Outputs
@@ -57,11 +57,10 @@ def command(
     """
     if prediction.target is not None:
         from suffice.cli.select.target import select_for_target
+        from suffice.supervised.selector import SupervisedSelector
 
-        panel_search = replace(search, k=None, stability=False)
-        shared = dict.fromkeys(("include", "exclude", "grow", "group", "cost", "max_cost"))
-        panel_limits = replace(limits, **shared)
-        given = flags_given(panel_search, panel_limits, targets, cells, streaming, evidence)
+        groups = search, limits, targets, cells, streaming, evidence
+        given = flags_beyond(SupervisedSelector, *groups, but=["stability", "grow"])
         if given := given + ["--weights"] * (weights is not None):
             raise InputError(
                 f"{given[0]} is for rebuilding columns, so it does not go with --target."
@@ -81,7 +80,7 @@ def command(
             outputs,
         )
         return
-    if given := flags_given(prediction, breakdown):
+    if given := list(flags_given(prediction, breakdown).values()):
         raise InputError(f"{given[0]} needs --target, the column to predict.")
 
     from suffice.cli.select.data import annotate, open_data, scored_rows

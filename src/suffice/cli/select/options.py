@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from suffice.cli.options import WRITTEN, Names, constraint, option
+from suffice.cli.options import AS_NAMES, WRITTEN, CostList, Names, constraint, option
 
 _search = partial(option, "Search (with no size, the held-out curve suggests one)")
 _aim = partial(option, "What to rebuild (all columns, unless one of these is given)")
@@ -46,18 +46,22 @@ class SearchOptions:
 class ConstraintOptions:
     """Constraints on the panel."""
 
-    include: Annotated[Names, constraint("--include", "NAME", "Always choose this column.")] = None
+    include: Annotated[
+        Names, constraint("--include", "NAME", "Always choose this column."), AS_NAMES
+    ] = None
     exclude: Annotated[
-        Names, constraint("--exclude", "NAME", "Never choose it, but rebuild it.")
+        Names, constraint("--exclude", "NAME", "Never choose it, but rebuild it."), AS_NAMES
     ] = None
     grow: Annotated[Path | None, constraint("--grow", "MODEL", "Include a saved panel.")] = None
-    group: Annotated[Names, constraint("--group", "NAME=A,B", "Columns that come together.")] = None
+    feature_groups: Annotated[
+        Names, constraint("--group", "NAME=A,B", "Columns that come together.")
+    ] = None
     sets: Annotated[Names, constraint("--set", "NAME=A,B", "A set, for --least and --most.")] = None
     least: Annotated[Names, constraint("--least", "SET=N", "At least N of a set; * is each.")] = (
         None
     )
     most: Annotated[Names, constraint("--most", "SET=N", "At most N of a set; * is each.")] = None
-    cost: Annotated[Names, constraint("--cost", "NAME=COST", "A cost; the default is 1.")] = None
+    costs: CostList = None
     max_cost: Annotated[float | None, constraint("--max-cost", "COST", "The budget.")] = None
     min_coverage: Annotated[
         float | None, constraint("--min-coverage", "SHARE", "The least share of rows with a value.")

@@ -1,9 +1,11 @@
 """Turn the options of ``suffice select`` into a selector, and the arguments of ``evaluate``."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 from suffice.cli import lists
 from suffice.cli.explain.options import parse_shape
+from suffice.cli.options import flags_beyond, parameters
 from suffice.cli.select import options
 from suffice.cli.select.data import OpenedFile
 from suffice.data.selector_mixin import KeepsColumns
@@ -13,7 +15,8 @@ from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.support.errors import InputError, listing
 
-_FLAGS = {"feature_groups": "--group", "quotas": "--set", "costs": "--cost"}
+# Options that say what the command reads and does, and that set no parameter.
+_OF_THE_COMMAND = ("method", "image_shape", "stability", "layer", "raw", "annotate", "key_added")
 
 
 def build_selector(
@@ -27,23 +30,26 @@ def build_selector(
     """Check the options against one another, and turn them into an unfitted selector."""
     if search.k is not None and search.explained is not None:
         raise InputError("Give -k or --explained, not both.")
-    shared: dict[str, Any] = data.params | {"k": search.k, "random_state": seed}
-    rebuild = _rebuild(targets, data.names)
-    shared["scale"] = search.scale
-    own = read_constraints(limits, data.names, rebuild if targets.key else None)
-    own |= {"rebuild": rebuild, "min_coverage": limits.min_coverage, "min_alpha": limits.min_alpha}
-    own |= {"explained": search.explained, "min_detection": cells.min_detection}
-    own["item_range"] = None if targets.item_range is None else _item_range(targets.item_range)
-    if search.method == "greedy":
-        if search.decoder is not None:
-            raise InputError("--decoder needs --method autoencoder.")
-        return ColumnSelector(**shared, **own)
-    given = [_FLAGS.get(n, f"--{n.replace('_', '-')}") for n, v in own.items() if v is not None]
-    if given or cells.batch:
-        raise InputError(f"{listing(given or ['--batch'])} needs --method greedy.")
-    from suffice.selection.autoencoder.selector import AutoencoderSelector
+    shared: dict[str, Any] = data.params | {"k": search.k, "scale": search.scale}
+    if search.method == "autoencoder":
+        from suffice.selection.autoencoder.selector import AutoencoderSelector
 
-    return AutoencoderSelector(**shared, decoder=search.decoder or "linear")
+        own = search, limits, targets, cells
+        if given := flags_beyond(AutoencoderSelector, *own, but=_OF_THE_COMMAND):
+            raise InputError(f"{listing(given)} needs --method greedy.")
+        return AutoencoderSelector(**shared, decoder=search.decoder or "linear", random_state=seed)
+    if search.decoder is not None:
+        raise InputError("--decoder needs --method autoencoder.")
+    rebuild = _rebuild(targets, data.names)
+    return ColumnSelector(
+        **shared,
+        **read_constraints(limits, data.names, rebuild if targets.key else None),
+        rebuild=rebuild,
+        explained=search.explained,
+        min_detection=cells.min_detection,
+        item_range=None if targets.item_range is None else _item_range(targets.item_range),
+        random_state=seed,
+    )
 
 
 def evaluation_arguments(
@@ -88,17 +94,16 @@ def read_constraints(
     limits: options.ConstraintOptions, columns: list[str], scales: Any = None
 ) -> dict[str, Any]:
     """Turn the constraints into a selector's arguments."""
-    groups = lists.named_sets(limits.group, "--group", columns)
+    groups = lists.named_sets(limits.feature_groups, "--group", columns)
     known = [*columns, *groups]
+    given = parameters(replace(limits, grow=None, sets=None, least=None, most=None), known)
     sets = lists.named_sets(limits.sets, "--set", known)
-    given = {
-        "include": _saved_panel(limits) + lists.names(limits.include, known),
-        "exclude": lists.names(limits.exclude, known),
+    combined = {
+        "include": _saved_panel(limits) + given.get("include", []),
         "feature_groups": groups,
         "quotas": lists.quotas(sets, limits.least, limits.most, scales),
-        "costs": lists.named_numbers(limits.cost, "--cost", known),
     }
-    return {name: value or None for name, value in given.items()} | {"max_cost": limits.max_cost}
+    return given | {name: value for name, value in combined.items() if value}
 
 
 def _saved_panel(limits: options.ConstraintOptions) -> list[str]:
@@ -112,7 +117,7 @@ def _saved_panel(limits: options.ConstraintOptions) -> list[str]:
     return [panel.schema_.names[j] for j in panel.order_]
 
 
-def _item_range(text: str) -> tuple[float, float] | bool:
+def _item_range(text: str) -> tuple[float, float] | Literal[False]:
     if text == "none":
         return False
     try:

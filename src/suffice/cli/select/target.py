@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from suffice.cli.explain.data import Labelled, load_labelled, load_test, subgroup_columns
+from suffice.cli.explain.data import load_labelled, load_test, subgroup_columns
 from suffice.cli.explain.options import Breakdown, Goal, Prediction, Units
+from suffice.cli.inputs import Inputs
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
@@ -43,26 +44,26 @@ def select_for_target(
     if data.columns is not None:
         raise refusal
     scored = load_test(test, data, reading, goal) if test else None
-    constraints = read_constraints(limits, data.X.columns)
-    del constraints["quotas"]
+    constraints = read_constraints(limits, data.examples.X.columns)
     result = evaluate(
         SupervisedSelector(search.k, **data.settings | constraints, random_state=seed),
-        data.X,
-        data.y,
-        **splitting.arguments(data.groups, data.time),
-        test=(scored.X, scored.y, scored.groups, scored.weights) if scored else None,
+        **data.arguments(splitting),
+        test=scored.examples[:4] if scored else None,
         by=subgroup_columns(breakdown, data, scored),
-        sample_weight=data.weights,
         stability=search.stability,
     )
     writers: dict[str, Any] = {"-o": partial(_write_columns, result.model, data)}
     outputs.deliver(result.summary | {"file": file.name}, model=result.model, writers=writers)
 
 
-def _write_columns(selector: SupervisedSelector, data: Labelled, path: Path) -> None:
+def _write_columns(selector: SupervisedSelector, data: Inputs, path: Path) -> None:
     """Write the chosen columns with the identifiers, the target, and what splits or weighs rows."""
     columns = selector.schema_.columns
     wanted = {columns[j].name for j in selector.selected_}
     wanted |= {column.name for column in columns if column.identifies_rows}
-    wanted |= {s.name for s in (data.y, data.groups, data.time, data.weights) if s is not None}
+    wanted |= {
+        s.name
+        for s in (data.examples.y, data.examples.groups, data.examples.time, data.examples.weights)
+        if s is not None
+    }
     write_table(data.copy_for(path)[[name for name in data.table.columns if name in wanted]], path)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.outcome import Outcome
-from suffice.explanation.spaces.image import ImageSpace
-from suffice.explanation.spaces.table import TableSpace
-from suffice.explanation.spaces.text import TextSpace
+from suffice.labelled.outcome import Outcome
+from suffice.labelled.spaces.image import ImageSpace
+from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.spaces.text import TextSpace
 from suffice.neural.backend import Constant
 from suffice.neural.convolution import ConvNet
 from suffice.neural.custom import Custom
@@ -78,7 +78,7 @@ def draw_network(setup: TrainingSetup, rng: np.random.Generator, n_out: int) -> 
     # A hidden layer gets about as many weights as the training labels hold nats.
     nats = len(setup.train) * entr(setup.train.labels.mean(axis=0)).sum()
     width = _width(0.8 * nats**0.5)
-    return MaskedMLP.random(rng, setup.survey.inputs, count, [width, width, n_out])
+    return MaskedMLP.random(rng, setup.screening.inputs, count, [width, width, n_out])
 
 
 def draw_detector(setup: TrainingSetup, rng: np.random.Generator, n_out: int) -> Any:
@@ -98,7 +98,7 @@ def draw_scorer(
         return WordScorer.from_embeddings(rng, predictor_network.embeddings)
     if not isinstance(space, ImageSpace):
         width = _width(setup.features_in_play)
-        return MaskedMLP.random(rng, setup.survey.inputs, count, [width, width, count])
+        return MaskedMLP.random(rng, setup.screening.inputs, count, [width, width, count])
     if isinstance(predictor_network, MaskedMLP):
         return predictor_network.with_new_outputs(rng, count)
     width = 64 if count <= 64 else 256

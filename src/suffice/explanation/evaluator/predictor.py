@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from suffice.explanation.evaluator.networks import Head, draw_network
 from suffice.explanation.evaluator.random_masks import others_masks, random_masks
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.backend import Module, jax
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import by_chunks

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.spaces.space import Masks
 
 _LEVELS = 2**16
 # Among more features than this, a few are found faster by partitioning than by sorting.

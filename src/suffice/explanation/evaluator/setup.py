@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from suffice.data.splits import Dependence
+from suffice.data.splits import Dependence, Split
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.rows import Rows
-from suffice.explanation.evaluator.survey import FINE, USUAL, Survey
-from suffice.explanation.outcome import Outcome, divergence
-from suffice.explanation.spaces.space import Masks, Space
-from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.evaluator.screening import FINE, USUAL, FeatureScreening
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.outcome import Outcome, divergence
+from suffice.labelled.rows import Rows
+from suffice.labelled.settings import Settings
+from suffice.labelled.spaces.space import Masks, Space
+from suffice.labelled.spaces.table import TableSpace
+from suffice.supervised.search.problem import TreeRows
+from suffice.support.checks import check_number
 
 ROUND_STEPS = 50
 _FEW_BITS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH, _FEWEST_STEPS = 550, 30, 128, 400
@@ -24,10 +28,11 @@ _FEW_BITS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH, _FEWEST_STEPS = 550, 30, 128, 40
 class TrainingSetup:
     """Everything that training needs.
 
-    ``effort`` scales the number of steps, and ``about`` is the ``Dataset``'s. ``excluded`` marks
-    features that will never be shown. With ``closely``, the target is a model that has to be
-    followed in its details, so the networks get finer inputs and less shrinkage. ``dependence``
-    says which belong together, of the training and then the validation rows.
+    ``effort`` scales the number of steps, and ``target_source`` is the ``Dataset``'s.
+    ``excluded`` marks features that will never be shown. With ``high_fidelity``, the target is a
+    model that has to be followed in its details, so the networks get finer inputs and less
+    shrinkage. ``dependence`` says which belong together, of the training and then the validation
+    rows.
     """
 
     space: Space
@@ -36,26 +41,42 @@ class TrainingSetup:
     validation: Rows
     effort: float = 1.0
     network: Any = None
-    about: str = "labels"
+    target_source: str = "labels"
     excluded: Masks | bool = False
-    closely: bool = False
+    high_fidelity: bool = False
     dependence: Dependence | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: Split) -> "TrainingSetup":
+        """Take the training and the validation rows of a data set."""
+        settings, (train, validation) = cast(Settings, dataset.settings), split
+        check_number("effort", settings.effort)
+        return cls(
+            dataset.space,
+            dataset.outcome,
+            dataset.rows[train],
+            dataset.rows[validation],
+            settings.effort,
+            settings.network,
+            dataset.target_source,
+            dependence=dataset.dependence[np.r_[train, validation]],
+        )
 
     def under(self, constraints: MaskConstraints) -> "TrainingSetup":
         """Return a setup that knows which features the constraints exclude."""
         return replace(self, excluded=~constraints.usable)
 
     def on(self, train: Rows, validation: Rows) -> "TrainingSetup":
-        """Return a setup with other rows of a table, which keeps this one's survey."""
+        """Return a setup with other rows of a table, which keeps this one's screening."""
         other = replace(self, train=train, validation=validation)
-        vars(other)["survey"] = self.survey
+        vars(other)["screening"] = self.screening
         return other
 
     @property
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         rows = len(self.train)
-        return np.array(min(rows**-0.5, 50 / rows) * (0.1 if self.closely else 1), np.float32)
+        return np.array(min(rows**-0.5, 50 / rows) * (0.1 if self.high_fidelity else 1), np.float32)
 
     @cached_property
     def label_bits(self) -> float:
@@ -95,16 +116,20 @@ class TrainingSetup:
         return ~np.broadcast_to(self.excluded, len(self.space.features))
 
     @cached_property
-    def survey(self) -> Survey:
+    def screening(self) -> FeatureScreening:
         """What boosted trees find out about a table's training rows."""
         assert isinstance(self.space, TableSpace)
-        rows = self.train.for_trees(self.space, self.outcome)
-        return Survey.of(self.space.inputs, rows, ~self.usable, FINE if self.closely else USUAL)
+        rows = TreeRows.of(self.train, self.space, self.outcome)
+        return FeatureScreening.of(
+            self.space.inputs, rows, ~self.usable, FINE if self.high_fidelity else USUAL
+        )
 
     @property
     def salience(self) -> NDArray[np.float32] | None:
         """How often, relatively, random masks should show each feature, if not alike."""
-        return self.survey.salience if isinstance(self.space, TableSpace) else self.space.salience()
+        return (
+            self.screening.salience if isinstance(self.space, TableSpace) else self.space.salience()
+        )
 
     @property
     def features_in_play(self) -> float:

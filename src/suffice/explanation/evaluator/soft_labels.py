@@ -13,28 +13,19 @@ import numpy as np
 from suffice.boosting.fitting import row_losses
 from suffice.data.splits import Dependence, Split
 from suffice.explanation.evaluator.predictor import fit_predictor
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.labelled.rows import Rows, strata_of
 from suffice.neural.table_inputs import Shape
-from suffice.supervised.labelled import strata_of
 from suffice.support.arrays import Array
 
-_LEAST_ROWS, _FOLDS = 40, 4
+_FOLDS = 4
 _PENALTIES, _LINEAR_SHARES = (30, 5, 0.8, 0.1), np.linspace(0, 1, 11)
 # The true label keeps this share, which makes up for what no model has learned.
 _KEPT_SHARE = 0.25
 
 
-def gets_soft_labels(setup: TrainingSetup) -> bool:
-    """Whether this is a small table of true labels, with enough rows to make folds of."""
-    count = len(setup.train) + len(setup.validation)
-    return setup.few_rows and count >= _LEAST_ROWS and setup.about != "model"
-
-
 def with_soft_labels(setup: TrainingSetup, rng: np.random.Generator) -> TrainingSetup:
-    """Return ``setup`` with softer labels, if it is one that ``gets_soft_labels``."""
-    if not gets_soft_labels(setup):
-        return setup
+    """Return ``setup`` with softer labels."""
     rows, outcome = setup.train + setup.validation, setup.outcome
     dependence = setup.dependence or Dependence(len(rows))
     strata = strata_of(rows.codes, outcome.is_regression)
@@ -64,7 +55,10 @@ def _linear(setup: TrainingSetup, rows: Rows, splits: list[Split], penalty: floa
     """Predict each fold by ridge or logistic regression on the others."""
     from sklearn.linear_model import LogisticRegression, Ridge  # Predicting does without them.
 
-    inputs, regression = replace(setup.survey.inputs, amplitude=None), setup.outcome.is_regression
+    inputs, regression = (
+        replace(setup.screening.inputs, amplitude=None),
+        setup.outcome.is_regression,
+    )
     plain = np.isin(inputs.shape, [Shape.LINE, Shape.CATEGORY, Shape.GAP])
     design = inputs(rows.values.astype(float))[:, plain & setup.usable[inputs.owner]]
     found = np.zeros(len(rows) if regression else rows.labels.shape)

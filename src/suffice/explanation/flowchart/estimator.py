@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.splits import Split
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.explainer import Selection
 from suffice.explanation.flowchart.growing import TreeColumns
 from suffice.explanation.flowchart.nodes import ChartNode, chart_nodes, outline
 from suffice.explanation.flowchart.pruning import prune
 from suffice.explanation.flowchart.tuning import tuned_tree
 from suffice.explanation.next_feature import NextFeature
-from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.table import TableSpace
 from suffice.explanation.stepwise import StepwiseExplainer
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.space import Masks
+from suffice.labelled.spaces.table import RawTableSpace, TableSpace
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_count
+from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 
 # Tuning scores folds in turn until they hold this many rows, at normal effort.
@@ -73,7 +73,7 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
 
     max_leaves: int | None = 16
 
-    reads_raw_values: ClassVar[bool] = True
+    _table_space: ClassVar[type[TableSpace]] = RawTableSpace
 
     @property
     def nodes_(self) -> list[ChartNode]:
@@ -115,12 +115,12 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
         ranking = [(self.features_[j], float(needed[j])) for j in ranked]
         return self._advice(ranking, stop, self._estimates(ends[None] @ tree.mean), row)
 
-    def estimates_from(self, values: NDArray[Any], masks: Masks) -> Array:
+    def _estimates_from(self, values: NDArray[Any], masks: Masks) -> Array:
         """Return the estimates at the first question that each row's mask cannot answer."""
         return self._estimates(self.tree_.mean[self.tree_.ends(values, masks)])
 
     def _estimates_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
-        return lambda rows, masks: self.estimates_from(values.take(rows, axis=0), masks)
+        return lambda rows, masks: self._estimates_from(values.take(rows, axis=0), masks)
 
     def _estimates(self, means: Array) -> Array:
         return means[:, 0] if self.outcome_.is_regression else means
@@ -140,6 +140,7 @@ sensitivity, model, feature_groups, ignore, keep, categorical, missing, random_s
                 "SequentialExplainer (--method sequential) for images, and RealX (--method realx) "
                 "for text."
             )
+        check_number("effort", self.effort)
         if self.max_leaves is not None:
             check_count("max_leaves", self.max_leaves, least=2)
         self.constraints_ = constraints = self._read_constraints(space)

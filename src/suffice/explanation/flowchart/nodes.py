@@ -10,7 +10,7 @@ import numpy as np
 from suffice.data.column import Column
 from suffice.data.table import to_datetimes
 from suffice.explanation.flowchart.tree import Tree
-from suffice.explanation.outcome import Outcome
+from suffice.labelled.outcome import Outcome
 
 
 @dataclass(frozen=True)

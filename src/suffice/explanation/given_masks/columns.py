@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.spaces.table import TableSpace
 from suffice.support.errors import InputError, listing, unknown_name
 
 

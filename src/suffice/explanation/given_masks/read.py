@@ -18,10 +18,10 @@ from suffice.explanation.explanation import LISTED, SEPARATOR
 from suffice.explanation.given_masks.columns import owners_of_columns
 from suffice.explanation.given_masks.rows import matching_rows, set_aside_names, shared_identifier
 from suffice.explanation.given_masks.tokens import by_word
-from suffice.explanation.spaces.space import Masks, Space, sum_by_owner
-from suffice.explanation.spaces.table import TableSpace
-from suffice.explanation.spaces.text import TextSpace
 from suffice.io.format import FileFormat
+from suffice.labelled.spaces.space import Masks, Space, sum_by_owner
+from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.spaces.text import TextSpace
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, listing, notify
 

@@ -10,8 +10,8 @@ from suffice.data.containers import is_frame, is_pandas
 from suffice.data.labels import name_of
 from suffice.data.table import Table
 from suffice.explanation.explanation import LISTED
-from suffice.explanation.spaces.space import Masks, Space
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.spaces.space import Masks, Space
+from suffice.labelled.spaces.table import TableSpace
 from suffice.support.errors import InputError, listing, notify, silenced, unknown_name
 
 #: The column of the ``-o`` file of ``suffice explain`` that marks the rows it was not fitted on.

@@ -12,7 +12,7 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Explainer, Selection
 from suffice.explanation.fixed_subset import smallest_close_budget
 from suffice.explanation.one_pass.training import Loss, Networks, train_selector
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.inference import fitted_outputs
 from suffice.support.checks import check_number
 from suffice.support.errors import InputError, TrainingError

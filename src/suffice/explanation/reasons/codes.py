@@ -18,7 +18,6 @@ from suffice.data.containers import (
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.new_rows.records import Records
 from suffice.explanation.reasons.decisions import DecisionSource
-from suffice.explanation.reasons.donors import as_model_table
 from suffice.explanation.reasons.search import (
     FoundReasons,
     ReasonSearch,
@@ -26,8 +25,9 @@ from suffice.explanation.reasons.search import (
     model_donors,
 )
 from suffice.explanation.reasons.wording import Wording
-from suffice.explanation.spaces.table import TableSpace
-from suffice.supervised.scores import check_threshold
+from suffice.labelled.donors import as_model_table
+from suffice.labelled.scores import check_threshold
+from suffice.labelled.spaces.table import TableSpace
 from suffice.support.arrays import Flags, Index
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, counted, listing, notify
@@ -107,7 +107,7 @@ class ReasonCoder:
         explainer, parsed = self._explainer, self._explainer._read(X)
         values = explainer.space_.encode(parsed)
         table = None if explainer.model is None else as_model_table(explainer._for_model(parsed))
-        shown = explainer.feature_masks(values)
+        shown = explainer._feature_masks(values)
         own = self._own_decisions(values, shown)
         decisions = self.source.decisions(table, columns, own)
         rows = np.flatnonzero(decisions == self._wanted)
@@ -152,7 +152,7 @@ class ReasonCoder:
             notify(f"There is no wording for {listing(names)}, so the name is written instead.")
 
     def _own_decisions(self, values: NDArray[Any], shown: Flags) -> Index:
-        estimates = self._explainer.estimates_from(values, shown)
+        estimates = self._explainer._estimates_from(values, shown)
         return self._explainer.outcome_.decisions(estimates, self._explainer.decision_threshold_)
 
     def _reveal_until_agreed(self, values: NDArray[Any], shown: Flags, own: Index) -> list[str]:
@@ -160,7 +160,7 @@ class ReasonCoder:
         agreement = np.full(len(values), "agrees", dtype=object)
         if len(rows := np.flatnonzero(own != self._wanted)):
             wanted = np.full(len(rows), self._wanted)
-            shown[rows] = self._explainer.reveal_until(values[rows], wanted).masks
+            shown[rows] = self._explainer._reveal_until(values[rows], wanted).masks
             agreed = self._own_decisions(values[rows], shown[rows]) == wanted
             agreement[rows] = np.where(agreed, "extended", "differs")
         return agreement.tolist()

@@ -11,7 +11,7 @@ from suffice.data.containers import as_vector
 from suffice.data.features import positions
 from suffice.data.matching import match_names
 from suffice.data.table import RawColumn, read_vector
-from suffice.supervised.scores import decide
+from suffice.labelled.scores import decide
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError, counted, listing, notify
 
@@ -38,7 +38,7 @@ class DecisionSource:
         self.column: str | None = None
         self._counts: Counter[str] = Counter()
         # Fitting on a column of probabilities numbered the classes, and took it for class 1's.
-        numbered = explainer.about_ == "model" and self._target.classes.tolist() == [0, 1]
+        numbered = explainer.target_source_ == "model" and self._target.classes.tolist() == [0, 1]
         self._scored = 1 if numbered else self._target.positive
 
     @property
@@ -51,7 +51,7 @@ class DecisionSource:
         explainer, fitted = self._explainer, self._target.column.name
         if isinstance(self._outputs, str):
             self.column = names[positions([self._outputs], names)[0]]
-        elif not self.is_model and explainer.about_ == "model":
+        elif not self.is_model and explainer.target_source_ == "model":
             (place,) = match_names([fitted], names)
             # A target with no name is called y, and a column of that name may as well hold labels.
             if place < 0 or fitted == "y" or fitted in explainer.schema_.names:

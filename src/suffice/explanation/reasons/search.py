@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from suffice.data.containers import take_rows
 from suffice.explanation.reasons.decisions import model_decisions
-from suffice.explanation.reasons.donors import N_DONORS, Background
 from suffice.explanation.reasons.ranking import rank
 from suffice.explanation.reasons.trials import HidingTrials, ModelTrials, PredictorTrials, Trials
+from suffice.labelled.donors import N_DONORS, Background
 from suffice.support.arrays import Array, Flags, Index
 from suffice.support.errors import notify
 from suffice.support.progress import track

@@ -98,7 +98,7 @@ class PredictorTrials(Trials):
 
     def _predict(self, values: NDArray[Any], visible: Flags) -> Array:
         explainer = self._explainer
-        chances, target = explainer.estimates_from(values, visible), explainer.outcome_.target
+        chances, target = explainer._estimates_from(values, visible), explainer.outcome_.target
         return margins_of(chances, self._wanted, target.positive, explainer.decision_threshold_)
 
 

@@ -1,6 +1,5 @@
 """The explainer that reveals one feature at a time, and so cannot leak the label."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,24 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.ceiling import ceiling_for_model
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.evaluator.soft_labels import gets_soft_labels
 from suffice.explanation.explainer import Selection
 from suffice.explanation.next_feature import NextFeature
 from suffice.explanation.sequential.frontier import CurvePoint
-from suffice.explanation.sequential.guarantee.bounds import Bounds
 from suffice.explanation.sequential.guarantee.fitting import fit_guarantee
-from suffice.explanation.sequential.guarantee.statement import Guarantee
-from suffice.explanation.sequential.guarantee.stopping import StopRule
-from suffice.explanation.sequential.training import fit_networks
-from suffice.explanation.sequential.walk import GainsOf, Rule, walk
-from suffice.explanation.spaces.space import Masks
-from suffice.explanation.spaces.text import TextSpace
+from suffice.explanation.sequential.guarantee.statement import Bounds, Guarantee
+from suffice.explanation.sequential.model import RevealModel, StopRule
+from suffice.explanation.sequential.plan import plan_training
+from suffice.explanation.sequential.training import Goal, TrainedModel, train_model
 from suffice.explanation.stepwise import StepwiseExplainer
-from suffice.neural.inference import SUMMED_ROWS
-from suffice.supervised.scores import first_close, score
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.scores import first_close, score
+from suffice.labelled.spaces.space import Masks
+from suffice.labelled.spaces.text import TextSpace
+from suffice.support.arguments import Shares
 from suffice.support.arrays import Index
 from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
@@ -117,6 +113,8 @@ class SequentialExplainer(StepwiseExplainer):
         For a range of budgets, the mean number of features and the score on validation rows.
     full_score_ : float
         The score of all features on those rows: AUROC, or R².
+    plan_ : TrainingPlan
+        The mechanisms that training used on this data. Print it to see them.
     max_features_ : int
     task_ : str
     classes_ : array of shape (n_classes,)
@@ -133,7 +131,7 @@ class SequentialExplainer(StepwiseExplainer):
 
     max_features: int | None = None
     band: float | None = None
-    max_disagreement: Any = None
+    max_disagreement: Shares | None = None
     each_decision: bool = True
     confidence: float = 0.95
     tolerance: float | None = None
@@ -165,18 +163,18 @@ class SequentialExplainer(StepwiseExplainer):
         unobtainable : feature or list of features, optional
             Features that cannot be had. They stay hidden, and are not asked for again.
         """
-        row = self._partly_known(known, unobtainable)
+        row, model = self._partly_known(known, unobtainable), self._reveal_model
         values, shown, barred, constraints = row.values, row.shown, row.barred, self.constraints_
         only, choices = np.arange(1), constraints.choices(shown) & ~barred
-        gains = self._gains(values)(only, shown, choices)[0]
+        gains = model.gains(values)(only, shown, choices)[0]
         step = int((shown & constraints.open).sum())
         due = constraints.included & ~shown[0] & ~barred[0]
         going = due.any() or (
             choices.any()
-            and step < self._most_steps
-            and self._rule(values)(step, only, gains.max(keepdims=True), shown)[0]
+            and step < model.depth
+            and model.rule(values)(step, only, gains.max(keepdims=True), shown)[0]
         )
-        stop = None if going else str(self._stops(values, shown, barred)[0])
+        stop = None if going else str(model.stops(values, shown, barred)[0])
         bar = self.threshold_ if np.isfinite(self.threshold_) else -self.penalty_
         margins = np.where(
             due, np.inf, (gains.astype(float) - bar) * self.policy_.prices.information
@@ -185,20 +183,45 @@ class SequentialExplainer(StepwiseExplainer):
         ranking = [(self.features_[j], float(margins[j])) for j in ranked]
         return self._advice(ranking, stop, self._estimates_reader(values)(only, shown), row)
 
-    def referred(self, masks: Masks) -> Masks:
-        if self.stop_rule_ is None or not self.stop_rule_.refers:
-            return super().referred(masks)
-        return np.all(masks >= self.constraints_.open, axis=1)
+    @property
+    def _reveal_model(self) -> RevealModel:
+        """The fitted parts, with the arguments that take effect without a refit."""
+        self._check_band()
+        # A guarantee lets a row go on to the last feature, unless the user has set a limit.
+        unlimited = self.stop_rule_ is not None and self.max_features is None
+        return RevealModel(
+            space=self.space_,
+            outcome=self.outcome_,
+            constraints=self.constraints_,
+            predictor=self.predictor_,
+            policy=self.policy_,
+            depth=int(self.constraints_.open.sum()) if unlimited else self.max_features_,
+            must_reveal=self.frontier_.must_reveal,
+            penalty=self.penalty_,
+            tree_blend=self.tree_blend_,
+            cutoff=self.decision_threshold_,
+            stop_rule=self.stop_rule_,
+            least_gain=self.threshold_,
+            band=self.band,
+        )
 
-    def reveal_until(self, values: NDArray[Any], wanted: Index) -> Selection:
-        usual, decisions_of = self._rule(values), self._decisions_reader(values)
-        stopped = np.zeros(len(values), dtype=bool)
+    def _choose(self, values: NDArray[Any]) -> Selection:
+        paths = (model := self._reveal_model).paths(values)
+        return Selection(paths.masks, paths.order, model.stops(values, paths.masks))
+
+    def _referred(self, masks: Masks) -> Masks:
+        return self._reveal_model.referred(masks)
+
+    def _reveal_until(self, values: NDArray[Any], wanted: Index) -> Selection:
+        model, stopped = self._reveal_model, np.zeros(len(values), dtype=bool)
+        usual, decisions_of = model.rule(values), model.decisions(values)
 
         def carry_on(step: int, rows: Index, gains: NDArray[np.float32], masks: Masks) -> Masks:
-            stopped[rows] |= ~usual(step, rows, gains, masks) | (step >= self._most_steps)
+            stopped[rows] |= ~usual(step, rows, gains, masks) | (step >= model.depth)
             return ~stopped[rows] | (decisions_of(rows, masks) != wanted[rows])
 
-        return self._walk(values, carry_on, int(self.constraints_.open.sum()))
+        paths = model.walk(values, carry_on, int(self.constraints_.open.sum()))
+        return Selection(paths.masks, paths.order, model.stops(values, paths.masks))
 
     def _learn(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
         if isinstance(dataset.space, TextSpace):
@@ -209,24 +232,22 @@ class SequentialExplainer(StepwiseExplainer):
         self.constraints_ = constraints = self._read_constraints(dataset.space)
         self.max_features_ = self._depth(len(dataset.rows))
         self._check_band()
-        self.stop_rule_: StopRule | None = None
         self.certified_: Guarantee | None = None
         if self.max_disagreement is not None:
             self._learn_with_guarantee(dataset, rows, seed)
             return
         if self.tolerance is not None:
             raise InputError("tolerance goes with max_disagreement. Give both, or neither.")
-        setup = dataset.setup(*dataset.split(seed, rows)).under(constraints)
+        setup = TrainingSetup.of(dataset, dataset.split(seed, rows)).under(constraints)
         depth, rng = self.max_features_, np.random.default_rng(seed)
-        self.predictor_, self.policy_, self.frontier_ = fit_networks(setup, constraints, depth, rng)
-        self.ceiling_ = ceiling_for_model(setup, self.predictor_, rng)
-        self._draw_curve(setup)
+        plan = plan_training(setup, constraints, depth, guarantee=False)
+        self._keep(train_model(setup, constraints, depth, plan, Goal(), rng), setup)
         scores = [point.score for point in self.curve_]
         close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
         self._spend(close.budget if self.budget is None else self.budget)
         seen = setup.train[:_GUARDING_ROWS]
         for _ in range(2 if self.band else 1):  # A band moves with the threshold.
-            if not gets_soft_labels(setup):
+            if not plan.soft_labels:
                 # Training rows overstate the sensitivity, and a few validation rows can do so by
                 # chance. The lower of their two thresholds is the safer.
                 self._reach_sensitivity(setup.validation, seen)
@@ -242,33 +263,30 @@ class SequentialExplainer(StepwiseExplainer):
         bounds = Bounds.of(*asked, dataset.target, self.each_decision)
         count = int(self.constraints_.open.sum())
         depths = self.max_features_, self.max_features_ if self.max_features else count
-        setup, tracer, self.frontier_, self.stop_rule_, guarantee = fit_guarantee(
+        setup, trained, guarantee = fit_guarantee(
             dataset, rows, self.constraints_, bounds, depths, seed
         )
-        self.predictor_, self.ceiling_ = tracer.predictor, tracer.ceiling
-        self.policy_, self.penalty_ = tracer.policy, tracer.penalty
         self.certified_ = replace(guarantee, max_features=self.max_features)
-        self.threshold_, self.budget_ = -np.inf, guarantee.mean_cost
-        self._draw_curve(setup)
+        self.budget_ = guarantee.mean_cost
+        self._keep(trained, setup)
 
-    def _draw_curve(self, setup: TrainingSetup) -> None:
-        """Score all features, and a range of budgets, on the validation rows."""
+    def _keep(self, trained: TrainedModel, setup: TrainingSetup) -> None:
+        """Store the fitted parts, and score all features and some budgets on validation rows."""
+        model, self.frontier_, self.plan_ = trained
+        self.predictor_, self.tree_blend_ = model.predictor, model.tree_blend
+        self.policy_, self.penalty_ = model.policy, model.penalty
+        self.stop_rule_: StopRule | None = model.stop_rule
+        self.threshold_ = model.least_gain
         constraints, depth = self.constraints_, self.max_features_
         rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
-        self.full_score_ = score(self.estimates_from(rows.values, everything), rows.codes)
+        self.full_score_ = score(self._estimates_from(rows.values, everything), rows.codes)
         budgets = self.frontier_.budgets(constraints)
         masks = self.frontier_.masks(budgets, self.policy_, constraints, rows, depth)
         self.curve_ = [
-            CurvePoint.of(budget, shown, self.estimates_from(rows.values, shown), rows)
+            CurvePoint.of(budget, shown, self._estimates_from(rows.values, shown), rows)
             for budget, shown in zip(budgets, masks, strict=True)
         ]
-
-    @property
-    def _most_steps(self) -> int:
-        """A guarantee lets a row go on to the last feature, unless the user has set a limit."""
-        unlimited = self.stop_rule_ is not None and self.max_features is None
-        return int(self.constraints_.open.sum()) if unlimited else self.max_features_
 
     def _depth(self, n_rows: int) -> int:
         count = int(self.constraints_.open.sum())
@@ -291,53 +309,3 @@ class SequentialExplainer(StepwiseExplainer):
         if self.band is not None:
             check_number("band", self.band, zero=True, below=1)
             self._require_classes()
-
-    def _gains(self, values: NDArray[Any]) -> GainsOf:
-        return self.policy_.fitted_gains(self.space_, values, self.penalty_)
-
-    def _decisions_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], NDArray[Any]]:
-        read = self._estimates_reader(values)
-        return lambda rows, masks: self.outcome_.decisions(
-            read(rows, masks), self.decision_threshold_
-        )
-
-    def _rule(self, values: NDArray[Any]) -> Rule:
-        """Say when rows carry on. Like the policy, this reads shown values only."""
-        if self.stop_rule_ is not None:
-            decisions_of, owed = self._decisions_reader(values), self.frontier_.must_reveal
-            return self.stop_rule_.while_unsure(values, self.outcome_, decisions_of, owed)
-        self._check_band()
-        read = self._estimates_reader(values) if self.band else None
-
-        def carry_on(step: Any, rows: Index, gains: NDArray[np.float32], masks: Masks) -> Masks:
-            going = self.frontier_.passes(step, gains, self.threshold_)
-            if self.band and read:
-                risks = read(rows, masks)[:, self.outcome_.target.positive]
-                going |= abs(risks - (self.decision_threshold_ or 0.5)) <= self.band
-            return going
-
-        return carry_on
-
-    def _choose(self, values: NDArray[Any]) -> Selection:
-        parts = np.split(values, range(SUMMED_ROWS, len(values), SUMMED_ROWS))
-        found = [self._walk(part, self._rule(part), self._most_steps) for part in parts]
-        return Selection(*map(np.concatenate, zip(*found, strict=True)))
-
-    def _walk(self, values: NDArray[Any], rule: Rule, steps: int) -> Selection:
-        start = self.constraints_.start(self.space_.available(values))
-        paths = walk(self._gains(values), start, self.constraints_, steps, rule)
-        return Selection(paths.masks, paths.order, self._stops(values, paths.masks))
-
-    def _stops(self, values: NDArray[Any], masks: Masks, barred: Any = False) -> NDArray[np.str_]:
-        """Say why rows went no further than these masks. ``barred`` features cannot be had."""
-        constraints, enough = self.constraints_, "sure" if self.stop_rule_ else "enough"
-        left = replace(constraints, max_cost=None).choices(masks) & np.logical_not(barred)
-        steps = (masks & constraints.open).sum(axis=1)
-        stops = np.where(steps >= self._most_steps, "max_features", enough)
-        if constraints.max_cost is not None:
-            rows = np.arange(len(values))
-            gains = self._gains(values)(rows, masks, left).max(axis=1)
-            stops[self._rule(values)(steps, rows, gains, masks) & (stops == enough)] = "max_cost"
-        stops[~left.any(axis=1)] = "exhausted"
-        stops[self.referred(masks)] = "referred"
-        return stops

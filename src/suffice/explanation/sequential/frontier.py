@@ -7,30 +7,28 @@ since all rows look alike before it.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import (
     Policy,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
-from suffice.explanation.sequential.targets import looks_ahead
 from suffice.explanation.sequential.walk import (
     Paths,
     prefixes,
     to_the_end,
     walk,
 )
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.rows import Rows
+from suffice.labelled.scores import scorer
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.chunks import on_device
 from suffice.neural.inference import compiled_outputs
-from suffice.supervised.scores import scorer
 from suffice.support.arrays import Array
 from suffice.support.progress import track
 
@@ -81,10 +79,11 @@ class Frontier:
         predictor: Predictor,
         constraints: MaskConstraints,
         depth: int,
+        look_ahead: bool,
     ) -> "Frontier":
         """Walk some rows to ``depth`` under each penalty. No label is read."""
         rows, weights = _rows_to_price(setup, policy, 4096 if depth <= _SHORT_WALK else 2048)
-        penalties = penalties_to_try(setup, constraints, depth)
+        penalties = penalties_to_try(setup, constraints, depth, look_ahead)
         start = constraints.start(rows.available)
         predictor = on_device(predictor)
         everything = compiled_outputs(predictor, rows.values, start | constraints.open)
@@ -104,10 +103,6 @@ class Frontier:
                 advance(1)
         thresholds, costs, information = np.stack(tables, axis=1)
         return cls(penalties, thresholds, costs, information, must_reveal)
-
-    def passes(self, step: Any, gains: NDArray[np.float32], threshold: float) -> Masks:
-        """Say which rows make their next reveal under a threshold, after ``step`` reveals."""
-        return (gains.astype(np.float64) > threshold) | ((step == 0) & self.must_reveal)
 
     def setting(self, budget: float) -> tuple[float, float, float]:
         """Return the penalty and threshold that learn most within the budget, and their cost.
@@ -166,7 +161,7 @@ class Frontier:
 
 
 def penalties_to_try(
-    setup: TrainingSetup, constraints: MaskConstraints, depth: int
+    setup: TrainingSetup, constraints: MaskConstraints, depth: int, look_ahead: bool
 ) -> NDArray[np.float64]:
     """List the penalties among which a budget chooses."""
     some = _PENALTIES[:: 1 if depth <= _SHORT_WALK and not setup.few_rows else 2]
@@ -174,7 +169,7 @@ def penalties_to_try(
         # The last is so high that the cheapest feature comes first, for the least budgets.
         return np.append(some, 1e4)
     # With equal costs and no looking ahead, the order is the same under every penalty.
-    return some if looks_ahead(setup) else _PENALTIES[2:3]
+    return some if look_ahead else _PENALTIES[2:3]
 
 
 def _rows_to_price(setup: TrainingSetup, policy: Policy, most: int) -> tuple[Rows, Array]:

@@ -1,6 +1,6 @@
 """Settle the first reveal by trial.
 
-It is the same for every row and decides most of what follows, yet the network's worths of the
+It is the same for every row and decides most of what follows, yet the network's gains of the
 best few candidates differ by less than their errors.
 """
 
@@ -19,9 +19,10 @@ from suffice.explanation.sequential.walk import (
     walk,
     while_gaining,
 )
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.chunks import on_device
 from suffice.neural.inference import compiled_outputs
+from suffice.supervised.search.problem import TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Array, Index
 
@@ -72,7 +73,7 @@ def choose_openings(
 def _strongest_alone(setup: TrainingSetup, constraints: MaskConstraints, choices: Masks) -> int:
     """Find the feature that predicts best by itself, for its cost, on both sides of the split."""
     rng = np.random.default_rng(0)
-    both = (setup.train + setup.validation).for_trees(setup.space, setup.outcome)
+    both = TreeRows.of(setup.train + setup.validation, setup.space, setup.outcome)
     rows = both.sample(_SCREENED_ROWS, rng)
     gains = Screen(rows, rng).gains(rows.prior(), frozenset())
     rates = gains / np.maximum(constraints.relative_costs, 1e-9)

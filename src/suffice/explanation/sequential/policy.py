@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.sequential.walk import GainsOf
-from suffice.explanation.spaces.space import Masks, Space
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.spaces.space import Masks, Space
+from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.backend import Constant, Module, static
 from suffice.neural.chunks import by_chunks, on_device
 from suffice.neural.functions import library
@@ -21,7 +21,7 @@ from suffice.support.arrays import Index
 # Penalties are shares of the information that all features together hold.
 LEAST_PENALTY, MOST_PENALTY = 0.004, 0.5
 # Part of the model format: they scale a saved network's input and outputs.
-_CONTEXT_SCALE, LOG_WORTH_OFFSET, _MOST_LOG_WORTH = 1.5, -3, 3
+_CONTEXT_SCALE, LOG_GAIN_OFFSET, _MOST_LOG_GAIN = 1.5, -3, 3
 
 
 class Prices(Constant):
@@ -49,10 +49,11 @@ class Openings(Constant):
 
 
 class Policy(Module):
-    """Predicts the worth of revealing each feature and then carrying on, from shown values only.
+    """Predicts the gain from revealing each feature and then carrying on, from shown values only.
 
-    Worth is the information gained, less the penalty for the features that follow, as a share
-    of the information in all features. It was trained on the penalties in ``penalty_range``.
+    The expected gain is the information gained, less the penalty for the features that follow, as
+    a share of the information in all features. It was trained on the penalties in
+    ``penalty_range``.
     """
 
     network: Any
@@ -65,14 +66,14 @@ class Policy(Module):
         xp, (least, most) = library(penalty), self.penalty_range
         return xp.log(xp.minimum(penalty, most) / math.sqrt(least * most)) / _CONTEXT_SCALE
 
-    def worth(self, values: Any, masks: Any, penalty: Any) -> Any:
-        """Return rows x features worths. ``penalty`` has one value a row."""
-        return _worth(self.network(values, masks.astype("float32"), self.context(penalty)))
+    def expected_gain(self, values: Any, masks: Any, penalty: Any) -> Any:
+        """Return rows x features expected gains. ``penalty`` has one value a row."""
+        return _expected_gain(self.network(values, masks.astype("float32"), self.context(penalty)))
 
     def gains(self, values: Any, masks: Any, choices: Any, penalty: Any) -> Any:
-        """Return each feature's worth less its own price, or -inf outside ``choices``."""
+        """Return each feature's expected gain less its own price, or -inf outside ``choices``."""
         return self._opened(
-            self._net(self.worth(values, masks, penalty), choices, penalty), masks, penalty
+            self._net(self.expected_gain(values, masks, penalty), choices, penalty), masks, penalty
         )
 
     def fitted_gains(self, space: Space, values: NDArray[Any], penalty: float) -> GainsOf:
@@ -94,7 +95,7 @@ class Policy(Module):
                 outputs = numpy_outputs(self.network, values[rows[some]], masks[some])
             else:
                 outputs = read(rows[some], masks[some])
-            gains = self._net(_worth(outputs), choices[some], price)
+            gains = self._net(_expected_gain(outputs), choices[some], price)
             if begun.all():
                 return gains
             return np.broadcast_to(self._opened(gains, masks[some], price), masks.shape)
@@ -108,16 +109,18 @@ class Policy(Module):
             policy, values.take(rows, axis=0), masks, choices, penalties[rows]
         )
 
-    def _net(self, worth: Any, choices: Any, penalty: Any) -> Any:
-        return library(worth).where(choices, worth - penalty[:, None] * self.prices.costs, -np.inf)
+    def _net(self, expected: Any, choices: Any, penalty: Any) -> Any:
+        return library(expected).where(
+            choices, expected - penalty[:, None] * self.prices.costs, -np.inf
+        )
 
     def _opened(self, gains: Any, masks: Any, penalty: Any) -> Any:
         return gains if self.openings is None else self.openings.put_first(gains, masks, penalty)
 
 
-def _worth(outputs: Any) -> Any:
+def _expected_gain(outputs: Any) -> Any:
     xp = library(outputs)
-    return xp.exp(xp.minimum(outputs + LOG_WORTH_OFFSET, _MOST_LOG_WORTH))
+    return xp.exp(xp.minimum(outputs + LOG_GAIN_OFFSET, _MOST_LOG_GAIN))
 
 
 def draw_penalties(rng: np.random.Generator, count: int) -> NDArray[np.float32]:

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from suffice.data.privacy import LEAST_ROWS
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.sequential.policy import LOG_WORTH_OFFSET
-from suffice.explanation.spaces.table import TableSpace
+from suffice.explanation.sequential.policy import LOG_GAIN_OFFSET
+from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.backend import Constant
 from suffice.neural.functions import library, sum_columns
 
@@ -81,7 +81,7 @@ class Prototypes(Constant):
         )
 
     def __call__(self, values: Any, masks: Any, context: Any = None) -> Any:
-        """Return a policy's outputs. Worth is the spread of the levels' expected values."""
+        """Return a policy's outputs. The gain is the spread of the levels' expected values."""
         xp, picked = library(values), values[:, self.source]
         shown = (masks[:, self.owner] > 0) & ~xp.isnan(picked)
         scaled = xp.where(shown, xp.clip((picked - self.low) / self.span, 0, 1), 0)
@@ -96,7 +96,7 @@ class Prototypes(Constant):
         chances = chances / chances.sum(axis=0)
         variance = (chances * (expected - (chances * expected).sum(axis=0)) ** 2).sum(axis=0)
         by_feature = sum_columns(variance, self.owner, masks.shape[1])
-        return xp.log(by_feature + 1e-30) / 2 - LOG_WORTH_OFFSET
+        return xp.log(by_feature + 1e-30) / 2 - LOG_GAIN_OFFSET
 
     @cached_property
     def _tables(self) -> tuple[Any, Any]:

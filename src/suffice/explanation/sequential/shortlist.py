@@ -12,22 +12,21 @@ import numpy as np
 from suffice.data.features import Features
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Policy
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.layers import MLP, Dense
 from suffice.neural.masked import MaskedMLP
 from suffice.neural.table_inputs import Shape, TableInputs
+from suffice.supervised.search.problem import TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Index
 
-# The more that the labels hold, the more features can be learned: ten classes need more than two.
-_BITS_A_FEATURE, _FEATURES_A_REVEAL = 4, 3
 # Sizes are multiples of this, so that the folds of a table share a compilation.
 _MULTIPLE = 64
-# The policy's output for a feature that it has not learned, which stands for a worth of about 0.
-_NO_WORTH = -30
+# The policy's output for a feature that it has not learned, which stands for a gain of about 0.
+_NO_GAIN = -30
 
 
 @dataclass(frozen=True)
@@ -38,17 +37,9 @@ class Shortlist:
     features: Index
 
     @classmethod
-    def of(
-        cls, setup: TrainingSetup, constraints: MaskConstraints, depth: int
-    ) -> "Shortlist | None":
-        """Screen the training rows, unless that would keep over half of the features.
-
-        A model that is being explained may read any feature, so it gets no shortlist.
-        """
-        size = _rounded_up(max(setup.label_bits / _BITS_A_FEATURE, _FEATURES_A_REVEAL * depth))
-        count = constraints.open.sum()
-        if not isinstance(setup.space, TableSpace) or setup.about == "model" or count <= 2 * size:
-            return None
+    def of(cls, setup: TrainingSetup, constraints: MaskConstraints, size: int) -> "Shortlist":
+        """List this many of the open features, with the included ones and any prerequisites."""
+        assert isinstance(setup.space, TableSpace)
         listed = constraints.included.copy()
         listed[_best_first(setup, constraints)[:size]] = True
         return cls(setup.space, np.flatnonzero(constraints.with_prerequisites(listed)))
@@ -95,7 +86,7 @@ class Shortlist:
         network, openings = self._reading_all(policy.network), policy.openings
         if isinstance(network, MaskedMLP):
             *hidden, last = network.mlp.layers
-            last = Dense(self._spread(last.weight.T, 0).T, self._spread(last.bias, _NO_WORTH))
+            last = Dense(self._spread(last.weight.T, 0).T, self._spread(last.bias, _NO_GAIN))
             network = replace(network, mlp=MLP((*hidden, last)))
         if openings is not None:
             openings = replace(openings, features=self.features[openings.features].astype(np.int32))
@@ -111,7 +102,7 @@ class Shortlist:
         """Keep the listed features' inputs, and fill up with flat ramps to a round number."""
         inputs = self.space.inputs
         kept = np.flatnonzero(np.isin(inputs.owner, self.features))
-        padded = np.resize(kept, _rounded_up(len(kept)))
+        padded = np.resize(kept, rounded_up(len(kept)))
         flat = np.arange(len(padded)) >= len(kept)
         return TableInputs(
             _positions(inputs.source[padded], self._columns).astype(np.int32),
@@ -146,10 +137,10 @@ def _best_first(setup: TrainingSetup, constraints: MaskConstraints) -> Index:
     Boosted trees credit features that matter together, but few of those that repeat each other. So
     features are also ranked by what they predict alone, and both rankings are repeated per cost.
     """
-    rows = setup.train.for_trees(setup.space, setup.outcome)
+    rows = TreeRows.of(setup.train, setup.space, setup.outcome)
     alone = Screen(rows, np.random.default_rng(0)).gains(rows.prior(), frozenset())
     candidates = np.flatnonzero(constraints.open)
-    merits = np.array([setup.survey.salience, alone])[:, candidates]
+    merits = np.array([setup.screening.salience, alone])[:, candidates]
     costs = np.maximum(constraints.relative_costs[candidates], 1e-9)
     places = np.argsort(np.argsort(-np.r_[merits, merits / costs], kind="stable")).min(axis=0)
     if np.ptp(costs) > 0:  # The least budget must be able to buy a listed feature.
@@ -163,5 +154,6 @@ def _positions(items: Any, among: Index) -> Index:
     return np.where(np.isin(items, among), np.searchsorted(among, items), -1)
 
 
-def _rounded_up(count: float) -> int:
+def rounded_up(count: float) -> int:
+    """Round a number of features or inputs up to a size that tables can share."""
     return _MULTIPLE * int(np.ceil(count / _MULTIPLE))

@@ -1,4 +1,4 @@
-"""The policy's training targets: the worth of a reveal, by looking ahead or to first order."""
+"""The policy's training targets: the gain of a reveal, by looking ahead or to first order."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from scipy.special import expit, logit
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, in_steps, slopes
 from suffice.explanation.evaluator.random_masks import top_features
-from suffice.explanation.evaluator.rows import Rows
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.sequential.policy import (
     Policy,
@@ -24,7 +23,8 @@ from suffice.explanation.sequential.walk import (
     to_the_end,
     walk,
 )
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.backend import jax, jnp
 from suffice.neural.inference import compiled_outputs
 from suffice.neural.masked import roughness
@@ -34,20 +34,13 @@ _PATHS, _STATES_A_PATH, _TRIED_FEATURES, _REPLAYED_ROUNDS = 1024, 2, 12, 16
 # A path goes on for this many reveals that do not pay, so that the policy learns where to stop.
 _WASTED_REVEALS = 2
 _EXPLORING_SHARE, _FOLLOWING_FEATURES = 0.5, 64
-# With more features in play, a dozen tries at a time would take too long to rank them all.
-_MOST_TO_LOOK_AHEAD = 128
 
 Arrays = tuple[NDArray[Any], ...]
 
 
-def looks_ahead(setup: TrainingSetup) -> bool:
-    """Whether the policy learns by trying reveals, and not to first order."""
-    return setup.features_in_play <= _MOST_TO_LOOK_AHEAD
-
-
 @dataclass
 class PolicyTargets:
-    """Draws a round's batches of values, masks, penalties, worths, and which worths are known."""
+    """Draws a round's batches of values, masks, penalties, gains, and which gains are known."""
 
     setup: TrainingSetup
     predictor: Predictor
@@ -68,16 +61,16 @@ class PolicyTargets:
 
 
 def _errors(policy: Policy, batch: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Return the errors of the known worths, their number, and the largest, for each state."""
+    """Return the errors of the known gains, their number, and the largest, for each state."""
     values, masks, penalty, targets, known = batch
-    worth = jnp.where(known, policy.worth(values, masks, penalty), 0)
+    expected = jnp.where(known, policy.expected_gain(values, masks, penalty), 0)
     count = jnp.maximum(known.sum(axis=1), 1)
-    return worth - targets * known, count, jax.lax.stop_gradient(worth.max(axis=1))
+    return expected - targets * known, count, jax.lax.stop_gradient(expected.max(axis=1))
 
 
 @dataclass
 class LookAheadTargets(PolicyTargets):
-    """Q-learning: a reveal is worth what it tells, plus the best net gain of the next state.
+    """Q-learning: a reveal gains what it tells, plus the best net gain of the next state.
 
     The second term finds features that matter only together. Recent rounds are replayed.
     """
@@ -92,7 +85,7 @@ class LookAheadTargets(PolicyTargets):
     def discount(self) -> float:
         """How much the gains after a reveal count, beside its own.
 
-        With no discount a useless reveal would cost only its price, which errors in the worths can
+        With no discount a useless reveal would cost only its price, which errors in the gains can
         outweigh. Those errors shrink with the root of the rows that each feature has.
         """
         errors = (self.setup.features_in_play / len(self.setup.train)) ** 0.5
@@ -103,7 +96,7 @@ class LookAheadTargets(PolicyTargets):
         """Weigh errors in the differences among a state's features above errors in their mean.
 
         All of a state's features were tried on one row, so the differences are far less noisy.
-        Noise also grows with the worth, and it is small worths that decide where rows stop.
+        Noise also grows with the gain, and it is small gains that decide where rows stop.
         """
         errors, count, largest = _errors(policy, batch)
         common = errors.sum(axis=1) / count
@@ -122,7 +115,7 @@ class LookAheadTargets(PolicyTargets):
     def _states(self, policy: Policy) -> tuple[Rows, Masks, NDArray[np.float32]]:
         """Draw states from the policy's own paths, up to a little past where it stops.
 
-        Some paths begin with a few random features, so that the policy also learns the worth of
+        Some paths begin with a few random features, so that the policy also learns the gain of
         the states that it does not yet choose.
         """
         count = _PATHS // 4 if self.setup.few_rows else _PATHS
@@ -172,34 +165,34 @@ class LookAheadTargets(PolicyTargets):
             compiled_outputs(self.predictor, values, first),
             np.asarray(policy.prices.information),
         )
-        # The largest of many noisy worths is too large, and would grow from round to round. So it
+        # The largest of many noisy gains is too large, and would grow from round to round. So it
         # is taken among features that are often tried, and held to what is left to learn.
         if masks.shape[1] > _FOLLOWING_FEATURES:
             allowed = top_features(self._sampling_keys(masks), allowed, _FOLLOWING_FEATURES)
         choices = allowed[row] & self.constraints.choices(first)
         following = net_gains(policy, values, first, choices, penalty[row]).max(axis=1)
         following = following.clip(0, np.maximum(self.setup.uncertainty(after) / unit, 0))
-        worths = np.zeros(masks.shape, np.float32)
-        worths[row, feature] = (
+        targets = np.zeros(masks.shape, np.float32)
+        targets[row, feature] = (
             self.setup.information(after, before) / unit + self.discount * following
         )
-        return worths, tried
+        return targets, tried
 
 
 class FirstOrderTargets(PolicyTargets):
     """For many features: estimate every reveal of a state from one backward pass.
 
-    The worth is the rise in the probability of the row's label, with its log odds taken to be
+    The gain is the rise in the probability of the row's label, with its log odds taken to be
     linear in the mask. There is no looking ahead.
     """
 
     def steps(self) -> int:
-        """The most steps that are worth taking."""
+        """The most steps that pay."""
         return 4000
 
     @staticmethod
     def loss(policy: Policy, batch: Any, state: None, progress: Any) -> Any:
-        """Regress on the worths, weighing down the states where they are large and noisy."""
+        """Regress on the gains, weighing down the states where they are large and noisy."""
         errors, count, largest = _errors(policy, batch)
         return ((errors**2).sum(axis=1) / count / (largest + 0.01)).mean(), state
 
@@ -220,5 +213,5 @@ class FirstOrderTargets(PolicyTargets):
         total = shares.sum(axis=1, keepdims=True) + 1e-30
         chance = total.clip(1e-4, 1 - 1e-4)
         rises = slopes(self.predictor, rows.values, masks, shares / total / (1 - chance))
-        worths = (expit(logit(chance) + rises) - chance) / np.asarray(policy.prices.information)
-        return in_steps(rows.values, masks, penalty[row], worths, allowed[row] & ~masks)
+        targets = (expit(logit(chance) + rises) - chance) / np.asarray(policy.prices.information)
+        return in_steps(rows.values, masks, penalty[row], targets, allowed[row] & ~masks)

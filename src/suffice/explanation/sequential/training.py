@@ -1,35 +1,55 @@
-"""Train the sequential explainer: a predictor, a policy against it, and their frontier."""
+"""Train the sequential explainer: a predictor, a policy against it, and their frontier.
 
+A predictor of random masks spreads itself over subsets that never occur. The policy's masks
+follow from shown values alone, so the optimum on them is still P(y | shown values).
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
-from suffice.explanation.evaluator.predictor import Predictor, fit_predictor, log_losses
+from suffice.explanation.evaluator.predictor import (
+    MaskSampler,
+    Predictor,
+    fit_predictor,
+    log_losses,
+    masked_objective,
+    train_further,
+)
+from suffice.explanation.evaluator.random_masks import random_masks
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.evaluator.soft_labels import with_soft_labels
-from suffice.explanation.sequential.fine_tuning import fine_tune, under_any_penalty
+from suffice.explanation.evaluator.tree_blend import fit_tree_blend
 from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
+from suffice.explanation.sequential.model import RevealModel
 from suffice.explanation.sequential.openings import choose_openings
+from suffice.explanation.sequential.plan import TrainingPlan
 from suffice.explanation.sequential.policy import (
     LEAST_PENALTY,
     Policy,
     Prices,
+    draw_penalties,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
-from suffice.explanation.sequential.targets import FirstOrderTargets, LookAheadTargets, looks_ahead
+from suffice.explanation.sequential.targets import FirstOrderTargets, LookAheadTargets
 from suffice.explanation.sequential.walk import (
     prefixes,
     to_the_end,
     walk,
+    while_gaining,
 )
-from suffice.explanation.spaces.table import TableSpace
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.space import Masks
 from suffice.neural.batches import Batches
 from suffice.neural.chunks import on_device
 from suffice.neural.inference import compiled_outputs
 from suffice.neural.training import Schedule, train
+from suffice.support.arrays import Index
 from suffice.support.errors import notify
 
 # A policy is tried on paths of this many reveals.
@@ -38,62 +58,123 @@ _SHARPNESSES = (0.3, 1, 2, 3)
 # A first-order policy is tried at a share of the effort. Full training may lower its loss by up to
 # the second share.
 _TRIAL_EFFORT, _ROOM_TO_IMPROVE = 0.15, 0.15
+# ``next_feature`` meets any mask, when values are volunteered or cannot be had.
+_RANDOM_SHARE = 0.25
+# The rows of a small table are walked under several penalties, up to about this many paths.
+_PATHS, _MOST_WALKS = 16_000, 4
 
 
-def fit_networks(
-    setup: TrainingSetup, constraints: MaskConstraints, depth: int, rng: np.random.Generator
-) -> tuple[Predictor, Policy, Frontier]:
+Orders = Callable[[Rows], Index]
+"""Walks some rows one or more times, and returns walks x rows x steps features."""
+
+
+class TrainedModel(NamedTuple):
+    """A model that has no budget yet, the frontier that sets one, and the mechanisms that ran."""
+
+    model: RevealModel
+    frontier: Frontier
+    plan: TrainingPlan
+
+
+class Goal:
+    """The steps of training that depend on what it is for. These serve every budget."""
+
+    def forecast(
+        self, setup: TrainingSetup, predictor: Predictor, rng: np.random.Generator
+    ) -> tuple[TrainingSetup, Predictor]:
+        """Return the rows and the network whose outputs the policy learns to settle."""
+        return setup, predictor
+
+    def with_stop_rule(
+        self, model: RevealModel, setup: TrainingSetup, forecaster: Predictor, penalties: Any
+    ) -> RevealModel:
+        """Settle when rows stop, given the results of ``forecast``. A budget does that later."""
+        return model
+
+    def fine_tuned(
+        self, model: RevealModel, setup: TrainingSetup, rng: np.random.Generator
+    ) -> RevealModel:
+        """Train the predictor further on the masks that it will meet."""
+        orders = under_any_penalty(model.policy, model.constraints, model.depth, rng)
+        predictor = fine_tune(setup, model.predictor, orders, model.constraints, rng)
+        return replace(model, predictor=predictor)
+
+
+def train_model(
+    whole: TrainingSetup,
+    constraints: MaskConstraints,
+    depth: int,
+    plan: TrainingPlan,
+    goal: Goal,
+    rng: np.random.Generator,
+) -> TrainedModel:
     """Train for paths of up to ``depth`` reveals."""
-    shortlist = Shortlist.of(setup, constraints, depth)
-    if shortlist is None:
-        return _fit_on_all(setup, constraints, depth, rng)
-    narrow = shortlist.narrow_constraints(constraints)
-    notify(
-        f"There are few rows for so many features, so the explainer uses only the "
-        f"{narrow.open.sum():,} most promising of the {constraints.open.sum():,} features. "
-        "A larger --max-features (max_features=) keeps more."
-    )
-    predictor, policy, frontier = _fit_on_all(shortlist.narrow_setup(setup), narrow, depth, rng)
-    predictor, policy = shortlist.widen_predictor(predictor), shortlist.widen_policy(policy)
-    if constraints.max_cost is not None:
-        # A row that can afford no more listed features may still afford others.
-        frontier = Frontier.measure(setup, policy, predictor, constraints, depth)
-    return predictor, policy, frontier
-
-
-def _fit_on_all(
-    setup: TrainingSetup, constraints: MaskConstraints, depth: int, rng: np.random.Generator
-) -> tuple[Predictor, Policy, Frontier]:
-    setup = with_soft_labels(setup, rng)
+    setup, shortlist = replace(whole, high_fidelity=plan.high_fidelity), None
+    allowed = constraints
+    if plan.shortlist:
+        shortlist = Shortlist.of(setup, constraints, plan.shortlist)
+        setup, allowed = shortlist.narrow_setup(setup), shortlist.narrow_constraints(constraints)
+        notify(
+            f"There are few rows for so many features, so the explainer uses only the "
+            f"{allowed.open.sum():,} most promising of the {constraints.open.sum():,} features. "
+            "A larger --max-features (max_features=) keeps more."
+        )
+    if plan.soft_labels:
+        setup = with_soft_labels(setup, rng)
     predictor = fit_predictor(setup, rng)
-    policy = fit_policy(setup, predictor, constraints, depth, rng)
-    frontier = Frontier.measure(setup, policy, predictor, constraints, depth)
-    if isinstance(setup.space, TableSpace) and not setup.few_rows:  # Few rows gain nothing.
-        orders = under_any_penalty(policy, constraints, depth, rng)
-        predictor = fine_tune(setup, predictor, orders, constraints, rng)
-    return predictor, policy, frontier
+    taught, forecaster = goal.forecast(setup, predictor, rng)
+    plan = plan.after_screening(taught.features_in_play)
+    policy = _fit_policy(taught, forecaster, allowed, depth, plan, rng)
+    frontier = Frontier.measure(taught, policy, forecaster, allowed, depth, plan.look_ahead)
+    model = RevealModel(
+        setup.space, setup.outcome, allowed, predictor, policy, depth, frontier.must_reveal
+    )
+    model = goal.with_stop_rule(model, taught, forecaster, frontier.penalties)
+    if plan.fine_tuning:
+        model = goal.fine_tuned(model, setup, rng)
+    if shortlist:
+        predictor, policy = (
+            shortlist.widen_predictor(model.predictor),
+            shortlist.widen_policy(policy),
+        )
+        model = replace(
+            model, space=whole.space, constraints=constraints, predictor=predictor, policy=policy
+        )
+        if constraints.max_cost is not None:
+            # A row that can afford no more listed features may still afford others.
+            frontier = Frontier.measure(
+                whole, policy, predictor, constraints, depth, plan.look_ahead
+            )
+    if plan.tree_blend:
+        blend = fit_tree_blend(whole, model.predictor, int(rng.integers(2**31)))
+        model = replace(model, tree_blend=blend)
+    return TrainedModel(
+        model, frontier, replace(plan, prototypes=isinstance(policy.network, Prototypes))
+    )
 
 
-def fit_policy(
+def _fit_policy(
     setup: TrainingSetup,
     predictor: Predictor,
     constraints: MaskConstraints,
     depth: int,
+    plan: TrainingPlan,
     rng: np.random.Generator,
 ) -> Policy:
     """Learn which reveals tell ``predictor`` most."""
-    if not looks_ahead(setup):
-        return _policy_for_many(FirstOrderTargets(setup, predictor, constraints, depth, rng))
+    if not plan.look_ahead:
+        targets = FirstOrderTargets(setup, predictor, constraints, depth, rng)
+        return _policy_or_prototypes(targets) if plan.prototypes else _train_policy(targets)
     policy = _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
-    if not isinstance(setup.space, TableSpace) or constraints.included.any():
+    if not plan.openings:
         return policy
-    penalties = penalties_to_try(setup, constraints, depth)
+    penalties = penalties_to_try(setup, constraints, depth, look_ahead=True)
     return replace(
         policy, openings=choose_openings(setup, policy, predictor, constraints, penalties, depth)
     )
 
 
-def _policy_for_many(targets: FirstOrderTargets) -> Policy:
+def _policy_or_prototypes(targets: FirstOrderTargets) -> Policy:
     """Return prototypes or a first-order policy, whichever serves the validation rows better."""
     setup, constraints = targets.setup, targets.constraints
     rows, steps = setup.validation.sample(_TRIAL_ROWS), min(targets.depth, _TRIAL_STEPS)
@@ -144,3 +225,51 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float =
     return train(
         Policy(network, prices), objective, schedule, label="Learning what to reveal"
     ).model
+
+
+def under_any_penalty(
+    policy: Policy, constraints: MaskConstraints, depth: int, rng: np.random.Generator
+) -> Orders:
+    """Walk under random penalties, which covers every budget."""
+
+    def orders_of(rows: Rows) -> Index:
+        start, walks = (
+            constraints.start(rows.available),
+            np.clip(_PATHS // len(rows), 1, _MOST_WALKS),
+        )
+        gains = [
+            policy.compiled_gains(rows.values, draw_penalties(rng, len(rows))) for _ in range(walks)
+        ]
+        return np.array(
+            [walk(each, start, constraints, depth, while_gaining).order for each in gains]
+        )
+
+    return orders_of
+
+
+def fine_tune(
+    setup: TrainingSetup,
+    predictor: Predictor,
+    orders_of: Orders,
+    constraints: MaskConstraints,
+    rng: np.random.Generator,
+    share: float = 0.5,
+) -> Predictor:
+    """Train on for a ``share`` of the usual steps, unless validation rows gain nothing by it."""
+
+    def sampler(rows: Rows) -> MaskSampler:
+        start, orders = constraints.start(rows.available), orders_of(rows)
+
+        def masks_for(chosen: Index) -> Masks:
+            order = orders[rng.integers(len(orders), size=len(chosen)), chosen]
+            # Half of the paths are followed to their end, and the others stop anywhere before.
+            lengths = np.ceil((order >= 0).sum(axis=1) * 2 * rng.random(len(chosen)))
+            masks = prefixes(start[chosen], order, lengths)
+            random = rng.random(len(chosen)) < _RANDOM_SHARE
+            masks[random] = random_masks(rng, rows.available[chosen[random]], None, setup.salience)
+            return masks
+
+        return masks_for
+
+    objective = masked_objective(setup, rng, sampler(setup.train), sampler(setup.validation))
+    return train_further(setup, predictor, objective, share, "Fine-tuning the predictor")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.spaces.space import Masks
+from suffice.labelled.spaces.space import Masks
 from suffice.support.arrays import Index
 
 GainsOf = Callable[[Index, Masks, Masks], NDArray[np.float32]]

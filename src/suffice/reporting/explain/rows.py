@@ -11,8 +11,8 @@ from suffice.data.arrays.images import as_images
 from suffice.data.containers import is_pandas, take_rows
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
-from suffice.explanation.spaces.image import ImageSpace
-from suffice.explanation.spaces.text import TextSpace
+from suffice.labelled.spaces.image import ImageSpace
+from suffice.labelled.spaces.text import TextSpace
 from suffice.reporting.explain.paths import common_paths, in_order
 from suffice.reporting.summary import Summary, jsonable
 from suffice.support.errors import UnseenCategories, silenced

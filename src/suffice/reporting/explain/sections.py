@@ -4,6 +4,7 @@ from typing import Any
 
 from suffice.auditing.words import cannot_leak, figure, metric, units
 from suffice.explanation.explanation import value_in_words
+from suffice.labelled.scores import MEASURES
 from suffice.reporting.document import (
     Block,
     Cell,
@@ -26,12 +27,6 @@ _RATES = {
     "specificity": "Specificity",
     "ppv": "Positive predictive value",
     "npv": "Negative predictive value",
-}
-_MEANINGS = {
-    "auroc": "AUROC is the chance that a row of a class is ranked above a row outside it: 0.5 is "
-    "a guess, and 1 is perfect.",
-    "r2": "R² is the share of the target’s variation that is predicted: 0 is a guess, and 1 is "
-    "perfect.",
 }
 
 
@@ -67,7 +62,7 @@ def of_explanation(summary: Summary) -> Document:
 def lede(summary: Summary) -> str:
     """State the task, and what its score means."""
     return sentences(
-        words.task(summary), summary["score"] is not None and _MEANINGS[summary["metric"]]
+        words.task(summary), summary["score"] is not None and MEASURES[summary["metric"]].meaning
     )
 
 

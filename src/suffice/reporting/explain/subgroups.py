@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from suffice.auditing import words as audit_words
+from suffice.labelled.subgroups import SubgroupReport
 from suffice.reporting.document import Block, Cell, Section, Table, Text
 from suffice.reporting.explain import words
 from suffice.reporting.summary import Summary, jsonable, percent, thousands
-from suffice.supervised.subgroups.figures import SubgroupReport
 from suffice.support.errors import counted
 
 _MOST_NAMED = 5

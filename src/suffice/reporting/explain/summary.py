@@ -80,7 +80,7 @@ def of_explainer(
         raise InputError(
             f"A {type(explainer).__name__} has no curve to show alone. Pass some rows as X."
         )
-    about = explainer.about_ or ("labels" if explainer.model is None else "model")
+    about = explainer.target_source_ or ("labels" if explainer.model is None else "model")
     summary = _blank() | _settings(explainer)
     summary |= describe_target(explainer.outcome_.target, about, explainer.positive)
     summary |= explainer.space_.describe() | guarantee.describe(explainer)

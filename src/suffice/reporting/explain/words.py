@@ -181,8 +181,8 @@ def fits(summary: Summary) -> str | None:
     if found is None:
         return None
     text, claims = f"Cross-validation made {found['count']} fits", []
-    if found["first_features"] is not None and not chooses_nothing(summary):
-        starts = Counter(name or "nothing" for name in found["first_features"]).most_common()
+    if found["_first_features"] is not None and not chooses_nothing(summary):
+        starts = Counter(name or "nothing" for name in found["_first_features"]).most_common()
         text += ", whose usual first choice is " + ", ".join(f"{name} in {n}" for name, n in starts)
         claims.append(f"make the same first choice for {percent(found['same_first'], 0)} of rows")
     if found["same_decision"] is None:

@@ -7,15 +7,15 @@ import numpy as np
 from suffice.data.labels import name_of
 from suffice.data.target import Target
 from suffice.explanation.flowchart.estimator import Flowchart
-from suffice.reporting.console import plain
+from suffice.labelled.scores import check_threshold
 from suffice.reporting.form import model as model_data
 from suffice.reporting.form import statements
 from suffice.reporting.form.questions import Unused, announce_unused, category_labels, question
 from suffice.reporting.form.wording import Phrasing, read_wording
 from suffice.reporting.summary import Summary
-from suffice.supervised.scores import check_threshold
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.arrays import Array, Index
+from suffice.support.controls import plain
 
 
 class _Layout(NamedTuple):
@@ -72,7 +72,8 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
         "gapsAreAnswers": schema.gaps_are_answers,
         "maxCost": np.inf if layout.max_cost is None else layout.max_cost,
         "priced": model.costs is not None,
-        "imitates": (figures["about"] if figures else getattr(model, "about_", None)) == "model",
+        "imitates": (figures["about"] if figures else getattr(model, "target_source_", None))
+        == "model",
         "scored": figures is not None,
         "score": statements.held_out_score(figures, positive),
         "guarantee": statements.guarantee(model),

@@ -4,7 +4,7 @@ Arrays stay arrays here, and ``page.py`` writes them as bytes.
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.policy import Policy
 from suffice.explanation.sequential.prototypes import Prototypes
+from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.masked import MaskedMLP
 from suffice.supervised.selector import SupervisedSelector
 
@@ -23,22 +24,21 @@ Data = dict[str, Any]
 
 def of_sequential(explainer: SequentialExplainer) -> Data:
     """Write out the networks, and the rules for what may be asked and when to stop."""
-    space: Any = explainer.space_
-    constraints, ceiling, rule = explainer.constraints_, explainer.ceiling_, explainer.stop_rule_
-    unlimited = rule is not None and explainer.max_features is None
+    model = explainer._reveal_model
+    space, blend, rule = cast(TableSpace, model.space), model.tree_blend, model.stop_rule
     return {
         "kind": "sequential",
         "centre": space.centre,
         "scale": space.scale,
-        "knots": explainer.outcome_.knots,
-        "constraints": _constraints(constraints),
-        "predictor": _predictor(explainer.predictor_),
-        "policy": _policy(explainer.policy_, explainer.penalty_),
-        "leastGain": explainer.threshold_,
-        "mustReveal": explainer.frontier_.must_reveal,
-        "mostSteps": constraints.open.sum() if unlimited else explainer.max_features_,
-        "band": explainer.band,
-        "ceiling": ceiling and vars(ceiling) | {"forest": _forest(ceiling.forest)},
+        "knots": model.outcome.knots,
+        "constraints": _constraints(model.constraints),
+        "predictor": _predictor(model.predictor),
+        "policy": _policy(model.policy, model.penalty),
+        "leastGain": model.least_gain,
+        "mustReveal": model.must_reveal,
+        "mostSteps": model.depth,
+        "band": model.band,
+        "treeBlend": blend and vars(blend) | {"forest": _forest(blend.forest)},
         "stopRule": rule and vars(rule) | {"forecaster": _predictor(rule.forecaster)},
     }
 

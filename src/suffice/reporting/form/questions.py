@@ -8,8 +8,8 @@ import numpy as np
 from suffice.data.column import Column, as_number, spelling
 from suffice.data.new_rows.drift import describe_range, plausible_range, takes_no_fraction
 from suffice.data.table import read_objects
-from suffice.reporting.console import plain
 from suffice.reporting.form.wording import Phrasing
+from suffice.support.controls import plain
 from suffice.support.errors import listing, notify, silenced
 
 #: Collects the labelled values that get no button, each with the name of its column.

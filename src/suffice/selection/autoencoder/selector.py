@@ -19,6 +19,7 @@ from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.scoring import ScaledRows, ScoringSelector
 from suffice.selection.tuning import tune
+from suffice.support.arguments import Keys, Missing, Seed
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_choice, check_count, check_number
 from suffice.support.errors import InputError, silenced
@@ -105,11 +106,11 @@ class AutoencoderSelector(ScoringSelector):
     epochs: int | None = None
     batch_size: int = 128
     learning_rate: float | None = None
-    random_state: Any = 0
-    ignore: Any = None
-    keep: Any = None
-    categorical: Any = None
-    missing: Any = None
+    random_state: Seed = 0
+    ignore: Keys = None
+    keep: Keys = None
+    categorical: Keys = None
+    missing: Missing = None
 
     @classmethod
     def paper(cls, k: int, batch_size: int = 128, **changes: Any) -> Self:

@@ -8,15 +8,17 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from suffice.data.constraints import checked_size
 from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
-from suffice.selection.base import TableEstimator, checked_size, row_keys_of, share_rebuilt
+from suffice.selection.base import TableEstimator, row_keys_of, share_rebuilt
 from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.scoring import check_dense_size
 from suffice.selection.search.greedy import choose_columns
+from suffice.support.arguments import Keys, Missing, Seed
 from suffice.support.arrays import Array, Index
 from suffice.support.checks import check_choice, check_number
 from suffice.support.errors import InputError, notify
@@ -69,11 +71,11 @@ class CoreRows(TransformerMixin, TableEstimator):
     _: KW_ONLY
     method: str = "greedy"
     scale: bool = True
-    random_state: Any = 0
-    ignore: Any = None
-    keep: Any = None
-    categorical: Any = None
-    missing: Any = None
+    random_state: Seed = 0
+    ignore: Keys = None
+    keep: Keys = None
+    categorical: Keys = None
+    missing: Missing = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose rows of X, an array or a pandas or Polars frame. y is ignored."""

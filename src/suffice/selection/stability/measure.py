@@ -17,6 +17,7 @@ from suffice.selection.stability.resampling import (
     training_sizes,
 )
 from suffice.selection.stability.result import StabilityResult
+from suffice.support.arguments import Seed
 from suffice.support.checks import check_count
 from suffice.support.errors import InputError, notify, silenced
 from suffice.support.progress import listening, track
@@ -35,7 +36,7 @@ def stability(
     time: Any = None,
     n_resamples: int = 40,
     n_left_out: int = 10,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> StabilityResult:
     """Refit a column selector on parts of X, and measure how much its choice changes.
 

@@ -5,7 +5,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from suffice.supervised.search.problem import LabelledRows, Limits, Subset
+from suffice.supervised.search.problem import Limits, Subset, TreeRows
 from suffice.supervised.search.subsets import NOTHING, SubsetFinder
 from suffice.support.arrays import Array
 
@@ -30,7 +30,7 @@ class Choice:
     predicts: bool
 
 
-def choose(rows: LabelledRows, limits: Limits, seed: int) -> Choice:
+def choose(rows: TreeRows, limits: Limits, seed: int) -> Choice:
     """Find the best subset of ``limits.size``, or with no size, the smallest that is enough."""
     finder = SubsetFinder(rows, limits, seed, quick=len(rows) < _FEW_ROWS)
     subset = finder.smallest(limits) if limits.size is None else finder.best(limits)

@@ -10,8 +10,8 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
 from suffice.boosting.fitting import TreeSettings
-from suffice.supervised.scores import scorer
-from suffice.supervised.search.problem import LabelledRows, Subset
+from suffice.labelled.scores import scorer
+from suffice.supervised.search.problem import Subset, TreeRows
 from suffice.support.arrays import Array
 
 # Boosting grows a tree for each class, where one randomised tree serves them all.
@@ -54,9 +54,7 @@ FINE = Precision(rows=30_000, scored=6000, folds=5, repeats=18, trees=_MORE_TREE
 class SubsetScorer:
     """Compares subsets on the same rows and folds, by squared error or the Brier score."""
 
-    def __init__(
-        self, rows: LabelledRows, included: Subset, precision: Precision, seed: int
-    ) -> None:
+    def __init__(self, rows: TreeRows, included: Subset, precision: Precision, seed: int) -> None:
         self.rows = rows = rows.sample(precision.rows, np.random.default_rng(seed))
         self._included, self._trees, self._seed = included, precision.trees, seed
         self._boosts = rows.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,)

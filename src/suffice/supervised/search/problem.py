@@ -8,17 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.boosting.fitting import Boosted, TreeSettings, boost
+from suffice.data.constraints import Constraints
 from suffice.data.splits import Dependence, Split
-from suffice.supervised.labelled import strata_of
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.outcome import Outcome
+from suffice.labelled.rows import Rows, strata_of
+from suffice.labelled.spaces.space import Space
+from suffice.labelled.spaces.table import ColumnSpace
 from suffice.support.arrays import Array, Index
+from suffice.support.errors import InputError
 
 Subset = frozenset[int]
 """The features that were chosen. The included ones are implied."""
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledRows:
-    """Encoded rows with their target.
+class TreeRows:
+    """A table's rows as boosted trees take them.
 
     Attributes
     ----------
@@ -37,10 +43,25 @@ class LabelledRows:
     weights: Array
     dependence: Dependence
 
+    @classmethod
+    def of(
+        cls, rows: Rows, space: Space, outcome: Outcome, dependence: Dependence | None = None
+    ) -> "TreeRows":
+        """Give a table's rows the form that trees are fitted on."""
+        assert isinstance(space, ColumnSpace)
+        target = rows.codes if outcome.is_regression else rows.labels.astype(np.float64)
+        dependence = dependence or Dependence(len(rows))
+        return cls(rows.values, space.owner, space.categorical, target, rows.weights, dependence)
+
+    @classmethod
+    def of_dataset(cls, data: Dataset) -> "TreeRows":
+        """Do that with all the rows of a data set."""
+        return cls.of(data.rows, data.space, data.outcome, data.dependence)
+
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Index) -> "LabelledRows":
+    def take(self, rows: Index) -> "TreeRows":
         """Keep the rows at these positions."""
         return replace(
             self,
@@ -98,7 +119,7 @@ class LabelledRows:
             seed=seed,
         )
 
-    def sample(self, most: int, rng: np.random.Generator) -> "LabelledRows":
+    def sample(self, most: int, rng: np.random.Generator) -> "TreeRows":
         """Draw about ``most`` rows, with more than its share of a class that would be scarce."""
         if len(self) <= most:
             return self
@@ -120,6 +141,21 @@ class Limits:
     open: NDArray[np.bool_]
     size: int | None = None
     budget: float | None = None
+
+    @classmethod
+    def of(cls, stated: Constraints, k: int | None) -> "Limits":
+        """Take the included features, which count toward ``k`` and ``max_cost``, off both."""
+        size = None if k is None else stated.checked_size(k) - len(stated.forced)
+        budget, spent = stated.max_cost, stated.costs[stated.forced].sum()
+        if budget is not None:
+            if spent > budget * (1 + 1e-9):
+                raise InputError(
+                    f"{stated.included_names} alone cost {spent:g}, above max_cost={budget:g}. "
+                    "Raise it."
+                )
+            stated.check_affords(stated.costs[stated.allowed].min())
+            budget = max(budget - spent, 0.0)
+        return cls(stated.costs, stated.included, stated.open, size, budget)
 
     @property
     def prices(self) -> Array:

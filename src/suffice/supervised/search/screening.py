@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from suffice.supervised.search.problem import LabelledRows, Subset
+from suffice.supervised.search.problem import Subset, TreeRows
 from suffice.support.arrays import Array, Index, inverse_deviation
 
 _BINS = 12
@@ -18,7 +18,7 @@ _MOST_PAIRED_COLUMNS = 1000
 class Screen:
     """Rows in bins: quantiles or common categories, and a last bin for gaps."""
 
-    def __init__(self, rows: LabelledRows, rng: np.random.Generator) -> None:
+    def __init__(self, rows: TreeRows, rng: np.random.Generator) -> None:
         self._rows, self._rng = rows, rng
         count = int(np.clip(np.sqrt(len(rows)) / 4, 3, _BINS))
         pairs = zip(rows.values.T, rows.categorical, strict=True)

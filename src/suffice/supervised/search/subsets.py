@@ -11,7 +11,7 @@ import numpy as np
 
 from suffice.boosting.fitting import TreeSettings
 from suffice.supervised.search.cross_validation import FINE, ROUGH, USUAL, Precision, SubsetScorer
-from suffice.supervised.search.problem import LabelledRows, Limits, Subset
+from suffice.supervised.search.problem import Limits, Subset, TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Array
 
@@ -30,7 +30,7 @@ _LEAST_SWAP_GAIN = 0.7
 _LEAST_STEP_GAIN, _LEAST_SIGNAL = 0.75, 1.5
 
 
-def best_subset(rows: LabelledRows, limits: Limits, seed: int, quick: bool = False) -> list[int]:
+def best_subset(rows: TreeRows, limits: Limits, seed: int, quick: bool = False) -> list[int]:
     """Return the open features that predict best, as many as ``limits`` allows, ascending.
 
     ``quick`` tries fewer subsets on fewer rows: about a second for a small table.
@@ -43,7 +43,7 @@ class SubsetFinder:
 
     def __init__(
         self,
-        rows: LabelledRows,
+        rows: TreeRows,
         limits: Limits,
         seed: int,
         quick: bool = False,

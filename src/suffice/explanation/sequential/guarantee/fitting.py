@@ -1,41 +1,49 @@
-"""Set calibration rows aside, train on the others, and certify a stop rule."""
+"""Train an explainer toward a guarantee, on rows that are not for calibration, and certify it.
 
-from dataclasses import replace
-from typing import NamedTuple
+The predictor gives the estimates, as under a budget. A second network, the forecaster, learns the
+full model's decision, and the policy learns which reveals settle that.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.dataset import Dataset
-from suffice.explanation.evaluator.ceiling import ceiling_for_model
-from suffice.explanation.evaluator.rows import Rows
+from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.sequential.frontier import Frontier
-from suffice.explanation.sequential.guarantee.bounds import ALL_ROWS, Bounds
-from suffice.explanation.sequential.guarantee.certifying import (
-    ALONE,
-    RISK_ALONE,
+from suffice.explanation.sequential.guarantee.calibration import (
+    LEVELS,
+    NO_REFERRAL,
+    Attempts,
+    CalibrationSplit,
+    Decided,
+    Trace,
     certify,
-    plan_for_model,
+    trace_of,
 )
-from suffice.explanation.sequential.guarantee.rows import CalibrationSplit
-from suffice.explanation.sequential.guarantee.statement import Guarantee
-from suffice.explanation.sequential.guarantee.stopping import StopRule
-from suffice.explanation.sequential.guarantee.traces import Decided, Tracer
-from suffice.explanation.sequential.guarantee.training import full_decisions, train_for_guarantee
-from suffice.support.arrays import Index
+from suffice.explanation.sequential.guarantee.statement import ALL_ROWS, Bounds, Guarantee
+from suffice.explanation.sequential.model import RevealModel, StopRule
+from suffice.explanation.sequential.plan import plan_training
+from suffice.explanation.sequential.training import Goal, TrainedModel, fine_tune, train_model
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Rows
+from suffice.support.arrays import Array, Index
 
 _PLANNING_ROWS = 2048
-
-
-class Guaranteed(NamedTuple):
-    """The rows that were trained on, the fitted parts of an explainer, and their guarantee."""
-
-    setup: TrainingSetup
-    tracer: Tracer
-    frontier: Frontier
-    rule: StopRule
-    guarantee: Guarantee
+_TUNING_ROWS, _SHORT_WALK, _MOST_FINE_TUNING_ROWS = 8192, 24, 100_000
+# Fine-tuning follows a row until its risk is this share of the level at which it would stop.
+_BEYOND_THE_STOP = 0.03
+# A guarantee that refers no row is tried first if it is within reach. If the model is at hand, it
+# must also raise the mean cost by at most this factor.
+_PRICE_OF_NO_REFERRAL = 1.02
+# That try takes this share of the chance of failure, and leaves the rest for referring rows.
+_NO_REFERRAL_SHARE = 0.75
+_DEPTH_DISCOUNTS, _BALANCING_ROUNDS = (0, 0.3, 3), 4
+# Calibration is likely to pass if, once rows show all they may, those that still differ use up at
+# most this share of each limit.
+_SAFE_SHARE = 0.6
 
 
 def fit_guarantee(
@@ -45,11 +53,17 @@ def fit_guarantee(
     bounds: Bounds,
     depths: tuple[int, int],
     seed: int,
-) -> Guaranteed:
-    """Fit on these rows, or all. ``depths`` are the reveals to train for, and those allowed."""
+) -> tuple[TrainingSetup, TrainedModel, Guarantee]:
+    """Fit on these rows, or all. ``depths`` are the reveals to train for, and those allowed.
+
+    Returns what was trained on, the model at its certified level, and what that guarantees.
+    """
     (trained_depth, depth), rng = depths, np.random.default_rng(seed)
-    split, of_model = CalibrationSplit.of(dataset, rows, bounds, seed), dataset.about == "model"
-    risk = (1 - bounds.confidence) * (RISK_ALONE if of_model else 1)
+    split, of_model = (
+        CalibrationSplit.of(dataset, rows, bounds, seed),
+        dataset.target_source == "model",
+    )
+    failure_rate = (1 - bounds.confidence) * (_NO_REFERRAL_SHARE if of_model else 1)
     labels = dataset.rows.codes[split.training]
     if of_model:
         bounds = bounds.among(np.r_[labels, dataset.rows.codes[split.calibration]])
@@ -57,37 +71,194 @@ def fit_guarantee(
     elif bounds.classes[0] == ALL_ROWS:  # Our own decisions are not known before training.
         overall = replace(bounds, limits=bounds.limits[:1], classes=bounds.classes[:1])
         split.check(dataset.rows.codes[split.calibration], overall, dataset)
-    expected = bounds.loosened(bounds.members(labels).mean(axis=1) * len(split.calibration), risk)
-    setup = dataset.setup(*dataset.split(seed, split.training)).under(constraints)
-    tracer, frontier, rule = train_for_guarantee(setup, constraints, expected, trained_depth, rng)
-    tracer = replace(tracer, ceiling=ceiling_for_model(setup, tracer.predictor, rng))
+    expected = bounds.loosened(
+        bounds.members(labels).mean(axis=1) * len(split.calibration), failure_rate
+    )
+    setup = TrainingSetup.of(dataset, dataset.split(seed, split.training)).under(constraints)
+    plan = plan_training(setup, constraints, trained_depth, guarantee=True)
+    trained = train_model(setup, constraints, trained_depth, plan, GuaranteeGoal(expected), rng)
+    model = replace(trained.model, depth=depth)
 
     def decided(rows: Rows) -> Decided:
-        return Decided(rows.values, full_decisions(setup, tracer.predictor, rows, bounds))
+        return Decided(rows.values, _full_decisions(setup, model.predictor, rows, bounds))
 
     if dataset.dependence.time is not None:
         # Spells of hard rows can be longer than the spells of any one decision.
-        trace = tracer.trace(decided(dataset.rows[split.calibration]), rule, depth).eased(rule)
-        split = split.spaced((trace.doubts <= max(rule.level, 0)).argmax(axis=1))
+        trace = trace_of(model, decided(dataset.rows[split.calibration]), expected)
+        split = split.spaced(
+            (trace.risks <= max(cast(StopRule, model.stop_rule).level, 0)).argmax(axis=1)
+        )
     calibration = decided(dataset.rows[split.calibration])
     if not of_model:
         bounds = bounds.among(np.r_[calibration.full, decided(setup.train[:_PLANNING_ROWS]).full])
     split.check(calibration.full, bounds, dataset)
     counts = bounds.members(calibration.full).sum(axis=1)
-    tracer = replace(tracer, bounds=bounds.loosened(counts, risk))
-    plan = ALONE
+    bounds, attempts = bounds.loosened(counts, failure_rate), NO_REFERRAL
     if of_model:
         unseen = setup.validation.sample(_PLANNING_ROWS)
-        has_model = dataset.settings.model is not None
-        plan = plan_for_model(tracer, rule, Decided(unseen.values, unseen.codes), depth, has_model)
-    rule, guarantee = certify(
-        tracer,
-        rule,
+        has_model = dataset.settings._explained_model is not None
+        attempts = _attempts_for_model(
+            model, Decided(unseen.values, unseen.codes), bounds, has_model
+        )
+    model, guarantee = certify(
+        model,
         calibration,
-        depth,
-        plan,
+        bounds,
+        attempts,
         full_model="model" if of_model else "own",
         by_subject=split.by_subject,
         weighted=split.weighted,
     )
-    return Guaranteed(setup, tracer, frontier, rule, guarantee)
+    return setup, trained._replace(model=model), guarantee
+
+
+@dataclass(frozen=True)
+class GuaranteeGoal(Goal):
+    """Trains toward these ``bounds``. The stop rule's level is then yet to be calibrated."""
+
+    bounds: Bounds
+
+    def forecast(
+        self, setup: TrainingSetup, predictor: Predictor, rng: np.random.Generator
+    ) -> tuple[TrainingSetup, Predictor]:
+        if (decided := _with_decisions(setup, predictor, self.bounds)) is setup:
+            return setup, predictor
+        return decided, fit_predictor(decided, rng, start=predictor, label="Learning the decisions")
+
+    def with_stop_rule(
+        self, model: RevealModel, setup: TrainingSetup, forecaster: Predictor, penalties: Any
+    ) -> RevealModel:
+        model, rows = replace(model, cutoff=self.bounds.threshold), _to_tune_on(setup, model.depth)
+        return tune(model, forecaster, rows, self.bounds, penalties)
+
+    def fine_tuned(
+        self, model: RevealModel, setup: TrainingSetup, rng: np.random.Generator
+    ) -> RevealModel:
+        rule, constraints = cast(StopRule, model.stop_rule), model.constraints
+        deeper = replace(model, stop_rule=replace(rule, level=_BEYOND_THE_STOP * rule.level))
+
+        def orders(rows: Rows) -> Index:
+            return deeper.paths(rows.values).order[None]
+
+        setup = replace(setup, train=setup.train[:_MOST_FINE_TUNING_ROWS])
+        predictor = forecaster = fine_tune(
+            setup, model.predictor, orders, constraints, rng, share=1
+        )
+        if (decided := _with_decisions(setup, predictor, self.bounds)) is not setup:
+            forecaster = fine_tune(decided, predictor, orders, constraints, rng)
+        model = replace(model, predictor=predictor)
+        return self.with_stop_rule(model, decided, forecaster, [model.penalty])
+
+
+def _full_decisions(
+    setup: TrainingSetup, predictor: Predictor, rows: Rows, bounds: Bounds
+) -> Array:
+    """Return the decisions of the user's model, or else of ``predictor`` on all usable features."""
+    if setup.target_source == "model":
+        return rows.codes
+    logs = predictor.log_probabilities(rows.values, rows.available & setup.usable)
+    return setup.outcome.decisions(setup.outcome.estimates(logs), bounds.threshold).astype(float)
+
+
+def _with_decisions(setup: TrainingSetup, predictor: Predictor, bounds: Bounds) -> TrainingSetup:
+    """Label the rows with those decisions. If they are so already, return ``setup`` itself."""
+
+    def relabelled(rows: Rows) -> Rows:
+        full = _full_decisions(setup, predictor, rows, bounds)
+        return replace(rows, labels=setup.outcome.labels(full), codes=full)
+
+    train = relabelled(setup.train)
+    if (train.labels == setup.train.labels).all():
+        return setup
+    return replace(setup, train=train, validation=relabelled(setup.validation))
+
+
+def _to_tune_on(decided: TrainingSetup, depth: int) -> Decided:
+    most = _TUNING_ROWS if depth <= _SHORT_WALK else _TUNING_ROWS // 4
+    rows = decided.validation.sample(most // 2)
+    rows += decided.train.sample(most - len(rows))
+    return Decided(rows.values, rows.codes)
+
+
+def _attempts_for_model(
+    model: RevealModel, validation: Decided, bounds: Bounds, has_model: bool
+) -> Attempts:
+    """Decide whether to refer rows to the user's model, before any calibration row is read.
+
+    A guarantee that refers no row survives saving, so it comes first where it is within reach.
+    """
+    constraints = model.constraints
+    everything = constraints.costs[constraints.open]
+    cap = np.inf if constraints.max_cost is None else constraints.max_cost
+    if model.depth < len(everything) or cap < everything.sum():
+        return NO_REFERRAL  # The model needs every feature, which no row may show.
+    trace = trace_of(model, validation, bounds)
+    is_cheap = _least_cost(trace, bounds, False) <= _PRICE_OF_NO_REFERRAL * _least_cost(
+        trace, bounds, True
+    )
+    if _in_reach(trace, bounds, False) and (is_cheap or not has_model):
+        return [(False, _NO_REFERRAL_SHARE), (True, 1 - _NO_REFERRAL_SHARE)]
+    return [(True, 1.0)]
+
+
+def tune(
+    model: RevealModel,
+    forecaster: Predictor,
+    rows: Decided,
+    bounds: Bounds,
+    penalties: Iterable[float],
+) -> RevealModel:
+    """Find the penalty and the rule that keep these rows within the limits at the least cost."""
+    weights = np.ones(len(model.outcome.target.classes))
+    plain = StopRule(forecaster, weights, bounds.tolerance, 0, level=-1, refers=False)
+    tried: list[tuple[Trace, RevealModel, StopRule]] = []
+    for penalty in penalties:
+        priced = replace(model, penalty=float(penalty), stop_rule=plain)
+        trace = Trace.of(priced, rows, bounds)
+        rules = [replace(plain, depth_discount=discount) for discount in _DEPTH_DISCOUNTS]
+        tried += [(trace.discounted(rule), priced, rule) for rule in rules]
+    tried = [min(tried, key=lambda each: _rank(each[0], bounds))]
+    for _ in range(_BALANCING_ROUNDS if len(bounds.decisions) > 1 else 0):
+        trace, model, rule = tried[-1]
+        rule = _balanced(rule, trace, bounds)
+        tried.append((trace_of(replace(model, stop_rule=rule), rows, bounds), model, rule))
+    trace, model, rule = min(tried, key=lambda each: _rank(each[0], bounds))
+    level = LEVELS[max(_reached(trace, bounds).min(), 0)]
+    return replace(model, stop_rule=replace(rule, level=level))
+
+
+def _least_cost(trace: Trace, bounds: Bounds, refers: bool = True) -> float:
+    """Return the mean cost at the loosest level that keeps the rows within the limits."""
+    return float(trace.means(trace.costs)[max(_reached(trace, bounds, refers).min(), 0)])
+
+
+def _in_reach(trace: Trace, bounds: Bounds, refers: bool) -> bool:
+    """Whether rows that show all they may are well within the limits."""
+    return _share_of_limits(trace, bounds, refers) <= _SAFE_SHARE
+
+
+def _share_of_limits(trace: Trace, bounds: Bounds, refers: bool) -> float:
+    """The largest share of a limit that is used up when rows show all they may."""
+    allowed = np.maximum(bounds.limits * trace.counts, 1e-9)
+    return float((trace.misses(refers)[:, 0] / allowed).max())
+
+
+def _rank(trace: Trace, bounds: Bounds) -> tuple[float, float]:
+    """Rank by feasibility and then cost, as a cheap walk may spend a cap on useless features."""
+    return max(_share_of_limits(trace, bounds, True), _SAFE_SHARE), _least_cost(trace, bounds)
+
+
+def _balanced(rule: StopRule, trace: Trace, bounds: Bounds) -> StopRule:
+    """Weigh the decisions so that all their limits are reached at about the same level."""
+    classes = bounds.decisions
+    own = rule.weights[classes] / LEVELS[_reached(trace, bounds)[-len(classes) :].clip(min=1)]
+    # A decision with no limit counts as little as any that has one.
+    weights = np.full(len(rule.weights), own.min())
+    weights[classes] = own
+    return replace(rule, weights=weights / weights.max())
+
+
+def _reached(trace: Trace, bounds: Bounds, refers: bool = True) -> Index:
+    """Find, for each limit, the last level within it, or -1."""
+    within = trace.misses(refers) <= (bounds.limits * trace.counts)[:, None]
+    return np.argmin(np.c_[within, np.zeros(len(within), bool)], axis=1) - 1

@@ -102,28 +102,28 @@ function adviseSequence(form, row) {
 function sequenceEstimates({ model, outcome }, values, shown) {
   const chances = levelChances(model.predictor, values, shown);
   const estimates = outcome.classes ? chances : [dot(chances, model.knots)];
-  const { ceiling } = model;
-  if (!ceiling?.features.every((used, j) => Boolean(used) === shown[j])) return estimates;
+  const { treeBlend } = model;
+  if (!treeBlend?.features.every((used, j) => Boolean(used) === shown[j])) return estimates;
   const trees = forestEstimates(
-    ceiling.forest,
-    ceiling.columns.map((j) => values[j]),
+    treeBlend.forest,
+    treeBlend.columns.map((j) => values[j]),
   );
-  return estimates.map((estimate, k) => estimate + ceiling.share * (trees[k] - estimate));
+  return estimates.map((estimate, k) => estimate + treeBlend.share * (trees[k] - estimate));
 }
 
-// SequentialExplainer._rule
+// RevealModel.rule
 function wantsMore(form, state, bestGain) {
   const { model, outcome } = form;
   if (state.steps === 0 && model.mustReveal) return true;
   const rule = model.stopRule;
-  if (rule) return doubt(form, state) / (1 + rule.easing * state.steps) > rule.level;
+  if (rule) return disagreementRisk(form, state) / (1 + rule.depth_discount * state.steps) > rule.level;
   if (bestGain > model.leastGain) return true;
   if (!model.band) return false;
   return Math.abs(state.estimates[outcome.positive] - (outcome.threshold || 0.5)) <= model.band;
 }
 
-// StopRule.doubts
-function doubt({ model, outcome }, { values, shown, estimates }) {
+// StopRule.disagreement_risk
+function disagreementRisk({ model, outcome }, { values, shown, estimates }) {
   const { forecaster, weights, tolerance } = model.stopRule;
   const chances = levelChances(forecaster, values, shown);
   const decision = decide(outcome, estimates);

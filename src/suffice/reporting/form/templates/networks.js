@@ -6,7 +6,7 @@ const TAIL = 4;
 const [LINE, BOWL, RAMP, CATEGORY, GAP] = [0, 1, 2, 3, 4];
 const LIMITS = { [LINE]: 6, [BOWL]: 3, [RAMP]: 0.5 };
 const [LOG_SHARPNESS_OFFSET, MOST_LOG_SHARPNESS, FREE_TERM_WEIGHT] = [-1, 5, 0.3];
-const [LOG_WORTH_OFFSET, MOST_LOG_WORTH] = [-3, 3];
+const [LOG_GAIN_OFFSET, MOST_LOG_GAIN] = [-3, 3];
 
 const ACTIVATIONS = {
   silu: (x) => (x / 2) * (1 + Math.tanh(x / 2)),
@@ -100,17 +100,17 @@ function prototypeOutputs(
       expected.map((value) => (value - centre) ** 2),
     );
   });
-  return variances.map((v) => Math.fround(Math.log(v + 1e-30) / 2 - LOG_WORTH_OFFSET));
+  return variances.map((v) => Math.fround(Math.log(v + 1e-30) / 2 - LOG_GAIN_OFFSET));
 }
 
-// Policy.gains: each feature's worth less its price, or -Infinity if it is not among the choices.
+// Policy.gains: each feature's expected gain less its price, or -Infinity if it is not among the choices.
 function policyGains({ network, prototypes, context, prices, opening }, values, shown, choices) {
   const outputs = network
     ? networkOutputs(network, values, shown, context)
     : prototypeOutputs(prototypes, values, shown);
   const gains = outputs.map((output, j) => {
-    const worth = Math.exp(Math.min(Math.fround(output + LOG_WORTH_OFFSET), MOST_LOG_WORTH));
-    return choices[j] ? Math.fround(Math.fround(worth) - prices[j]) : -Infinity;
+    const gain = Math.exp(Math.min(Math.fround(output + LOG_GAIN_OFFSET), MOST_LOG_GAIN));
+    return choices[j] ? Math.fround(Math.fround(gain) - prices[j]) : -Infinity;
   });
   if (opening !== null && choices[opening] && !shown.includes(true)) {
     const top = largest(gains);

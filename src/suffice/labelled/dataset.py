@@ -1,0 +1,319 @@
+"""From the caller's examples to encoded rows that can be split and trained on."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.column import SetAside
+from suffice.data.copies import find_near_copies
+from suffice.data.new_rows.model_input import ModelInput
+from suffice.data.row_keys import RowKeys, named_in
+from suffice.data.schema import Schema
+from suffice.data.splits import Dependence, Split
+from suffice.data.target import Target
+from suffice.labelled.donors import Background
+from suffice.labelled.outcome import Outcome
+from suffice.labelled.rows import Examples, Rows, strata_of
+from suffice.labelled.scores import check_threshold
+from suffice.labelled.settings import Settings, TableSettings
+from suffice.labelled.spaces.space import Space
+from suffice.labelled.spaces.table import ColumnSpace, RawTableSpace, TableSpace
+from suffice.labelled.target_leakage import find_restatements, warn_of_restatements
+from suffice.labelled.task import with_settled_task
+from suffice.labelled.user_model import read_target
+from suffice.support.arrays import Array, Index
+from suffice.support.checks import check_weights
+from suffice.support.errors import InputError, counted, listing, notify, silenced
+
+_LEAST_ROWS = 10
+_ABOUT_ONE_CLASS = ("sensitivity", "decision_threshold")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that have a target, as every estimator of one takes them.
+
+    Attributes
+    ----------
+    kept : the position of each of the ``rows`` among the ``n_given`` of the caller.
+    keys : the subject and the time of each of the caller's rows.
+    dependence : which of the ``rows`` belong together.
+    target_source : "labels", or "model" if the target is a model's outputs.
+    cutoff : the chance from which the user's model decides, unless it takes the likeliest class.
+    model_input, background : the kind of table that the user's model was given, and a sample of it.
+    first_test_row : the position at which test rows follow the caller's others, if any do.
+    """
+
+    space: Space
+    outcome: Outcome
+    settings: TableSettings
+    rows: Rows
+    kept: Index
+    n_given: int
+    keys: RowKeys
+    dependence: Dependence
+    target_source: Literal["labels", "model"] = "labels"
+    cutoff: float | None = None
+    model_input: ModelInput | None = None
+    background: Background | None = None
+    first_test_row: int = 0
+
+    @classmethod
+    def of(cls, given: Examples, settings: TableSettings, model_outputs: bool = False) -> "Dataset":
+        """Encode examples to learn from. ``model_outputs`` says that y holds a model's outputs.
+
+        Columns that restate the target are set aside, unless the settings ask for them.
+        """
+        given = given.in_memory()
+        keys = RowKeys.find(given.X, given.groups, given.time, _wanted(settings, None))
+        data = cls._read(given, settings, model_outputs, keys)
+        # A model's outputs may well follow from one column.
+        if (schema := data.table_schema) is None or settings._explained_model is not None:
+            return data
+        asked = named_in([settings.keep, getattr(settings, "include", None)], schema.names)
+        copies = [name for name in data.restatements() if name not in asked]
+        if not schema.labelled or len(copies) in (0, len(schema.usable)):
+            warn_of_restatements(copies)
+            return data
+        notify(
+            f"Set aside {listing(copies)}: a copy of the target, or filled in after it. If it is "
+            "known beforehand, pass --keep (keep=)."
+        )
+        aside = {**keys.aside, **dict.fromkeys(copies, SetAside.RESTATES_TARGET)}
+        with silenced():
+            again = cls._read(given, settings, model_outputs, replace(keys, aside=aside))
+        if again.target.task != data.target.task:
+            notify(f"Without {listing(copies)}, the task is {again.target.task}.")
+        return again
+
+    @classmethod
+    def as_given(
+        cls, given: Examples, settings: Settings, space: Space | None, model_outputs: bool = False
+    ) -> "Dataset":
+        """Like ``of``, but for masks that exist already, and so in any ``space`` that they have."""
+        given = given.in_memory()
+        keys = RowKeys.find(given.X, given.groups, given.time, _wanted(settings, space))
+        return cls._read(given, settings, model_outputs, keys, space)
+
+    def read_test(self, test: Examples) -> "Dataset":
+        """Encode test rows in the same way as these."""
+        test, of_model = test.in_memory(), self.target_source == "model"
+        try:
+            keys = self.keys.of_new_rows(test.X, test.groups)
+            return self._read(test, self.settings, of_model, keys, self.space, self.outcome)
+        except InputError as error:
+            raise InputError(f"In the test rows: {error}") from None
+
+    @classmethod
+    def _read(
+        cls,
+        given: Examples,
+        settings: TableSettings,
+        model_outputs: bool,
+        keys: RowKeys,
+        space: Space | None = None,
+        outcome: Outcome | None = None,
+    ) -> "Dataset":
+        X, y, is_new, has_model = given.X, given.y, not space, settings._explained_model is not None
+        space = space or settings._fit_space(X, keys)
+        values, known = space.encode(X), outcome.target if outcome else None
+        target, codes, chances, cutoff = read_target(X, y, settings, space, model_outputs, known)
+        schema = space.schema if isinstance(space, ColumnSpace) else None
+        needs = [name for name in _ABOUT_ONE_CLASS if getattr(settings, name, None) is not None]
+        if not known and settings.positive is None:
+            if needs and len(target.classes):
+                target.check_positive(needs[0].removeprefix("decision_"))
+            elif schema and not needs and settings.task == "auto" and not has_model:
+                settled = with_settled_task(target, y, values, schema, keys)
+                target, codes = settled, codes if settled is target else settled.encode(y)
+        check_threshold(settings.decision_threshold, target)
+        kept, weights, dependence = _usable_rows(
+            values, codes, target, keys, given.weights, schema, outcome is None
+        )
+        if len(kept) < (n_given := len(codes)):
+            values, codes = values[kept], codes[kept]
+        outcome = outcome or Outcome.fit(target, codes)
+        labels = outcome.labels(codes) if chances is None else chances[kept].astype(np.float32)
+        rows = Rows(values, space.available(values), labels, codes, weights)
+        source: Any = "model" if model_outputs or has_model else "labels"
+        data = cls(space, outcome, settings, rows, kept, n_given, keys, dependence, source, cutoff)
+        if has_model and schema and is_new:
+            sample = None if outcome.is_regression else Background.of(X, kept, rows)
+            return replace(data, model_input=ModelInput.of(X, schema), background=sample)
+        return data
+
+    @property
+    def target(self) -> Target:
+        """What is to be predicted."""
+        return self.outcome.target
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the target is a number."""
+        return self.outcome.is_regression
+
+    @property
+    def threshold(self) -> float | None:
+        """The cut-off that the user gave, or else that of their model."""
+        return self.settings.decision_threshold or self.cutoff
+
+    @property
+    def table_schema(self) -> Schema | None:
+        """The schema whose usable columns the rows hold, unless they are images or text."""
+        return self.space.schema if isinstance(self.space, ColumnSpace) else None
+
+    def restatements(self) -> list[str]:
+        """Name the columns of a table that restate the target."""
+        if (schema := self.table_schema) is None:
+            return []
+        return find_restatements(self.rows, schema, self.dependence, self.is_regression)
+
+    def for_networks(self) -> "Dataset":
+        """Return the same rows with values that a network can read, if these are raw."""
+        if not isinstance(self.space, RawTableSpace):
+            return self
+        space = TableSpace(**vars(self.space))
+        rows = replace(self.rows, values=space.scaled(self.rows.values))
+        return replace(self, space=space, rows=rows)
+
+    def with_test(self, test: "Dataset") -> tuple["Dataset", Split]:
+        """Append the test rows, except any copies of these rows, and return the split too."""
+        self.keys.check_apart(test.keys)
+        if np.ptp(self.rows.weights) > 0 == np.ptp(test.rows.weights):
+            notify("The test rows have no weights, so each counts alike in the figures.")
+        rows, count, schema = self.rows + test.rows, len(self.rows), self.table_schema
+        copies = find_near_copies(rows.values, rows.codes, schema.usable_dates if schema else ())
+        fresh = np.arange(len(test.rows))
+        if copies is not None and (seen := np.isin(copies[count:], copies[:count])).any():
+            if (~seen).sum() < _LEAST_ROWS:
+                raise InputError("The test rows are copies of the training rows. Give new ones.")
+            notify(f"Left out {counted(seen.sum(), 'test row')} that the training rows hold too.")
+            fresh = fresh[~seen]
+        kept = np.r_[self.kept, self.n_given + test.kept[fresh]]
+        both = replace(
+            self,
+            rows=self.rows + test.rows[fresh],
+            kept=kept,
+            n_given=self.n_given + test.n_given,
+            first_test_row=self.n_given,
+            dependence=self.dependence.followed_by(test.dependence[fresh]),
+        )
+        return both, both._scorable([(np.arange(count), np.arange(count, len(kept)))])[0]
+
+    def units(self, rows: Index) -> Index:
+        """Label these rows by the units that an interval may take to be independent."""
+        series = None if self.dependence.time is None else self.take(rows).series
+        return self.dependence.interval_units(rows, series)
+
+    @property
+    def series(self) -> NDArray[Any]:
+        """The target as a column for each class, or as one of ranks."""
+        codes = self.rows.codes
+        if self.is_regression:
+            return np.searchsorted(np.sort(codes), codes)[:, None]
+        return codes[:, None] == np.unique(codes)
+
+    def take(self, rows: Index) -> "Dataset":
+        """Keep the rows at these positions."""
+        dependence = self.dependence[rows]
+        return replace(self, rows=self.rows[rows], kept=self.kept[rows], dependence=dependence)
+
+    @property
+    def strata(self) -> Index:
+        """The class, or the band of the target, by which splits are stratified."""
+        return strata_of(self.rows.codes, self.is_regression)
+
+    def split(self, seed: int, within: Index | None = None) -> Split:
+        """Split the rows, or those ``within``, into training and validation rows."""
+        within = np.arange(len(self.rows)) if within is None else within
+        share = np.clip(1000 / len(within), 0.05, 0.15)
+        train, validation = self.dependence[within].holdout(share, seed, self.strata[within])
+        return np.random.default_rng(seed).permutation(within[train]), within[validation]
+
+    def evaluation_splits(
+        self, seed: int, *, few_rows: int, n_folds: int, share: float
+    ) -> list[Split]:
+        """Choose the rows to score."""
+        splits = self.dependence.evaluation_splits(
+            seed, few_rows=few_rows, n_folds=n_folds, share=share, strata=self.strata
+        )
+        return self._scorable(splits)
+
+    def _scorable(self, splits: list[Split]) -> list[Split]:
+        codes = self.rows.codes[np.concatenate([scored for _, scored in splits])]
+        if len(np.unique(codes if self.is_regression else codes[codes >= 0])) < 2:
+            remedy = ", or split them another way"
+            if self.keys.time is not None:
+                remedy = ", or pass --no-time (time=False) if their order does not matter"
+            raise InputError(
+                "The held-out rows all have the same target, or classes that fitting did not see, "
+                f"so they cannot be scored. Give more rows{remedy}."
+            )
+        return splits
+
+
+def _wanted(settings: TableSettings, space: Space | None) -> list[Any]:
+    """List the arguments that make columns features, even if they name the subject or the time."""
+    if isinstance(space, ColumnSpace):
+        return [space.schema.names[j] for j in space.schema.usable]
+    include = getattr(settings, "include", None)
+    return [settings.keep, settings.categorical, settings.feature_groups, include]
+
+
+def _usable_rows(
+    values: NDArray[Any],
+    codes: Array,
+    target: Target,
+    keys: RowKeys,
+    sample_weight: Any,
+    schema: Schema | None,
+    training: bool,
+) -> tuple[Index, Array, Dependence]:
+    """Find the rows with a target and a weight, and check that they are enough.
+
+    Returns their positions, their weights scaled to a mean of 1, and which belong together.
+    """
+    if len(codes) != len(values):
+        raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
+    weights = check_weights(sample_weight, len(codes))
+    if dropped := np.isnan(codes).sum():
+        notify(f"Dropped {dropped:,} rows that have no target.")
+    kept = np.flatnonzero(~np.isnan(codes) & (weights > 0))
+    if training and (weights == 0).any() and len(np.unique(codes[kept])) == 1:
+        raise InputError("The rows that have a weight hold only one class, or one value.")
+    if len(kept) < _LEAST_ROWS:
+        raise InputError(
+            f"There are too few rows to hold any out: n_samples = {len(kept)}, and at least "
+            f"{_LEAST_ROWS} are needed."
+        )
+    dependence = keys.dependence(len(codes))[kept]
+    if len(kept) < len(codes):
+        values, codes, weights = values[kept], codes[kept], weights[kept]
+    if training:
+        _check_subjects(dependence.subjects, codes)
+        _warn_of_rare_classes(target, codes)
+    copies = find_near_copies(values, codes, schema.usable_dates if schema else ())
+    return kept, weights / weights.mean(), dependence.with_copies(copies)
+
+
+def _check_subjects(subjects: Index | None, codes: NDArray[np.float64]) -> None:
+    """Raise if each class is one subject, as happens if class weights are passed as groups."""
+    if subjects is None or not 1 < (count := len(np.unique(subjects))) < _LEAST_ROWS:
+        return
+    if len(np.unique(codes)) == count == len(np.unique(np.c_[subjects, codes], axis=0)):
+        raise InputError(
+            "Each class is one subject, so a class that is held out could not be learned. Pass "
+            "--no-split-by (groups=False). For row weights, pass --weight (sample_weight=)."
+        )
+
+
+def _warn_of_rare_classes(target: Target, codes: NDArray[np.float64]) -> None:
+    if target.task == "classification":
+        rare = np.bincount(codes.astype(int), minlength=len(target.classes)) < 5
+        if rare.any():
+            notify(
+                f"These classes have fewer than 5 rows, too few to learn: "
+                f"{listing(target.classes[rare])}."
+            )

@@ -1,0 +1,87 @@
+"""Rows with their targets: as the caller gives them, and encoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.data.containers import in_memory
+from suffice.labelled.spaces.space import Masks
+from suffice.support.arrays import Array, Index
+from suffice.support.errors import InputError
+
+
+class Examples(NamedTuple):
+    """Rows with their target, subjects, weights, times and names, as the caller gives them."""
+
+    X: Any
+    y: Any = None
+    groups: Any = None
+    weights: Any = None
+    time: Any = None
+    names: Sequence[str] | None = None
+
+    def in_memory(self) -> "Examples":
+        """Collect X and y, if they are lazy."""
+        return self._replace(X=in_memory(self.X), y=in_memory(self.y))
+
+
+def read_test(test: Sequence[Any] | None) -> Examples | None:
+    """Read the ``test`` argument of ``evaluate``."""
+    if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
+        raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
+    return None if test is None else Examples(*map(in_memory, test))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each row's values, the features that it has, its label, its target and its weight.
+
+    ``codes`` are class indices or numbers, and ``labels`` the same as distributions over levels.
+    """
+
+    values: NDArray[Any]
+    available: Masks
+    labels: NDArray[np.float32]
+    codes: Array
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Rows":
+        return Rows(*(part[rows] for part in vars(self).values()))
+
+    def __add__(self, other: "Rows") -> "Rows":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Rows(*map(np.concatenate, pairs))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Index:
+        """Draw ``count`` row numbers, each as nearly in proportion to its weight as can be."""
+        if np.ptp(self.weights) > 0:
+            return rng.permutation(self._systematic(count, rng.random()))
+        whole, rest = divmod(count, len(self))
+        passes = [rng.permutation(len(self)) for _ in range(whole)]
+        return np.concatenate([*passes, rng.choice(len(self), rest, replace=False)])
+
+    def sample(self, most: int) -> "Rows":
+        """Return up to ``most`` rows that stand for these, and need no weights to do so."""
+        if np.ptp(self.weights) == 0:
+            return self[:most]
+        drawn = self[self._systematic(most, 0.5)]
+        return Rows(drawn.values, drawn.available, drawn.labels, drawn.codes, np.ones(most))
+
+    def _systematic(self, count: int, offset: float) -> Index:
+        ends = np.cumsum(self.weights)
+        return np.searchsorted(ends, (np.arange(count) + offset) * (ends[-1] / count)).clip(
+            max=len(self) - 1
+        )
+
+
+def strata_of(codes: NDArray[Any], regression: bool) -> Index:
+    """Return classes, or fifths of a regression's range."""
+    if regression:
+        return np.searchsorted(np.quantile(codes, [0.2, 0.4, 0.6, 0.8]), codes)
+    return codes.astype(np.intp)

@@ -1,0 +1,170 @@
+"""Scores of predictions, under row weights so that a bootstrap needs to sort only once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+
+from suffice.data.target import Target
+from suffice.support.arrays import Array, Index
+from suffice.support.checks import check_number, check_weights
+from suffice.support.errors import InputError
+
+WeightedScore = Callable[[Array], float]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A score of which more is better, and what the output says of it.
+
+    ``key`` names it in JSON. It lies between ``least`` and ``most``, and a guess has ``chance``.
+    """
+
+    key: str
+    name: str
+    meaning: str
+    scorer: Callable[[Array, Array], WeightedScore]
+    chance: float
+    least: float
+    most: float = 1.0
+
+
+def _mean_auroc(estimates: Array, codes: Array) -> WeightedScore:
+    """Average each class's AUROC against the rest. Classes with no weight are left out."""
+    classes = [1] if estimates.shape[1] == 2 else range(estimates.shape[1])
+    ranked = [(np.unique(estimates[:, k], return_inverse=True)[1], codes == k) for k in classes]
+
+    def mean_auroc(weights: Array) -> float:
+        areas = [area for pair in ranked if not np.isnan(area := _auroc(*pair, weights))]
+        return float(np.mean(areas)) if areas else np.nan
+
+    return mean_auroc
+
+
+AUROC = Measure(
+    "auroc",
+    "AUROC",
+    "AUROC is the chance that a row of a class is ranked above a row outside it: 0.5 is a guess, "
+    "and 1 is perfect.",
+    _mean_auroc,
+    chance=0.5,
+    least=0.0,
+)
+R2 = Measure(
+    "r2",
+    "R²",
+    "R² is the share of the target’s variation that is predicted: 0 is a guess, and 1 is perfect.",
+    lambda estimates, codes: partial(_r2, estimates, codes),
+    chance=0.0,
+    least=-np.inf,
+)
+MEASURES = {measure.key: measure for measure in (AUROC, R2)}
+
+
+def measure_of(target: Target) -> Measure:
+    """Return the measure in which a target's figures are given."""
+    return R2 if target.task == "regression" else AUROC
+
+
+def scorer(estimates: Array, codes: Array) -> WeightedScore:
+    """Score means by R², and class probabilities by AUROC. A score that is undefined is NaN."""
+    return (R2 if estimates.ndim == 1 else AUROC).scorer(estimates, codes)
+
+
+def score(estimates: NDArray[np.float64], codes: NDArray[np.float64]) -> float:
+    """Score all rows alike. See ``scorer``."""
+    return scorer(estimates, codes)(np.ones(len(codes)))
+
+
+def first_close(scores: list[float], full: float, regression: bool) -> int:
+    """Find the first score that gives up at most 2% of the way from chance to ``full``.
+
+    If none does, the best one is taken.
+    """
+    needed = full - 0.02 * abs(full - (R2 if regression else AUROC).chance)
+    close = np.array(scores) >= needed
+    return int(np.argmax(close if close.any() else np.nan_to_num(scores, nan=-np.inf)))
+
+
+def decide(chances: NDArray[np.float64], positive: int, threshold: float | None) -> Index:
+    """Choose the ``positive`` class from a chance of ``threshold`` up, and else the likeliest."""
+    if threshold is None:
+        return chances.argmax(axis=-1)
+    others = np.where(np.arange(chances.shape[-1]) == positive, -1, chances)
+    return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))
+
+
+def threshold_for_sensitivity(
+    risks: Array, weights: Array, sensitivity: float, margin: float = 1
+) -> float:
+    """Return a round threshold that gives this sensitivity, from the risks of some positive rows.
+
+    It aims ``margin`` standard errors above that sensitivity, so that new rows usually reach it.
+    """
+    order, size = np.argsort(risks), weights.sum() ** 2 / (weights @ weights)
+    missed = 1 - sensitivity - margin * np.sqrt(sensitivity * (1 - sensitivity) / size)
+    risk = risks[order[np.searchsorted(np.cumsum(weights[order]), missed * weights.sum())]]
+    unit = 10 ** (np.floor(np.log10(max(risk, 1e-12))) - 2)
+    # Strictly below the risk, which many rows may share.
+    return float(f"{max(np.ceil(risk / unit - 1e-6) - 1, 1) * unit:.3g}")
+
+
+def check_threshold(threshold: Any, target: Target) -> None:
+    """Raise unless ``threshold`` is None, or a probability for a classification."""
+    if threshold is not None:
+        check_number("decision_threshold", threshold, below=1)
+        if target.task == "regression":
+            raise InputError(
+                "decision_threshold is for classification, but the target is a number. If it holds "
+                "a model's probabilities, pass --model-outputs (model_outputs=)."
+            )
+
+
+def codes_to_score(target: Target, y: Any, n_rows: int) -> Array:
+    """Encode the y of new rows."""
+    codes = target.encode_to_score(y)
+    if len(codes) != n_rows:
+        raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
+    if np.isnan(codes).all():
+        raise InputError("No row has a target, so there is nothing to score.")
+    return codes
+
+
+def accuracy_or_r2(target: Target, predictions: Any, y: Any, sample_weight: Any) -> float:
+    """Score the result of ``predict`` as scikit-learn does, on the rows that have a target."""
+    from sklearn.metrics import accuracy_score, r2_score  # These are slow to import.
+
+    codes = codes_to_score(target, y, len(predictions))
+    known = ~np.isnan(codes)
+    weights = check_weights(sample_weight, len(codes))[known]
+    measure = r2_score if target.task == "regression" else accuracy_score
+    return float(measure(codes[known], target.encode(predictions)[known], sample_weight=weights))
+
+
+def with_task_tags(tags: Tags, task: str) -> Tags:
+    """Tell scikit-learn of an estimator's task, and that it takes gaps and words."""
+    tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+    # Until the task is known, the estimator counts as a classifier, so that cross-validation
+    # stratifies by any classes. Unlike a classifier, it does not refuse a continuous target.
+    tags.no_validation = task == "auto"
+    if task in ("classification", "auto"):
+        tags.estimator_type = "classifier"
+        tags.classifier_tags = ClassifierTags(poor_score=task == "auto")
+    elif task == "regression":
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+    return tags
+
+
+def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Array) -> float:
+    hits, others = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
+    pairs = hits.sum() * others.sum()
+    return float((hits * (np.cumsum(others) - others / 2)).sum() / pairs) if pairs else np.nan
+
+
+def _r2(estimates: NDArray[np.float64], codes: NDArray[np.float64], weights: Array) -> float:
+    total = (weights * (codes - np.average(codes, weights=weights)) ** 2).sum()
+    return float(1 - (weights * (codes - estimates) ** 2).sum() / total) if total else np.nan

@@ -1,1 +1,0 @@
-"""Held-out figures for each subgroup of the rows, and which subgroups are clearly worse."""

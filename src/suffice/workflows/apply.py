@@ -1,0 +1,142 @@
+"""``apply``: use a fitted model on new rows."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.data.containers import as_frame, build_frame, in_memory, is_annotated, is_frame
+from suffice.data.new_rows.records import as_table_of_rows
+from suffice.data.table import Table
+from suffice.storage.model_file import load
+from suffice.support.errors import InputError, notify
+from suffice.workflows.applier import Applier, NewRows
+from suffice.workflows.cells import as_annotated, cell_table
+from suffice.workflows.families import run_step, workflow_of
+
+
+def apply(
+    model: Any,
+    X: Any,
+    *,
+    rebuild: bool | None = None,
+    budget: float | None = None,
+    missing: Mapping[Any, Any] | None = None,
+    fill: bool = False,
+    intervals: bool = False,
+    reasons: Any = None,
+    top: int | None = None,
+    wording: Any = None,
+    model_outputs: str | None = None,
+    threshold: float | None = None,
+) -> Any:
+    """Cut down, rebuild or explain new rows, and return the frame that ``suffice apply`` writes.
+
+    Columns match by name, and those that the model does not applier, such as identifiers, pass
+    through. A ``Notice`` reports unseen categories, implausible values and new gaps. Predictions
+    from a table have a column ``caution``, which names each row's doubtful values.
+
+    Parameters
+    ----------
+    model : estimator, str or path
+        A fitted selector, ``CoreRows``, explainer or ``EvalX``, or the path of a saved one.
+    X : frame, array, list, dict, Series or AnnData
+        A table, images or sentences. An array has its columns in the fitted order. One row may
+        be a dict or a pandas Series, and several a list of dicts.
+    rebuild : bool, optional
+        For a selector, whether to rebuild all columns or return the chosen ones. By default it
+        rebuilds if X has only the chosen ones. For ``CoreRows``, False gives the rows' weights.
+    budget : float, optional
+        Another budget, for a sequential explainer or a flow chart.
+    missing : dict, optional
+        For a column, or ``"*"`` for all, more values that stand for a gap.
+    fill : bool, default=False
+        For a panel: return all columns, with measured values as they are and gaps filled.
+    intervals : bool, default=False
+        For a ``ColumnSelector``: rebuild, and add the ends of each value's 95% interval.
+    reasons : label, optional
+        For an explainer: return only the rows that have this decision, with their reasons.
+    top, wording, model_outputs, threshold : optional
+        For ``reasons``, as in an explainer's ``reason_codes``.
+        ``model_outputs`` names a column.
+
+    Returns
+    -------
+    frame
+        One row for each of X, in X's library and with its index. An array, a list or a dict
+        gives a Polars frame. AnnData gives AnnData, with any predictions in ``.obs``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suffice import ColumnSelector, apply
+    >>> flowers = load_iris(as_frame=True).data
+    >>> panel = ColumnSelector(k=2).fit(flowers)
+    >>> short = apply(panel, flowers.assign(garden="east"))
+    >>> list(short.columns)
+    ['sepal width (cm)', 'petal length (cm)', 'garden']
+    """
+    model = load_model(model, budget)
+    applier = applier_of(
+        model, rebuild, fill, intervals, reasons, top, wording, model_outputs, threshold
+    )
+    if is_annotated(X):
+        table, alone = cell_table(model, X, fill or intervals)
+        result = apply(model, table, rebuild=alone if rebuild is None else rebuild, missing=missing)
+        return as_annotated(result, model, X)
+    X = in_memory(X)
+    X = as_table_of_rows(X, applier.schema, [j for j in applier.needed if j not in applier.unread])
+    if applier.image_shape is not None and not is_frame(X):
+        return build_frame(applier.results(X), like=None)
+    frame = as_frame(X)
+    header = Table(frame).header
+    if not is_frame(X):
+        header = header._replace(named=False)
+    (result,) = NewRows(applier, header, missing).through([frame])
+    return result
+
+
+def applier_of(
+    model: Any,
+    rebuild: bool | None = None,
+    fill: bool = False,
+    intervals: bool = False,
+    reasons: Any = None,
+    top: int | None = None,
+    wording: Any = None,
+    model_outputs: str | None = None,
+    threshold: float | None = None,
+) -> Applier:
+    """Find what ``apply`` does with a fitted model, given these of its arguments."""
+    workflow = workflow_of(model, "apply")
+    check_is_fitted(model)
+    return run_step(
+        workflow.applier,
+        model,
+        rebuild=rebuild,
+        fill=fill,
+        intervals=intervals,
+        reasons=reasons,
+        top=top,
+        wording=wording,
+        model_outputs=model_outputs,
+        threshold=threshold,
+    )
+
+
+def load_model(model: Any, budget: float | None = None) -> Any:
+    """Load ``model`` if it is a path, and move it to another ``budget`` if one is given."""
+    if isinstance(model, str | os.PathLike):
+        model = load(model)
+    if budget is None:
+        return model
+    if not hasattr(model, "with_budget"):
+        raise InputError(
+            "--budget (budget=) is for sequential explainers and flow charts, not for "
+            f"{type(model).__name__}. Leave it out."
+        )
+    other = model.with_budget(budget)
+    if getattr(model, "guarantee_", None):
+        notify(f"The model's guarantee does not hold at a budget of {budget:g}.")
+    return other

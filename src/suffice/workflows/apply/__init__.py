@@ -1,1 +1,0 @@
-"""``suffice.apply``: use a fitted model on new rows."""
