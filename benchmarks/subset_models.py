@@ -7,9 +7,8 @@ import numpy as np
 import optax
 from numpy.typing import NDArray
 
-from suffice.neural.batches import Batches
-from suffice.neural.layers import MLP
-from suffice.neural.training import Schedule, train
+from suffice.neural.dense import MLP
+from suffice.neural.training import Batches, Schedule, train
 
 SIDE_BY_SIDE, STEPS, BATCH = 32, 50, 128
 

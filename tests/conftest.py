@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from suffice.reporting import progress_log
+from suffice.reporting import console
 
 # Test files run side by side, and threads that wait for each other across processes waste
 # most of their time. So each process keeps to one core.
@@ -14,7 +14,7 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
     os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
 
 # What a command prints must not depend on how busy the machine is.
-progress_log.SECONDS_APART = 3600
+console.SECONDS_APART = 3600
 
 settings.register_profile("suffice", deadline=None, derandomize=True, database=None)
 settings.load_profile("suffice")
@@ -35,7 +35,7 @@ def pytest_runtest_protocol(item):
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-            patch.setattr("suffice.neural.chunks.chunk_size", lambda values_per_row: 64)
+            patch.setattr("suffice.neural.inference.chunk_size", lambda values_per_row: 64)
             return (yield)
     finally:
         jax.config.update("jax_disable_most_optimizations", False)
@@ -43,4 +43,4 @@ def pytest_runtest_protocol(item):
 
 @pytest.fixture
 def few_random_panels(monkeypatch):
-    monkeypatch.setattr("suffice.selection.evaluation.random_panels._MOST_PANELS", 20)
+    monkeypatch.setattr("suffice.selection.evaluation.folds._MOST_PANELS", 20)

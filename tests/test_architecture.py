@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import defaultdict
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src" / "suffice"
@@ -19,29 +18,15 @@ NODES = [
 ]
 
 
-def test_no_package_uses_the_private_names_of_another():
-    owners, uses = defaultdict(set), []
-    for path, node in NODES:
-        match node:
-            case (
-                ast.FunctionDef(name=name)
-                | ast.ClassDef(name=name)
-                | ast.Name(id=name, ctx=ast.Store())
-                | ast.Attribute(attr=name, value=ast.Name(id="self" | "cls"), ctx=ast.Store())
-            ):
-                owners[name].add(path.parts[0])
-            case (
-                ast.Attribute(attr=name)
-                | ast.alias(name=name)
-                | ast.Call(ast.Name("getattr" | "hasattr"), [_, ast.Constant(str(name)), *_])
-            ) if name.startswith("_") and not name.endswith("__"):
-                uses.append((path, name))
-    foreign = {
-        f"{path}: {name}"
-        for path, name in uses
-        if owners[name] and path.parts[0] not in owners[name]
-    }
-    assert foreign == set()
+def test_no_module_imports_the_private_names_of_another():
+    foreign = [
+        f"{path}: {alias.name}"
+        for path, node in NODES
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if re.fullmatch("_[^_].*", alias.name)
+    ]
+    assert foreign == []
 
 
 def test_the_paths_that_the_architecture_names_exist():

@@ -10,8 +10,7 @@ from benchmarks.common import print_table, timed
 from benchmarks.wu_cheng import methods
 from benchmarks.wu_cheng.methods import DEFAULT, GREEDY, METHODS, NOT_RUN, PAPER, RANDOM, Runs, show
 from benchmarks.wu_cheng.protocol import SETTINGS, WIDE, load
-from suffice.neural.batches import Batches
-from suffice.neural.training import Schedule, train
+from suffice.neural.training import Batches, Schedule, train
 from suffice.selection.autoencoder.network import GramLoss, paper_start
 
 COUNTS = (10, 25, 50, 85)

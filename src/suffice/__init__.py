@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from suffice.support import forks as _forks  # noqa: F401  It must watch for forks from now on.
+from suffice.support import threads as _threads  # noqa: F401  It watches for forks from now on.
 from suffice.support.version import __version__ as __version__
 
 # Importing scikit-learn and JAX takes seconds, so each name in the stub loads on first use.

@@ -22,10 +22,10 @@ from .support.errors import Notice as Notice
 from .support.errors import TrainingError as TrainingError
 from .support.errors import collect_notices as collect_notices
 from .workflows.apply import apply as apply
+from .workflows.apply import score_panel as score_panel
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import export as export
 from .workflows.report import report as report
 from .workflows.result import Evaluation as Evaluation
-from .workflows.score import score_panel as score_panel
 
 __version__: str

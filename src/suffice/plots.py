@@ -10,7 +10,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from suffice.reporting.charts import audit, explain, images, select, supervised
+from suffice.reporting.charts import audit, explain, images, select
 from suffice.reporting.charts.explain import prediction_path
 from suffice.workflows.report import summarize
 
@@ -62,4 +62,4 @@ selection_frequency = _of_any_result(select.selection_frequency)
 site_map = _of_any_result(select.site_map)
 variance_curve = _of_any_result(select.variance_curve)
 worst_rebuilt = _of_any_result(select.worst_rebuilt)
-score_curve = _of_any_result(supervised.score_curve)
+score_curve = _of_any_result(select.score_curve)

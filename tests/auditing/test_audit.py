@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import suffice
 from suffice.auditing.assessment import assess
-from suffice.auditing.hidden_values import moved_masks
+from suffice.auditing.leak import moved_masks
 from suffice.auditing.scoring import leak_verdict
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.labelled.dataset import Dataset

@@ -9,10 +9,12 @@ from scipy import stats
 from sklearn.metrics import precision_score
 
 import suffice
-from suffice.auditing.fit_agreement import compare_fits
+from suffice.auditing.checks import compare_fits
 from suffice.data.splits import Dependence
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
+from suffice.reporting.document import document_of
+from suffice.reporting.terminal import print_document
 
 COSTS = {"blood": 0.1, "scan": 20.2, "biopsy": 300}
 
@@ -69,7 +71,7 @@ def test_fits_are_compared_on_the_rows_that_one_of_them_did_not_see(patients):
         (fitted[a].predict(X) == fitted[b].predict(X))[splits[a][1]]
         for a, b in permutations(range(3), 2)
     ]
-    assert found._first_features == ["blood", "blood", "scan"]
+    assert found.first_features == ["blood", "blood", "scan"]
     assert found.same_first == pytest.approx(1 / 3, abs=0.005)
     assert found.same_decision == pytest.approx(np.concatenate(alike).mean())
     assert compare_fits(dataset, splits[:1], fitted[:1]) is None
@@ -91,7 +93,7 @@ def test_the_headline_and_the_baselines_give_the_money_spent(patients, capsys):
     assert 0.8 * summary["mean_cost"] < summary["random_cost"] <= summary["mean_cost"]
     (point,) = (point for point in summary["curve"] if point["budget"] == 15)
     assert point["mean_cost"] == pytest.approx(spent.mean())
-    print_explanation(summary)
+    print_document(document_of(summary), details=True)
     for text in capsys.readouterr().out, suffice.report(result).html:
         assert f"at a mean cost of {spent.mean():.2f}," in text
         assert "Mean cost" in text

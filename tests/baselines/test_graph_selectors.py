@@ -8,15 +8,14 @@ from numpy.testing import assert_allclose
 
 from suffice import InputError
 from suffice.baselines import MCFS, NDFS, SPEC, UDFS, LaplacianScore
-from suffice.baselines.selectors.graph import (
+from suffice.baselines.row_sparse import local_laplacian, ridge_solver, sparse_projection
+from suffice.baselines.spectral import (
+    laplacian_scores,
     nearest_rows,
     neighbour_graph,
     normalised,
     smoothest_vectors,
 )
-from suffice.baselines.selectors.laplacian_score import laplacian_scores
-from suffice.baselines.selectors.row_sparse import ridge_solver
-from suffice.baselines.selectors.udfs import local_laplacian, sparse_projection
 
 PLANTED = [2, 5, 7, 11]
 SELECTORS = [

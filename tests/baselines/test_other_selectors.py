@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 
 from suffice import InputError
 from suffice.baselines import AEFS, CAE, PFA, AgnoSS, InfFS
-from suffice.baselines.selectors.cae import distinct_choices
-from suffice.baselines.selectors.inf_fs import path_sums, rank_dissimilarity
+from suffice.baselines.autoencoders import distinct_choices
+from suffice.baselines.inf_fs import path_sums, rank_dissimilarity
 
 
 @pytest.fixture

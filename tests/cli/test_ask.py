@@ -10,8 +10,7 @@ import pytest
 
 import suffice
 from suffice import InputError
-from suffice.cli.ask.answers import describe, read_answer
-from suffice.cli.ask.interview import Interview
+from suffice.cli.interview import Interview, describe, read_answer
 from suffice.data.column import Column
 
 SAVED = Path(__file__).parents[1] / "storage" / "version_1"

@@ -15,6 +15,8 @@ from PIL import Image
 import suffice
 from suffice.cli.app import run
 from suffice.cli.audit.masks import beside_images
+from suffice.cli.inputs import Inputs
+from suffice.labelled.rows import Examples
 from suffice.workflows import explainers
 
 pytestmark = [
@@ -310,7 +312,7 @@ def test_audit_catches_a_code_in_shuffled_attributions(people, cli):
 
 def test_masks_find_their_images_by_name():
     table = pl.DataFrame({"image": ["a.png", "b.png"], "class": ["x", "y"]})
-    data = Labelled(np.zeros((2, 1, 2)), table["class"], table, {})
+    data = Inputs(Examples(np.zeros((2, 1, 2)), table["class"]), table, {})
     masks = pl.DataFrame({"image": ["b.png", "c.png", "a.png"], "p": [0, 1, 1], "q": [1, 1, 0]})
     assert beside_images(data, masks, None).rows() == [(1, 0), (0, 1)]
     with pytest.raises(suffice.InputError, match=r"no mask: 'a\.png'"):

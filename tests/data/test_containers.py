@@ -13,8 +13,8 @@ from scipy import sparse
 
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, SequentialExplainer
-from suffice.data.arrays.images import as_images
-from suffice.data.arrays.matrix import Matrix
+from suffice.data.images import as_images
+from suffice.data.matrices import Matrix
 from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.splits import subject_codes

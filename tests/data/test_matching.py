@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from suffice import InputError, Notice
-from suffice.data.arrays.matrix import Matrix
 from suffice.data.features import positions
 from suffice.data.matching import match_names
+from suffice.data.matrices import Matrix
 from suffice.data.schema import Schema
 
 VALUES = np.random.default_rng(0).normal(size=(20, 4))

@@ -11,11 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suffice import InputError, Notice, read_table
-from suffice.data.parsing.dates import read_dates
-from suffice.data.parsing.numerals import number_forms
-from suffice.data.parsing.patterns import VALID
+from suffice.data.parsing.columns import number_forms, read_dates
 from suffice.data.parsing.rules import TextFormat
-from suffice.data.parsing.values import as_days, as_written_number
+from suffice.data.parsing.values import VALID, as_days, as_written_number
 from suffice.data.schema import Schema
 from suffice.data.target import Target
 from suffice.support.errors import silenced

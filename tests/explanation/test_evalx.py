@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from suffice import EvalX
 from suffice.data.target import Target
-from suffice.explanation.evaluator.random_masks import masks_of_size, others_masks, random_masks
+from suffice.explanation.evaluator.predictor import masks_of_size, others_masks, random_masks
 from suffice.labelled.outcome import Outcome
 from suffice.labelled.scores import scorer
 

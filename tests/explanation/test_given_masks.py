@@ -7,7 +7,7 @@ import pytest
 
 from suffice import InputError, Notice
 from suffice.data.row_keys import RowKeys
-from suffice.explanation.given_masks.read import read_masks
+from suffice.explanation.given_masks import read_masks
 from suffice.labelled.settings import Settings
 
 
@@ -15,7 +15,7 @@ from suffice.labelled.settings import Settings
 def case(new):
     X = new[0]
     masks = pd.DataFrame(np.random.default_rng(0).random((len(X), 6)) < 0.4, columns=X.columns[1:])
-    return X, fit_space(X, Settings(), RowKeys()), masks
+    return X, Settings()._fit_space(X, RowKeys()), masks
 
 
 @pytest.mark.filterwarnings("ignore:Set aside 'patient_id'. an identifier")
@@ -86,7 +86,7 @@ def test_an_index_that_could_mean_two_things_is_refused(case):
 def test_shap_shapes_of_a_table_read_alike():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(30, 4)), columns=list("abcd"))
-    values, space = rng.normal(size=(30, 4, 3)), fit_space(X, Settings(), RowKeys())
+    values, space = rng.normal(size=(30, 4, 3)), Settings()._fit_space(X, RowKeys())
     expected = np.eye(4, dtype=bool)[abs(values).sum(axis=2).argmax(axis=1)]
     made_up = [f"Feature {j}" for j in range(4)]
     for given in (
@@ -103,7 +103,7 @@ def test_shap_shapes_of_images_read_alike(channels):
     images = rng.random((12, 4, 6, channels))
     values, space = (
         rng.normal(size=(*images.shape, 5)),
-        fit_space(images, Settings(patch_size=2), RowKeys()),
+        Settings(patch_size=2)._fit_space(images, RowKeys()),
     )
     patches = values.reshape(12, 2, 2, 3, 2, channels, 5).sum(axis=(2, 4, 5)).reshape(12, 6, 5)
     expected = np.eye(6, dtype=bool)[abs(patches).sum(axis=2).argmax(axis=1)]
@@ -122,7 +122,7 @@ def test_shap_shapes_of_images_read_alike(channels):
 
 def test_tokens_are_aligned_with_words_even_when_they_are_as_many():
     sentences = ["Unbelievable acting , by Zoë", "not good"]
-    space = fit_space(sentences, Settings(), RowKeys())
+    space = Settings()._fit_space(sentences, RowKeys())
     tokens = [["un", "##believable", " acting, ", "by zoe"], ["[CLS]", "Ġnot", "Ġgood", "[SEP]"]]
     values = [np.array([0.4, 0.4, 0.5, 0.0]), np.array([9.0, 0.1, -0.3, 9.0])]
     for each in (values, [np.column_stack([row, -row]) for row in values]):
@@ -136,4 +136,4 @@ def test_tokens_are_aligned_with_words_even_when_they_are_as_many():
 
 def test_sentences_without_spaces_get_a_warning():
     with pytest.warns(Notice, match="put spaces between them"):
-        fit_space(["今天天气很好", "这部电影很无聊", "服务非常周到"], Settings(), RowKeys())
+        Settings()._fit_space(["今天天气很好", "这部电影很无聊", "服务非常周到"], RowKeys())

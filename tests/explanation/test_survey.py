@@ -10,7 +10,7 @@ from suffice import EvalX
 from suffice.explanation.evaluator.tree_blend import fit_tree_blend
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
-from suffice.neural.table_inputs import Shape
+from suffice.neural.dense import Shape
 
 
 def setup_for(X, y):

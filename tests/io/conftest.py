@@ -6,7 +6,7 @@ import pytest
 
 from suffice.io import source
 from suffice.io.read import read_table
-from suffice.io.text import blocks
+from suffice.io.text import records
 
 
 class Reader:
@@ -37,6 +37,6 @@ def read(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a file of a few hundred lines go through many blocks and batches."""
-    monkeypatch.setattr(blocks, "FIRST_BLOCK_SIZE", 512)
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 2048)
+    monkeypatch.setattr(records, "FIRST_BLOCK_SIZE", 512)
+    monkeypatch.setattr(records, "BLOCK_SIZE", 2048)
     monkeypatch.setattr(source, "BATCH_CELLS", 16 * 100)

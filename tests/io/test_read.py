@@ -20,11 +20,11 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from suffice import InputError
-from suffice.io import limits
+from suffice.io import streams
 from suffice.io.format import FileFormat
 from suffice.io.h5ad import read_h5ad
 from suffice.io.read import open_table
-from suffice.io.text import decoding
+from suffice.io.text import records as decoding
 from suffice.io.workbook import _scan
 from suffice.support.errors import MissingExtraError
 
@@ -265,7 +265,7 @@ def test_typed_files_come_in_batches(read, small_blocks, monkeypatch, name):
     ids=lambda value: value if len(value) < 20 else "",
 )
 def test_limits(read, monkeypatch, limit, content, said):
-    monkeypatch.setattr(limits, limit, 50)
+    monkeypatch.setattr(streams, limit, 50)
     with pytest.raises(InputError, match=said):
         read(content)
 

@@ -14,8 +14,8 @@ from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.labelled.spaces.table import TableSpace
+from suffice.neural.dense import MaskedMLP
 from suffice.neural.inference import compiled_outputs, fitted_outputs, numpy_outputs, reader
-from suffice.neural.masked import MaskedMLP
 
 pytestmark = pytest.mark.brief_fits
 ROWS, FEATURES = 300, 4

@@ -5,10 +5,9 @@ import pytest
 
 from suffice import TrainingError
 from suffice.neural.backend import Constant
-from suffice.neural.batches import Batches, shuffled_rows
-from suffice.neural.convolution import _windows
-from suffice.neural.layers import Dense
-from suffice.neural.training import Schedule, train
+from suffice.neural.dense import Dense
+from suffice.neural.images import _windows
+from suffice.neural.training import Batches, Schedule, shuffled_rows, train
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(64, 3)).astype(np.float32)

@@ -12,8 +12,7 @@ from scipy import sparse
 
 import suffice
 from suffice.provenance import content
-from suffice.provenance.arguments import literal
-from suffice.provenance.content import content_hash
+from suffice.provenance.content import content_hash, literal
 
 COLUMNS = {
     "n": [1.5, None, 3.0],

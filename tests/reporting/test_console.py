@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.reporting import console, progress_log
+from suffice.reporting import console
 from suffice.support.errors import notify
 from suffice.support.progress import track
 
@@ -67,7 +67,7 @@ def test_progress_is_drawn_only_on_a_terminal(capsys, monkeypatch):
 
 
 def test_a_log_gets_lines_about_the_open_tasks_even_if_they_do_not_advance(monkeypatch):
-    monkeypatch.setattr(progress_log, "SECONDS_APART", 0.01)
+    monkeypatch.setattr(console, "SECONDS_APART", 0.01)
     monkeypatch.setattr(sys, "stderr", log := io.StringIO())
     with console.narrating():
         time.sleep(0.05)

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 
 from suffice import ColumnSelector, InputError, evaluate, report
-from suffice.baselines.selectors.pfa import PFA
+from suffice.baselines.pfa import PFA
 from suffice.data.row_keys import RowKeys
 from suffice.selection.evaluation.folds import Folds
 

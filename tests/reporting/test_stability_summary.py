@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 
-from suffice import ColumnSelector, stability
+from suffice import ColumnSelector, report, stability
+from suffice.reporting.document import document_of
 from suffice.reporting.select.stability import summarize
+from suffice.reporting.terminal import print_document
 
 
 def test_summary_survives_json_and_ends_in_plain_words(capsys):
@@ -18,7 +20,7 @@ def test_summary_survives_json_and_ends_in_plain_words(capsys):
     summary = json.loads(json.dumps(summarize(result), allow_nan=False))
     assert summary["frequency"] == {"[red]": 1}
     assert summary["span"] is None
-    print_stability(summary)
+    print_document(document_of(report(result).summary))
     printed = capsys.readouterr().out
     assert "Interchangeable: '[red]' with '<b>'." in printed
-    assert printed.strip().endswith(str(result))
+    assert all(line in printed for line in result.conclusions())

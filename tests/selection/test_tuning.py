@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from suffice import Notice
-from suffice.selection.scoring import ScaledRows
-from suffice.selection.tuning import tune
+from suffice.selection.scoring import ScaledRows, tune
 
 
 def numbered(n_rows):

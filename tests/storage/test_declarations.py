@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from suffice.data.column import SetAside
-from suffice.neural.table_inputs import Shape
+from suffice.neural.dense import Shape
 from suffice.storage.classes import FORMS, name_of
 
 # Saved weights were fitted with these. To change one, store it in the file, and give older

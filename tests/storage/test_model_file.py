@@ -22,8 +22,7 @@ from suffice import InputError
 from suffice.data.column import SetAside
 from suffice.storage import model_file
 from suffice.storage.networks import arrays_of, with_arrays
-from suffice.storage.pack import Packer
-from suffice.storage.unpack import Unpacker
+from suffice.storage.packing import Packer, Unpacker
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(60, 3)) @ RNG.normal(size=(3, 6)), columns=list("abcdef"))

@@ -11,12 +11,13 @@ from suffice import SupervisedSelector
 from suffice.auditing.rivals import random_masks
 from suffice.explanation.constraints import MaskConstraints
 from suffice.labelled.dataset import Dataset
+from suffice.labelled.held_out import Fold, HeldOut
 from suffice.labelled.rows import Examples
 from suffice.support.intervals import correlation_time
 
 
 def read(x, y):
-    return Dataset.of(Examples(x[:, None], y), SupervisedSelector().get_params())
+    return Dataset.of(Examples(x[:, None], y), SupervisedSelector())
 
 
 @pytest.mark.filterwarnings("ignore::suffice.Notice")
@@ -25,7 +26,7 @@ def test_the_interval_of_an_auroc_covers_it_with_four_cases():
     for seed in range(60):
         x = np.random.default_rng(seed).normal(size=120) + 2 * y
         splits, chances = [(np.arange(0), np.arange(120))], {"x": np.c_[-x, x]}
-        found = score_held_out(read(x, y), splits, chances, "x", seed)["x"]
+        found = HeldOut(read(x, y), splits, [Fold(chances, None)], seed).scores("x")["x"]
         assert found.score == pytest.approx(roc_auc_score(y, x))
         hits.append(found.interval[0] <= special.ndtr(np.sqrt(2)) <= found.interval[1])
     assert sum(hits) >= 56
@@ -33,7 +34,7 @@ def test_the_interval_of_an_auroc_covers_it_with_four_cases():
 
 def test_chance_is_the_training_mean_on_the_same_rows():
     x, y = np.random.default_rng(0).standard_t(2, size=(2, 100))
-    found = chance_score(read(x, y), [(np.arange(70), np.arange(70, 100))])
+    found = HeldOut(read(x, y), [(np.arange(70), np.arange(70, 100))], [], 0).chance()
     assert found == pytest.approx(r2_score(y[70:], np.full(30, y[:70].mean())))
 
 

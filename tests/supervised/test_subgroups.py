@@ -18,6 +18,8 @@ from suffice.labelled.subgroups import (
     measure_subgroups,
     p_value_of_shortfall,
 )
+from suffice.reporting.document import document_of
+from suffice.reporting.terminal import print_document
 
 
 def columns(by, X, test=None, **settings):
@@ -167,6 +169,6 @@ def test_a_selector_reports_the_subgroup_whose_errors_are_larger(capsys):
     errors = abs(result.model.predict(X) - y)[200:][site[200:] == "<b>north"]
     assert north["mean_error"] == pytest.approx(np.nanmean(errors))
     assert result.summary["cautions"][-1].startswith("Where site is <b>north, the mean error is")
-    print_subset(result.summary)
+    print_document(document_of(result.summary), details=True)
     assert "site: <b>north" in capsys.readouterr().out
     assert "site: &lt;b&gt;north" in suffice.report(result).html

@@ -7,9 +7,10 @@ import pytest
 import suffice
 from suffice import ColumnSelector, CoreRows, InputError, Notice, evaluate, report
 from suffice.data.splits import Dependence
+from suffice.reporting.document import document_of
+from suffice.reporting.terminal import print_document
 from suffice.selection.evaluation import fold_scorer
-from suffice.selection.scoring import ScaledRows
-from suffice.selection.tuning import split_rows
+from suffice.selection.scoring import ScaledRows, split_rows
 
 pytestmark = pytest.mark.usefixtures("few_random_panels")
 
@@ -197,7 +198,7 @@ def test_a_panel_that_holds_all_its_targets_has_no_score(panel, capsys):
         parts = [summary, *summary["curve"], *summary["features"], *summary["targets"]]
         assert not [k for p in parts for k, v in p.items() if "explained" in k and v == 1]
     assert "Rebuilt by these" not in report(result).html
-    print_selection(result.summary)
+    print_document(document_of(result.summary), details=True)
     assert "100" not in capsys.readouterr().out
 
 

@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from suffice.auditing.disagreement import GuaranteeCheck
-from suffice.auditing.fit_agreement import FitAgreement, compare_fits
+from suffice.auditing.checks import FitAgreement, GuaranteeCheck, by_subgroup, compare_fits
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, pool_splits
-from suffice.auditing.subgroups import by_subgroup
 from suffice.data.splits import Split, draw_seed
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.flowchart.estimator import Flowchart

@@ -12,8 +12,7 @@ from suffice.data.containers import in_memory
 from suffice.data.splits import draw_seed
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
-from suffice.explanation.given_masks.read import open_masks, read_masks
-from suffice.explanation.given_masks.rows import marked_held_out
+from suffice.explanation.given_masks import marked_held_out, open_masks, read_masks
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.held_out import cross_predict
 from suffice.labelled.rows import Examples

@@ -1,10 +1,12 @@
-"""The leak meter: I(y; mask | shown values), in nats.
+"""The leak meter, I(y; mask | shown values) in nats, and a direct test of an explainer.
 
 By Bayes' rule, knowing that mask s is the row's own multiplies P(y | shown values) by
 P(s | shown values, y) and renormalises. A detector learns that factor, as the odds that a mask is
 the row's own and not another row's. The leak is the held-out log likelihood that the factor adds
 to the evaluator's. If masks do not leak, the factor is the same for every y and adds nothing,
 however imperfect the evaluator is.
+
+If it never does, the mask is a function of the shown values, and adds nothing to them.
 """
 
 from __future__ import annotations
@@ -16,20 +18,22 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from suffice.explanation.evaluator.networks import draw_detector
-from suffice.explanation.evaluator.predictor import Predictor, in_steps, train_network
-from suffice.explanation.evaluator.random_masks import others_masks
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, others_masks, train_network
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
+from suffice.explanation.explainer import Explainer
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.space import Masks
 from suffice.neural.backend import Constant, Module, jax, jnp
-from suffice.neural.batches import Batches
+from suffice.neural.dense import roughness
 from suffice.neural.inference import compiled_outputs
-from suffice.neural.masked import roughness
+from suffice.neural.training import Batches
 from suffice.support.arrays import Array, Index
 
 _STRENGTHS = (0.03, 0.125, 0.25, 0.5, 0.75, 1.0, 1.25)
 # How much surer the evaluator may be made: not at all up to 64 features, and 15% from 256.
 _FEATURE_COUNTS, _SHARPENINGS = (64, 256), (1, 1.15)
+# If none of this many masks moves, then with 95% confidence under 0.15% would.
+_TRIALS = 2000
 
 
 class Basis(Constant):
@@ -123,3 +127,12 @@ def _gains(plain: Array, odds: NDArray[np.float32], rows: Rows, units: Index) ->
     half = np.unique(units, return_inverse=True)[1] % 2
     best = np.argmax([gains[:, half != side].sum(axis=1) for side in (0, 1)], axis=1)
     return gains[best[half], np.arange(len(rows))]
+
+
+def moved_masks(explainer: Explainer, rows: Rows, masks: Masks, rng: np.random.Generator) -> float:
+    """Fill in the hidden values from other rows, and return the share of masks that change."""
+    tried, donors = (rng.integers(len(rows), size=_TRIALS) for _ in range(2))
+    # A sentence's length is known beforehand, so only words that both rows have are exchanged.
+    kept = masks[tried] | ~rows.available[tried] | ~rows.available[donors]
+    mixed = np.where(explainer.space_.shown_values(kept), rows.values[tried], rows.values[donors])
+    return float((explainer._feature_masks(mixed) != masks[tried]).any(axis=1).mean())

@@ -5,8 +5,12 @@ from typing import cast
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, masked_objective, train_further
-from suffice.explanation.evaluator.random_masks import masks_of_size
+from suffice.explanation.evaluator.predictor import (
+    Predictor,
+    masked_objective,
+    masks_of_size,
+    train_further,
+)
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.labelled.dataset import Dataset

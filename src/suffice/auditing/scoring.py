@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.auditing.hidden_values import moved_masks
-from suffice.auditing.leak import fit_detector, leak_by_row
+from suffice.auditing.leak import fit_detector, leak_by_row, moved_masks
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
 from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset

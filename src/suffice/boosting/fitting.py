@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from suffice.boosting.forest import Forest, predictions_from
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import MissingExtraError
-from suffice.support.forks import is_forked
+from suffice.support.threads import is_forked
 
 # Below this many values, threads wait for each other longer than they work.
 _THREADED_VALUES = 500_000

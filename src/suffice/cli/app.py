@@ -23,7 +23,7 @@ COMMANDS = {
     "explain": "explain.command",
     "audit": "audit.command",
     "apply": "apply",
-    "ask": "ask.command",
+    "ask": "ask",
     "export": "export",
     "rows": "rows",
 }

@@ -6,14 +6,14 @@ from typing import Any
 from suffice.cli.inputs import missing_codes
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.outputs import Outputs
-from suffice.data.arrays.annotated import cell_labels
 from suffice.data.matching import match_names
+from suffice.data.matrices import cell_labels
 from suffice.data.table import without_codes
 from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad
 from suffice.io.source import TableSource
 from suffice.support.errors import InputError
-from suffice.workflows.score import checked_panel, score_panel
+from suffice.workflows.apply import checked_panel, score_panel
 
 
 def print_figures(

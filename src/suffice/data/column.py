@@ -12,8 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.parsing.patterns import LAST_SHORT_YEAR
-from suffice.data.parsing.values import as_days, as_written_number
+from suffice.data.parsing.values import LAST_SHORT_YEAR, as_days, as_written_number
 from suffice.data.parsing.words import GAP_WORDS, GAP_WORDS_AMONG_NUMBERS
 from suffice.data.spikes import far_codes
 from suffice.data.table import Dates, Labels, RawColumn, to_datetimes

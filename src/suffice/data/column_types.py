@@ -258,7 +258,7 @@ def _typed_text(column: Column, labels: Labels, lenient: bool) -> Column:
     counts = labels.counts()
     # A column that is plainly words needs no survey, and so no Polars.
     if 2 * counts[np.array(words, dtype=bool)].sum() <= counts.sum() or np.mean(words) < 0.2:
-        from suffice.data.parsing.frames import guess_format
+        from suffice.data.parsing.rules import guess_format
 
         found = guess_format(column.name, labels, column.gap_codes, lenient)
         if found.dtype.is_numeric():

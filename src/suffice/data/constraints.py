@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.features import Features
-from suffice.support.arguments import Costs, Keys
+from suffice.support.arguments import Costs, Keys, check_count, check_number
 from suffice.support.arrays import Array
-from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, listing
 
 

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from suffice.data.labels import Name, default_names, name_of, public_name
 from suffice.data.matching import match_names
-from suffice.support.arguments import Groups, Key, Keys
-from suffice.support.checks import check_number
+from suffice.support.arguments import Groups, Key, Keys, check_number
 from suffice.support.errors import InputError, unknown_name
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.arrays.matrix import Matrix, dense, infinite_columns, ranges, whole_columns
 from suffice.data.column import Column, SetAside, infinite_values
 from suffice.data.column_types import (
     guess_column,
@@ -22,6 +21,7 @@ from suffice.data.containers import build_frame, columns_of, has_long_integers, 
 from suffice.data.features import gap_codes, positions
 from suffice.data.labels import are_strings, label_of, name_of, numbered
 from suffice.data.matching import match_names
+from suffice.data.matrices import Matrix, dense, infinite_columns, ranges, whole_columns
 from suffice.data.table import Header, Table, declared_categorical
 from suffice.support.arguments import Key
 from suffice.support.errors import InputError, counted, folding, listing, nearest, notify, silenced

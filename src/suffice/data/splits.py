@@ -13,8 +13,8 @@ from suffice.data.column import as_labels
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_vector
 from suffice.data.table import read_vector
+from suffice.support.arguments import check_count
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_count
 from suffice.support.errors import InputError, counted, notify
 from suffice.support.intervals import correlation_time
 

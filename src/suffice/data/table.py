@@ -12,7 +12,6 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.arrays.matrix import Matrix, dense
 from suffice.data.containers import (
     LONG_INTEGER,
     as_array,
@@ -23,6 +22,7 @@ from suffice.data.containers import (
     to_polars,
 )
 from suffice.data.labels import default_names, is_made_up, names_of
+from suffice.data.matrices import Matrix, dense
 from suffice.support.errors import InputError, listing
 
 _MICROSECONDS_A_DAY = 86_400e6

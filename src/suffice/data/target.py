@@ -15,7 +15,7 @@ from suffice.data.column_types import guess_column, is_like_the_others, with_fou
 from suffice.data.containers import as_table, as_vector, has_long_integers
 from suffice.data.parsing.words import yes_or_no
 from suffice.data.table import Dates, Labels, RawColumn, declared_categorical, read_vector
-from suffice.support.checks import check_choice
+from suffice.support.arguments import check_choice
 from suffice.support.errors import (
     InputError,
     UnseenCategories,

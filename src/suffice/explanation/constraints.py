@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from suffice.data.constraints import Constraints
 from suffice.data.features import Features
 from suffice.labelled.spaces.space import Masks
-from suffice.support.arguments import Prerequisites
-from suffice.support.checks import check_number
+from suffice.support.arguments import Prerequisites, check_number
 from suffice.support.errors import InputError, listing
 
 

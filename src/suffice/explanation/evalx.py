@@ -12,8 +12,8 @@ from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.evaluator.tree_blend import fit_tree_blend
-from suffice.explanation.given_masks.read import read_masks
-from suffice.support.checks import check_number
+from suffice.explanation.given_masks import read_masks
+from suffice.support.arguments import check_number
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

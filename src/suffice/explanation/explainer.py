@@ -27,8 +27,7 @@ from suffice.labelled.scores import codes_to_score
 from suffice.labelled.spaces.space import Masks, Space
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.user_model import ModelOutputs, UserModel
-from suffice.support.arguments import Costs, Keys
-from suffice.support.checks import check_weights
+from suffice.support.arguments import Costs, Keys, check_weights
 from suffice.support.errors import UnusualValues, counted, notify, silenced
 
 

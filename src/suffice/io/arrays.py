@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from suffice.data.labels import default_names
-from suffice.io import limits
+from suffice.io import streams
 from suffice.io.format import FileFormat
 from suffice.io.source import TypedSource
 from suffice.io.streams import DAMAGE, InputFile, as_damage
@@ -36,7 +36,7 @@ class ArraySource(TypedSource):
         self.height, self.shape = len(matrix), matrix.shape[1:]
         given = given or list(matrix.dtype.names or ())
         width = len(matrix.dtype.names or ()) or math.prod(self.shape)
-        limits.check_width(self.name, width)
+        streams.check_width(self.name, width)
         if given and len(given) != width:
             raise InputError(f"{self.name} has {len(given):,} names for {width:,} columns.")
         self.has_header = bool(given)
@@ -76,7 +76,7 @@ class ArraySource(TypedSource):
             if {"indptr", "format"} <= shapes.keys():
                 raise InputError(f"{self.name} holds a SciPy sparse matrix. Save it as .h5ad.")
             chosen = self._choose(shapes)
-            limits.check_cells(self.name, math.prod(shapes[chosen]))
+            streams.check_cells(self.name, math.prod(shapes[chosen]))
             self._matrix = archive[chosen]
             rows = shapes[chosen][:1]
             self._beside = {

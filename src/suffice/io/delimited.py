@@ -7,14 +7,20 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from suffice.data.parsing.patterns import CODE, PLUS
-from suffice.io import limits
+from suffice.data.parsing.values import CODE, PLUS
+from suffice.io import streams
 from suffice.io.format import SEPARATORS, FileFormat
 from suffice.io.source import TextSource
 from suffice.io.streams import InputFile
-from suffice.io.text.blocks import read_blocks
 from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start, is_named_row, ragged
-from suffice.io.text.records import ONE_COLUMN, TextRow, guess_separator, is_regular, split_rows
+from suffice.io.text.records import (
+    ONE_COLUMN,
+    TextRow,
+    guess_separator,
+    is_regular,
+    read_blocks,
+    split_rows,
+)
 from suffice.support.errors import notify
 from suffice.support.progress import track
 
@@ -47,7 +53,7 @@ class DelimitedSource(TextSource):
         self._bytes_a_row = len(sample) / len(rows)
 
     def _read(self) -> pl.DataFrame:
-        limits.check_cells(self.name, self.size / self._bytes_a_row * len(self.names) / 2)
+        streams.check_cells(self.name, self.size / self._bytes_a_row * len(self.names) / 2)
         return super()._read()
 
     def _guess_separator(self, sample: str) -> str:

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from suffice.support.atomic import FileKind
-from suffice.support.errors import InputError
-from suffice.support.extras import require
+from suffice.support.errors import InputError, require
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 #: Text such as =1+1 is written behind an apostrophe, which keeps a spreadsheet from running it.

@@ -9,8 +9,7 @@ from suffice.io.format import ANNDATA
 from suffice.io.streams import check_exists
 from suffice.provenance.run import note_file
 from suffice.support.atomic import replacing
-from suffice.support.errors import InputError, listing, notify
-from suffice.support.extras import require
+from suffice.support.errors import InputError, listing, notify, require
 
 
 def read_h5ad(path: Path) -> Any:

@@ -6,7 +6,7 @@ import os
 import numpy as np
 import polars as pl
 
-from suffice.io import limits
+from suffice.io import streams
 from suffice.io.format import FileFormat
 from suffice.io.source import TypedSource
 from suffice.io.streams import InputFile, as_damage
@@ -33,7 +33,7 @@ class ParquetSource(TypedSource):
             path = file.path.resolve()
             self._scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             self.names = self._scan.collect_schema().names()
-            limits.check_width(self.name, len(self.names))
+            streams.check_width(self.name, len(self.names))
             self.height = self._scan.select(pl.len()).collect().item()
         if not self.height:
             raise self._no_rows()

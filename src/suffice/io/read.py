@@ -20,7 +20,7 @@ from suffice.io.parquet import ParquetSource
 from suffice.io.source import TableSource
 from suffice.io.statistical import StatisticalSource, reader_for
 from suffice.io.streams import DAMAGE, InputFile, as_damage
-from suffice.io.text.decoding import detect_encoding
+from suffice.io.text.records import detect_encoding
 from suffice.io.workbook import WorkbookSource
 from suffice.support.errors import InputError, listing, notify
 

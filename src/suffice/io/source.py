@@ -11,10 +11,10 @@ import polars as pl
 
 from suffice.data.column import Column
 from suffice.data.features import positions
-from suffice.data.parsing.patterns import PROVES
 from suffice.data.parsing.rules import TextFormat, TypingRules
 from suffice.data.parsing.survey import FormCounts, survey
-from suffice.io import limits
+from suffice.data.parsing.values import PROVES
+from suffice.io import streams
 from suffice.io.format import DEFUSED, FileFormat, output_format
 from suffice.io.streams import InputFile
 from suffice.io.totals import describe_totals, find_totals, refusing_totals
@@ -140,7 +140,7 @@ class TypedSource(TableSource):
     def _rows(self, start: int, count: int) -> pl.DataFrame: ...
 
     def _read(self) -> pl.DataFrame:
-        limits.check_cells(self.name, self.height * len(self.names))
+        streams.check_cells(self.name, self.height * len(self.names))
         with track(self._task, None):
             return self._rows(0, self.height)
 
@@ -221,7 +221,7 @@ class TextSource(TableSource):
         for cells, lines in self._blocks(types, self._gaps):
             rows += cells.height
             if kept is not None:
-                limits.check_cells(self.name, rows * len(found))
+                streams.check_cells(self.name, rows * len(found))
                 kept.append(cells)
             survey(found, cells, lines)
             types[:] = [column.plain_type() for column in found]

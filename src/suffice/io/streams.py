@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked if it is compressed."""
+"""A file's bytes, unpacked if it is compressed, and the sizes beyond which it is refused."""
 
 import bz2
 import difflib
@@ -14,11 +14,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from suffice.io import limits
 from suffice.provenance.run import note_file
 from suffice.support.atomic import discard, temporary_file
-from suffice.support.controls import plain
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, plain
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -26,6 +24,12 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+MAX_COLUMNS = 200_000
+MAX_CELLS = 1_000_000_000
+MAX_WORKBOOK_CELLS = 50_000_000
+MAX_LINE_BYTES = 32 * 2**20
+MAX_UNPACKED_BYTES = 16 * 2**30
+MAX_WORKBOOK_BYTES = 2 * 2**30
 
 
 class InputFile:
@@ -61,7 +65,7 @@ class InputFile:
         try:
             with path.open("wb") as copy:
                 while copy.write(source.read(2**18)):
-                    limits.check_unpacked(name, copy.tell())
+                    check_unpacked(name, copy.tell())
         except BaseException:
             discard(path)
             raise
@@ -99,3 +103,32 @@ def as_damage(name: str, *errors: type[BaseException], hint: str = "") -> Iterat
         raise InputError(
             f"{name} is damaged or incomplete ({reason}). Save or copy it again.{hint}"
         ) from None
+
+
+def check_width(name: str, columns: int) -> None:
+    """Refuse a table that is too wide."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "If its rows and columns are swapped, transpose it."
+        )
+
+
+def check_cells(name: str, cells: float, most: int | None = None) -> None:
+    """Refuse to hold too large a table in memory."""
+    most = most or MAX_CELLS
+    if cells > most:
+        raise InputError(
+            f"{name} has about {cells:,.0f} values, and at most {most:,} can be read at once. "
+            "Use a sample of its rows."
+        )
+
+
+def check_unpacked(name: str, size: int, most: int | None = None) -> None:
+    """Refuse a compressed file or a stream that expands too far."""
+    most = most or MAX_UNPACKED_BYTES
+    if size > most:
+        raise InputError(
+            f"{name} expands to more than the limit of {most / 2**30:.3g} GiB. "
+            "Save it as a plain CSV or Parquet file."
+        )

@@ -11,15 +11,14 @@ from xml.etree.ElementTree import ParseError, fromstring
 import numpy as np
 import polars as pl
 
-from suffice.io import limits
+from suffice.io import streams
 from suffice.io.format import FileFormat
 from suffice.io.source import TextSource
-from suffice.io.stored_times import IN_SECONDS
+from suffice.io.statistical import IN_SECONDS
 from suffice.io.streams import DAMAGE, InputFile, as_damage
 from suffice.io.text.layout import FOOTER_ROWS, find_layout, footer_start
 from suffice.io.text.records import TextRow
-from suffice.support.errors import InputError, counted, listing, notify, unknown_name
-from suffice.support.extras import require
+from suffice.support.errors import InputError, counted, listing, notify, require, unknown_name
 
 _SAMPLE_ROWS = 200
 _FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)([0-9]+)"[^>/]*>')
@@ -88,17 +87,17 @@ class WorkbookSource(TextSource):
         """Refuse a sheet with a far-off cell. The library would abort, allocating all up to it."""
         with zipfile.ZipFile(self._file.path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            limits.check_unpacked(self.name, size, limits.MAX_WORKBOOK_BYTES)
+            streams.check_unpacked(self.name, size, streams.MAX_WORKBOOK_BYTES)
             parts = _sheet_parts(archive)
             # The names in a binary workbook are not known yet, so all its sheets are checked.
             binary = "xl/workbook.xml" not in archive.namelist()
             for title in list(parts) if binary else self._candidates(list(parts)):
                 with archive.open(parts[title]) as sheet:
                     rows, columns, self._failed[title] = _scan(sheet, binary)
-                if rows * columns > limits.MAX_WORKBOOK_CELLS:
+                if rows * columns > streams.MAX_WORKBOOK_CELLS:
                     raise InputError(
                         f"The sheet {title!r} of {self.name} reaches row {rows:,} and column "
-                        f"{columns:,}, and the limit is {limits.MAX_WORKBOOK_CELLS:,} cells. "
+                        f"{columns:,}, and the limit is {streams.MAX_WORKBOOK_CELLS:,} cells. "
                         "Delete any stray cell (Ctrl+End finds it), or pass another --sheet."
                     )
 
@@ -106,7 +105,7 @@ class WorkbookSource(TextSource):
         """Read a sheet as text, without its empty columns. Mark those that hold durations."""
         load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
         sheet = load(dtypes="string")
-        limits.check_cells(self.name, sheet.total_height * sheet.width, limits.MAX_WORKBOOK_CELLS)
+        streams.check_cells(self.name, sheet.total_height * sheet.width, streams.MAX_WORKBOOK_CELLS)
         if not sheet.total_height * sheet.width:
             raise InputError(f"The sheet {name!r} of {self.name} is empty: it has no rows.")
         # A cell that holds a number can be read as a boolean, and one that holds its text cannot.

@@ -17,9 +17,7 @@ import polars as pl
 from suffice.data.containers import LONG_INTEGER
 from suffice.io.format import WRITTEN_KINDS, output_format
 from suffice.support.atomic import discard, replacing, temporary_file
-from suffice.support.controls import plain_lines
-from suffice.support.errors import InputError, listing, writing
-from suffice.support.extras import require
+from suffice.support.errors import InputError, listing, plain_lines, require, writing
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
 _TIME_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}

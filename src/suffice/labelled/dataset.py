@@ -23,8 +23,8 @@ from suffice.labelled.spaces.table import ColumnSpace, RawTableSpace, TableSpace
 from suffice.labelled.target_leakage import find_restatements, warn_of_restatements
 from suffice.labelled.task import with_settled_task
 from suffice.labelled.user_model import read_target
+from suffice.support.arguments import check_weights
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_weights
 from suffice.support.errors import InputError, counted, listing, notify, silenced
 
 _LEAST_ROWS = 10

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from suffice.data.target import Target
+from suffice.support.arguments import check_number, check_weights
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_number, check_weights
 from suffice.support.errors import InputError
 
 WeightedScore = Callable[[Array], float]

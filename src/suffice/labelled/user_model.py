@@ -14,8 +14,8 @@ from suffice.labelled.scores import decide
 from suffice.labelled.settings import TableSettings
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import TableSpace
+from suffice.support.arguments import check_number
 from suffice.support.arrays import Array
-from suffice.support.checks import check_number
 from suffice.support.errors import InputError
 from suffice.support.progress import track
 

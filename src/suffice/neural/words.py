@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffice.neural.backend import Module, jax, jnp
-from suffice.neural.layers import MLP, Dense
+from suffice.neural.dense import MLP, Dense
 
 _WIDTH = 8
 # Part of the model format: they bring a saved network's inputs near unit size.

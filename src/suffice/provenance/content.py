@@ -1,6 +1,8 @@
-"""Hash the content of frames, arrays and lists, in a way that is the same in every process."""
+"""Describe what a call was given: hashes of its data, and its arguments as plain values."""
 
 import hashlib
+import inspect
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -11,7 +13,6 @@ from narwhals import dependencies
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.data.arrays.annotated import expression, source_within
 from suffice.data.containers import (
     as_table,
     in_memory,
@@ -20,12 +21,14 @@ from suffice.data.containers import (
     is_pandas,
     is_series,
 )
+from suffice.data.matrices import expression, source_within
 from suffice.data.table import Dates, Labels, Table, declared_categorical
 from suffice.support.errors import InputError, silenced
 
 _CHUNK_VALUES = 1_000_000
 _FLOATS = ("float32", "float64")
 _SCALARS = {type(None), bool, int, float, str}
+_MOST_VALUES = 300
 
 
 def content_hash(value: Any, source: dict[str, Any] | None = None) -> str | None:
@@ -110,3 +113,42 @@ def _column(raw: Any) -> Any:
 
 def _text(words: Iterable[str]) -> bytes:
     return ("\0".join(words) + "\0").encode(errors="surrogatepass")
+
+
+def literal(value: Any) -> Any:
+    """Return ``value`` as a few numbers, texts, lists and dicts, or raise ValueError."""
+    room = _MOST_VALUES
+
+    def plain(item: Any) -> Any:
+        nonlocal room
+        if isinstance(item, np.generic):
+            item = item.item()
+        if isinstance(item, str | os.PathLike):
+            return str(item)
+        if item is None or type(item) in (bool, int, float):
+            return item
+        kinds = Mapping | list | tuple | set | frozenset | range
+        sized = isinstance(item, kinds) or is_series(item) or getattr(item, "ndim", 0) == 1
+        if not sized or (room := room - len(item)) < 0:
+            raise ValueError("The value is too large, or is not plain.")
+        if isinstance(item, Mapping) or (is_pandas(item) and item.index.dtype.kind != "i"):
+            return {plain(key): plain(part) for key, part in item.items()}
+        parts = [*map(plain, item)]
+        if isinstance(item, set | frozenset):
+            return sorted(parts, key=str)  # A set's own order differs from one process to the next.
+        return tuple(parts) if isinstance(item, tuple) else parts
+
+    return plain(value)
+
+
+def is_default(value: Any, parameter: inspect.Parameter | None) -> bool:
+    """Whether ``value`` is what the parameter has if it is left out."""
+    if parameter is None:
+        return False
+    alike = type(value) is type(parameter.default) and isinstance(value, str | int | float | None)
+    return alike and value == parameter.default
+
+
+def type_name(value: Any) -> str:
+    """Name a function, or else the class of an object."""
+    return f"function {value.__name__}" if inspect.isroutine(value) else type(value).__name__

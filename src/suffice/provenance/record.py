@@ -13,8 +13,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from suffice.provenance.arguments import is_default, literal, type_name
-from suffice.provenance.content import content_hash
+from suffice.provenance.content import content_hash, is_default, literal, type_name
 from suffice.provenance.run import Run, current_run, file_hash, running
 from suffice.support.version import __version__
 

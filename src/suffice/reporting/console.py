@@ -7,10 +7,14 @@ control codes are spelt out.
 import dataclasses
 import json
 import sys
+import threading
+import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from rich import box
@@ -19,13 +23,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from suffice.reporting.progress_log import logged
 from suffice.reporting.summary import jsonable
-from suffice.support.controls import plain
-from suffice.support.errors import Notice, writing
-from suffice.support.progress import Advance, listening
+from suffice.support.errors import Notice, plain, writing
+from suffice.support.progress import Advance, Listener, listening
 
 _UNWRAPPED_WIDTH = 240
+SECONDS_APART = 10.0
 
 
 @dataclasses.dataclass
@@ -150,3 +153,47 @@ def _console(stderr: bool) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else _UNWRAPPED_WIDTH
     return Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
+
+
+@dataclass(eq=False)
+class _Task:
+    label: str
+    total: float | None
+    done: float = 0.0
+
+    def advance(self, units: float) -> None:
+        self.done += units
+
+    def __str__(self) -> str:
+        return f"{self.label}, {min(self.done / self.total, 1):.0%}" if self.total else self.label
+
+
+@contextmanager
+def logged(write: Callable[[str], None]) -> Iterator[Listener]:
+    """Yield a listener, and ``write`` a line about its open tasks at regular times.
+
+    The lines come from a thread, so they go on while one step spends minutes in compiled code.
+    """
+    tasks: list[_Task] = []
+    finished, start = threading.Event(), time.monotonic()
+
+    @contextmanager
+    def listen(label: str, total: float | None) -> Iterator[Advance]:
+        tasks.append(task := _Task(label, total))
+        try:
+            yield task.advance
+        finally:
+            tasks.remove(task)
+
+    def report() -> None:
+        while not finished.wait(SECONDS_APART):
+            if doing := " > ".join(map(str, list(tasks))):
+                write(f"[{timedelta(seconds=round(time.monotonic() - start))}] {doing}")
+
+    thread = threading.Thread(target=report, daemon=True)
+    thread.start()
+    try:
+        yield listen
+    finally:
+        finished.set()
+        thread.join()

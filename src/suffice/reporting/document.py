@@ -13,7 +13,7 @@ _KINDS = {
     "score": "select.sections:of_score",
     "stability": "select.sections:of_stability",
     "core_rows": "select.core_rows:document",
-    "select_target": "supervised.sections:document",
+    "select_target": "subset:document",
     "explain": "explain.sections:of_explanation",
     "audit": "explain.sections:of_audit",
 }

@@ -16,8 +16,7 @@ from suffice.reporting.charts import canvas
 from suffice.reporting.document import document_of
 from suffice.reporting.explain import flowchart, words
 from suffice.reporting.summary import Summary, percent
-from suffice.support.controls import plain
-from suffice.support.errors import counted
+from suffice.support.errors import counted, plain
 from suffice.support.version import __version__
 
 _MOST_BYTES = 1_900_000

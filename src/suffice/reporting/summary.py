@@ -5,28 +5,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from suffice.labelled.scores import measure_of
-
 Summary = dict[str, Any]
 
 
 def with_record(summary: Summary, record: Callable[[], dict[str, Any]]) -> Summary:
     """Add the record of how a summary was made, unless it has one already."""
     return summary if summary.get("provenance") else summary | {"provenance": jsonable(record())}
-
-
-def describe_target(target: Any, about: str, positive: Any = None) -> Summary:
-    """Give the keys that describe a ``Target``. ``about`` is "labels" or "model".
-
-    ``positive`` is the estimator's argument.
-    """
-    return {
-        "task": target.task,
-        "target": target.column.name,
-        "positive": target.class_of_interest(positive),
-        "metric": measure_of(target).key,
-        "about": about,
-    }
 
 
 def jsonable(value: Any) -> Any:

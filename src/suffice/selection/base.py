@@ -8,8 +8,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.arrays.annotated import as_matrix, expression, source_within
-from suffice.data.arrays.matrix import dense, ranges
 from suffice.data.containers import (
     as_array,
     in_memory,
@@ -18,6 +16,7 @@ from suffice.data.containers import (
 )
 from suffice.data.labels import are_strings
 from suffice.data.matching import check_same_columns
+from suffice.data.matrices import as_matrix, dense, expression, ranges, source_within
 from suffice.data.new_rows.records import as_table_of_rows
 from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema

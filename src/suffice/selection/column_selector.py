@@ -11,7 +11,6 @@ from suffice.data.containers import build_frame, is_dask, is_frame
 from suffice.data.labels import public_name
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
-from suffice.selection.alpha import check_alpha, reliable_form
 from suffice.selection.base import PanelSelector, row_keys_of, warn_if_redundant
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.chunked.cluster import measure_collection
@@ -23,11 +22,10 @@ from suffice.selection.reasons import Reason
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.greedy import NOTHING, Solution
 from suffice.selection.search.span import Blocks
-from suffice.selection.sizes import suggest_size
-from suffice.selection.solver import estimated_curve, solve
-from suffice.support.arguments import Costs, Groups, Key, Keys, Missing, Seed
+from suffice.selection.short_form import check_alpha, reliable_form
+from suffice.selection.solver import estimated_curve, solve, suggest_size
+from suffice.support.arguments import Costs, Groups, Key, Keys, Missing, Seed, check_number
 from suffice.support.arrays import Array
-from suffice.support.checks import check_number
 from suffice.support.errors import InputError, notify
 
 # In `fit`, copies only lower the number of rows that the ridge and the degrees of freedom count.

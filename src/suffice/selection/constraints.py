@@ -12,8 +12,8 @@ from suffice.data.features import Features
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.search.feasible_set import FeasibleSet, Limit, constrain
 from suffice.selection.search.span import Blocks
+from suffice.support.arguments import check_number
 from suffice.support.arrays import Array, Flags
-from suffice.support.checks import check_number
 from suffice.support.errors import InputError, listing, notify
 
 

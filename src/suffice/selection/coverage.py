@@ -11,7 +11,7 @@ import numpy as np
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.search.greedy import SearchProblem, Solution, choose
-from suffice.selection.search.products import Products
+from suffice.selection.search.span import Products
 from suffice.support.arrays import Array, Index
 
 # Gaps come in runs, and a column that has had some is likelier to fail for good. This power of

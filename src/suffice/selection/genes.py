@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.arrays.annotated import cell_labels, check_expression, expression, matrix_name
 from suffice.data.containers import is_annotated
+from suffice.data.matrices import cell_labels, check_expression, expression, matrix_name
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.support.errors import InputError, listing, notify

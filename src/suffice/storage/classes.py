@@ -78,21 +78,19 @@ FORMS = {
     ),
     "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
     "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_=tree_blend_"),
-    "BaseX": Form("baselines.explainers.basex:BaseX", _ONE_PASS),
-    "INVASE": Form("baselines.explainers.invase:INVASE", _ONE_PASS),
-    "L2X": Form("baselines.explainers.l2x:L2X", _ONE_PASS),
-    "AEFS": Form("baselines.selectors.aefs:AEFS", _TRAINED, "penalty penalty_"),
-    "AgnoSS": Form("baselines.selectors.agnos_s:AgnoSS", _TRAINED, "penalty"),
-    "CAE": Form("baselines.selectors.cae:CAE", _TRAINED, "decoder"),
-    "InfFS": Form("baselines.selectors.inf_fs:InfFS", _RANKING, "mixing mixing_"),
-    "LaplacianScore": Form(
-        "baselines.selectors.laplacian_score:LaplacianScore", _RANKING, "n_neighbors"
-    ),
-    "MCFS": Form("baselines.selectors.mcfs:MCFS", _GRAPH),
-    "NDFS": Form("baselines.selectors.ndfs:NDFS", _GRAPH, "regression_weight penalty rounds"),
-    "PFA": Form("baselines.selectors.pfa:PFA", _RANKING, "explained"),
-    "SPEC": Form("baselines.selectors.spec:SPEC", _GRAPH, "criterion"),
-    "UDFS": Form("baselines.selectors.udfs:UDFS", _GRAPH, "penalty rounds penalty_"),
+    "BaseX": Form("baselines.explainers:BaseX", _ONE_PASS),
+    "INVASE": Form("baselines.explainers:INVASE", _ONE_PASS),
+    "L2X": Form("baselines.explainers:L2X", _ONE_PASS),
+    "AEFS": Form("baselines.autoencoders:AEFS", _TRAINED, "penalty penalty_"),
+    "AgnoSS": Form("baselines.autoencoders:AgnoSS", _TRAINED, "penalty"),
+    "CAE": Form("baselines.autoencoders:CAE", _TRAINED, "decoder"),
+    "InfFS": Form("baselines.inf_fs:InfFS", _RANKING, "mixing mixing_"),
+    "LaplacianScore": Form("baselines.spectral:LaplacianScore", _RANKING, "n_neighbors"),
+    "MCFS": Form("baselines.spectral:MCFS", _GRAPH),
+    "NDFS": Form("baselines.row_sparse:NDFS", _GRAPH, "regression_weight penalty rounds"),
+    "PFA": Form("baselines.pfa:PFA", _RANKING, "explained"),
+    "SPEC": Form("baselines.spectral:SPEC", _GRAPH, "criterion"),
+    "UDFS": Form("baselines.row_sparse:UDFS", _GRAPH, "penalty rounds penalty_"),
     # Columns and targets
     "Column": Form(
         "data.column:Column",
@@ -179,15 +177,13 @@ FORMS = {
     ),
     # Networks
     "BagOfWords": Form("neural.words:BagOfWords", "embeddings linear mlp"),
-    "ConvNet": Form("neural.convolution:ConvNet", "pixels stem convolutions head shape"),
-    "Custom": Form("neural.custom:Custom", "pixels module head shape"),
-    "Dense": Form("neural.layers:Dense", "weight bias"),
-    "MLP": Form("neural.layers:MLP", "layers"),
-    "MaskedMLP": Form("neural.masked:MaskedMLP", "inputs mlp activation"),
-    "PixelInputs": Form("neural.masked:PixelInputs", "owner"),
-    "TableInputs": Form(
-        "neural.table_inputs:TableInputs", "source owner shape centre slope amplitude"
-    ),
+    "ConvNet": Form("neural.images:ConvNet", "pixels stem convolutions head shape"),
+    "Custom": Form("neural.images:Custom", "pixels module head shape"),
+    "Dense": Form("neural.dense:Dense", "weight bias"),
+    "MLP": Form("neural.dense:MLP", "layers"),
+    "MaskedMLP": Form("neural.dense:MaskedMLP", "inputs mlp activation"),
+    "PixelInputs": Form("neural.dense:PixelInputs", "owner"),
+    "TableInputs": Form("neural.dense:TableInputs", "source owner shape centre slope amplitude"),
     "WordScorer": Form("neural.words:WordScorer", "embeddings mlp"),
 }
 _NAMES = {form.place: name for name, form in FORMS.items()}

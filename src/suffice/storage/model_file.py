@@ -17,8 +17,7 @@ from suffice.io.streams import check_exists
 from suffice.provenance.run import note_file
 from suffice.storage.classes import FORMS
 from suffice.storage.migrations import STEPS, VERSION
-from suffice.storage.pack import Packer, stored_name
-from suffice.storage.unpack import Unpacker
+from suffice.storage.packing import Packer, Unpacker, stored_name
 from suffice.support.atomic import MODEL, replacing
 from suffice.support.errors import InputError, listing
 from suffice.support.version import __version__

@@ -23,8 +23,8 @@ from suffice.labelled.scores import accuracy_or_r2, check_threshold, decide, wit
 from suffice.labelled.settings import TableSettings
 from suffice.labelled.spaces.table import ColumnSpace
 from suffice.supervised.predictor import fit_boosters, mean_prediction
-from suffice.supervised.search.choice import choose
 from suffice.supervised.search.problem import Limits, TreeRows
+from suffice.supervised.search.subsets import choose
 from suffice.support.arguments import Costs, Keys
 from suffice.support.arrays import Array
 from suffice.support.errors import UnusualValues, notify, silenced

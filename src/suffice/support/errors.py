@@ -1,15 +1,20 @@
 """The errors and notices that users see."""
 
 import difflib
+import importlib
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from types import ModuleType
 
 _PACKAGE = str(Path(__file__).parents[1])
+# C0 and C1 controls, the marks that reverse the direction of text, and lone surrogates.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class InputError(ValueError):
@@ -174,3 +179,24 @@ def unknown_name(name: object, names: Iterable[str], what: str = "column") -> In
     names = list(names)
     hint = nearest(name, names) or f"The choices are {listing(names, 12)}."
     return InputError(f"There is no {what} named {str(name)!r}. {hint}")
+
+
+def plain(value: object) -> str:
+    """Return ``value`` as one line of text, with its control codes spelt out."""
+    return _CONTROLS.sub(lambda code: code[0].encode("unicode_escape").decode(), str(value))
+
+
+def plain_lines(text: str) -> str:
+    """Spell out every control code but the line breaks."""
+    return "\n".join(map(plain, text.split("\n")))
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import ``module``, which the optional ``extra`` installs for ``purpose``."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the '{extra}' extra, because {module} is not installed. "
+            f'In a checkout of suffice, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,5 +1,6 @@
-"""Run a few independent jobs side by side, where the program that owns the process allows it."""
+"""Run a few jobs side by side where the program allows it, and notice a fork."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,10 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _allowed: ContextVar[bool] = ContextVar("threads_allowed", default=False)
+_forks: list[None] = []
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 @contextmanager
@@ -41,3 +46,8 @@ def side_by_side(job: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
     with warnings.catch_warnings(), ThreadPoolExecutor(len(items)) as pool:
         futures = [pool.submit(copy_context().run, quietly, item) for item in items]
     return [future.result() for future in futures]
+
+
+def is_forked() -> bool:
+    """Whether this process was forked from one that had imported suffice."""
+    return bool(_forks)

@@ -9,12 +9,17 @@ import polars as pl
 
 from suffice.data.containers import build_frame, columns_of, count_rows, join_columns
 from suffice.data.features import gap_codes
-from suffice.data.new_rows.cautions import cautions, lacking, without_values
-from suffice.data.new_rows.drift import Drift
-from suffice.data.new_rows.parsed import ParsedRows, parse_rows
+from suffice.data.new_rows.parsed import (
+    Drift,
+    ParsedRows,
+    cautions,
+    lacking,
+    parse_rows,
+    without_values,
+)
 from suffice.data.schema import Schema
 from suffice.data.table import Header, read_vector, without_codes
-from suffice.explanation.next_feature import stop_when_lacking
+from suffice.explanation.stepwise import stop_when_lacking
 from suffice.support.arrays import Flags
 from suffice.support.errors import (
     InputError,

@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.data.arrays.annotated import check_expression, expression, matrix_name, source_within
-from suffice.data.arrays.matrix import dense
+from suffice.data.matrices import check_expression, dense, expression, matrix_name, source_within
 from suffice.data.table import Table
 from suffice.selection.base import PanelSelector
-from suffice.support.errors import InputError
-from suffice.support.extras import require
+from suffice.support.errors import InputError, require
 
 
 def cell_table(panel: Any, adata: Any, fills: bool) -> tuple[pl.DataFrame, bool]:

@@ -11,9 +11,9 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.data.arrays.annotated import as_matrix, check_expression, expression, matrix_name
 from suffice.data.containers import build_frame, columns_of, in_memory, is_annotated, is_dask
 from suffice.data.features import positions
+from suffice.data.matrices import as_matrix, check_expression, expression, matrix_name
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.data.table import Table, read_vector
@@ -24,13 +24,12 @@ from suffice.reporting.select.words import REBUILT_VALUES
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector, row_keys_of
 from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.estimates import column_margins, predict_labels
 from suffice.selection.evaluation.fields.comparison import Context
 from suffice.selection.evaluation.held_out import evaluate_fitted, fit_and_evaluate, fit_and_test
 from suffice.selection.evaluation.streaming import ChunkedTable, evaluate_stream
-from suffice.selection.labels import predict_labels
-from suffice.selection.margins import column_margins
 from suffice.selection.stability import measure
-from suffice.support.checks import check_count
+from suffice.support.arguments import check_count
 from suffice.support.errors import InputError, counted, notify
 from suffice.support.progress import track
 from suffice.workflows.applier import Applier, ColumnValues, rebuilt_columns

@@ -7,8 +7,8 @@ from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
 from suffice.labelled.by import read_by
 from suffice.labelled.rows import Examples, read_test
+from suffice.reporting import subset
 from suffice.reporting.summary import Summary
-from suffice.reporting.supervised import summary
 from suffice.supervised.evaluation import assess_subset
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError, counted
@@ -30,7 +30,7 @@ def evaluate(
     scored = read_test(test)
     columns = read_by(by, selector, given, scored)
     found = assess_subset(selector, given, scored, 40 if stability else 10, by=columns)
-    record_figures(found.selector, details := summary.of_assessment(found))
+    record_figures(found.selector, details := subset.of_assessment(found))
     return Evaluation(found.selector, details)
 
 
@@ -38,11 +38,11 @@ def summarize(selector: SupervisedSelector, given: Examples) -> Summary:
     """Summarize a fitted selector, whose choice is repeated within any rows that are given."""
     if (given.X is None) != (given.y is None):
         raise InputError("A report on a SupervisedSelector needs both X and y, or neither.")
-    own = summary.of_selector(selector)
+    own = subset.of_selector(selector)
     if given.X is None:
         return own
     check_same_columns(selector, in_memory(given.X))
-    return summary.of_assessment(assess_subset(selector, given, fitted=True))
+    return subset.of_assessment(assess_subset(selector, given, fitted=True))
 
 
 def applier(selector: SupervisedSelector) -> Applier:

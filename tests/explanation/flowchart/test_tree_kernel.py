@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from suffice.explanation.flowchart import splits
 from suffice.explanation.flowchart.growing import TreeColumns, grow
-from suffice.explanation.flowchart.pruning import _strengths, prune
+from suffice.explanation.flowchart.tuning import _strengths, prune
 
 
 def table(seed, n_rows=120):

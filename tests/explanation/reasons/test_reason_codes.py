@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 import suffice
 from suffice import Flowchart, InputError, Notice
-from suffice.storage.pack import Packer
+from suffice.storage.packing import Packer
 
 REASONS = [f"reason_{place}" for place in (1, 2, 3, 4)]
 

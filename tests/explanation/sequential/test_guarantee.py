@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import suffice
 from suffice import Flowchart, InputError, Notice, SequentialExplainer
-from suffice.explanation.sequential.guarantee.calibration import Decided
-from suffice.explanation.sequential.guarantee.fitting import tune
+from suffice.explanation.sequential.guarantee.calibration import Decided, Trace
+from suffice.explanation.sequential.guarantee.fitting import _in_reach, tune
 from suffice.explanation.sequential.guarantee.statement import ALL_ROWS, Bounds
 
 pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
@@ -165,12 +165,12 @@ def test_tuning_under_a_cap_passes_over_a_cheap_walk_that_cannot_keep_the_bound(
     values, rule = capped.space_.encode(new[0]), capped.stop_rule_
     logs = capped.predictor_.log_probabilities(values, capped.space_.available(values))
     bounds = Bounds(np.array([0.1]), (ALL_ROWS,), 0.95, None, None)
-    parts = capped.space_, capped.outcome_, capped.constraints_, bounds, capped.policy_
-    tracer, rows = Tracer(*parts, 1e4, capped.predictor_), Decided(values, logs.argmax(axis=1))
-    assert not in_reach(tracer.trace(rows, rule, 5), bounds, False)
+    model = replace(capped._reveal_model, penalty=1e4, depth=5)
+    rows = Decided(values, logs.argmax(axis=1))
+    assert not _in_reach(Trace.of(model, rows, bounds), bounds, False)
     # Neither walk keeps so tight a bound. The cheaper one is far further from it.
-    tight = replace(tracer, bounds=replace(bounds, limits=np.array([0.001])))
-    assert tune(tight, rule.forecaster, rows, [1e4, capped.penalty_], 5)[0].penalty < 1
+    tight = replace(bounds, limits=np.array([0.001]))
+    assert tune(model, rule.forecaster, rows, tight, [1e4, capped.penalty_]).penalty < 1
 
 
 def test_with_included_features_a_row_may_need_no_test(capped, train, new):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from suffice.neural.batches import Batches, shuffled_rows
-from suffice.neural.layers import Dense
+from suffice.neural.dense import Dense
+from suffice.neural.training import Batches, shuffled_rows
 from suffice.selection.autoencoder.network import (
     GramLoss,
     Network,

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from suffice import CoreRows, InputError, Notice
-from suffice.neural.batches import RowBatch
+from suffice.neural.training import RowBatch
 from suffice.selection.autoencoder.network import paper_start
 from suffice.selection.core_rows.network import core_loss
 

@@ -8,7 +8,7 @@ from suffice.selection.covariance import sketch, training_set
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.inputs.sample import Sample
-from suffice.selection.search.products import among
+from suffice.selection.search.span import among
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 import numpy as np
 
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.result import Shares
 
 
 def test_intervals_cover_the_truth_when_rows_come_in_subjects():

@@ -10,7 +10,7 @@ from scipy import linalg
 import suffice
 from suffice import ColumnSelector, InputError
 from suffice.selection.coverage import _Noisy
-from suffice.selection.search.products import Factored
+from suffice.selection.search.span import Factored
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:(Set aside|Took) .date", "ignore:Rebuilt values", "ignore:Column .* is missing in"

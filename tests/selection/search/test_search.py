@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from suffice.selection.search import greedy as search
 from suffice.selection.search.greedy import choose_columns
-from suffice.selection.search.products import Factored, Formed
-from suffice.selection.search.span import Blocks, Span
+from suffice.selection.search.span import Blocks, Factored, Formed, Span
 
 OWNER = np.array([0, 1, 1, 2, 3, 3, 3, 4, -1, 5, 5])
 

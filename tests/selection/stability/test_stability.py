@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import SelectKBest
 
 from suffice import ColumnSelector, CoreRows, InputError, Notice, stability
-from suffice.baselines.selectors.laplacian_score import LaplacianScore
+from suffice.baselines.spectral import LaplacianScore
 from suffice.data.row_keys import RowKeys
 from suffice.selection.stability.agreement import corrected_overlap
 from suffice.selection.stability.refits import Refits

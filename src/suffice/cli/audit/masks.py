@@ -9,8 +9,7 @@ from suffice.auditing.audit import FITTED_ROWS_FLATTER
 from suffice.cli.explain.options import Units
 from suffice.cli.inputs import Inputs
 from suffice.explanation.explainer import Explainer
-from suffice.explanation.given_masks.read import open_masks
-from suffice.explanation.given_masks.rows import matching_rows
+from suffice.explanation.given_masks import matching_rows, open_masks
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.text import TextSpace
 from suffice.storage.model_file import is_model_file, load

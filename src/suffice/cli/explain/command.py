@@ -129,7 +129,7 @@ def _write_rows(found: "Evaluation", data: "Inputs", output: Path) -> None:
 
     from suffice.data.containers import build_frame, columns_of, join_columns
     from suffice.data.table import Table
-    from suffice.explanation.given_masks.rows import HELD_OUT
+    from suffice.explanation.given_masks import HELD_OUT
     from suffice.io.write import write_table
     from suffice.support.errors import silenced
     from suffice.workflows.applier import NewRows

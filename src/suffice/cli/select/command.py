@@ -56,7 +56,7 @@ def command(
     Each figure is held out, beside random columns and a ceiling. -o writes the chosen columns.
     """
     if prediction.target is not None:
-        from suffice.cli.select.target import select_for_target
+        from suffice.cli.select.setup import select_for_target
         from suffice.supervised.selector import SupervisedSelector
 
         groups = search, limits, targets, cells, streaming, evidence

@@ -12,9 +12,9 @@ import polars as pl
 from suffice.cli.inputs import column_params
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.select.options import SingleCellOptions
-from suffice.data.arrays import annotated
-from suffice.data.arrays.matrix import Matrix, dense
+from suffice.data import matrices
 from suffice.data.labels import default_names
+from suffice.data.matrices import Matrix, dense
 from suffice.data.schema import Schema
 from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad, write_h5ad
@@ -115,11 +115,11 @@ def _annotated(
     file: Path, columns: Columns, outside: list[str], keys: dict[str, Any], cells: SingleCellOptions
 ) -> OpenedFile:
     adata = read_h5ad(file)
-    matrix = partial(annotated.expression, adata, cells.layer, cells.raw)
+    matrix = partial(matrices.expression, adata, cells.layer, cells.raw)
     for key in outside:
-        annotated.cell_labels(adata, key)
+        matrices.cell_labels(adata, key)
     rows = {"X": adata, "y": adata.obs[outside] if outside else None}
-    rows |= {name: key and annotated.cell_labels(adata, key) for name, key in keys.items()}
+    rows |= {name: key and matrices.cell_labels(adata, key) for name, key in keys.items()}
     rows |= {"layer": cells.layer, "use_raw": cells.raw}
     params = asdict(columns) | {"keep": None}
     cut = partial(_cut_matrix, matrix, "cell", [str(cell) for cell in adata.obs_names])

@@ -1,19 +1,28 @@
-"""Turn the options of ``suffice select`` into a selector, and the arguments of ``evaluate``."""
+"""Turn the options of ``suffice select`` into a selector, and run one that has a target."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from suffice.cli import lists
-from suffice.cli.explain.options import parse_shape
-from suffice.cli.options import flags_beyond, parameters
+from suffice.cli.explain.data import load_labelled, load_test, subgroup_columns
+from suffice.cli.explain.options import Breakdown, Goal, Prediction, Units, parse_shape
+from suffice.cli.inputs import Inputs
+from suffice.cli.options import Columns, Reading, Splitting, flags_beyond, parameters
+from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
 from suffice.cli.select.data import OpenedFile
 from suffice.data.selector_mixin import KeepsColumns
+from suffice.io.format import is_h5ad
 from suffice.io.read import read_table
+from suffice.io.write import write_table
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
+from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError, listing
+from suffice.workflows.evaluate import evaluate
 
 # Options that say what the command reads and does, and that set no parameter.
 _OF_THE_COMMAND = ("method", "image_shape", "stability", "layer", "raw", "annotate", "key_added")
@@ -133,3 +142,53 @@ def _rebuild(targets: options.RebuildOptions, columns: list[str]) -> Any:
     if targets.key is not None:
         return lists.scoring_key(targets.key, columns)
     return "y" if targets.outside else lists.names(targets.rebuild, columns) or None
+
+
+def select_for_target(
+    file: Path,
+    test: Path | None,
+    prediction: Prediction,
+    search: options.SearchOptions,
+    limits: options.ConstraintOptions,
+    columns: Columns,
+    splitting: Splitting,
+    breakdown: Breakdown,
+    reading: Reading,
+    seed: int,
+    outputs: Outputs,
+) -> None:
+    """Read the table, fit and judge a ``SupervisedSelector``, and deliver the outputs."""
+    refusal = InputError(
+        f"select --target cannot use {file}: it needs a table of numbers or categories. For images "
+        "or sentences, use suffice explain. For an .h5ad file, use --outside."
+    )
+    if file.is_dir() or is_h5ad(file):
+        raise refusal
+    goal = Goal(**asdict(prediction))
+    data = load_labelled(file, reading, columns, splitting, goal, Units())
+    if data.columns is not None:
+        raise refusal
+    scored = load_test(test, data, reading, goal) if test else None
+    constraints = read_constraints(limits, data.examples.X.columns)
+    result = evaluate(
+        SupervisedSelector(search.k, **data.settings | constraints, random_state=seed),
+        **data.arguments(splitting),
+        test=scored.examples[:4] if scored else None,
+        by=subgroup_columns(breakdown, data, scored),
+        stability=search.stability,
+    )
+    writers: dict[str, Any] = {"-o": partial(_write_columns, result.model, data)}
+    outputs.deliver(result.summary | {"file": file.name}, model=result.model, writers=writers)
+
+
+def _write_columns(selector: SupervisedSelector, data: Inputs, path: Path) -> None:
+    """Write the chosen columns with the identifiers, the target, and what splits or weighs rows."""
+    columns = selector.schema_.columns
+    wanted = {columns[j].name for j in selector.selected_}
+    wanted |= {column.name for column in columns if column.identifies_rows}
+    wanted |= {
+        s.name
+        for s in (data.examples.y, data.examples.groups, data.examples.time, data.examples.weights)
+        if s is not None
+    }
+    write_table(data.copy_for(path)[[name for name in data.table.columns if name in wanted]], path)

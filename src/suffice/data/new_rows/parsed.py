@@ -1,5 +1,10 @@
-"""Encode new rows once, check them against those of fitting, and keep what a reader is shown."""
+"""Encode new rows once, and say how they depart from those that a model was fitted on.
 
+``used`` marks the values that a prediction rests on, as rows x the columns of the parsed rows.
+``reporting/form/templates`` follows the same rules.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +12,127 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.arrays.matrix import whole_columns
-from suffice.data.column import Column, as_labels
+from suffice.data.column import Column, as_labels, describe_unseen
 from suffice.data.containers import as_table, in_memory, is_pandas, is_series
-from suffice.data.new_rows.drift import Drift
+from suffice.data.matrices import whole_columns
 from suffice.data.new_rows.records import Records, as_records
 from suffice.data.schema import Schema, are_plain
-from suffice.data.table import Header, Labels, RawColumn, Table
+from suffice.data.table import Header, Labels, RawColumn, Table, read_objects
+from suffice.support.arrays import Flags
+from suffice.support.errors import (
+    Notice,
+    UnseenCategories,
+    UnusualValues,
+    counted,
+    listing,
+    notify,
+    silenced,
+)
+
+# A value is far out when it lies beyond the fitted range by this share of the range.
+_MARGIN = 0.5
+
+
+def plausible_range(column: Column) -> tuple[float, float]:
+    """Return the bounds beyond which a number is far out, or negative where none was seen."""
+    margin = _MARGIN * (column.high - column.low)
+    floor = 0 if column.kind == "numeric" and column.low >= 0 else -np.inf
+    return max(column.low - margin, floor), column.high + margin
+
+
+def implausible(column: Column, numbers: Any) -> Any:
+    """Mark the numbers that are likely to be slips, and so are queried."""
+    low, high = plausible_range(column)
+    return (numbers < low) | (numbers > high) | (takes_no_fraction(column) & (numbers % 1 > 0))
+
+
+def unfamiliar(column: Column, numbers: Any) -> Any:
+    """Mark the numbers that get a caution on the result: those, and any outside the range."""
+    return (numbers < column.low) | (numbers > column.high) | implausible(column, numbers)
+
+
+def takes_no_fraction(column: Column) -> bool:
+    """Whether a fraction is queried. A time of day in a column of dates is not."""
+    return column.whole and column.kind == "numeric"
+
+
+def describe_range(column: Column) -> str:
+    """Word a column's fitted range, as in "18 to 90"."""
+    return f"{_shown(column, column.low)} to {_shown(column, column.high)}"
+
+
+def describe_value(column: Column, number: float) -> str:
+    """Word an unfamiliar number and its fault, as in "6, outside the range seen, 18 to 90"."""
+    if column.low <= number <= column.high:
+        return f"{float(number)}, but only whole numbers were seen"
+    return f"{_shown(column, number)}, outside the range seen, {describe_range(column)}"
+
+
+class Drift:
+    """Unseen categories, implausible numbers and new gaps, summed over batches of rows."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, Column] = {}
+        self._rows: Counter[str] = Counter()
+        self._unseen: dict[str, Counter[Any]] = defaultdict(Counter)
+        self._odd: Counter[str] = Counter()
+        self._first_odd: dict[str, float] = {}
+        self._gaps: Counter[str] = Counter()
+
+    def encode(self, column: Column, raw: RawColumn) -> NDArray[np.float64]:
+        """Encode a batch of one column's values, and count those that are unlike fitting's."""
+        with silenced(UnseenCategories):
+            codes, name = column.encode(raw), column.name
+        self._columns[name] = column
+        self._rows[name] += len(codes)
+        gaps = np.count_nonzero(np.isnan(codes))
+        if column.kind == "categorical":
+            if gaps and (unseen := column.unseen(raw)):
+                self._unseen[name] += unseen
+                gaps -= unseen.total()
+        elif len(odd := codes[implausible(column, codes)]):
+            self._odd[name] += len(odd)
+            self._first_odd.setdefault(name, odd[0])
+        if gaps and not column.has_gaps:
+            self._gaps[name] += int(gaps)
+        return codes
+
+    def announce(self) -> None:
+        """Issue one notice of each kind, which describes one column and names the others."""
+        # Where fitting had rare categories, some rows that match no category are to be expected.
+        unseen = {
+            name: describe_unseen(name, values, self._columns[name].has_rare)
+            for name, values in self._unseen.items()
+            if not self._columns[name].has_rare or 2 * values.total() > self._rows[name]
+        }
+        _announce(unseen, "such categories", UnseenCategories)
+        odd = {
+            name: f"Column {name!r} has {counted(count, 'implausible value')}, such as "
+            f"{describe_value(self._columns[name], self._first_odd[name])}. Check for a slip, or "
+            "for other units."
+            for name, count in self._odd.most_common()
+        }
+        _announce(odd, "implausible values", UnusualValues)
+        gaps = {
+            name: f"Column {name!r} is missing in {counted(count, 'row')}, but had no gaps in "
+            "fitting, so results for such rows are less sure."
+            for name, count in self._gaps.most_common()
+        }
+        _announce(gaps, "such gaps", UnusualValues)
+
+
+def _announce(by_column: dict[str, str], fault: str, kind: type[Notice]) -> None:
+    if by_column:
+        first, *rest = by_column
+        notify(
+            by_column[first] + f" More columns have {fault}: {listing(rest)}." * bool(rest), kind
+        )
+
+
+def _shown(column: Column, number: float) -> str:
+    if column.kind == "date":
+        return str(column.decode(np.array([number]))[0].astype("datetime64[D]"))
+    return f"{number:,.7g}"
 
 
 @dataclass(frozen=True)
@@ -114,3 +233,31 @@ def encode_and_check(
             codes[:, place] = drift.encode(columns[place], raw[place])
         drift.announce()
     return codes, raw
+
+
+def lacking(rows: ParsedRows) -> Flags:
+    """Mark the gaps that are no answer, because fitting saw none in their column."""
+    schema = rows.schema
+    expected = [schema.gaps_are_answers or schema.columns[j].has_gaps for j in rows.columns]
+    return np.isnan(rows.codes) & np.logical_not(expected)
+
+
+def without_values(rows: ParsedRows, used: Flags) -> Flags:
+    """Mark the rows that use nothing but gaps."""
+    return ~(used & ~np.isnan(rows.codes)).any(axis=1)
+
+
+def cautions(rows: ParsedRows, used: Flags) -> dict[int, list[str]]:
+    """Describe the doubtful values of each row that has some, by the row's position."""
+    found = defaultdict(list)
+    for place in np.flatnonzero(used.any(axis=0)).tolist():
+        column, codes = rows.schema.columns[rows.columns[place]], rows.codes[:, place]
+        gaps = np.flatnonzero(used[:, place] & np.isnan(codes))
+        for row, value in zip(gaps.tolist(), rows.readable(place, gaps), strict=True):
+            if value is not None and column.unseen(read_objects([value])):
+                found[row].append(f"{column.name} is {value}, which counts as missing")
+            elif not column.has_gaps:
+                found[row].append(f"{column.name} is missing, which it never was in fitting")
+        for row in np.flatnonzero(used[:, place] & unfamiliar(column, codes)).tolist():
+            found[row].append(f"{column.name} is {describe_value(column, codes[row])}")
+    return found

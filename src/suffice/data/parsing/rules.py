@@ -2,16 +2,18 @@
 
 import re
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from suffice.data.parsing.dates import DATE_FORMS, last_year_of, read_dates
-from suffice.data.parsing.numerals import read_numbers
-from suffice.data.parsing.patterns import LAST_SHORT_YEAR, NUMBER_FORMS, PROVES, VALID, WHOLE
-from suffice.data.parsing.survey import FormCounts
+from suffice.data.parsing.columns import DATE_FORMS, last_year_of, read_dates, read_numbers
+from suffice.data.parsing.survey import FormCounts, survey
+from suffice.data.parsing.values import LAST_SHORT_YEAR, NUMBER_FORMS, PROVES, VALID, WHOLE
 from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME
+from suffice.data.table import Labels
 from suffice.support.errors import InputError, folding, notify_about
 
 # Narrower than IDENTIFIER_NAME, because a column such as id_ratio may hold measurements.
@@ -282,3 +284,15 @@ def _like_categories(found: FormCounts) -> bool:
     """Whether words recur among few distinct numbers, as 3+ does beside 0, 1 and 2."""
     words = found.distinct["word"]
     return found.counts["word"] > 3 * words and found.distinct.total() <= 10 * words
+
+
+def guess_format(name: str, labels: Labels, gap_codes: Sequence[Any], lenient: bool) -> TextFormat:
+    """Decide whether a frame's column of text is numbers, dates or words."""
+    found = FormCounts(tuple(map(str, gap_codes)))
+    cells = _as_text([*labels.values, ""]).gather(labels.index)
+    survey([found], cells.to_frame(), np.arange(1, len(cells) + 1))
+    return TypingRules(lenient=[name] if lenient else []).formats({name: found})[0]
+
+
+def _as_text(values: Sequence[Any]) -> pl.Series:
+    return pl.Series(list(map(str, values)), dtype=pl.String)

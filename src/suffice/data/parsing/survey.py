@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from suffice.data.parsing.dates import date_forms
-from suffice.data.parsing.numerals import number_forms
-from suffice.data.parsing.patterns import CODE, LIMIT, PLUS
+from suffice.data.parsing.columns import date_forms, number_forms
+from suffice.data.parsing.values import CODE, LIMIT, PLUS
 from suffice.data.parsing.words import GAP_WORDS_AMONG_NUMBERS
 
 # After this many words, and more words than anything else, a column is text for good.

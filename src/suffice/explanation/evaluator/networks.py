@@ -14,11 +14,9 @@ from suffice.labelled.outcome import Outcome
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.spaces.text import TextSpace
-from suffice.neural.backend import Constant
-from suffice.neural.convolution import ConvNet
-from suffice.neural.custom import Custom
-from suffice.neural.functions import library, log_softmax
-from suffice.neural.masked import MaskedMLP, PixelInputs
+from suffice.neural.backend import Constant, library, log_softmax
+from suffice.neural.dense import MaskedMLP, PixelInputs
+from suffice.neural.images import ConvNet, Custom
 from suffice.neural.words import BagOfWords, WordScorer
 from suffice.support.errors import InputError
 

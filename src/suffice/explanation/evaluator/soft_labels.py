@@ -15,7 +15,7 @@ from suffice.data.splits import Dependence, Split
 from suffice.explanation.evaluator.predictor import fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.labelled.rows import Rows, strata_of
-from suffice.neural.table_inputs import Shape
+from suffice.neural.dense import Shape
 from suffice.support.arrays import Array
 
 _FOLDS = 4

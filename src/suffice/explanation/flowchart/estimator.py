@@ -11,17 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.data.splits import Split
 from suffice.explanation.explainer import Selection
 from suffice.explanation.flowchart.growing import TreeColumns
-from suffice.explanation.flowchart.nodes import ChartNode, chart_nodes, outline
-from suffice.explanation.flowchart.pruning import prune
-from suffice.explanation.flowchart.tuning import tuned_tree
-from suffice.explanation.next_feature import NextFeature
-from suffice.explanation.stepwise import StepwiseExplainer
+from suffice.explanation.flowchart.tree import ChartNode, chart_nodes, outline
+from suffice.explanation.flowchart.tuning import prune, tuned_tree
+from suffice.explanation.stepwise import NextFeature, StepwiseExplainer
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.table import RawTableSpace, TableSpace
+from suffice.support.arguments import check_count, check_number
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 
 # Tuning scores folds in turn until they hold this many rows, at normal effort.

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from suffice.explanation.evaluator.predictor import predictor_loss
-from suffice.explanation.one_pass.base import OnePassExplainer
+from suffice.explanation.one_pass.base import (
+    Batch,
+    Loss,
+    LossState,
+    Networks,
+    OnePassExplainer,
+    cost_penalty,
+)
 from suffice.explanation.one_pass.rebar import rebar_surrogate
-from suffice.explanation.one_pass.training import Batch, Loss, LossState, Networks, cost_penalty
 from suffice.neural.backend import jax, jnp
-from suffice.support.checks import check_choice
+from suffice.support.arguments import check_choice
 
 # The price of a nat of ``mask_information``, as a share of the price of a feature.
 _CODE_PRICE = 0.35

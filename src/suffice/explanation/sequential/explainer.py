@@ -9,21 +9,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Selection
-from suffice.explanation.next_feature import NextFeature
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.sequential.guarantee.fitting import fit_guarantee
 from suffice.explanation.sequential.guarantee.statement import Bounds, Guarantee
 from suffice.explanation.sequential.model import RevealModel, StopRule
 from suffice.explanation.sequential.plan import plan_training
 from suffice.explanation.sequential.training import Goal, TrainedModel, train_model
-from suffice.explanation.stepwise import StepwiseExplainer
+from suffice.explanation.stepwise import NextFeature, StepwiseExplainer
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.scores import first_close, score
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.text import TextSpace
-from suffice.support.arguments import Shares
+from suffice.support.arguments import Shares, check_count, check_number
 from suffice.support.arrays import Index
-from suffice.support.checks import check_count, check_number
 from suffice.support.errors import InputError, notify
 
 _LEAST_DEPTH, _GUARDING_ROWS = 64, 20_000

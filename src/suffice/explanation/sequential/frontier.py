@@ -27,8 +27,7 @@ from suffice.explanation.sequential.walk import (
 from suffice.labelled.rows import Rows
 from suffice.labelled.scores import scorer
 from suffice.labelled.spaces.space import Masks
-from suffice.neural.chunks import on_device
-from suffice.neural.inference import compiled_outputs
+from suffice.neural.inference import compiled_outputs, on_device
 from suffice.support.arrays import Array
 from suffice.support.progress import track
 

@@ -20,8 +20,7 @@ from suffice.explanation.sequential.walk import (
     while_gaining,
 )
 from suffice.labelled.spaces.space import Masks
-from suffice.neural.chunks import on_device
-from suffice.neural.inference import compiled_outputs
+from suffice.neural.inference import compiled_outputs, on_device
 from suffice.supervised.search.problem import TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Array, Index

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from suffice.explanation.sequential.walk import GainsOf
 from suffice.labelled.spaces.space import Masks, Space
 from suffice.labelled.spaces.table import TableSpace
-from suffice.neural.backend import Constant, Module, static
-from suffice.neural.chunks import by_chunks, on_device
-from suffice.neural.functions import library
-from suffice.neural.inference import numpy_outputs, reader
-from suffice.neural.masked import reads_table
+from suffice.neural.backend import Constant, Module, library, static
+from suffice.neural.dense import reads_table
+from suffice.neural.inference import by_chunks, numpy_outputs, on_device, reader
 from suffice.support.arrays import Index
 
 # Penalties are shares of the information that all features together hold.

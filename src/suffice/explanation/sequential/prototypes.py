@@ -19,8 +19,7 @@ from suffice.data.privacy import LEAST_ROWS
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import LOG_GAIN_OFFSET
 from suffice.labelled.spaces.table import TableSpace
-from suffice.neural.backend import Constant
-from suffice.neural.functions import library, sum_columns
+from suffice.neural.backend import Constant, library, sum_columns
 
 # A reveal takes time in proportion to the product of the first two.
 _MOST_PROTOTYPES, _MOST_VALUES, _MOST_ROWS = 3000, 400, 20_000

@@ -16,9 +16,7 @@ from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Policy
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.table import TableSpace
-from suffice.neural.layers import MLP, Dense
-from suffice.neural.masked import MaskedMLP
-from suffice.neural.table_inputs import Shape, TableInputs
+from suffice.neural.dense import MLP, Dense, MaskedMLP, Shape, TableInputs
 from suffice.supervised.search.problem import TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Index

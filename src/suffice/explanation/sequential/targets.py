@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.predictor import Predictor, in_steps, slopes
-from suffice.explanation.evaluator.random_masks import top_features
+from suffice.explanation.evaluator.predictor import Predictor, in_steps, slopes, top_features
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.sequential.policy import (
     Policy,
@@ -26,8 +25,8 @@ from suffice.explanation.sequential.walk import (
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.space import Masks
 from suffice.neural.backend import jax, jnp
+from suffice.neural.dense import roughness
 from suffice.neural.inference import compiled_outputs
-from suffice.neural.masked import roughness
 
 _BATCH = 256
 _PATHS, _STATES_A_PATH, _TRIED_FEATURES, _REPLAYED_ROUNDS = 1024, 2, 12, 16

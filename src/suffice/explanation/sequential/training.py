@@ -18,9 +18,9 @@ from suffice.explanation.evaluator.predictor import (
     fit_predictor,
     log_losses,
     masked_objective,
+    random_masks,
     train_further,
 )
-from suffice.explanation.evaluator.random_masks import random_masks
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.evaluator.tree_blend import fit_tree_blend
@@ -45,10 +45,8 @@ from suffice.explanation.sequential.walk import (
 )
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.space import Masks
-from suffice.neural.batches import Batches
-from suffice.neural.chunks import on_device
-from suffice.neural.inference import compiled_outputs
-from suffice.neural.training import Schedule, train
+from suffice.neural.inference import compiled_outputs, on_device
+from suffice.neural.training import Batches, Schedule, train
 from suffice.support.arrays import Index
 from suffice.support.errors import notify
 

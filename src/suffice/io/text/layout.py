@@ -9,7 +9,7 @@ from itertools import takewhile
 from suffice.data.column import spelling
 from suffice.data.labels import default_names
 from suffice.data.parsing.words import cell_kind
-from suffice.io import limits
+from suffice.io import streams
 from suffice.io.format import FileFormat
 from suffice.io.text.header import distinct_names, fits, is_header, typed_columns
 from suffice.io.text.records import TextRow
@@ -51,7 +51,7 @@ def find_layout(name: str, sample: Sequence[TextRow], stated: FileFormat) -> Tab
         raise InputError(f"{name} is empty{below}: it has no rows.")
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda width: (width > 1, widths[width], width))
-    limits.check_width(name, width)
+    streams.check_width(name, width)
     body = [row for row in rows if len(row.cells) == width]
     typed = typed_columns(
         body[max(min(1 + _UNIT_ROWS, len(body) // 2), len(body) // 5) :][-200:], width

@@ -1,4 +1,4 @@
-"""Split delimited text into rows, and guess what separates its fields.
+"""From the bytes of delimited text to blocks and rows, with a guess at the separator.
 
 Polars parses every regular block. The ``csv`` module takes the rest, because Polars neither says
 on which line a row is ragged nor accepts a stray quote.
@@ -7,20 +7,97 @@ on which line a row is ragged nor accepts a stray quote.
 import csv
 import io
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator
 from statistics import mode
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
+from charset_normalizer import from_bytes
 
 from suffice.data.parsing.words import cell_kind
-from suffice.io import limits
-from suffice.io.text.blocks import count_byte
+from suffice.io import streams
+from suffice.io.streams import InputFile
+from suffice.support.errors import InputError
 
+SAMPLE_BYTES = 2**23
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# The library judges prose, and takes a table's digits and separators for signs of garbling.
+_NOT_WORDS = (string.digits + string.punctuation + string.whitespace).encode()
+FIRST_BLOCK_SIZE, BLOCK_SIZE = 2**17, 2**22
+_LONGEST_QUOTED_LINES = 2000
 #: Stands for the separator of a file that has none.
 ONE_COLUMN = "\x1f"
 _CANDIDATES = "\t;|,"
+
+
+def detect_encoding(file: InputFile) -> str | None:
+    """Name the file's encoding, if it is a UTF or Windows-1252."""
+    with file.open() as raw:
+        sample, rest = raw.read(SAMPLE_BYTES), raw.readline(streams.MAX_LINE_BYTES)
+    sample += rest + bytes(-len(rest) % 4)  # End on a whole newline, which is up to four bytes.
+    words = sample.translate(bytes.maketrans(_NOT_WORDS, b" " * len(_NOT_WORDS)))
+    matches = from_bytes(words, steps=1, chunk_size=2**14, threshold=0.35, cp_isolation=_ENCODINGS)
+    return matches[0].encoding if matches else None
+
+
+def read_blocks(
+    file: InputFile, encoding: str, skip: int, last_lines: int, first_lines: int = 0
+) -> Iterator[tuple[bytes, int, bool]]:
+    """Yield whole rows as UTF-8, the number of their first line, and whether they end the file.
+
+    The first ``skip`` lines are left out. The first block has at least ``first_lines``, and the
+    last ``last_lines``, if the file is that long.
+    """
+    with file.open() as raw, io.TextIOWrapper(raw, encoding, "surrogateescape") as text:
+        held, line, size, least = b"", skip + 1, FIRST_BLOCK_SIZE, first_lines
+        try:
+            for _ in range(skip):
+                _read_line(text, file.name)
+            while rows := _read_rows(text, file.name, size, least):
+                # Fixed-width exports pad with NUL, and DOS programs end with Ctrl-Z.
+                block = (
+                    rows.removeprefix("\ufeff").encode().replace(b"\0", b"").replace(b"\x1a", b"")
+                )
+                if held and count_byte(block, "\n") > last_lines:
+                    yield held, line, False
+                    held, line = b"", line + count_byte(held, "\n")
+                held, size, least = held + block, BLOCK_SIZE, last_lines
+        except (UnicodeDecodeError, UnicodeEncodeError) as error:
+            line += held.count(b"\n") + str(error.object[: error.start]).count("\n")
+            raise InputError(
+                f"Line {line:,} of {file.name} is not {encoding.replace('_', '-')} text. "
+                "Save the file as UTF-8, or name its encoding with --encoding."
+            ) from None
+    yield held.removesuffix(b"\n") + b"\n", line, True
+
+
+def count_byte(text: bytes, character: str) -> int:
+    """Count an ASCII character, several times as fast as ``bytes.count``."""
+    return int(np.count_nonzero(np.frombuffer(text, dtype=np.uint8) == ord(character)))
+
+
+def _read_rows(text: IO[str], name: str, size: int, least_lines: int) -> str:
+    """Read about ``size`` characters, and on to the end of a line that is not inside quotes."""
+    start = text.read(size)
+    parts = [start, _read_line(text, name, begun=len(start) - start.rfind("\n") - 1)]
+    quotes = sum(part.count('"') for part in parts if '"' in part)
+    # A quote that stays open for longer than this is a stray one.
+    while len(parts) <= least_lines + 1 or (quotes % 2 and len(parts) < _LONGEST_QUOTED_LINES):
+        parts.append(_read_line(text, name))
+        quotes += parts[-1].count('"')
+    return "".join(parts)
+
+
+def _read_line(text: IO[str], name: str, begun: int = 0) -> str:
+    line = text.readline(streams.MAX_LINE_BYTES + 1)
+    if begun + len(line) > streams.MAX_LINE_BYTES:
+        raise InputError(
+            f"{name} has a line longer than the limit of {streams.MAX_LINE_BYTES // 2**20} MiB. "
+            "A table has one row a line."
+        )
+    return line
 
 
 class TextRow(NamedTuple):
@@ -52,7 +129,7 @@ def is_regular(text: bytes, separator: str, width: int) -> bool:
 
 def split_rows(text: str, separator: str, line: int = 1, width: int = 0) -> Iterator[TextRow]:
     """Split text that ends with a newline into rows, the first of which is on ``line``."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), streams.MAX_LINE_BYTES))
     if separator == " ":
         text = "\n".join(row.strip() for row in text.replace("\t", " ").split("\n"))
     lines = io.StringIO(_hide_stray_quotes(text, separator, width))

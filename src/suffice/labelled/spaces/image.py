@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.arrays.images import as_images
 from suffice.data.features import Features
+from suffice.data.images import as_images
 from suffice.labelled.spaces.space import Hyperparameters, Masks, Space
-from suffice.support.checks import check_count
+from suffice.support.arguments import check_count
 from suffice.support.errors import InputError
 
 _PATCHES_A_SIDE = 7

@@ -20,7 +20,7 @@ from suffice.data.privacy import private_knots
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.labelled.spaces.space import Hyperparameters, Masks, Space
-from suffice.neural.table_inputs import Shape, TableInputs
+from suffice.neural.dense import Shape, TableInputs
 from suffice.support.arguments import Groups
 from suffice.support.errors import silenced
 

@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from suffice.auditing import words as audit_words
+from suffice.reporting import subset as subset_words
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
 from suffice.reporting.explain import words
 from suffice.reporting.summary import Summary
-from suffice.reporting.supervised import words as subset_words
 
 _NEEDS_AUDIT = "Give the result of suffice.audit, or suffice.report(explainer, X, y)."
 _VERDICT_COLOURS = {"leak": "#b3261e", "none_detected": "#1e7a4c", "inconclusive": "#946200"}

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from rich.cells import cell_len, set_cell_size
 
 from suffice.reporting.summary import Summary
-from suffice.support.controls import plain
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, plain
 
 MAIN, WARM, GREY, INK, FAINT = "#1f6f8b", "#c8551b", "#8793a0", "#1d2733", "#e3e8ed"
 

@@ -2,7 +2,7 @@
 
 from suffice.auditing.words import leaves
 from suffice.explanation.flowchart.estimator import Flowchart
-from suffice.explanation.flowchart.nodes import exactly, outline
+from suffice.explanation.flowchart.tree import exactly, outline
 from suffice.reporting.document import Section, Text, Tree
 from suffice.reporting.explain.words import estimate
 from suffice.reporting.summary import Summary, interval_text, jsonable, percent

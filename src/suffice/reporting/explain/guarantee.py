@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from suffice.auditing.disagreement import GuaranteeCheck
+from suffice.auditing.checks import GuaranteeCheck
 from suffice.auditing.words import cautions, metric
 from suffice.explanation.explainer import Explainer
 from suffice.reporting.document import Cell, Section, Table, Text
 from suffice.reporting.summary import Summary, jsonable, percent, thousands
 
-_MOST_LINES = 13
+_MOST_LINES, _BRIEF_LINES = 13, 5
 
 
 def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summary:
@@ -102,5 +102,8 @@ def section(summary: Summary) -> Section:
         "Bound": [Cell.of(line["bound"], lambda bound: f"{100 * bound:.3g}%") for line in lines],
     }
     statement = Text(found["statement"], "leak" if caution(summary) else "none_detected")
-    table, rivals = Table.of("guarantee", columns), Text(against_rivals(summary))
+    table, rivals = (
+        Table.of("guarantee", columns, brief=_BRIEF_LINES),
+        Text(against_rivals(summary)),
+    )
     return Section("What is guaranteed?", [statement, Text(basis(summary)), table, rivals], True)

@@ -93,7 +93,8 @@ def _document(summary: Summary, lede: str, sections: list[Section]) -> Document:
         footer = f"Figures are from {summary['protocol']}."
     if summary["verdict"]:
         interval = summary["prediction_interval"] or summary["score_interval"]
-        basis = f"Its 95% interval is {words.span(interval)}. {footer}"
+        full = f"all {units(summary)} give {figure(summary['full_score'])}"
+        basis = f"Its 95% interval is {words.span(interval)}, and {full}. {footer}"
         footer += f" {words.scored_by(summary)}"
     if summary.get("method") and not summary["curve"]:
         footer += f" {words.budget(summary)}"
@@ -206,7 +207,11 @@ def _usage(summary: Summary, brief: bool) -> Section:
         unit.capitalize(): list(used),
         "Rows shown": [Cell.of(share, percent, bar=True) for share in used.values()],
     }
-    rows = _BRIEF_FEATURES // (2 if summary.get("subgroups") else 1) * brief
+    rows = (
+        _BRIEF_FEATURES
+        // (2 if summary.get("subgroups") or summary.get("guarantee") else 1)
+        * brief
+    )
     chart = Chart("explain.feature_use", f"The share of rows that show each {unit}", caption)
     return Section(
         f"Which {units(summary)} are used?", [chart, Table.of("features", columns, brief=rows)]

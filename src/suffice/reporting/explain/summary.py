@@ -19,7 +19,8 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.reporting.explain import flowchart, guarantee, words
 from suffice.reporting.explain import rows as explain_rows
 from suffice.reporting.explain.subgroups import with_subgroups
-from suffice.reporting.summary import Summary, describe_target, jsonable
+from suffice.reporting.explain.words import describe_target
+from suffice.reporting.summary import Summary, jsonable
 from suffice.support.errors import InputError, UnusualValues, silenced
 
 _MOST_EXPLAINED = 5000

@@ -14,6 +14,7 @@ from suffice.auditing.words import (
     units,
 )
 from suffice.data.features import cost_in_words
+from suffice.labelled.scores import measure_of
 from suffice.reporting.summary import Summary, interval_text, percent
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
@@ -181,8 +182,8 @@ def fits(summary: Summary) -> str | None:
     if found is None:
         return None
     text, claims = f"Cross-validation made {found['count']} fits", []
-    if found["_first_features"] is not None and not chooses_nothing(summary):
-        starts = Counter(name or "nothing" for name in found["_first_features"]).most_common()
+    if found["first_features"] is not None and not chooses_nothing(summary):
+        starts = Counter(name or "nothing" for name in found["first_features"]).most_common()
         text += ", whose usual first choice is " + ", ".join(f"{name} in {n}" for name, n in starts)
         claims.append(f"make the same first choice for {percent(found['same_first'], 0)} of rows")
     if found["same_decision"] is None:
@@ -243,3 +244,17 @@ def walk(nodes: list[Summary], depth: int = 0) -> Iterator[tuple[int, Summary]]:
     for node in nodes:
         yield depth, node
         yield from walk(node["children"], depth + 1)
+
+
+def describe_target(target: Any, about: str, positive: Any = None) -> Summary:
+    """Give the keys that describe a ``Target``. ``about`` is "labels" or "model".
+
+    ``positive`` is the estimator's argument.
+    """
+    return {
+        "task": target.task,
+        "target": target.column.name,
+        "positive": target.class_of_interest(positive),
+        "metric": measure_of(target).key,
+        "about": about,
+    }

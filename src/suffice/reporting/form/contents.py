@@ -9,13 +9,19 @@ from suffice.data.target import Target
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.labelled.scores import check_threshold
 from suffice.reporting.form import model as model_data
-from suffice.reporting.form import statements
-from suffice.reporting.form.questions import Unused, announce_unused, category_labels, question
-from suffice.reporting.form.wording import Phrasing, read_wording
+from suffice.reporting.form import page
+from suffice.reporting.form.questions import (
+    Phrasing,
+    Unused,
+    announce_unused,
+    category_labels,
+    question,
+    read_wording,
+)
 from suffice.reporting.summary import Summary
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.arrays import Array, Index
-from suffice.support.controls import plain
+from suffice.support.errors import plain
 
 
 class _Layout(NamedTuple):
@@ -75,8 +81,8 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
         "imitates": (figures["about"] if figures else getattr(model, "target_source_", None))
         == "model",
         "scored": figures is not None,
-        "score": statements.held_out_score(figures, positive),
-        "guarantee": statements.guarantee(model),
+        "score": page.held_out_score(figures, positive),
+        "guarantee": page.guarantee(model),
         "model": layout.model,
     }
 

@@ -16,7 +16,7 @@ from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.policy import Policy
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.labelled.spaces.table import TableSpace
-from suffice.neural.masked import MaskedMLP
+from suffice.neural.dense import MaskedMLP
 from suffice.supervised.selector import SupervisedSelector
 
 Data = dict[str, Any]

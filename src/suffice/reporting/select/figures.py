@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from suffice.reporting.summary import Summary
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.result import Shares
 
 
 def figure(shares: Shares | None, i: int, value: str, interval: str | None = None) -> Summary:

@@ -18,7 +18,7 @@ from suffice.reporting.select.fields import compared, gather
 from suffice.reporting.summary import Summary, between, decimal, percent, thousands, whole_percent
 from suffice.support.errors import counted
 
-_BRIEF_FEATURES, _WORST, _MOST_TARGETS, _NAMED_COLUMNS = 15, 10, 40, 12
+_BRIEF_FEATURES, _WORST, _MOST_TARGETS, _NAMED_COLUMNS = 20, 10, 40, 12
 _STATUSES = {
     "firm": "nearly always chosen",
     "interchangeable": "it or a stand-in is chosen",

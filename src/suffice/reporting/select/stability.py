@@ -57,7 +57,7 @@ def sections(found: Summary, finding: str) -> list[Section]:
     frequency = Chart("select.selection_frequency", "How often each column was chosen")
     trend = "They would if the error on new rows is still falling, toward that on training rows."
     errors = Chart("select.errors_by_rows", "Errors against the number of rows", trend)
-    texts = [Text(line, brief=not i) for i, line in enumerate(lines)]
+    texts = [Text(line, brief=True) for line in lines]
     return [
         Section("Would other rows give these columns again?", texts, wide=True),
         Section(

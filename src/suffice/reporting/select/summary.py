@@ -10,8 +10,7 @@ from suffice.reporting.select.figures import figure, number, pair
 from suffice.reporting.summary import Summary
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector, as_column_selector
-from suffice.selection.evaluation.result import FoldScores, PanelEvaluation
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.result import FoldScores, PanelEvaluation, Shares
 from suffice.selection.reasons import Reason
 from suffice.support.arrays import Array
 

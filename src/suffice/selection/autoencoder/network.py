@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.neural.backend import Module, eqx, jax, jnp, static
-from suffice.neural.batches import RowBatch
-from suffice.neural.layers import MLP, Dense
+from suffice.neural.dense import MLP, Dense
+from suffice.neural.training import RowBatch
 
 PAPER_INTERVAL = (0.999999, 0.9999999)
 

@@ -17,11 +17,9 @@ from suffice.selection.autoencoder.training import (
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
 from suffice.selection.covariance.training_set import TrainingSet
-from suffice.selection.scoring import ScaledRows, ScoringSelector
-from suffice.selection.tuning import tune
-from suffice.support.arguments import Keys, Missing, Seed
+from suffice.selection.scoring import ScaledRows, ScoringSelector, tune
+from suffice.support.arguments import Keys, Missing, Seed, check_choice, check_count, check_number
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_choice, check_count, check_number
 from suffice.support.errors import InputError, silenced
 
 # The paper's value is first, so that it wins ties.

@@ -8,8 +8,7 @@ from typing import Any
 from suffice.data.containers import count_rows, first_chunk, is_dask, partitions
 from suffice.selection.chunked.accumulator import Accumulator, ChunkReader
 from suffice.selection.inputs.sample import Sample
-from suffice.support.errors import InputError
-from suffice.support.extras import require
+from suffice.support.errors import InputError, require
 
 _FAN_IN = 8
 

@@ -18,9 +18,8 @@ from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.scoring import check_dense_size
 from suffice.selection.search.greedy import choose_columns
-from suffice.support.arguments import Keys, Missing, Seed
+from suffice.support.arguments import Keys, Missing, Seed, check_choice, check_number
 from suffice.support.arrays import Array, Index
-from suffice.support.checks import check_choice, check_number
 from suffice.support.errors import InputError, notify
 
 _MOST_SELF_EXPRESSION_ROWS = 20_000

@@ -11,7 +11,7 @@ from suffice.data.row_keys import RowKeys
 from suffice.data.splits import draw_seed
 from suffice.selection.core_rows.estimator import CoreRows, row_errors
 from suffice.selection.evaluation.folds import plan_holdouts
-from suffice.selection.evaluation.shares import Shares, beats_random
+from suffice.selection.evaluation.result import Shares, beats_random
 from suffice.selection.inputs.sample import Sample
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, silenced

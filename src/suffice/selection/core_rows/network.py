@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from suffice.neural.backend import jax, jnp
-from suffice.neural.batches import RowBatch, shuffled_rows
-from suffice.neural.training import Schedule, train
+from suffice.neural.training import RowBatch, Schedule, shuffled_rows, train
 from suffice.selection.autoencoder.network import Network, paper_start, row_loss
 from suffice.selection.autoencoder.training import PAPER_EPOCHS, PAPER_EPSILON, PAPER_RATE
 from suffice.support.arrays import Array

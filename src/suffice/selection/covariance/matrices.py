@@ -10,7 +10,7 @@ from suffice.selection.covariance.moments import Moments, centred, covariance_ma
 from suffice.selection.covariance.ridge import Ridge, fit_ridge
 from suffice.selection.inputs.sample import centre_within
 from suffice.selection.inputs.targets import Targets
-from suffice.selection.search.products import Factored, Formed, Products
+from suffice.selection.search.span import Factored, Formed, Products
 from suffice.support.arrays import Array, Index, row_blocks
 
 MOST_FORMED = 5000

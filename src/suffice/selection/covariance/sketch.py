@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from suffice.data.arrays.matrix import dense, membership
+from suffice.data.matrices import dense, membership
 from suffice.selection.covariance.matrices import Covariance
 from suffice.selection.covariance.moments import centred
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.search.greedy import SearchProblem, grow, shortlist
-from suffice.selection.search.products import Formed
+from suffice.selection.search.span import Formed
 from suffice.support.arrays import Array, Index
 from suffice.support.progress import track
 

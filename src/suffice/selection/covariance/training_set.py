@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from suffice.data.arrays.matrix import dense, membership
 from suffice.data.copies import mean_copies
+from suffice.data.matrices import dense, membership
 from suffice.selection.covariance.matrices import (
     MOST_FORMED,
     Covariance,

@@ -1,16 +1,16 @@
 """Score any panel, or principal components, on the held-out rows of one fold."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from suffice.data.arrays.matrix import membership
+from suffice.data.matrices import membership
+from suffice.selection.base import PanelSelector
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.sketch import ImplicitCovariance
-from suffice.selection.evaluation.folds import Fold, is_series
-from suffice.selection.evaluation.random_panels import RandomPanels
-from suffice.selection.evaluation.result import PanelScores
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.folds import Fold, RandomPanels, is_series
+from suffice.selection.evaluation.result import PanelScores, Shares
 from suffice.selection.inputs.sample import Sample, centre_within
 from suffice.selection.inputs.targets import Targets
 from suffice.selection.search.span import Blocks
@@ -18,6 +18,7 @@ from suffice.support.arrays import Array, Index
 
 _FILLING_ROUNDS, _LAST_READINGS = 5, 3
 _TALL = 20  # Rows for each chosen dimension, above which a QR factorisation pays.
+_PANELS = 4  # Each needs a network trained in each fold.
 
 
 class HeldOutRows:
@@ -188,3 +189,30 @@ def _misfit(values: Array, gaps: tuple[Index, Index], axes: Array) -> Array:
 
 def _row_sums(values: Array) -> Array:
     return np.einsum("nt,nt->n", values, values)
+
+
+def few_panels(panels: RandomPanels) -> RandomPanels:
+    """Keep a few random panels, and only the panel's own size."""
+    size, orders = [panels.size], panels.orders[:_PANELS]
+    return replace(panels, sizes=size, random_sizes=size, orders=orders, curve_panels=len(orders))
+
+
+class DecoderScorer(FoldScorer):
+    """A scorer that trains ``panel``'s kind of decoder for whichever columns it is given."""
+
+    def __init__(self, fold: Fold, panel: PanelSelector, blocks: Blocks) -> None:
+        super().__init__(fold, panel.targets_, blocks)
+        self._training, self._panel = fold.training, panel
+
+    def saved_by_decoder(self, ridge: Ridge) -> Array:
+        return self._saved_from(ridge.dims)
+
+    def _saved_from(self, dims: Index) -> Array:
+        columns = np.unique(self._training.encodings.table.owner[dims])
+        residuals = self._panel._decoding(self._training, columns)._residuals(self.rows)
+        return self.saved(self.targets.of(residuals))
+
+    def random(self, panels: RandomPanels) -> tuple[list[Array], list[Array], list[Array]]:
+        dims = [self.blocks.dims(order[: panels.size]) for order in panels.orders]
+        saved = [self._saved_from(each) for each in dims]
+        return saved, [self.own(each) for each in dims], saved

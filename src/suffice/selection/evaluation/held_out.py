@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from suffice.data.arrays.annotated import as_matrix
 from suffice.data.containers import is_annotated
+from suffice.data.matrices import as_matrix
 from suffice.data.row_keys import RowKeys
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import (
@@ -28,17 +28,13 @@ from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.coverage import reliability
 from suffice.selection.evaluation.fields.comparison import Comparison, Context
-from suffice.selection.evaluation.fold_scorer import FoldScorer
-from suffice.selection.evaluation.folds import Folds
-from suffice.selection.evaluation.own_decoder import DecoderScorer, few_panels
-from suffice.selection.evaluation.random_panels import RandomPanels, affordable_panels, curve_sizes
-from suffice.selection.evaluation.result import FoldScores, PanelEvaluation
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.fold_scorer import DecoderScorer, FoldScorer, few_panels
+from suffice.selection.evaluation.folds import Folds, RandomPanels, affordable_panels, curve_sizes
+from suffice.selection.evaluation.result import FoldScores, PanelEvaluation, Shares
 from suffice.selection.inputs.sample import Sample
 from suffice.selection.search.feasible_set import FeasibleSet
 from suffice.selection.search.span import Blocks
-from suffice.selection.sizes import horizon, suggest_size
-from suffice.selection.solver import degrees_of_freedom
+from suffice.selection.solver import degrees_of_freedom, horizon, suggest_size
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import notify, silenced
 from suffice.support.progress import track

@@ -1,29 +1,31 @@
 """Rows in memory, read once and handed out as dense blocks of dimensions."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.data.arrays.annotated import as_matrix, check_expression
-from suffice.data.arrays.matrix import dense, detection_rates
+from suffice.data.column import Column, SetAside, spelling
 from suffice.data.column_types import guess_column
 from suffice.data.containers import as_table, in_memory, is_annotated
 from suffice.data.copies import find_copies, find_near_copies
-from suffice.data.row_keys import RowKeys
+from suffice.data.matrices import as_matrix, check_expression, dense, detection_rates
+from suffice.data.row_keys import SURVEY_DETAIL, RowKeys, leaves
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence
 from suffice.data.table import Table, declared_categorical
 from suffice.data.target import Target
 from suffice.selection.inputs.encoding import Encoding
-from suffice.selection.inputs.set_aside import without_survey_details
 from suffice.support.arrays import Array, Index, row_blocks
 from suffice.support.errors import InputError, listing, notify, silenced
 
 _MOST_FRACTIONAL_BATCHES = 20
+_FEWEST_ITEMS, _MOST_ANSWERS = 5, 11
 
 
 @dataclass(frozen=True)
@@ -276,3 +278,50 @@ def centre_within(rows: Array, batches: Index) -> None:
         members = rows[batches == batch]
         counts = np.maximum(np.count_nonzero(~np.isnan(members), axis=0), 1)
         rows[batches == batch] = members - np.nansum(members, axis=0) / counts
+
+
+def without_survey_details(schema: Schema, arguments: Any, k: Any) -> Schema:
+    """Set such columns aside, with a notice, unless ``arguments`` name them or ``k`` needs them."""
+    usable = {j: schema.columns[j] for j in schema.usable.tolist()}
+    worded = _items([c for c in usable.values() if c.kind == "categorical"])
+    many = len(worded) >= min(2 * _FEWEST_ITEMS, len(usable) / 3)
+    if worded and many and isinstance(worded[0].categories[0], str):
+        notify(
+            f"{len(worded):,} columns share the answers {listing(worded[0].categories)}, which "
+            "count as categories with no order. If they have one, give it with --levels (levels= "
+            "in read_table)."
+        )
+    dates = [j for j, column in usable.items() if column.kind == "date"]
+    if not dates:
+        return schema
+    numeric = [column for column in usable.values() if column.kind == "numeric"]
+    items = {column.name for column in (*worded, *_items(numeric))}
+    if 2 * len(items) <= len(usable):
+        return schema
+    others = {j: column.name for j, column in usable.items() if column.name not in items}
+    aside = [j for j, name in others.items() if j in dates or SURVEY_DETAIL.fullmatch(name)]
+    columns = list(schema.columns)
+    named = {spelling(leaf) for leaf in leaves(arguments)}
+    # An argument names a column by its label, by its position, or in a mask.
+    aside = [j for j in aside if named.isdisjoint({spelling(columns[j].name), str(j)})]
+    if isinstance(k, Real) and len(usable) - len(aside) < float(k):
+        return schema
+    for j in aside:
+        columns[j] = Column(columns[j].name, "ignored", set_aside=SetAside.SURVEY_DETAILS)
+    if aside:
+        notify(
+            f"Set aside {listing(columns[j].name for j in aside)}: {columns[aside[0]].reason}. "
+            "To use it, pass --keep (keep=)."
+        )
+    return replace(schema, columns=tuple(columns))
+
+
+def _items(columns: list[Column]) -> list[Column]:
+    """Find the most columns that share one short scale of answers, if they are many."""
+    scales = [c.categories or (c.low, c.high) for c in columns]
+    sizes = [len(c.categories) or c.high - c.low + 1 for c in columns]
+    short = [s for s, n in zip(scales, sizes, strict=True) if n in range(3, _MOST_ANSWERS + 1)]
+    for scale, count in Counter(short).most_common(1):
+        if count >= _FEWEST_ITEMS:
+            return [c for c, own in zip(columns, scales, strict=True) if own == scale]
+    return []

@@ -17,8 +17,7 @@ from suffice.selection.stability.resampling import (
     training_sizes,
 )
 from suffice.selection.stability.result import StabilityResult
-from suffice.support.arguments import Seed
-from suffice.support.checks import check_count
+from suffice.support.arguments import Seed, check_count
 from suffice.support.errors import InputError, notify, silenced
 from suffice.support.progress import listening, track
 

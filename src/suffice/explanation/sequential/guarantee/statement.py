@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.target import Target
+from suffice.support.arguments import check_number
 from suffice.support.arrays import Array
-from suffice.support.checks import check_number
 from suffice.support.errors import InputError
 
 ALL_ROWS = -1

@@ -8,8 +8,7 @@ from suffice.reporting.document import Cell, Section, Table, Text, Tile
 from suffice.reporting.select.figures import figure, number
 from suffice.reporting.summary import Summary, decimal
 from suffice.selection.evaluation.fields.comparison import LINEAR_SEARCH
-from suffice.selection.evaluation.result import FieldScores, Rival
-from suffice.selection.evaluation.shares import Shares
+from suffice.selection.evaluation.result import FieldScores, Rival, Shares
 
 # Each measure's heading and format. The first that a panel has decides the verdict.
 _MEASURES = {

@@ -10,9 +10,9 @@ from suffice.reporting.select.fields import compared
 from suffice.reporting.select.figures import number, pair
 from suffice.reporting.summary import Summary, percent, thousands, whole_percent
 from suffice.selection.base import PanelSelector
+from suffice.selection.estimates import class_dims
 from suffice.selection.evaluation.fields.genes import COMPONENTS, NEIGHBOURS
 from suffice.selection.evaluation.result import FieldScores
-from suffice.selection.labels import class_dims
 from suffice.support.errors import counted, listing
 from suffice.support.intervals import wilson_interval
 

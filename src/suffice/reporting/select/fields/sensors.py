@@ -7,11 +7,7 @@ import numpy as np
 
 from suffice.reporting.document import Cell, Section, Table, Text
 from suffice.reporting.select.figures import figure, number, pair
-from suffice.reporting.summary import (
-    Summary,
-    percent,
-    whole_percent,
-)
+from suffice.reporting.summary import Summary, percent, whole_percent
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.result import FieldScores
 from suffice.support.arrays import inverse_deviation

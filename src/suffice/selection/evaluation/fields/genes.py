@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from suffice.data.arrays.matrix import dense, membership
+from suffice.data.matrices import dense, membership
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.estimates import class_dims, classify
 from suffice.selection.evaluation.fields.field import Field, Measures, in_turn
 from suffice.selection.evaluation.fold_scorer import HeldOutRows
-from suffice.selection.labels import class_dims, classify
 from suffice.support.arrays import Array, Index, inverse_deviation
 
 NEIGHBOURS, COMPONENTS, MOST_CELLS = 20, 50, 2500

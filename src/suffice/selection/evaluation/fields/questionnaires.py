@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.selection.alpha import keyed_covariance, keyed_items
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.training_set import TrainingSet
 from suffice.selection.evaluation.fields.field import Field, Measures, in_turn
 from suffice.selection.evaluation.fold_scorer import HeldOutRows
+from suffice.selection.short_form import keyed_covariance, keyed_items
 from suffice.support.arrays import Array, Index, inverse_deviation
 
 

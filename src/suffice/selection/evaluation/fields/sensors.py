@@ -10,10 +10,10 @@ from scipy import linalg, sparse
 from suffice.selection.covariance.ridge import Ridge
 from suffice.selection.covariance.sketch import ImplicitCovariance
 from suffice.selection.covariance.training_set import TrainingSet
+from suffice.selection.estimates import margins
 from suffice.selection.evaluation.fields.field import Field
 from suffice.selection.evaluation.fold_scorer import HeldOutRows
-from suffice.selection.evaluation.shares import Shares
-from suffice.selection.margins import margins
+from suffice.selection.evaluation.result import Shares
 from suffice.support.arrays import Index
 
 _MOST_FAILURES = 100

@@ -1,1 +1,0 @@
-"""The explainers that Jethani et al. compare against."""

@@ -1,1 +1,0 @@
-"""The column selectors that Wu & Cheng compare against."""

@@ -1,1 +1,0 @@
-"""Numbers that are not read a column at a time: sparse matrices, AnnData and images."""

@@ -1,1 +1,0 @@
-"""Masks or attributions from another tool, lined up with the rows and features of X."""

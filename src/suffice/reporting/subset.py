@@ -1,0 +1,387 @@
+"""A ``SupervisedSelector`` and its held-out figures: as plain data, in words and as a document."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from suffice.auditing.words import chance, figure, metric, subject
+from suffice.reporting.document import (
+    Block,
+    Cell,
+    Chart,
+    Document,
+    Section,
+    Table,
+    Text,
+    Tile,
+    sentences,
+)
+from suffice.reporting.explain import subgroups
+from suffice.reporting.explain import words as explain_words
+from suffice.reporting.explain.sections import decisions, lede
+from suffice.reporting.explain.subgroups import with_subgroups
+from suffice.reporting.explain.words import describe_target, span
+from suffice.reporting.summary import Summary, jsonable, percent, thousands, whole_percent
+from suffice.supervised.evaluation import SubsetAssessment
+from suffice.supervised.selector import SupervisedSelector
+from suffice.support.errors import counted, listing
+
+_HELD_OUT = (
+    "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
+    "resamples subgroups chance"
+)
+_MOST_RUNNERS_UP = 5
+Line = tuple[str, float | None, list[float | None] | None]
+_BRIEF_FEATURES, _NAMED_COLUMNS = 14, 12
+
+
+def of_selector(selector: SupervisedSelector) -> Summary:
+    """Write out a selector with the figures of its own search, which flatter it."""
+    summary: Summary = _described(selector) | dict.fromkeys(_HELD_OUT.split())
+    curve = [{"k": k, "score": s, "interval": None} for k, s in enumerate(selector.curve_, 1)]
+    summary |= {"curve": [point for point in curve if np.isfinite(point["score"])]}
+    for point in summary["curve"]:
+        summary["features"][point["k"] - 1]["so_far"] = point["score"]
+    summary |= {"held_out": False, "score": selector.curve_[-1], "compared": {}, "runners_up": {}}
+    guessed = not (selector.predicts_ or selector.n_included_)
+    summary["verdict"] = "nothing_predicts" if guessed else None
+    return _finished(summary | {"protocol": "cross-validation on the rows that guided the choice"})
+
+
+def of_assessment(found: SubsetAssessment) -> Summary:
+    """Write out a selector with its held-out figures."""
+    summary, chosen = _described(found.selector), found.scores["chosen"]
+    shares = {str(name): share for name, share in found.frequency.items()}
+    for size, feature in enumerate(summary["features"], 1):
+        feature["so_far"] = found.so_far.get(size)
+        if not feature["forced"]:
+            feature["frequency"] = shares.pop(feature["name"], 0.0)
+    runners_up = [pair for pair in shares.items() if pair[1] >= 0.3][:_MOST_RUNNERS_UP]
+    summary |= jsonable(
+        {
+            "held_out": True,
+            "chance": found.chance,
+            "score": chosen.score,
+            "score_interval": chosen.interval,
+            "accuracy": chosen.accuracy,
+            "mean_error": chosen.mean_error,
+            "full_score": found.scores["all"].score,
+            "random_score": found.scores["random"].score,
+            "compared": {name: rival for name, rival in found.scores.items() if name != "chosen"},
+            "curve": [
+                {"k": k, "score": p.score, "interval": p.interval} for k, p in found.curve.items()
+            ],
+            "decisions": found.decisions,
+            "runners_up": dict(runners_up),
+            "repeated": [list(map(str, names)) for names in found.repeated],
+        }
+        | {
+            key: getattr(found, key)
+            for key in ("rows", "scored_rows", "folds", "weighted", "resamples", "random_subsets")
+        }
+    )
+    summary["verdict"] = _verdict(summary, found.selector.predicts_)
+    summary["protocol"] = found.protocol
+    summary = _finished(summary | {"decisions_finding": explain_words.decisions(summary)})
+    return with_subgroups(summary, found.subgroups)
+
+
+def _described(selector: SupervisedSelector) -> Summary:
+    check_is_fitted(selector)
+    names = selector.schema_.names
+    priced = selector.costs is not None or selector.max_cost is not None
+    features = [
+        {
+            "name": str(name),
+            "columns": [names[j] for j in selector.columns_[rank]],
+            "forced": rank < selector.n_included_,
+            "cost": selector.costs_[rank],
+            "frequency": None,
+            "so_far": None,
+            "substitutes": [
+                {"name": str(other), "loss": loss}
+                for other, loss in selector.substitutes_[name].items()
+            ],
+        }
+        for rank, name in enumerate(selector.features_)
+    ]
+    return {
+        "kind": "select_target",
+        **describe_target(selector.target_, "labels", selector.positive),
+        "unit": "feature",
+        "columns": selector.schema_.kinds(),
+        "k": len(features),
+        "size_rule": size_rule(selector.k, selector.max_cost),
+        "selected": [names[j] for j in selector.order_],
+        "features": features,
+        "cost": selector.costs_.sum() if priced else None,
+    }
+
+
+def _verdict(summary: Summary, search_found_signal: bool) -> str:
+    """Say whether anything predicts, and if so whether the chosen features do as well as all."""
+    everything, floor = summary["compared"]["all"], chance(summary)
+    # Two scores get a try, so both need a margin to overrule a search that found no signal.
+    widening = 1 if search_found_signal else 1.25
+    pairs = (
+        (summary["score"], summary["score_interval"]),
+        (everything["score"], everything["interval"]),
+    )
+    if not any(
+        None not in (score, low) and score - widening * (score - low) > floor
+        for score, (low, _) in pairs
+    ):
+        return "nothing_predicts"
+    return "worse_than_all" if relation(everything) == "worse than" else "as_good_as_all"
+
+
+def _finished(summary: Summary) -> Summary:
+    summary = jsonable(summary)
+    return summary | {
+        "finding": finding(summary),
+        "rivals_finding": rivals(summary),
+        "cautions": cautions(summary),
+        "choice": choice(summary),
+    }
+
+
+def finding(summary: Summary) -> str:
+    """State the score beside that of all features."""
+    score, k = f"{metric(summary)} {figure(summary['score'])}", summary["k"]
+    if summary["verdict"] == "nothing_predicts":
+        text = f"Nothing in these columns is shown to predict {subject(summary)}"
+        if not summary["held_out"]:
+            return f"{text}."
+        return (
+            f"{text}: on held-out rows the chosen {'one has' if k == 1 else 'ones have'} {score} "
+            f"and all have {figure(summary['full_score'])}, where a guess has {chance(summary):g}."
+        )
+    claim = f"{counted(k, 'feature')} predict{'s' * (k == 1)} {subject(summary)}"
+    if not summary["held_out"]:
+        return f"{claim} with {score} on the rows that guided the choice, which flatters it."
+    if summary["repeated"]:
+        claim += f": the method that chose {'it' if k == 1 else 'them'} scores {score}"
+    else:
+        claim += f" with {score}"
+    return f"{claim} on held-out rows, against {figure(summary['full_score'])} for all features."
+
+
+def amount(value: float) -> str:
+    """Write an error in the target's units, with at least three digits."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def mean_error(summary: Summary) -> str | None:
+    """State a regression's error in the target's units."""
+    if summary["mean_error"] is None:
+        return None
+    chosen, everything = summary["mean_error"], summary["compared"]["all"]["mean_error"]
+    return (
+        f"Predictions are off by {amount(chosen)} on average, and by {amount(everything)} with all "
+        "features."
+    )
+
+
+def top_gain(summary: Summary) -> str:
+    """Name the rival that boosting ranks highest. For the same cost, it may have fewer features."""
+    if summary["cost"] is not None:
+        return "Boosting's top features"
+    return f"Boosting's top {summary['k']:,}"
+
+
+def size_rule(k: int | None, max_cost: float | None) -> str | None:
+    """Say how the size was reached, unless it was given."""
+    if k is not None:
+        return None
+    if max_cost is not None:
+        return f"the fewest features found that do as well as a cost of {max_cost:g} allows"
+    return "the fewest features found that do about as well as all in cross-validation"
+
+
+def comparisons(summary: Summary) -> list[Line]:
+    """List the name, score and interval of the chosen features and of each rival."""
+    names = {
+        "all": "All features",
+        "top_gain": top_gain(summary),
+        "random": f"{summary['random_subsets']} random subsets",
+    }
+    rivals = [
+        (names[key], rival["score"], rival["interval"])
+        for key, rival in summary["compared"].items()
+    ]
+    return [("The chosen features", summary["score"], summary["score_interval"]), *rivals]
+
+
+def relation(rival: Summary) -> str:
+    """Compare the chosen features with a rival, by the interval of their lead."""
+    low, high = (end or 0.0 for end in rival["lead_interval"])
+    return "better than" if low > 0 else "worse than" if high < 0 else "about as well as"
+
+
+def rivals(summary: Summary) -> str | None:
+    """Say whether the chosen features lose to all, and whether they beat boosting's ranking."""
+    if not summary["held_out"] or summary["verdict"] == "nothing_predicts":
+        return None
+    everything, top = summary["compared"]["all"], summary["compared"]["top_gain"]
+    low, high = map(figure, everything["lead_interval"])
+    return (
+        f"The chosen features do {relation(everything)} all features (the difference in "
+        f"{metric(summary)} is {low} to {high}), and {relation(top)} those that boosting ranks "
+        "highest."
+    )
+
+
+def cautions(summary: Summary) -> list[str]:
+    """List what a reader should know before relying on the choice."""
+    if summary["verdict"] == "nothing_predicts":
+        return ["The choice is arbitrary. More rows, or other columns, may show an effect."]
+    if not summary["held_out"]:
+        return []
+    noted, random = [], summary["compared"]["random"]
+    if (summary["score_interval"][0] or 0) <= chance(summary):
+        noted.append("The chosen features do no better than chance, though all together do.")
+    elif random["interval"][0] < random["interval"][1] and summary["score"] <= random["score"]:
+        noted.append("The chosen features do no better than as many random ones.")
+    shaky = [f["name"] for f in summary["features"] if not f["forced"] and f["frequency"] < 0.5]
+    if shaky:
+        noted.append(f"Other rows would often give other features in place of {listing(shaky)}.")
+    return noted
+
+
+def runners_up(summary: Summary) -> str | None:
+    """Name the features that resamples often chose, and the selector did not."""
+    names = [f"{name} ({share:.0%})" for name, share in summary["runners_up"].items()]
+    return f"Half-samples also chose {', '.join(names)}." if names else None
+
+
+def choice(summary: Summary) -> str:
+    """Say which rows each figure rests on."""
+    substitutes = "Substitutes are from the rows that guided the choice."
+    if not summary["held_out"]:
+        return f"{substitutes} For held-out figures, give suffice.report(selector, X, y)."
+    text, so_far = "The listed features were chosen without them.", ""
+    if repeats := summary["repeated"]:
+        listed = {feature["name"] for feature in summary["features"]}
+        text = "The whole choice was repeated without the rows scored, and gave "
+        if any(names != [f["name"] for f in summary["features"]] for names in repeats):
+            so_far = (
+                " “So far” is for the listed features, refitted without those rows. It is left out "
+                "where having chosen with them would clearly flatter it."
+            )
+        if all(set(names) == listed for names in repeats):
+            text += "the listed features again."
+        else:
+            shared = _count_range([len(listed.intersection(names)) for names in repeats])
+            text += (
+                f"{_count_range(list(map(len, repeats)))} features, {shared} of them listed here."
+            )
+    weighted = " Rows count by their weights." if summary["weighted"] else ""
+    return (
+        f"{text}{so_far} Intervals are 95%, but that of the random subsets is their range. "
+        f"“Chosen” counts {summary['resamples']} quicker searches, each on half of the rows. "
+        f"{substitutes}{weighted}"
+    )
+
+
+def _count_range(counts: list[int]) -> str:
+    low, high = min(counts), max(counts)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def document(summary: Summary) -> Document:
+    """Show the features, the score against their number, and the rivals."""
+    s, held_out = summary, summary["held_out"]
+    sections = [_features(s), _curve(s), *([_rivals(s)] if held_out else [])]
+    sections += [decisions(s, brief=not s["subgroups"])] if s["decisions"] else []
+    sections += [subgroups.section(s)] if s["subgroups"] else []
+    source = f"Figures are from {s['protocol']}."
+    return Document(
+        s["finding"],
+        sentences(held_out and f"Its 95% interval is {span(s['score_interval'])}.", source),
+        s["cautions"],
+        sentences(lede(s), s["size_rule"] and f"These are {s['size_rule']}."),
+        _tiles(s),
+        sections,
+        sentences(source, s["choice"]),
+    )
+
+
+def _tiles(s: Summary) -> list[Tile]:
+    these = f"these {s['k']}" if s["k"] > 1 else "this one"
+    name = f"{metric(s)} of the method" if s.get("repeated") else f"{metric(s)} with {these}"
+    basis = span(s["score_interval"]) if s["held_out"] else "on training rows"
+    rivals = comparisons(s)[1:] if s["held_out"] else []
+    return [
+        Tile(name, figure(s["score"]), basis, "main"),
+        *(Tile(name, figure(score), span(interval)) for name, score, interval in rivals),
+        *([] if s["cost"] is None else [Tile("Total cost", f"{s['cost']:g}")]),
+    ]
+
+
+def _features(summary: Summary) -> Section:
+    features, priced = summary["features"], summary["cost"] is not None
+
+    def name(feature: Summary) -> Cell:
+        members = feature["columns"] if feature["columns"] != [feature["name"]] else []
+        listed = ", ".join(members[:_NAMED_COLUMNS]) + "…" * (len(members) > _NAMED_COLUMNS)
+        return Cell(feature["name"], detail="included" if feature["forced"] else listed)
+
+    columns: dict[str, Any] = {
+        "#": [Cell.of(rank, str) for rank in range(1, len(features) + 1)],
+        "Feature": map(name, features),
+        f"{metric(summary)} so far": [Cell.of(f["so_far"], figure) for f in features],
+        "Cost": [Cell.of(f["cost"] if priced else None, "{:g}".format) for f in features],
+        "Chosen": [Cell.of(f["frequency"], whole_percent, bar=True) for f in features],
+        "Substitutes (loss)": [
+            ", ".join(
+                f"{other['name']} ({figure(other['loss'])})" for other in f["substitutes"][:2]
+            )
+            for f in features
+        ],
+    }
+    size = (
+        summary["size_rule"] and f"Size: {summary['k']:,}, {summary['size_rule']}. -k sets another."
+    )
+    note = (
+        f"A substitute could take a feature’s place, for the loss in {metric(summary)} shown. "
+        "Features that predict a target need not cause it."
+    )
+    parts: list[Block | None] = [
+        Table.of("features", columns, brief=_BRIEF_FEATURES // (2 if summary["subgroups"] else 1)),
+        Text(sentences(priced and f"Total cost: {summary['cost']:g}.", size), brief=True),
+        Text(runners_up(summary)),
+        Text(note, "aside"),
+    ]
+    return Section("The chosen features, most useful first", parts, wide=True)
+
+
+def _curve(summary: Summary) -> Section:
+    whose, points = "The method’s" if summary.get("repeated") else "The", summary["curve"]
+    caption = f"{whose} score as features are added, most useful first. The dot marks this choice."
+    columns: dict[str, Any] = {
+        "Features": [Cell.of(point["k"], thousands) for point in points],
+        metric(summary): [Cell.of(point["score"], figure, point["interval"]) for point in points],
+    }
+    chart = Chart("select.score_curve", "The score against the number of features", caption)
+    return Section("How many features are enough?", [chart, Table.of("curve", columns)])
+
+
+def _rivals(summary: Summary) -> Section:
+    names, scores, intervals = zip(*comparisons(summary), strict=True)
+    entries = [summary, *summary["compared"].values()]
+    columns: dict[str, Any] = {
+        "Held out": names,
+        metric(summary): [Cell.of(score, figure) for score in scores],
+        "Interval": [Cell.span(interval, figure) for interval in intervals],
+        "Accuracy": [Cell.of(entry["accuracy"], percent) for entry in entries],
+        "Mean error": [Cell.of(entry["mean_error"], amount) for entry in entries],
+    }
+    verdict = summary["rivals_finding"] or "No choice is shown to beat a guess."
+    parts: list[Block | None] = [
+        Text(verdict, brief=summary["verdict"] == "worse_than_all"),
+        Text(mean_error(summary), brief=True),
+        Chart("audit.scores", "The score beside its rivals"),
+        Table.of("rivals", columns),
+    ]
+    return Section("Would another choice do as well?", parts)

@@ -1,1 +1,0 @@
-"""The summary of a selection for a target, and its words."""
