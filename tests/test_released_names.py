@@ -43,13 +43,13 @@ FLAGS = """
 --all-rows --annotate --array --batch --budget --by --categorical --compare --confidence
 --coordinates --cost --day-first --decimal --encoding --exclude --explained --fill --group
 --grow --header --id --ignore --image-shape --image-size --include --intervals --item-range
---json --keep --key --key-added --known --layer --least --levels --masks --max-cost --max-
-disagreement --max-leaves --method --min-alpha --min-coverage --min-detection --missing --model-
-outputs --month-first --most --no-header --no-rebuild --no-scale --no-stream --outside --patch-
-size --penalty --positive --prerequisite --raw --reasons --rebuild --report --save --scale
---scheduler --score --sensitivity --separator --set --sheet --skip-footer --skip-lines --split-
-by --stability --stream --target --test --text --threshold --time --title --tolerance --top
---top-k --weight --weights --wording
+--json --keep --key --key-added --known --layer --least --levels --masks --max-cost
+--max-disagreement --max-leaves --method --min-alpha --min-coverage --min-detection --missing
+--model-outputs --month-first --most --no-header --no-rebuild --no-scale --no-stream --outside
+--patch-size --penalty --positive --prerequisite --raw --reasons --rebuild --report --save
+--scale --scheduler --score --sensitivity --separator --set --sheet --skip-footer --skip-lines
+--split-by --stability --stream --target --test --text --threshold --time --title --tolerance
+--top --top-k --weight --weights --wording
 """
 EXPLAIN_KEYS = """
 about advantage_interval agreement as_good asked_sensitivity budget budget_rule cannot_leak

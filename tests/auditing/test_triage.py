@@ -1,6 +1,7 @@
 """What a costed protocol spends, how good its decisions are, and whether its fits agree."""
 
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import suffice
 from suffice.auditing.checks import compare_fits
 from suffice.data.splits import Dependence
 from suffice.labelled.dataset import Dataset
+from suffice.labelled.held_out import HeldOut
 from suffice.labelled.rows import Examples
 from suffice.reporting.document import document_of
 from suffice.reporting.terminal import print_document
@@ -66,7 +68,11 @@ def test_fits_are_compared_on_the_rows_that_one_of_them_did_not_see(patients):
         suffice.Flowchart(2, exclude=barred)._fit_encoded(dataset, train)
         for barred, (train, _) in zip(["scan", "scan", "blood"], splits, strict=True)
     ]
-    found = compare_fits(dataset, splits, fitted)
+    folds = [
+        SimpleNamespace(explainer=chart, masks=chart.select(X)[held])
+        for chart, (_, held) in zip(fitted, splits, strict=True)
+    ]
+    found = compare_fits(HeldOut(dataset, splits, folds, 0))
     alike = [
         (fitted[a].predict(X) == fitted[b].predict(X))[splits[a][1]]
         for a, b in permutations(range(3), 2)
@@ -74,7 +80,7 @@ def test_fits_are_compared_on_the_rows_that_one_of_them_did_not_see(patients):
     assert found.first_features == ["blood", "blood", "scan"]
     assert found.same_first == pytest.approx(1 / 3, abs=0.005)
     assert found.same_decision == pytest.approx(np.concatenate(alike).mean())
-    assert compare_fits(dataset, splits[:1], fitted[:1]) is None
+    assert compare_fits(HeldOut(dataset, splits[:1], folds[:1], 0)) is None
 
 
 @pytest.mark.brief_fits

@@ -104,21 +104,28 @@ def test_columns_get_their_parts(tmp_path):
     path.write_text("Who,day,x,y\np,1,-9,3\np,2,5,-9\nq,3,lost,4\n")
     columns = Columns(missing=["*=-9", "X=lost"])
     inputs = load_inputs(Reading().open(path), columns, Splitting("who", "day"), target="Y")
-    assert inputs.X.columns == ["Who", "day", "x"]
-    assert inputs.X["x"].to_list() == [-9, 5, None]
-    assert inputs.y.to_list() == [3, None, 4]
-    assert (list(inputs.groups), list(inputs.time)) == (["p", "p", "q"], [1, 2, 3])
-    assert inputs.params["ignore"] == ["Who", "day"]
-    assert inputs.params["missing"]["x"] == ["-9", "lost"]
+    assert inputs.examples.X.columns == ["Who", "day", "x"]
+    assert inputs.examples.X["x"].to_list() == [-9, 5, None]
+    assert inputs.examples.y.to_list() == [3, None, 4]
+    assert (list(inputs.examples.groups), list(inputs.examples.time)) == (
+        ["p", "p", "q"],
+        [1, 2, 3],
+    )
+    assert inputs.settings["ignore"] == ["Who", "day"]
+    assert inputs.settings["missing"]["x"] == ["-9", "lost"]
 
 
 @pytest.mark.filterwarnings("ignore:Set aside 'y', which is stored")
 def test_the_labels_of_an_npz_are_a_target_and_no_feature(tmp_path):
     np.savez(tmp_path / "data.npz", X=np.eye(3), y=[0, 1, 1])
     source = Reading().open(tmp_path / "data.npz")
-    assert load_inputs(source, Columns(), Splitting()).params["ignore"] == ["y"]
+    assert load_inputs(source, Columns(), Splitting()).settings["ignore"] == ["y"]
     inputs = load_inputs(source, Columns(), Splitting(), target="y")
-    assert (inputs.X.width, inputs.y.to_list(), inputs.params["ignore"]) == (3, [0, 1, 1], None)
+    assert (inputs.examples.X.width, inputs.examples.y.to_list(), inputs.settings["ignore"]) == (
+        3,
+        [0, 1, 1],
+        None,
+    )
 
 
 def test_ctrl_c_ends_native_code_and_leaves_no_file(tmp_path):

@@ -87,7 +87,7 @@ def test_a_file_of_the_first_format_gives_reasons_among_its_shown_features(name)
         ("chart", ["--reasons", 1, "--model-outputs", "debt"], "from 0 to 1"),
         ("chart", ["--reasons", 1, "--score"], "--score writes no table"),
         ("chart", ["--reasons", 1, "--wording", "absent.csv"], "absent.csv"),
-        (SAVED / "panel.suffice", ["--reasons", 1], "is for explainers"),
+        (SAVED / "panel.suffice", ["--reasons", 1], "does not apply to ColumnSelector"),
     ],
 )
 def test_a_wrong_request_is_refused(cli, loans, model, options, message):

@@ -84,11 +84,9 @@ def test_json_has_the_figures_in_their_company(summary, folder):
     assert summary["mean_features"] == pytest.approx(2.5, abs=0.3)
     assert min(summary["score"], summary["full_score"]) > max(0.85, summary["random_score"])
     assert (summary["verdict"], summary["moved_masks"]) == ("none_detected", 0)
-    assert (
-        f"AUROC {summary['prediction_score']:.3f} ({summary['score']:.3f} by" in summary["finding"]
-    )
+    assert re.findall(r"0\.\d{3}", summary["finding"]) == [f"{summary['prediction_score']:.3f}"]
     assert abs(summary["leak"]) < 0.05
-    assert "cannot leak by construction" in summary["leak_finding"]
+    assert "This method cannot leak" in summary["leak_finding"]
     assert summary["finding"] in (folder / "page.html").read_text(encoding="utf-8")
 
 
@@ -113,7 +111,15 @@ def test_python_gives_the_summary_that_the_command_prints(summary, people):
 
 def test_the_terminal_says_it_all(people, cli):
     result = cli(
-        "explain", people, *QUICK, "--positive", "no", "--threshold", 0.6, "--model-outputs"
+        "explain",
+        people,
+        *QUICK,
+        "--positive",
+        "no",
+        "--threshold",
+        0.6,
+        "--model-outputs",
+        "--details",
     )
     assert result.status == 0, result.err
     for words in [
@@ -121,7 +127,7 @@ def test_the_terminal_says_it_all(people, cli):
         "All features",
         "The best fixed",
         "random features",
-        "cannot leak by construction",
+        "This method cannot leak",
         "the smallest that scored close",
         "[red]b",
         "at a threshold of 0.6",
@@ -145,7 +151,7 @@ def test_a_fixed_subset_that_does_as_well_comes_with_a_command_that_runs(people,
 def test_options_reach_the_explainer(people, asked, tmp_path):
     (tmp_path / "costs.csv").write_text("pair,3\nplan,0.5\n")
     options = "--group pair=a,[red]b --cost @costs.csv --include plan --exclude noise --band 0.1"
-    explainer, _, _, groups, _, time, _ = asked(
+    explainer, _, _, groups, _, time, _, _ = asked(
         people, *QUICK, *options.split(), "--max-features", 2, "--split-by", "id", "--seed", 7
     )
     expected = {
@@ -169,9 +175,9 @@ def test_weights_and_test_rows_come_from_their_files(asked):
     train.write_parquet("train.parquet")
     test.write_parquet("test.parquet")
     options = ["--target", "y", "--weight", "w", "--test", "test.parquet"]
-    explainer, *_, weights, _, scored = asked("train.parquet", *options)
+    explainer, *_, weights, _, _, scored = asked("train.parquet", *options)
     assert (explainer.ignore, list(weights)) == (["w"], list(train["w"]))
-    assert (list(scored.y), list(scored.sample_weight)) == (list(test["y"]), list(test["w"]))
+    assert (list(scored.y), list(scored.weights)) == (list(test["y"]), list(test["w"]))
 
 
 def test_a_test_file_is_read_as_the_training_file_was(asked):
@@ -180,7 +186,7 @@ def test_a_test_file_is_read_as_the_training_file_was(asked):
     options = ["--target", "y", "--weight", "w", "--ignore", "note", "--categorical", "code"]
     scored = asked("train.csv", *options, "--missing", "y=-9", "--test", "test.csv")[-1]
     assert scored.X.to_dict(as_series=False) == {"a": [4, 5], "code": ["1.1", "1.10"]}
-    assert (list(scored.y), scored.sample_weight) == (["no", None], None)
+    assert (list(scored.y), scored.weights) == (["no", None], None)
 
 
 def test_dates_that_only_the_test_file_leaves_ambiguous_are_refused(cli):
@@ -344,7 +350,7 @@ def test_rows_are_numbered_unless_an_identifier_is_asked_for(cli):
     pl.DataFrame({"ssn": [f"S-{i}" for i in range(60)], "a": a, "y": a > 0}).write_csv("t.csv")
     line = ["explain", "t.csv", "--target", "y", "--method", "flowchart", "--effort", 0.1]
     for extra in [], ["--id", "SSN"]:
-        shown = cli(*line, *extra, "--report", "r.html").out
+        shown = cli(*line, *extra, "--details", "--report", "r.html").out
         assert ("ssn S-" in shown, "ssn S-" in Path("r.html").read_text("utf-8")) == (
             bool(extra),
         ) * 2

@@ -67,7 +67,7 @@ def test_identifiers_pass_from_every_format_to_every_format(cli, source):
 def test_each_identifier_in_a_file_is_a_subject_of_its_own(cli, identifiers):
     write(table(id=[None, *identifiers[1:]]), "in.csv")
     inputs = load_inputs(Reading().open(Path("in.csv")), Columns(), Splitting("id"))
-    assert len(set(subject_codes(inputs.groups, len(ROWS)))) == len(ROWS)
+    assert len(set(subject_codes(inputs.examples.groups, len(ROWS)))) == len(ROWS)
 
 
 @pytest.mark.parametrize("convert", [pl.DataFrame.to_pandas, pl.DataFrame.clone])
@@ -107,7 +107,9 @@ def test_the_remedy_for_merged_classes_works(cli, recwarn, declared, classes):
     write(table(y=["High", "High", "HIGH", "Low", "null"] * 8), "in.csv")
     source = Reading().open(Path("in.csv"))
     inputs = load_inputs(source, Columns(categorical=declared), Splitting(), "y")
-    chart = suffice.Flowchart(effort=0.2, **inputs.params).fit(inputs.X, inputs.y)
+    chart = suffice.Flowchart(effort=0.2, **inputs.settings).fit(
+        inputs.examples.X, inputs.examples.y
+    )
     assert any("pass --categorical" in str(notice.message) for notice in recwarn) == (not declared)
     assert chart.classes_.tolist() == classes
 
@@ -116,7 +118,7 @@ def test_codes_that_are_equal_as_numbers_stay_apart(cli):
     codes = ["1.1", "1.10", "1.2", "1.20"] * 10
     write(table(clinic=codes, dose=[1.0, 2.0, 3.0, 4.0] * 10), "in.csv")
     inputs = load_inputs(Reading().open(Path("in.csv")), Columns(), Splitting("clinic"))
-    assert len(set(subject_codes(inputs.groups, len(ROWS)))) == 4
+    assert len(set(subject_codes(inputs.examples.groups, len(ROWS)))) == 4
     options = ["--include", "clinic", "--categorical", "clinic", "--save", "m"]
     assert cli("select", "in.csv", "-k", 1, *options).status == 0
     Path("new.csv").write_text("clinic\n1.10\n1.2\n")

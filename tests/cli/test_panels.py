@@ -24,7 +24,7 @@ def test_a_short_form_from_answers_in_words(cli):
     line = "select answers.csv --header -k 5 --key key.csv --compare old=@old.txt --least s0=3"
     assert "--levels" in cli(*line.split()).err
     line += " --levels levels.txt --min-alpha 0.4"
-    outcome = cli(*line.split(), "--report", "form.html", "--save", "form")
+    outcome = cli(*line.split(), "--report", "form.html", "--save", "form", "--details")
     for text in ("Short sums of 5 items", "3 of 4", "3 (1 skipped)", "I <b>do</b>", "Corrected r"):
         assert text in outcome.out
     assert "I &lt;b&gt;do&lt;/b&gt;" in Path("form.html").read_text()
@@ -42,7 +42,7 @@ def test_coverage_is_listed_only_if_a_chosen_column_is_often_empty(cli, gaps, li
     pl.DataFrame(values, NAMES).fill_nan(None).write_csv("gappy.csv")
     outcome = cli("select", "gappy.csv", "-k", "2", "--include", "c7", "--report", "gappy.html")
     assert ("Coverage" in outcome.out) == listed
-    assert ("<small>coverage" in Path("gappy.html").read_text()) == listed
+    assert (">Coverage" in Path("gappy.html").read_text()) == listed
 
 
 def test_sensors_with_a_map(cli):
@@ -53,7 +53,7 @@ def test_sensors_with_a_map(cli):
         "lat,lon,site\n" + "".join(f"5{j},{j % 3},c{j}\n" for j in range(7))
     )
     line = "select readings.csv -k 2 --time day --min-coverage 0.9 --coordinates sites.csv"
-    outcome = cli(*line.split(), "--report", "map.html", "--save", "sites")
+    outcome = cli(*line.split(), "--report", "map.html", "--save", "sites", "--details")
     assert "does not place 'c7'" in outcome.err
     for text in ("Rebuilt in each period", "pivoted QR", "If a chosen column fails"):
         assert text in outcome.out

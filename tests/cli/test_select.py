@@ -122,7 +122,7 @@ def test_a_stream_gives_the_in_memory_result(cli, items, monkeypatch, name, flag
 @pytest.mark.filterwarnings("ignore:.*looks like raw counts")
 def test_single_cell_files(cli, cells):
     flags = ["--outside", "kind", "--batch", "day", "--annotate", "out.h5ad", "-o", "few.csv"]
-    outcome = cli("select", "cells.h5ad", "-k", 2, *flags)
+    outcome = cli("select", "cells.h5ad", "-k", 2, *flags, "--details")
     assert all(text in outcome.out for text in ("Matrix: .X", "Detected", "Recall", "top markers"))
     marked = anndata.read_h5ad("out.h5ad")
     assert marked.uns["panel"]["params"].items() >= {("label_key", "kind"), ("batch_key", "day")}
@@ -183,7 +183,7 @@ def test_a_folder_of_images(cli, tmp_path):
 
 def test_stability_is_added_on_request(cli, items):
     items.head(200).to_csv("few.csv", index=False)
-    assert "Stability" in cli("select", "few.csv", "-k", 3, "--stability").out
+    assert "The selection is" in cli("select", "few.csv", "-k", 3, "--stability").out
 
 
 def test_the_autoencoder_is_judged_the_same_way(cli, items):

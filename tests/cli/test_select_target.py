@@ -23,7 +23,7 @@ def homes(tmp_path):
 
 
 def test_it_prints_writes_and_applies_the_choice(cli, homes):
-    options = ["--test", "new.csv", "--save", "model", "-o", "cut.csv"]
+    options = ["--test", "new.csv", "--save", "model", "-o", "cut.csv", "--details"]
     result = cli("select", "old.csv", "--target", "price", *options)
     assert result.status == 0, result.err
     assert pl.read_csv("cut.csv").equals(homes[:160].drop("noise"))

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from suffice import EvalX
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.evaluator.tree_blend import fit_tree_blend
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
@@ -15,7 +16,7 @@ from suffice.neural.dense import Shape
 
 def setup_for(X, y):
     dataset = Dataset.of(Examples(X, y), EvalX())
-    return dataset.setup(*dataset.split(0))
+    return TrainingSetup.of(dataset, dataset.split(0))
 
 
 class Guess:

@@ -151,8 +151,8 @@ def test_a_flow_chart_prints_on_one_page(visit, max_leaves):
     summary["chart"] = flowchart.describe(chart, jsonable(observed))
     with visit(suffice.report(summary)) as tab:
         assert tab.locator(".flow .end").count() == (max_leaves or 32)
-        assert ("too large to show" in tab.inner_text(".flow")) == (max_leaves is None)
-        tab.add_style_tag(content="header, footer, section:not(.flow) { display: none }")
+        assert ("too large to show" in tab.inner_text("section:has(.flow)")) == (max_leaves is None)
+        tab.add_style_tag(content="header, footer, section:not(:has(.flow)) { display: none }")
         tab.add_style_tag(content="body { padding-block: 0 }")
         for paper in ("A4", "Letter"):
             pdf = tab.pdf(

@@ -62,7 +62,7 @@ def test_an_explainer_with_labels_is_audited(assessment, table):
     X, y = (part.iloc[assessment.held_out] for part in table)
     summary = suffice.report(assessment.explainer, X, y).summary
     assert summary["scored_rows"] == len(X)
-    assert "cannot leak by construction" in summary["leak_finding"]
+    assert "This method cannot leak" in summary["leak_finding"]
     assert summary["decisions"]["accuracy"] == assessment.explainer.score(X, y)
 
 
@@ -141,7 +141,7 @@ def test_the_brief_summary_has_few_rows_and_no_pixels(patches):
 def test_what_cannot_be_reported_is_refused(assessment, table, sentences):
     X, y = table
     for arguments, words in [
-        ([X], "no report for a DataFrame"),
+        ([X], "not a DataFrame"),
         ([assessment.audit, X], "needs no X"),
         ([assessment.explainer, None, y], "without X"),
         ([assessment.explainer.explain(X[:5]), X], "5 are explained"),

@@ -27,10 +27,10 @@ CONSTANTS = {
         "LOG_GAIN_OFFSET": -3,
         "_MOST_LOG_GAIN": 3,
     },
-    "explanation.spaces.table": {"_TAIL": 4},
-    "explanation.spaces.text": {"_UNKNOWN": 1, "_FIRST_WORD": 2},
-    "neural.convolution": {"_TILE": 4},
-    "neural.table_inputs": {"_RAMP_LIMIT": 0.5, "_BOWL_LIMIT": 3, "_LINE_LIMIT": 6},
+    "labelled.spaces.table": {"_TAIL": 4},
+    "labelled.spaces.text": {"_UNKNOWN": 1, "_FIRST_WORD": 2},
+    "neural.images": {"_TILE": 4},
+    "neural.dense": {"_RAMP_LIMIT": 0.5, "_BOWL_LIMIT": 3, "_LINE_LIMIT": 6},
     "neural.words": {"_LOG_COUNT_CENTRE": 2, "_SUM_SCALE": 4},
 }
 

@@ -17,7 +17,7 @@ LEFT = X["a"] + RNG.normal(size=400) > 0.5
 
 
 def read(X, y, **params):
-    return Dataset.of(Examples(X, y), SupervisedSelector(**params).get_params())
+    return Dataset.of(Examples(X, y), SupervisedSelector(**params))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -132,7 +132,7 @@ def test_what_cannot_be_applied_is_refused(panel, table):
         (lambda: suffice.apply(panel, sparse.eye_array(5)), "dense array"),
         (lambda: suffice.apply(panel, "new.csv"), "X is a str"),
         (lambda: suffice.apply(panel, table, budget=2), "sequential explainers"),
-        (lambda: suffice.apply(saved("evalx")[0], table, rebuild=True), "for selectors"),
+        (lambda: suffice.apply(saved("evalx")[0], table, rebuild=True), "does not apply to EvalX"),
         (lambda: suffice.apply(table, panel), "not a DataFrame"),
     ]:
         with pytest.raises(InputError, match=said):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from suffice.io.format import ANNDATA, WRITTEN_KINDS, output_format
+from suffice.provenance.run import Run, current_run
 from suffice.support.atomic import MODEL, REPORT, check_replaceable
 from suffice.support.errors import InputError, describe_failure
 
@@ -80,13 +81,14 @@ class Outputs:
         from suffice.reporting.terminal import print_document
 
         print_document(document_of(summary), self.details)
+        typed = cast(str, cast(Run, current_run()).command)
         if self.save is not None:
             step = shlex.join(["suffice", "apply", str(self.save), "NEW_ROWS.csv", "-o", "out.csv"])
         else:
-            step = summary["provenance"]["command"] + " --details" * (not self.details)
+            step = typed + " --details" * (not self.details)
             step += " --report report.html" * (self.report is None and summary["kind"] != "score")
             step += " --save model.suffice" * has_model
-        if step != summary["provenance"]["command"]:
+        if step != typed:
             say()
             say("Next: ", (step, "cyan"), wrap=False)
 

@@ -34,10 +34,15 @@ class Constraints:
         exclude: Keys = None,
         costs: Costs = None,
         max_cost: float | None = None,
+        named: bool = True,
     ) -> "Constraints":
-        """Find the features that the arguments name, and refuse any contradiction among them."""
-        forced = features.find(features.from_sklearn_names(include))
-        allowed = features.count(features.from_sklearn_names(exclude)) == 0
+        """Find the features that the arguments name, and refuse any contradiction among them.
+
+        Columns that came without a header are not ``named``, and go by scikit-learn's names too.
+        """
+        if not named:
+            include, exclude = map(features.from_sklearn_names, (include, exclude))
+        forced, allowed = features.find(include), features.count(exclude) == 0
         if clash := [features.names[j] for j in forced if not allowed[j]]:
             raise InputError(
                 f"{listing(clash)} is in both include and exclude. Take it out of one of them."

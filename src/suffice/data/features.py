@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.labels import Name, default_names, name_of, public_name
+from suffice.data.labels import Name, name_of, public_name
 from suffice.data.matching import match_names
 from suffice.support.arguments import Groups, Key, Keys, check_number
 from suffice.support.errors import InputError, unknown_name
@@ -102,8 +102,8 @@ class Features:
 
     def from_sklearn_names(self, keys: Any) -> Any:
         """Replace ``x0`` onward, which scikit-learn calls an array's columns, with positions."""
-        if keys is None or list(self.column_names) != default_names(len(self.column_names)):
-            return keys
+        if keys is None:
+            return None
         return [
             int(key[1:]) if _is_sklearn_name(key) and key not in self.names else key
             for key in (keys if np.iterable(keys) and not isinstance(keys, str) else [keys])

@@ -37,8 +37,8 @@ class PanelConstraints:
         features = Features.of(schema.names, schema.usable.tolist(), params["feature_groups"])
         owner = np.full(training.encodings.width, -1, dtype=np.intp)
         owner[: len(encoding)] = features.owner[encoding.owner]
-        given = (params[name] for name in ("include", "exclude", "costs", "max_cost"))
-        stated = Constraints.read(features, *given)
+        given = {name: params[name] for name in ("include", "exclude", "costs", "max_cost")}
+        stated = Constraints.read(features, **given, named=schema.named)
         forced, allowed, budget = stated.forced, stated.allowed, stated.max_cost
         forbidden_by = [] if allowed.all() else ["exclude"]
         floors = {"min_detection": training.detection_rates, "min_coverage": training.coverage}

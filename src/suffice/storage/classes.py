@@ -155,7 +155,7 @@ FORMS = {
         "source owner low span means log_counts sharpness",
     ),
     "StopRule": Form(
-        "explanation.sequential.guarantee.stopping:StopRule",
+        "explanation.sequential.model:StopRule",
         "forecaster weights tolerance easing=depth_discount level refers",
     ),
     "TrainingPlan": Form(

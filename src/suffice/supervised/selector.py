@@ -118,8 +118,9 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         return self._fit_encoded(Dataset.of(Examples(X, y, groups, sample_weight, time), self))
 
     def _limits(self, data: Dataset) -> Limits:
-        given = self.include, self.exclude, self.costs, self.max_cost
-        return Limits.of(Constraints.read(data.space.features, *given), self.k)
+        space = cast(ColumnSpace, data.space)
+        given = self.include, self.exclude, self.costs, self.max_cost, space.schema.named
+        return Limits.of(Constraints.read(space.features, *given), self.k)
 
     def _fit_encoded(self, data: Dataset) -> Self:
         """Fit on rows that are already read."""

@@ -100,7 +100,7 @@ def test_calibration_takes_the_latest_rows():
 
 def test_calibration_rows_stand_for_the_weighted_rows():
     heavy = np.arange(8000) % 2 == 0
-    split = split_of(8000, sample_weight=np.where(heavy, 4, 1))
+    split = split_of(8000, weights=np.where(heavy, 4, 1))
     assert heavy[split.calibration].mean() == pytest.approx(0.8, abs=0.04)
     assert split.weighted
 

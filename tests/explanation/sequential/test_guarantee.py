@@ -105,7 +105,7 @@ def test_too_few_rows_for_the_folds_are_refused_before_any_training(train):
     # All 320 rows could spare the 149 that 2% takes, but a fold's 240 cannot.
     asked, (X, y) = SequentialExplainer(max_disagreement=0.02), train
     with pytest.MonkeyPatch.context() as patch:
-        patch.delattr("suffice.explanation.sequential.guarantee.fitting.train_for_guarantee")
+        patch.delattr("suffice.explanation.sequential.guarantee.fitting.train_model")
         with pytest.raises(InputError, match=r"only 120 could be set aside\. Give about 420 rows"):
             suffice.evaluate(asked, X[:320], y[:320])
 

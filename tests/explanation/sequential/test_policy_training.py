@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss
 from suffice import EvalX, SequentialExplainer, load, save
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, log_losses
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.frontier import Frontier
 from suffice.explanation.sequential.policy import (
     LOG_GAIN_OFFSET,
@@ -57,7 +58,7 @@ def test_an_opening_leads_only_where_nothing_is_shown_and_it_can_be_had():
 def test_uncertainty_is_the_information_expected_from_learning_the_outcome(task):
     rng = np.random.default_rng(0)
     dataset = Dataset.of(Examples(rng.normal(size=(200, 2)), np.arange(200) % 5), EvalX(task=task))
-    setup, levels = dataset.setup(*dataset.split(0)), dataset.rows.labels.shape[1]
+    setup, levels = TrainingSetup.of(dataset, dataset.split(0)), dataset.rows.labels.shape[1]
     chances = rng.dirichlet(np.ones(levels))
     known, before = np.log(np.eye(levels) + 1e-30), np.log(np.tile(chances, (levels, 1)))
     expected = chances @ setup.information(known, before)
@@ -68,7 +69,7 @@ def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
     """An untrained predictor comes near the best log loss on the policy's masks."""
     rng = np.random.default_rng(0)
     dataset = Dataset.as_given(Examples(*train), explainer, explainer.space_)
-    setup = dataset.setup(*dataset.split(0))
+    setup = TrainingSetup.of(dataset, dataset.split(0))
     blank = Predictor.random(rng, setup)
     orders = under_any_penalty(explainer.policy_, explainer.constraints_, 6, rng)
     tuned = fine_tune(setup, blank, orders, explainer.constraints_, rng)
@@ -99,7 +100,7 @@ def test_prototypes_give_the_spread_of_what_the_levels_expect():
 
 def prototypes_for(X, y, settings, excluded=False):
     dataset = Dataset.of(Examples(X, y), settings)
-    return Prototypes.fit(replace(dataset.setup(*dataset.split(0)), excluded=excluded))
+    return Prototypes.fit(replace(TrainingSetup.of(dataset, dataset.split(0)), excluded=excluded))
 
 
 def test_among_many_copies_prototypes_ask_for_one_of_each():
@@ -136,7 +137,10 @@ def test_a_budget_for_prototypes_holds_on_new_rows():
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(2600, 24)), rng.integers(2, size=2600)
     dataset = Dataset.of(Examples(X, y), EvalX())
-    setup, new = dataset.setup(np.arange(120), np.arange(120, 1600)), dataset.rows[1600:]
+    setup, new = (
+        TrainingSetup.of(dataset, (np.arange(120), np.arange(120, 1600))),
+        dataset.rows[1600:],
+    )
     prototypes = replace(Prototypes.fit(setup), sharpness=np.float32(3))
     constraints = MaskConstraints.of(setup.space.features)
     policy = Policy(prototypes, Prices(constraints.relative_costs, 1.0))

@@ -10,6 +10,7 @@ import suffice
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
 from suffice.explanation.evaluator.predictor import Predictor
+from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
@@ -35,7 +36,7 @@ def wide_table(count, seed=0):
 def setup():
     settings = suffice.SequentialExplainer(feature_groups=GROUPS, ignore="c1")
     dataset = Dataset.of(Examples(*wide_table(200)), settings)
-    return dataset.setup(*dataset.split(0))
+    return TrainingSetup.of(dataset, dataset.split(0))
 
 
 def shortlisted(setup, prerequisites=None, **given):
