@@ -94,12 +94,12 @@ def test_several_classes_have_no_positive_one():
 )
 def test_a_copy_of_the_classes_is_set_aside_unless_kept(copy):
     with pytest.warns(Notice, match="Set aside 'after': a copy of the target"):
-        assert read(X.assign(after=copy), LEFT).features.names == tuple("abcd")
-    assert "after" in read(X.assign(after=copy), LEFT, keep="after").features.names
+        assert read(X.assign(after=copy), LEFT).space.features.names == tuple("abcd")
+    assert "after" in read(X.assign(after=copy), LEFT, keep="after").space.features.names
 
 
 def test_a_number_on_another_scale_is_set_aside_and_a_strong_predictor_stays():
     price = np.exp(X["a"] + 0.1 * X["b"])
     with pytest.warns(Notice, match="Set aside 'logged'"):
-        assert read(X.assign(logged=np.log(price)), price).features.names == tuple("abcd")
-    assert read(X, X["a"] > 0).features.names == tuple("abcd")
+        assert read(X.assign(logged=np.log(price)), price).space.features.names == tuple("abcd")
+    assert read(X, X["a"] > 0).space.features.names == tuple("abcd")

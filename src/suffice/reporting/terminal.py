@@ -18,6 +18,8 @@ def print_document(document: Document, details: bool = False) -> None:
         say(line, style="bold")
     if document.basis:
         say(document.basis, style="dim")
+    if details and document.lede:
+        say(document.lede)
     for caution in document.cautions:
         say(caution, style="yellow")
     after_text = True

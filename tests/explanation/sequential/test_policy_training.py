@@ -142,7 +142,7 @@ def test_a_budget_for_prototypes_holds_on_new_rows():
         dataset.rows[1600:],
     )
     prototypes = replace(Prototypes.fit(setup), sharpness=np.float32(3))
-    constraints = MaskConstraints.of(setup.space.features)
+    constraints = MaskConstraints.of(Constraints.read(setup.space.features))
     policy = Policy(prototypes, Prices(constraints.relative_costs, 1.0))
     frontier = Frontier.measure(setup, policy, Predictor.random(rng, setup), constraints, 24)
     [masks] = frontier.masks([12], policy, constraints, new, 24)
