@@ -14,6 +14,7 @@ import suffice
 from benchmarks.common import RESULTS, cell, parser, print_table, timed
 from suffice.auditing.scoring import audit_split, pool_splits
 from suffice.baselines import INVASE, L2X, BaseX
+from suffice.data.constraints import Constraints
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.labelled.dataset import Dataset
@@ -138,7 +139,7 @@ def references(case: Case) -> dict[str, list[float]]:
     search = SubsetSearch(
         evaluator.predictor_,
         rows[np.random.default_rng(0).permutation(len(rows))],
-        MaskConstraints.of(space.features),
+        MaskConstraints.of(Constraints.read(space.features)),
     )
     figures = {"all features": case.scores(evaluator.predict_proba(test))}
     for budget in case.budgets if case.name != "sst2" else ():

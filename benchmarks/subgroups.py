@@ -13,9 +13,9 @@ import suffice
 from benchmarks import adult
 from benchmarks.common import parser, print_table
 from suffice.data.column import Column
-from suffice.data.target import Target
 from suffice.labelled.by import ByColumn
 from suffice.labelled.subgroups import HeldOutPredictions, find_shortfalls
+from suffice.labelled.target import Target
 
 TRAIN = 8000
 # The shares of each column's subgroups: two sexes, five bands, and some that are rare.

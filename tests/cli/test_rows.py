@@ -27,7 +27,7 @@ def test_the_report_lists_the_rows_and_keeps_names_as_text(cli, wine, tmp_path):
     result = cli("rows", "odd.csv", "-k", 3, "--json", "--report", "core.html").json
     page = (tmp_path / "core.html").read_text()
     assert result["finding"] in page
-    assert all(f'<td class="r">{row}\n' in page for row in result["selected"])
+    assert all(f'<td class="r">{row}<' in page for row in result["selected"])
     assert result["traits"][0][0].replace("<b>", "&lt;b&gt;") in page
 
 

@@ -123,7 +123,9 @@ def test_a_stream_gives_the_in_memory_result(cli, items, monkeypatch, name, flag
 def test_single_cell_files(cli, cells):
     flags = ["--outside", "kind", "--batch", "day", "--annotate", "out.h5ad", "-o", "few.csv"]
     outcome = cli("select", "cells.h5ad", "-k", 2, *flags, "--details")
-    assert all(text in outcome.out for text in ("Matrix: .X", "Detected", "Recall", "top markers"))
+    assert all(
+        text in outcome.out for text in ("The matrix is .X", "Detected", "Recall", "top markers")
+    )
     marked = anndata.read_h5ad("out.h5ad")
     assert marked.uns["panel"]["params"].items() >= {("label_key", "kind"), ("batch_key", "day")}
     genes = marked.var.query("panel").index.tolist()

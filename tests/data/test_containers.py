@@ -18,7 +18,7 @@ from suffice.data.matrices import Matrix
 from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.splits import subject_codes
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 from suffice.selection.inputs.sample import Sample
 
 pytestmark = pytest.mark.brief_fits

@@ -15,7 +15,7 @@ from suffice.data.parsing.columns import number_forms, read_dates
 from suffice.data.parsing.rules import TextFormat
 from suffice.data.parsing.values import VALID, as_days, as_written_number
 from suffice.data.schema import Schema
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 from suffice.support.errors import silenced
 
 FEBRUARY_1 = 19754  # 2024, in days since 1970

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from suffice import InputError, Notice
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 
 pytestmark = pytest.mark.filterwarnings("ignore:In column 'y', spellings")
 

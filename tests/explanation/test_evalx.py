@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import r2_score, roc_auc_score
 
 from suffice import EvalX
-from suffice.data.target import Target
 from suffice.explanation.evaluator.predictor import masks_of_size, others_masks, random_masks
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.scores import scorer
+from suffice.labelled.target import Outcome, Target
 
 
 @pytest.mark.slow

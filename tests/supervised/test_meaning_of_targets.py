@@ -7,9 +7,9 @@ from sklearn import datasets
 from sklearn.model_selection import cross_val_score
 
 from suffice import Flowchart, InputError, Notice, SupervisedSelector, evaluate
-from suffice.data.target import Target
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
+from suffice.labelled.target import Target
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(400, 4)), columns=list("abcd"))

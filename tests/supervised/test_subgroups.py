@@ -8,7 +8,6 @@ from scipy import stats
 from sklearn.metrics import recall_score, roc_auc_score
 
 import suffice
-from suffice.data.target import Target
 from suffice.labelled.by import band_edges, band_names, read_by
 from suffice.labelled.rows import Examples
 from suffice.labelled.subgroups import (
@@ -18,6 +17,7 @@ from suffice.labelled.subgroups import (
     measure_subgroups,
     p_value_of_shortfall,
 )
+from suffice.labelled.target import Target
 from suffice.reporting.document import document_of
 from suffice.reporting.terminal import print_document
 

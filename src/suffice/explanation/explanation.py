@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from suffice.data.containers import is_pandas
 from suffice.data.features import cost_in_words
 from suffice.data.labels import public_name
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.spaces.space import Space
+from suffice.labelled.target import Outcome
 from suffice.labelled.user_model import ModelOutputs
 from suffice.support.errors import InputError
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, slopes, top_features
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.labelled.outcome import divergence
 from suffice.labelled.rows import Rows
 from suffice.labelled.scores import first_close, score
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.text import TextSpace
+from suffice.labelled.target import divergence
 from suffice.neural.inference import compiled_outputs, on_device
 
 _SHORTLIST = 24

@@ -12,14 +12,13 @@ from suffice.data.new_rows.model_input import ModelInput
 from suffice.data.row_keys import RowKeys, named_in
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence, Split
-from suffice.data.target import Target
 from suffice.labelled.donors import Background
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.rows import Examples, Rows, strata_of
 from suffice.labelled.scores import check_threshold
 from suffice.labelled.settings import Settings, TableSettings
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import ColumnSpace, RawTableSpace, TableSpace
+from suffice.labelled.target import Outcome, Target
 from suffice.labelled.target_leakage import find_restatements, warn_of_restatements
 from suffice.labelled.task import with_settled_task
 from suffice.labelled.user_model import read_target

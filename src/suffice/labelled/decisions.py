@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.target import Target
 from suffice.labelled.rows import Rows
-from suffice.labelled.scores import decide
+from suffice.labelled.target import Target, decide
 from suffice.support.arrays import Index
 from suffice.support.intervals import Interval, share_interval
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 from suffice.support.arguments import check_number, check_weights
-from suffice.support.arrays import Array, Index
+from suffice.support.arrays import Array
 from suffice.support.errors import InputError
 
 WeightedScore = Callable[[Array], float]
@@ -88,14 +88,6 @@ def first_close(scores: list[float], full: float, regression: bool) -> int:
     needed = full - 0.02 * abs(full - (R2 if regression else AUROC).chance)
     close = np.array(scores) >= needed
     return int(np.argmax(close if close.any() else np.nan_to_num(scores, nan=-np.inf)))
-
-
-def decide(chances: NDArray[np.float64], positive: int, threshold: float | None) -> Index:
-    """Choose the ``positive`` class from a chance of ``threshold`` up, and else the likeliest."""
-    if threshold is None:
-        return chances.argmax(axis=-1)
-    others = np.where(np.arange(chances.shape[-1]) == positive, -1, chances)
-    return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))
 
 
 def threshold_for_sensitivity(

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from suffice.data.target import Target
 from suffice.labelled.by import ByColumn
 from suffice.labelled.scores import scorer
+from suffice.labelled.target import Target
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import (
     Interval,

@@ -10,7 +10,7 @@ from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence
 from suffice.data.table import declared_categorical
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, notify, silenced
 

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from suffice.data.column import Column
 from suffice.data.containers import count_rows, take_rows
 from suffice.data.new_rows.model_input import as_fitted
-from suffice.data.target import Target
-from suffice.labelled.scores import decide
 from suffice.labelled.settings import TableSettings
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.target import Target, decide
 from suffice.support.arguments import check_number
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError

@@ -100,7 +100,7 @@ FORMS = {
     ),
     "Schema": Form("data.schema:Schema", "columns named gaps_are_answers genes"),
     "Features": Form("data.features:Features", "names column_names owner"),
-    "Target": Form("data.target:Target", "column classes positive"),
+    "Target": Form("labelled.target:Target", "column classes positive"),
     # Parts of selectors
     "Layout": Form("selection.inputs.encoding:Encoding", "schema owner level gaps_count"),
     "SelectorNetwork": Form(
@@ -146,7 +146,7 @@ FORMS = {
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),
-    "Outcome": Form("labelled.outcome:Outcome", "target knots"),
+    "Outcome": Form("labelled.target:Outcome", "target knots"),
     "Policy": Form("explanation.sequential.policy:Policy", "network prices openings penalty_range"),
     "Predictor": Form("explanation.evaluator.predictor:Predictor", "network head"),
     "Prices": Form("explanation.sequential.policy:Prices", "costs information"),

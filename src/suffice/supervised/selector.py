@@ -19,9 +19,10 @@ from suffice.data.selector_mixin import KeepsColumns
 from suffice.data.splits import draw_seed
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
-from suffice.labelled.scores import accuracy_or_r2, check_threshold, decide, with_task_tags
+from suffice.labelled.scores import accuracy_or_r2, check_threshold, with_task_tags
 from suffice.labelled.settings import TableSettings
 from suffice.labelled.spaces.table import ColumnSpace
+from suffice.labelled.target import decide
 from suffice.supervised.predictor import fit_boosters, mean_prediction
 from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.subsets import choose

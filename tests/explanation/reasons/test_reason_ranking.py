@@ -5,7 +5,7 @@ import pytest
 
 from suffice.explanation.reasons import ranking
 from suffice.explanation.reasons.ranking import contributions, margins_of, rank
-from suffice.labelled.scores import decide
+from suffice.labelled.target import decide
 
 
 def trials(function, X, donors):

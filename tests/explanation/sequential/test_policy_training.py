@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from suffice import EvalX, SequentialExplainer, load, save
+from suffice.data.constraints import Constraints
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, log_losses
 from suffice.explanation.evaluator.setup import TrainingSetup
@@ -144,7 +145,7 @@ def test_a_budget_for_prototypes_holds_on_new_rows():
     prototypes = replace(Prototypes.fit(setup), sharpness=np.float32(3))
     constraints = MaskConstraints.of(Constraints.read(setup.space.features))
     policy = Policy(prototypes, Prices(constraints.relative_costs, 1.0))
-    frontier = Frontier.measure(setup, policy, Predictor.random(rng, setup), constraints, 24)
+    frontier = Frontier.measure(setup, policy, Predictor.random(rng, setup), constraints, 24, False)
     [masks] = frontier.masks([12], policy, constraints, new, 24)
     assert masks.sum(axis=1).mean() == pytest.approx(12, rel=0.06)
 

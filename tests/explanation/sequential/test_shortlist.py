@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 
 import suffice
+from suffice.data.constraints import Constraints
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.networks import draw_scorer
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.explanation.sequential.plan import plan_training
 from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
@@ -41,8 +43,9 @@ def setup():
 
 def shortlisted(setup, prerequisites=None, **given):
     features = setup.space.features
-    constraints = MaskConstraints.of(features, **given).limited(features, None, prerequisites)
-    shortlist = Shortlist.of(setup.under(constraints), constraints, DEPTH)
+    constraints = MaskConstraints.of(Constraints.read(features, **given), prerequisites)
+    size = plan_training(setup, constraints, DEPTH, guarantee=False).shortlist
+    shortlist = Shortlist.of(setup.under(constraints), constraints, size)
     return shortlist, constraints, [features.names[j] for j in shortlist.features]
 
 
@@ -53,11 +56,13 @@ def test_the_features_that_predict_are_listed(setup):
 
 
 def test_a_narrow_table_a_deep_walk_and_a_model_get_no_shortlist(setup):
-    features = setup.space.features
-    everything = MaskConstraints.of(features)
-    assert Shortlist.of(setup, MaskConstraints.of(features, exclude=range(100, 140)), DEPTH) is None
-    assert Shortlist.of(setup, everything, 40) is None
-    assert Shortlist.of(replace(setup, about="model"), everything, DEPTH) is None
+    def size(setup, depth=DEPTH, guarantee=False, **given):
+        constraints = MaskConstraints.of(Constraints.read(setup.space.features, **given))
+        return plan_training(setup, constraints, depth, guarantee).shortlist
+
+    assert size(setup) == 64
+    assert size(setup, exclude=range(100, 140)) == size(setup, 40) == 0
+    assert size(replace(setup, target_source="model")) == size(setup, guarantee=True) == 0
 
 
 def test_the_validation_rows_have_no_say(setup):

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.spaces.text import TextSpace
+from suffice.labelled.target import Outcome
 from suffice.neural.backend import Constant, library, log_softmax
 from suffice.neural.dense import MaskedMLP, PixelInputs
 from suffice.neural.images import ConvNet, Custom

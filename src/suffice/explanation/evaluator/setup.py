@@ -16,11 +16,11 @@ from suffice.boosting.fitting import Boosted, TreeSettings
 from suffice.data.splits import Dependence, Split
 from suffice.explanation.constraints import MaskConstraints
 from suffice.labelled.dataset import Dataset
-from suffice.labelled.outcome import Outcome, divergence
 from suffice.labelled.rows import Rows
 from suffice.labelled.settings import Settings
 from suffice.labelled.spaces.space import Masks, Space
 from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.target import Outcome, divergence
 from suffice.neural.dense import Shape, TableInputs
 from suffice.supervised.search.problem import TreeRows
 from suffice.supervised.search.screening import Screen

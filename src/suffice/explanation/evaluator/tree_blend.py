@@ -15,9 +15,9 @@ from suffice.boosting.fitting import TreeSettings, row_losses
 from suffice.boosting.forest import Forest
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.target import Outcome
 from suffice.supervised.search.problem import TreeRows
 from suffice.support.arrays import Array, Index
 

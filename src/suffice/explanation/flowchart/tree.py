@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from suffice.data.column import Column
 from suffice.data.table import to_datetimes
-from suffice.labelled.outcome import Outcome
+from suffice.labelled.target import Outcome
 from suffice.support.arrays import Array, Flags, Index
 
 

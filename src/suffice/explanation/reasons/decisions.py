@@ -11,7 +11,7 @@ from suffice.data.containers import as_vector
 from suffice.data.features import positions
 from suffice.data.matching import match_names
 from suffice.data.table import RawColumn, read_vector
-from suffice.labelled.scores import decide
+from suffice.labelled.target import decide
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError, counted, listing, notify
 

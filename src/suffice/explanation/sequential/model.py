@@ -12,8 +12,8 @@ from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.tree_blend import TreeBlend, estimates_reader
 from suffice.explanation.sequential.policy import Policy
 from suffice.explanation.sequential.walk import GainsOf, Paths, Rule, walk
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.spaces.space import Masks, Space
+from suffice.labelled.target import Outcome
 from suffice.neural.inference import SUMMED_ROWS
 from suffice.support.arrays import Array, Index
 

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from suffice.auditing import words as audit_words
+from suffice.data.features import cost_in_words
 from suffice.reporting import subset as subset_words
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
@@ -26,7 +27,7 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
         canvas.require(summary, "verdict", _NEEDS_AUDIT)
         priced = zip(words.comparisons(summary), words.spending(summary), strict=True)
         lines = [
-            (f"{name} (cost {cost})" if cost else name, score, interval)
+            (f"{name} (cost {cost_in_words(cost)})" if cost else name, score, interval)
             for (name, score, interval), cost in priced
         ]
     ax = canvas.axes(ax, 0.7 + 0.5 * len(lines), None)

@@ -147,13 +147,14 @@ def _tiles(s: Summary) -> list[Tile]:
 
 def _scores(summary: Summary, brief: bool = False) -> Section:
     names, scores, intervals = zip(*words.comparisons(summary), strict=True)
+    beaten = (summary["advantage_interval"][1] or 0) < 0 and not summary.get("guarantee")
     columns: dict[str, Any] = {
         "Held out" + ", by fold" * words.of_method(summary): names,
         metric(summary): [Cell.of(score, figure) for score in scores],
         "Interval": [Cell.span(interval, figure) for interval in intervals],
         "Mean cost": [Cell.of(cost, words.cost) for cost in words.spending(summary)],
     }
-    parts: list[Block] = [Text(words.rivals(summary), brief=brief)]
+    parts: list[Block] = [Text(words.rivals(summary), brief=brief or beaten)]
     for advice, command in words.simpler(summary):
         parts += [Text(advice, brief=True), Text(command, "command", brief=True)]
     parts += [Chart("audit.scores", "The score beside its baselines")]

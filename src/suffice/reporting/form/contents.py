@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.data.labels import name_of
-from suffice.data.target import Target
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.labelled.scores import check_threshold
+from suffice.labelled.target import Target
 from suffice.reporting.form import model as model_data
 from suffice.reporting.form import page
 from suffice.reporting.form.questions import (

@@ -19,7 +19,7 @@ from suffice.data.row_keys import SURVEY_DETAIL, RowKeys, leaves
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence
 from suffice.data.table import Table, declared_categorical
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index, row_blocks
 from suffice.support.errors import InputError, listing, notify, silenced

@@ -11,10 +11,10 @@ from suffice.boosting.fitting import Boosted, TreeSettings, boost
 from suffice.data.constraints import Constraints
 from suffice.data.splits import Dependence, Split
 from suffice.labelled.dataset import Dataset
-from suffice.labelled.outcome import Outcome
 from suffice.labelled.rows import Rows, strata_of
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import ColumnSpace
+from suffice.labelled.target import Outcome
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
 

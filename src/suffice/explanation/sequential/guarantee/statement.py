@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.target import Target
+from suffice.labelled.target import Target
 from suffice.support.arguments import check_number
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError

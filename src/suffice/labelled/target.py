@@ -1,4 +1,8 @@
-"""What is to be predicted: its task, its classes and its values as numbers."""
+"""What is to be predicted: its task, its classes, and the levels by which it is learned.
+
+The levels of a classification are its classes. Those of a regression are knots along the
+target's range: a value is shared between the two knots around it so that its mean is exact.
+"""
 
 import re
 import shlex
@@ -9,13 +13,16 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from suffice.data.column import Column, as_labels, spelling
 from suffice.data.column_types import guess_column, is_like_the_others, with_found_codes
 from suffice.data.containers import as_table, as_vector, has_long_integers
 from suffice.data.parsing.words import yes_or_no
+from suffice.data.privacy import private_knots
 from suffice.data.table import Dates, Labels, RawColumn, declared_categorical, read_vector
 from suffice.support.arguments import check_choice
+from suffice.support.arrays import Index
 from suffice.support.errors import (
     InputError,
     UnseenCategories,
@@ -32,6 +39,7 @@ Task = Literal["classification", "regression"]
 _MOST_CODED_CLASSES = 10
 _MOST_CLASSES = 1000
 _LARGEST_VALUE = 1e150
+_KNOTS = 24
 
 
 @dataclass(frozen=True)
@@ -214,3 +222,57 @@ def _check_types(name: str, raw: RawColumn) -> None:
         raise InputError(f"The target {name!r} mixes numbers and text. Convert it to one type.")
     if isinstance(raw, Dates) or not (all(numbers) or all(isinstance(v, str) for v in labels)):
         notify(f"The classes of {name!r} are neither text nor numbers, so they come back as text.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A target and its levels. ``knots`` is empty for a classification."""
+
+    target: Target
+    knots: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, target: Target, codes: NDArray[np.float64]) -> "Outcome":
+        """Place the knots of a regression, closer together where values are common."""
+        if target.task == "classification":
+            return cls(target, np.array([]))
+        levels = ndtr(np.linspace(-2.2, 2.2, _KNOTS - 2))
+        knots = private_knots(codes, levels, _KNOTS // 2)
+        return cls(target, knots)
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the levels are knots."""
+        return len(self.knots) > 0
+
+    def labels(self, codes: NDArray[np.float64]) -> NDArray[np.float32]:
+        """Turn class indices or values into rows x levels distributions."""
+        if not self.is_regression:
+            return (codes[:, None] == np.arange(len(self.target.classes))).astype(np.float32)
+        places = np.interp(codes, self.knots, np.arange(len(self.knots)))
+        return np.maximum(0, 1 - abs(places[:, None] - np.arange(len(self.knots))), dtype="f")
+
+    def estimates(self, log_probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Return class probabilities along the last axis, or the means of a regression."""
+        probabilities = np.exp(log_probabilities.astype(np.float64))
+        probabilities /= probabilities.sum(axis=-1, keepdims=True)
+        return (probabilities * self.knots).sum(axis=-1) if self.is_regression else probabilities
+
+    def decisions(self, estimates: NDArray[np.float64], threshold: float | None = None) -> Any:
+        """Return class indices, or a regression's estimates as they are."""
+        if self.is_regression:
+            return estimates
+        return decide(estimates, self.target.positive, threshold)
+
+
+def divergence(after: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return KL(after ‖ before) for each row of log probabilities."""
+    return (np.exp(after) * (after - before)).sum(axis=-1)
+
+
+def decide(chances: NDArray[np.float64], positive: int, threshold: float | None) -> Index:
+    """Choose the ``positive`` class from a chance of ``threshold`` up, and else the likeliest."""
+    if threshold is None:
+        return chances.argmax(axis=-1)
+    others = np.where(np.arange(chances.shape[-1]) == positive, -1, chances)
+    return np.where(chances[..., positive] >= threshold, positive, others.argmax(axis=-1))

@@ -1,0 +1,77 @@
+"""The terminal, the page and frames show the same sections, and the short answer is short."""
+
+import html
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import suffice
+from suffice.reporting.document import Cell, Document, Section, Table, Text, document_of
+from suffice.reporting.frames import frames_of
+from suffice.reporting.terminal import print_document
+
+pytestmark = [pytest.mark.filterwarnings("ignore::suffice.Notice"), pytest.mark.brief_fits]
+
+
+@pytest.fixture(scope="module", params=["panel", "rows", "target", "triage", "chart"])
+def result(request):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1000, 3)) @ rng.normal(size=(3, 30))).add_prefix("<c>")
+    X += rng.normal(size=X.shape)
+    y, costs = X["<c>0"] + X["<c>1"] > rng.normal(size=1000), {"<c>0": 7.25}
+    arguments = {
+        "panel": (suffice.ColumnSelector(25), X),
+        "rows": (suffice.CoreRows(25), X),
+        "target": (suffice.SupervisedSelector(2), X.iloc[:, :4], y),
+        "triage": (suffice.SequentialExplainer(9, costs=costs, sensitivity=0.9, effort=0.05), X, y),
+        "chart": (suffice.Flowchart(costs=costs, max_leaves=None, effort=0.1), X, y),
+    }
+    return suffice.evaluate(*arguments[request.param])
+
+
+def test_the_short_answer_fits_on_a_screen_and_opens_with_the_finding(result, capsys):
+    print_document(document_of(result.details))
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == result.summary["finding"]
+    assert len(lines) <= 30
+    assert "nats" not in " ".join(lines)
+
+
+def test_every_cell_is_in_the_details_on_the_page_and_in_a_frame(result, capsys):
+    document = document_of(result.details)
+    print_document(document, details=True)
+    printed, page = capsys.readouterr().out, suffice.report(result).html
+    assert document.tables.keys() == result.tables.keys() != set()
+    for name, table in document.tables.items():
+        assert isinstance(result.tables[name], pd.DataFrame)
+        assert len(result.tables[name]) == len(table.rows)
+        for cell in {cell.text for row in table.rows for cell in row}:
+            assert cell in printed
+            assert html.escape(cell, quote=False).replace("'", "&#39;") in page
+    assert not re.search(r"cost \d+\.\d{3}", page)
+
+
+def test_a_frame_has_numbers_and_the_ends_of_their_intervals():
+    cells = {
+        "Feature": ["a", "b"],
+        "R² so far": [Cell.of(0.25, str), Cell.of(None, str)],
+        "Interval": [Cell.span((0.1, 0.4), str), Cell("")],
+        "Blank": ["", ""],
+    }
+    document = Document("", sections=[Section("", [Table.of("features", cells)])])
+    expected = {"r2_so_far": [0.25, None], "r2_so_far_low": [0.1, None]}
+    expected |= {"r2_so_far_high": [0.4, None]}
+    assert frames_of(document)["features"].equals(pl.DataFrame({"feature": ["a", "b"]} | expected))
+
+
+def test_the_short_answer_has_the_cautions_and_counts_the_rows_that_it_leaves_out(capsys):
+    table = Table.of("t", {"Name": list("abcdef")}, brief=2)
+    document = Document("Found.", sections=[Section("Title", [table, Text("Evidence.")])])
+    print_document(replace(document, cautions=["Beware."]))
+    words = capsys.readouterr().out.split()
+    assert words[:3] == ["Found.", "Beware.", "Name"]
+    assert " ".join(words[4:]) == "a b and 4 more, which --details lists"
