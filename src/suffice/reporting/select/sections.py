@@ -90,10 +90,11 @@ def _lede(s: Summary) -> str:
             "over the types.",
             size,
         )
+    if s["nothing_to_rebuild"]:
+        return sentences(size)
     rest = words.subject(s) if s["targets"] else "the rest"
     return sentences(
-        not s["nothing_to_rebuild"]
-        and f"Measure only these {words.unit(s)}s, and {rest} can be estimated from them.",
+        f"Measure only these {words.unit(s)}s, and {rest} can be estimated from them.",
         "“Variance rebuilt” is 100% when the estimates are exact, and 0% when they are no better "
         "than an average.",
         size,
