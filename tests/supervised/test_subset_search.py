@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from suffice.data.splits import Dependence
+from suffice.supervised.choice import best_within
 from suffice.supervised.search.cross_validation import ROUGH, SubsetScorer
 from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.screening import Screen
-from suffice.supervised.search.subsets import SubsetFinder, best_subset
+from suffice.supervised.search.subsets import SubsetFinder
 
 
 def planted(signal, n_rows, width, seed=0):
@@ -47,7 +48,7 @@ SIGNALS = {
 def test_planted_effects_are_found_among_100_columns_with_or_without_their_count(name):
     signal, truth = SIGNALS[name]
     rows = planted(signal, 1000, 100)
-    assert set(best_subset(rows, limits(100, size=len(truth)), 0, quick=True)) == truth
+    assert set(best_within(rows, limits(100, size=len(truth)), 0)) == truth
     finder = SubsetFinder(rows, limits(100), 0, True, ROUGH)
     assert finder.smallest(limits(100)) == truth
     assert finder.predicts(limits(100))
@@ -68,14 +69,14 @@ def test_swaps_reach_the_best_pair_where_the_best_single_column_is_not_in_it():
         assert (
             sorted(min(map(frozenset, combinations(range(5), size)), key=scorer.loss)) == expected
         )
-        assert best_subset(rows, limits(5, size=size), 0) == expected
+        assert sorted(best_within(rows, limits(5, size=size), 0)) == expected
 
 
 @pytest.mark.parametrize(("budget", "expected"), [(2, [1, 2]), (10, [0])])
 def test_a_dear_feature_is_bought_only_if_it_fits_and_beats_the_cheap_ones(budget, expected):
     rows = planted(lambda x, e: 3 * x[0] + 1.5 * x[1] + 1.5 * x[2] + e, 500, 4)
     costs = np.array([10, 1, 1, 20.0])
-    assert best_subset(rows, limits(4, costs=costs, budget=budget), 0, quick=True) == expected
+    assert sorted(best_within(rows, limits(4, costs=costs, budget=budget), 0)) == expected
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -90,7 +91,7 @@ def test_any_limits_are_kept_and_filled(seed):
     role = rng.permutation([0, 1, 2, 2, 2, 2, 2])
     costs, size = rng.integers(0, 4, 7).astype(float), [None, 2, 3][seed % 3]
     given = Limits(costs, role == 0, role == 2, size, float(seed))
-    chosen = frozenset(best_subset(rows, given, seed, quick=True))
+    chosen = frozenset(sorted(best_within(rows, given, seed)))
     assert given.open[list(chosen)].all()
     assert given.allows(chosen)
     assert not given.addable(chosen).any()
@@ -108,6 +109,6 @@ def test_a_useless_column_gains_nothing_on_average_however_many_levels_it_has():
 
 def test_subjects_stay_together_so_a_column_that_names_them_does_not_help():
     rows = planted(lambda x, e: np.sin(7 * x[-1]) + 0.5 * x[0] + 0.1 * e, 1500, 4)
-    assert best_subset(rows, limits(4, size=1), 0) == [3]
+    assert sorted(best_within(rows, limits(4, size=1), 0)) == [3]
     by_subject = replace(rows, dependence=Dependence(1500, rows.values[:, -1].astype(int)))
-    assert best_subset(by_subject, limits(4, size=1), 0) == [0]
+    assert sorted(best_within(by_subject, limits(4, size=1), 0)) == [0]

@@ -16,8 +16,8 @@ from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.settings import Settings
 from suffice.labelled.spaces.space import Masks
+from suffice.supervised.choice import best_within
 from suffice.supervised.search.problem import Limits, TreeRows
-from suffice.supervised.search.subsets import best_subset
 from suffice.support.arrays import Index
 
 # A chart of a few leaves gains little from more rows than hold this many values.
@@ -56,7 +56,7 @@ def rival_subset(
     limits = Limits(costs, constraints.included, constraints.open, budget=budget)
     subset = constraints.included.copy()
     if limits.addable(frozenset()).any():
-        subset[best_subset(table, limits, seed, quick=True)] = True
+        subset[best_within(table, limits, seed)] = True
     return constraints.with_prerequisites(subset)
 
 

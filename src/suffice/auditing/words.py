@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from suffice.data.features import cost_in_words
-from suffice.labelled.scores import MEASURES
+from suffice.labelled.scores import AUROC, MEASURES, R2
 from suffice.support.errors import counted
 
 Figures = Mapping[str, Any]
@@ -25,13 +25,19 @@ def units(figures: Figures) -> str:
 
 
 def metric(figures: Figures) -> str:
-    """Name the score as people write it."""
-    return MEASURES[figures["metric"]].name
+    """Name the measure."""
+    return figures.get("metric_name") or MEASURES[figures["metric"]].name
+
+
+def usual_metric(figures: Figures) -> str:
+    """Name the measure that a target has unless the user gives another."""
+    return (R2 if figures["task"] == "regression" else AUROC).name
 
 
 def chance(figures: Figures) -> float:
     """Return the score of a guess."""
-    return MEASURES[figures["metric"]].chance
+    usual = MEASURES[figures["metric"]].chance if figures["metric"] in MEASURES else None
+    return figures["chance"] if usual is None else usual
 
 
 def subject(figures: Figures) -> str:

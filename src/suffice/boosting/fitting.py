@@ -32,7 +32,9 @@ class TreeSettings:
     stops at ``max_rounds``, at ``max_trees``, or once ``patience`` rounds have not lowered the
     validation loss by a share of ``tolerance``. ``column_share`` is the share of the columns that
     each tree may use. ``smoothing`` draws each node's value toward its parent's, as that many more
-    rows would. With very few rows, it and ``min_leaf_rows`` are lowered.
+    rows would. With very few rows, it and ``min_leaf_rows`` are lowered. ``randomised`` trees
+    try one random threshold for each column. With ``plain_loss``, LightGBM computes the loss where
+    it can, which halves the time on a small table.
     """
 
     learning_rate: float = 0.08
@@ -46,6 +48,8 @@ class TreeSettings:
     max_bins: int = 255
     smoothing: float = 0.0
     tolerance: float = 0.0
+    randomised: bool = False
+    plain_loss: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +140,9 @@ def boost(
 
     logged = ((np.abs(values) < _TINY) & (values != 0)).any(axis=0)
     complete = ~np.isnan(values)[fit].any(axis=0)
+    own = training if settings.plain_loss and not len(held) and training.is_plain else None
     booster = _booster(
-        _with_logs(values, logged), fit, held, categorical, len(base), settings, seed
+        _with_logs(values, logged), fit, held, categorical, len(base), settings, seed, own
     )
     if booster is None:
         return Boosted(None, 0, base, n_classes, logged, complete, best)
@@ -160,7 +165,7 @@ def boost(
 
     for done in range(1, 1 + min(settings.max_rounds, max(1, settings.max_trees // len(base)))):
         # A round finds no split if it drew only useless columns, so the next one may still.
-        booster.update(fobj=gradients)
+        booster.update(fobj=None if own else gradients)
         if len(held):
             booster.eval_valid(validate)
         else:
@@ -182,6 +187,22 @@ class _Objective:
 
     def __init__(self, target: Array, weights: Array) -> None:
         self.target, self.weights = target, weights
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the target is a number of modest size, or one whole class for each row."""
+        if self.target.ndim == 1:
+            return bool(_TINY < np.ptp(self.target) < 1 / _TINY**0.5)
+        return bool((self.target.max(axis=1) == 1).all())
+
+    def in_lightgbm(self) -> tuple[str, dict[str, Any]]:
+        """Return LightGBM's name for this loss, and the arguments of its ``Dataset``."""
+        base, weights = self.best_constant(), self.weights
+        if self.target.ndim == 1:
+            return "l2", {"label": self.target - base, "weight": weights, "init_score": 0 * weights}
+        given = {"label": self.target.argmax(axis=1), "weight": weights}
+        given["init_score"] = np.repeat(base, len(weights))
+        return "binary" if len(base) == 1 else "multiclass", given
 
     def best_constant(self) -> Array:
         if self.target.ndim == 1:
@@ -212,14 +233,20 @@ def _booster(
     outputs: int,
     settings: TreeSettings,
     seed: int,
+    objective: _Objective | None,
 ) -> Any:
-    """Bin the rows and set up LightGBM. Return None if no column can be split."""
+    """Bin the rows and set up LightGBM, with any ``objective`` that it is to compute itself.
+
+    Returns None if no column can be split.
+    """
     if not values.shape[1]:
         return None
     lightgbm = _lightgbm()
     least_rows = min(settings.min_leaf_rows, max(1, len(fit) // 10))
+    name, labels = objective.in_lightgbm() if objective else ("none", {})
     parameters = {
-        "objective": "none",
+        "objective": name,
+        "extra_trees": settings.randomised,
         "metric": "None",
         "num_class": outputs,
         "learning_rate": settings.learning_rate,
@@ -240,7 +267,9 @@ def _booster(
     }
     codes = [] if categorical is None else np.flatnonzero(categorical).tolist()
     rows = values[fit] if len(held) else values
-    training = lightgbm.Dataset(rows, categorical_feature=codes, params=parameters).construct()
+    training = lightgbm.Dataset(
+        rows, categorical_feature=codes, params=parameters, **labels
+    ).construct()
     if not any(training.feature_num_bin(j) for j in range(values.shape[1])):
         return None
     booster = lightgbm.Booster(parameters, training)

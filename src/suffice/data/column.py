@@ -120,6 +120,7 @@ class Column:
     and ``decimal`` and ``unit`` how numbers are. ``whole`` says that all its numbers were whole.
     With ``has_rare``, it had categories with too few rows to be stored, and those count as gaps.
     With ``finds_codes``, so does any code such as -999 that lies far outside its range.
+    With ``ordered``, its categories stand in the order that its type declared.
     """
 
     name: str
@@ -137,6 +138,7 @@ class Column:
     last_year: int = LAST_SHORT_YEAR
     unit: str = ""
     finds_codes: bool = False
+    ordered: bool = False
 
     @property
     def reason(self) -> str:

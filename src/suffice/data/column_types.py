@@ -94,13 +94,14 @@ def without_rare_categories(column: Column, raw: RawColumn) -> Column:
     """Forget the categories of a few rows, which could name a person. They then count as gaps.
 
     A short list of answers belongs to the question, and is kept whole. Where small categories
-    make up much of the column, as towns may, it loses only those of one or two rows.
+    make up much of the column, as towns may, it loses only those that are small even among them.
     """
     if len(column.categories) <= _MOST_BANDS:
         return column
     codes = column.encode(raw)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(column.categories))
-    least = least_rows(len(codes))
+    typical = np.median(np.repeat(counts, counts)) if counts.any() else 0
+    least = min(least_rows(len(codes)), max(3, int(typical / 3)))
     if counts[counts < least].sum() > counts.sum() / 4:
         least = min(least, 3)
     common = tuple(compress(column.categories, counts >= least))

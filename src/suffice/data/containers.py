@@ -124,10 +124,10 @@ def as_array(X: Any, *, sparse: bool = False) -> Any:
     X = in_memory(X)
     if issparse(X) and not sparse:
         raise InputError(
-            "Sparse input is for selectors that rebuild columns. Give a dense array: X.toarray()."
+            "Sparse input is for selectors of columns. Give a dense array: X.toarray()."
         )
     if is_annotated(X):
-        raise InputError("AnnData is for selectors that rebuild columns. Give a frame: X.to_df().")
+        raise InputError("AnnData is for selectors of columns. Give a frame: X.to_df().")
     if not (issparse(X) or isinstance(X, list | tuple) or hasattr(X, "__array__")):
         raise InputError(f"X is a {type(X).__name__}. Give a frame, an array or a list of rows.")
     X = _from_list(X) if isinstance(X, list | tuple) else X

@@ -22,7 +22,7 @@ from suffice.data.features import gap_codes, positions
 from suffice.data.labels import are_strings, label_of, name_of, numbered
 from suffice.data.matching import match_names
 from suffice.data.matrices import Matrix, dense, infinite_columns, ranges, whole_columns
-from suffice.data.table import Header, Table, declared_categorical
+from suffice.data.table import Header, Table, declared_categorical, declared_orders
 from suffice.support.arguments import Key
 from suffice.support.errors import InputError, counted, folding, listing, nearest, notify, silenced
 
@@ -101,6 +101,12 @@ class Schema:
                 columns[j] = _with_codes(columns[j], table, j)
             elif columns[j].kind == "categorical" and j not in kept and not keep_rare:
                 columns[j] = without_rare_categories(columns[j], table.column(j))
+        for j, order in declared_orders(X).items():
+            places = {str(value).strip(): place for place, value in enumerate(order)}
+            found = [places.get(str(value).strip()) for value in columns[j].categories]
+            if columns[j].kind == "categorical" and None not in found:
+                ranked = tuple(columns[j].categories[i] for i in np.argsort(np.array(found)))
+                columns[j] = replace(columns[j], categories=ranked, ordered=True)
         schema = cls(tuple(columns), table.named, genes=isinstance(X, Matrix) and table.named)
         schema._announce()
         return schema

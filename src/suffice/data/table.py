@@ -274,3 +274,15 @@ def declared_categorical(X: Any) -> set[int]:
     kinds = X.dtypes if has_dtypes else nw.from_native(X).schema.dtypes()
     words = ("category", "categorical", "enum", "dictionary")
     return {j for j, kind in enumerate(kinds) if str(kind).lower().startswith(words)}
+
+
+def declared_orders(X: Any) -> dict[int, list[Any]]:
+    """Find the categories, in order, of each ordered pandas column and each Polars Enum."""
+    if is_pandas(X := in_memory(X)):
+        return {
+            j: list(k.categories) for j, k in enumerate(X.dtypes) if getattr(k, "ordered", False)
+        }
+    if nw.dependencies.is_polars_dataframe(X):
+        kinds: list[Any] = X.dtypes
+        return {j: list(k.categories) for j, k in enumerate(kinds) if str(k).startswith("Enum")}
+    return {}

@@ -15,7 +15,7 @@ from suffice.data.splits import Dependence, Split
 from suffice.labelled.donors import Background
 from suffice.labelled.rows import Examples, Rows, strata_of
 from suffice.labelled.scores import check_threshold
-from suffice.labelled.settings import Settings, TableSettings
+from suffice.labelled.settings import TableSettings
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import ColumnSpace, RawTableSpace, TableSpace
 from suffice.labelled.target import Outcome, Target
@@ -36,6 +36,7 @@ class Dataset:
 
     Attributes
     ----------
+    given : the caller's examples, without any test rows.
     kept : the position of each of the ``rows`` among the ``n_given`` of the caller.
     keys : the subject and the time of each of the caller's rows.
     dependence : which of the ``rows`` belong together.
@@ -45,6 +46,7 @@ class Dataset:
     first_test_row : the position at which test rows follow the caller's others, if any do.
     """
 
+    given: Examples
     space: Space
     outcome: Outcome
     settings: TableSettings
@@ -89,12 +91,20 @@ class Dataset:
 
     @classmethod
     def as_given(
-        cls, given: Examples, settings: Settings, space: Space | None, model_outputs: bool = False
+        cls,
+        given: Examples,
+        settings: TableSettings,
+        space: Space | None,
+        model_outputs: bool = False,
+        target: Target | None = None,
     ) -> "Dataset":
-        """Like ``of``, but for masks that exist already, and so in any ``space`` that they have."""
+        """Like ``of``, but for a choice that exists already, with any ``space`` and ``target``."""
         given = given.in_memory()
         keys = RowKeys.find(given.X, given.groups, given.time, _wanted(settings, space))
-        return cls._read(given, settings, model_outputs, keys, space)
+        outcome = None
+        if target is not None:
+            outcome = Outcome.fit(target, (codes := target.encode(given.y))[~np.isnan(codes)])
+        return cls._read(given, settings, model_outputs, keys, space, outcome)
 
     def read_test(self, test: Examples) -> "Dataset":
         """Encode test rows in the same way as these."""
@@ -124,7 +134,13 @@ class Dataset:
         if not known and settings.positive is None:
             if needs and len(target.classes):
                 target.check_positive(needs[0].removeprefix("decision_"))
-            elif schema and not needs and settings.task == "auto" and not has_model:
+            elif (
+                schema
+                and not needs
+                and settings.task == "auto"
+                and not has_model
+                and _is_dense(values)
+            ):
                 settled = with_settled_task(target, y, values, schema, keys)
                 target, codes = settled, codes if settled is target else settled.encode(y)
         check_threshold(settings.decision_threshold, target)
@@ -137,7 +153,9 @@ class Dataset:
         labels = outcome.labels(codes) if chances is None else chances[kept].astype(np.float32)
         rows = Rows(values, space.available(values), labels, codes, weights)
         source: Any = "model" if model_outputs or has_model else "labels"
-        data = cls(space, outcome, settings, rows, kept, n_given, keys, dependence, source, cutoff)
+        data = cls(
+            given, space, outcome, settings, rows, kept, n_given, keys, dependence, source, cutoff
+        )
         if has_model and schema and is_new:
             sample = None if outcome.is_regression else Background.of(X, kept, rows)
             return replace(data, model_input=ModelInput.of(X, schema), background=sample)
@@ -165,7 +183,7 @@ class Dataset:
 
     def restatements(self) -> list[str]:
         """Name the columns of a table that restate the target."""
-        if (schema := self.table_schema) is None:
+        if (schema := self.table_schema) is None or not _is_dense(self.rows.values):
             return []
         return find_restatements(self.rows, schema, self.dependence, self.is_regression)
 
@@ -183,7 +201,7 @@ class Dataset:
         if np.ptp(self.rows.weights) > 0 == np.ptp(test.rows.weights):
             notify("The test rows have no weights, so each counts alike in the figures.")
         rows, count, schema = self.rows + test.rows, len(self.rows), self.table_schema
-        copies = find_near_copies(rows.values, rows.codes, schema.usable_dates if schema else ())
+        copies = _copies(rows.values, rows.codes, schema)
         fresh = np.arange(len(test.rows))
         if copies is not None and (seen := np.isin(copies[count:], copies[:count])).any():
             if (~seen).sum() < _LEAST_ROWS:
@@ -274,8 +292,8 @@ def _usable_rows(
 
     Returns their positions, their weights scaled to a mean of 1, and which belong together.
     """
-    if len(codes) != len(values):
-        raise InputError(f"X has {len(values):,} rows, but y has {len(codes):,}.")
+    if len(codes) != values.shape[0]:
+        raise InputError(f"X has {values.shape[0]:,} rows, but y has {len(codes):,}.")
     weights = check_weights(sample_weight, len(codes))
     if dropped := np.isnan(codes).sum():
         notify(f"Dropped {dropped:,} rows that have no target.")
@@ -293,7 +311,7 @@ def _usable_rows(
     if training:
         _check_subjects(dependence.subjects, codes)
         _warn_of_rare_classes(target, codes)
-    copies = find_near_copies(values, codes, schema.usable_dates if schema else ())
+    copies = _copies(values, codes, schema)
     return kept, weights / weights.mean(), dependence.with_copies(copies)
 
 
@@ -316,3 +334,13 @@ def _warn_of_rare_classes(target: Target, codes: NDArray[np.float64]) -> None:
                 f"These classes have fewer than 5 rows, too few to learn: "
                 f"{listing(target.classes[rare])}."
             )
+
+
+def _is_dense(values: Any) -> bool:
+    return isinstance(values, np.ndarray)
+
+
+def _copies(values: Any, codes: Array, schema: Schema | None) -> Index | None:
+    if not _is_dense(values):  # Rows that are alike stay so in a few random directions.
+        values = values @ np.random.default_rng(0).normal(size=(values.shape[1], 32))
+    return find_near_copies(values, codes, schema.usable_dates if schema else ())

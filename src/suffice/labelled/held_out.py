@@ -13,7 +13,7 @@ from suffice.labelled.by import ByColumn
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.rows import Rows
-from suffice.labelled.scores import measure_of, scorer
+from suffice.labelled.scores import AUROC, Measure, measure_of
 from suffice.labelled.subgroups import (
     HeldOutPredictions,
     Reasons,
@@ -57,6 +57,12 @@ class HeldOut(Generic[_Fold]):
     splits: Sequence[Split]
     folds: Sequence[_Fold]
     seed: int
+    own_measure: Measure | None = None
+
+    @property
+    def measure(self) -> Measure:
+        """The user's measure, or else the usual one for the target."""
+        return self.own_measure or measure_of(self.data.target)
 
     @cached_property
     def scored(self) -> Index:
@@ -109,7 +115,7 @@ class HeldOut(Generic[_Fold]):
     def scores(self, leader: Hashable, names: Sequence[Any] | None = None) -> dict[Any, Scored]:
         """Score these estimates or all, with the lead that the ``leader`` has over each."""
         names, codes, weights = names or self.names, self.rows.codes, self.rows.weights
-        measure, first = measure_of(self.data.target), names.index(leader)
+        measure, first = self.measure, names.index(leader)
         scorers = [measure.scorer(self.estimates(name), codes) for name in names]
 
         def figures(times_drawn: Array) -> list[float]:
@@ -119,12 +125,12 @@ class HeldOut(Generic[_Fold]):
         sizes = [] if self.data.is_regression else _class_sizes(codes, weights)
         cases = sum(min(pair) for pair in sizes) or np.inf
         values = figures(np.ones(len(codes)))
-        intervals = bootstrap_intervals(figures, self.units, self.seed, cases)
+        intervals = bootstrap_intervals(figures, self.units, self.seed, cases, measure.resamples)
         results, factor = {}, _FOLD_WIDENING if len(self.splits) > 1 else 1
         for i, name in enumerate(names):
             score, lead = values[i], values[len(names) + i]
             (low, high), leads = intervals[i], intervals[len(names) + i]
-            if sizes and not np.isnan(score):
+            if measure is AUROC and not np.isnan(score):
                 least, most = auroc_interval(score, sizes)
                 low, high = min(least, low), max(most, high)
             low, high = stretched((low, high), score, factor)
@@ -133,15 +139,16 @@ class HeldOut(Generic[_Fold]):
         return results
 
     def chance(self) -> float:
-        """Score a guess. A number's is the training mean, whose R² is below 0."""
-        if not self.data.is_regression:
-            return measure_of(self.data.target).chance
-        codes, weights = self.data.rows.codes, self.data.rows.weights
+        """Score a guess: the training rows' mean, whose R² is below 0, or their classes' shares."""
+        if self.measure is AUROC:
+            return 0.5
+        rows = self.data.rows
+        truth = rows.codes if self.data.is_regression else rows.labels.astype(np.float64)
         guesses = [
-            np.full(len(held), np.average(codes[fit], weights=weights[fit]))
+            np.repeat([np.average(truth[fit], 0, rows.weights[fit])], len(held), axis=0)
             for fit, held in self.splits
         ]
-        return scorer(np.concatenate(guesses), self.rows.codes)(self.rows.weights)
+        return self.measure.scorer(np.concatenate(guesses), self.rows.codes)(self.rows.weights)
 
     def decisions(self, name: Hashable, threshold: float | None) -> DecisionReport | None:
         """Judge the decisions, unless the target is a number. ``threshold`` is the one to state."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from suffice.data.containers import in_memory
 from suffice.labelled.spaces.space import Masks
@@ -49,14 +50,18 @@ class Rows:
     weights: Array
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Rows":
         return Rows(*(part[rows] for part in vars(self).values()))
 
     def __add__(self, other: "Rows") -> "Rows":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Rows(*map(np.concatenate, pairs))
+        joined: Any = (
+            sparse.vstack(p, "csr") if any(map(sparse.issparse, p)) else np.concatenate(p)
+            for p in pairs
+        )
+        return Rows(*joined)
 
     def draw(self, rng: np.random.Generator, count: int) -> Index:
         """Draw ``count`` row numbers, each as nearly in proportion to its weight as can be."""

@@ -21,16 +21,19 @@ WeightedScore = Callable[[Array], float]
 class Measure:
     """A score of which more is better, and what the output says of it.
 
-    ``key`` names it in JSON. It lies between ``least`` and ``most``, and a guess has ``chance``.
+    ``key`` names it in JSON. It lies between ``least`` and ``most``, and a guess has ``chance``
+    unless that depends on the target. One that ``is_loss`` is negative until it is shown.
     """
 
     key: str
     name: str
     meaning: str
     scorer: Callable[[Array, Array], WeightedScore]
-    chance: float
+    chance: float | None
     least: float
     most: float = 1.0
+    is_loss: bool = False
+    resamples: int | None = None
 
 
 def _mean_auroc(estimates: Array, codes: Array) -> WeightedScore:
@@ -85,7 +88,7 @@ def first_close(scores: list[float], full: float, regression: bool) -> int:
 
     If none does, the best one is taken.
     """
-    needed = full - 0.02 * abs(full - (R2 if regression else AUROC).chance)
+    needed = full - 0.02 * abs(full - (0 if regression else 0.5))
     close = np.array(scores) >= needed
     return int(np.argmax(close if close.any() else np.nan_to_num(scores, nan=-np.inf)))
 

@@ -11,13 +11,14 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import is_frame
 from suffice.data.features import Features, positions
 from suffice.data.labels import name_of
+from suffice.data.matrices import as_matrix
 from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.data.text import is_text
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.space import Space
-from suffice.labelled.spaces.table import ColumnSpace, TableSpace
+from suffice.labelled.spaces.table import PlainSpace, TableSpace
 from suffice.labelled.spaces.text import TextSpace
 from suffice.support.arguments import Groups, Keys, Label, Missing, Model, Seed
 from suffice.support.errors import InputError, notify, silenced
@@ -50,8 +51,8 @@ class TableSettings:
 
     def _fit_space(self, X: Any, keys: RowKeys) -> Space:
         """Learn to encode X, apart from the columns that hold its ``keys``."""
-        schema = self._fit_schema(X, keys)
-        return ColumnSpace(schema, Features.of(schema.names, schema.usable, self.feature_groups))
+        schema = self._fit_schema(as_matrix(X) or X, keys)
+        return PlainSpace(schema, Features.of(schema.names, schema.usable, self.feature_groups))
 
     def _fit_schema(self, X: Any, keys: RowKeys) -> Schema:
         reading = "ignore", "keep", "categorical", "missing"

@@ -1,11 +1,12 @@
 """A ``SupervisedSelector`` and its held-out figures: as plain data, in words and as a document."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.auditing.words import chance, figure, metric, subject
+from suffice.auditing.words import chance, figure, metric, subject, usual_metric
 from suffice.reporting.document import (
     Block,
     Cell,
@@ -19,10 +20,17 @@ from suffice.reporting.document import (
 )
 from suffice.reporting.explain import subgroups
 from suffice.reporting.explain import words as explain_words
-from suffice.reporting.explain.sections import decisions, lede
+from suffice.reporting.explain.sections import decisions
 from suffice.reporting.explain.subgroups import with_subgroups
-from suffice.reporting.explain.words import describe_target, span
-from suffice.reporting.summary import Summary, jsonable, percent, thousands, whole_percent
+from suffice.reporting.explain.words import describe_target
+from suffice.reporting.summary import (
+    Summary,
+    interval_text,
+    jsonable,
+    percent,
+    thousands,
+    whole_percent,
+)
 from suffice.supervised.evaluation import SubsetAssessment
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import counted, listing
@@ -31,7 +39,14 @@ _HELD_OUT = (
     "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
     "resamples subgroups chance"
 )
-_MOST_RUNNERS_UP = 5
+_MOST_RUNNERS_UP, _MOST_RANKED = 5, 100
+_PROCEDURES = {
+    "univariate": "ranking each column alone",
+    "lasso": "the lasso",
+    "forest": "a random forest's importances",
+    "stepwise": "forward least squares",
+    "search": "a search with boosted trees",
+}
 Line = tuple[str, float | None, list[float | None] | None]
 _BRIEF_FEATURES, _NAMED_COLUMNS = 14, 12
 
@@ -81,10 +96,24 @@ def of_assessment(found: SubsetAssessment) -> Summary:
             for key in ("rows", "scored_rows", "folds", "weighted", "resamples", "random_subsets")
         }
     )
+    summary |= {"metric": found.measure.key, "metric_name": found.measure.name}
     summary["verdict"] = _verdict(summary, found.selector.predicts_)
+    summary["meaning"] = found.measure.meaning
+    if found.measure.is_loss:
+        _as_loss(summary)
     summary["protocol"] = found.protocol
     summary = _finished(summary | {"decisions_finding": explain_words.decisions(summary)})
     return with_subgroups(summary, found.subgroups)
+
+
+def _as_loss(summary: Summary) -> None:
+    """Make negative scores the losses that they stand for. A lead stays positive if it is good."""
+    summary["is_loss"] = True
+    for entry in summary, *summary["compared"].values(), *summary["curve"], *summary["features"]:
+        for key in entry.keys() & {"score", "full_score", "random_score", "chance", "so_far"}:
+            entry[key] = entry[key] and -entry[key]
+        for key in entry.keys() & {"score_interval", "interval"}:
+            entry[key] = [end and -end for end in entry[key][::-1]]
 
 
 def _described(selector: SupervisedSelector) -> Summary:
@@ -111,8 +140,13 @@ def _described(selector: SupervisedSelector) -> Summary:
         **describe_target(selector.target_, "labels", selector.positive),
         "unit": "feature",
         "columns": selector.schema_.kinds(),
+        "is_loss": False,
         "k": len(features),
-        "size_rule": size_rule(selector.k, selector.max_cost),
+        "procedure": getattr(selector, "procedure_", None),
+        "line_share": selector.line_share_ if selector.estimator is None else None,
+        "estimator": None if selector.estimator is None else type(selector.estimator).__name__,
+        "ranking": list(map(str, getattr(selector, "ranked_features_", selector.features_))),
+        "size_rule": size_rule(selector.k, selector.max_cost, selector.within),
         "selected": [names[j] for j in selector.order_],
         "features": features,
         "cost": selector.costs_.sum() if priced else None,
@@ -148,14 +182,15 @@ def _finished(summary: Summary) -> Summary:
 
 def finding(summary: Summary) -> str:
     """State the score beside that of all features."""
-    score, k = f"{metric(summary)} {figure(summary['score'])}", summary["k"]
+    write, k = writer(summary), summary["k"]
+    score, full = f"{metric(summary)} {write(summary['score'])}", write(summary["full_score"])
     if summary["verdict"] == "nothing_predicts":
         text = f"Nothing in these columns is shown to predict {subject(summary)}"
         if not summary["held_out"]:
             return f"{text}."
         return (
             f"{text}: on held-out rows the chosen {'one has' if k == 1 else 'ones have'} {score} "
-            f"and all have {figure(summary['full_score'])}, where a guess has {chance(summary):g}."
+            f"and all have {full}, where a guess has {chance(summary):.4g}."
         )
     claim = f"{counted(k, 'feature')} predict{'s' * (k == 1)} {subject(summary)}"
     if not summary["held_out"]:
@@ -164,17 +199,22 @@ def finding(summary: Summary) -> str:
         claim += f": the method that chose {'it' if k == 1 else 'them'} scores {score}"
     else:
         claim += f" with {score}"
-    return f"{claim} on held-out rows, against {figure(summary['full_score'])} for all features."
+    return f"{claim} on held-out rows, against {full} for all features."
 
 
 def amount(value: float) -> str:
     """Write an error in the target's units, with at least three digits."""
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
+def writer(summary: Summary) -> Callable[[Any], str]:
+    """Return what writes a score. A loss may be of any size."""
+    return lambda value: amount(value) if summary["is_loss"] and value else figure(value)
 
 
 def mean_error(summary: Summary) -> str | None:
     """State a regression's error in the target's units."""
-    if summary["mean_error"] is None:
+    if summary["mean_error"] is None or summary["metric"] == "mean_absolute_error":
         return None
     chosen, everything = summary["mean_error"], summary["compared"]["all"]["mean_error"]
     return (
@@ -190,13 +230,12 @@ def top_gain(summary: Summary) -> str:
     return f"Boosting's top {summary['k']:,}"
 
 
-def size_rule(k: int | None, max_cost: float | None) -> str | None:
+def size_rule(k: int | None, max_cost: float | None, within: float) -> str | None:
     """Say how the size was reached, unless it was given."""
     if k is not None:
         return None
-    if max_cost is not None:
-        return f"the fewest features found that do as well as a cost of {max_cost:g} allows"
-    return "the fewest features found that do about as well as all in cross-validation"
+    best = "all features" if max_cost is None else f"a cost of {max_cost:g}"
+    return f"the fewest features found whose error is within {100 * within:g}% of that of {best}"
 
 
 def comparisons(summary: Summary) -> list[Line]:
@@ -204,6 +243,7 @@ def comparisons(summary: Summary) -> list[Line]:
     names = {
         "all": "All features",
         "top_gain": top_gain(summary),
+        "linear": "The lasso's choice, in a linear model",
         "random": f"{summary['random_subsets']} random subsets",
     }
     rivals = [
@@ -223,12 +263,12 @@ def rivals(summary: Summary) -> str | None:
     """Say whether the chosen features lose to all, and whether they beat boosting's ranking."""
     if not summary["held_out"] or summary["verdict"] == "nothing_predicts":
         return None
-    everything, top = summary["compared"]["all"], summary["compared"]["top_gain"]
-    low, high = map(figure, everything["lead_interval"])
+    everything, top, line = (summary["compared"][key] for key in ("all", "top_gain", "linear"))
+    low, high = map(writer(summary), everything["lead_interval"])
     return (
-        f"The chosen features do {relation(everything)} all features (the difference in "
-        f"{metric(summary)} is {low} to {high}), and {relation(top)} those that boosting ranks "
-        "highest."
+        f"The chosen features do {relation(everything)} all features (their lead in "
+        f"{metric(summary)} is {low} to {high}), {relation(top)} those that boosting ranks "
+        f"highest, and {relation(line)} the lasso's in a linear model."
     )
 
 
@@ -239,14 +279,29 @@ def cautions(summary: Summary) -> list[str]:
     if not summary["held_out"]:
         return []
     noted, random = [], summary["compared"]["random"]
-    if (summary["score_interval"][0] or 0) <= chance(summary):
+    sign = -1 if summary["is_loss"] else 1
+    if min(sign * (end or 0) for end in summary["score_interval"]) <= sign * chance(summary):
         noted.append("The chosen features do no better than chance, though all together do.")
-    elif random["interval"][0] < random["interval"][1] and summary["score"] <= random["score"]:
+    elif (
+        random["interval"][0] < random["interval"][1]
+        and sign * (summary["score"] - random["score"]) <= 0
+    ):
         noted.append("The chosen features do no better than as many random ones.")
     shaky = [f["name"] for f in summary["features"] if not f["forced"] and f["frequency"] < 0.5]
     if shaky:
         noted.append(f"Other rows would often give other features in place of {listing(shaky)}.")
     return noted
+
+
+def method(summary: Summary) -> str | None:
+    """Say which procedure chose the features, and what predicts from them."""
+    if summary["procedure"] is None:
+        return None
+    share = summary["line_share"]
+    model = f"Your {summary['estimator']} predicts."
+    if share is not None:
+        model = f"The predictor is {share:.0%} a linear model and {1 - share:.0%} boosted trees."
+    return f"Of five procedures, {_PROCEDURES[summary['procedure']]} was judged best. {model}"
 
 
 def runners_up(summary: Summary) -> str | None:
@@ -279,7 +334,7 @@ def choice(summary: Summary) -> str:
     weighted = " Rows count by their weights." if summary["weighted"] else ""
     return (
         f"{text}{so_far} Intervals are 95%, but that of the random subsets is their range. "
-        f"“Chosen” counts {summary['resamples']} quicker searches, each on half of the rows. "
+        f"“Chosen” counts {summary['resamples']} repeats of the procedure, on half the rows each. "
         f"{substitutes}{weighted}"
     )
 
@@ -292,15 +347,22 @@ def _count_range(counts: list[int]) -> str:
 def document(summary: Summary) -> Document:
     """Show the features, the score against their number, and the rivals."""
     s, held_out = summary, summary["held_out"]
-    sections = [_features(s), _curve(s), *([_rivals(s)] if held_out else [])]
+    sections = [_features(s), _curve(s), *([_rivals(s)] if held_out else []), _ranking(s)]
     sections += [decisions(s, brief=not s["subgroups"])] if s["decisions"] else []
     sections += [subgroups.section(s)] if s["subgroups"] else []
     source = f"Figures are from {s['protocol']}."
     return Document(
         s["finding"],
-        sentences(held_out and f"Its 95% interval is {span(s['score_interval'])}.", source),
+        sentences(
+            held_out and f"Its 95% interval is {interval_text(s['score_interval'], writer(s))}.",
+            source,
+        ),
         s["cautions"],
-        sentences(lede(s), s["size_rule"] and f"These are {s['size_rule']}."),
+        sentences(
+            explain_words.task(s),
+            s.get("meaning"),
+            s["size_rule"] and f"These are {s['size_rule']}.",
+        ),
         _tiles(s),
         sections,
         sentences(source, s["choice"]),
@@ -310,11 +372,14 @@ def document(summary: Summary) -> Document:
 def _tiles(s: Summary) -> list[Tile]:
     these = f"these {s['k']}" if s["k"] > 1 else "this one"
     name = f"{metric(s)} of the method" if s.get("repeated") else f"{metric(s)} with {these}"
-    basis = span(s["score_interval"]) if s["held_out"] else "on training rows"
+    basis = interval_text(s["score_interval"], writer(s)) if s["held_out"] else "on training rows"
     rivals = comparisons(s)[1:] if s["held_out"] else []
     return [
-        Tile(name, figure(s["score"]), basis, "main"),
-        *(Tile(name, figure(score), span(interval)) for name, score, interval in rivals),
+        Tile(name, writer(s)(s["score"]), basis, "main"),
+        *(
+            Tile(name, writer(s)(score), interval_text(interval, writer(s)))
+            for name, score, interval in rivals
+        ),
         *([] if s["cost"] is None else [Tile("Total cost", f"{s['cost']:g}")]),
     ]
 
@@ -330,7 +395,7 @@ def _features(summary: Summary) -> Section:
     columns: dict[str, Any] = {
         "#": [Cell.of(rank, str) for rank in range(1, len(features) + 1)],
         "Feature": map(name, features),
-        f"{metric(summary)} so far": [Cell.of(f["so_far"], figure) for f in features],
+        f"{metric(summary)} so far": [Cell.of(f["so_far"], writer(summary)) for f in features],
         "Cost": [Cell.of(f["cost"] if priced else None, "{:g}".format) for f in features],
         "Chosen": [Cell.of(f["frequency"], whole_percent, bar=True) for f in features],
         "Substitutes (loss)": [
@@ -340,16 +405,16 @@ def _features(summary: Summary) -> Section:
             for f in features
         ],
     }
-    size = (
-        summary["size_rule"] and f"Size: {summary['k']:,}, {summary['size_rule']}. -k sets another."
-    )
+    rule = summary["size_rule"]
+    size = rule and f"Size: {summary['k']:,}, {rule}. -k or --within changes it."
     note = (
-        f"A substitute could take a feature’s place, for the loss in {metric(summary)} shown. "
-        "Features that predict a target need not cause it."
+        f"A substitute could take a feature’s place, for the loss in {usual_metric(summary)} "
+        "shown. Features that predict a target need not cause it."
     )
     parts: list[Block | None] = [
         Table.of("features", columns, brief=_BRIEF_FEATURES // (2 if summary["subgroups"] else 1)),
         Text(sentences(priced and f"Total cost: {summary['cost']:g}.", size), brief=True),
+        Text(method(summary)),
         Text(runners_up(summary)),
         Text(note, "aside"),
     ]
@@ -361,7 +426,9 @@ def _curve(summary: Summary) -> Section:
     caption = f"{whose} score as features are added, most useful first. The dot marks this choice."
     columns: dict[str, Any] = {
         "Features": [Cell.of(point["k"], thousands) for point in points],
-        metric(summary): [Cell.of(point["score"], figure, point["interval"]) for point in points],
+        metric(summary): [
+            Cell.of(point["score"], writer(summary), point["interval"]) for point in points
+        ],
     }
     chart = Chart("select.score_curve", "The score against the number of features", caption)
     return Section("How many features are enough?", [chart, Table.of("curve", columns)])
@@ -372,16 +439,31 @@ def _rivals(summary: Summary) -> Section:
     entries = [summary, *summary["compared"].values()]
     columns: dict[str, Any] = {
         "Held out": names,
-        metric(summary): [Cell.of(score, figure) for score in scores],
-        "Interval": [Cell.span(interval, figure) for interval in intervals],
+        metric(summary): [Cell.of(score, writer(summary)) for score in scores],
+        "Interval": [Cell.span(interval, writer(summary)) for interval in intervals],
         "Accuracy": [Cell.of(entry["accuracy"], percent) for entry in entries],
         "Mean error": [Cell.of(entry["mean_error"], amount) for entry in entries],
     }
     verdict = summary["rivals_finding"] or "No choice is shown to beat a guess."
     parts: list[Block | None] = [
-        Text(verdict, brief=summary["verdict"] == "worse_than_all"),
+        Text(
+            verdict,
+            brief=summary["verdict"] == "worse_than_all"
+            or relation(summary["compared"]["linear"]) == "worse than",
+        ),
         Text(mean_error(summary), brief=True),
         Chart("audit.scores", "The score beside its rivals"),
         Table.of("rivals", columns),
     ]
     return Section("Would another choice do as well?", parts)
+
+
+def _ranking(summary: Summary) -> Section:
+    names = summary["ranking"][:_MOST_RANKED] * (len(summary["ranking"]) > summary["k"])
+    columns: dict[str, Any] = {
+        "#": [Cell.of(rank, str) for rank in range(1, len(names) + 1)],
+        "Feature": names,
+    }
+    return Section(
+        "In what order would more be added?", [Table.of("ranking", columns)], folded=True
+    )

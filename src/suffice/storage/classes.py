@@ -63,7 +63,8 @@ FORMS = {
         f"{_ESTIMATOR} k include exclude feature_groups costs max_cost task positive",
         "decision_threshold schema_ target_ task_ classes_? forests_ columns_ order_ selected_",
         "features_ costs_ n_included_ predicts_ curve_ substitutes_ _sklearn_output_config?",
-        "whole_values_? held_out_figures_?",
+        "whole_values_? held_out_figures_? estimator scoring cv within line_ line_share_ least_",
+        "procedure_? ranking_? ranked_features_? ranked_costs_? errors_?",
     ),
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
@@ -95,7 +96,7 @@ FORMS = {
     "Column": Form(
         "data.column:Column",
         "name kind categories low high has_gaps gap_codes set_aside day_first decimal",
-        "whole has_rare last_year unit finds_codes",
+        "whole has_rare last_year unit finds_codes ordered",
         set_aside=SetAside,
     ),
     "Schema": Form("data.schema:Schema", "columns named gaps_are_answers genes"),
@@ -166,7 +167,9 @@ FORMS = {
     "Terms": Form(
         "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"
     ),
-    # Boosted trees
+    # Boosted trees and lines
+    "Line": Form("supervised.linear:Line", "terms weights intercept"),
+    "LinearTerms": Form("supervised.linear:Terms", "source level centre scale"),
     "Forest": Form(
         "boosting.forest:Forest",
         "n_classes base roots column threshold gap_left children level_start level_left leaf_value",

@@ -42,6 +42,13 @@ _ADDED_IN_3: dict[str, dict[str, Any]] = {
         "last_year": 2068,
         "unit": "",
         "finds_codes": False,
+        "ordered": False,
+    },
+    "SupervisedSelector": {
+        **dict.fromkeys(["estimator", "scoring", "cv", "line_"]),
+        "within": 0.02,
+        "line_share_": 0,
+        "least_": {"float": "-inf"},
     },
     "Schema": {"gaps_are_answers": True, "genes": False},
     "SequentialExplainer": {"each_decision": False},

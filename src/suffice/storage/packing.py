@@ -18,7 +18,7 @@ from suffice.storage.networks import arrays_of, with_arrays
 from suffice.support.errors import InputError, notify
 
 # These hold other people's code.
-_DROPPED_ARGUMENTS = ("model", "network")
+_DROPPED_ARGUMENTS = ("model", "network", "estimator", "cv")
 
 
 class Packer:
@@ -112,7 +112,12 @@ class Packer:
             # A cache is computed again, and metadata routing is a setting of one Python session.
             if isinstance(getattr(cls, name, None), cached_property) or name == "_metadata_request":
                 continue
-            if may_be_extra(cls, name) and _can_pack(value):
+            if name == "_fitted_estimator":
+                notify(
+                    "A model file holds no code, so it keeps the choice and not your estimator. "
+                    "Once loaded, the selector cuts tables down, and does not predict."
+                )
+            elif may_be_extra(cls, name) and _can_pack(value):
                 extras[name] = self.pack(value)
             else:
                 notify(

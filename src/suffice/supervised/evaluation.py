@@ -1,5 +1,6 @@
 """Judge a selector by repeating its whole choice without the rows that are scored."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,32 +9,44 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from suffice.boosting.fitting import Boosted
+from suffice.data.labels import public_name
+from suffice.data.matrices import dense
 from suffice.data.splits import Split, draw_seed
 from suffice.labelled.by import ByColumn
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.held_out import Fold, HeldOut, cross_predict, held_out_splits
 from suffice.labelled.rows import Examples
-from suffice.labelled.scores import scorer
+from suffice.labelled.scores import Measure
+from suffice.labelled.scoring import Scorer
 from suffice.labelled.subgroups import (
     SubgroupReport,
 )
-from suffice.supervised.predictor import fit_boosters, mean_prediction
+from suffice.supervised.choice import promising, tamed
+from suffice.supervised.linear import fit_line
+from suffice.supervised.predictor import Mix, Tuning, fit_mix, least_mean, tune_mix
+from suffice.supervised.procedures import Rankings
 from suffice.supervised.search.problem import Limits, TreeRows
-from suffice.supervised.search.subsets import SubsetFinder
-from suffice.supervised.selector import SupervisedSelector
+from suffice.supervised.search.subsets import split_gains
+from suffice.supervised.selector import Chosen, SupervisedSelector
+from suffice.supervised.user_estimator import fit_estimator, given_rows
 from suffice.support.arrays import Array
 from suffice.support.intervals import Interval
 from suffice.support.progress import track
 
-_CURVE_POINTS = 10
-_COMPARED = {"chosen": "chosen", "all": "full", "top_gain": "top_gain", "random": "random"}
+_CURVE_POINTS, _RANDOM_SUBSETS_A_FOLD = 8, 3
+_COMPARED = {
+    "chosen": "chosen",
+    "all": "full",
+    "top_gain": "top_gain",
+    "linear": "linear",
+    "random": "random",
+}
 
 
 @dataclass(frozen=True)
 class HeldOutScore:
-    """AUROC or R², and the interval of the chosen features' lead over it, paired by row.
+    """A score, and the interval of the chosen features' lead over it, paired by row.
 
     Classes also have an ``accuracy``, and numbers a ``mean_error``, which is the mean absolute one.
     For random subsets, ``score`` is their mean, ``interval`` their range, and there is no lead.
@@ -50,7 +63,8 @@ class HeldOutScore:
 class SubsetAssessment:
     """Held-out figures for a fitted ``selector``.
 
-    ``scores`` has those of the "chosen" features and their rivals: "all", "top_gain" and "random".
+    ``scores`` has those of the "chosen" features and their rivals: "all", "top_gain", "linear"
+    and "random", all in the ``measure``.
     ``curve`` has them by size. Both are the method's, unless there were test rows. ``so_far`` has
     the score of the selector's own first features, by their number. ``chance`` is that of a guess.
     ``repeated`` lists the features of each repeat of the choice, and
@@ -58,6 +72,7 @@ class SubsetAssessment:
     """
 
     selector: SupervisedSelector
+    measure: Measure
     scores: dict[str, HeldOutScore]
     curve: dict[int, HeldOutScore]
     so_far: dict[int, float]
@@ -77,7 +92,8 @@ class SubsetAssessment:
 
 @dataclass(frozen=True)
 class _Repeat(Fold):
-    selector: SupervisedSelector
+    order: list[int]
+    procedure: str
 
 
 def assess_subset(
@@ -92,20 +108,42 @@ def assess_subset(
 
     Unless the selector is ``fitted``, a clone of it is fitted on all of the ``given`` rows.
     """
-    data, seed = Dataset.of(given, selector), draw_seed(selector.random_state)
-    limits = selector._limits(data)
-    whole, splits = held_out_splits(data, test and data.read_test(test), seed)
-    final = selector if fitted else clone(selector)._fit_encoded(data)
-    size, n_random = len(final.features_), 10 if len(splits) == 1 else 5
-    sizes = _smaller_sizes(max(1, final.n_included_), size)
+    data, seed = selector._dataset(given), draw_seed(selector.random_state)
+    limits, names = selector._limits(data), list(map(public_name, data.space.features.names))
+    scorer = None if selector.scoring is None else Scorer(selector.scoring, data.target)
+    if scorer:
+        scorer.ideal(data.rows[:5000])
+    tested = test and data.read_test(test)
+    whole, splits = held_out_splits(data, tested, seed)
+    final, first = selector, None
+    if not fitted:
+        with track("Choosing features", None):
+            final = clone(selector)._keep(data, first := selector._choose(data))
+    listed = [int(data.space.features.owner[columns[0]]) for columns in final.columns_]
+    # A user's model may be slow, so it gets a coarser curve and fewer random subsets.
+    own, size = selector.estimator is not None, len(listed)
+    n_random = 3 if own else 10 if len(splits) == 1 else _RANDOM_SUBSETS_A_FOLD
+    sizes = _spaced(max(1, final.n_included_), size, 4 if own else _CURVE_POINTS)
+    beyond = [each for each in getattr(final, "errors_", ()) if each > size]
+    beyond = beyond[:: -max(1, len(beyond) // 2)][:3]
+
+    # Each repeat takes as many features as are listed, so that its score is about that many.
+    budget = _no_more_than(listed, limits).budget
+    cost = None if budget is None else budget + limits.costs[limits.included].sum()
+    repeated = copy.copy(selector).set_params(k=size, max_cost=cost)
 
     def choose_again(split: Split) -> _Repeat:
-        model = final if test else clone(selector)._fit_encoded(whole.take(split[0]))
-        estimates = _estimates(whole, split, (model, final), limits, sizes, n_random, seed)
-        return _Repeat(estimates, selector.decision_threshold, model)
+        train = whole.take(split[0])
+        chosen = first if first and tested else repeated._choose(train)
+        new = given_rows(tested or whole, split[1] - len(data.rows) * bool(tested)) if own else None
+        fold = _FoldPredictor(selector, train, whole.rows.values[split[1]], new, chosen, seed)
+        estimates = fold.estimates(listed, sizes, beyond, n_random)
+        return _Repeat(estimates, fold.threshold, chosen.order, chosen.choice.procedure)
 
     held = cross_predict(whole, splits, choose_again, seed)
-    scores, repeats = _scores(held), [fold.selector for fold in held.folds]
+    if scorer:
+        held = replace(held, own_measure=scorer.measure(data.rows[:5000], held.folds[0].threshold))
+    scores, repeats = _scores(held), [fold.order for fold in held.folds]
     curve = {each: scores[each] for each in sizes} | {size: scores["chosen"]}
     # The held-out rows helped to choose the listed features. If that lifts them above the method's
     # own interval, they get a figure only as far as the repeats chose them too.
@@ -113,17 +151,22 @@ def assess_subset(
     so_far = {
         each: scores["listed", each].score
         for each in curve
-        if is_fair or all({*r.features_[:each]} == {*final.features_[:each]} for r in repeats)
+        if is_fair or all({*order[:each]} == {*listed[:each]} for order in repeats)
     }
+    curve |= {each: scores[each] for each in sorted(beyond)}
+    procedure = getattr(final, "procedure_", held.folds[0].procedure)
     return SubsetAssessment(
         selector=final,
+        measure=held.measure,
         scores={name: scores[key] for name, key in _COMPARED.items()},
         curve=curve,
         so_far=so_far,
         chance=held.chance(),
-        decisions=held.decisions("chosen", selector.decision_threshold),
-        repeated=[] if test else [repeat.features_ for repeat in repeats],
-        frequency=_frequency(data, _no_more_than(final, limits), resamples, seed),
+        decisions=held.decisions("chosen", held.folds[0].threshold)
+        if final._gives_chances
+        else None,
+        repeated=[] if test else [[names[j] for j in order] for order in repeats],
+        frequency=_frequency(data, _no_more_than(listed, limits), procedure, resamples, seed),
         resamples=resamples,
         random_subsets=n_random,
         rows=len(data.rows),
@@ -135,56 +178,95 @@ def assess_subset(
     )
 
 
-def _no_more_than(model: SupervisedSelector, limits: Limits) -> Limits:
-    """Allow as many features as a model chose, and no higher cost if it tried to save any."""
-    costs = model.costs_[model.n_included_ :]
-    unlimited = limits.size is None and limits.budget is None
-    return replace(limits, size=len(costs), budget=costs.sum() if unlimited else limits.budget)
+def _no_more_than(order: list[int], limits: Limits) -> Limits:
+    """Allow as many features as were chosen, and no higher cost if the choice tried to save any."""
+    costs = limits.costs[order][int(limits.included.sum()) :]
+    saves = limits.size is None and limits.budget is None and np.ptp(limits.costs[limits.open]) > 0
+    return replace(limits, size=len(costs), budget=costs.sum() if saves else limits.budget)
 
 
-def _smaller_sizes(least: int, size: int) -> list[int]:
-    """Choose the sizes below ``size`` at which the curve is measured."""
-    if size - least < _CURVE_POINTS:
+def _spaced(least: int, size: int, most: int) -> list[int]:
+    """Choose up to ``most`` sizes below ``size``, at which the curve is measured."""
+    if size - least < most:
         return list(range(least, size))
-    return sorted({round(each) for each in np.geomspace(least, size, _CURVE_POINTS)[:-1]})
+    return sorted({round(each) for each in np.geomspace(least, size, most)[:-1]})
 
 
-def _estimates(
-    data: Dataset,
-    split: Split,
-    models: tuple[SupervisedSelector, SupervisedSelector],
-    limits: Limits,
-    sizes: list[int],
-    n_random: int,
-    seed: int,
-) -> dict[Any, Array]:
-    """Predict the held-out rows from a model's features, its first few, and its rivals.
+class _FoldPredictor:
+    """Predicts one split's held-out rows from any features, as the selector would.
 
-    ``models`` are the one that was fitted on this split, and the one whose features are listed.
-    The keys are the rivals' names, the sizes, ("listed", size) and ("random", draw).
+    The rows come as encoded ``values``, and for a user's estimator also as they were ``given``.
     """
-    train, values = TreeRows.of_dataset(data.take(split[0])), data.rows.values[split[1]]
-    model = models[0]
-    order, listed = ([data.space.features.owner[c[0]] for c in each.columns_] for each in models)
-    included, rng = order[: model.n_included_], np.random.default_rng(seed)
-    limits = _no_more_than(model, limits)
-    known = {frozenset(order): mean_prediction(model.forests_, values[:, train.columns(order)])}
 
-    def predicted(features: list[int], fits: list[Boosted] | None = None) -> Array:
-        if (key := frozenset(features)) not in known:
-            fits = fits or fit_boosters(train, features, seed)
-            known[key] = mean_prediction(fits, values[:, train.columns(features)])
-        return known[key]
+    def __init__(
+        self,
+        selector: SupervisedSelector,
+        train: Dataset,
+        values: Any,
+        given: Any,
+        chosen: Chosen,
+        seed: int,
+    ) -> None:
+        self._estimator, self._train, self._chosen, self._seed = (
+            selector.estimator,
+            train,
+            chosen,
+            seed,
+        )
+        self._rows, self._values, self._given = TreeRows.of_dataset(train), values, given
+        self._known: dict[frozenset[int], Array] = {}
+        self.threshold = selector.decision_threshold
 
-    usable = np.flatnonzero(limits.included | limits.open).tolist()
-    on_all = fit_boosters(train, usable, seed)
-    gains = train.by_feature(usable, np.sum([fit.gains() for fit in on_all], axis=0))
-    subsets: dict[Any, list[int]] = {"chosen": order} | {size: order[:size] for size in sizes}
-    subsets |= {("listed", size): listed[:size] for size in [*sizes, len(listed)]}
-    subsets["top_gain"] = included + limits.best_by(gains)
-    for draw in range(n_random):
-        subsets["random", draw] = included + limits.fill(rng.permutation(len(gains)))
-    return {"full": predicted(usable, on_all)} | {k: predicted(s) for k, s in subsets.items()}
+    def estimates(
+        self, listed: list[int], sizes: list[int], beyond: list[int], n_random: int
+    ) -> dict[Any, Array]:
+        """Predict from the chosen features, from other numbers of them, and from their rivals.
+
+        The keys are the rivals' names, the sizes, ("listed", size) and ("random", draw).
+        """
+        chosen, rng = self._chosen, np.random.default_rng(self._seed)
+        (choice, kept, limits), order = chosen, chosen.order
+        tuning = choice.tuning() if self._estimator is None else None
+        found: dict[Any, Array] = {"chosen": self._predict(order, tuning)}
+        ranking = chosen.ranking() if max([0, *sizes, *beyond]) > len(order) else order
+        found |= {size: self._predict(ranking[:size], tuning) for size in sizes}
+        found |= {("listed", n): self._predict(listed[:n], tuning) for n in [*sizes, len(listed)]}
+        usable = kept[(limits.included | limits.open)[kept]].tolist()
+        found["full"] = self._predict(usable, of_all := self._tuned(usable))
+        found |= {size: self._predict(ranking[:size], of_all) for size in beyond}
+        included, limits = order[: int(limits.included.sum())], _no_more_than(order, limits)
+        gains = np.full(len(limits.costs), -np.inf)
+        gains[usable] = split_gains(self._rows.narrowed(usable), self._seed)
+        found["top_gain"] = self._predict(included + limits.best_by(gains), tuning)
+        by_lasso = included + limits.fill(kept[j] for j in choice.rankings.ranking("lasso"))
+        line = fit_line(self._rows.narrowed(by_lasso))
+        found["linear"] = Mix([], line, 1, least_mean(self._rows)).predict(self._held(by_lasso))
+        drawn = [included + limits.fill(rng.permutation(len(gains))) for _ in range(n_random)]
+        of_random = self._tuned(*drawn)
+        return found | {("random", i): self._predict(s, of_random) for i, s in enumerate(drawn)}
+
+    def _tuned(self, *subsets: list[int]) -> Tuning | None:
+        return tune_mix(self._rows, subsets, self._seed) if self._estimator is None else None
+
+    def _held(self, features: list[int]) -> Array:
+        return dense(self._values[:, self._rows.columns(features)])
+
+    def _predict(self, features: list[int], tuning: Tuning | None = None) -> Array:
+        if (key := frozenset(features)) in self._known:
+            return self._known[key]
+        if self._estimator is None:
+            found = fit_mix(self._rows.narrowed(features), self._seed, tuning).predict(
+                self._held(features)
+            )
+        else:
+            fitted = fit_estimator(
+                self._estimator, self._train, np.arange(len(self._rows)), features
+            )
+            found = fitted.outputs(self._given)[0]
+            if not self._known:
+                self.threshold = self.threshold or fitted.cutoff(self._given)
+        self._known[key] = found
+        return found
 
 
 def _scores(held: HeldOut[_Repeat]) -> dict[Any, HeldOutScore]:
@@ -202,20 +284,22 @@ def _scores(held: HeldOut[_Repeat]) -> dict[Any, HeldOutScore]:
         key: HeldOutScore(found.score, found.interval, found.lead_interval, **mean_of([key]))
         for key, found in held.scores("chosen", others).items()
     }
-    random = [scorer(held.estimates(key), rows.codes)(rows.weights) for key in draws]
+    random = [held.measure.scorer(held.estimates(key), rows.codes)(rows.weights) for key in draws]
     spread = min(random), max(random)
     return scores | {"random": HeldOutScore(float(np.mean(random)), spread, None, **mean_of(draws))}
 
 
-def _frequency(data: Dataset, limits: Limits, resamples: int, seed: int) -> dict[str, float]:
-    """Repeat a quicker search on halves of the rows, and count the features that it takes."""
-    rows, counts = TreeRows.of_dataset(data), Counter[int]()
+def _frequency(
+    data: Dataset, limits: Limits, procedure: str, resamples: int, seed: int
+) -> dict[str, float]:
+    """Repeat the procedure on halves of the rows, and count the features that it takes."""
+    rows, counts = tamed(TreeRows.of_dataset(data)), Counter[int]()
     pairs = (rows.dependence.halves(seed + pair, rows.strata) for pair in range(resamples // 2))
     halves = [half for pair in pairs for half in pair]
     with track("Resampling", len(halves)) as step:
         for draw, half in enumerate(halves):
-            counts.update(
-                SubsetFinder(rows.take(half), limits, seed + draw, quick=True).best(limits)
-            )
+            kept = promising(some := rows.take(half), limits)
+            rankings = Rankings(some.narrowed(kept), limits.narrowed(kept), seed + draw)
+            counts.update(kept[rankings.subset(procedure)].tolist())
             step(1)
     return {data.space.features.names[j]: count / len(halves) for j, count in counts.most_common()}

@@ -1,33 +1,192 @@
-"""The model that predicts from a subset, and from each of its rivals."""
+"""The model that predicts from a subset, and from each of its rivals: a line mixed with trees."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from suffice.boosting.fitting import Boosted, TreeSettings
 from suffice.boosting.forest import Forest
+from suffice.data.splits import Split
+from suffice.supervised.linear import Line, fit_line
 from suffice.supervised.search.problem import TreeRows
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Index
 
+# Below this many rows, stopping each fit on its own few validation rows would follow their noise.
+# The folds then share one number of rounds, and random thresholds make the trees smoother.
+FEW_ROWS, _MOST_CLASSES_OF_FEW = 1500, 25
+_ROUNDS, _MORE_ROUNDS = (12, 30, 70), (150, 300)
+_SMALL_TREES = TreeSettings(learning_rate=0.2, max_leaves=16, l2=3, max_bins=63, plain_loss=True)
 _TREES = TreeSettings(learning_rate=0.1, patience=15, smoothing=20, tolerance=0.0005)
 # A round has a tree for each class, so many classes take fewer, longer steps.
-_TREES_OF_MANY_CLASSES = replace(_TREES, learning_rate=0.2, patience=8)
-_VALIDATION_ROWS, _MOST_FITS = 1000, 3
+_TREES_OF_MANY_CLASSES = replace(_TREES, learning_rate=0.2, patience=8, max_trees=4000)
+_TRIAL_TREES = replace(_TREES, learning_rate=0.2, patience=5, max_bins=63, tolerance=0.002)
+_VALIDATION_ROWS, _MOST_FITS, _TUNING_FOLDS = 1000, 3, 3
+_MOST_BOOSTED_CLASSES, _TRIAL_FOREST = 3, 24
+# From each tree's sample of a wider table, the best few columns would do nearly all the work.
+_MOST_COLUMNS_A_TREE = 200
+_SHARES = np.linspace(0, 1, 11)
 
 
-def fit_boosters(rows: TreeRows, features: Iterable[int], seed: int) -> list[Boosted]:
-    """Fit boosted trees on some features. A small table gets several fits, to average.
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """The mean of ``forests``, less the share that a ``line`` takes. No mean is below ``least``."""
 
-    Each stops early on another fold, so that together they learn from every row.
+    forests: Sequence[Forest | Boosted]
+    line: Line | None
+    line_share: float
+    least: float
+
+    def predict(self, values: NDArray[np.floating]) -> Array:
+        """Return class probabilities, (rows, classes), or means, (rows,)."""
+        share = (1 - self.line_share) / max(1, len(self.forests))
+        found: Any = sum(share * forest.predict(values) for forest in self.forests)
+        if self.line is not None:
+            found = found + self.line_share * self.line.predict(values)
+        return np.maximum(found, self.least)
+
+    def as_arrays(self) -> "Mix":
+        """Return the same with trees that can be saved, and that predict without LightGBM."""
+        return replace(self, forests=[cast(Boosted, fit).forest() for fit in self.forests])
+
+
+class Tuning(NamedTuple):
+    """The line's share, and for a small table the rounds of boosting and the kind of trees."""
+
+    line_share: float
+    rounds: int
+    randomised: bool
+
+
+class Trial(NamedTuple):
+    """Out-of-fold predictions of the best mix, and of its two halves."""
+
+    predictions: Array
+    tuning: Tuning
+    of_line: Array
+    of_trees: Array
+
+
+def try_out(
+    rows: TreeRows, splits: Sequence[Split], subsets: Sequence[Any], seed: int, fully: bool = False
+) -> Trial:
+    """Predict each split's held-out rows from its own subset of features, and tune the mix.
+
+    To try ``fully`` is to go on to sharper trees, if those of a small table were still gaining.
     """
-    count = int(np.clip(len(rows) // (2 * _VALIDATION_ROWS), 5, 20))
-    trees = _TREES_OF_MANY_CLASSES if rows.target.shape[1:] > (3,) else _TREES
-    splits = rows.folds(count, seed, _VALIDATION_ROWS)[:_MOST_FITS]
-    return [rows.boost(features, split, trees, seed) for split in splits]
+    folds = [(rows.narrowed(subset), split) for subset, split in zip(subsets, splits, strict=True)]
+    held = np.concatenate([held for _, held in splits])
+    line = np.concatenate([fit_line(r.take(fit)).predict(r.values[new]) for r, (fit, new) in folds])
+
+    def trees(rounds: Sequence[int], randomised: bool) -> dict[tuple[int, bool], Array]:
+        found = [_trees_by_round(*fold, rounds, randomised, seed) for fold in folds]
+        return {(r, randomised): np.concatenate([each[r] for each in found]) for r in found[0]}
+
+    trial = _best_mix(rows, held, line, tried := trees(_ROUNDS, True))
+    if fully and trial.tuning.rounds == _ROUNDS[-1] and trial.tuning.line_share < 0.8:
+        tried |= trees(_MORE_ROUNDS, True) | trees(_ROUNDS[1:], False)
+        return _best_mix(rows, held, line, tried)
+    return trial
 
 
-def mean_prediction(fits: Sequence[Boosted | Forest], values: NDArray[np.floating]) -> Array:
-    """Average class probabilities or means."""
-    return np.mean([fit.predict(values) for fit in fits], axis=0)
+def tune_mix(rows: TreeRows, subsets: Sequence[Any], seed: int) -> Tuning | None:
+    """Tune a small table's predictor for subsets like these, which take the folds in turn."""
+    if not is_small(rows):
+        return None
+    splits = rows.folds(_TUNING_FOLDS, seed)
+    return try_out(rows, splits, list(islice(cycle(subsets), len(splits))), seed, True).tuning
+
+
+def fit_mix(rows: TreeRows, seed: int, tuning: Tuning | None = None) -> Mix:
+    """Fit on all columns. A small table is cross-validated first, unless its tuning is known."""
+    if is_small(rows):
+        tuning = tuning or cast(Tuning, tune_mix(rows, [np.unique(rows.owner)], seed))
+        share, fits = tuning.line_share, []
+        if share < 1:
+            fits.append(_boost_small(rows, tuning.rounds, tuning.randomised, seed))
+    else:
+        # Each fit stops early on another fold, so that together they learn from every row.
+        count = int(np.clip(len(rows) // (2 * _VALIDATION_ROWS), 5, 20))
+        splits = rows.folds(count, seed, _VALIDATION_ROWS)[:_MOST_FITS]
+        trees = _TREES_OF_MANY_CLASSES if rows.target.shape[1:] > (3,) else _TREES
+        fits = [rows.boost(np.unique(rows.owner), split, trees, seed) for split in splits]
+        lines = [fit_line(rows.take(fit)).predict(rows.values[held]) for fit, held in splits]
+        held, boosted = np.concatenate([s[1] for s in splits]), [fit.held_out for fit in fits]
+        found = _best_mix(rows, held, np.concatenate(lines), {(0, False): np.concatenate(boosted)})
+        share = found.tuning.line_share
+    return Mix(fits * (share < 1), fit_line(rows) if share else None, share, least_mean(rows))
+
+
+def least_mean(rows: TreeRows) -> float:
+    """Return a floor that keeps amounts and counts positive, as logarithms and deviances need.
+
+    It is a power of ten, so that it is nobody's own value.
+    """
+    if rows.target.ndim > 1 or rows.target.min() < 0:
+        return -np.inf
+    least = min(0.01 * rows.target.mean(), rows.target[rows.target > 0].min(initial=np.inf))
+    return float(10 ** np.floor(np.log10(max(least, 1e-300))))
+
+
+def random_trees(
+    rows: TreeRows, design: NDArray[Any], count: int, seed: int, **shape: Any
+) -> Iterator[Any]:
+    """Yield extremely randomised trees that are fitted on the ``design`` of these rows."""
+    kind = ExtraTreeRegressor if rows.target.ndim == 1 else ExtraTreeClassifier
+    state, values = np.random.RandomState(seed), np.asfortranarray(design, np.float32)
+    codes = rows.codes
+    for _ in range(count):
+        # Classes go in as numbers from 0, which scikit-learn takes for amounts if most are rare.
+        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            tree = kind(random_state=state, **shape)
+            tree.fit(values, codes, rows.weights, check_input=False)
+        yield tree
+
+
+def is_small(rows: TreeRows) -> bool:
+    """Whether the trees of these rows have a ``Tuning``, and do not stop early."""
+    return len(rows) < FEW_ROWS and rows.target.shape[1:] <= (_MOST_CLASSES_OF_FEW,)
+
+
+def _boost_small(rows: TreeRows, rounds: int, randomised: bool, seed: int) -> Boosted:
+    share = min(1, _MOST_COLUMNS_A_TREE / max(1, len(rows.owner)))
+    trees = replace(_SMALL_TREES, max_rounds=rounds, column_share=share, randomised=randomised)
+    return rows.boost(np.unique(rows.owner), (np.arange(len(rows)), np.arange(0)), trees, seed)
+
+
+def _trees_by_round(
+    rows: TreeRows, split: Split, rounds: Sequence[int], randomised: bool, seed: int
+) -> dict[int, Array]:
+    """Predict the held-out rows after some numbers of rounds, or under 0 after the best."""
+    train, new = rows.take(split[0]), rows.values[split[1]]
+    if is_small(rows):
+        fit = _boost_small(train, max(rounds), randomised, seed)
+        return {r: replace(fit, rounds=min(r, fit.rounds)).predict(new) for r in rounds}
+    if rows.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,) or not len(rows.owner):
+        return {0: rows.boost(np.unique(rows.owner), split, _TRIAL_TREES, seed).held_out}
+    # Boosting grows a tree for each class, where one randomised tree serves them all.
+    ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in rows.values.T])
+    new, total = ranks[split[1]].astype(np.float32), np.zeros(rows.target[split[1]].shape)
+    shape = {"max_features": min(0.7, 3 / len(rows.owner) ** 0.5), "min_samples_split": 6}
+    for tree in random_trees(train, ranks[split[0]], _TRIAL_FOREST, seed, **shape):
+        total[:, tree.classes_] += tree.tree_.predict(np.ascontiguousarray(new))
+    return {0: total / total.sum(axis=1, keepdims=True)}
+
+
+def _best_mix(
+    rows: TreeRows, held: Index, line: Array, trees: dict[tuple[int, bool], Array]
+) -> Trial:
+    def mixed(tuning: Tuning) -> Array:
+        return tuning.line_share * line + (1 - tuning.line_share) * trees[tuning[1:]]
+
+    tunings = [Tuning(float(share), *kind) for kind in trees for share in _SHARES]
+    best = min(tunings, key=lambda tuning: rows.errors(mixed(tuning), held).sum())
+    alone = min(trees.values(), key=lambda found: rows.errors(found, held).sum())
+    return Trial(mixed(best), best, line, alone)

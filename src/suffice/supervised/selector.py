@@ -1,49 +1,92 @@
 """``SupervisedSelector``: the same few features for every row, to predict a target."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self, cast
+import copy
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from suffice.data.column import Column
 from suffice.data.column_types import few_whole_values
-from suffice.data.constraints import Constraints
-from suffice.data.containers import in_memory
+from suffice.data.constraints import Constraints, checked_size
+from suffice.data.containers import in_memory, is_annotated
+from suffice.data.features import Features
 from suffice.data.labels import are_strings, public_name
 from suffice.data.matching import check_same_columns
+from suffice.data.matrices import as_matrix, cell_labels, dense
 from suffice.data.new_rows.parsed import parse_rows
+from suffice.data.new_rows.records import Records
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.data.splits import draw_seed
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
 from suffice.labelled.scores import accuracy_or_r2, check_threshold, with_task_tags
 from suffice.labelled.settings import TableSettings
-from suffice.labelled.spaces.table import ColumnSpace
-from suffice.labelled.target import decide
-from suffice.supervised.predictor import fit_boosters, mean_prediction
+from suffice.labelled.spaces.table import ColumnSpace, PlainSpace
+from suffice.labelled.target import Target, decide
+from suffice.supervised.choice import Choice, promising
+from suffice.supervised.predictor import Mix, Tuning, fit_mix
 from suffice.supervised.search.problem import Limits, TreeRows
-from suffice.supervised.search.subsets import choose
-from suffice.support.arguments import Costs, Keys
-from suffice.support.arrays import Array
-from suffice.support.errors import UnusualValues, notify, silenced
+from suffice.supervised.user_estimator import fit_estimator, scoring_of, splits_of, task_of
+from suffice.support.arguments import Costs, Folds, Keys, ScoringArgument, check_count, check_number
+from suffice.support.arrays import Array, Index
+from suffice.support.errors import InputError, UnusualValues, notify, silenced
 from suffice.support.progress import track
+
+
+class Chosen(NamedTuple):
+    """A choice among the features that were ``kept`` for it, in the numbers of all features."""
+
+    choice: Choice
+    kept: Index
+    limits: Limits
+
+    @property
+    def order(self) -> list[int]:
+        """The included features, and then the chosen ones."""
+        return [
+            *np.flatnonzero(self.limits.included).tolist(),
+            *self.kept[self.choice.order].tolist(),
+        ]
+
+    def ranking(self) -> list[int]:
+        """The same, followed by all the others that could be chosen."""
+        rest = [
+            *self.kept[self.choice.ranking()].tolist(),
+            *np.flatnonzero(self.limits.open).tolist(),
+        ]
+        return list(dict.fromkeys([*self.order, *rest]))
 
 
 @dataclass(eq=False, repr=False)
 class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     """Choose the few columns that best predict a target, and predict from them.
 
-    Boosted trees judge the subsets, so curved effects and interactions count, and categories and
-    gaps need no preparation. ``suffice.evaluate`` gives held-out figures for the whole choice.
+    Five procedures propose subsets, from a t-test's ranking to a search with boosted trees. Each is
+    judged on rows that it did not choose on, and the best then chooses on all rows. The predictor
+    mixes a linear model with trees, so categories and gaps need no preparation.
+    ``suffice.evaluate`` gives held-out figures for the whole choice.
 
     Parameters
     ----------
     k : int, optional
-        The number of features. A categorical column is one, and so is a group. By default, the
-        fewest found that predict as well as all.
+        The number of features. A categorical column is one, and so is a group.
+    estimator : classifier, regressor or pipeline, optional
+        Your own model, which then judges the procedures and the size, and predicts. It gets the
+        kept columns as they are in X. If it names columns, the others are held constant.
+    scoring : str or scorer, optional
+        The measure to judge by: a name of scikit-learn's, a short one such as "mae", or a scorer.
+        By default it is the squared error or the Brier score, or an ``estimator``'s accuracy or R².
+    cv : int, splitter or list of (train, test) positions, optional
+        The folds to judge on. By default there are four, or fewer of a large table.
+    within : float, default=0.02
+        With no ``k``: take the fewest features whose error exceeds that of all features by at most
+        this share. An error is the distance from the measure's best score.
     include, exclude : columns, optional
         Always chosen, and never chosen. Included features count toward ``k`` and ``max_cost``.
     feature_groups : {name: columns} or list of lists, optional
@@ -76,10 +119,18 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         The same, most useful first, after any that were included.
     features_, costs_ : list, ndarray of float
         The names and costs of the chosen features, in that order.
+    procedure_ : {"univariate", "lasso", "forest", "stepwise", "search"}
+        The procedure that was judged best.
+    ranking_ : ndarray of int
+        The place of each column in its ranking, from 1. Those that cannot be chosen come last.
+    errors_ : dict
+        With no ``k``, the cross-validated error at each size that was tried, up to all features.
     curve_ : ndarray of float
-        The cross-validated AUROC or R² after each of them. These rows guided the choice, so it is
-        flattering. It is NaN where it was not measured: before the last included feature, and
-        at most sizes beyond 24.
+        The cross-validated AUROC or R² of our own predictor after each chosen feature. These rows
+        picked the procedure, so it flatters a little. It is NaN where it was not measured: before
+        the last included feature, and at most sizes beyond 24.
+    estimator_ : estimator
+        With ``estimator``, its fitted clone.
     substitutes_ : dict
         For each chosen feature, a dict of those that could replace it, with the score then lost.
     predicts_ : bool
@@ -100,79 +151,96 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
 
     k: int | None = None
     _: KW_ONLY
+    estimator: BaseEstimator | None = None
+    scoring: ScoringArgument = None
+    cv: Folds = None
+    within: float = 0.02
     include: Keys = None
     exclude: Keys = None
     costs: Costs = None
     max_cost: float | None = None
 
+    if TYPE_CHECKING:
+        target_: Target = field(init=False)
+        task_: str = field(init=False)
+        classes_: NDArray[Any] = field(init=False)
+        n_included_: int = field(init=False)
+        predicts_: bool = field(init=False)
+        procedure_: str = field(init=False)
+        ranking_: Index = field(init=False)
+        ranked_features_: list[Any] = field(init=False)
+        ranked_costs_: Array = field(init=False)
+        curve_: Array = field(init=False)
+        substitutes_: dict[Any, dict[Any, float]] = field(init=False)
+
     def fit(
         self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        """Choose columns of X, an array or a pandas or Polars frame, and learn to predict y.
+        """Choose columns of an array, a frame, a sparse matrix or AnnData, and learn to predict y.
 
         ``sample_weight`` says how much each row counts. ``groups`` and ``time`` give each row's
         subject and time, so that subsets are judged on other subjects and other periods. By
         default they are looked for among the columns of X, and False turns that off.
         """
-        if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        return self._fit_encoded(Dataset.of(Examples(X, y, groups, sample_weight, time), self))
-
-    def _limits(self, data: Dataset) -> Limits:
-        space = cast(ColumnSpace, data.space)
-        given = self.include, self.exclude, self.costs, self.max_cost, space.schema.named
-        return Limits.of(Constraints.read(space.features, *given), self.k)
-
-    def _fit_encoded(self, data: Dataset) -> Self:
-        """Fit on rows that are already read."""
-        space, rows = cast(ColumnSpace, data.space), TreeRows.of_dataset(data)
-        features, limits, seed = space.features, self._limits(data), draw_seed(self.random_state)
-        included = np.flatnonzero(limits.included).tolist()
+        data = self._dataset(Examples(X, y, groups, sample_weight, time))
         with track("Choosing features", None):
-            choice = choose(rows, limits, seed)
-            order = [*included, *choice.order]
-            forests = [fit.forest() for fit in fit_boosters(rows, order, seed)]
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        self.schema_, self.target_, self.forests_ = space.schema, data.target, forests
-        self.n_features_in_, self.task_ = len(features.owner), data.target.task
-        if self.schema_.named and are_strings(self.schema_.names):
-            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
-        if not data.is_regression:
-            self.classes_ = data.target.classes
-        names = list(map(public_name, features.names))
-        self.columns_ = [features.columns(j) for j in order]
-        self.order_ = np.concatenate(self.columns_)
-        self.selected_ = np.sort(self.order_)
-        chosen = np.searchsorted(self.schema_.usable, self.selected_)
-        self.whole_values_ = few_whole_values(rows.values[:, chosen], self.selected_)
-        self.features_, self.costs_ = [names[j] for j in order], limits.costs[order]
-        self.n_included_, self.predicts_ = len(included), choice.predicts
-        self.curve_ = np.r_[np.full(len(included), np.nan), choice.curve][1:]
-        self.substitutes_ = {
-            names[j]: {names[other]: loss for other, loss in choice.substitutes.get(j, ())}
-            for j in order
-        }
-        if choice.order and not choice.predicts:
-            beyond = " beyond the included ones" if included else ""
-            notify(
-                f"Nothing was found that predicts {data.target.column.name!r}{beyond}: no feature "
-                "does clearly better than chance, so the choice may be arbitrary."
+            return self._keep(data, self._choose(data))
+
+    def with_size(
+        self,
+        k: int,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+    ) -> Self:
+        """Return a copy that keeps the first ``k`` features of the ranking, with no new search.
+
+        A selector keeps no rows, so the copy predicts only if you give it X and y again.
+        """
+        check_is_fitted(self)
+        if not hasattr(self, "ranking_"):
+            raise InputError("This model's file has no ranking. Fit it again to change its size.")
+        check_count("k", k, least=max(1, self.n_included_))
+        other, k = copy.copy(self), checked_size(k, len(self.ranked_features_))
+        other.k, other.max_cost = k, None
+        for name in "_fitted_estimator", "held_out_figures_":
+            other.__dict__.pop(name, None)
+        other._take_first(k)
+        other.curve_ = np.r_[self.curve_, np.full(k, np.nan)][:k]
+        other.substitutes_ = {name: {} for name in other.features_}
+        other.forests_, other.line_, other.line_share_ = [], None, 0.0
+        if X is not None:
+            check_same_columns(self, as_matrix(X) or in_memory(X))
+            given = Examples(X, y, groups, sample_weight, time)
+            owner = np.where(self.ranking_ <= k, self.ranking_ - 1, -1)
+            # Only the chosen columns are read, each as it was in fitting.
+            columns = (
+                c if j >= 0 else Column(c.name, "ignored")
+                for c, j in zip(self.schema_.columns, owner, strict=True)
             )
-        return self
+            schema = replace(self.schema_, columns=tuple(columns))
+            space = PlainSpace(schema, Features(tuple(other.features_), tuple(schema.names), owner))
+            data = Dataset.as_given(given, self._reading(), space, target=self.target_)
+            other._fit_predictor(data, list(range(k)), None)
+        return other
 
     def predict(self, X: Any) -> Any:
         """Predict each row's class or value. X has the chosen columns, alone or among others."""
-        estimates = self._estimates(X)
+        estimates, decided = self._outputs(X)
         if self.task_ == "regression":
             return estimates
         check_threshold(self.decision_threshold, self.target_)
-        return self.classes_[decide(estimates, self.target_.positive, self.decision_threshold)]
+        if decided is None or self.decision_threshold is not None:
+            decided = decide(estimates, self.target_.positive, self.decision_threshold)
+        return self.classes_[decided]
 
-    @available_if(lambda self: getattr(self, "task_", self.task) != "regression")
+    @available_if(lambda self: self._gives_chances)
     def predict_proba(self, X: Any) -> Array:
         """Return rows x classes probabilities, from the chosen columns."""
-        return self._estimates(X)
+        return self._outputs(X)[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, or R², as scikit-learn's estimators do."""
@@ -180,18 +248,151 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
             predictions = self.predict(X)
         return accuracy_or_r2(self.target_, predictions, y, sample_weight)
 
-    def _estimates(self, X: Any) -> Array:
+    @property
+    def estimator_(self) -> Any:
+        return self._fitted_estimator.model
+
+    @property
+    def _gives_chances(self) -> bool:
+        if self.estimator is not None:
+            return hasattr(self.estimator, "predict_proba")
+        return getattr(self, "task_", self.task) != "regression"
+
+    @property
+    def _predicts(self) -> bool:
+        """Whether it has a predictor, which resizing, or saving a user's, leaves out."""
+        return bool(self.forests_ or self.line_ or "_fitted_estimator" in vars(self))
+
+    def _reading(self) -> Self:
+        """Return the settings by which to read examples. An estimator settles the task."""
+        if self.estimator is None:
+            return self
+        if self.task not in ("auto", task := task_of(self.estimator)):
+            raise InputError(f"task is {self.task!r}, but the estimator is for {task}.")
+        other = copy.copy(self)
+        other.task = task
+        return other
+
+    def _dataset(self, given: Examples) -> Dataset:
+        check_number("within", self.within, zero=True)
+        if isinstance(y := in_memory(given.y), np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        if is_annotated(given.X) and isinstance(y, str):
+            y = cell_labels(given.X, y)
+        return Dataset.of(given._replace(y=y), self._reading())
+
+    def _limits(self, data: Dataset) -> Limits:
+        space = cast(ColumnSpace, data.space)
+        given = self.include, self.exclude, self.costs, self.max_cost, space.schema.named
+        return Limits.of(Constraints.read(space.features, *given), self.k)
+
+    def _choose(self, data: Dataset) -> "Chosen":
+        rows, limits, seed = (
+            TreeRows.of_dataset(data),
+            self._limits(data),
+            draw_seed(self.random_state),
+        )
+        kept = promising(rows, limits)
+        scoring = scoring_of(self.estimator, self.scoring, data, kept)
+        splits = splits_of(self.cv, data, rows, seed)
+        choice = Choice(
+            rows.narrowed(kept), limits.narrowed(kept), seed, self.within, splits, scoring
+        )
+        return Chosen(choice, kept, limits)
+
+    def _keep(self, data: Dataset, chosen: "Chosen") -> Self:
+        """Store a choice with its evidence, and fit its predictor."""
+        (choice, kept, limits), space = chosen, cast(ColumnSpace, data.space)
+        included, ranking = int(limits.included.sum()), chosen.ranking()
+        names = list(map(public_name, space.features.names))
+        found = {
+            "schema_": space.schema,
+            "target_": data.target,
+            "task_": data.target.task,
+            "n_features_in_": len(space.features.owner),
+            "n_included_": included,
+            "procedure_": choice.procedure,
+            "predicts_": choice.predicts(),
+            "curve_": np.r_[np.full(included, np.nan), choice.curve()][1:],
+            "errors_": {included + size: error for size, error in choice.errors().items()},
+            "ranked_features_": [names[j] for j in ranking],
+            "ranked_costs_": limits.costs[ranking],
+            "substitutes_": {names[j]: {} for j in chosen.order}
+            | {
+                names[kept[j]]: {names[kept[other]]: loss for other, loss in others}
+                for j, others in choice.substitutes().items()
+            },
+        }
+        # The last place stands for a column that is no feature, whose owner is -1.
+        places = np.full(len(names) + 1, len(ranking) + 1)
+        places[ranking] = np.arange(1, len(ranking) + 1)
+        found["ranking_"] = places[space.features.owner]
+        if space.schema.named and are_strings(space.schema.names):
+            found["feature_names_in_"] = np.array(space.schema.names, dtype=object)
+        if not data.is_regression:
+            found["classes_"] = data.target.classes
+        for name in [n for n in vars(self) if n.endswith("_") or n == "_fitted_estimator"]:
+            delattr(self, name)
+        self.__dict__.update(found)
+        self._take_first(len(chosen.order))
+        self._fit_predictor(data, chosen.order, choice.tuning() if self.estimator is None else None)
+        if choice.order and not self.predicts_:
+            beyond = " beyond the included ones" if included else ""
+            notify(
+                f"Nothing was found that predicts {data.target.column.name!r}{beyond}: no feature "
+                "does clearly better than chance, so the choice may be arbitrary."
+            )
+        return self
+
+    def _take_first(self, k: int) -> None:
+        self.features_, self.costs_ = self.ranked_features_[:k], self.ranked_costs_[:k]
+        self.columns_ = [np.flatnonzero(self.ranking_ == place) for place in range(1, k + 1)]
+        self.order_ = np.concatenate(self.columns_)
+        self.selected_ = np.sort(self.order_)
+
+    def _fit_predictor(self, data: Dataset, features: list[int], tuning: Tuning | None) -> None:
+        rows = TreeRows.of_dataset(data).narrowed(features)
+        self.whole_values_ = few_whole_values(rows.values, self.selected_)
+        mix = Mix([], None, 0.0, -np.inf)
+        if self.estimator is None:
+            mix = fit_mix(rows, draw_seed(self.random_state), tuning).as_arrays()
+        else:
+            everything = np.arange(len(rows))
+            self._fitted_estimator = fit_estimator(self.estimator, data, everything, features)
+        self.line_, self.line_share_, self.least_ = mix.line, mix.line_share, mix.least
+        self.forests_ = list(mix.forests)
+
+    def _outputs(self, X: Any) -> tuple[Array, Any]:
+        """Return the estimates, and the class indices that a user's estimator decides on."""
         check_is_fitted(self)
+        if not self._predicts:
+            raise InputError(
+                "This selector has columns but no predictor, as it was resized without rows, or "
+                "saved without its estimator. Call with_size(k, X, y), or fit your model on "
+                "transform(X). To keep an estimator, save the selector with joblib."
+            )
         if isinstance(X := in_memory(X), np.ndarray) and X.shape[1:] == (1,):
             # scikit-learn's checks take one column with no name for a table cut short.
             check_same_columns(self, X)
-        rows = parse_rows(X, self.schema_, self.selected_.tolist())
-        return mean_prediction(self.forests_, rows.codes)
+        if matrix := as_matrix(X):
+            codes = dense(self.schema_.codes(matrix, self.selected_))
+        else:
+            rows = parse_rows(X, self.schema_, self.selected_.tolist())
+            codes = rows.codes
+        if "_fitted_estimator" not in vars(self):
+            return Mix(self.forests_, self.line_, self.line_share_, self.least_).predict(
+                codes
+            ), None
+        if not matrix and isinstance(rows.given, Records):
+            X = self.schema_.decode(codes, self.selected_, like=self._fitted_estimator.template)
+        return self._fitted_estimator.outputs(X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "forests_")
 
     def __sklearn_tags__(self) -> Tags:
-        tags = with_task_tags(super().__sklearn_tags__(), getattr(self, "task_", self.task))
+        task = getattr(self, "task_", None) or self._reading().task
+        tags = with_task_tags(super().__sklearn_tags__(), task)
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -10,6 +10,13 @@ import numpy as np
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError
 
+
+class Splitter(Protocol):
+    """One of scikit-learn's cross-validators."""
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterable[tuple[Any, Any]]: ...
+
+
 Key = Hashable
 """A column's label or position, or the name of a group."""
 Keys = Key | Iterable[Key] | None
@@ -26,6 +33,10 @@ Label = Hashable
 """A class of the target."""
 Shares = float | Mapping[Label, float]
 """One share of the rows, or one for each decision that is named."""
+ScoringArgument = str | Callable[..., float] | None
+"""The name of a measure, or a scorer of an estimator, X and y."""
+Folds = int | Splitter | Iterable[tuple[Any, Any]] | None
+"""A number of folds, a splitter, or the training and the test positions of each split."""
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 

@@ -75,7 +75,11 @@ def mean_variance(values: Array, weights: Array, units: Index) -> float:
 
 
 def bootstrap_intervals(
-    statistics: Callable[[Array], Sequence[float]], units: Index, seed: int, size: float = np.inf
+    statistics: Callable[[Array], Sequence[float]],
+    units: Index,
+    seed: int,
+    size: float = np.inf,
+    resamples: int | None = None,
 ) -> list[Interval]:
     """Return the percentile interval of each of ``statistics``, a function of one weight a row.
 
@@ -86,7 +90,8 @@ def bootstrap_intervals(
     labels, unit = np.unique(units, return_inverse=True)
     rng, count = np.random.default_rng(seed), len(labels)
     draws = (
-        np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)
+        np.bincount(rng.integers(count, size=count), minlength=count)
+        for _ in range(resamples or _RESAMPLES)
     )
     values = np.array([statistics(times[unit].astype(np.float64)) for times in draws])
     freedom = max(min(count, size) - 1, 1)

@@ -135,7 +135,7 @@ def _with_cautions(results: ColumnValues, rows: ParsedRows, used: Flags) -> Colu
 def predicted_columns(model: Any, X: Any) -> ColumnValues:
     """Return a model's prediction for each row, and the probability of each class."""
     columns = {"prediction": model.predict(X).tolist()}
-    if model.task_ == "classification":
+    if hasattr(model, "predict_proba"):
         names = [f"probability_{label}" for label in model.classes_]
         columns |= zip(names, model.predict_proba(X).T, strict=True)
     return columns

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from suffice.data.matrices import check_expression, dense, expression, matrix_name, source_within
+from suffice.data.selector_mixin import KeepsColumns
 from suffice.data.table import Table
 from suffice.selection.base import PanelSelector
 from suffice.support.errors import InputError, require
@@ -13,11 +14,11 @@ from suffice.support.errors import InputError, require
 
 def cell_table(panel: Any, adata: Any, fills: bool) -> tuple[pl.DataFrame, bool]:
     """Return the cells' names and the panel's genes, and whether to rebuild the rest by default."""
-    if not isinstance(panel, PanelSelector):
+    if not isinstance(panel, KeepsColumns):
         raise InputError(f"An AnnData object needs a gene panel, not a {type(panel).__name__}.")
     if fills:
         raise InputError("--fill (fill=) and --intervals (intervals=) are for tables, not AnnData.")
-    source = source_within(adata, panel.source_)
+    source = source_within(adata, getattr(panel, "source_", None))
     matrix, names = expression(adata, **source), panel.schema_.names
     highest = max(column.high for column in panel.schema_.columns if column.kind == "numeric")
     check_expression(matrix, matrix_name(**source), highest)
@@ -27,7 +28,9 @@ def cell_table(panel: Any, adata: Any, fills: bool) -> tuple[pl.DataFrame, bool]
     table = pl.from_numpy(values, [names[j] for j in panel.selected_], orient="row")
     cells = pl.Series("(cell)" if "cell" in names else "cell", list(map(str, adata.obs_names)))
     alone = np.count_nonzero(places >= 0) == len(panel.selected_)
-    return table.insert_column(0, cells), bool(alone) and panel.targets_.kind == "columns"
+    return table.insert_column(0, cells), bool(alone) and isinstance(
+        panel, PanelSelector
+    ) and panel.targets_.kind == "columns"
 
 
 def as_annotated(result: pl.DataFrame, panel: Any, adata: Any) -> Any:

@@ -67,9 +67,11 @@ def _check_exportable(model: Any) -> None:
     held = f"is of type {type(model).__name__}"
     if isinstance(model, SequentialExplainer | Flowchart | SupervisedSelector):
         check_is_fitted(model)
-        if hasattr(model, "schema_"):
-            return
         held = "explains images"
+        if isinstance(model, SupervisedSelector) and not (model.forests_ or model.line_):
+            held = "has none of suffice's predictors"
+        elif hasattr(model, "schema_"):
+            return
     raise InputError(
         "A form needs a sequential explainer of a table, a flow chart, or columns selected for a "
         f"target, and this model {held}. Make one with suffice explain or suffice select, with "

@@ -61,6 +61,7 @@ def record_figures(model: Any, summary: Summary) -> None:
         "score": summary[f"{own}score"],
         "interval": summary["prediction_interval" if own else "score_interval"],
         **{key: summary[key] for key in ("metric", "about", "protocol")},
+        **{key: summary.get(key) for key in ("metric_name", "chance", "is_loss")},
         "accuracy": decisions.get("accuracy"),
         **{key: rates.get(key) for key in ("sensitivity", "specificity")},
         # Where the fit is repeated on parts of the rows, no figure is this very model's.

@@ -5,6 +5,7 @@ from typing import Any
 
 from suffice.data.containers import in_memory
 from suffice.data.matching import check_same_columns
+from suffice.data.matrices import as_matrix
 from suffice.labelled.by import read_by
 from suffice.labelled.rows import Examples, read_test
 from suffice.reporting import subset
@@ -41,7 +42,7 @@ def summarize(selector: SupervisedSelector, given: Examples) -> Summary:
     own = subset.of_selector(selector)
     if given.X is None:
         return own
-    check_same_columns(selector, in_memory(given.X))
+    check_same_columns(selector, as_matrix(given.X) or in_memory(given.X))
     return subset.of_assessment(assess_subset(selector, given, fitted=True))
 
 
@@ -62,7 +63,14 @@ class SubsetApplier(Applier):
         return name in self._chosen
 
     def results(self, X: Any) -> ColumnValues:
+        if not self._selector._predicts:
+            return {}
         return self.with_cautions(predicted_columns(self._selector, X), X)
 
     def describe(self, rows: str) -> str:
-        return f"Predicted {rows} from the {counted(len(self._chosen), 'chosen column')}"
+        few = f"the {counted(len(self._chosen), 'chosen column')}"
+        return (
+            f"Predicted {rows} from {few}"
+            if self._selector._predicts
+            else f"Cut {rows} down to {few}"
+        )

@@ -80,7 +80,8 @@ def command(
             outputs,
         )
         return
-    if given := list(flags_given(prediction, breakdown).values()):
+    of_target = options.SearchOptions(within=search.within, scoring=search.scoring)
+    if given := [*flags_given(prediction, breakdown, of_target).values()]:
         raise InputError(f"{given[0]} needs --target, the column to predict.")
 
     from suffice.cli.select.data import annotate, open_data, scored_rows

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.cli.inputs import column_params
+from suffice.cli.explain.options import Prediction
+from suffice.cli.inputs import Inputs, column_params
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.cli.select.options import SingleCellOptions
 from suffice.data import matrices
@@ -19,6 +20,7 @@ from suffice.data.schema import Schema
 from suffice.io.format import is_h5ad
 from suffice.io.h5ad import read_h5ad, write_h5ad
 from suffice.io.source import TableSource
+from suffice.labelled.rows import Examples
 from suffice.selection.base import PanelSelector
 from suffice.selection.evaluation.streaming import ChunkedTable
 from suffice.selection.genes import record_panel
@@ -150,3 +152,14 @@ def _cut_matrix(
     for start in range(0, len(rows), step):
         frame = pl.from_numpy(dense(values[start : start + step]), names, orient="row")
         yield frame.insert_column(0, pl.Series(title, rows[start : start + step]))
+
+
+def load_cells(file: Path, columns: Columns, splitting: Splitting, goal: Prediction) -> Inputs:
+    """Read an ``.h5ad`` file, whose target, subjects, weights and times are columns of ``.obs``."""
+    adata, names = read_h5ad(file), (goal.target, splitting.split_by, goal.weight, splitting.time)
+    matrices.check_expression(matrices.expression(adata), ".X")
+    examples = Examples(adata, *(name and matrices.cell_labels(adata, name) for name in names))
+    settings = asdict(columns) | {"task": goal.task, "positive": goal.positive}
+    settings |= {"decision_threshold": goal.threshold, "missing": columns.missing_codes() or None}
+    cells = {"cell": list(map(str, adata.obs_names)), str(goal.target): examples.y.tolist()}
+    return Inputs(examples, pl.DataFrame(cells, strict=False), settings)

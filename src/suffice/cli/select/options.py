@@ -22,6 +22,13 @@ class SearchOptions:
     explained: Annotated[
         float | None, _search("--explained", "SHARE", "Or the share of variance, such as 0.9.")
     ] = None
+    within: Annotated[
+        float | None,
+        _search("--within", "SHARE", "With --target: the error above all columns' to allow; 0.02."),
+    ] = None
+    scoring: Annotated[
+        str | None, _search("--metric", "NAME", "With --target: the measure, such as mae or f1.")
+    ] = None
     method: Annotated[
         Literal["greedy", "autoencoder"],
         _search("--method", "NAME", "greedy (the default) or autoencoder."),

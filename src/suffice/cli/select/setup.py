@@ -12,7 +12,9 @@ from suffice.cli.inputs import Inputs
 from suffice.cli.options import Columns, Reading, Splitting, flags_beyond, parameters
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
-from suffice.cli.select.data import OpenedFile
+from suffice.cli.select.data import OpenedFile, load_cells
+from suffice.data.containers import build_frame, columns_of, join_columns
+from suffice.data.matrices import cell_labels, dense, expression
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.io.format import is_h5ad
 from suffice.io.read import read_table
@@ -160,25 +162,45 @@ def select_for_target(
     """Read the table, fit and judge a ``SupervisedSelector``, and deliver the outputs."""
     refusal = InputError(
         f"select --target cannot use {file}: it needs a table of numbers or categories. For images "
-        "or sentences, use suffice explain. For an .h5ad file, use --outside."
+        "or sentences, use suffice explain."
     )
-    if file.is_dir() or is_h5ad(file):
+    if file.is_dir():
         raise refusal
+    if search.k is not None and search.within is not None:
+        raise InputError("Give -k or --within, not both.")
     goal = Goal(**asdict(prediction))
-    data = load_labelled(file, reading, columns, splitting, goal, Units())
-    if data.columns is not None:
-        raise refusal
-    scored = load_test(test, data, reading, goal) if test else None
-    constraints = read_constraints(limits, data.examples.X.columns)
+    if is_h5ad(file):
+        data = load_cells(file, columns, splitting, goal)
+        scored = load_cells(test, columns, splitting, goal) if test else None
+        by: Any = breakdown.by and {
+            n: cell_labels((scored or data).examples.X, n) for n in breakdown.by
+        }
+        names = list(data.examples.X.var_names)
+    else:
+        data = load_labelled(file, reading, columns, splitting, goal, Units())
+        if data.columns is not None:
+            raise refusal
+        scored = load_test(test, data, reading, goal) if test else None
+        by, names = subgroup_columns(breakdown, data, scored), data.examples.X.columns
+    given = parameters(replace(search, stability=False), ()) | read_constraints(limits, names)
     result = evaluate(
-        SupervisedSelector(search.k, **data.settings | constraints, random_state=seed),
+        SupervisedSelector(**data.settings | given, random_state=seed),
         **data.arguments(splitting),
         test=scored.examples[:4] if scored else None,
-        by=subgroup_columns(breakdown, data, scored),
+        by=by,
         stability=search.stability,
     )
-    writers: dict[str, Any] = {"-o": partial(_write_columns, result.model, data)}
+    write = _write_genes if is_h5ad(file) else _write_columns
+    writers: dict[str, Any] = {"-o": partial(write, result.model, data)}
     outputs.deliver(result.summary | {"file": file.name}, model=result.model, writers=writers)
+
+
+def _write_genes(selector: SupervisedSelector, data: Inputs, path: Path) -> None:
+    """Write the cells' names and targets, and the chosen genes."""
+    names = [selector.schema_.names[j] for j in selector.selected_]
+    values = dense(expression(data.examples.X).values[:, selector.selected_])
+    genes = dict(zip(names, values.T, strict=True))
+    write_table(build_frame(join_columns(columns_of(data.table), genes), None), path)
 
 
 def _write_columns(selector: SupervisedSelector, data: Inputs, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Table columns, or groups of them, as features."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,6 +15,7 @@ from suffice.data.containers import is_frame
 from suffice.data.features import Features
 from suffice.data.labels import public_name
 from suffice.data.matching import match_names
+from suffice.data.matrices import as_matrix, dense
 from suffice.data.new_rows.parsed import ParsedRows, parse_rows
 from suffice.data.new_rows.records import Records
 from suffice.data.privacy import private_knots
@@ -28,6 +30,7 @@ _MOST_CATEGORIES = 64
 _LEAST_CATEGORY_ROWS = 3
 # Part of the model format: the number of deviations at which values turn logarithmic.
 _TAIL = 4
+_MOST_DENSE_VALUES = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,25 @@ class ColumnSpace(Space):
         return Hyperparameters(
             epochs=80, most_steps=4000, batch=256, learning_rate=1e-2, weight_decay=0.05
         )
+
+
+@dataclass(frozen=True)
+class PlainSpace(ColumnSpace):
+    """The columns as trees and lines take them. A large sparse matrix stays sparse."""
+
+    @property
+    def categorical(self) -> Masks:
+        """Categories that have an order count as their ranks."""
+        ordered = [self.schema.columns[j].ordered for j in self.schema.usable]
+        return super().categorical & np.logical_not(ordered)
+
+    def encode(self, X: Any) -> NDArray[np.floating]:
+        values = super().encode(as_matrix(X) or X)
+        return values if math.prod(values.shape) > _MOST_DENSE_VALUES else dense(values)
+
+    def available(self, values: NDArray[Any]) -> Masks:
+        """Nothing is ever hidden here, so this takes no memory."""
+        return np.ones((values.shape[0], 0), dtype=bool)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from suffice.auditing import words as audit_words
 from suffice.data.features import cost_in_words
+from suffice.labelled.scores import MEASURES
 from suffice.reporting import subset as subset_words
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import FAINT, GREY, INK, MAIN
@@ -43,8 +44,13 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
         canvas.note(ax, name, 0, place, (0, 12), **style)
         canvas.note(ax, audit_words.figure(score), 1, place, (0, 12), ha="right", **style)
     floor = audit_words.chance(summary)
-    ax.set(xlim=(min(floor, ax.dataLim.x0), 1), ylim=(len(lines) - 0.6, -0.7), yticks=[])
-    ax.set_xlabel(f"{audit_words.metric(summary)} (a guess scores {floor:g}, and the best is 1)")
+    ends, best = (min(floor, ax.dataLim.x0), max(1, ax.dataLim.x1)), ", and the best is 1"
+    if summary.get("is_loss"):
+        ends, best = (0, max(floor, ax.dataLim.x1)), ", and the best is 0"
+    elif summary["metric"] not in MEASURES:
+        best = ""
+    ax.set(xlim=ends, ylim=(len(lines) - 0.6, -0.7), yticks=[])
+    ax.set_xlabel(f"{audit_words.metric(summary)} (a guess scores {floor:.4g}{best})")
     return ax
 
 

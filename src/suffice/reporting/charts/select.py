@@ -145,11 +145,12 @@ def score_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     sizes, scores = column(curve, "k"), column(curve, "score")
     ax.plot(sizes, scores, "o-", color=MAIN, lw=2.2, ms=3.5, label="Chosen features")
     ax.fill_between(sizes, *ends(curve, "interval"), color=MAIN, alpha=0.15, lw=0)
-    ax.plot(sizes[-1:], scores[-1:], "o", color=WARM, ms=9, mec="white")
+    ax.plot(sizes[sizes == k], scores[sizes == k], "o", color=WARM, ms=9, mec="white")
     if rivals:
-        everything, top, random = column(list(rivals.values()), "score")
+        everything, top, line, random = column(list(rivals.values()), "score")
         ax.axhline(everything, color=INK, lw=1, ls="--", label="All features")
         ax.plot(k, top, "s", color=GREY, zorder=1.9, label=top_gain(summary))
+        ax.plot(k, line, "D", color=GREY, ms=5, zorder=1.9, label="Lasso, linear")
         ax.plot(k, random, "v", color=GREY, zorder=1.9, label="Random")
     rows = "held out" if summary["held_out"] else "training rows"
     ax.set(xlabel="Number of features", ylabel=f"{metric(summary)} ({rows})")

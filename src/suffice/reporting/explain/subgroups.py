@@ -79,7 +79,7 @@ def shortfalls(summary: Summary) -> list[str]:
 
 def _tables(summary: Summary) -> list[Table]:
     """Lay the figures out as a few tables, each narrow enough for a terminal."""
-    found, metric = summary["subgroups"], audit_words.metric(summary)
+    found, metric = summary["subgroups"], audit_words.usual_metric(summary)
     tables: dict[str, dict[str, str]] = {}
     scores = {"rows": "Rows", "score": metric}
     if summary["task"] == "regression":

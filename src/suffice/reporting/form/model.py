@@ -57,8 +57,16 @@ def of_flowchart(chart: Flowchart) -> Data:
 
 
 def of_subset(selector: SupervisedSelector) -> Data:
-    """Write out the forests whose predictions are averaged."""
-    return {"kind": "subset", "forests": list(map(_forest, selector.forests_))}
+    """Write out the forests and the line whose predictions are mixed."""
+    line = selector.line_
+    return {
+        "kind": "subset",
+        "forests": [_forest(cast(Forest, forest)) for forest in selector.forests_],
+        "line": line
+        and vars(line.terms) | {"weights": line.weights.T.tolist(), "intercept": line.intercept},
+        "lineShare": selector.line_share_,
+        "least": selector.least_,
+    }
 
 
 def _constraints(constraints: MaskConstraints) -> Data:

@@ -64,7 +64,8 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
     if figures is None or figures["score"] is None:
         return NO_SCORE
     low, high = figures["interval"]
-    scale = f"{chance(figures):g} is a guess and 1 is perfect"
+    is_loss = figures.get("is_loss")
+    scale = f"{chance(figures):.4g} is a guess and {0 if is_loss else 1} is perfect"
     # Older model files say so only in the protocol.
     of_method = figures.get("of_method", "cross-validation" in figures["protocol"])
     sentences = [
@@ -72,7 +73,7 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
         f"{metric(figures)} {figure(figures['score'])} (95% interval {figure(low)} to "
         f"{figure(high)}), where {scale}."
     ]
-    if low is not None and low <= chance(figures):
+    if low is not None and (high >= chance(figures) if is_loss else low <= chance(figures)):
         sentences.append("That is not clearly better than a guess.")
     if figures["accuracy"] is not None:
         whose = "the method’s" if of_method else "its"

@@ -12,12 +12,12 @@ from sklearn.tree import ExtraTreeClassifier
 from suffice.boosting.fitting import TreeSettings
 from suffice.labelled.scores import scorer
 from suffice.supervised.search.problem import Subset, TreeRows
-from suffice.support.arrays import Array
+from suffice.support.arrays import Array, Index
 
 # Boosting grows a tree for each class, where one randomised tree serves them all.
 _MOST_BOOSTED_CLASSES = 3
 _FOLDS_A_REPEAT = 4
-_KEPT_PREDICTIONS = 32
+_KEPT_VALUES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ class SubsetScorer:
         self._units = rows.dependence.interval_units(scored)
         self._errors: dict[Subset, Array] = {}
         self._ranks = cache(lambda column: _ranks(rows.values[:, column]))
-        self.predictions = lru_cache(_KEPT_PREDICTIONS)(self._predict)
+        self.predictions = lru_cache(int(np.clip(_KEPT_VALUES / rows.target.size, 4, 32)))(
+            self._predict
+        )
 
     @property
     def tried(self) -> list[Subset]:
@@ -87,14 +89,12 @@ class SubsetScorer:
     def z_score(self, worse: Subset, better: Subset) -> float:
         """Return by how many standard errors, paired by row, one loss exceeds another."""
         differences = self._row_errors(worse) - self._row_errors(better)
-        sums = np.bincount(self._units, differences - differences.sum() * self._weights)
-        return float(differences.sum() / (np.sqrt(sums @ sums) or np.finfo(float).tiny ** 0.5))
+        return z_score(differences, self._weights, self._units)
 
     def _row_errors(self, subset: Subset) -> Array:
         if subset not in self._errors:
-            residuals = (self.rows.target - self.predictions(subset))[self._scored]
-            squares = (residuals.reshape(len(residuals), -1) ** 2).sum(axis=1)
-            self._errors[subset] = self._weights * squares
+            predictions = self.predictions(subset)[self._scored]
+            self._errors[subset] = self.rows.errors(predictions, self._scored)
         return self._errors[subset]
 
     def _predict(self, subset: Subset) -> Array:
@@ -129,3 +129,9 @@ class SubsetScorer:
 def _ranks(values: NDArray[np.floating]) -> NDArray[np.float32]:
     """Number a column's distinct values, gaps last, so that random thresholds ignore its skew."""
     return np.unique(values, return_inverse=True)[1].astype(np.float32)
+
+
+def z_score(differences: Array, weights: Array, units: Index) -> float:
+    """Divide the sum of rows' weighted differences by its standard error. Weights add up to 1."""
+    sums = np.bincount(units, differences - differences.sum() * weights)
+    return float(differences.sum() / (np.sqrt(sums @ sums) or np.finfo(float).tiny ** 0.5))

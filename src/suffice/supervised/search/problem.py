@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from suffice.boosting.fitting import Boosted, TreeSettings, boost
 from suffice.data.constraints import Constraints
+from suffice.data.matrices import dense
 from suffice.data.splits import Dependence, Split
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Rows, strata_of
@@ -22,13 +24,17 @@ Subset = frozenset[int]
 """The features that were chosen. The included ones are implied."""
 
 
+# A class with fewer rows than this counts as if it had so many, since its error is mostly noise.
+_LEAST_CLASS_ROWS = 25
+
+
 @dataclass(frozen=True, eq=False)
 class TreeRows:
     """A table's rows as boosted trees take them.
 
     Attributes
     ----------
-    values : (rows, columns), with NaN for gaps.
+    values : (rows, columns), with NaN for gaps. A sparse matrix must first be ``narrowed``.
     owner : the feature of each column, from 0 up.
     categorical : which columns hold codes from 0 up.
     target : numbers, (rows,), or class probabilities, (rows, classes), which may be soft.
@@ -59,7 +65,7 @@ class TreeRows:
         return cls.of(data.rows, data.space, data.outcome, data.dependence)
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.weights)
 
     def take(self, rows: Index) -> "TreeRows":
         """Keep the rows at these positions."""
@@ -74,6 +80,32 @@ class TreeRows:
     def columns(self, features: Iterable[int]) -> Index:
         """Find the columns of these features."""
         return np.flatnonzero(np.isin(self.owner, list(features)))
+
+    def narrowed(self, features: Iterable[int]) -> "TreeRows":
+        """Keep the columns of these features, as a dense array, and number the features anew."""
+        columns = self.columns(features)
+        values = self.values if len(columns) == len(self.owner) else self.values[:, columns]
+        owner = np.unique(self.owner[columns], return_inverse=True)[1]
+        return replace(
+            self, values=dense(values), owner=owner, categorical=self.categorical[columns]
+        )
+
+    @cached_property
+    def output_weights(self) -> Array:
+        """How much each class's squared error counts: inversely to its variance, 1 on average.
+
+        The one marker of a rare class would otherwise change the error too little to be kept.
+        """
+        if self.target.ndim == 1:
+            return np.ones(1)
+        shares = np.maximum(self.prior()[0], min(_LEAST_CLASS_ROWS / len(self), 0.5))
+        inverse = 1 / np.maximum(shares * (1 - shares), 1e-9)
+        return inverse / inverse.mean() if len(shares) > 2 else np.ones(len(shares))
+
+    def errors(self, predictions: Array, rows: Index) -> Array:
+        """Return these rows' weighted parts of the mean squared error, or of the Brier score."""
+        residuals, weights = (self.target[rows] - predictions), self.weights[rows]
+        return residuals.reshape(len(rows), -1) ** 2 @ self.output_weights * weights / weights.sum()
 
     def by_feature(self, features: Iterable[int], gains: Array) -> Array:
         """Add up the ``gains`` of these features' columns, for each of all features."""
@@ -121,12 +153,14 @@ class TreeRows:
 
     def sample(self, most: int, rng: np.random.Generator) -> "TreeRows":
         """Draw about ``most`` rows, with more than its share of a class that would be scarce."""
-        if len(self) <= most:
-            return self
-        counts = np.bincount(strata := self.strata)
+        return self if len(self) <= most else self.take(self.drawn(np.arange(len(self)), most, rng))
+
+    def drawn(self, among: Index, most: int, rng: np.random.Generator) -> Index:
+        """Return the places of such a sample ``among`` some rows."""
+        counts = np.bincount(strata := self.strata[among])
         least = most / (8 * len(counts)) if self.target.ndim == 2 else 0
-        chance = np.maximum(most / len(self), least / np.maximum(counts, 1))
-        return self.take(np.flatnonzero(rng.random(len(self)) < chance[strata]))
+        chance = np.maximum(most / len(among), least / np.maximum(counts, 1))
+        return np.flatnonzero(rng.random(len(among)) < chance[strata])
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +198,11 @@ class Limits:
             return np.ones(len(self.costs))
         return np.maximum(self.costs, 1e-9 * self.costs.max() or 1)
 
+    def narrowed(self, features: Index) -> "Limits":
+        """Keep these features, which are ascending and have the included ones among them."""
+        costs, included = self.costs[features], self.included[features]
+        return replace(self, costs=costs, included=included, open=self.open[features])
+
     def cost(self, subset: Iterable[int]) -> float:
         """Add up the costs of these features."""
         return float(self.costs[list(subset)].sum())
@@ -188,7 +227,8 @@ class Limits:
         for feature in ranking:
             if free[feature]:
                 added.append(int(feature))
-                free = self.addable(subset.union(added))
+                if not (free := self.addable(subset.union(added))).any():
+                    break
         return added
 
     def best_by(self, gains: Array) -> list[int]:

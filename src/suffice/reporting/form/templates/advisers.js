@@ -44,9 +44,11 @@ function adviseSubset({ features, model }, row) {
   const next = firstDue(features, row);
   if (next >= 0) return { next, estimates: null };
   if (row.codes.every(Number.isNaN)) return { stop: "unanswered", estimates: null };
-  const each = model.forests.map((forest) => forestEstimates(forest, row.codes));
-  const mean = (k) => sum(each.map((estimates) => estimates[k])) / each.length;
-  return { stop: "selected", estimates: each[0].map((_, k) => mean(k)) };
+  const share = (1 - model.lineShare) / model.forests.length;
+  const parts = model.forests.map((forest) => [share, forestEstimates(forest, row.codes)]);
+  if (model.line) parts.push([model.lineShare, lineEstimates(model.line, row.codes)]);
+  const mixed = (k) => sum(parts.map(([weight, estimates]) => weight * estimates[k]));
+  return { stop: "selected", estimates: parts[0][1].map((_, k) => Math.max(mixed(k), model.least)) };
 }
 
 // Flowchart.next_feature

@@ -1,4 +1,4 @@
-// Boosted trees and flow charts. In a row of values, NaN is a gap.
+// Boosted trees, lines and flow charts. In a row of values, NaN is a gap.
 
 // Forest.predict: each class's chance, or a regression's estimate alone in its list.
 function forestEstimates(forest, values) {
@@ -20,6 +20,17 @@ function forestEstimates(forest, values) {
   for (let tree = 0; node < nodes.length; tree++) scores[tree % scores.length] += subtreeScore();
   if (forest.classes === 0) return scores;
   return softmax(forest.classes === 2 ? [0, scores[0]] : scores);
+}
+
+// Line.predict. A term's level is -1 for a number, -2 for a gap, and else a category.
+function lineEstimates({ source, level, centre, scale, weights, intercept }, values) {
+  const terms = source.map((column, i) => {
+    const value = values[column];
+    const read = [Number(Number.isNaN(value)), value][level[i] + 2] ?? Number(value === level[i]);
+    return Math.max(-10, Math.min((read - centre[i]) / scale[i] || 0, 10));
+  });
+  const scores = weights.map((row, k) => intercept[k] + dot(row, terms));
+  return scores.length === 1 ? scores : softmax(scores);
 }
 
 // Tree.passes: whether a value answers the question at a node with yes.

@@ -1,0 +1,326 @@
+"""Choose a procedure and a size, each judged on rows that its features were not chosen on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from suffice.data.splits import Split
+from suffice.labelled.scores import scorer
+from suffice.supervised.predictor import FEW_ROWS, Trial, Tuning, is_small, try_out
+from suffice.supervised.procedures import PROCEDURES, Rankings
+from suffice.supervised.search.cross_validation import ROUGH, z_score
+from suffice.supervised.search.problem import Limits, Subset, TreeRows
+from suffice.supervised.search.screening import Screen
+from suffice.supervised.search.subsets import SubsetFinder
+from suffice.support.arrays import Array, Index
+
+_FOLDS, _JUDGED_ROWS, _MOST_ROWS, _QUICK_ROWS = 4, 2000, 16_000, 3000
+# With no size given, the procedures are compared at this one.
+_PILOT_SIZE = 8
+# In standard errors: a lead that overrules the preferred procedure, one that justifies more
+# features than all of them ask for, and one that shows that any feature predicts.
+_LEAST_LEAD, _CLEAR_GAIN, _LEAST_SIGNAL = 0.5, 2, 2.5
+# Trees on all features show that the search may pay if they have this share of a line's error.
+_CURVED_TABLE = 0.8
+# With fewer rows, the search, or its swaps, would only overfit.
+_ROWS_TO_SEARCH, _ROWS_TO_SEARCH_LONGER = 100, 1000
+_DETAILED, _KEPT_VALUES = 24, 2_000_000
+# A target has a long tail if a hundredth of its rows hold this share of its variance.
+_LONG_TAIL = 0.35
+# A sparse matrix is cut to its most promising columns, which hold about this many values.
+_MOST_DENSE_VALUES, _LEAST_DENSE_COLUMNS = 30_000_000, 300
+
+Subsets = tuple[Subset, ...]
+"""The open features that were chosen in each split."""
+Scoring = Callable[[Sequence[Split], Sequence[Index], Callable[[], Trial]], Array]
+"""From splits, the features of each, and our predictor's trial of them, to each split's error."""
+
+
+class Judged(NamedTuple):
+    """An error, and its ``parts``, which add up to it: one for each held-out row, or each split."""
+
+    error: float
+    parts: Array
+
+
+class Judge:
+    """Finds the out-of-fold error of procedures, which choose afresh in each of the ``splits``.
+
+    The error is the squared one of our predictor, unless there is a ``scoring``.
+    """
+
+    def __init__(
+        self,
+        rows: TreeRows,
+        limits: Limits,
+        splits: Sequence[Split],
+        seed: int,
+        scoring: Scoring | None,
+        thorough: bool,
+    ) -> None:
+        self.rows, self.tamed, self.splits = rows, tamed(rows), splits
+        self._seed, self._scoring, self._included = seed, scoring, np.flatnonzero(limits.included)
+        self.everything: Subsets = (frozenset(np.flatnonzero(limits.open).tolist()),) * len(splits)
+        self.nothing: Subsets = (frozenset(),) * len(splits)
+        self.held = np.concatenate([held for _, held in splits])
+        # A lone split has rows enough for its own choice to be kept, so it searches in full.
+        self.keeps_choice = len(splits) == 1 and thorough
+        self.rankings = [
+            Rankings(self.tamed.take(fit), limits, seed, self.keeps_choice) for fit, _ in splits
+        ]
+        self.judged = cache(self._judge)
+        self._trial = lru_cache(int(np.clip(_KEPT_VALUES / rows.target.size, 2, 64)))(self._try)
+
+    def subsets(self, procedure: str, size: int | None) -> Subsets:
+        """Return what a procedure chooses in each split."""
+        return tuple(frozenset(each.subset(procedure, size)) for each in self.rankings)
+
+    def trial(self, subsets: Subsets, tame: bool = False, fully: bool = False) -> Trial:
+        """Predict the held-out rows' target, or its tamed form, with our own predictor."""
+        return self._trial(subsets, self.tamed if tame else self.rows, fully)
+
+    def own_errors(self, subsets: Subsets) -> Array:
+        """Return each held-out row's part of that predictor's error."""
+        return self.tamed.errors(self.trial(subsets, tame=True).predictions, self.held)
+
+    def lead_by_row(self, worse: Array, better: Array) -> float:
+        """Return by how many standard errors the sum of some rows' errors exceeds another."""
+        weights, units = (
+            self.rows.weights[self.held],
+            self.rows.dependence.interval_units(self.held),
+        )
+        return z_score(worse - better, weights / weights.sum(), units)
+
+    def lead(self, worse: Judged, better: Judged) -> float:
+        """Do the same for two errors that were judged."""
+        if self._scoring is None:
+            return self.lead_by_row(worse.parts, better.parts)
+        differences, count = worse.parts - better.parts, len(worse.parts)
+        # One split gives no standard error, so a hundredth of the error stands in.
+        spread = differences.std(ddof=1) * count**0.5 if count > 1 else 0.01 * abs(worse.error)
+        return float(differences.sum() / max(spread, 1e-150))
+
+    def _features(self, subsets: Subsets) -> list[Index]:
+        return [np.union1d(self._included, list(each)).astype(np.intp) for each in subsets]
+
+    def _try(self, subsets: Subsets, rows: TreeRows, fully: bool) -> Trial:
+        return try_out(rows, self.splits, self._features(subsets), self._seed, fully)
+
+    def _judge(self, subsets: Subsets) -> Judged:
+        if self._scoring is None:
+            parts = self.own_errors(subsets)
+        else:
+            own = partial(self.trial, subsets)
+            parts = self._scoring(self.splits, self._features(subsets), own) / len(self.splits)
+        return Judged(float(parts.sum()), parts)
+
+
+class Choice:
+    """The best ``procedure`` for these rows, and the open features that it takes, in ``order``.
+
+    With no size in ``limits``, they are the fewest whose error is ``within`` a share of that of all
+    features, or of those that the budget buys. ``splits`` replaces the usual folds, and a
+    ``quick`` search makes no swaps.
+    """
+
+    def __init__(
+        self,
+        rows: TreeRows,
+        limits: Limits,
+        seed: int,
+        within: float = 0.02,
+        splits: Sequence[Split] | None = None,
+        scoring: Scoring | None = None,
+        quick: bool = False,
+    ) -> None:
+        self._rows, self._limits, self._seed = rows, limits, seed
+        thorough = len(rows) >= _ROWS_TO_SEARCH_LONGER and not quick
+        splits = splits or [_sampled(rows, s, seed) for s in rows.folds(_FOLDS, seed, _JUDGED_ROWS)]
+        self._judge = judge = Judge(rows, limits, splits, seed, scoring, thorough)
+        self._sizes: dict[int, Judged] = {}
+        self.procedure = self._best_procedure()
+        self._size = self._fewest(within) if limits.size is None else limits.size
+        self.rankings = (
+            judge.rankings[0]
+            if judge.keeps_choice
+            else Rankings(judge.tamed, limits, seed, thorough)
+        )
+        self.order = self.rankings.subset(self.procedure, self._size)
+
+    def ranking(self) -> list[int]:
+        """List all open features, with the chosen ones first."""
+        return list(dict.fromkeys([*self.order, *self.rankings.ranking(self.procedure)]))
+
+    def tuning(self) -> Tuning | None:
+        """Tune a small table's predictor on features that were chosen without the scored rows."""
+        if not is_small(self._rows):
+            return None
+        return self._judge.trial(self._subsets(self._size), fully=True).tuning
+
+    def errors(self) -> dict[int, float]:
+        """Return the error at each size that was tried, and at some beyond, up to all features."""
+        size = max([1, *(each for each in self._sizes if each < self._most)])
+        while self._sizes and (size := 3 * size) < self._most:
+            self._at(size)
+        return {size: found.error for size, found in sorted(self._sizes.items())}
+
+    def curve(self) -> Array:
+        """Return our predictor's out-of-fold AUROC or R² after 0, 1, 2, ... features, or NaN."""
+        scores, size = np.full(len(self.order) + 1, np.nan), len(self.order)
+        for each in {*range(0 if self._limits.included.any() else 1, min(size, _DETAILED)), size}:
+            scores[each] = self._score(self._subsets(self._size if each == size else each))
+        return scores
+
+    def substitutes(self) -> dict[int, list[tuple[int, float]]]:
+        """For each chosen feature, list those that could replace it, with the score then lost."""
+        subset, found = frozenset(self.order), {}
+        limits = replace(self._limits, size=len(subset))
+        finder = SubsetFinder(self._judge.tamed, limits, self._seed, quick=True, precision=ROUGH)
+        for feature in self.order[:_DETAILED]:
+            losses = finder.substitutes(subset, feature, limits)
+            found[feature] = sorted(losses.items(), key=lambda pair: pair[1])
+        return found
+
+    def predicts(self) -> bool:
+        """Whether the chosen features, or any one, clearly improve on the included ones."""
+        judge = self._judge
+        errors = map(judge.own_errors, [judge.nothing, self._subsets(self._size)])
+        if judge.lead_by_row(*errors) > _LEAST_SIGNAL:
+            return True
+        significant = self._screen.significant(judge.trial(judge.nothing, tame=True).predictions)
+        return bool((significant & self._limits.open).any())
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen(self._judge.tamed.take(self._judge.held), np.random.default_rng(self._seed))
+
+    @property
+    def _takes_all(self) -> bool:
+        return self._limits.allows(self._judge.everything[0])
+
+    @cached_property
+    def _most(self) -> int:
+        """The most open features that the limits allow."""
+        judge = self._judge
+        return max(
+            map(len, judge.everything if self._takes_all else judge.subsets(self.procedure, None))
+        )
+
+    def _subsets(self, size: int) -> Subsets:
+        if self._takes_all and size >= self._most:
+            return self._judge.everything
+        return self._judge.subsets(self.procedure, size)
+
+    def _at(self, size: int) -> Judged:
+        self._sizes[size] = self._judge.judged(self._subsets(size))
+        return self._sizes[size]
+
+    def _score(self, subsets: Subsets) -> float:
+        held, rows = self._judge.held, self._rows
+        return scorer(self._judge.trial(subsets).predictions, rows.codes[held])(rows.weights[held])
+
+    def _best_procedure(self) -> str:
+        """Take the first procedure, in order of preference, that no other is clearly ahead of."""
+        judge, size = self._judge, self._limits.size
+        if self._takes_all:
+            size = min(_PILOT_SIZE, (len(judge.everything[0]) + 1) // 2)
+        found = {name: judge.judged(judge.subsets(name, size)) for name in PROCEDURES[:-1]}
+        if self._search_may_pay(min(found, key=lambda name: found[name].error)):
+            found["search"] = judge.judged(judge.subsets("search", size))
+        best = min(found.values(), key=lambda judged: judged.error)
+        # Few rows favour the least greedy procedure. With many, the greediest overfits no more.
+        names = list(found)[:: 1 if len(self._rows) < FEW_ROWS else -1]
+        return next((n for n in names if judge.lead(found[n], best) <= _LEAST_LEAD), names[0])
+
+    def _search_may_pay(self, leader: str) -> bool:
+        """The search takes most of the time, so a small table must show a curve or an interaction.
+
+        A budget always gets it, since ranking by gain for cost can waste much of one.
+        """
+        judge, rows = self._judge, self._judge.tamed
+        if self._limits.budget is not None or len(rows) < _ROWS_TO_SEARCH:
+            return self._limits.budget is not None
+        if leader == "forest" or len(rows) >= FEW_ROWS or len(rows.owner) > len(rows):
+            return True
+        trial = judge.trial(judge.everything, tame=True)
+        line, trees = (rows.errors(p, judge.held).sum() for p in (trial.of_line, trial.of_trees))
+        priority = self._limits.open.astype(float)
+        return trees < _CURVED_TABLE * line or bool(self._screen.pairs(trial.of_line, priority))
+
+    def _fewest(self, within: float) -> int:
+        """Double the size until it is enough and the next adds nothing clear, and then bisect."""
+        most, reference = self._most, self._at(self._most)
+
+        def is_enough(size: int) -> bool:
+            return self._at(size).error <= reference.error + within * abs(reference.error)
+
+        size = 0 if self._limits.included.any() else 1
+        low = size - 1
+        while size < most:
+            larger = min(max(2 * size, 1), most)
+            if is_enough(size):
+                # With few rows some features can beat all, and then they set the standard.
+                ahead = map(self._at, {larger, min(max(larger, _PILOT_SIZE // 2), most)})
+                best = min(ahead, key=lambda judged: judged.error)
+                if self._judge.lead(self._at(size), best) > _CLEAR_GAIN:
+                    reference = min(reference, best, key=lambda judged: judged.error)
+                if is_enough(size):
+                    break
+            low, size = size, larger
+        while size - low > max(1, size // 8):
+            middle = (low + size) // 2
+            low, size = (low, middle) if is_enough(middle) else (middle, size)
+        return min(size, most)
+
+
+def tamed(rows: TreeRows) -> TreeRows:
+    """Compress a long-tailed target, whose few largest values would else decide every comparison.
+
+    Rates of rare events, which come with their exposure as the weight, stay as they are.
+    """
+    target, weights = rows.target, rows.weights
+    if target.ndim > 1 or (np.ptp(weights) > 0 and np.mean(target == 0) > 0.2):
+        return rows
+    squares = np.sort(weights * (target - np.average(target, weights=weights)) ** 2)
+    if len(rows) < 50 or squares[-max(1, len(rows) // 100) :].sum() <= _LONG_TAIL * squares.sum():
+        return rows
+    distances = target - np.median(target)
+    return replace(rows, target=np.arcsinh(distances / np.median(abs(distances[distances != 0]))))
+
+
+def promising(rows: TreeRows, limits: Limits) -> Index:
+    """List all features, or of a large sparse matrix those that say most about the target alone."""
+    values: Any = rows.values
+    most = max(_MOST_DENSE_VALUES // len(rows), _LEAST_DENSE_COLUMNS, 2 * (limits.size or 0))
+    if not sparse.issparse(values) or len(limits.costs) <= most:
+        return np.arange(len(limits.costs))
+    weights = rows.weights / rows.weights.sum()
+    centred = (rows.target - rows.prior()).reshape(len(rows), -1) * weights[:, None]
+    variances = weights @ values.power(2) - (weights @ values) ** 2
+    of_columns = (values.T @ centred) ** 2 @ rows.output_weights / np.maximum(variances, 1e-300)
+    gains = np.where(limits.open, np.bincount(rows.owner, np.nan_to_num(of_columns)), -np.inf)
+    best = np.argsort(-gains / limits.prices, kind="stable")[:most]
+    return np.union1d(np.flatnonzero(limits.included), best)
+
+
+def _sampled(rows: TreeRows, split: Split, seed: int) -> Split:
+    """Cut each side of a large split down, keeping enough rows of a rare class."""
+    rng = np.random.default_rng(seed)
+    fit, held = (
+        side[rows.drawn(side, most, rng)]
+        for side, most in zip(split, (_MOST_ROWS, _MOST_ROWS // 3), strict=True)
+    )
+    return fit, held
+
+
+def best_within(rows: TreeRows, limits: Limits, seed: int) -> list[int]:
+    """Quickly choose the open features that predict best, as many as ``limits`` allows."""
+    if np.ptp(costs := limits.costs[limits.open]) == 0 and limits.budget is not None and costs[0]:
+        limits = replace(limits, size=int(limits.budget / costs[0] + 1e-9), budget=None)
+    rows = rows.sample(_QUICK_ROWS, np.random.default_rng(seed))
+    limits = replace(limits, size=len(costs) if limits.size is None else limits.size)
+    return Choice(rows, limits, seed, splits=rows.folds(3, seed, _QUICK_ROWS / 4), quick=True).order
