@@ -18,6 +18,7 @@ WITH_DATA = (
     "images_and_text",
     "suite",
     "supervised",
+    "small_tables",
     "subgroups",
 )
 GENERATED = ("synthetic", "explain_speed", "leaks", "noise")

@@ -1,5 +1,6 @@
 """The suite's tables, and what a user would try on them instead of suffice."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn import ensemble
 from sklearn import tree as trees
+from sklearn.feature_selection import f_classif, f_regression
 from sklearn.model_selection import train_test_split
 
 import suffice
@@ -108,6 +110,28 @@ def top_gain(task: Task) -> dict[str, float]:
     """The columns with LightGBM's highest gain."""
     gains = boosted(task).booster_.feature_importance("gain")
     return score_columns(task, np.argsort(-gains)[: task.budget])
+
+
+def forest_importance(task: Task) -> dict[str, float]:
+    """The columns that a random forest finds most important."""
+    kind = ensemble.RandomForestClassifier if task.classifies else ensemble.RandomForestRegressor
+    importances = kind(100, random_state=0).fit(task.codes[0], task.y).feature_importances_
+    return score_columns(task, np.argsort(-importances)[: task.budget])
+
+
+def mrmr(task: Task) -> dict[str, float]:
+    """Columns added by their F statistic over their mean correlation with those before."""
+    X = pd.DataFrame(task.codes[0])
+    X = X.fillna(X.mean()).fillna(0)
+    with warnings.catch_warnings(action="ignore"):  # Constant columns have no statistic.
+        statistics = (f_classif if task.classifies else f_regression)(X, task.y)[0]
+    relevance = np.nan_to_num(statistics, posinf=1e12)
+    correlations, chosen = X.corr().abs().fillna(1).clip(0.001).to_numpy(), [relevance.argmax()]
+    while len(chosen) < task.budget:
+        merits = relevance / correlations[chosen].mean(axis=0)
+        merits[chosen] = -1
+        chosen.append(merits.argmax())
+    return score_columns(task, chosen)
 
 
 def linear_selection(task: Task) -> dict[str, float]:

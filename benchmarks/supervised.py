@@ -75,10 +75,11 @@ def subsets(tasks: list[Task]) -> None:
     rows = []
     for task in tasks:
         ours = result(supervised, task)
-        best = max(task.listed.get(r.__name__) or rival_score(r, task) for r in FIXED_SUBSETS)
+        others = *FIXED_SUBSETS, rivals.forest_importance, rivals.mrmr
+        best = max(task.listed.get(r.__name__) or rival_score(r, task) for r in others)
         columns, own = ([ours[key], error_ratio(ours[key], best)] for key in ("score", "own"))
         rows.append([task.name, task.budget, best, *columns, *own, f"{ours['fit']:.1f}"])
-    header = ["table", "k", "best of three", "chosen columns", "error ratio", "own `predict`"]
+    header = ["table", "k", "best of five", "chosen columns", "error ratio", "own `predict`"]
     _print_with_means("Subsets", [*header, "error ratio", "fit, s"], rows)
 
 
@@ -122,6 +123,23 @@ def large_fit(k: int | None) -> dict[str, float]:
     }
     boosting = lightgbm.LGBMClassifier(verbose=-1)
     return figures | {"boosting": cpu_timed(lambda: boosting.fit(X, y))[1]}
+
+
+def many_classes_fit() -> dict[str, float]:
+    """Choose 5 of 20 columns for 200 classes on 4,000 rows, with held-out figures."""
+    rng, y = np.random.default_rng(0), np.arange(4000) % 200
+    X = rng.normal(size=(4000, 20))
+    X[:, :5] += 3 * rng.normal(size=(200, 5))[y]
+    selector = suffice.SupervisedSelector(5, task="classification")
+    found, seconds = cpu_timed(lambda: suffice.evaluate(selector, X, y))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    return {"true": np.sum(found.model.selected_ < 5), "seconds": seconds, "peak": peak}
+
+
+def many_classes() -> None:
+    run = cell("supervised/many-classes", partial(apart, many_classes_fit))
+    row = [run["true"], f"{run['seconds']:.0f}", f"{run['peak']:.0f}"]
+    print_table("200 classes", ["true columns of 5", "evaluate, s", "peak memory, MB"], [row])
 
 
 def large() -> None:
@@ -175,7 +193,7 @@ def planted() -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/supervised.md."""
-    on_suite, generated = (subsets, speed, charts), (large, planted)
+    on_suite, generated = (subsets, speed, charts), (large, many_classes, planted)
     names = [part.__name__ for part in on_suite + generated]
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=names, default=names)

@@ -78,6 +78,7 @@ NEED_TRAINING = {
 WEIGHT_WAIVERS = {
     "check_sample_weight_equivalence_on_dense_data": "Weights set how often a row is drawn, so "
     "they equal repeated rows only on average. tests/auditing checks what they teach.",
+    "check_sample_weight_equivalence_on_sparse_data": "As for dense data.",
 }
 
 

@@ -1,8 +1,12 @@
 """``suffice select --target``, and ``suffice apply`` on what it saves."""
 
+from pathlib import Path
+
+import anndata
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 
 import suffice
 
@@ -47,7 +51,7 @@ def test_json_is_the_summary_that_python_gives(cli, homes):
     result = suffice.evaluate(selector, X[:160], y[:160], test=(X[160:], y[160:]))
     assert printed == result.summary | {"file": "old.csv", "provenance": printed["provenance"]}
     assert printed["selected"] == ["[red]town"]
-    assert list(printed["compared"]) == ["all", "top_gain", "random"]
+    assert list(printed["compared"]) == ["all", "top_gain", "linear", "random"]
 
 
 @pytest.mark.parametrize(
@@ -76,3 +80,25 @@ def test_the_subject_and_the_time_are_found_unless_turned_off(cli):
         ]
         assert ("subject" in protocol) == ("--no-split-by" not in flags)
         assert ("latest" in protocol) == ("--no-time" not in flags)
+
+
+def test_a_measure_and_a_margin_reach_the_selector(cli, homes):
+    line = ["select", "old.csv", "--target", "price", "--test", "new.csv"]
+    result = cli(*line, "--metric", "mae", "--within", 100, "--save", "model")
+    assert result.out.startswith("1 feature predicts price with MAE ")
+    assert cli("export", "model", "-o", "form.html").status == 0
+    assert "0 is perfect" in Path("form.html").read_text("utf-8")
+    assert "not both" in cli(*line, "-k", 1, "--within", 0.1).err
+    assert "--metric needs --target" in cli("select", "old.csv", "--metric", "mae").err
+
+
+def test_cells_are_selected_for_a_column_of_obs(cli):
+    values = np.random.default_rng(0).random((120, 5))
+    obs = {"type": np.where(values[:, 3] > 0.5, "T", "B"), "lab": ["x", "y"] * 60}
+    cells = anndata.AnnData(sparse.csr_array(values), obs, {"var_names": list("abcde")})
+    cells.write_h5ad("cells.h5ad")
+    options = ["--target", "type", "-k", 1, "--by", "lab", "--save", "model", "-o", "few.csv"]
+    assert "lab: x" in cli("select", "cells.h5ad", *options).out
+    assert pl.read_csv("few.csv").columns == ["cell", "type", "d"]
+    assert cli("apply", "model", "cells.h5ad", "-o", "out.csv").status == 0
+    assert np.mean(pl.read_csv("out.csv")["prediction"].to_numpy() == obs["type"]) > 0.95

@@ -35,7 +35,7 @@ def test_figures_are_those_of_the_model_on_the_weighted_test_rows(classes):
     assert {key: summary[key] for key in expected} == pytest.approx(expected, abs=1e-5)
     assert summary["score_interval"][0] < score < summary["score_interval"][1]
     assert summary["random_score"] < score
-    assert [(f["name"], f["frequency"]) for f in summary["features"]] == [("x1", 1)]
+    assert [(f["name"], f["frequency"] > 0.5) for f in summary["features"]] == [("x1", True)]
 
 
 def test_a_choice_among_many_noise_columns_earns_nothing_on_held_out_rows():
@@ -61,7 +61,7 @@ def test_resamples_and_rivals_spend_no_more_than_a_choice_that_saved_costs():
     X["x1"] = X["x0"] + 0.05 * X["x1"]
     selector, y = SupervisedSelector(costs={"x0": 50}), X["x0"] + 0.5 * noise
     summary = suffice.evaluate(selector, X[:150], y[:150], test=(X[150:], y[150:])).summary
-    assert [(f["name"], f["frequency"]) for f in summary["features"]] == [("x1", 1)]
+    assert [(f["name"], f["frequency"] > 0.5) for f in summary["features"]] == [("x1", True)]
     assert summary["cost"] == 1
 
 

@@ -24,7 +24,8 @@ def clinic(n_rows, seed=0):
     X["town"] = rng.choice(["Ayr", "Bath", "Cork"], n_rows)
     X["ward"] = np.char.add("w", rng.integers(50, size=n_rows).astype(str))
     risk = 2 * X["dose"] ** 2 + 2 * (X["town"] == "Bath") + 0.3 * rng.normal(size=n_rows)
-    return X.mask(rng.random(X.shape) < 0.01), pd.Series(np.where(risk > 2.5, "ill", "well"))
+    gaps = (rng.random(X.shape) < 0.01) & (X.columns != "dose")
+    return X.mask(gaps), pd.Series(np.where(risk > 2.5, "ill", "well"))
 
 
 def sums(n_rows=200):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from suffice.data.splits import Dependence
-from suffice.supervised.choice import best_within
+from suffice.supervised.choice import Choice, best_within
 from suffice.supervised.search.cross_validation import ROUGH, SubsetScorer
 from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.screening import Screen
@@ -49,18 +49,16 @@ def test_planted_effects_are_found_among_100_columns_with_or_without_their_count
     signal, truth = SIGNALS[name]
     rows = planted(signal, 1000, 100)
     assert set(best_within(rows, limits(100, size=len(truth)), 0)) == truth
-    finder = SubsetFinder(rows, limits(100), 0, True, ROUGH)
-    assert finder.smallest(limits(100)) == truth
-    assert finder.predicts(limits(100))
+    choice = Choice(rows, limits(100), 0)
+    assert (set(choice.order), choice.predicts()) == (truth, True)
 
 
 def test_noise_is_seldom_taken_for_a_signal():
-    """The rate is about 4%. With the bar that keeps a feature, it would be about 20%."""
     tables = (planted(lambda x, e: e > 0, 120, 6, seed) for seed in range(20))
-    assert sum(SubsetFinder(rows, limits(6), 0).predicts(limits(6)) for rows in tables) <= 1
+    assert sum(Choice(rows, limits(6, size=2), 0).predicts() for rows in tables) <= 1
 
 
-def test_swaps_reach_the_best_pair_where_the_best_single_column_is_not_in_it():
+def test_the_best_pair_is_reached_where_the_best_single_column_is_not_in_it():
     rows = planted(lambda x, e: x[0] + x[1] + 0.1 * e, 600, 5)
     rows.values[:, 2] = rows.target + 0.8 * rows.values[:, 3]
     rows.values[:, 3] = 0
@@ -70,6 +68,7 @@ def test_swaps_reach_the_best_pair_where_the_best_single_column_is_not_in_it():
             sorted(min(map(frozenset, combinations(range(5), size)), key=scorer.loss)) == expected
         )
         assert sorted(best_within(rows, limits(5, size=size), 0)) == expected
+        assert sorted(SubsetFinder(rows, limits(5), 0).best(limits(5, size=size))) == expected
 
 
 @pytest.mark.parametrize(("budget", "expected"), [(2, [1, 2]), (10, [0])])

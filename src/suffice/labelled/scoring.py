@@ -1,5 +1,6 @@
 """A user's measure: a scorer of scikit-learn, by its name or as a function."""
 
+import re
 import warnings
 from typing import Any
 
@@ -85,8 +86,16 @@ class Scorer:
     def ideal(self, rows: Rows) -> float:
         """Score perfect predictions of these rows, or raise if the scorer does not suit them."""
         classifies = self._target.task == "classification"
+        of_amounts = self.is_named and re.search("error|deviance|r2|variance", self.key)
+        if classifies and of_amounts:
+            raise InputError(
+                f"The measure {self.key} cannot score this target, which was read as classes. If "
+                "it holds amounts, pass --task regression (task=)."
+            )
         perfect = rows.labels.astype(np.float64) if classifies else rows.codes
-        decided = rows.codes.astype(np.intp) if classifies else rows.codes
+        if "deviance" in self.key:  # A deviance takes no prediction of 0.
+            perfect = np.where(perfect == 0, 1e-300, perfect)
+        decided = rows.codes.astype(np.intp) if classifies else perfect
         try:
             return self(perfect, decided, rows.codes, rows.weights)
         except (ValueError, TypeError, AttributeError, IndexError) as error:

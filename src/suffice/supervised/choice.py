@@ -12,7 +12,7 @@ from suffice.data.splits import Split
 from suffice.labelled.scores import scorer
 from suffice.supervised.predictor import FEW_ROWS, Trial, Tuning, is_small, try_out
 from suffice.supervised.procedures import PROCEDURES, Rankings
-from suffice.supervised.search.cross_validation import ROUGH, z_score
+from suffice.supervised.search.cross_validation import ROUGH, standard_error
 from suffice.supervised.search.problem import Limits, Subset, TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.supervised.search.subsets import SubsetFinder
@@ -24,10 +24,13 @@ _PILOT_SIZE = 8
 # In standard errors: a lead that overrules the preferred procedure, one that justifies more
 # features than all of them ask for, and one that shows that any feature predicts.
 _LEAST_LEAD, _CLEAR_GAIN, _LEAST_SIGNAL = 0.5, 2, 2.5
+# Of several sizes, the first to look good enough is partly lucky. This many standard errors allow
+# for that.
+_SIZE_MARGIN = 0.5
 # Trees on all features show that the search may pay if they have this share of a line's error.
 _CURVED_TABLE = 0.8
-# With fewer rows, the search, or its swaps, would only overfit.
-_ROWS_TO_SEARCH, _ROWS_TO_SEARCH_LONGER = 100, 1000
+# With fewer rows, the search would only overfit.
+_ROWS_TO_SEARCH = 100
 _DETAILED, _KEPT_VALUES = 24, 2_000_000
 # A target has a long tail if a hundredth of its rows hold this share of its variance.
 _LONG_TAIL = 0.35
@@ -68,7 +71,7 @@ class Judge:
         self.nothing: Subsets = (frozenset(),) * len(splits)
         self.held = np.concatenate([held for _, held in splits])
         # A lone split has rows enough for its own choice to be kept, so it searches in full.
-        self.keeps_choice = len(splits) == 1 and thorough
+        self.keeps_choice = len(splits) == 1 and thorough and len(rows) >= FEW_ROWS
         self.rankings = [
             Rankings(self.tamed.take(fit), limits, seed, self.keeps_choice) for fit, _ in splits
         ]
@@ -87,22 +90,26 @@ class Judge:
         """Return each held-out row's part of that predictor's error."""
         return self.tamed.errors(self.trial(subsets, tame=True).predictions, self.held)
 
-    def lead_by_row(self, worse: Array, better: Array) -> float:
-        """Return by how many standard errors the sum of some rows' errors exceeds another."""
+    def spread_by_row(self, differences: Array) -> float:
+        """Return the standard error of the sum of a difference for each held-out row."""
         weights, units = (
             self.rows.weights[self.held],
             self.rows.dependence.interval_units(self.held),
         )
-        return z_score(worse - better, weights / weights.sum(), units)
+        return standard_error(differences, weights / weights.sum(), units)
 
-    def lead(self, worse: Judged, better: Judged) -> float:
-        """Do the same for two errors that were judged."""
+    def spread(self, one: Judged, other: Judged) -> float:
+        """Return the standard error of the difference between two errors."""
+        differences = one.parts - other.parts
         if self._scoring is None:
-            return self.lead_by_row(worse.parts, better.parts)
-        differences, count = worse.parts - better.parts, len(worse.parts)
-        # One split gives no standard error, so a hundredth of the error stands in.
-        spread = differences.std(ddof=1) * count**0.5 if count > 1 else 0.01 * abs(worse.error)
-        return float(differences.sum() / max(spread, 1e-150))
+            return self.spread_by_row(differences)
+        if len(differences) == 1:  # One split gives none, so a hundredth of the error stands in.
+            return 0.01 * abs(one.error) * bool(differences.any())
+        return float(differences.std(ddof=1) * len(differences) ** 0.5)
+
+    def is_behind(self, one: Judged, other: Judged, spreads: float) -> bool:
+        """Whether one error exceeds another by more than this many standard errors."""
+        return one.error - other.error > spreads * self.spread(one, other)
 
     def _features(self, subsets: Subsets) -> list[Index]:
         return [np.union1d(self._included, list(each)).astype(np.intp) for each in subsets]
@@ -138,18 +145,20 @@ class Choice:
         quick: bool = False,
     ) -> None:
         self._rows, self._limits, self._seed = rows, limits, seed
-        thorough = len(rows) >= _ROWS_TO_SEARCH_LONGER and not quick
+        thorough = len(rows) >= _ROWS_TO_SEARCH and not quick
         splits = splits or [_sampled(rows, s, seed) for s in rows.folds(_FOLDS, seed, _JUDGED_ROWS)]
         self._judge = judge = Judge(rows, limits, splits, seed, scoring, thorough)
         self._sizes: dict[int, Judged] = {}
         self.procedure = self._best_procedure()
         self._size = self._fewest(within) if limits.size is None else limits.size
-        self.rankings = (
-            judge.rankings[0]
-            if judge.keeps_choice
-            else Rankings(judge.tamed, limits, seed, thorough)
-        )
+        self.rankings = judge.rankings[0]
+        if not judge.keeps_choice:
+            # Knowing the size lets a procedure swap features that it took too early.
+            sized = replace(limits, size=self._size) if np.ptp(limits.prices) == 0 else limits
+            self.rankings = Rankings(judge.tamed, sized, seed, thorough)
         self.order = self.rankings.subset(self.procedure, self._size)
+        if limits.size is None and self.procedure == "search":
+            self._drop_needless()
 
     def ranking(self) -> list[int]:
         """List all open features, with the chosen ones first."""
@@ -177,7 +186,9 @@ class Choice:
 
     def substitutes(self) -> dict[int, list[tuple[int, float]]]:
         """For each chosen feature, list those that could replace it, with the score then lost."""
-        subset, found = frozenset(self.order), {}
+        subset, found = frozenset(self.order), dict[int, list[tuple[int, float]]]()
+        if len(subset) > 2 * _DETAILED or subset == self._judge.everything[0]:
+            return found  # No one feature of so many is missed, or none is left to replace it.
         limits = replace(self._limits, size=len(subset))
         finder = SubsetFinder(self._judge.tamed, limits, self._seed, quick=True, precision=ROUGH)
         for feature in self.order[:_DETAILED]:
@@ -188,8 +199,8 @@ class Choice:
     def predicts(self) -> bool:
         """Whether the chosen features, or any one, clearly improve on the included ones."""
         judge = self._judge
-        errors = map(judge.own_errors, [judge.nothing, self._subsets(self._size)])
-        if judge.lead_by_row(*errors) > _LEAST_SIGNAL:
+        gains = judge.own_errors(judge.nothing) - judge.own_errors(self._subsets(self._size))
+        if gains.sum() > _LEAST_SIGNAL * judge.spread_by_row(gains):
             return True
         significant = self._screen.significant(judge.trial(judge.nothing, tame=True).predictions)
         return bool((significant & self._limits.open).any())
@@ -226,15 +237,18 @@ class Choice:
     def _best_procedure(self) -> str:
         """Take the first procedure, in order of preference, that no other is clearly ahead of."""
         judge, size = self._judge, self._limits.size
+        if self._takes_all and size is not None:
+            return PROCEDURES[0]  # There is nothing to choose.
         if self._takes_all:
             size = min(_PILOT_SIZE, (len(judge.everything[0]) + 1) // 2)
         found = {name: judge.judged(judge.subsets(name, size)) for name in PROCEDURES[:-1]}
         if self._search_may_pay(min(found, key=lambda name: found[name].error)):
             found["search"] = judge.judged(judge.subsets("search", size))
+        self._tried = list(found)
         best = min(found.values(), key=lambda judged: judged.error)
         # Few rows favour the least greedy procedure. With many, the greediest overfits no more.
         names = list(found)[:: 1 if len(self._rows) < FEW_ROWS else -1]
-        return next((n for n in names if judge.lead(found[n], best) <= _LEAST_LEAD), names[0])
+        return next(name for name in names if not judge.is_behind(found[name], best, _LEAST_LEAD))
 
     def _search_may_pay(self, leader: str) -> bool:
         """The search takes most of the time, so a small table must show a curve or an interaction.
@@ -251,30 +265,60 @@ class Choice:
         priority = self._limits.open.astype(float)
         return trees < _CURVED_TABLE * line or bool(self._screen.pairs(trial.of_line, priority))
 
+    def _drop_needless(self) -> None:
+        """One fold's search may be late to find a pair, and so ask for a feature too many."""
+
+        def error(features: list[int]) -> float:
+            return self._judge.judged((frozenset(features),) * len(self._judge.splits)).error
+
+        # These rows chose the last feature, so if it does not help even them, it is of no use.
+        while 1 < len(self.order) <= _DETAILED and error(self.order[:-1]) <= error(self.order):
+            self._size, self.order = len(self.order) - 1, self.order[:-1]
+            self._at(self._size)
+
     def _fewest(self, within: float) -> int:
         """Double the size until it is enough and the next adds nothing clear, and then bisect."""
         most, reference = self._most, self._at(self._most)
 
+        def is_within(judged: Judged, spreads: float) -> bool:
+            margin = spreads * self._judge.spread(judged, reference)
+            return judged.error + margin <= reference.error + within * abs(reference.error)
+
         def is_enough(size: int) -> bool:
-            return self._at(size).error <= reference.error + within * abs(reference.error)
+            return is_within(self._at(size), _SIZE_MARGIN)
 
         size = 0 if self._limits.included.any() else 1
         low = size - 1
         while size < most:
-            larger = min(max(2 * size, 1), most)
+            larger = min(max(size * (2 if size < 32 else 4), 1), most)
             if is_enough(size):
                 # With few rows some features can beat all, and then they set the standard.
                 ahead = map(self._at, {larger, min(max(larger, _PILOT_SIZE // 2), most)})
                 best = min(ahead, key=lambda judged: judged.error)
-                if self._judge.lead(self._at(size), best) > _CLEAR_GAIN:
+                if self._judge.is_behind(self._at(size), best, _CLEAR_GAIN):
                     reference = min(reference, best, key=lambda judged: judged.error)
                 if is_enough(size):
                     break
             low, size = size, larger
-        while size - low > max(1, size // 8):
-            middle = (low + size) // 2
-            low, size = (low, middle) if is_enough(middle) else (middle, size)
-        return min(size, most)
+        size = _bisected(is_enough, low, min(size, most))
+        # The procedure that was best at another size may put useless features before a needed one.
+        if 0 < (fewer := size - max(1, size // 4)) < _DETAILED:
+            found = {n: self._judge.judged(self._judge.subsets(n, fewer)) for n in self._tried}
+            if is_within(
+                found[other := min(found, key=lambda n: found[n].error)], 2 * _SIZE_MARGIN
+            ):
+                self.procedure, self._sizes = other, {most: self._sizes[most]}
+                size = _bisected(is_enough, 0, fewer)
+                self._at(size)
+        return size
+
+
+def _bisected(is_enough: Callable[[int], bool], low: int, high: int) -> int:
+    """Find about the least size that is enough, given that ``high`` is and ``low`` is not."""
+    while high - low > max(1, high // (8 if high < 64 else 3)):
+        middle = (low + high) // 2
+        low, high = (low, middle) if is_enough(middle) else (middle, high)
+    return high
 
 
 def tamed(rows: TreeRows) -> TreeRows:

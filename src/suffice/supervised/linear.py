@@ -19,6 +19,7 @@ _LEAST_LEVEL_ROWS = 3
 _PENALTIES = np.geomspace(1e-7, 100, 19)
 # The log loss curves about a sixth as much as the squared error, so its penalty is that much less.
 _CURVATURE, _LEAST_LOGISTIC_PENALTY = 1 / 6, 0.1
+_NEWTON_STEPS, _LONGEST_STEP = 30, 20
 _MOST_VALUES, _LEAST_ROWS = 10_000_000, 5000
 
 
@@ -125,7 +126,9 @@ def fit_line(rows: TreeRows) -> Line:
     if rows.target.ndim == 1:
         return Line(terms, axes @ (products / (squares + penalty)[:, None]), mean)
     penalty = max(_CURVATURE * penalty, _LEAST_LOGISTIC_PENALTY)
-    found = _logistic(scores, squares, target, weights, penalty)
+    found = (_logistic if target.shape[1] == 2 else _softmax)(
+        scores, squares, target, weights, penalty
+    )
     return Line(terms, axes @ found[:-1], found[-1])
 
 
@@ -141,10 +144,25 @@ def _principal_axes(design: Array) -> tuple[Array, Array]:
 def _logistic(
     scores: Array, squares: Array, target: Array, weights: Array, penalty: float
 ) -> Array:
+    """Fit the second class's log odds by Newton's method. The last row is the intercept."""
+    design, penalties = np.c_[scores, np.ones(len(scores))], np.r_[0 * squares + penalty, 0.01]
+    found = np.zeros(len(penalties))
+    for _ in range(_NEWTON_STEPS):
+        chances = special.expit(design @ found)
+        slope = design.T @ (weights * (chances - target[:, 1])) + penalties * found
+        curvature = (design.T * weights * chances * (1 - chances)) @ design + np.diag(penalties)
+        step = np.linalg.solve(curvature, slope)
+        # A long step can overshoot where the classes are nearly separate.
+        found -= step / max(1, abs(design @ step).max() / _LONGEST_STEP)
+        if slope @ step < 1e-3:
+            break
+    return np.c_[0 * found, found]
+
+
+def _softmax(scores: Array, squares: Array, target: Array, weights: Array, penalty: float) -> Array:
     """Fit a softmax on principal components. The last row of the result is the intercept."""
     n_rows, n_classes = target.shape
-    # Two classes have two opposite columns of weights, which halves their penalty.
-    penalties = np.r_[np.full(len(squares), penalty * (1 + (n_classes == 2))), 0][:, None]
+    penalties = np.r_[np.full(len(squares), penalty), 0][:, None]
     # In these units the loss curves about alike in all directions, so few steps suffice.
     units = 1 / np.sqrt(_CURVATURE * np.r_[squares, n_rows][:, None] + penalties)
     design = np.c_[scores, np.ones(n_rows)] * units.T

@@ -184,8 +184,10 @@ def _best_mix(
     rows: TreeRows, held: Index, line: Array, trees: dict[tuple[int, bool], Array]
 ) -> Trial:
     def mixed(tuning: Tuning) -> Array:
-        return tuning.line_share * line + (1 - tuning.line_share) * trees[tuning[1:]]
+        share = tuning.line_share
+        return np.maximum(share * line + (1 - share) * trees[tuning[1:]], least)
 
+    least = least_mean(rows)
     tunings = [Tuning(float(share), *kind) for kind in trees for share in _SHARES]
     best = min(tunings, key=lambda tuning: rows.errors(mixed(tuning), held).sum())
     alone = min(trees.values(), key=lambda found: rows.errors(found, held).sum())

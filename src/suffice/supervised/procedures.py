@@ -24,7 +24,7 @@ PROCEDURES = ("univariate", "lasso", "forest", "stepwise", "search")
 
 _LASSO_STEP, _MOST_IDLE_STEPS = 0.1, 300
 # Beyond this many features, the order of the rest is a matter of chance.
-_DEEPEST = 128
+_DEEPEST, _MOST_PRUNED_TERMS = 128, 60
 _FOREST_ROWS, _LEAST_TREES, _MOST_TREES = 4000, 32, 150
 # The search of a small, wide table gets this many features, since more would only add luck.
 _MOST_SEARCHED = 150
@@ -48,7 +48,7 @@ class Rankings:
     def subset(self, procedure: str, size: int | None = None) -> list[int]:
         """List the first features that keep to the limits, and to any smaller ``size``."""
         limits = self._limits if size is None else replace(self._limits, size=size)
-        return limits.fill(self.ranking(procedure)) if limits.addable(frozenset()).any() else []
+        return limits.fill(self.ranking(procedure))
 
     def _univariate(self) -> Iterator[int]:
         """By what each explains alone, in a linear model."""
@@ -69,7 +69,21 @@ class Rankings:
                 yield best
 
     def _stepwise(self) -> Iterator[int]:
-        """By forward least squares."""
+        """By forward least squares. For a given size, going beyond and back may do clearly better.
+
+        That drops an early choice which later ones have made needless.
+        """
+        forward, size = self._forward(), self._limits.size
+        if size and self._limits.budget is None:
+            pool, included = (
+                list(islice(forward, 2 * size + 2)),
+                np.flatnonzero(self._limits.included),
+            )
+            yield from _LeastSquares(*self._design).pruned(pool, size, included.tolist())
+            yield from pool
+        yield from forward
+
+    def _forward(self) -> Iterator[int]:
         fit, free = _LeastSquares(*self._design), self._limits.open.copy()
         for feature in np.flatnonzero(self._limits.included).tolist():
             fit.add(feature)
@@ -168,6 +182,28 @@ class _LeastSquares:
         self._squares = self._squares - (basis**2).sum(axis=0)
         self._error -= (fitted**2).sum()
         self._basis = np.r_[self._basis, basis]
+
+    def pruned(self, pool: list[int], size: int, included: list[int]) -> list[int]:
+        """Cut ``pool`` to ``size`` by backward elimination, or to its first if they do as well."""
+        terms = np.flatnonzero(np.isin(self._owner, pool + included))
+        if len(pool) <= size or not 0 < len(terms) <= min(
+            _MOST_PRUNED_TERMS, len(self._design) / 4
+        ):
+            return pool[:size]
+        owner, products = self._owner[terms], self._products[terms]
+        gram = self._design[:, terms].T @ self._design[:, terms] + np.diag(self._floor[terms])
+
+        def explained(features: list[int]) -> float:
+            kept = np.isin(owner, features + included)
+            return np.vdot(np.linalg.solve(gram[kept][:, kept], products[kept]), products[kept])
+
+        kept = pool
+        while len(kept) > size:
+            kept = max((kept[:i] + kept[i + 1 :] for i in range(len(kept))), key=explained)
+        noise = (self._error - explained(pool)) / (len(self._design) - len(terms))
+        # The luckiest of m useless features explains about 2 log m times the noise.
+        is_clear = explained(kept) - explained(pool[:size]) > 4 * np.log(self._count) * noise
+        return kept if is_clear else pool[:size]
 
     def _gram(self, feature: int) -> tuple[Index, Array]:
         if feature not in self._columns:

@@ -89,7 +89,8 @@ class SubsetScorer:
     def z_score(self, worse: Subset, better: Subset) -> float:
         """Return by how many standard errors, paired by row, one loss exceeds another."""
         differences = self._row_errors(worse) - self._row_errors(better)
-        return z_score(differences, self._weights, self._units)
+        spread = standard_error(differences, self._weights, self._units)
+        return float(differences.sum() / (spread or np.finfo(float).tiny ** 0.5))
 
     def _row_errors(self, subset: Subset) -> Array:
         if subset not in self._errors:
@@ -131,7 +132,7 @@ def _ranks(values: NDArray[np.floating]) -> NDArray[np.float32]:
     return np.unique(values, return_inverse=True)[1].astype(np.float32)
 
 
-def z_score(differences: Array, weights: Array, units: Index) -> float:
-    """Divide the sum of rows' weighted differences by its standard error. Weights add up to 1."""
+def standard_error(differences: Array, weights: Array, units: Index) -> float:
+    """Return that of the sum of rows' weighted differences. The weights add up to 1."""
     sums = np.bincount(units, differences - differences.sum() * weights)
-    return float(differences.sum() / (np.sqrt(sums @ sums) or np.finfo(float).tiny ** 0.5))
+    return float(np.sqrt(sums @ sums))

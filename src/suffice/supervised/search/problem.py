@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ Subset = frozenset[int]
 
 # A class with fewer rows than this counts as if it had so many, since its error is mostly noise.
 _LEAST_CLASS_ROWS = 25
+# A class is rare if it has less than this part of an equal share of the rows.
+_RARE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +95,14 @@ class TreeRows:
 
     @cached_property
     def output_weights(self) -> Array:
-        """How much each class's squared error counts: inversely to its variance, 1 on average.
+        """How much each class's squared error counts: 1, or more the rarer a rare class is.
 
         The one marker of a rare class would otherwise change the error too little to be kept.
         """
-        if self.target.ndim == 1:
-            return np.ones(1)
-        shares = np.maximum(self.prior()[0], min(_LEAST_CLASS_ROWS / len(self), 0.5))
-        inverse = 1 / np.maximum(shares * (1 - shares), 1e-9)
-        return inverse / inverse.mean() if len(shares) > 2 else np.ones(len(shares))
+        if self.target.shape[1:] <= (2,):
+            return np.ones(self.target.shape[1:] or 1)
+        shares = np.maximum(self.prior()[0], _LEAST_CLASS_ROWS / len(self))
+        return np.maximum(1, _RARE / len(shares) / shares)
 
     def errors(self, predictions: Array, rows: Index) -> Array:
         """Return these rows' weighted parts of the mean squared error, or of the Brier score."""
@@ -224,6 +226,9 @@ class Limits:
         """List the features of a ranking that join a subset, if each does when there is room."""
         added: list[int] = []
         free = self.addable(subset)
+        if self.budget is None:
+            room = None if self.size is None else max(self.size - len(subset), 0)
+            return list(islice((int(feature) for feature in ranking if free[feature]), room))
         for feature in ranking:
             if free[feature]:
                 added.append(int(feature))
