@@ -24,7 +24,7 @@ from suffice.labelled.rows import Examples
 
 RIVALS = ["univariate", "lasso", "stepwise", "forest"]
 WIDE = {"prostate": "prostate_ge", "arcene": "arcene", "colon": "colon"}
-#: The tables of numbers, with thirty columns or more, on which a user's model is tried.
+#: The tables of numbers, of about thirty columns or more, on which a user's model is tried.
 FOR_MODELS = {"sonar": 8, "dermatology": 10, "tecator": 10, "spambase": 12, "puma32h": 4, "pol": 8}
 Fold = tuple[Any, Any, Any, Any]
 

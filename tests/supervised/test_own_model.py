@@ -212,7 +212,8 @@ def test_a_long_tail_does_not_decide_the_choice():
     rng = np.random.default_rng(1)
     values = rng.normal(size=(1000, 10))
     y = np.exp(0.5 * values[:, 8:].sum(axis=1) + 2 * rng.normal(size=1000))
-    chosen = SupervisedSelector(2).fit(values, y)
+    with pytest.warns(Notice, match="long tail"):
+        chosen = SupervisedSelector(2).fit(values, y)
     assert (chosen.selected_.tolist(), chosen.predict(values).min() > 0) == ([8, 9], True)
 
 

@@ -83,6 +83,14 @@ class Boosted:
             return np.zeros(len(self.logged))
         return self.booster.feature_importance("gain", self.rounds)
 
+    def mean_shap_values(self, values: NDArray[np.floating]) -> Array:
+        """Return the mean size of each column's SHAP values in these rows, summed over outputs."""
+        if not self.rounds:
+            return np.zeros(len(self.logged))
+        logs = _with_logs(values, self.logged)
+        found = self.booster.predict(logs, 0, self.rounds, pred_contrib=True, num_threads=1)
+        return abs(found.reshape(len(values), len(self.base), -1)).sum(axis=1).mean(axis=0)[:-1]
+
     def splits(self) -> tuple[Index, Array, Array]:
         """Return each split's column, its threshold and how much it lowered the training loss."""
         forest = self.forest()

@@ -45,6 +45,7 @@ _PROCEDURES = {
     "lasso": "the lasso",
     "forest": "a random forest's importances",
     "stepwise": "forward least squares",
+    "elimination": "elimination by SHAP values",
     "search": "a search with boosted trees",
 }
 Line = tuple[str, float | None, list[float | None] | None]
@@ -301,7 +302,7 @@ def method(summary: Summary) -> str | None:
     model = f"Your {summary['estimator']} predicts."
     if share is not None:
         model = f"The predictor is {share:.0%} a linear model and {1 - share:.0%} boosted trees."
-    return f"Of five procedures, {_PROCEDURES[summary['procedure']]} was judged best. {model}"
+    return f"Of the procedures tried, {_PROCEDURES[summary['procedure']]} was judged best. {model}"
 
 
 def runners_up(summary: Summary) -> str | None:

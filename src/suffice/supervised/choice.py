@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +30,8 @@ _LEAST_LEAD, _CLEAR_GAIN, _LEAST_SIGNAL = 0.5, 2, 2.5
 _SIZE_MARGIN = 0.5
 # Trees on all features show that the search may pay if they have this share of a line's error.
 _CURVED_TABLE = 0.8
-# With fewer rows, the search would only overfit.
-_ROWS_TO_SEARCH = 100
+# With fewer telling rows, the search would only overfit, and a lead must be twice as large.
+_VERY_FEW_ROWS = 100
 _DETAILED, _KEPT_VALUES = 24, 2_000_000
 # A target has a long tail if a hundredth of its rows hold this share of its variance.
 _LONG_TAIL = 0.35
@@ -48,6 +49,9 @@ class Judged(NamedTuple):
 
     error: float
     parts: Array
+
+
+_error = attrgetter("error")
 
 
 class Judge:
@@ -131,7 +135,8 @@ class Choice:
 
     With no size in ``limits``, they are the fewest whose error is ``within`` a share of that of all
     features, or of those that the budget buys. ``splits`` replaces the usual folds, and a
-    ``quick`` search makes no swaps.
+    ``quick`` search makes no swaps. Elimination is tried only if it ``eliminates``: it suits a
+    user's boosted model, and takes longer than the other textbook procedures together.
     """
 
     def __init__(
@@ -143,12 +148,15 @@ class Choice:
         splits: Sequence[Split] | None = None,
         scoring: Scoring | None = None,
         quick: bool = False,
+        eliminates: bool = False,
     ) -> None:
         self._rows, self._limits, self._seed = rows, limits, seed
-        thorough = len(rows) >= _ROWS_TO_SEARCH and not quick
+        self._eliminates = eliminates
+        thorough = not (quick or _are_very_few(rows))
         splits = splits or [_sampled(rows, s, seed) for s in rows.folds(_FOLDS, seed, _JUDGED_ROWS)]
         self._judge = judge = Judge(rows, limits, splits, seed, scoring, thorough)
         self._sizes: dict[int, Judged] = {}
+        self.is_tamed = judge.tamed is not rows
         self.procedure = self._best_procedure()
         self._size = self._fewest(within) if limits.size is None else limits.size
         self.rankings = judge.rankings[0]
@@ -241,14 +249,18 @@ class Choice:
             return PROCEDURES[0]  # There is nothing to choose.
         if self._takes_all:
             size = min(_PILOT_SIZE, (len(judge.everything[0]) + 1) // 2)
-        found = {name: judge.judged(judge.subsets(name, size)) for name in PROCEDURES[:-1]}
+        names = [
+            n for n in PROCEDURES if n != "search" and (n != "elimination" or self._eliminates)
+        ]
+        found = {name: judge.judged(judge.subsets(name, size)) for name in names}
         if self._search_may_pay(min(found, key=lambda name: found[name].error)):
             found["search"] = judge.judged(judge.subsets("search", size))
         self._tried = list(found)
         best = min(found.values(), key=lambda judged: judged.error)
         # Few rows favour the least greedy procedure. With many, the greediest overfits no more.
         names = list(found)[:: 1 if len(self._rows) < FEW_ROWS else -1]
-        return next(name for name in names if not judge.is_behind(found[name], best, _LEAST_LEAD))
+        lead = _LEAST_LEAD * (2 if _are_very_few(self._rows) else 1)
+        return next(name for name in names if not judge.is_behind(found[name], best, lead))
 
     def _search_may_pay(self, leader: str) -> bool:
         """The search takes most of the time, so a small table must show a curve or an interaction.
@@ -256,7 +268,7 @@ class Choice:
         A budget always gets it, since ranking by gain for cost can waste much of one.
         """
         judge, rows = self._judge, self._judge.tamed
-        if self._limits.budget is not None or len(rows) < _ROWS_TO_SEARCH:
+        if self._limits.budget is not None or _are_very_few(rows):
             return self._limits.budget is not None
         if leader == "forest" or len(rows) >= FEW_ROWS or len(rows.owner) > len(rows):
             return True
@@ -278,7 +290,7 @@ class Choice:
 
     def _fewest(self, within: float) -> int:
         """Double the size until it is enough and the next adds nothing clear, and then bisect."""
-        most, reference = self._most, self._at(self._most)
+        judge, most, reference = self._judge, self._most, self._at(self._most)
 
         def is_within(judged: Judged, spreads: float) -> bool:
             margin = spreads * self._judge.spread(judged, reference)
@@ -293,10 +305,15 @@ class Choice:
             larger = min(max(size * (2 if size < 32 else 4), 1), most)
             if is_enough(size):
                 # With few rows some features can beat all, and then they set the standard.
-                ahead = map(self._at, {larger, min(max(larger, _PILOT_SIZE // 2), most)})
-                best = min(ahead, key=lambda judged: judged.error)
-                if self._judge.is_behind(self._at(size), best, _CLEAR_GAIN):
-                    reference = min(reference, best, key=lambda judged: judged.error)
+                further = min(max(larger, _PILOT_SIZE // 2), most)
+                ahead = {self.procedure: min(self._at(larger), self._at(further), key=_error)}
+                if "search" in self._tried and further < most:  # It alone finds interactions.
+                    ahead.setdefault("search", judge.judged(judge.subsets("search", further)))
+                leader = min(ahead, key=lambda name: ahead[name].error)
+                if judge.is_behind(self._at(size), ahead[leader], _CLEAR_GAIN):
+                    reference = min(reference, ahead[leader], key=_error)
+                    if judge.is_behind(ahead[self.procedure], ahead[leader], _CLEAR_GAIN):
+                        self.procedure, self._sizes = leader, {most: self._sizes[most]}
                 if is_enough(size):
                     break
             low, size = size, larger
@@ -311,6 +328,12 @@ class Choice:
                 size = _bisected(is_enough, 0, fewer)
                 self._at(size)
         return size
+
+
+def _are_very_few(rows: TreeRows) -> bool:
+    """Of classes, what tells is the rows outside the commonest, with as many inside it."""
+    others = len(rows) - np.bincount(rows.codes).max() if rows.target.ndim == 2 else len(rows)
+    return bool(min(len(rows), 2 * others) < _VERY_FEW_ROWS)
 
 
 def _bisected(is_enough: Callable[[int], bool], low: int, high: int) -> int:

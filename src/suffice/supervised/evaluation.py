@@ -1,6 +1,5 @@
 """Judge a selector by repeating its whole choice without the rows that are scored."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +33,7 @@ from suffice.support.arrays import Array
 from suffice.support.intervals import Interval
 from suffice.support.progress import track
 
-_CURVE_POINTS, _RANDOM_SUBSETS_A_FOLD = 8, 3
+_CURVE_POINTS = 8
 _COMPARED = {
     "chosen": "chosen",
     "all": "full",
@@ -119,22 +118,21 @@ def assess_subset(
     if not fitted:
         with track("Choosing features", None):
             final = clone(selector)._keep(data, first := selector._choose(data))
+        first = first if tested else None  # Only test rows are predicted by this very choice.
     listed = [int(data.space.features.owner[columns[0]]) for columns in final.columns_]
-    # A user's model may be slow, so it gets a coarser curve and fewer random subsets.
+    # A user's model may be slow, as are the trees of many classes, so they get fewer fits.
     own, size = selector.estimator is not None, len(listed)
-    n_random = 3 if own else 10 if len(splits) == 1 else _RANDOM_SUBSETS_A_FOLD
+    n_random = 3 if own or len(splits) > 1 or len(data.target.classes) > 25 else 10
     sizes = _spaced(max(1, final.n_included_), size, 4 if own else _CURVE_POINTS)
     beyond = [each for each in getattr(final, "errors_", ()) if each > size]
     beyond = beyond[:: -max(1, len(beyond) // 2)][:3]
 
     # Each repeat takes as many features as are listed, so that its score is about that many.
-    budget = _no_more_than(listed, limits).budget
-    cost = None if budget is None else budget + limits.costs[limits.included].sum()
-    repeated = copy.copy(selector).set_params(k=size, max_cost=cost)
+    as_many = _no_more_than(listed, limits)
 
     def choose_again(split: Split) -> _Repeat:
         train = whole.take(split[0])
-        chosen = first if first and tested else repeated._choose(train)
+        chosen = first or selector._choose(train, as_many)
         new = given_rows(tested or whole, split[1] - len(data.rows) * bool(tested)) if own else None
         fold = _FoldPredictor(selector, train, whole.rows.values[split[1]], new, chosen, seed)
         estimates = fold.estimates(listed, sizes, beyond, n_random)
@@ -166,7 +164,9 @@ def assess_subset(
         if final._gives_chances
         else None,
         repeated=[] if test else [[names[j] for j in order] for order in repeats],
-        frequency=_frequency(data, _no_more_than(listed, limits), procedure, resamples, seed),
+        frequency=_frequency(
+            selector._rows(data), data.space.features.names, as_many, procedure, resamples, seed
+        ),
         resamples=resamples,
         random_subsets=n_random,
         rows=len(data.rows),
@@ -290,10 +290,10 @@ def _scores(held: HeldOut[_Repeat]) -> dict[Any, HeldOutScore]:
 
 
 def _frequency(
-    data: Dataset, limits: Limits, procedure: str, resamples: int, seed: int
+    rows: TreeRows, names: Sequence[str], limits: Limits, procedure: str, resamples: int, seed: int
 ) -> dict[str, float]:
     """Repeat the procedure on halves of the rows, and count the features that it takes."""
-    rows, counts = tamed(TreeRows.of_dataset(data)), Counter[int]()
+    rows, counts = tamed(rows), Counter[int]()
     pairs = (rows.dependence.halves(seed + pair, rows.strata) for pair in range(resamples // 2))
     halves = [half for pair in pairs for half in pair]
     with track("Resampling", len(halves)) as step:
@@ -302,4 +302,4 @@ def _frequency(
             rankings = Rankings(some.narrowed(kept), limits.narrowed(kept), seed + draw)
             counts.update(kept[rankings.subset(procedure)].tolist())
             step(1)
-    return {data.space.features.names[j]: count / len(halves) for j, count in counts.most_common()}
+    return {names[j]: count / len(halves) for j, count in counts.most_common()}

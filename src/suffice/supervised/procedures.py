@@ -1,4 +1,4 @@
-"""The procedures that rank features for a target: four from the textbooks, and our own search.
+"""The procedures that rank features for a target: five from the textbooks, and our own search.
 
 Each yields features lazily, the most useful for its price first, after the included ones.
 """
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.boosting.fitting import TreeSettings
 from suffice.supervised.linear import Terms, with_terms
 from suffice.supervised.predictor import random_trees
 from suffice.supervised.search.cross_validation import ROUGH, USUAL
@@ -20,7 +21,7 @@ from suffice.supervised.search.subsets import SubsetFinder
 from suffice.support.arrays import Array, Index
 
 #: From the least greedy, which overfits a few rows least, to the greediest.
-PROCEDURES = ("univariate", "lasso", "forest", "stepwise", "search")
+PROCEDURES = ("univariate", "lasso", "forest", "stepwise", "elimination", "search")
 
 _LASSO_STEP, _MOST_IDLE_STEPS = 0.1, 300
 # Beyond this many features, the order of the rest is a matter of chance.
@@ -28,6 +29,15 @@ _DEEPEST, _MOST_PRUNED_TERMS = 128, 60
 _FOREST_ROWS, _LEAST_TREES, _MOST_TREES = 4000, 32, 150
 # The search of a small, wide table gets this many features, since more would only add luck.
 _MOST_SEARCHED = 150
+_ELIMINATING_TREES = TreeSettings(
+    learning_rate=0.15,
+    max_rounds=50,
+    max_trees=400,
+    max_leaves=16,
+    min_leaf_rows=20,
+    plain_loss=True,
+)
+_SHAP_ROWS = 500
 
 
 class Rankings:
@@ -108,6 +118,23 @@ class Rankings:
         trees = random_trees(rows.take(drawn), design[drawn][:, usable], count, self._seed, **shape)
         importances = sum(tree.tree_.compute_feature_importances() for tree in trees)
         yield from self._in_order(np.bincount(owner[usable], importances, len(self._limits.costs)))
+
+    def _elimination(self) -> Iterator[int]:
+        """By how long they last, as boosted trees drop those with the least SHAP values."""
+        rows, limits = (
+            self._rows.sample(_FOREST_ROWS, np.random.default_rng(self._seed)),
+            self._limits,
+        )
+        included, split = np.flatnonzero(limits.included), (np.arange(len(rows)), np.arange(0))
+        left, dropped = np.array(list(islice(self.ranking("forest"), 2 * _MOST_SEARCHED))), []
+        while len(left) > 1:
+            features = np.r_[included, left]
+            fit = rows.boost(features, split, _ELIMINATING_TREES, self._seed)
+            values = fit.mean_shap_values(rows.values[:_SHAP_ROWS, rows.columns(features)])
+            order = np.argsort(-(rows.by_feature(features, values) / limits.prices)[left])
+            kept = len(left) - max(1, len(left) // 6)
+            left, dropped = left[order[:kept]], [*left[order[kept:]].tolist(), *dropped]
+        yield from [*left.tolist(), *dropped]
 
     def _search(self) -> Iterator[int]:
         """By cross-validated trees, with swaps and pairs."""

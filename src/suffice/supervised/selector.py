@@ -67,7 +67,7 @@ class Chosen(NamedTuple):
 class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     """Choose the few columns that best predict a target, and predict from them.
 
-    Five procedures propose subsets, from a t-test's ranking to a search with boosted trees. Each is
+    Several procedures propose subsets, from a t-test's ranking to a search with boosted trees. Each is
     judged on rows that it did not choose on, and the best then chooses on all rows. The predictor
     mixes a linear model with trees, so categories and gaps need no preparation.
     ``suffice.evaluate`` gives held-out figures for the whole choice.
@@ -119,7 +119,7 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         The same, most useful first, after any that were included.
     features_, costs_ : list, ndarray of float
         The names and costs of the chosen features, in that order.
-    procedure_ : {"univariate", "lasso", "forest", "stepwise", "search"}
+    procedure_ : {"univariate", "lasso", "forest", "stepwise", "elimination", "search"}
         The procedure that was judged best.
     ranking_ : ndarray of int
         The place of each column in its ranking, from 1. Those that cannot be chosen come last.
@@ -286,17 +286,25 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         given = self.include, self.exclude, self.costs, self.max_cost, space.schema.named
         return Limits.of(Constraints.read(space.features, *given), self.k)
 
-    def _choose(self, data: Dataset) -> "Chosen":
-        rows, limits, seed = (
-            TreeRows.of_dataset(data),
-            self._limits(data),
-            draw_seed(self.random_state),
-        )
+    def _rows(self, data: Dataset) -> TreeRows:
+        """A rare class's marker takes another feature's place only if that class is the aim."""
+        balanced = self.k is None or self.positive is not None
+        return replace(TreeRows.of_dataset(data), balanced=balanced)
+
+    def _choose(self, data: Dataset, limits: Limits | None = None) -> "Chosen":
+        rows, limits = self._rows(data), limits or self._limits(data)
+        seed = draw_seed(self.random_state)
         kept = promising(rows, limits)
         scoring = scoring_of(self.estimator, self.scoring, data, kept)
         splits = splits_of(self.cv, data, rows, seed)
         choice = Choice(
-            rows.narrowed(kept), limits.narrowed(kept), seed, self.within, splits, scoring
+            rows.narrowed(kept),
+            limits.narrowed(kept),
+            seed,
+            self.within,
+            splits,
+            scoring,
+            eliminates=self.estimator is not None,
         )
         return Chosen(choice, kept, limits)
 
@@ -336,6 +344,11 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         self.__dict__.update(found)
         self._take_first(len(chosen.order))
         self._fit_predictor(data, chosen.order, choice.tuning() if self.estimator is None else None)
+        if choice.is_tamed:
+            notify(
+                f"{data.target.column.name!r} has a long tail, so features were ranked on a "
+                "logarithmic scale. Predictions are in its own units."
+            )
         if choice.order and not self.predicts_:
             beyond = " beyond the included ones" if included else ""
             notify(

@@ -43,6 +43,7 @@ class TreeRows:
     target : numbers, (rows,), or class probabilities, (rows, classes), which may be soft.
     weights : how much each row counts.
     dependence : which rows belong together, in every split.
+    balanced : whether the errors of a rare class count for more.
     """
 
     values: NDArray[np.floating]
@@ -51,6 +52,7 @@ class TreeRows:
     target: Array
     weights: Array
     dependence: Dependence
+    balanced: bool = False
 
     @classmethod
     def of(
@@ -95,11 +97,11 @@ class TreeRows:
 
     @cached_property
     def output_weights(self) -> Array:
-        """How much each class's squared error counts: 1, or more the rarer a rare class is.
+        """How much each class's squared error counts: 1, or if ``balanced``, more for a rare one.
 
         The one marker of a rare class would otherwise change the error too little to be kept.
         """
-        if self.target.shape[1:] <= (2,):
+        if not self.balanced or self.target.shape[1:] <= (2,):
             return np.ones(self.target.shape[1:] or 1)
         shares = np.maximum(self.prior()[0], _LEAST_CLASS_ROWS / len(self))
         return np.maximum(1, _RARE / len(shares) / shares)
