@@ -181,7 +181,7 @@ class Choice:
     def errors(self) -> dict[int, float]:
         """Return the error at each size that was tried, and at some beyond, up to all features."""
         size = max([1, *(each for each in self._sizes if each < self._most)])
-        while self._sizes and (size := 3 * size) < self._most:
+        while self._sizes and (size := size * (2 if size < 16 else 4)) < self._most / 2:
             self._at(size)
         return {size: found.error for size, found in sorted(self._sizes.items())}
 

@@ -113,7 +113,7 @@ class Rankings:
             return
         drawn = np.random.default_rng(self._seed).permutation(len(rows))[:_FOREST_ROWS]
         tried = max(int(np.ceil(width**0.5)), min(width // 2, 100) * (rows.target.ndim == 1))
-        count = int(np.clip(width, _LEAST_TREES, _MOST_TREES))
+        count = int(max(_LEAST_TREES, min(width, _MOST_TREES, 40 * _FOREST_ROWS / len(drawn))))
         shape = {"max_features": tried, "min_samples_leaf": max(2, len(drawn) // 800)}
         trees = random_trees(rows.take(drawn), design[drawn][:, usable], count, self._seed, **shape)
         importances = sum(tree.tree_.compute_feature_importances() for tree in trees)
@@ -126,7 +126,8 @@ class Rankings:
             self._limits,
         )
         included, split = np.flatnonzero(limits.included), (np.arange(len(rows)), np.arange(0))
-        left, dropped = np.array(list(islice(self.ranking("forest"), 2 * _MOST_SEARCHED))), []
+        left = np.array(list(islice(self.ranking("forest"), 2 * _MOST_SEARCHED)))
+        dropped: list[int] = []
         while len(left) > 1:
             features = np.r_[included, left]
             fit = rows.boost(features, split, _ELIMINATING_TREES, self._seed)

@@ -67,9 +67,9 @@ class Chosen(NamedTuple):
 class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     """Choose the few columns that best predict a target, and predict from them.
 
-    Several procedures propose subsets, from a t-test's ranking to a search with boosted trees. Each is
-    judged on rows that it did not choose on, and the best then chooses on all rows. The predictor
-    mixes a linear model with trees, so categories and gaps need no preparation.
+    Several procedures propose subsets, from a t-test's ranking to a search with boosted trees. Each
+    is judged on rows that it did not choose on, and the best then chooses on all rows. The
+    predictor mixes a linear model with trees, so categories and gaps need no preparation.
     ``suffice.evaluate`` gives held-out figures for the whole choice.
 
     Parameters

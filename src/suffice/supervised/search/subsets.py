@@ -20,7 +20,7 @@ NOTHING: Subset = frozenset()
 _GAIN_TREES = TreeSettings(learning_rate=0.2, max_trees=150, patience=5, max_leaves=16, max_bins=63)
 # Beyond this size one feature changes too little to measure, so a step adds several.
 _MOST_SINGLE_STEPS = 12
-_FINALISTS = 4
+_FINALISTS, _ROWS_TO_SWAP = 4, 3000
 # Smaller gains, in standard errors, would keep the swaps chasing noise.
 _LEAST_SWAP_GAIN = 0.7
 # The gain beyond luck, in standard errors, that shows a step to be worth taking.
@@ -74,7 +74,9 @@ class SubsetFinder:
         if self._find_pairs(starts[-1]):
             starts.append(self._filled(NOTHING, limits))
         starts = sorted(dict.fromkeys(starts), key=loss)
-        most = len(self.scorer.tried) + self._swaps * min(1, 10 / max(len(starts[0]), 1))
+        # A large subset gains less from one swap, and on many rows the starts seldom err.
+        share = min(1, 10 / max(len(starts[0]), 1)) * min(1, _ROWS_TO_SWAP / len(self.scorer.rows))
+        most = len(self.scorer.tried) + self._swaps * share
         ends = [self._swapped(start, limits, most) for start in starts]
         if self._quick:
             return min(ends, key=loss)
