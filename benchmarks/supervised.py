@@ -1,4 +1,4 @@
-"""``SupervisedSelector`` and ``Flowchart``: real tables, speed, a large table, planted effects."""
+"""``SupervisedSelector`` and ``Flowchart``: real tables, a large table, planted effects."""
 
 import resource
 import time
@@ -10,8 +10,6 @@ import lightgbm
 import numpy as np
 import pandas as pd
 from scipy import special, stats
-from sklearn import ensemble
-from sklearn.feature_selection import SequentialFeatureSelector
 
 import suffice
 from benchmarks import rivals
@@ -19,8 +17,6 @@ from benchmarks.common import apart, cell, parser, print_table, timed
 from benchmarks.rivals import Task
 from benchmarks.suite import FIXED_SUBSETS, error_ratio, explained, parse_tasks, result, rival_score
 
-# The tables on which scikit-learn's search grows the fewest trees.
-TIMED_TABLES = ("hypothyroid", "chess", "spambase", "vehicle", "cpu_act", "pol", "puma32h")
 cpu_timed = partial(timed, clock=time.process_time)
 
 
@@ -31,18 +27,6 @@ def supervised(task: Task) -> dict[str, Any]:
     own = selector.score(task.X_test, task.y_test)
     figures = {"own": own, "fit": seconds, "columns": selector.selected_}
     return rivals.score_columns(task, selector.selected_) | figures
-
-
-def scikit_learn(task: Task) -> dict[str, Any]:
-    """``SequentialFeatureSelector`` around histogram boosting, both with their defaults."""
-    kind = ensemble.HistGradientBoostingRegressor
-    kind = ensemble.HistGradientBoostingClassifier if task.classifies else kind
-    search = SequentialFeatureSelector(kind(random_state=0), n_features_to_select=task.budget)
-    # Its binning fails on a column that has only gaps.
-    known = np.flatnonzero(~np.isnan(task.codes[0]).all(axis=0))
-    seconds = cpu_timed(lambda: search.fit(task.codes[0][:, known], task.y))[1]
-    columns = known[search.get_support()]
-    return rivals.score_columns(task, columns) | {"fit": seconds, "columns": columns}
 
 
 def flowchart(task: Task) -> dict[str, float]:
@@ -81,18 +65,6 @@ def subsets(tasks: list[Task]) -> None:
         rows.append([task.name, task.budget, best, *columns, *own, f"{ours['fit']:.1f}"])
     header = ["table", "k", "best of five", "chosen columns", "error ratio", "own `predict`"]
     _print_with_means("Subsets", [*header, "error ratio", "fit, s"], rows)
-
-
-def speed(tasks: list[Task]) -> None:
-    rows = []
-    for task in tasks:
-        if task.name.split()[0] in TIMED_TABLES:
-            ours, theirs = result(supervised, task), result(scikit_learn, task)
-            seconds = f"{ours['fit']:.1f}", f"{theirs['fit']:.0f}", theirs["fit"] / ours["fit"]
-            scores = ours["score"], theirs["score"]
-            rows.append([task.name, *seconds, *scores, error_ratio(*scores)])
-    header = ["table", "ours, s", "theirs, s", "time ratio", "ours", "theirs", "error ratio"]
-    _print_with_means("Against SequentialFeatureSelector", header, rows)
 
 
 def charts(tasks: list[Task]) -> None:
@@ -193,7 +165,7 @@ def planted() -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/supervised.md."""
-    on_suite, generated = (subsets, speed, charts), (large, many_classes, planted)
+    on_suite, generated = (subsets, charts), (large, many_classes, planted)
     names = [part.__name__ for part in on_suite + generated]
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=names, default=names)

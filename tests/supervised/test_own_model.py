@@ -67,6 +67,11 @@ def test_a_pipeline_that_names_its_columns_needs_only_the_kept_ones(prepare):
     assert chosen.predict(table[["town", "a"]]) == pytest.approx(expected)
 
 
+def test_a_column_that_the_pipeline_drops_is_never_chosen():
+    model = make_pipeline(make_column_transformer(("passthrough", list("bcd"))), LinearRegression())
+    assert SupervisedSelector(2, estimator=model).fit(X, Y).features_ == ["b", "c"]
+
+
 def test_errors_are_those_of_the_given_folds_and_measure():
     folds, model = KFold(3, shuffle=True, random_state=1), LinearRegression()
     expected = -cross_val_score(model, X, Y, cv=folds, scoring="neg_mean_absolute_error").mean()

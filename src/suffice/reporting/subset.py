@@ -43,7 +43,7 @@ _MOST_RUNNERS_UP, _MOST_RANKED = 5, 100
 _PROCEDURES = {
     "univariate": "ranking each column alone",
     "lasso": "the lasso",
-    "forest": "a random forest's importances",
+    "forest": "ranking by a random forest",
     "stepwise": "forward least squares",
     "elimination": "elimination by SHAP values",
     "search": "a search with boosted trees",
@@ -191,7 +191,7 @@ def finding(summary: Summary) -> str:
             return f"{text}."
         return (
             f"{text}: on held-out rows the chosen {'one has' if k == 1 else 'ones have'} {score} "
-            f"and all have {full}, where a guess has {chance(summary):.4g}."
+            f"and all have {full}, where a guess has {guess(summary)}."
         )
     claim = f"{counted(k, 'feature')} predict{'s' * (k == 1)} {subject(summary)}"
     if not summary["held_out"]:
@@ -210,7 +210,12 @@ def amount(value: float) -> str:
 
 def writer(summary: Summary) -> Callable[[Any], str]:
     """Return what writes a score. A loss may be of any size."""
-    return lambda value: amount(value) if summary["is_loss"] and value else figure(value)
+    return lambda value: amount(value) if summary.get("is_loss") and value else figure(value)
+
+
+def guess(summary: Summary) -> str:
+    """Write the score of a guess."""
+    return amount(chance(summary)) if summary.get("is_loss") else f"{chance(summary):.3g}"
 
 
 def mean_error(summary: Summary) -> str | None:
@@ -302,7 +307,7 @@ def method(summary: Summary) -> str | None:
     model = f"Your {summary['estimator']} predicts."
     if share is not None:
         model = f"The predictor is {share:.0%} a linear model and {1 - share:.0%} boosted trees."
-    return f"Of the procedures tried, {_PROCEDURES[summary['procedure']]} was judged best. {model}"
+    return f"The best procedure for these rows was {_PROCEDURES[summary['procedure']]}. {model}"
 
 
 def runners_up(summary: Summary) -> str | None:

@@ -26,7 +26,9 @@ _SMALL_TREES = TreeSettings(learning_rate=0.2, max_leaves=16, l2=3, max_bins=63,
 _TREES = TreeSettings(learning_rate=0.1, patience=15, smoothing=20, tolerance=0.0005)
 # A round has a tree for each class, so many classes take fewer, longer steps.
 _TREES_OF_MANY_CLASSES = replace(_TREES, learning_rate=0.2, patience=8, max_trees=4000)
-_TRIAL_TREES = replace(_TREES, learning_rate=0.2, patience=5, max_bins=63, tolerance=0.002)
+_TRIAL_TREES = replace(_TREES, learning_rate=0.2, patience=6, tolerance=0.001)
+# Among more columns, coarser thresholds save much time and lose little.
+_MOST_FINE_COLUMNS, _COARSE_BINS = 50, 63
 _VALIDATION_ROWS, _MOST_FITS, _TUNING_FOLDS = 1000, 3, 3
 _MOST_BOOSTED_CLASSES, _TRIAL_FOREST = 3, 24
 # From each tree's sample of a wider table, the best few columns would do nearly all the work.
@@ -170,7 +172,10 @@ def _trees_by_round(
         fit = _boost_small(train, max(rounds), randomised, seed)
         return {r: replace(fit, rounds=min(r, fit.rounds)).predict(new) for r in rounds}
     if rows.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,) or not len(rows.owner):
-        return {0: rows.boost(np.unique(rows.owner), split, _TRIAL_TREES, seed).held_out}
+        trees = _TRIAL_TREES
+        if len(rows.owner) > _MOST_FINE_COLUMNS:
+            trees = replace(trees, max_bins=_COARSE_BINS)
+        return {0: rows.boost(np.unique(rows.owner), split, trees, seed).held_out}
     # Boosting grows a tree for each class, where one randomised tree serves them all.
     ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in rows.values.T])
     new, total = ranks[split[1]].astype(np.float32), np.zeros(rows.target[split[1]].shape)

@@ -32,7 +32,13 @@ from suffice.labelled.target import Target, decide
 from suffice.supervised.choice import Choice, promising
 from suffice.supervised.predictor import Mix, Tuning, fit_mix
 from suffice.supervised.search.problem import Limits, TreeRows
-from suffice.supervised.user_estimator import fit_estimator, scoring_of, splits_of, task_of
+from suffice.supervised.user_estimator import (
+    fit_estimator,
+    scoring_of,
+    splits_of,
+    task_of,
+    unread_columns,
+)
 from suffice.support.arguments import Costs, Folds, Keys, ScoringArgument, check_count, check_number
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, UnusualValues, notify, silenced
@@ -284,7 +290,13 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     def _limits(self, data: Dataset) -> Limits:
         space = cast(ColumnSpace, data.space)
         given = self.include, self.exclude, self.costs, self.max_cost, space.schema.named
-        return Limits.of(Constraints.read(space.features, *given), self.k)
+        stated, owner = Constraints.read(space.features, *given), space.features.owner
+        is_read = np.isin(
+            np.arange(len(space.features)), np.delete(owner, unread_columns(self.estimator, data))
+        )
+        return Limits.of(
+            replace(stated, allowed=stated.allowed & is_read | stated.included), self.k
+        )
 
     def _rows(self, data: Dataset) -> TreeRows:
         """A rare class's marker takes another feature's place only if that class is the aim."""

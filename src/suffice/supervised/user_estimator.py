@@ -16,6 +16,7 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
 from suffice.data.containers import build_frame, columns_of, is_frame, take_columns, take_rows
+from suffice.data.features import positions
 from suffice.data.matrices import Matrix, as_matrix, dense
 from suffice.data.schema import Schema
 from suffice.data.splits import Split, subject_codes
@@ -136,6 +137,22 @@ def given_rows(data: Dataset, rows: Index) -> Any:
     matrix = as_matrix(data.given.X)
     taken = take_rows(_as_table(data.given.X), data.kept[rows])
     return Matrix(taken, matrix.names) if matrix else taken
+
+
+def unread_columns(estimator: Any, data: Dataset) -> list[int]:
+    """List the columns that a pipeline's first step drops, and that so cannot help its model."""
+    first, names = estimator, cast(ColumnSpace, data.space).schema.names
+    while isinstance(first, Pipeline):
+        first = first[0]
+    if not (isinstance(first, ColumnTransformer) and first.remainder == "drop"):
+        return []
+    read: set[int] = set()
+    for _, transformer, columns in first.transformers:
+        columns = columns(_as_table(data.given.X)) if callable(columns) else columns
+        if isinstance(columns, slice):
+            return []
+        read.update([] if transformer == "drop" else positions(columns, names))
+    return sorted(set(range(len(names))) - read)
 
 
 def task_of(estimator: Any) -> Literal["classification", "regression"]:

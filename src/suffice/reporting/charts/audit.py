@@ -42,7 +42,7 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
         style = {"xycoords": ax.get_yaxis_transform(), "fontsize": 10}
         style["weight"] = "normal" if place else "bold"
         canvas.note(ax, name, 0, place, (0, 12), **style)
-        canvas.note(ax, audit_words.figure(score), 1, place, (0, 12), ha="right", **style)
+        canvas.note(ax, subset_words.writer(summary)(score), 1, place, (0, 12), ha="right", **style)
     floor = audit_words.chance(summary)
     ends, best = (min(floor, ax.dataLim.x0), max(1, ax.dataLim.x1)), ", and the best is 1"
     if summary.get("is_loss"):
@@ -50,7 +50,9 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
     elif summary["metric"] not in MEASURES:
         best = ""
     ax.set(xlim=ends, ylim=(len(lines) - 0.6, -0.7), yticks=[])
-    ax.set_xlabel(f"{audit_words.metric(summary)} (a guess scores {floor:.4g}{best})")
+    ax.set_xlabel(
+        f"{audit_words.metric(summary)} (a guess scores {subset_words.guess(summary)}{best})"
+    )
     return ax
 
 

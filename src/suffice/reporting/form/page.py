@@ -11,7 +11,8 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from suffice.auditing.words import chance, figure, metric
+from suffice.auditing.words import chance, metric
+from suffice.reporting.subset import guess, writer
 from suffice.reporting.summary import Summary, percent
 from suffice.support.version import __version__
 
@@ -64,14 +65,14 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
     if figures is None or figures["score"] is None:
         return NO_SCORE
     low, high = figures["interval"]
-    is_loss = figures.get("is_loss")
-    scale = f"{chance(figures):.4g} is a guess and {0 if is_loss else 1} is perfect"
+    is_loss, write = figures.get("is_loss"), writer(figures)
+    scale = f"{guess(figures)} is a guess and {0 if is_loss else 1} is perfect"
     # Older model files say so only in the protocol.
     of_method = figures.get("of_method", "cross-validation" in figures["protocol"])
     sentences = [
         f"{'The method that made this model' if of_method else 'This model'} scored "
-        f"{metric(figures)} {figure(figures['score'])} (95% interval {figure(low)} to "
-        f"{figure(high)}), where {scale}."
+        f"{metric(figures)} {write(figures['score'])} (95% interval {write(low)} to "
+        f"{write(high)}), where {scale}."
     ]
     if low is not None and (high >= chance(figures) if is_loss else low <= chance(figures)):
         sentences.append("That is not clearly better than a guess.")
