@@ -19,6 +19,9 @@ WITH_DATA = (
     "suite",
     "supervised",
     "small_tables",
+    "relevance",
+    "survival",
+    "several_targets",
     "subgroups",
 )
 GENERATED = ("synthetic", "explain_speed", "leaks", "noise")

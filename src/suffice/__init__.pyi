@@ -16,6 +16,7 @@ from .selection.stability.measure import stability as stability
 from .selection.stability.result import StabilityResult as StabilityResult
 from .storage.model_file import load as load
 from .storage.model_file import save as save
+from .supervised.relevance import RelevanceSelector as RelevanceSelector
 from .supervised.selector import SupervisedSelector as SupervisedSelector
 from .support.errors import InputError as InputError
 from .support.errors import Notice as Notice

@@ -29,7 +29,9 @@ __all__ = [
     "selection_frequency",
     "shown_patches",
     "site_map",
+    "survival_curves",
     "variance_curve",
+    "volcano",
     "worst_rebuilt",
 ]
 
@@ -63,3 +65,5 @@ site_map = _of_any_result(select.site_map)
 variance_curve = _of_any_result(select.variance_curve)
 worst_rebuilt = _of_any_result(select.worst_rebuilt)
 score_curve = _of_any_result(select.score_curve)
+survival_curves = _of_any_result(select.survival_curves)
+volcano = _of_any_result(select.volcano)

@@ -17,7 +17,7 @@ def table(n_rows, width=3, seed=0):
 @pytest.mark.parametrize("classes", [False, True])
 def test_figures_are_those_of_the_model_on_the_weighted_test_rows(classes):
     X, rng = table(300), np.random.default_rng(1)
-    y, weights = X["x1"] ** 2 + 0.5 * rng.normal(size=300), rng.uniform(0.2, 3, 100)
+    y, weights = 2 * np.cos(2 * X["x1"]) + 1 + 0.5 * rng.normal(size=300), rng.uniform(0.2, 3, 100)
     y = y > 1 if classes else y
     test = X[200:], y[200:], None, weights
     result = suffice.evaluate(SupervisedSelector(1), X[:200], y[:200], test=test)

@@ -75,9 +75,10 @@ def audit(
         Of the ``-o`` file of ``suffice explain``, also audit the rows that it was fitted on.
     random_state : int, optional
     **settings
-        ``task``, ``positive``, ``decision_threshold``, ``feature_groups``, ``ignore``, ``keep``,
-        ``categorical``, ``missing``, ``text``, ``image_shape``, ``patch_size``, ``network`` and
-        ``effort``, as for ``SequentialExplainer``. A fitted explainer brings its own features.
+        ``task``, ``positive``, ``decision_threshold``, ``horizon``, ``feature_groups``, ``ignore``,
+        ``keep``, ``categorical``, ``missing``, ``text``, ``image_shape``, ``patch_size``,
+        ``network`` and ``effort``, as for ``SequentialExplainer``. A fitted explainer brings its
+        own features.
 
     Returns
     -------
@@ -101,6 +102,8 @@ def audit(
             raise InputError("top_k is for attributions. An explainer has its own budget.")
         own = {name: getattr(masks, name) for name in ("positive", "network", "effort")}
         own |= {"task": masks.task_, "decision_threshold": masks.decision_threshold_}
+        if masks.horizon is not None and y is not None and not model_outputs and model is None:
+            own["horizon"] = masks.horizon
         settings = own | settings
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)

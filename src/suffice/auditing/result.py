@@ -61,6 +61,8 @@ class AuditResult:
         If none did, the masks cannot leak, whatever the meter reads.
     weighted : bool
         Whether rows counted by ``sample_weight``.
+    horizon : float or None
+        For a time to an event, the time by which it is predicted.
     fixed_varies : bool
         Whether the folds chose different fixed subsets. ``fixed_features`` is then the first's.
     cannot_leak : bool
@@ -120,6 +122,7 @@ class AuditResult:
     prediction_interval: Interval | None = None
     moved_masks: float | None = None
     weighted: bool = False
+    horizon: float | None = None
     flowchart_score: float | None = None
     flowchart_interval: Interval | None = None
     flowchart_advantage_interval: Interval | None = None

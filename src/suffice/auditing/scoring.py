@@ -186,6 +186,7 @@ def pool_splits(held: HeldOut[SplitAudit]) -> AuditResult:
         about=dataset.target_source,
         task=target.task,
         target=target.column.name,
+        horizon=getattr(target, "horizon", None),
         positive=target.class_of_interest(dataset.settings.positive),
         rows=len(dataset.rows),
         scored_rows=len(rows),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from suffice.data.features import cost_in_words
-from suffice.labelled.scores import AUROC, MEASURES, R2
+from suffice.labelled.scores import MEASURES
 from suffice.support.errors import counted
 
 Figures = Mapping[str, Any]
@@ -31,7 +31,7 @@ def metric(figures: Figures) -> str:
 
 def usual_metric(figures: Figures) -> str:
     """Name the measure that a target has unless the user gives another."""
-    return (R2 if figures["task"] == "regression" else AUROC).name
+    return figures.get("usual_metric") or MEASURES[figures["metric"]].name
 
 
 def chance(figures: Figures) -> float:
@@ -44,6 +44,8 @@ def subject(figures: Figures) -> str:
     """Name what is predicted."""
     if figures["about"] == "model":
         return "the model's outputs"
+    if figures["task"] == "survival":
+        return "the risk of the event"
     if figures["target"] in ("class", "label", "target"):
         return f"the {figures['target']}"
     nameless = figures["target"] == "y" or figures["target"].startswith("column_")

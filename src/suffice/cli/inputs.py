@@ -1,5 +1,6 @@
 """Load a command's table, and divide its columns by the part that each plays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.cli.options import Columns, Splitting
+from suffice.cli.options import Columns, Prediction, Splitting
+from suffice.data.containers import build_frame
 from suffice.data.features import gap_codes, positions
 from suffice.data.table import without_codes
 from suffice.io.source import TableSource
-from suffice.labelled.rows import Examples
-from suffice.support.errors import InputError, notify
+from suffice.labelled.rows import Examples, by_row
+from suffice.support.errors import InputError, listing, notify
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Inputs:
     files : each image's path within its folder.
     missing : the codes of ``--missing``, by column.
     source : the file that the table came from.
+    targets : the columns that y was read from.
     """
 
     examples: Examples
@@ -37,6 +40,7 @@ class Inputs:
     files: list[str] | None = None
     missing: dict[str, list[str]] = field(default_factory=dict)
     source: TableSource | None = None
+    targets: Sequence[str] = ()
 
     def with_examples(self, **changes: Any) -> "Inputs":
         """Return a copy whose examples have other fields."""
@@ -67,29 +71,37 @@ class Inputs:
 
 
 def load_inputs(
-    source: TableSource, columns: Columns, splitting: Splitting, target: str | None = None
+    source: TableSource, columns: Columns, splitting: Splitting, goal: Prediction | None = None
 ) -> Inputs:
     """Read all of ``source``. Misspelt names are refused before the rows are read."""
-    params = column_params(source, columns, splitting, target)
-    target, split_by, time = (
-        None if name is None else source.find(name)
-        for name in (target, splitting.split_by, splitting.time)
-    )
-    table = source.read()
-    y = None
-    if target is not None:
-        y = without_codes(table[target], missing_codes(source, columns).get(target, []))
-        declared = map(source.find, [*(columns.keep or ()), *(columns.categorical or ())])
-        if y.dtype == pl.String and target in declared:
-            y = y.cast(pl.Categorical)
-    X = table if target is None else table.drop(target)
-    groups, times = (None if name is None else table[name] for name in (split_by, time))
+    targets = [source.find(name) for name in goal.columns] if goal else []
+    if len(set(targets)) < len(targets):
+        raise InputError(f"{listing(targets)} name one column twice. Give each a single part.")
+    params = column_params(source, columns, splitting, targets)
+    split_by, time = (name and source.find(name) for name in (splitting.split_by, splitting.time))
+    table, parts = source.read(), []
+    declared = set(map(source.find, [*(columns.keep or ()), *(columns.categorical or ())]))
+    for name in targets:
+        part = without_codes(table[name], missing_codes(source, columns).get(name, []))
+        is_declared = name in declared and (part.dtype == pl.String or len(targets) > 1)
+        parts.append(part.cast(pl.String).cast(pl.Categorical) if is_declared else part)
+    X, y = table.drop(targets), goal and as_target(parts, goal)
+    groups, times = (table[name] if name else None for name in (split_by, time))
     examples, missing = Examples(X, y, groups, time=times), missing_codes(source, columns)
-    return Inputs(examples, table, params, missing=missing, source=source)
+    return Inputs(examples, table, params, missing=missing, source=source, targets=targets)
+
+
+def as_target(parts: Sequence[Any], goal: Prediction) -> Any:
+    """Make y of the series that ``goal`` names."""
+    if goal.event is not None:
+        return by_row(tuple(parts))
+    if len(parts) == 1:
+        return parts[0]
+    return build_frame({part.name: part for part in parts}, like=parts[0].to_frame())
 
 
 def column_params(
-    source: TableSource, columns: Columns, splitting: Splitting, target: str | None = None
+    source: TableSource, columns: Columns, splitting: Splitting, targets: Sequence[str] = ()
 ) -> dict[str, Any]:
     """Return an estimator's ``ignore``, ``keep``, ``categorical`` and ``missing``.
 
@@ -105,21 +117,20 @@ def column_params(
             [splitting.split_by, splitting.time],
         )
     )
-    target = None if target is None else source.find(target)
     missing = missing_codes(source, columns)
-    if target in ignore:
+    for target in set(targets) & set(ignore):
         raise InputError(f"{target!r} is the target, so it cannot be ignored. Drop --ignore.")
-    labels = [name for name in source.labels if name not in [target, *keep, *ignore]]
+    labels = [name for name in source.labels if name not in [*targets, *keep, *ignore]]
     for name in labels:
         notify(f"Set aside {name!r}, which is stored beside the table. --keep {name} uses it.")
     aside = dict.fromkeys([*ignore, *labels, *(name for name in splitters if name not in keep)])
     subjects = [source.find(splitting.split_by)] if splitting.split_by else []
     source.declare([*aside, *categorical, *splitters], missing, codes=[*categorical, *subjects])
     return {
-        "ignore": [name for name in aside if name != target] or None,
-        "keep": [name for name in keep if name != target] or None,
-        "categorical": [name for name in categorical if name != target] or None,
-        "missing": {name: codes for name, codes in missing.items() if name != target} or None,
+        "ignore": [name for name in aside if name not in targets] or None,
+        "keep": [name for name in keep if name not in targets] or None,
+        "categorical": [name for name in categorical if name not in targets] or None,
+        "missing": {name: codes for name, codes in missing.items() if name not in targets} or None,
     }
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, get_args
 
 import typer
 
@@ -244,3 +244,47 @@ class Splitting:
             "groups": False if self.no_split_by else groups,
             "time": False if self.no_time else time,
         }
+
+
+goal_option = partial(option, "What to predict")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The target, and how decisions about it are made."""
+
+    target: Annotated[
+        Names, goal_option("--target", "NAME", "The column to predict. select takes several.")
+    ] = None
+    event: Annotated[
+        str | None,
+        goal_option("--event", "NAME", "The target is a time; this says if an event ended it."),
+    ] = None
+    horizon: Annotated[
+        float | None,
+        goal_option("--horizon", "TIME", "Predict whether the event comes by this time."),
+    ] = None
+    task: Annotated[
+        Literal["auto", "classification", "regression"],
+        goal_option("--task", "NAME", "classification or regression; guessed."),
+    ] = "auto"
+    positive: Annotated[
+        str | None,
+        goal_option("--positive", "CLASS", "The class that a threshold is for, or the event's."),
+    ] = None
+    threshold: Annotated[
+        float | None,
+        goal_option("--threshold", "CHANCE", "Decide for that class from this chance up."),
+    ] = None
+    weight: Annotated[str | None, goal_option("--weight", "NAME", "How much each row counts.")] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        if self.event is not None and len(self.target or ()) != 1:
+            raise InputError("--event needs one --target: the time until the event or censoring.")
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that y is read from, with any event first."""
+        return [*([] if self.event is None else [self.event]), *(self.target or ())]

@@ -43,6 +43,7 @@ class SetAside(StrEnum):
     TIME = auto()
     SURVEY_DETAILS = auto()
     RESTATES_TARGET = auto()
+    FOLLOW_UP = auto()
     RARE_CATEGORIES = auto()
 
 
@@ -59,6 +60,7 @@ _REASONS = {
     SetAside.TIME: "the time of each row",
     SetAside.SURVEY_DETAILS: "details of how a survey was taken",
     SetAside.RESTATES_TARGET: "a copy of the target",
+    SetAside.FOLLOW_UP: "known only at the end of the follow-up",
     SetAside.RARE_CATEGORIES: "categories that are each too rare to learn from",
 }
 

@@ -227,7 +227,8 @@ def _is_numeric(series: Any) -> bool:
     return dtype.is_numeric() if hasattr(dtype, "is_numeric") else dtype.kind in "biuf"
 
 
-def _heading(name: str) -> str:
+def heading_of(name: str) -> str:
+    """Write a column's name as lower-case words."""
     return " ".join(_WORD.findall(name)).lower()
 
 
@@ -239,7 +240,7 @@ def _subject_columns(table: Table, words: list[int]) -> dict[str, Any]:
     """
     found, unnamed, is_text = {}, {}, set(words)
     for j, name in enumerate(table.names):
-        heading = _heading(name)
+        heading = heading_of(name)
         patterns = _NAMED_SUBJECT, _PERSON, _THING, _ANY_ID
         if j not in is_text and not any(pattern.fullmatch(heading) for pattern in patterns):
             continue
@@ -325,7 +326,7 @@ def _time_columns(table: Table, words: list[int]) -> dict[str, Array]:
         return {}
     found, is_text = {}, set(words)
     for j, name in enumerate(table.names):
-        heading = _heading(name)
+        heading = heading_of(name)
         numbered = bool(_CALENDAR.fullmatch(heading)) or heading in ("time", "t")
         if not (j in is_text or numbered) or _BIRTH.search(heading):
             continue

@@ -288,6 +288,12 @@ def _shares_below(values: Array) -> Array:
     return np.searchsorted(np.sort(values), values) / len(values)
 
 
+def within(kept: NDArray[np.bool_], split: Split) -> Split:
+    """Return a split of all rows as one of those that are ``kept``, which are numbered anew."""
+    place, (fit, held) = np.cumsum(kept) - 1, split
+    return place[fit[kept[fit]]], place[held[kept[held]]]
+
+
 def draw_seed(random_state: Any) -> int:
     """Turn a ``random_state`` argument into a seed, without touching NumPy's global state."""
     if isinstance(random_state, np.random.RandomState):

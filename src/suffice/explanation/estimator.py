@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.containers import in_memory
 from suffice.data.labels import are_strings, public_name
@@ -22,8 +22,8 @@ from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.evaluator.tree_blend import estimates_reader
 from suffice.labelled.dataset import Dataset
-from suffice.labelled.rows import Examples
-from suffice.labelled.scores import accuracy_or_r2, check_threshold, with_task_tags
+from suffice.labelled.rows import Examples, with_plain_target
+from suffice.labelled.scores import check_threshold, usual_score, with_task_tags
 from suffice.labelled.settings import Settings
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.table import TableSpace
@@ -52,9 +52,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         the columns of X, and False turns that off.
         """
         self._forget()
-        if isinstance(y := in_memory(y), np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        dataset = Dataset.of(Examples(X, y, groups, sample_weight, time), self)
+        dataset = Dataset.of(with_plain_target(Examples(X, y, groups, sample_weight, time)), self)
         return self._fit_encoded(dataset, None)
 
     def _fit_encoded(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> Self:
@@ -112,7 +110,7 @@ class MaskedEstimator(Settings, BaseEstimator):
         """Return the accuracy, or R², as scikit-learn's estimators do. See also ``audit``."""
         with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
             predictions = self.predict(in_memory(X))
-        return accuracy_or_r2(self.outcome_.target, predictions, y, sample_weight)
+        return usual_score(self.outcome_.target, predictions, y, sample_weight)
 
     def _excluded_columns(self) -> set[int]:
         """Return the positions of the columns that are never shown, which new rows may lack."""

@@ -23,11 +23,11 @@ from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.donors import Background, ClassQuantiles
 from suffice.labelled.rows import Rows
-from suffice.labelled.scores import codes_to_score
+from suffice.labelled.scores import rows_to_score
 from suffice.labelled.spaces.space import Masks, Space
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.user_model import ModelOutputs, UserModel
-from suffice.support.arguments import Costs, Keys, check_weights
+from suffice.support.arguments import Costs, Keys
 from suffice.support.errors import UnusualValues, counted, notify, silenced
 
 
@@ -189,8 +189,9 @@ class Explainer(MaskedEstimator):
             values = self._encode(X := self._read(X))
             estimates, decisions = self._conclude(X)
         self._require_classes()
-        codes = codes_to_score(self.outcome_.target, y, len(values))
-        weights, labels = check_weights(sample_weight, len(codes)), self.outcome_.labels(codes)
+        table = values, getattr(self, "schema_", None)
+        codes, weights = rows_to_score(self.outcome_.target, y, len(values), sample_weight, *table)
+        labels = self.outcome_.labels(codes)
         rows = Rows(values, self.space_.available(values), labels, codes, weights)
         scored = np.flatnonzero(~np.isnan(codes) & (weights > 0))
         rows, units = rows[scored], keys.dependence(len(codes)).interval_units(scored)

@@ -1,7 +1,9 @@
 """From the caller's examples to encoded rows that can be split and trained on."""
 
+import shlex
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from itertools import chain
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +15,11 @@ from suffice.data.row_keys import RowKeys, named_in
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence, Split
 from suffice.labelled.donors import Background
+from suffice.labelled.follow_up import follow_up_columns, looks_like_duration, looks_like_flag
 from suffice.labelled.rows import Examples, Rows, strata_of
 from suffice.labelled.scores import check_threshold
 from suffice.labelled.settings import TableSettings
+from suffice.labelled.several_targets import SeveralTargets
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import ColumnSpace, RawTableSpace, TableSpace
 from suffice.labelled.target import Outcome, Target
@@ -27,6 +31,7 @@ from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError, counted, listing, notify, silenced
 
 _LEAST_ROWS = 10
+_OF_THE_START = ("status", "stat", "duration", "time", "os")
 _ABOUT_ONE_CLASS = ("sensitivity", "decision_threshold")
 
 
@@ -74,20 +79,50 @@ class Dataset:
         if (schema := data.table_schema) is None or settings._explained_model is not None:
             return data
         asked = named_in([settings.keep, getattr(settings, "include", None)], schema.names)
-        copies = [name for name in data.restatements() if name not in asked]
-        if not schema.labelled or len(copies) in (0, len(schema.usable)):
+        later = [name for name in data._known_later(asked) if name not in asked]
+        copies = [name for name in data.restatements() if name not in {*asked, *later}]
+        if not schema.labelled or len(copies + later) in (0, len(schema.usable)):
             warn_of_restatements(copies)
             return data
-        notify(
-            f"Set aside {listing(copies)}: a copy of the target, or filled in after it. If it is "
-            "known beforehand, pass --keep (keep=)."
-        )
-        aside = {**keys.aside, **dict.fromkeys(copies, SetAside.RESTATES_TARGET)}
+        if copies:
+            notify(
+                f"Set aside {listing(copies)}: a copy of the target, or filled in after it. If it "
+                "is known beforehand, pass --keep (keep=)."
+            )
+        if later:
+            notify(
+                f"Set aside {listing(later)}: known only at the end of the follow-up. "
+                + "For the time to the event, pass --target TIME --event NAME. "
+                * looks_like_flag(data.target)
+                + "If it is known beforehand, pass --keep (keep=)."
+            )
+        aside = dict.fromkeys(copies, SetAside.RESTATES_TARGET)
+        aside |= {**keys.aside, **dict.fromkeys(later, SetAside.FOLLOW_UP)}
         with silenced():
             again = cls._read(given, settings, model_outputs, replace(keys, aside=aside))
         if again.target.task != data.target.task:
-            notify(f"Without {listing(copies)}, the task is {again.target.task}.")
+            notify(f"Without {listing(copies + later)}, the task is {again.target.task}.")
         return again
+
+    def _known_later(self, asked: set[str]) -> list[str]:
+        """Name the features that say how a follow-up ended, or refuse to ignore its censoring."""
+        target, schema = self.target, cast(Schema, self.table_schema)
+        is_censored = len(target.names) > len(target.each)
+        is_duration, is_flag = looks_like_duration(target), looks_like_flag(target)
+        if not ((is_censored or is_duration or is_flag) and _is_dense(self.rows.values)):
+            return []
+        flags, durations = follow_up_columns(self.rows.values, schema)
+        if is_censored:  # A status or a duration may also describe the start.
+            return [name for name in flags + durations if name.lower() not in _OF_THE_START]
+        if is_flag:
+            return durations
+        if self.settings.task == "auto" and (flags := [n for n in flags if n not in asked]):
+            raise InputError(
+                f"{target.column.name!r} looks like the time to an event, which is cut short where "
+                f"{flags[0]!r} says that none was seen. Pass --event {shlex.quote(flags[0])} "
+                "(y = (event, time)). If it is a plain number, pass --task regression (task=)."
+            )
+        return []
 
     @classmethod
     def as_given(
@@ -103,7 +138,7 @@ class Dataset:
         keys = RowKeys.find(given.X, given.groups, given.time, _wanted(settings, space))
         outcome = None
         if target is not None:
-            outcome = Outcome.fit(target, (codes := target.encode(given.y))[~np.isnan(codes)])
+            outcome = Outcome.fit(target, (codes := target.encode(given.y))[_have_target(codes)])
         return cls._read(given, settings, model_outputs, keys, space, outcome)
 
     def read_test(self, test: Examples) -> "Dataset":
@@ -141,11 +176,14 @@ class Dataset:
                 and not has_model
                 and _is_dense(values)
             ):
-                settled = with_settled_task(target, y, values, schema, keys)
+                settled = _settled(target, y, values, schema, keys)
                 target, codes = settled, codes if settled is target else settled.encode(y)
         check_threshold(settings.decision_threshold, target)
+        if len(codes) != values.shape[0]:
+            raise InputError(f"X has {values.shape[0]:,} rows, but y has {len(codes):,}.")
+        weights = target.weighted(y, check_weights(given.weights, len(codes)), values, schema)
         kept, weights, dependence = _usable_rows(
-            values, codes, target, keys, given.weights, schema, outcome is None
+            values, codes, target, keys, weights, schema, outcome is None
         )
         if len(kept) < (n_given := len(codes)):
             values, codes = values[kept], codes[kept]
@@ -168,7 +206,7 @@ class Dataset:
 
     @property
     def is_regression(self) -> bool:
-        """Whether the target is a number."""
+        """Whether estimates are numbers, and not the probabilities of one set of classes."""
         return self.outcome.is_regression
 
     @property
@@ -185,7 +223,23 @@ class Dataset:
         """Name the columns of a table that restate the target."""
         if (schema := self.table_schema) is None or not _is_dense(self.rows.values):
             return []
-        return find_restatements(self.rows, schema, self.dependence, self.is_regression)
+        found = [
+            find_restatements(each.rows, schema, each.dependence, each.is_regression)
+            for each in self.each_target()
+        ]
+        return list(dict.fromkeys(chain(*found)))
+
+    def each_target(self) -> list["Dataset"]:
+        """Make a data set for each single target, of the rows that have it."""
+        if not isinstance(self.target, SeveralTargets):
+            return [self]
+        found = []
+        for part, codes in zip(self.target.parts, self.rows.codes.T, strict=True):
+            outcome = Outcome(part, np.array([]))
+            rows = replace(self.rows, labels=outcome.labels(codes), codes=codes)
+            single, known = replace(self, outcome=outcome, rows=rows), ~np.isnan(codes)
+            found.append(single if known.all() else single.take(np.flatnonzero(known)))
+        return found
 
     def for_networks(self) -> "Dataset":
         """Return the same rows with values that a network can read, if these are raw."""
@@ -226,11 +280,14 @@ class Dataset:
 
     @property
     def series(self) -> NDArray[Any]:
-        """The target as a column for each class, or as one of ranks."""
+        """The target as a column for each class, or as one of ranks for each number."""
         codes = self.rows.codes
-        if self.is_regression:
-            return np.searchsorted(np.sort(codes), codes)[:, None]
-        return codes[:, None] == np.unique(codes)
+        if not self.is_regression:
+            return codes[:, None] == np.unique(codes)
+        outputs = np.nan_to_num(self.target.outputs(codes, self.rows.weights))
+        return np.column_stack(
+            [np.searchsorted(np.sort(each), each) for each in outputs.reshape(len(codes), -1).T]
+        )
 
     def take(self, rows: Index) -> "Dataset":
         """Keep the rows at these positions."""
@@ -240,7 +297,10 @@ class Dataset:
     @property
     def strata(self) -> Index:
         """The class, or the band of the target, by which splits are stratified."""
-        return strata_of(self.rows.codes, self.is_regression)
+        codes = (
+            self.series[:, 0] if self.target.task in ("survival", "several") else self.rows.codes
+        )
+        return strata_of(codes, self.is_regression)
 
     def split(self, seed: int, within: Index | None = None) -> Split:
         """Split the rows, or those ``within``, into training and validation rows."""
@@ -284,7 +344,7 @@ def _usable_rows(
     codes: Array,
     target: Target,
     keys: RowKeys,
-    sample_weight: Any,
+    weights: Array,
     schema: Schema | None,
     training: bool,
 ) -> tuple[Index, Array, Dependence]:
@@ -292,12 +352,9 @@ def _usable_rows(
 
     Returns their positions, their weights scaled to a mean of 1, and which belong together.
     """
-    if len(codes) != values.shape[0]:
-        raise InputError(f"X has {values.shape[0]:,} rows, but y has {len(codes):,}.")
-    weights = check_weights(sample_weight, len(codes))
-    if dropped := np.isnan(codes).sum():
+    if dropped := (~_have_target(codes) & (weights > 0)).sum():
         notify(f"Dropped {dropped:,} rows that have no target.")
-    kept = np.flatnonzero(~np.isnan(codes) & (weights > 0))
+    kept = np.flatnonzero(_have_target(codes) & (weights > 0))
     if training and (weights == 0).any() and len(np.unique(codes[kept])) == 1:
         raise InputError("The rows that have a weight hold only one class, or one value.")
     if len(kept) < _LEAST_ROWS:
@@ -308,11 +365,31 @@ def _usable_rows(
     dependence = keys.dependence(len(codes))[kept]
     if len(kept) < len(codes):
         values, codes, weights = values[kept], codes[kept], weights[kept]
-    if training:
-        _check_subjects(dependence.subjects, codes)
-        _warn_of_rare_classes(target, codes)
+    for part, column in zip(target.each, codes.reshape(len(codes), -1).T, strict=True):
+        known = np.flatnonzero(~np.isnan(column))
+        if training and len(known) < _LEAST_ROWS:
+            raise InputError(
+                f"Only {len(known):,} rows have the target {part.column.name!r}, and at least "
+                f"{_LEAST_ROWS} are needed. Leave it out."
+            )
+        if training:
+            _check_subjects(dependence[known].subjects, column[known])
+            _warn_of_rare_classes(part, column[known])
     copies = _copies(values, codes, schema)
     return kept, weights / weights.mean(), dependence.with_copies(copies)
+
+
+def _have_target(codes: Array) -> NDArray[np.bool_]:
+    return np.asarray(~np.isnan(codes.reshape(len(codes), -1)).all(axis=1))
+
+
+def _settled(target: Target, y: Any, values: Any, schema: Schema, keys: RowKeys) -> Target:
+    """Settle whether the whole numbers of each plain target are amounts or classes."""
+    if isinstance(target, SeveralTargets):
+        parts = [with_settled_task(*pair, values, schema, keys) for pair in target.columns(y)]
+        is_same = all(new is old for new, old in zip(parts, target.parts, strict=True))
+        return target if is_same else SeveralTargets.of(parts)
+    return with_settled_task(target, y, values, schema, keys) if type(target) is Target else target
 
 
 def _check_subjects(subjects: Index | None, codes: NDArray[np.float64]) -> None:
@@ -343,4 +420,6 @@ def _is_dense(values: Any) -> bool:
 def _copies(values: Any, codes: Array, schema: Schema | None) -> Index | None:
     if not _is_dense(values):  # Rows that are alike stay so in a few random directions.
         values = values @ np.random.default_rng(0).normal(size=(values.shape[1], 32))
+    if codes.ndim > 1:  # Rows agree in this number if they agree in all their targets.
+        codes = np.unique(np.nan_to_num(codes), axis=0, return_inverse=True)[1].astype(np.float64)
     return find_near_copies(values, codes, schema.usable_dates if schema else ())

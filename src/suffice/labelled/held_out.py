@@ -3,23 +3,25 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.data.splits import Split
+from suffice.data.splits import Split, within
 from suffice.labelled.by import ByColumn
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.rows import Rows
-from suffice.labelled.scores import AUROC, Measure, measure_of
+from suffice.labelled.scores import AUROC, CONCORDANCE, Measure, measure_of
 from suffice.labelled.subgroups import (
     HeldOutPredictions,
     Reasons,
     SubgroupReport,
     measure_subgroups,
 )
+from suffice.labelled.survival import had_event
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import silenced
 from suffice.support.intervals import Interval, auroc_interval, bootstrap_intervals, stretched
@@ -124,6 +126,8 @@ class HeldOut(Generic[_Fold]):
 
         sizes = [] if self.data.is_regression else _class_sizes(codes, weights)
         cases = sum(min(pair) for pair in sizes) or np.inf
+        if measure is CONCORDANCE:
+            cases = had_event(codes).sum()
         values = figures(np.ones(len(codes)))
         intervals = bootstrap_intervals(figures, self.units, self.seed, cases, measure.resamples)
         results, factor = {}, _FOLD_WIDENING if len(self.splits) > 1 else 1
@@ -140,15 +144,36 @@ class HeldOut(Generic[_Fold]):
 
     def chance(self) -> float:
         """Score a guess: the training rows' mean, whose R² is below 0, or their classes' shares."""
-        if self.measure is AUROC:
+        if self.measure.chance == 0.5:
             return 0.5
-        rows = self.data.rows
-        truth = rows.codes if self.data.is_regression else rows.labels.astype(np.float64)
-        guesses = [
-            np.repeat([np.average(truth[fit], 0, rows.weights[fit])], len(held), axis=0)
-            for fit, held in self.splits
-        ]
+        guesses = [np.repeat([self._guess(fit)], len(held), axis=0) for fit, held in self.splits]
         return self.measure.scorer(np.concatenate(guesses), self.rows.codes)(self.rows.weights)
+
+    def _guess(self, fit: Index) -> Any:
+        means = [
+            np.average(
+                each.target.outputs(each.rows.codes, each.rows.weights)
+                if each.is_regression
+                else each.rows.labels.astype(np.float64),
+                0,
+                each.rows.weights,
+            )
+            for each in self.data.take(fit).each_target()
+        ]
+        return means[0] if len(means) == 1 else np.hstack(means)
+
+    def each_target(self, measures: Sequence[Measure]) -> list["HeldOut[Fold]"]:
+        """Narrow the folds to each single target in turn, and to the rows that have it."""
+        target, found = self.data.target, []
+        for j, (data, measure) in enumerate(zip_longest(self.data.each_target(), measures)):
+            known = np.isin(self.data.kept, data.kept)
+            folds = [
+                Fold({n: target.by_part(e)[j][known[held]] for n, e in f.estimates.items()}, None)
+                for f, (_, held) in zip(self.folds, self.splits, strict=True)
+            ]
+            splits = [within(known, split) for split in self.splits]
+            found.append(HeldOut(data, splits, folds, self.seed, measure))
+        return found
 
     def decisions(self, name: Hashable, threshold: float | None) -> DecisionReport | None:
         """Judge the decisions, unless the target is a number. ``threshold`` is the one to state."""

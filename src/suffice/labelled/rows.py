@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffice.data.containers import in_memory
+from suffice.data.containers import as_vector, in_memory, is_annotated
+from suffice.data.matrices import cell_labels
 from suffice.labelled.spaces.space import Masks
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
@@ -25,15 +26,40 @@ class Examples(NamedTuple):
     names: Sequence[str] | None = None
 
     def in_memory(self) -> "Examples":
-        """Collect X and y, if they are lazy."""
-        return self._replace(X=in_memory(self.X), y=in_memory(self.y))
+        """Collect X and y, if they are lazy, and give y one entry a row."""
+        return self._replace(X=in_memory(self.X), y=by_row(in_memory(self.y)))
+
+
+def by_row(y: Any) -> Any:
+    """Turn a tuple (event, time) into a structured array. Any other y stays as it is."""
+    if not (isinstance(y, tuple) and len(y) == 2 and all(np.ndim(part) == 1 for part in y)):
+        return y
+    if len(y[0]) != len(y[1]):
+        raise InputError(f"y has {len(y[0]):,} events, but {len(y[1]):,} times.")
+    names = [str(getattr(part, "name", None) or "") for part in y]
+    names = names if all(names) and names[0] != names[1] else ["event", "time"]
+    parts = [np.asarray(as_vector(part, "y")) for part in y]
+    found = np.empty(len(y[0]), [(n, part.dtype) for n, part in zip(names, parts, strict=True)])
+    found[names[0]], found[names[1]] = parts
+    return found
+
+
+def with_plain_target(given: Examples) -> Examples:
+    """Flatten a y of one column, and look up one that names a column of AnnData's ``.obs``."""
+    if isinstance(y := in_memory(given.y), np.ndarray) and y.shape[1:] == (1,):
+        from sklearn.utils import column_or_1d
+
+        y = column_or_1d(y, warn=True)
+    if is_annotated(given.X) and isinstance(y, str):
+        y = cell_labels(given.X, y)
+    return given._replace(y=y)
 
 
 def read_test(test: Sequence[Any] | None) -> Examples | None:
     """Read the ``test`` argument of ``evaluate``."""
     if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
         raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
-    return None if test is None else Examples(*map(in_memory, test))
+    return None if test is None else Examples(*map(in_memory, test)).in_memory()
 
 
 @dataclass(frozen=True)

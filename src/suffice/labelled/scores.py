@@ -1,18 +1,19 @@
 """Scores of predictions, under row weights so that a bootstrap needs to sort only once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
+from suffice.labelled.several_targets import SeveralTargets
+from suffice.labelled.survival import concordance
 from suffice.labelled.target import Target
 from suffice.support.arguments import check_number, check_weights
 from suffice.support.arrays import Array
-from suffice.support.errors import InputError
+from suffice.support.errors import InputError, silenced
 
 WeightedScore = Callable[[Array], float]
 
@@ -48,6 +49,19 @@ def _mean_auroc(estimates: Array, codes: Array) -> WeightedScore:
     return mean_auroc
 
 
+def _r2(estimates: Array, codes: Array) -> WeightedScore:
+    """Take class probabilities, if they are given, as estimates of a mark for each class."""
+    truth = codes if estimates.ndim == 1 else codes[:, None] == np.arange(estimates.shape[1])
+    truth = truth.reshape(len(codes), -1)
+    errors = ((truth - estimates.reshape(truth.shape)) ** 2).sum(axis=1)
+
+    def r2(weights: Array) -> float:
+        total = (weights @ (truth - np.average(truth, 0, weights)) ** 2).sum()
+        return float(1 - weights @ errors / total) if total else np.nan
+
+    return r2
+
+
 AUROC = Measure(
     "auroc",
     "AUROC",
@@ -61,16 +75,49 @@ R2 = Measure(
     "r2",
     "R²",
     "R² is the share of the target’s variation that is predicted: 0 is a guess, and 1 is perfect.",
-    lambda estimates, codes: partial(_r2, estimates, codes),
+    _r2,
     chance=0.0,
     least=-np.inf,
 )
-MEASURES = {measure.key: measure for measure in (AUROC, R2)}
+CONCORDANCE = Measure(
+    "concordance",
+    "concordance",
+    "Concordance (Harrell’s C) is the chance that, of two rows, the one that has the event sooner "
+    "gets the higher risk: 0.5 is a guess, and 1 is perfect.",
+    concordance,
+    chance=0.5,
+    least=0.0,
+)
+MEASURES = {measure.key: measure for measure in (AUROC, R2, CONCORDANCE)}
 
 
 def measure_of(target: Target) -> Measure:
     """Return the measure in which a target's figures are given."""
-    return R2 if target.task == "regression" else AUROC
+    if not isinstance(target, SeveralTargets):
+        return {"regression": R2, "survival": CONCORDANCE}.get(target.task, AUROC)
+    measures = [measure_of(part) for part in target.parts]
+    if len(set(measures)) > 1:
+        meaning = f"{R2.meaning} For classes, it is the share of a guess’s Brier score."
+        measures = [replace(R2, meaning=meaning)] * len(measures)
+    return mean_measure(target, measures)
+
+
+def mean_measure(target: Target, measures: Sequence[Measure]) -> Measure:
+    """Average a measure over several targets, each on the rows that have it."""
+    if len(measures) == 1:
+        return measures[0]
+
+    def of_all(estimates: Array, codes: Array) -> WeightedScore:
+        parts = zip(measures, target.by_part(estimates), codes.T, ~np.isnan(codes.T), strict=True)
+        scorers = [(m.scorer(own[rows], truth[rows]), rows) for m, own, truth, rows in parts]
+
+        def mean(weights: Array) -> float:
+            found = [score(weights[rows]) for score, rows in scorers if weights[rows].any()]
+            return float(np.mean([each for each in found if not np.isnan(each)] or [np.nan]))
+
+        return mean
+
+    return replace(measures[0], name=f"mean {measures[0].name}", scorer=of_all)
 
 
 def scorer(estimates: Array, codes: Array) -> WeightedScore:
@@ -119,25 +166,39 @@ def check_threshold(threshold: Any, target: Target) -> None:
             )
 
 
-def codes_to_score(target: Target, y: Any, n_rows: int) -> Array:
-    """Encode the y of new rows."""
+def rows_to_score(
+    target: Target, y: Any, n_rows: int, sample_weight: Any, values: Any = None, schema: Any = None
+) -> tuple[Array, Array]:
+    """Return the codes and the weights of new rows. ``values`` may explain their censoring."""
     codes = target.encode_to_score(y)
     if len(codes) != n_rows:
         raise InputError(f"X has {n_rows:,} rows, but y has {len(codes):,}.")
     if np.isnan(codes).all():
         raise InputError("No row has a target, so there is nothing to score.")
-    return codes
+    with silenced():
+        return codes, target.weighted(y, check_weights(sample_weight, n_rows), values, schema)
 
 
-def accuracy_or_r2(target: Target, predictions: Any, y: Any, sample_weight: Any) -> float:
-    """Score the result of ``predict`` as scikit-learn does, on the rows that have a target."""
+def usual_score(target: Target, predictions: Any, y: Any, sample_weight: Any) -> float:
+    """Score the result of ``predict`` as scikit-learn or scikit-survival would.
+
+    That is by accuracy, R² or concordance, on the rows that have a target, and by the mean of
+    several.
+    """
     from sklearn.metrics import accuracy_score, r2_score  # These are slow to import.
 
-    codes = codes_to_score(target, y, len(predictions))
-    known = ~np.isnan(codes)
-    weights = check_weights(sample_weight, len(codes))[known]
-    measure = r2_score if target.task == "regression" else accuracy_score
-    return float(measure(codes[known], target.encode(predictions)[known], sample_weight=weights))
+    codes, weights = rows_to_score(target, y, len(predictions), sample_weight)
+    scores, by_target = [], (each.reshape(len(codes), -1).T for each in (codes, predictions))
+    for part, truth, predicted in zip(target.each, *by_target, strict=True):
+        known = ~np.isnan(truth)
+        if part.task == "survival":
+            scores.append(concordance(predicted[known], truth[known])(weights[known]))
+        elif known.any():
+            measure = r2_score if part.task == "regression" else accuracy_score
+            scores.append(
+                measure(truth[known], part.encode(predicted)[known], sample_weight=weights[known])
+            )
+    return float(np.mean(scores))
 
 
 def with_task_tags(tags: Tags, task: str) -> Tags:
@@ -158,8 +219,3 @@ def _auroc(ranks: NDArray[np.intp], positive: NDArray[np.bool_], weights: Array)
     hits, others = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
     pairs = hits.sum() * others.sum()
     return float((hits * (np.cumsum(others) - others / 2)).sum() / pairs) if pairs else np.nan
-
-
-def _r2(estimates: NDArray[np.float64], codes: NDArray[np.float64], weights: Array) -> float:
-    total = (weights * (codes - np.average(codes, weights=weights)) ** 2).sum()
-    return float(1 - (weights * (codes - estimates) ** 2).sum() / total) if total else np.nan

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from suffice.labelled.rows import Rows
-from suffice.labelled.scores import Measure, WeightedScore, measure_of, with_task_tags
+from suffice.labelled.scores import CONCORDANCE, Measure, WeightedScore, measure_of, with_task_tags
 from suffice.labelled.target import Target, decide
 from suffice.support.arguments import ScoringArgument
 from suffice.support.arrays import Array, Index
@@ -35,6 +35,7 @@ _SHORT_NAMES = {
 }
 # A scorer takes about a millisecond for each call, so its intervals rest on fewer resamples.
 _RESAMPLES = 200
+_OF_SURVIVAL = ("concordance", "c", "c_index", "c-index", "cindex")
 _IN_CAPITALS = ("mae", "mse", "rmse", "rmsle", "mape", "mcc")
 
 
@@ -47,7 +48,14 @@ class Scorer:
 
     def __init__(self, scoring: ScoringArgument, target: Target) -> None:
         self._target, self.is_named = target, isinstance(scoring, str)
-        if isinstance(scoring, str):
+        if isinstance(scoring, str) and target.task == "survival":
+            if scoring.lower() not in _OF_SURVIVAL:
+                raise InputError(
+                    f"The measure {scoring} cannot score a time to an event, which is judged by "
+                    "concordance. Leave it out, or in Python give a scorer of your own."
+                )
+            self.key, self.function = CONCORDANCE.key, None
+        elif isinstance(scoring, str):
             self.key = _full_name(scoring, target)
             self.function = get_scorer(self.key)
         elif callable(scoring):
@@ -61,7 +69,9 @@ class Scorer:
     def __call__(self, estimates: Array, decided: Any, codes: Array, weights: Array) -> float:
         """Score class probabilities with the class indices decided on, or means twice over."""
         target, rows = self._target, np.arange(len(codes))
-        labels, truth = target.classes, codes
+        if self.function is None:
+            return CONCORDANCE.scorer(estimates, codes)(weights)
+        labels, truth = target.classes, target.labels_of(codes) if estimates.ndim == 1 else codes
         if target.task == "classification":
             rows = rows[codes >= 0]  # Fitting did not see the classes of the others.
             if self.is_named:
@@ -76,6 +86,7 @@ class Scorer:
 
     def of_model(self, model: Any, X: Any, y: Any, weights: Array | None) -> float:
         """Call the scorer on a fitted model."""
+        assert self.function is not None
         weighted = {} if weights is None or np.ptp(weights) == 0 else {"sample_weight": weights}
         with (
             warnings.catch_warnings(action="ignore"),
@@ -93,6 +104,8 @@ class Scorer:
                 "it holds amounts, pass --task regression (task=)."
             )
         perfect = rows.labels.astype(np.float64) if classifies else rows.codes
+        if self._target.task == "survival":
+            perfect = -abs(perfect)
         if "deviance" in self.key:  # A deviance takes no prediction of 0.
             perfect = np.where(perfect == 0, 1e-300, perfect)
         decided = rows.codes.astype(np.intp) if classifies else perfect
@@ -108,7 +121,7 @@ class Scorer:
     def measure(self, rows: Rows, threshold: float | None) -> Measure:
         """Describe this as a measure of estimates, which are decided at ``threshold``."""
         best, target = self.ideal(rows), self._target
-        if self.key in ("r2", "roc_auc", "roc_auc_ovr") and self.is_named:
+        if self.key in ("r2", "roc_auc", "roc_auc_ovr", CONCORDANCE.key) and self.is_named:
             return measure_of(target)
 
         def scorer(estimates: Array, codes: Array) -> WeightedScore:

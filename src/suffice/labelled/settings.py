@@ -34,15 +34,19 @@ _MOST_COLUMNS_WITH_TEXT = 4
 class TableSettings:
     """How to read a table and its target. See ``SupervisedSelector``."""
 
-    task: Literal["auto", "classification", "regression"] = "auto"
+    task: Literal["auto", "classification", "regression", "survival"] = "auto"
     positive: Label | None = None
     decision_threshold: float | None = None
+    horizon: float | None = None
     feature_groups: Groups | None = None
     ignore: Keys = None
     keep: Keys = None
     categorical: Keys = None
     missing: Missing = None
     random_state: Seed = 0
+
+    #: Whether the target must be one number or one set of classes, as a network's is.
+    _needs_levels: ClassVar[bool] = False
 
     @property
     def _explained_model(self) -> Model | None:
@@ -71,6 +75,7 @@ class Settings(TableSettings):
     effort: float = 1.0
 
     _table_space: ClassVar[type[TableSpace]] = TableSpace
+    _needs_levels: ClassVar[bool] = True
 
     @property
     def _explained_model(self) -> Model | None:

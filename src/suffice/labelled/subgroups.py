@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from suffice.labelled.by import ByColumn
-from suffice.labelled.scores import scorer
+from suffice.labelled.scores import measure_of
 from suffice.labelled.target import Target
 from suffice.support.arrays import Array, Index
 from suffice.support.intervals import (
@@ -233,6 +233,8 @@ def _row_figures(held: HeldOutPredictions) -> dict[str, RowFigure]:
 
     amounts = {name: figure(values) for name, values in held.amounts.items()}
     positive, decisions = held.target.positive, held.decisions
+    if held.target.task in ("survival", "several"):  # They have no error of one row.
+        return amounts
     if decisions is None:
         return {"mean_error": figure(abs(held.estimates - held.codes))} | amounts
 
@@ -251,13 +253,13 @@ def _row_figures(held: HeldOutPredictions) -> dict[str, RowFigure]:
 def _score(
     held: HeldOutPredictions, member: NDArray[np.bool_], seed: int
 ) -> tuple[float, Interval]:
-    """Return the AUROC or R² within a subgroup, and its interval."""
+    """Return the usual score within a subgroup, and its interval."""
     codes, weights, units = held.codes[member], held.weights[member], held.units[member]
-    measure = scorer(held.estimates[member], codes)
+    measure = measure_of(held.target).scorer(held.estimates[member], codes)
     if len(np.unique(units)) < _LEAST_UNITS or np.isnan(score := measure(weights)):
         return np.nan, (np.nan, np.nan)
     ((low, high),) = bootstrap_intervals(lambda times: [measure(times * weights)], units, seed)
-    if held.target.task != "regression":
+    if held.target.task == "classification":
         commonest = codes == np.bincount(codes.astype(np.intp) + 1).argmax() - 1
         m, n = (len(np.unique(units[side])) for side in (commonest, ~commonest))
         if min(m, n) < _FEW_IN_A_CLASS or high == 1:

@@ -6,6 +6,7 @@ target's range: a value is shared between the two knots around it so that its me
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -22,7 +23,7 @@ from suffice.data.parsing.words import yes_or_no
 from suffice.data.privacy import private_knots
 from suffice.data.table import Dates, Labels, RawColumn, declared_categorical, read_vector
 from suffice.support.arguments import check_choice
-from suffice.support.arrays import Index
+from suffice.support.arrays import Array, Index
 from suffice.support.errors import (
     InputError,
     UnseenCategories,
@@ -33,7 +34,7 @@ from suffice.support.errors import (
     unknown_name,
 )
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "survival", "several"]
 
 # Whole numbers with no more distinct values than this are taken for class labels.
 _MOST_CODED_CLASSES = 10
@@ -54,16 +55,17 @@ class Target:
     positive: int = -1
 
     @classmethod
-    def infer(cls, y: Any, task: str = "auto", positive: Any = None) -> "Target":
+    def infer(cls, y: Any, task: str = "auto", positive: Any = None, name: Any = None) -> "Target":
         """Find the task unless it is given. ``positive`` names the class of interest.
 
         Classes of a categorical dtype are taken as they come. Other values are read as a feature's
         are, so that spellings merge and codes such as -999 are gaps.
         """
         check_choice("task", task, ("auto", "classification", "regression"))
-        name, raw, vector = _read(y)
+        own_name, raw, vector = read_values(y)
+        name = str(name or own_name)
         declared = bool(declared_categorical(as_table(vector)))
-        column = _describe(name, raw, declared, task)
+        column = describe_values(name, raw, declared, task)
         codes = column.encode(raw)
         distinct = np.unique(codes[~np.isnan(codes)])
         if len(distinct) < 2:
@@ -127,8 +129,39 @@ class Target:
 
     @property
     def task(self) -> Task:
-        """``classification`` or ``regression``."""
+        """The kind of target."""
         return "classification" if len(self.classes) else "regression"
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it is read from."""
+        return [self.column.name]
+
+    @property
+    def each(self) -> tuple["Target", ...]:
+        """The single targets that it is made of."""
+        return (self,)
+
+    def by_part(self, estimates: Array) -> list[Array]:
+        """Return the estimates of ``each``."""
+        return [estimates]
+
+    def joined(self, predictions: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        """Put the predictions of ``each`` together."""
+        return predictions[0]
+
+    def outputs(self, codes: Array, weights: Array) -> Array:
+        """Turn codes into what least squares can fit: numbers, or a column for each class."""
+        classes = np.arange(len(self.classes))
+        return (codes[:, None] == classes).astype(np.float64) if len(classes) else codes
+
+    def labels_of(self, codes: Array) -> NDArray[Any]:
+        """Turn codes into the y of an estimator."""
+        return self.classes[codes.astype(np.intp)] if len(self.classes) else codes
+
+    def weighted(self, y: Any, weights: Array, values: Any = None, schema: Any = None) -> Array:
+        """Return how much each row of y counts, given the caller's ``weights``."""
+        return weights
 
     def class_index(self, label: Any) -> int:
         """Find a class by its label, or failing that by any spelling of it."""
@@ -141,11 +174,11 @@ class Target:
 
     def encode(self, y: Any) -> NDArray[np.float64]:
         """Turn y into class indices or numbers, with NaN for gaps."""
-        return self.column.encode(_read(y)[1])
+        return self.column.encode(read_values(y)[1])
 
     def encode_to_score(self, y: Any) -> NDArray[np.float64]:
         """Like ``encode``, but a new class is -1, which no prediction equals, and not a gap."""
-        raw = _read(y)[1]
+        raw = read_values(y)[1]
         if self.task == "regression" or not (unseen := self.column.unseen(raw)):
             return self.column.encode(raw)
         notify(
@@ -158,14 +191,15 @@ class Target:
             return np.where(new, -1, self.column.encode(raw))
 
 
-def _read(y: Any) -> tuple[str, RawColumn, Any]:
+def read_values(y: Any) -> tuple[str, RawColumn, Any]:
+    """Return a target's name, its values, and the vector that they came in."""
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     y = as_vector(y, "The target")
     return str(getattr(y, "name", None) or "y"), read_vector(y), y
 
 
-def _describe(name: str, raw: RawColumn, declared: bool, task: str) -> Column:
+def describe_values(name: str, raw: RawColumn, declared: bool, task: str) -> Column:
     """Read the target as a column of numbers or of classes."""
     guess = partial(guess_column, name, raw, keep=True, gap_codes=())
     with silenced():
@@ -226,7 +260,7 @@ def _check_types(name: str, raw: RawColumn) -> None:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A target and its levels. ``knots`` is empty for a classification."""
+    """A target and its levels. Only a regression has ``knots``."""
 
     target: Target
     knots: NDArray[np.float64]
@@ -234,7 +268,7 @@ class Outcome:
     @classmethod
     def fit(cls, target: Target, codes: NDArray[np.float64]) -> "Outcome":
         """Place the knots of a regression, closer together where values are common."""
-        if target.task == "classification":
+        if target.task != "regression":
             return cls(target, np.array([]))
         levels = ndtr(np.linspace(-2.2, 2.2, _KNOTS - 2))
         knots = private_knots(codes, levels, _KNOTS // 2)
@@ -242,13 +276,15 @@ class Outcome:
 
     @property
     def is_regression(self) -> bool:
-        """Whether the levels are knots."""
-        return len(self.knots) > 0
+        """Whether estimates are numbers, and not the probabilities of one set of classes."""
+        return not len(self.target.classes)
 
     def labels(self, codes: NDArray[np.float64]) -> NDArray[np.float32]:
         """Turn class indices or values into rows x levels distributions."""
         if not self.is_regression:
             return (codes[:, None] == np.arange(len(self.target.classes))).astype(np.float32)
+        if not len(self.knots):  # Only networks learn by levels.
+            return np.zeros((len(codes), 0), np.float32)
         places = np.interp(codes, self.knots, np.arange(len(self.knots)))
         return np.maximum(0, 1 - abs(places[:, None] - np.arange(len(self.knots))), dtype="f")
 

@@ -44,7 +44,9 @@ def with_settled_task(
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:most])
     ranks = np.unique(codes[rows], return_inverse=True)[1]
     dependence = keys.dependence(len(codes))[rows]
-    by_value, by_trend, separation = _gains(_inputs(values[rows], schema), ranks, dependence)
+    by_value, by_trend, separation = _gains(
+        standardised_terms(values[rows], schema), ranks, dependence
+    )
     name, share = target.column.name, by_trend.sum() / max(by_value.sum(), 1e-12)
     if target.task == "classification":
         if not (_is_clear(by_trend) and share >= _ORDERED and separation < _SEPARATED):
@@ -66,10 +68,10 @@ def with_settled_task(
         "overrules that."
     )
     with silenced():
-        return Target.infer(y, task)
+        return Target.infer(y, task, name=name)
 
 
-def _inputs(values: NDArray[Any], schema: Schema) -> Array:
+def standardised_terms(values: NDArray[Any], schema: Schema) -> Array:
     """Standardise each number's rank and its distance from the middle, and common categories."""
     parts: list[NDArray[Any]] = []
     for column, j in zip(values.T, schema.usable, strict=True):

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from suffice.data.column import Column
 from suffice.data.containers import count_rows, take_rows
 from suffice.data.new_rows.model_input import as_fitted
+from suffice.labelled.follow_up import EventBy, FollowUp, as_pair
 from suffice.labelled.settings import TableSettings
+from suffice.labelled.several_targets import SeveralTargets, as_several
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.target import Target, decide
@@ -137,6 +139,11 @@ def read_target(
     classify = task == "classification" or threshold is not None
     if threshold is not None:
         check_number("decision_threshold", threshold, below=1)
+    if settings.horizon is not None and (model_outputs or settings._explained_model is not None):
+        raise InputError(
+            "A horizon is for observed times, and not for a model's outputs. Give the model's "
+            "chance of the event by then, and leave the horizon out."
+        )
     if (model := settings._explained_model) is not None:
         # Beside a model, y only names the classes of a function that has no names of its own.
         unnamed = y is not None and own_classes(model) is None
@@ -154,8 +161,38 @@ def read_target(
             target = known or outputs.target("auto", positive, numbers.column.name)
             codes = target.encode(outputs.cut_at(threshold, target).decisions)
             return Truth(target, np.where(np.isnan(chances), np.nan, codes), outputs.probabilities)
-    target = known or Target.infer(y, task, positive)
+    target = known or _infer_target(y, settings)
     return Truth(target, target.encode_to_score(y))
+
+
+def _infer_target(y: Any, settings: TableSettings) -> Target:
+    task, positive, horizon = settings.task, settings.positive, settings.horizon
+    is_expected = horizon is not None or task == "survival"
+    if (pair := as_pair(y, is_expected)) is not None:
+        if task not in ("auto", "survival" if horizon is None else "classification"):
+            raise InputError(f"The target is a time to an event, so the task cannot be {task}.")
+        if horizon is not None:
+            return EventBy.of(pair, horizon, positive)
+        if settings._needs_levels:
+            raise InputError(
+                "An explainer gives the chance of the event by a certain time. Name that time "
+                "with --horizon (horizon=)."
+            )
+        return FollowUp.of(pair, positive)
+    if is_expected:
+        raise InputError(
+            f"{'A horizon' if horizon is not None else 'This task'} needs a time to an event. Give "
+            "--target TIME --event NAME, or y = (event, time)."
+        )
+    if (columns := as_several(y)) is None:
+        return Target.infer(y, task, positive)
+    if settings._needs_levels:
+        raise InputError(f"y has {len(columns):,} columns. Explain one target at a time.")
+    if positive is not None or settings.decision_threshold is not None:
+        raise InputError("A positive class or a threshold is for one target, and not for several.")
+    return SeveralTargets.of(
+        [Target.infer(column, task, name=name) for name, column in columns.items()]
+    )
 
 
 def _are_chances(outputs: NDArray[Any]) -> bool:

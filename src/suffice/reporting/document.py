@@ -14,6 +14,7 @@ _KINDS = {
     "stability": "select.sections:of_stability",
     "core_rows": "select.core_rows:document",
     "select_target": "subset:document",
+    "relevance": "relevance:document",
     "explain": "explain.sections:of_explanation",
     "audit": "explain.sections:of_audit",
 }

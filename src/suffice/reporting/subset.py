@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.words import chance, figure, metric, subject, usual_metric
+from suffice.labelled.scores import R2, measure_of
+from suffice.reporting import relevance
 from suffice.reporting.document import (
     Block,
     Cell,
@@ -37,7 +39,7 @@ from suffice.support.errors import counted, listing
 
 _HELD_OUT = (
     "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
-    "resamples subgroups chance"
+    "resamples subgroups chance by_target risk_groups"
 )
 _MOST_RUNNERS_UP, _MOST_RANKED = 5, 100
 _PROCEDURES = {
@@ -49,7 +51,10 @@ _PROCEDURES = {
     "search": "a search with boosted trees",
 }
 Line = tuple[str, float | None, list[float | None] | None]
-_BRIEF_FEATURES, _NAMED_COLUMNS = 14, 12
+_BRIEF_FEATURES, _NAMED_COLUMNS, _BRIEF_TARGETS = 14, 12, 7
+# A feature with a higher q-value is not shown to be related, and so has no direction to state.
+_SHOWN_Q = 0.1
+_OF_SEVERAL = f"mean {R2.name}"
 
 
 def of_selector(selector: SupervisedSelector) -> Summary:
@@ -60,6 +65,8 @@ def of_selector(selector: SupervisedSelector) -> Summary:
     for point in summary["curve"]:
         summary["features"][point["k"] - 1]["so_far"] = point["score"]
     summary |= {"held_out": False, "score": selector.curve_[-1], "compared": {}, "runners_up": {}}
+    if summary["task"] == "several":  # The search judges classes by their squared error too.
+        summary |= {"metric": R2.key, "metric_name": _OF_SEVERAL}
     guessed = not (selector.predicts_ or selector.n_included_)
     summary["verdict"] = "nothing_predicts" if guessed else None
     return _finished(summary | {"protocol": "cross-validation on the rows that guided the choice"})
@@ -69,8 +76,10 @@ def of_assessment(found: SubsetAssessment) -> Summary:
     """Write out a selector with its held-out figures."""
     summary, chosen = _described(found.selector), found.scores["chosen"]
     shares = {str(name): share for name, share in found.frequency.items()}
+    tests = {str(each.name): vars(each) for each in found.associations}
     for size, feature in enumerate(summary["features"], 1):
-        feature["so_far"] = found.so_far.get(size)
+        feature["so_far"], test = found.so_far.get(size), tests[feature["name"]]
+        feature |= {"q_value": test["q_value"], "direction": relevance.direction(test, summary)}
         if not feature["forced"]:
             feature["frequency"] = shares.pop(feature["name"], 0.0)
     runners_up = [pair for pair in shares.items() if pair[1] >= 0.3][:_MOST_RUNNERS_UP]
@@ -90,6 +99,8 @@ def of_assessment(found: SubsetAssessment) -> Summary:
             ],
             "decisions": found.decisions,
             "runners_up": dict(runners_up),
+            "by_target": found.by_target or None,
+            "risk_groups": found.risk_groups,
             "repeated": [list(map(str, names)) for names in found.repeated],
         }
         | {
@@ -110,7 +121,8 @@ def of_assessment(found: SubsetAssessment) -> Summary:
 def _as_loss(summary: Summary) -> None:
     """Make negative scores the losses that they stand for. A lead stays positive if it is good."""
     summary["is_loss"] = True
-    for entry in summary, *summary["compared"].values(), *summary["curve"], *summary["features"]:
+    entries = *summary["compared"].values(), *summary["curve"], *summary["features"]
+    for entry in summary, *entries, *(summary["by_target"] or ()):
         for key in entry.keys() & {"score", "full_score", "random_score", "chance", "so_far"}:
             entry[key] = entry[key] and -entry[key]
         for key in entry.keys() & {"score_interval", "interval"}:
@@ -129,6 +141,8 @@ def _described(selector: SupervisedSelector) -> Summary:
             "cost": selector.costs_[rank],
             "frequency": None,
             "so_far": None,
+            "q_value": None,
+            "direction": None,
             "substitutes": [
                 {"name": str(other), "loss": loss}
                 for other, loss in selector.substitutes_[name].items()
@@ -144,7 +158,8 @@ def _described(selector: SupervisedSelector) -> Summary:
         "is_loss": False,
         "k": len(features),
         "procedure": getattr(selector, "procedure_", None),
-        "line_share": selector.line_share_ if selector.estimator is None else None,
+        "usual_metric": measure_of(selector.target_).name,
+        "line_share": np.mean([m.line_share for m in selector.mixes_]) if selector.mixes_ else None,
         "estimator": None if selector.estimator is None else type(selector.estimator).__name__,
         "ranking": list(map(str, getattr(selector, "ranked_features_", selector.features_))),
         "size_rule": size_rule(selector.k, selector.max_cost, selector.within),
@@ -249,7 +264,7 @@ def comparisons(summary: Summary) -> list[Line]:
     names = {
         "all": "All features",
         "top_gain": top_gain(summary),
-        "linear": "The lasso's choice, in a linear model",
+        "linear": f"The lasso's choice, in {_line(summary)}",
         "random": f"{summary['random_subsets']} random subsets",
     }
     rivals = [
@@ -274,8 +289,12 @@ def rivals(summary: Summary) -> str | None:
     return (
         f"The chosen features do {relation(everything)} all features (their lead in "
         f"{metric(summary)} is {low} to {high}), {relation(top)} those that boosting ranks "
-        f"highest, and {relation(line)} the lasso's in a linear model."
+        f"highest, and {relation(line)} the lasso's in {_line(summary)}."
     )
+
+
+def _line(summary: Summary) -> str:
+    return "a Cox model" if summary["task"] == "survival" else "a linear model"
 
 
 def cautions(summary: Summary) -> list[str]:
@@ -304,10 +323,15 @@ def method(summary: Summary) -> str | None:
     if summary["procedure"] is None:
         return None
     share = summary["line_share"]
-    model = f"Your {summary['estimator']} predicts."
+    model = summary["estimator"] and f"Your {summary['estimator']} predicts."
     if share is not None:
-        model = f"The predictor is {share:.0%} a linear model and {1 - share:.0%} boosted trees."
-    return f"The best procedure for these rows was {_PROCEDURES[summary['procedure']]}. {model}"
+        each = "On average, a target's" if summary["task"] == "several" else "The"
+        model = (
+            f"{each} predictor is {share:.0%} {_line(summary)} and {1 - share:.0%} boosted trees."
+        )
+    return sentences(
+        f"The best procedure for these rows was {_PROCEDURES[summary['procedure']]}.", model
+    )
 
 
 def runners_up(summary: Summary) -> str | None:
@@ -337,11 +361,10 @@ def choice(summary: Summary) -> str:
             text += (
                 f"{_count_range(list(map(len, repeats)))} features, {shared} of them listed here."
             )
-    weighted = " Rows count by their weights." if summary["weighted"] else ""
     return (
         f"{text}{so_far} Intervals are 95%, but that of the random subsets is their range. "
         f"“Chosen” counts {summary['resamples']} repeats of the procedure, on half the rows each. "
-        f"{substitutes}{weighted}"
+        f"{substitutes}{explain_words.weights(summary)}"
     )
 
 
@@ -353,7 +376,9 @@ def _count_range(counts: list[int]) -> str:
 def document(summary: Summary) -> Document:
     """Show the features, the score against their number, and the rivals."""
     s, held_out = summary, summary["held_out"]
-    sections = [_features(s), _curve(s), *([_rivals(s)] if held_out else []), _ranking(s)]
+    sections = [_features(s), *([_by_target(s)] if s["by_target"] else [])]
+    sections += [_risk_groups(s)] if s["risk_groups"] else []
+    sections += [_curve(s), *([_rivals(s)] if held_out else []), _ranking(s)]
     sections += [decisions(s, brief=not s["subgroups"])] if s["decisions"] else []
     sections += [subgroups.section(s)] if s["subgroups"] else []
     source = f"Figures are from {s['protocol']}."
@@ -404,6 +429,8 @@ def _features(summary: Summary) -> Section:
         f"{metric(summary)} so far": [Cell.of(f["so_far"], writer(summary)) for f in features],
         "Cost": [Cell.of(f["cost"] if priced else None, "{:g}".format) for f in features],
         "Chosen": [Cell.of(f["frequency"], whole_percent, bar=True) for f in features],
+        "q-value": [Cell.of(f["q_value"], relevance.q_value) for f in features],
+        "Direction": [f["direction"] if (f["q_value"] or 1) <= _SHOWN_Q else "" for f in features],
         "Substitutes (loss)": [
             ", ".join(
                 f"{other['name']} ({figure(other['loss'])})" for other in f["substitutes"][:2]
@@ -413,18 +440,70 @@ def _features(summary: Summary) -> Section:
     }
     rule = summary["size_rule"]
     size = rule and f"Size: {summary['k']:,}, {rule}. -k or --within changes it."
+    measure = _OF_SEVERAL if summary["task"] == "several" else usual_metric(summary)
     note = (
-        f"A substitute could take a feature’s place, for the loss in {usual_metric(summary)} "
-        "shown. Features that predict a target need not cause it."
+        f"A substitute could take a feature’s place, for the loss in {measure} shown. "
+        + "A q-value is the least false discovery rate at which the feature is related to the "
+        "target, among all features. Its direction ignores the other chosen ones. "
+        * summary["held_out"]
+        + "Features that predict a target need not cause it."
     )
+    is_crowded = summary["subgroups"] or summary["by_target"] or summary["risk_groups"]
     parts: list[Block | None] = [
-        Table.of("features", columns, brief=_BRIEF_FEATURES // (2 if summary["subgroups"] else 1)),
+        Table.of("features", columns, brief=_BRIEF_FEATURES // (2 if is_crowded else 1)),
         Text(sentences(priced and f"Total cost: {summary['cost']:g}.", size), brief=True),
         Text(method(summary)),
         Text(runners_up(summary)),
         Text(note, "aside"),
     ]
     return Section("The chosen features, most useful first", parts, wide=True)
+
+
+def _by_target(summary: Summary) -> Section:
+    targets, write = summary["by_target"], writer(summary)
+    is_mixed = len({each["metric"] for each in targets}) > 1
+    columns: dict[str, Any] = {
+        "Target": [each["name"] for each in targets],
+        "Measure": [each["metric"] * is_mixed for each in targets],
+        "Score" if is_mixed else targets[0]["metric"]: [
+            Cell.of(each["score"], write, each["interval"]) for each in targets
+        ],
+        "All features": [Cell.of(each["full_score"], write) for each in targets],
+        "Held-out rows": [Cell.of(each["rows"], thousands) for each in targets],
+    }
+    return Section(
+        "How well is each target served?", [Table.of("targets", columns, "", _BRIEF_TARGETS)]
+    )
+
+
+def _risk_groups(summary: Summary) -> Section:
+    groups = summary["risk_groups"]
+    times, curves = groups["times"], groups["survival"]
+    columns: dict[str, Any] = {
+        "Held-out risk": risk_names(groups),
+        "Rows": [Cell.of(count, thousands) for count in groups["rows"]],
+        "Events": [Cell.of(count, thousands) for count in groups["events"]],
+    }
+    # The curves have twenty points between round times.
+    known = [j for j in range(20, len(times), 20) if all(c[j] is not None for c in curves)]
+    for j in known[:: max(1, len(known) - 1)]:
+        columns[f"Event-free at {times[j]:g}"] = [
+            Cell.of(curve[j], whole_percent, [low[j], high[j]])
+            for curve, (low, high) in zip(curves, groups["intervals"], strict=True)
+        ]
+    caption = (
+        "Kaplan-Meier curves of held-out rows, in thirds by predicted risk, with 95% intervals. A "
+        "curve ends where fewer than ten rows remain at risk."
+    )
+    chart = Chart("select.survival_curves", "Survival in each group of risk", caption)
+    return Section(
+        "How do the groups of risk fare?", [chart, Table.of("risk_groups", columns, "", 3)]
+    )
+
+
+def risk_names(groups: Summary) -> list[str]:
+    """Name the groups of risk, from the lowest."""
+    return {1: ["All"], 2: ["Lower", "Higher"], 3: ["Low", "Middle", "High"]}[len(groups["rows"])]
 
 
 def _curve(summary: Summary) -> Section:
@@ -455,6 +534,7 @@ def _rivals(summary: Summary) -> Section:
         Text(
             verdict,
             brief=summary["verdict"] == "worse_than_all"
+            or summary["task"] == "survival"
             or relation(summary["compared"]["linear"]) == "worse than",
         ),
         Text(mean_error(summary), brief=True),

@@ -33,9 +33,9 @@ _PANEL = f"""{_SELECTOR} targets_ ridge_ stand_in_ correlation_ n_samples_seen_ 
 _RANKING = f"{_PANEL} scale_ scores_"
 _TRAINED = f"{_RANKING} steps batch_size learning_rate"
 _GRAPH = f"{_RANKING} n_neighbors n_clusters"
-_SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold model feature_groups text image_shape
-    patch_size network effort space_ outcome_ task_ about_=target_source_ features_ classes_?
-    schema_? model_threshold_?"""
+_SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold horizon model feature_groups text
+    image_shape patch_size network effort space_ outcome_ task_ about_=target_source_ features_
+    classes_? schema_? model_threshold_?"""
 _MASKED = f"{_SETTINGS} predictor_"
 _CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_?
     held_out_figures_? _sklearn_output_config?"""
@@ -61,10 +61,15 @@ FORMS = {
     "SupervisedSelector": Form(
         "supervised.selector:SupervisedSelector",
         f"{_ESTIMATOR} k include exclude feature_groups costs max_cost task positive",
-        "decision_threshold schema_ target_ task_ classes_? forests_ columns_ order_ selected_",
+        "decision_threshold schema_ target_ task_ classes_? mixes_ columns_ order_ selected_",
         "features_ costs_ n_included_ predicts_ curve_ substitutes_ _sklearn_output_config?",
-        "whole_values_? held_out_figures_? estimator scoring cv within line_ line_share_ least_",
+        "whole_values_? held_out_figures_? estimator scoring cv within horizon",
         "procedure_? ranking_? ranked_features_? ranked_costs_? errors_?",
+    ),
+    "RelevanceSelector": Form(
+        "supervised.relevance:RelevanceSelector",
+        f"{_ESTIMATOR} fdr feature_groups task positive schema_ target_ order_ selected_",
+        "features_ p_values_ q_values_ associations_ n_samples_ _sklearn_output_config?",
     ),
     "SequentialExplainer": Form(
         "explanation.sequential.explainer:SequentialExplainer",
@@ -102,6 +107,11 @@ FORMS = {
     "Schema": Form("data.schema:Schema", "columns named gaps_are_answers genes"),
     "Features": Form("data.features:Features", "names column_names owner"),
     "Target": Form("labelled.target:Target", "column classes positive"),
+    "FollowUp": Form("labelled.follow_up:FollowUp", "column classes positive event happened"),
+    "EventBy": Form("labelled.follow_up:EventBy", "column classes positive follow_up horizon"),
+    "SeveralTargets": Form(
+        "labelled.several_targets:SeveralTargets", "column classes positive parts"
+    ),
     # Parts of selectors
     "Layout": Form("selection.inputs.encoding:Encoding", "schema owner level gaps_count"),
     "SelectorNetwork": Form(
@@ -119,6 +129,10 @@ FORMS = {
     "Ridge": Form("selection.covariance.ridge:Ridge", "dims weights precision strength reach"),
     "Targets": Form(
         "selection.inputs.targets:Targets", "kind names owner dims slots key width scale"
+    ),
+    "Association": Form(
+        "supervised.association:Association",
+        "name columns p_value q_value shape correlation other outcome copy_of",
     ),
     # Parts of explainers
     "TableSpace": Form(
@@ -168,6 +182,7 @@ FORMS = {
         "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"
     ),
     # Boosted trees and lines
+    "Mix": Form("supervised.predictor:Mix", "forests line line_share least"),
     "Line": Form("supervised.linear:Line", "terms weights intercept"),
     "LinearTerms": Form("supervised.linear:Terms", "source level centre scale"),
     "Forest": Form(

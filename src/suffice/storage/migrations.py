@@ -45,13 +45,15 @@ _ADDED_IN_3: dict[str, dict[str, Any]] = {
         "ordered": False,
     },
     "SupervisedSelector": {
-        **dict.fromkeys(["estimator", "scoring", "cv", "line_"]),
+        **dict.fromkeys(["estimator", "scoring", "cv", "horizon"]),
         "within": 0.02,
-        "line_share_": 0,
-        "least_": {"float": "-inf"},
+    },
+    **{
+        name: {"horizon": None}
+        for name in ("BaseX", "INVASE", "L2X", "RealX", "EvalX", "Flowchart")
     },
     "Schema": {"gaps_are_answers": True, "genes": False},
-    "SequentialExplainer": {"each_decision": False},
+    "SequentialExplainer": {"each_decision": False, "horizon": None},
     "Guarantee": dict.fromkeys(
         ["by_decision", "by_decision_without_model", "by_decision_with_model"]
     ),
@@ -74,6 +76,11 @@ def _to_version_2(objects: list[dict[str, Any]]) -> None:
 def _to_version_3(objects: list[dict[str, Any]]) -> None:
     for described in objects:
         described["fields"] |= _ADDED_IN_3.get(described["class"], {})
+    # A selector's trees are now one part of a mix, which must stand before it.
+    if (model := objects[-1])["class"] == "SupervisedSelector":
+        mix = {"forests": model["fields"].pop("forests_"), "line": None, "line_share": 0}
+        objects.insert(-1, {"class": "Mix", "fields": mix | {"least": {"float": "-inf"}}})
+        model["fields"]["mixes_"] = [{"object": len(objects) - 2}]
 
 
 STEPS = {1: _to_version_2, 2: _to_version_3}

@@ -112,7 +112,7 @@ class Packer:
             # A cache is computed again, and metadata routing is a setting of one Python session.
             if isinstance(getattr(cls, name, None), cached_property) or name == "_metadata_request":
                 continue
-            if name == "_fitted_estimator":
+            if name == "_fitted_estimators":
                 notify(
                     "A model file holds no code, so it keeps the choice and not your estimator. "
                     "Once loaded, the selector cuts tables down, and does not predict."

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from suffice.data.splits import Split
-from suffice.labelled.scores import scorer
+from suffice.labelled.survival import had_event
 from suffice.supervised.predictor import FEW_ROWS, Trial, Tuning, is_small, try_out
 from suffice.supervised.procedures import PROCEDURES, Rankings
 from suffice.supervised.search.cross_validation import ROUGH, standard_error
-from suffice.supervised.search.problem import Limits, Subset, TreeRows
+from suffice.supervised.search.problem import Limits, Subset, SurvivalRows, TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.supervised.search.subsets import SubsetFinder
 from suffice.support.arrays import Array, Index
@@ -186,7 +186,7 @@ class Choice:
         return {size: found.error for size, found in sorted(self._sizes.items())}
 
     def curve(self) -> Array:
-        """Return our predictor's out-of-fold AUROC or R² after 0, 1, 2, ... features, or NaN."""
+        """Return our predictor's out-of-fold score after 0, 1, 2, ... features, or NaN."""
         scores, size = np.full(len(self.order) + 1, np.nan), len(self.order)
         for each in {*range(0 if self._limits.included.any() else 1, min(size, _DETAILED)), size}:
             scores[each] = self._score(self._subsets(self._size if each == size else each))
@@ -239,8 +239,7 @@ class Choice:
         return self._sizes[size]
 
     def _score(self, subsets: Subsets) -> float:
-        held, rows = self._judge.held, self._rows
-        return scorer(self._judge.trial(subsets).predictions, rows.codes[held])(rows.weights[held])
+        return self._rows.score(self._judge.trial(subsets).predictions, self._judge.held)
 
     def _best_procedure(self) -> str:
         """Take the first procedure, in order of preference, that no other is clearly ahead of."""
@@ -331,8 +330,10 @@ class Choice:
 
 
 def _are_very_few(rows: TreeRows) -> bool:
-    """Of classes, what tells is the rows outside the commonest, with as many inside it."""
-    others = len(rows) - np.bincount(rows.codes).max() if rows.target.ndim == 2 else len(rows)
+    """What tells is the events, or the rows outside the commonest class, with as many others."""
+    others = len(rows) - np.bincount(rows.codes).max() if rows.classifies else len(rows)
+    if isinstance(rows, SurvivalRows):
+        others = had_event(rows.truth).sum()
     return bool(min(len(rows), 2 * others) < _VERY_FEW_ROWS)
 
 
@@ -350,7 +351,8 @@ def tamed(rows: TreeRows) -> TreeRows:
     Rates of rare events, which come with their exposure as the weight, stay as they are.
     """
     target, weights = rows.target, rows.weights
-    if target.ndim > 1 or (np.ptp(weights) > 0 and np.mean(target == 0) > 0.2):
+    is_amount = type(rows) is TreeRows and not rows.classifies
+    if not is_amount or (np.ptp(weights) > 0 and np.mean(target == 0) > 0.2):
         return rows
     squares = np.sort(weights * (target - np.average(target, weights=weights)) ** 2)
     if len(rows) < 50 or squares[-max(1, len(rows) // 100) :].sum() <= _LONG_TAIL * squares.sum():

@@ -16,19 +16,21 @@ from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.held_out import Fold, HeldOut, cross_predict, held_out_splits
 from suffice.labelled.rows import Examples
-from suffice.labelled.scores import Measure
+from suffice.labelled.scores import Measure, mean_measure
 from suffice.labelled.scoring import Scorer
 from suffice.labelled.subgroups import (
     SubgroupReport,
 )
+from suffice.labelled.survival import RiskGroups
+from suffice.supervised.association import Association, associations
 from suffice.supervised.choice import promising, tamed
 from suffice.supervised.linear import fit_line
-from suffice.supervised.predictor import Mix, Tuning, fit_mix, least_mean, tune_mix
+from suffice.supervised.predictor import Mix, Tuning, fit_mix, joined, least_mean, tune_mix
 from suffice.supervised.procedures import Rankings
 from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.subsets import split_gains
 from suffice.supervised.selector import Chosen, SupervisedSelector
-from suffice.supervised.user_estimator import fit_estimator, given_rows
+from suffice.supervised.user_estimator import fit_estimators, given_rows
 from suffice.support.arrays import Array
 from suffice.support.intervals import Interval
 from suffice.support.progress import track
@@ -59,6 +61,18 @@ class HeldOutScore:
 
 
 @dataclass(frozen=True)
+class TargetScore:
+    """The score of one of several targets, on the held-out ``rows`` that have it."""
+
+    name: str
+    metric: str
+    rows: int
+    score: float
+    interval: Interval
+    full_score: float
+
+
+@dataclass(frozen=True)
 class SubsetAssessment:
     """Held-out figures for a fitted ``selector``.
 
@@ -68,6 +82,8 @@ class SubsetAssessment:
     the score of the selector's own first features, by their number. ``chance`` is that of a guess.
     ``repeated`` lists the features of each repeat of the choice, and
     ``frequency`` gives the share of ``resamples`` half-samples that chose each feature.
+    ``associations`` tests every feature, chosen or not. Several targets have figures ``by_target``,
+    and a time to an event has ``risk_groups``.
     """
 
     selector: SupervisedSelector
@@ -87,6 +103,9 @@ class SubsetAssessment:
     protocol: str
     weighted: bool
     subgroups: SubgroupReport | None
+    associations: list[Association]
+    by_target: list[TargetScore]
+    risk_groups: RiskGroups | None
 
 
 @dataclass(frozen=True)
@@ -109,9 +128,9 @@ def assess_subset(
     """
     data, seed = selector._dataset(given), draw_seed(selector.random_state)
     limits, names = selector._limits(data), list(map(public_name, data.space.features.names))
-    scorer = None if selector.scoring is None else Scorer(selector.scoring, data.target)
-    if scorer:
-        scorer.ideal(data.rows[:5000])
+    _own_measures(
+        selector, data, None
+    )  # A measure that does not suit is refused before the search.
     tested = test and data.read_test(test)
     whole, splits = held_out_splits(data, tested, seed)
     final, first = selector, None
@@ -120,10 +139,11 @@ def assess_subset(
             final = clone(selector)._keep(data, first := selector._choose(data))
         first = first if tested else None  # Only test rows are predicted by this very choice.
     listed = [int(data.space.features.owner[columns[0]]) for columns in final.columns_]
-    # A user's model may be slow, as are the trees of many classes, so they get fewer fits.
+    # A user's model may be slow, as are many classes or targets, so they get fewer fits.
     own, size = selector.estimator is not None, len(listed)
-    n_random = 3 if own or len(splits) > 1 or len(data.target.classes) > 25 else 10
-    sizes = _spaced(max(1, final.n_included_), size, 4 if own else _CURVE_POINTS)
+    is_slow = own or len(data.target.each) > 3
+    n_random = 3 if is_slow or len(splits) > 1 or len(data.target.classes) > 25 else 10
+    sizes = _spaced(max(1, final.n_included_), size, 4 if is_slow else _CURVE_POINTS)
     beyond = [each for each in getattr(final, "errors_", ()) if each > size]
     beyond = beyond[:: -max(1, len(beyond) // 2)][:3]
 
@@ -139,8 +159,8 @@ def assess_subset(
         return _Repeat(estimates, fold.threshold, chosen.order, chosen.choice.procedure)
 
     held = cross_predict(whole, splits, choose_again, seed)
-    if scorer:
-        held = replace(held, own_measure=scorer.measure(data.rows[:5000], held.folds[0].threshold))
+    if measures := _own_measures(selector, data, held.folds[0].threshold):
+        held = replace(held, own_measure=mean_measure(data.target, measures))
     scores, repeats = _scores(held), [fold.order for fold in held.folds]
     curve = {each: scores[each] for each in sizes} | {size: scores["chosen"]}
     # The held-out rows helped to choose the listed features. If that lifts them above the method's
@@ -175,7 +195,29 @@ def assess_subset(
         protocol=held.protocol,
         weighted=bool(np.ptp(held.rows.weights) > 0),
         subgroups=held.by(by, "chosen") if by else None,
+        associations=associations(data, seed),
+        by_target=_by_target(held, measures) if len(data.target.each) > 1 else [],
+        risk_groups=RiskGroups.of(held.estimates("chosen"), held.rows.codes, held.rows.weights)
+        if data.target.task == "survival"
+        else None,
     )
+
+
+def _own_measures(selector: SupervisedSelector, data: Dataset, cut: float | None) -> list[Measure]:
+    """Return the user's measure for each single target, or none if they gave none."""
+    if (scoring := selector.scoring) is None:
+        return []
+    return [Scorer(scoring, one.target).measure(one.rows[:5000], cut) for one in data.each_target()]
+
+
+def _by_target(held: HeldOut[_Repeat], measures: list[Measure]) -> list[TargetScore]:
+    found = []
+    for each in held.each_target(measures):
+        name, count = each.data.target.column.name, len(each.scored)
+        if count > 1:
+            chosen, full = each.scores("chosen", ["chosen", "full"]).values()
+            found.append(TargetScore(name, each.measure.name, count, *chosen[:2], full.score))
+    return found
 
 
 def _no_more_than(order: list[int], limits: Limits) -> Limits:
@@ -214,7 +256,7 @@ class _FoldPredictor:
             seed,
         )
         self._rows, self._values, self._given = TreeRows.of_dataset(train), values, given
-        self._known: dict[frozenset[int], Array] = {}
+        self._singles, self._known = self._rows.each_target(), dict[frozenset[int], Array]()
         self.threshold = selector.decision_threshold
 
     def estimates(
@@ -226,7 +268,8 @@ class _FoldPredictor:
         """
         chosen, rng = self._chosen, np.random.default_rng(self._seed)
         (choice, kept, limits), order = chosen, chosen.order
-        tuning = choice.tuning() if self._estimator is None else None
+        is_own = self._estimator is None and len(self._singles) == 1
+        tuning = [choice.tuning()] if is_own else self._tuned(order)
         found: dict[Any, Array] = {"chosen": self._predict(order, tuning)}
         ranking = chosen.ranking() if max([0, *sizes, *beyond]) > len(order) else order
         found |= {size: self._predict(ranking[:size], tuning) for size in sizes}
@@ -239,34 +282,36 @@ class _FoldPredictor:
         gains[usable] = split_gains(self._rows.narrowed(usable), self._seed)
         found["top_gain"] = self._predict(included + limits.best_by(gains), tuning)
         by_lasso = included + limits.fill(kept[j] for j in choice.rankings.ranking("lasso"))
-        line = fit_line(self._rows.narrowed(by_lasso))
-        found["linear"] = Mix([], line, 1, least_mean(self._rows)).predict(self._held(by_lasso))
+        lines = (Mix([], fit_line(r.narrowed(by_lasso)), 1, least_mean(r)) for r in self._singles)
+        found["linear"] = joined([line.predict(self._held(by_lasso)) for line in lines])
         drawn = [included + limits.fill(rng.permutation(len(gains))) for _ in range(n_random)]
         of_random = self._tuned(*drawn)
         return found | {("random", i): self._predict(s, of_random) for i, s in enumerate(drawn)}
 
-    def _tuned(self, *subsets: list[int]) -> Tuning | None:
-        return tune_mix(self._rows, subsets, self._seed) if self._estimator is None else None
+    def _tuned(self, *subsets: list[int]) -> list[Tuning | None]:
+        """Tune our predictor for each single target."""
+        if self._estimator is not None:
+            return []
+        return [tune_mix(rows, subsets, self._seed) for rows in self._singles]
 
     def _held(self, features: list[int]) -> Array:
         return dense(self._values[:, self._rows.columns(features)])
 
-    def _predict(self, features: list[int], tuning: Tuning | None = None) -> Array:
+    def _predict(self, features: list[int], tunings: list[Tuning | None]) -> Array:
         if (key := frozenset(features)) in self._known:
             return self._known[key]
         if self._estimator is None:
-            found = fit_mix(self._rows.narrowed(features), self._seed, tuning).predict(
-                self._held(features)
-            )
+            found = [
+                fit_mix(rows.narrowed(features), self._seed, tuning).predict(self._held(features))
+                for rows, tuning in zip(self._singles, tunings, strict=True)
+            ]
         else:
-            fitted = fit_estimator(
-                self._estimator, self._train, np.arange(len(self._rows)), features
-            )
-            found = fitted.outputs(self._given)[0]
-            if not self._known:
-                self.threshold = self.threshold or fitted.cutoff(self._given)
-        self._known[key] = found
-        return found
+            fitted = fit_estimators(self._estimator, self._train, features)
+            found = [each.outputs(self._given)[0] for each in fitted]
+            if not self._known and len(fitted) == 1:
+                self.threshold = self.threshold or fitted[0].cutoff(self._given)
+        self._known[key] = joined(found)
+        return self._known[key]
 
 
 def _scores(held: HeldOut[_Repeat]) -> dict[Any, HeldOutScore]:
@@ -275,6 +320,8 @@ def _scores(held: HeldOut[_Repeat]) -> dict[Any, HeldOutScore]:
 
     def mean_of(keys: list[Any]) -> dict[str, float]:
         decided = np.array([held.decided(key) for key in keys])
+        if held.data.target.task in ("survival", "several"):
+            return {}
         if held.data.is_regression:
             return {"mean_error": held.mean(np.abs(decided - rows.codes).mean(axis=0))}
         return {"accuracy": held.mean((decided == rows.codes).mean(axis=0))}

@@ -1,4 +1,4 @@
-"""The linear half of the predictor: ridge or logistic regression on a table's terms."""
+"""The linear half of the predictor: ridge, logistic or Cox regression on a table's terms."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-from suffice.supervised.search.problem import TreeRows
+from suffice.labelled.survival import cox
+from suffice.supervised.search.problem import JointRows, SurvivalRows, TreeRows
 from suffice.support.arrays import Array, Index
 
 # A term's ``level`` if it is a column's number, or marks its gaps. Other levels are categories.
@@ -84,6 +85,10 @@ class Line:
 
     def predict(self, values: NDArray[np.floating]) -> Array:
         """Return class probabilities, (rows, classes), or means, (rows,)."""
+        scores = self._scores(values)
+        return scores[:, 0] if scores.shape[1] == 1 else special.softmax(scores, axis=1)
+
+    def _scores(self, values: NDArray[np.floating]) -> Array:
         step = max(1, _MOST_VALUES // max(1, len(self.weights)))
         blocks = np.split(values, range(step, len(values), step))
         # Unlike a matrix product, this gives a row the same sum alone as in a batch.
@@ -91,8 +96,14 @@ class Line:
             np.einsum("ij,jk->ik", np.ascontiguousarray(self.terms(b)), self.weights)
             for b in blocks
         ]
-        scores = np.concatenate(sums) + self.intercept
-        return scores[:, 0] if scores.shape[1] == 1 else special.softmax(scores, axis=1)
+        return np.concatenate(sums) + self.intercept
+
+
+class Means(Line):
+    """A line for each of several numbers."""
+
+    def predict(self, values: NDArray[np.floating]) -> Array:
+        return self._scores(values)
 
 
 def with_terms(rows: TreeRows) -> tuple[TreeRows, Terms, Array]:
@@ -123,13 +134,30 @@ def fit_line(rows: TreeRows) -> Line:
         return float(((residuals / room[:, None]) ** 2).sum())
 
     penalty = min(len(rows) * _PENALTIES[::-1], key=left_out_error)
-    if rows.target.ndim == 1:
-        return Line(terms, axes @ (products / (squares + penalty)[:, None]), mean)
+    ridge = products / (squares + penalty)[:, None]
+    if isinstance(rows, SurvivalRows):
+        return Line(terms, axes @ _like_scores(rows, scores, penalty, ridge), mean)
+    if isinstance(rows, JointRows):
+        return Means(terms, axes @ ridge, mean)
+    if not rows.classifies:
+        return Line(terms, axes @ ridge, mean)
     penalty = max(_CURVATURE * penalty, _LEAST_LOGISTIC_PENALTY)
     found = (_logistic if target.shape[1] == 2 else _softmax)(
         scores, squares, target, weights, penalty
     )
     return Line(terms, axes @ found[:-1], found[-1])
+
+
+def _like_scores(rows: SurvivalRows, design: Array, penalty: float, ridge: Array) -> Array:
+    """Fit a Cox model, and give its log hazards the spread of the ``ridge`` of the rank scores.
+
+    On that scale they can be mixed with trees. The ridge's ``penalty`` is converted to the
+    partial likelihood's, which curves by the variance of those scores.
+    """
+    weights = rows.weights / rows.weights.mean()
+    penalty *= weights @ rows.target**2 / len(rows)
+    found = cox(design, rows.truth, weights, max(penalty, _LEAST_LOGISTIC_PENALTY))[:, None]
+    return found * (design @ ridge).std() / ((design @ found).std() or 1)
 
 
 def _principal_axes(design: Array) -> tuple[Array, Array]:

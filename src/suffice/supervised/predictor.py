@@ -1,6 +1,5 @@
 """The model that predicts from a subset, and from each of its rivals: a line mixed with trees."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -8,14 +7,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from suffice.boosting.fitting import Boosted, TreeSettings
 from suffice.boosting.forest import Forest
 from suffice.data.splits import Split
 from suffice.supervised.linear import Line, fit_line
-from suffice.supervised.search.problem import TreeRows
+from suffice.supervised.search.cross_validation import random_tree, tree_outputs
+from suffice.supervised.search.problem import JointRows, SurvivalRows, TreeRows
 from suffice.support.arrays import Array, Index
 
 # Below this many rows, stopping each fit on its own few validation rows would follow their noise.
@@ -30,10 +28,12 @@ _TRIAL_TREES = replace(_TREES, learning_rate=0.2, patience=6, tolerance=0.001)
 # Among more columns, coarser thresholds save much time and lose little.
 _MOST_FINE_COLUMNS, _COARSE_BINS = 50, 63
 _VALIDATION_ROWS, _MOST_FITS, _TUNING_FOLDS = 1000, 3, 3
-_MOST_BOOSTED_CLASSES, _TRIAL_FOREST = 3, 24
+_TRIAL_FOREST = 24
 # From each tree's sample of a wider table, the best few columns would do nearly all the work.
 _MOST_COLUMNS_A_TREE = 200
 _SHARES = np.linspace(0, 1, 11)
+# Rank scores are mostly noise, which larger trees, or a freer share, would follow.
+_LEAVES_OF_SURVIVAL, _SHARES_OF_SURVIVAL = 3, (0.3, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ def tune_mix(rows: TreeRows, subsets: Sequence[Any], seed: int) -> Tuning | None
 
 
 def fit_mix(rows: TreeRows, seed: int, tuning: Tuning | None = None) -> Mix:
-    """Fit on all columns. A small table is cross-validated first, unless its tuning is known."""
+    """Fit one target on all columns. A small table is tuned first, unless that is done."""
     if is_small(rows):
         tuning = tuning or cast(Tuning, tune_mix(rows, [np.unique(rows.owner)], seed))
         share, fits = tuning.line_share, []
@@ -140,26 +140,22 @@ def random_trees(
     rows: TreeRows, design: NDArray[Any], count: int, seed: int, **shape: Any
 ) -> Iterator[Any]:
     """Yield extremely randomised trees that are fitted on the ``design`` of these rows."""
-    kind = ExtraTreeRegressor if rows.target.ndim == 1 else ExtraTreeClassifier
     state, values = np.random.RandomState(seed), np.asfortranarray(design, np.float32)
     codes = rows.codes
-    for _ in range(count):
-        # Classes go in as numbers from 0, which scikit-learn takes for amounts if most are rare.
-        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            tree = kind(random_state=state, **shape)
-            tree.fit(values, codes, rows.weights, check_input=False)
-        yield tree
+    return (random_tree(values, codes, rows.weights, state, **shape) for _ in range(count))
 
 
 def is_small(rows: TreeRows) -> bool:
     """Whether the trees of these rows have a ``Tuning``, and do not stop early."""
-    return len(rows) < FEW_ROWS and rows.target.shape[1:] <= (_MOST_CLASSES_OF_FEW,)
+    is_single = not isinstance(rows, JointRows)
+    return is_single and len(rows) < FEW_ROWS and rows.target.shape[1:] <= (_MOST_CLASSES_OF_FEW,)
 
 
 def _boost_small(rows: TreeRows, rounds: int, randomised: bool, seed: int) -> Boosted:
     share = min(1, _MOST_COLUMNS_A_TREE / max(1, len(rows.owner)))
     trees = replace(_SMALL_TREES, max_rounds=rounds, column_share=share, randomised=randomised)
+    if isinstance(rows, SurvivalRows):
+        trees = replace(trees, max_leaves=_LEAVES_OF_SURVIVAL)
     return rows.boost(np.unique(rows.owner), (np.arange(len(rows)), np.arange(0)), trees, seed)
 
 
@@ -171,18 +167,19 @@ def _trees_by_round(
     if is_small(rows):
         fit = _boost_small(train, max(rounds), randomised, seed)
         return {r: replace(fit, rounds=min(r, fit.rounds)).predict(new) for r in rounds}
-    if rows.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,) or not len(rows.owner):
+    if not len(rows.owner):
+        return {0: np.repeat(train.prior()[:1], len(new), axis=0)}
+    if rows.suits_boosting:
         trees = _TRIAL_TREES
         if len(rows.owner) > _MOST_FINE_COLUMNS:
             trees = replace(trees, max_bins=_COARSE_BINS)
         return {0: rows.boost(np.unique(rows.owner), split, trees, seed).held_out}
-    # Boosting grows a tree for each class, where one randomised tree serves them all.
     ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in rows.values.T])
     new, total = ranks[split[1]].astype(np.float32), np.zeros(rows.target[split[1]].shape)
     shape = {"max_features": min(0.7, 3 / len(rows.owner) ** 0.5), "min_samples_split": 6}
     for tree in random_trees(train, ranks[split[0]], _TRIAL_FOREST, seed, **shape):
-        total[:, tree.classes_] += tree.tree_.predict(np.ascontiguousarray(new))
-    return {0: total / total.sum(axis=1, keepdims=True)}
+        total += tree_outputs(tree, np.ascontiguousarray(new), rows.target.shape[1])
+    return {0: total / _TRIAL_FOREST}
 
 
 def _best_mix(
@@ -193,7 +190,13 @@ def _best_mix(
         return np.maximum(share * line + (1 - share) * trees[tuning[1:]], least)
 
     least = least_mean(rows)
-    tunings = [Tuning(float(share), *kind) for kind in trees for share in _SHARES]
+    shares = _SHARES_OF_SURVIVAL if isinstance(rows, SurvivalRows) else _SHARES
+    tunings = [Tuning(float(share), *kind) for kind in trees for share in shares]
     best = min(tunings, key=lambda tuning: rows.errors(mixed(tuning), held).sum())
     alone = min(trees.values(), key=lambda found: rows.errors(found, held).sum())
     return Trial(mixed(best), best, line, alone)
+
+
+def joined(estimates: Sequence[Array]) -> Array:
+    """Join the estimates of each single target."""
+    return estimates[0] if len(estimates) == 1 else np.column_stack(estimates)

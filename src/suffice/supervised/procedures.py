@@ -112,7 +112,7 @@ class Rankings:
         if not (width := int(usable.sum())):
             return
         drawn = np.random.default_rng(self._seed).permutation(len(rows))[:_FOREST_ROWS]
-        tried = max(int(np.ceil(width**0.5)), min(width // 2, 100) * (rows.target.ndim == 1))
+        tried = max(int(np.ceil(width**0.5)), min(width // 2, 100) * (not rows.classifies))
         count = int(max(_LEAST_TREES, min(width, _MOST_TREES, 40 * _FOREST_ROWS / len(drawn))))
         shape = {"max_features": tried, "min_samples_leaf": max(2, len(drawn) // 800)}
         trees = random_trees(rows.take(drawn), design[drawn][:, usable], count, self._seed, **shape)

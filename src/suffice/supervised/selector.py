@@ -9,23 +9,24 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.column import Column
 from suffice.data.column_types import few_whole_values
 from suffice.data.constraints import Constraints, checked_size
-from suffice.data.containers import in_memory, is_annotated
+from suffice.data.containers import in_memory
 from suffice.data.features import Features
 from suffice.data.labels import are_strings, public_name
 from suffice.data.matching import check_same_columns
-from suffice.data.matrices import as_matrix, cell_labels, dense
+from suffice.data.matrices import as_matrix, dense
 from suffice.data.new_rows.parsed import parse_rows
 from suffice.data.new_rows.records import Records
 from suffice.data.selector_mixin import KeepsColumns
 from suffice.data.splits import draw_seed
 from suffice.labelled.dataset import Dataset
-from suffice.labelled.rows import Examples
-from suffice.labelled.scores import accuracy_or_r2, check_threshold, with_task_tags
+from suffice.labelled.follow_up import as_pair
+from suffice.labelled.rows import Examples, with_plain_target
+from suffice.labelled.scores import check_threshold, usual_score, with_task_tags
 from suffice.labelled.settings import TableSettings
 from suffice.labelled.spaces.table import ColumnSpace, PlainSpace
 from suffice.labelled.target import Target, decide
@@ -33,7 +34,7 @@ from suffice.supervised.choice import Choice, promising
 from suffice.supervised.predictor import Mix, Tuning, fit_mix
 from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.user_estimator import (
-    fit_estimator,
+    fit_estimators,
     scoring_of,
     splits_of,
     task_of,
@@ -171,6 +172,7 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         task_: str = field(init=False)
         classes_: NDArray[Any] = field(init=False)
         n_included_: int = field(init=False)
+        mixes_: list[Mix] = field(init=False)
         predicts_: bool = field(init=False)
         procedure_: str = field(init=False)
         ranking_: Index = field(init=False)
@@ -212,15 +214,15 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         check_count("k", k, least=max(1, self.n_included_))
         other, k = copy.copy(self), checked_size(k, len(self.ranked_features_))
         other.k, other.max_cost = k, None
-        for name in "_fitted_estimator", "held_out_figures_":
+        for name in "_fitted_estimators", "held_out_figures_":
             other.__dict__.pop(name, None)
         other._take_first(k)
         other.curve_ = np.r_[self.curve_, np.full(k, np.nan)][:k]
         other.substitutes_ = {name: {} for name in other.features_}
-        other.forests_, other.line_, other.line_share_ = [], None, 0.0
+        other.mixes_ = []
         if X is not None:
             check_same_columns(self, as_matrix(X) or in_memory(X))
-            given = Examples(X, y, groups, sample_weight, time)
+            given = with_plain_target(Examples(X, y, groups, sample_weight, time))
             owner = np.where(self.ranking_ <= k, self.ranking_ - 1, -1)
             # Only the chosen columns are read, each as it was in fitting.
             columns = (
@@ -234,40 +236,51 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         return other
 
     def predict(self, X: Any) -> Any:
-        """Predict each row's class or value. X has the chosen columns, alone or among others."""
-        estimates, decided = self._outputs(X)
-        if self.task_ == "regression":
-            return estimates
-        check_threshold(self.decision_threshold, self.target_)
-        if decided is None or self.decision_threshold is not None:
-            decided = decide(estimates, self.target_.positive, self.decision_threshold)
-        return self.classes_[decided]
+        """Predict each row's class, value or risk, with a column for each of several targets.
+
+        X has the chosen columns, alone or among others. A higher risk means a sooner event.
+        """
+        predictions = self._predictions(X)[0]
+        return self.target_.joined(predictions)
+
+    def _predictions(self, X: Any) -> tuple[list[NDArray[Any]], list[Array]]:
+        """Return the predictions and the estimates of each single target."""
+        predictions, threshold, outputs = [], self.decision_threshold, self._outputs(X)
+        for (estimates, decided), target in zip(outputs, self.target_.each, strict=True):
+            if len(target.classes):
+                check_threshold(threshold, target)
+                if decided is None or threshold is not None:
+                    decided = decide(estimates, target.positive, threshold)
+            predictions.append(target.classes[decided] if len(target.classes) else estimates)
+        return predictions, [estimates for estimates, _ in outputs]
 
     @available_if(lambda self: self._gives_chances)
-    def predict_proba(self, X: Any) -> Array:
-        """Return rows x classes probabilities, from the chosen columns."""
-        return self._outputs(X)[0]
+    def predict_proba(self, X: Any) -> Any:
+        """Return rows x classes probabilities, or a list of them for several targets."""
+        found = [estimates for estimates, _ in self._outputs(X)]
+        return found[0] if len(found) == 1 else found
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy, or R², as scikit-learn's estimators do."""
+        """Return the accuracy, R² or concordance, or the mean for several targets."""
         with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
             predictions = self.predict(X)
-        return accuracy_or_r2(self.target_, predictions, y, sample_weight)
+        return usual_score(self.target_, predictions, y, sample_weight)
 
     @property
     def estimator_(self) -> Any:
-        return self._fitted_estimator.model
+        models = [each.model for each in self._fitted_estimators]
+        return models[0] if len(models) == 1 else models
 
     @property
     def _gives_chances(self) -> bool:
         if self.estimator is not None:
             return hasattr(self.estimator, "predict_proba")
-        return getattr(self, "task_", self.task) != "regression"
+        return getattr(self, "task_", self.task) in ("auto", "classification")
 
     @property
     def _predicts(self) -> bool:
         """Whether it has a predictor, which resizing, or saving a user's, leaves out."""
-        return bool(self.forests_ or self.line_ or "_fitted_estimator" in vars(self))
+        return bool(self.mixes_ or "_fitted_estimators" in vars(self))
 
     def _reading(self) -> Self:
         """Return the settings by which to read examples. An estimator settles the task."""
@@ -281,11 +294,11 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
 
     def _dataset(self, given: Examples) -> Dataset:
         check_number("within", self.within, zero=True)
-        if isinstance(y := in_memory(given.y), np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        if is_annotated(given.X) and isinstance(y, str):
-            y = cell_labels(given.X, y)
-        return Dataset.of(given._replace(y=y), self._reading())
+        reading = self._reading()
+        if reading.task == "survival" != self.task and as_pair(given.y, expected=True) is None:
+            name = type(self.estimator).__name__
+            raise InputError(f"{name} is neither a classifier nor a regressor.")
+        return Dataset.of(with_plain_target(given), reading)
 
     def _limits(self, data: Dataset) -> Limits:
         space = cast(ColumnSpace, data.space)
@@ -316,7 +329,7 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
             self.within,
             splits,
             scoring,
-            eliminates=self.estimator is not None,
+            eliminates=self.estimator is not None and len(data.target.each) == 1,
         )
         return Chosen(choice, kept, limits)
 
@@ -328,7 +341,9 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         found = {
             "schema_": space.schema,
             "target_": data.target,
-            "task_": data.target.task,
+            "task_": tasks.pop()
+            if len(tasks := {part.task for part in data.target.each}) == 1
+            else "mixed",
             "n_features_in_": len(space.features.owner),
             "n_included_": included,
             "procedure_": choice.procedure,
@@ -349,9 +364,10 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         found["ranking_"] = places[space.features.owner]
         if space.schema.named and are_strings(space.schema.names):
             found["feature_names_in_"] = np.array(space.schema.names, dtype=object)
-        if not data.is_regression:
-            found["classes_"] = data.target.classes
-        for name in [n for n in vars(self) if n.endswith("_") or n == "_fitted_estimator"]:
+        if found["task_"] == "classification":
+            classes = [part.classes for part in data.target.each]
+            found["classes_"] = classes[0] if len(classes) == 1 else classes
+        for name in [n for n in vars(self) if n.endswith("_") or n == "_fitted_estimators"]:
             delattr(self, name)
         self.__dict__.update(found)
         self._take_first(len(chosen.order))
@@ -376,19 +392,15 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         self.selected_ = np.sort(self.order_)
 
     def _fit_predictor(self, data: Dataset, features: list[int], tuning: Tuning | None) -> None:
-        rows = TreeRows.of_dataset(data).narrowed(features)
-        self.whole_values_ = few_whole_values(rows.values, self.selected_)
-        mix = Mix([], None, 0.0, -np.inf)
+        rows, seed = TreeRows.of_dataset(data).narrowed(features), draw_seed(self.random_state)
+        self.whole_values_, self.mixes_ = few_whole_values(rows.values, self.selected_), []
         if self.estimator is None:
-            mix = fit_mix(rows, draw_seed(self.random_state), tuning).as_arrays()
+            self.mixes_ = [fit_mix(each, seed, tuning).as_arrays() for each in rows.each_target()]
         else:
-            everything = np.arange(len(rows))
-            self._fitted_estimator = fit_estimator(self.estimator, data, everything, features)
-        self.line_, self.line_share_, self.least_ = mix.line, mix.line_share, mix.least
-        self.forests_ = list(mix.forests)
+            self._fitted_estimators = fit_estimators(self.estimator, data, features)
 
-    def _outputs(self, X: Any) -> tuple[Array, Any]:
-        """Return the estimates, and the class indices that a user's estimator decides on."""
+    def _outputs(self, X: Any) -> list[tuple[Array, Any]]:
+        """Return each target's estimates, and the class indices that a user's model decides on."""
         check_is_fitted(self)
         if not self._predicts:
             raise InputError(
@@ -404,20 +416,18 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         else:
             rows = parse_rows(X, self.schema_, self.selected_.tolist())
             codes = rows.codes
-        if "_fitted_estimator" not in vars(self):
-            return Mix(self.forests_, self.line_, self.line_share_, self.least_).predict(
-                codes
-            ), None
+        if self.mixes_:
+            return [(mix.predict(codes), None) for mix in self.mixes_]
         if not matrix and isinstance(rows.given, Records):
-            X = self.schema_.decode(codes, self.selected_, like=self._fitted_estimator.template)
-        return self._fitted_estimator.outputs(X)
+            X = self.schema_.decode(codes, self.selected_, like=self._fitted_estimators[0].template)
+        return [each.outputs(X) for each in self._fitted_estimators]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "forests_")
+        return hasattr(self, "mixes_")
 
     def __sklearn_tags__(self) -> Tags:
         task = getattr(self, "task_", None) or self._reading().task
         tags = with_task_tags(super().__sklearn_tags__(), task)
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.target_tags.multi_output = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal, cast
 
@@ -19,7 +20,7 @@ from suffice.data.containers import build_frame, columns_of, is_frame, take_colu
 from suffice.data.features import positions
 from suffice.data.matrices import Matrix, as_matrix, dense
 from suffice.data.schema import Schema
-from suffice.data.splits import Split, subject_codes
+from suffice.data.splits import Split, draw_seed, subject_codes, within
 from suffice.data.table import Table
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.donors import as_model_table
@@ -28,7 +29,7 @@ from suffice.labelled.spaces.table import ColumnSpace
 from suffice.labelled.target import Target
 from suffice.labelled.user_model import ModelOutputs
 from suffice.supervised.choice import Scoring
-from suffice.supervised.predictor import Trial
+from suffice.supervised.predictor import Trial, try_out
 from suffice.supervised.search.problem import TreeRows
 from suffice.support.arguments import ScoringArgument, check_count
 from suffice.support.arrays import Array, Index
@@ -36,6 +37,7 @@ from suffice.support.errors import InputError, silenced
 
 # What a model raises when a column that it names, or counts on, is absent.
 _MISSED_COLUMN = (ValueError, KeyError, IndexError, AttributeError)
+_USUAL = {"classification": "accuracy", "regression": "r2", "survival": "concordance"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ class FittedEstimator:
         """
         table, model, target = self.table(X), self.model, self.target
         predicted = np.asarray(model.predict(table)).ravel()
-        if target.task == "regression":
+        if not len(target.classes):
             return predicted.astype(np.float64), predicted
         decided = target.encode(predicted).astype(np.intp)
         estimates = np.zeros((len(decided), len(target.classes)))
@@ -97,7 +99,7 @@ class FittedEstimator:
 
     def cutoff(self, X: Any) -> float | None:
         """Find from these rows the chance at which the model decides, if not for the likeliest."""
-        if self.target.task == "regression":
+        if not len(self.target.classes):
             return None
         estimates, decided = self.outputs(X)
         return ModelOutputs(decided, estimates).to_learn(decided.astype(float), self.target).cutoff
@@ -132,6 +134,14 @@ def fit_estimator(estimator: Any, data: Dataset, rows: Index, features: Any) -> 
             ) from error
 
 
+def fit_estimators(estimator: Any, data: Dataset, features: Any) -> list[FittedEstimator]:
+    """Fit a clone for each single target, on all the rows that have it."""
+    return [
+        fit_estimator(estimator, each, np.arange(len(each.rows)), features)
+        for each in data.each_target()
+    ]
+
+
 def given_rows(data: Dataset, rows: Index) -> Any:
     """Return some rows of a data set as the caller gave them."""
     matrix = as_matrix(data.given.X)
@@ -155,8 +165,11 @@ def unread_columns(estimator: Any, data: Dataset) -> list[int]:
     return sorted(set(range(len(names))) - read)
 
 
-def task_of(estimator: Any) -> Literal["classification", "regression"]:
-    """Say what an estimator is for, or refuse one that cannot predict."""
+def task_of(estimator: Any) -> Literal["classification", "regression", "survival"]:
+    """Say what an estimator is for, or refuse one that cannot predict.
+
+    scikit-learn has no tag for survival, so a model that predicts and is neither is taken for one.
+    """
     if not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")) or isinstance(
         estimator, type
     ):
@@ -164,9 +177,9 @@ def task_of(estimator: Any) -> Literal["classification", "regression"]:
             f"estimator is {estimator!r}. Give a classifier, a regressor or a pipeline that ends "
             "in one, such as LogisticRegression()."
         )
-    if not (is_classifier(estimator) or is_regressor(estimator)):
-        raise InputError(f"{type(estimator).__name__} is neither a classifier nor a regressor.")
-    return "classification" if is_classifier(estimator) else "regression"
+    if is_classifier(estimator):
+        return "classification"
+    return "regression" if is_regressor(estimator) else "survival"
 
 
 def scoring_of(
@@ -178,8 +191,10 @@ def scoring_of(
     """
     if estimator is None and scoring is None:
         return None
+    if len(data.target.each) > 1:
+        return _of_several(estimator, scoring, data, features)
     rows, threshold = data.rows, data.settings.decision_threshold
-    scorer = Scorer(scoring or ("r2" if data.is_regression else "accuracy"), data.target)
+    scorer = Scorer(scoring or _USUAL[data.target.task], data.target)
     direct = estimator is not None and not scorer.is_named
     try:
         ideal = scorer.ideal(rows[:5000])
@@ -224,6 +239,42 @@ def scoring_of(
     return errors
 
 
+def _of_several(
+    estimator: Any, scoring: ScoringArgument, data: Dataset, features: Index
+) -> Scoring:
+    """Average the targets' errors, each as a share of a guess's, so that no unit counts."""
+    singles = data.each_target()
+    of_estimator = [scoring_of(estimator, scoring, each, features) for each in singles]
+    guesses = [_error_of_guess(scoring or _USUAL[each.target.task], each) for each in singles]
+    tables = [TreeRows.of_dataset(each).narrowed(features) for each in singles]
+    seed = draw_seed(data.settings.random_state)
+
+    def errors(splits: Sequence[Split], subsets: Sequence[Index], _: Any) -> Array:
+        found = np.full((len(singles), len(splits)), np.nan)
+        for j, (each, table) in enumerate(zip(singles, tables, strict=True)):
+            own = [within(np.isin(data.kept, each.kept), split) for split in splits]
+            if folds := [i for i, (fit, held) in enumerate(own) if len(fit) > 1 and len(held)]:
+                given = [own[i] for i in folds], [subsets[i] for i in folds]
+                trial = partial(try_out, table, *given, seed)
+                found[j, folds] = cast(Scoring, of_estimator[j])(*given, trial) / guesses[j]
+        return np.nanmean(found, axis=0)
+
+    return errors
+
+
+def _error_of_guess(scoring: ScoringArgument, data: Dataset) -> float:
+    """Return it, or 1 if the scorer cannot score predictions apart from a model."""
+    scorer, rows = Scorer(scoring, data.target), data.rows[:5000]
+    guess = TreeRows.of_dataset(data).prior()[:5000]
+    try:
+        error = scorer.ideal(rows) - scorer(
+            guess, data.outcome.decisions(guess), rows.codes, rows.weights
+        )
+    except InputError:
+        return 1
+    return error if error > 0 else 1
+
+
 def splits_of(cv: Any, data: Dataset, rows: TreeRows, seed: int) -> list[Split] | None:
     """Read ``cv``. A number of folds keeps dependent rows together, as the usual folds do."""
     if cv is None:
@@ -231,8 +282,9 @@ def splits_of(cv: Any, data: Dataset, rows: TreeRows, seed: int) -> list[Split] 
     if isinstance(cv, Integral):
         return rows.folds(check_count("cv", cv, least=2), seed)
     # A splitter sees all of the caller's rows, of which these may be a part.
-    y, groups = np.resize(data.rows.codes, data.n_given), data.keys.groups
-    y[data.kept] = data.rows.codes
+    codes = data.rows.codes if data.target.task in ("classification", "regression") else data.strata
+    y, groups = np.resize(codes, data.n_given), data.keys.groups
+    y[data.kept] = codes
     try:
         splitter = check_cv(cv)
         routing = getattr(splitter, "get_metadata_routing", None)
@@ -255,8 +307,7 @@ def _as_table(X: Any) -> Any:
 
 
 def _labels(data: Dataset, rows: Index) -> NDArray[Any]:
-    codes = data.rows.codes[rows]
-    return codes if data.is_regression else data.target.classes[codes.astype(np.intp)]
+    return data.target.labels_of(data.rows.codes[rows])
 
 
 def _names_columns(estimator: Any) -> bool:

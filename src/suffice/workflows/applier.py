@@ -43,7 +43,7 @@ class Applier(ABC):
     schema : the columns that it reads. Pixels, and a column of sentences, count as columns too.
     needed : the positions of those that new rows must have.
     unread : those of ``needed`` that the user excluded. A table with a header may lack them.
-    target : the name of the column that it predicts, if any.
+    targets : the names of the columns that it predicts.
     wraps_model : whether it calls a model of the user's own.
     image_shape : the height, width and channels of the images that it reads, if any.
     """
@@ -51,7 +51,7 @@ class Applier(ABC):
     schema: Schema
     needed: Sequence[int]
     unread: Collection[int] = ()
-    target: str | None = None
+    targets: Sequence[str] = ()
     wraps_model = False
     image_shape: tuple[int, ...] | None = None
     _n_cautioned = 0
@@ -125,7 +125,9 @@ def _with_cautions(results: ColumnValues, rows: ParsedRows, used: Flags) -> Colu
         for row in short:
             stops[row] = stop_when_lacking(stops[row], no_value[row])
     if len(blank := short[no_value[short]]):
-        for name in [name for name in results if name.startswith(("prediction", "probability"))]:
+        for name in [
+            name for name in results if name.startswith(("prediction", "probability", "risk"))
+        ]:
             results[name] = pl.Series(results[name]).scatter(blank, None)
     found = cautions(rows, used)
     texts = ["; ".join(found[row]) if row in found else None for row in range(len(rows))]
@@ -155,8 +157,8 @@ class NewRows:
 
     def __init__(self, applier: Applier, header: Header, missing: Mapping[Any, Any] | None) -> None:
         self._applier, schema, self.count = applier, applier.schema, 0
-        if header.named and applier.target is not None:
-            header = header._replace(beside=[*header.beside, applier.target])
+        if header.named and applier.targets:
+            header = header._replace(beside=[*header.beside, *applier.targets])
         self._stated = gap_codes(missing, header.names)
         self.missing = dict(self._stated)
         header = schema.understand(header)

@@ -109,7 +109,7 @@ class ExplainerApplier(Applier):
     def __init__(self, model: MaskedEstimator) -> None:
         self._model: Any = model
         self.wraps_model = model.model is not None
-        space, self.target = model.space_, model.outcome_.target.column.name
+        space, self.targets = model.space_, model.outcome_.target.names
         if isinstance(space, ImageSpace):
             names, self.image_shape = default_names(math.prod(space.shape)), space.shape
             self.schema = Schema(tuple(Column(name, "numeric") for name in names), named=False)

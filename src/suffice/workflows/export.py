@@ -68,7 +68,11 @@ def _check_exportable(model: Any) -> None:
     if isinstance(model, SequentialExplainer | Flowchart | SupervisedSelector):
         check_is_fitted(model)
         held = "explains images"
-        if isinstance(model, SupervisedSelector) and not (model.forests_ or model.line_):
+        if isinstance(model, SupervisedSelector) and model.target_.task == "survival":
+            held = "gives a risk and no chance, as it has no --horizon"
+        elif isinstance(model, SupervisedSelector) and len(model.target_.each) > 1:
+            held = "has several targets"
+        elif isinstance(model, SupervisedSelector) and not model.mixes_:
             held = "has none of suffice's predictors"
         elif hasattr(model, "schema_"):
             return

@@ -18,6 +18,7 @@ _WORKFLOWS = {
     "PanelSelector": "panels",
     "CoreRows": "core_rows",
     "SupervisedSelector": "subsets",
+    "RelevanceSelector": "relevance",
     "MaskedEstimator": "explainers",
     "Explanation": "explainers",
     "AuditResult": "explainers",

@@ -13,7 +13,7 @@ from suffice.reporting.summary import Summary
 from suffice.supervised.evaluation import assess_subset
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError, counted
-from suffice.workflows.applier import Applier, ColumnValues, predicted_columns
+from suffice.workflows.applier import Applier, ColumnValues
 from suffice.workflows.result import Evaluation, record_figures
 
 UNUSED = ("row_names",)
@@ -52,25 +52,31 @@ def applier(selector: SupervisedSelector) -> Applier:
 
 
 class SubsetApplier(Applier):
-    """Cut a table down to the chosen columns, and predict the target from them."""
+    """Cut a table down to the chosen columns, and predict any target from them."""
 
     def __init__(self, selector: Any) -> None:
         self.schema, self.needed = selector.schema_, selector.selected_.tolist()
-        self._selector, self.target = selector, selector.target_.column.name
+        self._selector, self.targets = selector, selector.target_.names
+        self._predicts = getattr(selector, "_predicts", False)
         self._chosen = {self.schema.names[j] for j in self.needed}
 
     def passes(self, name: str) -> bool:
         return name in self._chosen
 
     def results(self, X: Any) -> ColumnValues:
-        if not self._selector._predicts:
+        if not self._predicts:
             return {}
-        return self.with_cautions(predicted_columns(self._selector, X), X)
+        found, parts = {}, self._selector.target_.each
+        has_chances = self._selector.estimator is None or self._selector._gives_chances
+        outputs = zip(parts, *self._selector._predictions(X), strict=True)
+        for part, predictions, estimates in outputs:
+            tag = f"_{part.column.name}" * (len(parts) > 1)
+            found["risk" if part.task == "survival" else f"prediction{tag}"] = predictions.tolist()
+            if len(part.classes) and has_chances:
+                names = [f"probability{tag}_{label}" for label in part.classes]
+                found |= zip(names, estimates.T, strict=True)
+        return self.with_cautions(found, X)
 
     def describe(self, rows: str) -> str:
         few = f"the {counted(len(self._chosen), 'chosen column')}"
-        return (
-            f"Predicted {rows} from {few}"
-            if self._selector._predicts
-            else f"Cut {rows} down to {few}"
-        )
+        return f"Predicted {rows} from {few}" if self._predicts else f"Cut {rows} down to {few}"

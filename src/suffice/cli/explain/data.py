@@ -10,7 +10,7 @@ import polars as pl
 
 from suffice.cli import lists
 from suffice.cli.explain.options import Breakdown, Goal, Units, parse_shape
-from suffice.cli.inputs import Inputs, load_inputs
+from suffice.cli.inputs import Inputs, as_target, load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.column import Column
 from suffice.data.features import positions
@@ -31,14 +31,15 @@ def load_labelled(
 ) -> Inputs:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
+        of_columns = goal.weight or len(goal.columns) > 1
         defaults = (reading, columns) == (Reading(), Columns())
-        if not defaults or splitting.split_by or splitting.time or units.text or goal.weight:
+        if not defaults or splitting.split_by or splitting.time or units.text or of_columns:
             raise InputError(f"{file} is a folder, so the options about columns do not apply.")
         data = _folder(file, goal, units)
     else:
         data = _file(reading.open(file), columns, splitting, goal, units)
     given = data.settings | {"positive": goal.positive, "decision_threshold": goal.threshold}
-    given["patch_size"] = units.patch_size
+    given |= {"patch_size": units.patch_size, "horizon": goal.horizon}
     if goal.task != "auto":
         given["task"] = goal.task
     return replace(data, settings={k: v for k, v in given.items() if v is not None})
@@ -57,7 +58,7 @@ def load_test(file: Path, like: Inputs, reading: Reading, goal: Goal) -> Inputs:
     places = zip(known, match_names(known, source.names), strict=True)
     spelt = {name: source.names[j] for name, j in places if j >= 0}
     needed = [
-        like.examples.y.name,
+        *like.targets,
         *pixels,
         *([] if like.examples.groups is None else [like.examples.groups.name]),
     ]
@@ -83,7 +84,8 @@ def load_test(file: Path, like: Inputs, reading: Reading, goal: Goal) -> Inputs:
         return without_codes(table[spelt[column.name]], like.missing.get(column.name, []))
 
     groups = None if like.examples.groups is None else table[spelt[like.examples.groups.name]]
-    X, y = table.drop(spelt[like.examples.y.name]), beside(like.examples.y)
+    X = table.drop(spelt[name] for name in like.targets)
+    y = as_target([beside(like.table[name]).alias(name) for name in like.targets], goal)
     data = Inputs(Examples(X, y, groups, beside(like.examples.weights)), table, {})
     return (
         _as_images(data, [spelt[name] for name in pixels], like.examples.X.shape[1:])
@@ -110,10 +112,8 @@ def subgroup_columns(breakdown: Breakdown, data: Inputs, scored: Inputs | None) 
         raise InputError("--by needs a column of a table, and a folder of images has none.")
     known = data.table.columns
     names = [known[j] for j in positions(lists.names(breakdown.by, known), known)]
-    if data.examples.y.name in names:
-        raise InputError(
-            f"{data.examples.y.name!r} is the target, so it cannot be in --by. Name another."
-        )
+    for name in set(data.targets) & set(names):
+        raise InputError(f"{name!r} is the target, so it cannot be in --by. Name another.")
     table = (scored or data).table
     places = dict(zip(names, match_names(names, table.columns), strict=True))
     if absent := [name for name, j in places.items() if j < 0]:
@@ -139,9 +139,16 @@ def _folder(folder: Path, goal: Goal, units: Units) -> Inputs:
         raise InputError(
             f"The images in {folder} have no classes. Put them in one subfolder a class."
         )
-    y = pl.Series(goal.target or "class", labels)
+    y = pl.Series((goal.target or ["class"])[0], labels)
     table = pl.DataFrame([pl.Series("file" if y.name == "image" else "image", files), y])
-    return Inputs(Examples(images, y), table, {"task": "classification"}, columns={}, files=files)
+    return Inputs(
+        Examples(images, y),
+        table,
+        {"task": "classification"},
+        columns={},
+        files=files,
+        targets=[y.name],
+    )
 
 
 def _file(
@@ -152,19 +159,18 @@ def _file(
         raise InputError(f"Name the column to predict with --target. The choices are {choices}.")
     if units.image_size:
         raise InputError("--image-size is for a folder of images. For a table, use --image-shape.")
-    text = units.text and source.find(units.text)
-    if text and text == source.find(goal.target):
+    text, targets = units.text and source.find(units.text), list(map(source.find, goal.columns))
+    if text in targets:
         raise InputError(f"{text!r} cannot be both the target and the text.")
     groups = lists.named_sets(units.group, "--group", source.names)
     weight = goal.weight and source.find(goal.weight)
-    if weight and weight == source.find(goal.target):
+    if weight in targets:
         raise InputError(f"{weight!r} cannot be both the target and the weight.")
     if weight and weight not in map(source.find, columns.keep or ()):
         columns = replace(columns, ignore=[*(columns.ignore or []), weight])
-    inputs = load_inputs(source, columns, splitting, goal.target)
-    assert inputs.examples.y is not None
+    inputs = load_inputs(source, columns, splitting, goal)
     settings = inputs.settings | {"feature_groups": groups or None}
-    if inputs.examples.y.name in map(source.find, columns.categorical or ()):
+    if set(targets) <= set(map(source.find, columns.categorical or ())):
         settings["task"] = "classification"
     weights = (
         without_codes(inputs.table[weight], inputs.missing.get(weight, [])) if weight else None
@@ -173,9 +179,7 @@ def _file(
     ignored = set(inputs.settings["ignore"] or ())
     used = [name for name in inputs.examples.X.columns if name not in ignored]
     if not used:
-        raise InputError(
-            f"{source.name} has no column left to predict {inputs.examples.y.name!r} from."
-        )
+        raise InputError(f"{source.name} has no column left to predict {listing(targets)} from.")
     if shape := _image_shape(source, units, len(used)):
         return _as_images(_with_keys(data, splitting), used, shape)
     if text := text or find_text_column(inputs.examples.X, Settings(**inputs.settings)):

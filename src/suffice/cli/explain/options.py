@@ -9,10 +9,18 @@ from typing import Annotated, Literal
 import typer
 
 from suffice.cli import lists
-from suffice.cli.options import AS_NAMES, CostList, Names, Parsed, constraint, option
+from suffice.cli.options import (
+    AS_NAMES,
+    CostList,
+    Names,
+    Parsed,
+    Prediction,
+    constraint,
+    goal_option,
+    option,
+)
 from suffice.support.errors import InputError
 
-_goal = partial(option, "What to predict")
 _choice = partial(option, "Choosing features (with no budget, a small one that is enough)")
 _sure = partial(option, "A guarantee, in place of a budget (sequential)")
 _unit = partial(option, "What a feature is (a column, unless one of these is given)")
@@ -36,29 +44,12 @@ Effort = Annotated[
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """The target, and how decisions about it are made."""
-
-    target: Annotated[str | None, _goal("--target", "NAME", "The column to predict.")] = None
-    task: Annotated[
-        Literal["auto", "classification", "regression"],
-        _goal("--task", "NAME", "classification or regression; guessed."),
-    ] = "auto"
-    positive: Annotated[
-        str | None, _goal("--positive", "CLASS", "The class that a threshold is for.")
-    ] = None
-    threshold: Annotated[
-        float | None, _goal("--threshold", "CHANCE", "Decide for that class from this chance up.")
-    ] = None
-    weight: Annotated[str | None, _goal("--weight", "NAME", "How much each row counts.")] = None
-
-
-@dataclass(frozen=True)
 class Goal(Prediction):
     """The same, for a target that may hold a model's outputs."""
 
     model_outputs: Annotated[
-        bool, _goal("--model-outputs", None, "The target holds a model's outputs, not labels.")
+        bool,
+        goal_option("--model-outputs", None, "The target holds a model's outputs, not labels."),
     ] = False
 
 
@@ -103,7 +94,7 @@ class ExplainerOptions:
         _choice("--penalty", "NATS", "A feature's price, in place of a budget (realx)."),
     ] = None
     sensitivity: Annotated[
-        float | None, _goal("--sensitivity", "SHARE", "Set the threshold to find this share.")
+        float | None, goal_option("--sensitivity", "SHARE", "Set the threshold to find this share.")
     ] = None
     max_disagreement: Annotated[
         Names,

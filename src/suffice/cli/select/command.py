@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from suffice.cli.explain.options import Breakdown, Prediction, TestFile
+from suffice.cli.explain.options import Breakdown, TestFile
 from suffice.cli.options import (
     Columns,
     Details,
     Json,
     Output,
+    Prediction,
     Reading,
     Report,
     Save,
@@ -54,13 +55,14 @@ def command(
     """Choose the few columns that best predict a --target, or else rebuild all the others.
 
     Each figure is held out, beside random columns and a ceiling. -o writes the chosen columns.
+    With --fdr, find every column that is related to the target.
     """
     if prediction.target is not None:
         from suffice.cli.select.setup import select_for_target
         from suffice.supervised.selector import SupervisedSelector
 
         groups = search, limits, targets, cells, streaming, evidence
-        given = flags_beyond(SupervisedSelector, *groups, but=["stability", "grow"])
+        given = flags_beyond(SupervisedSelector, *groups, but=["stability", "grow", "fdr"])
         if given := given + ["--weights"] * (weights is not None):
             raise InputError(
                 f"{given[0]} is for rebuilding columns, so it does not go with --target."
@@ -80,7 +82,7 @@ def command(
             outputs,
         )
         return
-    of_target = options.SearchOptions(within=search.within, scoring=search.scoring)
+    of_target = options.SearchOptions(within=search.within, scoring=search.scoring, fdr=search.fdr)
     if given := [*flags_given(prediction, breakdown, of_target).values()]:
         raise InputError(f"{given[0]} needs --target, the column to predict.")
 

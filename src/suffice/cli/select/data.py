@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.cli.explain.options import Prediction
-from suffice.cli.inputs import Inputs, column_params
-from suffice.cli.options import Columns, Reading, Splitting
+from suffice.cli.inputs import Inputs, as_target, column_params
+from suffice.cli.options import Columns, Prediction, Reading, Splitting
 from suffice.cli.select.options import SingleCellOptions
 from suffice.data import matrices
 from suffice.data.labels import default_names
@@ -156,10 +155,20 @@ def _cut_matrix(
 
 def load_cells(file: Path, columns: Columns, splitting: Splitting, goal: Prediction) -> Inputs:
     """Read an ``.h5ad`` file, whose target, subjects, weights and times are columns of ``.obs``."""
-    adata, names = read_h5ad(file), (goal.target, splitting.split_by, goal.weight, splitting.time)
+    adata, names = read_h5ad(file), (splitting.split_by, goal.weight, splitting.time)
     matrices.check_expression(matrices.expression(adata), ".X")
-    examples = Examples(adata, *(name and matrices.cell_labels(adata, name) for name in names))
-    settings = asdict(columns) | {"task": goal.task, "positive": goal.positive}
-    settings |= {"decision_threshold": goal.threshold, "missing": columns.missing_codes() or None}
-    cells = {"cell": list(map(str, adata.obs_names)), str(goal.target): examples.y.tolist()}
-    return Inputs(examples, pl.DataFrame(cells, strict=False), settings)
+    parts = [matrices.cell_labels(adata, name) for name in goal.columns]
+    keys = (name and matrices.cell_labels(adata, name) for name in names)
+    settings = asdict(columns) | {"task": goal.task, "missing": columns.missing_codes() or None}
+    given = {
+        "positive": goal.positive,
+        "decision_threshold": goal.threshold,
+        "horizon": goal.horizon,
+    }
+    cells = {"cell": list(map(str, adata.obs_names))} | {part.name: part.tolist() for part in parts}
+    return Inputs(
+        Examples(adata, as_target(parts, goal), *keys),
+        pl.DataFrame(cells, strict=False),
+        settings | {name: value for name, value in given.items() if value is not None},
+        targets=goal.columns,
+    )

@@ -29,6 +29,10 @@ class SearchOptions:
     scoring: Annotated[
         str | None, _search("--metric", "NAME", "With --target: the measure, such as mae or f1.")
     ] = None
+    fdr: Annotated[
+        float | None,
+        _search("--fdr", "SHARE", "With --target: all related columns, at most this share false."),
+    ] = None
     method: Annotated[
         Literal["greedy", "autoencoder"],
         _search("--method", "NAME", "greedy (the default) or autoencoder."),

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from suffice.cli import lists
 from suffice.cli.explain.data import load_labelled, load_test, subgroup_columns
-from suffice.cli.explain.options import Breakdown, Goal, Prediction, Units, parse_shape
+from suffice.cli.explain.options import Breakdown, Goal, Units, parse_shape
 from suffice.cli.inputs import Inputs
-from suffice.cli.options import Columns, Reading, Splitting, flags_beyond, parameters
+from suffice.cli.options import Columns, Prediction, Reading, Splitting, flags_beyond, parameters
 from suffice.cli.outputs import Outputs
 from suffice.cli.select import options
 from suffice.cli.select.data import OpenedFile, load_cells
@@ -22,6 +22,7 @@ from suffice.io.write import write_table
 from suffice.selection.base import PanelSelector
 from suffice.selection.column_selector import ColumnSelector
 from suffice.selection.covariance.matrices import MOST_FORMED
+from suffice.supervised.relevance import RelevanceSelector
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.errors import InputError, listing
 from suffice.workflows.evaluate import evaluate
@@ -159,7 +160,7 @@ def select_for_target(
     seed: int,
     outputs: Outputs,
 ) -> None:
-    """Read the table, fit and judge a ``SupervisedSelector``, and deliver the outputs."""
+    """Read the table, fit and judge a selector for its target, and deliver the outputs."""
     refusal = InputError(
         f"select --target cannot use {file}: it needs a table of numbers or categories. For images "
         "or sentences, use suffice explain."
@@ -168,6 +169,15 @@ def select_for_target(
         raise refusal
     if search.k is not None and search.within is not None:
         raise InputError("Give -k or --within, not both.")
+    if search.fdr is not None:
+        reading_only = "target", "event", "weight"
+        given = flags_beyond(
+            RelevanceSelector, prediction, search, limits, breakdown, but=reading_only
+        )
+        for flag in given + ["--test"] * (test is not None):
+            raise InputError(
+                f"{flag} does not go with --fdr, which tests every column and predicts nothing."
+            )
     goal = Goal(**asdict(prediction))
     if is_h5ad(file):
         data = load_cells(file, columns, splitting, goal)
@@ -182,9 +192,10 @@ def select_for_target(
             raise refusal
         scored = load_test(test, data, reading, goal) if test else None
         by, names = subgroup_columns(breakdown, data, scored), data.examples.X.columns
-    given = parameters(replace(search, stability=False), ()) | read_constraints(limits, names)
+    chosen = parameters(replace(search, stability=False), ()) | read_constraints(limits, names)
+    kind = SupervisedSelector if search.fdr is None else RelevanceSelector
     result = evaluate(
-        SupervisedSelector(**data.settings | given, random_state=seed),
+        kind(**data.settings | chosen, random_state=seed),
         **data.arguments(splitting),
         test=scored.examples[:4] if scored else None,
         by=by,
@@ -195,7 +206,7 @@ def select_for_target(
     outputs.deliver(result.summary | {"file": file.name}, model=result.model, writers=writers)
 
 
-def _write_genes(selector: SupervisedSelector, data: Inputs, path: Path) -> None:
+def _write_genes(selector: KeepsColumns, data: Inputs, path: Path) -> None:
     """Write the cells' names and targets, and the chosen genes."""
     names = [selector.schema_.names[j] for j in selector.selected_]
     values = dense(expression(data.examples.X).values[:, selector.selected_])
@@ -203,14 +214,11 @@ def _write_genes(selector: SupervisedSelector, data: Inputs, path: Path) -> None
     write_table(build_frame(join_columns(columns_of(data.table), genes), None), path)
 
 
-def _write_columns(selector: SupervisedSelector, data: Inputs, path: Path) -> None:
+def _write_columns(selector: KeepsColumns, data: Inputs, path: Path) -> None:
     """Write the chosen columns with the identifiers, the target, and what splits or weighs rows."""
     columns = selector.schema_.columns
     wanted = {columns[j].name for j in selector.selected_}
     wanted |= {column.name for column in columns if column.identifies_rows}
-    wanted |= {
-        s.name
-        for s in (data.examples.y, data.examples.groups, data.examples.time, data.examples.weights)
-        if s is not None
-    }
+    keys = data.examples.groups, data.examples.time, data.examples.weights
+    wanted |= {*data.targets, *(series.name for series in keys if series is not None)}
     write_table(data.copy_for(path)[[name for name in data.table.columns if name in wanted]], path)

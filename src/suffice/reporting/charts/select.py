@@ -1,5 +1,7 @@
 """Charts of a selection, with or without a target, and of its stability."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -8,12 +10,13 @@ from suffice.auditing.words import metric
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
 from suffice.reporting.select.words import unit
-from suffice.reporting.subset import top_gain
+from suffice.reporting.subset import risk_names, top_gain
 from suffice.reporting.summary import Summary, percent
 from suffice.support.errors import InputError
 
 _NEEDS_ROWS = "Give suffice.report(selector, X)."
 _NEEDS_STABILITY = "Give the result of suffice.stability."
+_LEAST_Q = 1e-50
 _STATUS_COLOURS = {
     "firm": MAIN,
     "interchangeable": "#7db8c9",
@@ -148,12 +151,69 @@ def score_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
     ax.plot(sizes[sizes == k], scores[sizes == k], "o", color=WARM, ms=9, mec="white")
     if rivals:
         everything, top, line, random = column(list(rivals.values()), "score")
+        kind = "Cox" if summary["task"] == "survival" else "linear"
         ax.axhline(everything, color=INK, lw=1, ls="--", label="All features")
         ax.plot(k, top, "s", color=GREY, zorder=1.9, label=top_gain(summary))
-        ax.plot(k, line, "D", color=GREY, ms=5, zorder=1.9, label="Lasso, linear")
+        ax.plot(k, line, "D", color=GREY, ms=5, zorder=1.9, label=f"Lasso, {kind}")
         ax.plot(k, random, "v", color=GREY, zorder=1.9, label="Random")
     rows = "held out" if summary["held_out"] else "training rows"
     ax.set(xlabel="Number of features", ylabel=f"{metric(summary)} ({rows})")
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    canvas.legend(ax, 2)
+    return ax
+
+
+def volcano(summary: Summary, *, most: int = 8, ax: Axes | None = None) -> Axes:
+    """Draw each feature's q-value against its correlation, and name the ``most`` strongest."""
+    canvas.require(summary, "fdr", "Give a fitted RelevanceSelector.")
+    features, ax = summary["features"], canvas.axes(ax, 4.2)
+    x, y = column(features, "correlation"), -np.log10(column(features, "q_value").clip(_LEAST_Q))
+    found = np.arange(len(features)) < summary["k"]
+    is_trend = np.array([f["shape"] in ("rises", "falls", "categories") for f in features])
+    # Thousands of points are one image, which keeps a page or a PDF small.
+    style: dict[str, Any] = {"ls": "", "marker": "o", "rasterized": len(features) > 1500}
+    ax.plot(x[~found], y[~found], color=GREY, ms=3, alpha=0.5, mew=0, **style)
+    for side, colour in (x > 0, WARM), (x <= 0, MAIN):
+        for kind, face in (is_trend, colour), (~is_trend, "none"):
+            shown = found & side & kind
+            ax.plot(x[shown], y[shown], mec=colour, mfc=face, ms=4.5, alpha=0.85, **style)
+    level, reach = -np.log10(summary["fdr"]), max(abs(x).max(), 0.1) * 1.15
+    top = 1.08 * max(y.max(), 1.5 * level)
+    ax.axhline(level, color=INK, lw=1, ls="--", label=f"False discovery rate of {summary['fdr']:g}")
+    ax.set(xlim=(-reach, reach), ylim=(-0.02 * top, top))
+    ax.set(xlabel="Correlation with the target, by ranks", ylabel="−log₁₀ of the q-value")
+    free = {True: top, False: top}  # On each side, the height below which a name has room.
+    for j in range(min(most, summary["k"])):
+        is_right = bool(x[j] > 0)
+        height = free[is_right] = min(y[j], free[is_right] - 0.05 * top)
+        ax.annotate(
+            canvas.label(features[j]["name"], 16),
+            (x[j], y[j]),
+            (x[j] - np.sign(x[j]) * 0.12 * reach, height),
+            ha="right" if is_right else "left",
+            va="center",
+            fontsize=8,
+            parse_math=False,
+            arrowprops={"arrowstyle": "-", "color": GREY, "lw": 0.5},
+        )
+    canvas.legend(ax)
+    return ax
+
+
+def survival_curves(summary: Summary, *, ax: Axes | None = None) -> Axes:
+    """Draw the Kaplan-Meier curves of held-out rows, in thirds by their predicted risk."""
+    remedy = "Give the result of suffice.evaluate for a SupervisedSelector and (event, time)."
+    groups, ax = canvas.require(summary, "risk_groups", remedy), canvas.axes(ax, 3.4)
+    times, names = groups["times"], risk_names(groups)
+    curves, bands = (np.array(groups[key], dtype=float) for key in ("survival", "intervals"))
+    colours = (MAIN, GREY, WARM)[:: 2 if len(names) == 2 else 1]
+    for name, count, curve, band, colour in zip(
+        names, groups["rows"], curves, bands, colours, strict=False
+    ):
+        ax.step(times, curve, where="post", color=colour, lw=2, label=f"{name} risk ({count:,})")
+        ax.fill_between(times, band[0], band[1], step="post", color=colour, alpha=0.15, lw=0)
+    ax.set(xlim=(0, None), ylim=(0, 1.02), ylabel="Free of the event (held out)")
+    ax.set_xlabel(canvas.label(summary["target"], 40), parse_math=False)
+    canvas.as_percent(ax.yaxis)
     canvas.legend(ax, 2)
     return ax

@@ -29,6 +29,8 @@ def with_subgroups(summary: Summary, report: SubgroupReport | None) -> Summary:
 
 def _finding(found: Summary) -> str:
     allowing = f"allowing for {counted(found['comparisons'], 'comparison')}"
+    if not {"accuracy", "mean_error"} & found["overall"].keys():
+        return "This score falls within any subgroup whose rows are alike, so none is called worse."
     if not found["comparisons"]:
         return "The held-out rows are too few, or too alike, to compare the subgroups."
     if count := len({(each["column"], each["group"]) for each in found["worse"]}):
@@ -84,6 +86,8 @@ def _tables(summary: Summary) -> list[Table]:
     scores = {"rows": "Rows", "score": metric}
     if summary["task"] == "regression":
         tables["Predictions"] = scores | {"mean_error": "Mean error"}
+    elif summary["task"] != "classification":
+        tables["Predictions"] = scores
     else:
         positive, negative = _sides(summary)
         agreement = {"agreement": "All decisions"}

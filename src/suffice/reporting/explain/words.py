@@ -16,6 +16,7 @@ from suffice.auditing.words import (
 from suffice.data.features import cost_in_words
 from suffice.labelled.scores import measure_of
 from suffice.reporting.summary import Summary, interval_text, percent
+from suffice.support.errors import listing
 
 VERDICTS = {"leak": "Leak", "none_detected": "No leak detected", "inconclusive": "Inconclusive"}
 _ENDINGS = {
@@ -59,6 +60,11 @@ def cost_span(interval: list[float | None] | None) -> str:
 def task(summary: Summary) -> str:
     """State the task, and the class that chances refer to."""
     of = "a model's outputs" if summary["about"] == "model" else repr(summary["target"])
+    if summary["task"] in ("survival", "several"):
+        names = listing(summary["target_columns"])
+        if summary["task"] == "several":
+            return f"The targets are {names}, which count equally."
+        return f"The target is a time to an event, from {names}."
     text = f"{summary['task'].capitalize()} of {of}"
     if summary["positive"] is not None:
         text += f"; the positive class is {str(summary['positive'])!r}"
@@ -151,8 +157,16 @@ def scored_by(summary: Summary) -> str:
     others = {"prediction_score": "the explainer's", "flowchart_score": "the flow chart's"}
     own = " and ".join(name for key, name in others.items() if summary[key] is not None)
     whose = f"Apart from {own} own, scores" if own else "Scores"
-    weighted = " Rows count by their weights." if summary["weighted"] else ""
-    return f"{whose} are those of an independent evaluator, and intervals are 95%.{weighted}"
+    return (
+        f"{whose} are those of an independent evaluator, and intervals are 95%.{weights(summary)}"
+    )
+
+
+def weights(summary: Summary) -> str:
+    """Say, after a space, whether rows count unequally."""
+    if summary["weighted"] and summary.get("horizon") is not None:
+        return " Rows are weighted to stand for those that were censored before the horizon."
+    return " Rows count by their weights." * summary["weighted"]
 
 
 def decisions(summary: Summary) -> str | None:
@@ -257,4 +271,6 @@ def describe_target(target: Any, about: str, positive: Any = None) -> Summary:
         "positive": target.class_of_interest(positive),
         "metric": measure_of(target).key,
         "about": about,
+        "target_columns": target.names,
+        "horizon": getattr(target, "horizon", None),
     }

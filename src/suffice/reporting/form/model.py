@@ -58,14 +58,15 @@ def of_flowchart(chart: Flowchart) -> Data:
 
 def of_subset(selector: SupervisedSelector) -> Data:
     """Write out the forests and the line whose predictions are mixed."""
-    line = selector.line_
+    (mix,) = selector.mixes_
+    line = mix.line
     return {
         "kind": "subset",
-        "forests": [_forest(cast(Forest, forest)) for forest in selector.forests_],
+        "forests": [_forest(cast(Forest, forest)) for forest in mix.forests],
         "line": line
         and vars(line.terms) | {"weights": line.weights.T.tolist(), "intercept": line.intercept},
-        "lineShare": selector.line_share_,
-        "least": selector.least_,
+        "lineShare": mix.line_share,
+        "least": mix.least,
     }
 
 

@@ -3,19 +3,17 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from suffice.boosting.fitting import TreeSettings
-from suffice.labelled.scores import scorer
 from suffice.supervised.search.problem import Subset, TreeRows
 from suffice.support.arrays import Array, Index
 
-# Boosting grows a tree for each class, where one randomised tree serves them all.
-_MOST_BOOSTED_CLASSES = 3
 _FOLDS_A_REPEAT = 4
 _KEPT_VALUES = 4_000_000
 
@@ -25,7 +23,7 @@ class Precision:
     """How much work goes into one subset's score.
 
     Of at most ``rows`` rows, boosting scores ``folds`` in turn until they hold ``scored`` rows.
-    With many classes, each row is instead predicted by up to ``repeats`` randomised trees.
+    With many classes or targets, each row is predicted by up to ``repeats`` randomised trees.
     """
 
     rows: int
@@ -57,7 +55,7 @@ class SubsetScorer:
     def __init__(self, rows: TreeRows, included: Subset, precision: Precision, seed: int) -> None:
         self.rows = rows = rows.sample(precision.rows, np.random.default_rng(seed))
         self._included, self._trees, self._seed = included, precision.trees, seed
-        self._boosts = rows.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,)
+        self._boosts = rows.suits_boosting
         if self._boosts:
             self._splits = rows.folds(precision.folds, seed, precision.scored)
         else:
@@ -82,9 +80,8 @@ class SubsetScorer:
         return float(self._row_errors(subset).sum())
 
     def score(self, subset: Subset) -> float:
-        """Return the AUROC or R²."""
-        estimates = self.predictions(subset)[self._scored]
-        return scorer(estimates, self.rows.codes[self._scored])(self._weights)
+        """Return the score in the target's usual measure."""
+        return self.rows.score(self.predictions(subset)[self._scored], self._scored)
 
     def z_score(self, worse: Subset, better: Subset) -> float:
         """Return by how many standard errors, paired by row, one loss exceeds another."""
@@ -112,19 +109,36 @@ class SubsetScorer:
         return predictions
 
     def _bagged(self, features: Subset) -> Array:
-        rows, classes, state = self.rows, self.rows.codes, np.random.RandomState(self._seed)
+        rows, state = self.rows, np.random.RandomState(self._seed)
         columns = [self._ranks(j) for j in rows.columns(features)]
         values = np.column_stack(columns or [np.zeros(len(rows), np.float32)])
-        total = np.zeros(rows.target.shape)
-        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            for fit, held in self._splits:
-                tree = ExtraTreeClassifier(
-                    max_features=0.7, min_samples_split=6, random_state=state
-                )
-                tree.fit(values[fit], classes[fit], rows.weights[fit], check_input=False)
-                total[held[:, None], tree.classes_] += tree.tree_.predict(values[held])
-        return total / total.sum(axis=1, keepdims=True)
+        total, codes, turns = np.zeros(rows.target.shape), rows.codes, np.zeros((len(rows), 1))
+        shape = {"max_features": 0.7, "min_samples_split": 6 if rows.classifies else 20}
+        for fit, held in self._splits:
+            tree = random_tree(values[fit], codes[fit], rows.weights[fit], state, **shape)
+            total[held] += tree_outputs(tree, values[held], rows.target.shape[1])
+            turns[held] += 1
+        return total / turns
+
+
+def random_tree(
+    values: NDArray[np.float32], codes: NDArray[Any], weights: Array, state: Any, **shape: Any
+) -> Any:
+    """Fit an extremely randomised tree on class indices, or on one or more columns of floats."""
+    kind = ExtraTreeRegressor if codes.dtype.kind == "f" else ExtraTreeClassifier
+    # Classes go in as numbers from 0, which scikit-learn takes for amounts if most are rare.
+    with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return kind(random_state=state, **shape).fit(values, codes, weights, check_input=False)
+
+
+def tree_outputs(tree: Any, values: NDArray[np.float32], width: int) -> Array:
+    """Return a tree's ``width`` class probabilities or numbers, for each row."""
+    found = np.zeros((len(values), width))
+    found[:, getattr(tree, "classes_", slice(None))] = tree.tree_.predict(values).reshape(
+        len(values), -1
+    )
+    return found
 
 
 def _ranks(values: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,11 @@ from suffice.data.matrices import dense
 from suffice.data.splits import Dependence, Split
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Rows, strata_of
+from suffice.labelled.scores import scorer
+from suffice.labelled.several_targets import SeveralTargets
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import ColumnSpace
+from suffice.labelled.survival import concordance
 from suffice.labelled.target import Outcome
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import InputError
@@ -29,6 +32,7 @@ Subset = frozenset[int]
 _LEAST_CLASS_ROWS = 25
 # A class is rare if it has less than this part of an equal share of the rows.
 _RARE = 0.3
+_MOST_BOOSTED_CLASSES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,8 @@ class TreeRows:
     dependence: Dependence
     balanced: bool = False
 
+    _by_row: ClassVar[tuple[str, ...]] = ("values", "target", "weights", "dependence")
+
     @classmethod
     def of(
         cls, rows: Rows, space: Space, outcome: Outcome, dependence: Dependence | None = None
@@ -64,23 +70,46 @@ class TreeRows:
         dependence = dependence or Dependence(len(rows))
         return cls(rows.values, space.owner, space.categorical, target, rows.weights, dependence)
 
-    @classmethod
-    def of_dataset(cls, data: Dataset) -> "TreeRows":
-        """Do that with all the rows of a data set."""
-        return cls.of(data.rows, data.space, data.outcome, data.dependence)
+    @staticmethod
+    def of_dataset(data: Dataset) -> "TreeRows":
+        """Do that with all the rows of a data set, whatever its target."""
+        rows = TreeRows.of(data.rows, data.space, data.outcome, data.dependence)
+        if (target := data.target).task in ("classification", "regression"):
+            return rows
+        codes = data.rows.codes
+        parts: dict[str, Any] = vars(rows) | {"truth": codes}
+        parts["target"] = target.outputs(codes, rows.weights)
+        if not isinstance(target, SeveralTargets):
+            return SurvivalRows(**parts)
+        known = ~np.isnan(parts["target"])
+        counts = known / np.maximum(np.average(known, 0, rows.weights), 1e-300)
+        parts["target"] = np.nan_to_num(parts["target"]) * counts
+        return JointRows(**parts, counts=counts, targets=target)
+
+    @property
+    def classifies(self) -> bool:
+        """Whether the target is the probabilities of one set of classes."""
+        return self.target.ndim == 2
+
+    @property
+    def suits_boosting(self) -> bool:
+        """Boosting grows a tree for each class, where one randomised tree serves them all."""
+        return self.target.shape[1:] <= (_MOST_BOOSTED_CLASSES,)
+
+    def each_target(self) -> list["TreeRows"]:
+        """Return the rows of each single target."""
+        return [self]
+
+    def score(self, predictions: Array, rows: Index) -> float:
+        """Score the predictions of some rows in the target's usual measure."""
+        return scorer(predictions, self.codes[rows])(self.weights[rows])
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: Index) -> "TreeRows":
         """Keep the rows at these positions."""
-        return replace(
-            self,
-            values=self.values[rows],
-            target=self.target[rows],
-            weights=self.weights[rows],
-            dependence=self.dependence[rows],
-        )
+        return replace(self, **{name: getattr(self, name)[rows] for name in self._by_row})
 
     def columns(self, features: Iterable[int]) -> Index:
         """Find the columns of these features."""
@@ -101,7 +130,7 @@ class TreeRows:
 
         The one marker of a rare class would otherwise change the error too little to be kept.
         """
-        if not self.balanced or self.target.shape[1:] <= (2,):
+        if not (self.balanced and self.classifies) or self.target.shape[1] == 2:
             return np.ones(self.target.shape[1:] or 1)
         shares = np.maximum(self.prior()[0], _LEAST_CLASS_ROWS / len(self))
         return np.maximum(1, _RARE / len(shares) / shares)
@@ -119,13 +148,13 @@ class TreeRows:
 
     @property
     def codes(self) -> NDArray[Any]:
-        """Each row's number, or its likeliest class."""
-        return self.target if self.target.ndim == 1 else self.target.argmax(axis=1)
+        """Each row's likeliest class, or its numbers."""
+        return self.target.argmax(axis=1) if self.classifies else self.target
 
     @property
     def strata(self) -> Index:
         """The class, or the band of the target, by which splits are stratified."""
-        return strata_of(self.codes, self.target.ndim == 1)
+        return strata_of(self.codes.reshape(len(self), -1)[:, 0], not self.classifies)
 
     def prior(self) -> Array:
         """Return the prediction from no features, for each row."""
@@ -162,9 +191,64 @@ class TreeRows:
     def drawn(self, among: Index, most: int, rng: np.random.Generator) -> Index:
         """Return the places of such a sample ``among`` some rows."""
         counts = np.bincount(strata := self.strata[among])
-        least = most / (8 * len(counts)) if self.target.ndim == 2 else 0
+        least = most / (8 * len(counts)) if self.classifies else 0
         chance = np.maximum(most / len(among), least / np.maximum(counts, 1))
         return np.flatnonzero(rng.random(len(among)) < chance[strata])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SurvivalRows(TreeRows):
+    """Rows whose ``target`` is the rank scores of their signed times, which are the ``truth``."""
+
+    truth: Array
+
+    _by_row = (*TreeRows._by_row, "truth")
+
+    def score(self, predictions: Array, rows: Index) -> float:
+        return concordance(predictions, self.truth[rows])(self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class JointRows(TreeRows):
+    """Rows with several ``targets``, whose codes are the ``truth``.
+
+    ``target`` has them side by side, each with a variance of 1. A gap is 0 there, and the other
+    rows are multiplied by ``counts`` to make up for that, so that least squares keeps its aim.
+    """
+
+    truth: Array
+    counts: Array
+    targets: SeveralTargets
+
+    _by_row = (*TreeRows._by_row, "truth", "counts")
+
+    @property
+    def classifies(self) -> bool:
+        return False
+
+    @property
+    def suits_boosting(self) -> bool:
+        return False
+
+    def each_target(self) -> list[TreeRows]:
+        found = []
+        for part, codes in zip(self.targets.parts, self.truth.T, strict=True):
+            target = part.outputs(codes, self.weights)
+            rows = TreeRows(
+                self.values, self.owner, self.categorical, target, self.weights, self.dependence
+            )
+            known = ~np.isnan(codes)
+            found.append(rows if known.all() else rows.take(np.flatnonzero(known)))
+        return found
+
+    def errors(self, predictions: Array, rows: Index) -> Array:
+        counts, weights = self.counts[rows], self.weights[rows]
+        squares = (self.target[rows] - counts * predictions) ** 2 / np.maximum(counts, 1e-300)
+        return squares.sum(axis=1) * weights / weights.sum() / len(self.targets.parts)
+
+    def score(self, predictions: Array, rows: Index) -> float:
+        """Return the share of the targets' variance that is predicted."""
+        return 1 - self.errors(predictions, rows).sum() / self.errors(0 * predictions, rows).sum()
 
 
 @dataclass(frozen=True, eq=False)

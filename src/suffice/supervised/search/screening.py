@@ -90,8 +90,9 @@ class Screen:
         residuals = (rows.target - predictions).reshape(len(rows), -1)
         residuals = residuals * (rows.weights / rows.weights.mean())[:, None]
         if residuals.shape[1] > 1:
-            axes = np.linalg.eigh(residuals.T @ residuals)[1][:, :0:-1]
-            residuals = residuals @ axes[:, :_MOST_OUTPUTS]
+            axes = np.linalg.eigh(residuals.T @ residuals)[1][:, ::-1]
+            # Those of classes add up to 0, so their last component is empty.
+            residuals = residuals @ axes[:, : min(len(axes) - rows.classifies, _MOST_OUTPUTS)]
         return residuals / (residuals.std() or 1)
 
     def _cells(self, columns: Index) -> Index:

@@ -34,8 +34,13 @@ def split_gains(rows: TreeRows, seed: int, usable: Iterable[int] | None = None) 
     """Return each feature's gain in boosted trees on all the features, or on the usable ones."""
     rows = rows.sample(FINE.rows, np.random.default_rng(seed))
     usable = np.unique(rows.owner) if usable is None else usable
-    fit = rows.boost(usable, rows.folds(5, seed)[0], _GAIN_TREES, seed)
-    return rows.by_feature(usable, fit.gains())
+    gains = [
+        each.boost(usable, each.folds(5, seed)[0], _GAIN_TREES, seed).gains()
+        for each in rows.each_target()
+    ]
+    if len(gains) > 1:
+        gains = [each / (each.sum() or 1) for each in gains]
+    return rows.by_feature(usable, np.sum(gains, axis=0))
 
 
 class SubsetFinder:
