@@ -31,6 +31,7 @@ ESTIMATORS = [
     suffice.ColumnSelector(k=1),
     suffice.AutoencoderSelector(k=1, full_weight=0.1, epochs=1),
     suffice.CoreRows(k=1),
+    suffice.RelevanceSelector(fdr=0.9),
     suffice.SupervisedSelector(k=1),
     suffice.SupervisedSelector(task="classification"),
     suffice.SupervisedSelector(k=1, task="regression"),

@@ -16,6 +16,7 @@ import polars as pl
 
 import suffice
 from suffice import baselines
+from suffice.labelled.rows import by_row
 from suffice.reporting.summary import jsonable
 
 SELECTORS = (
@@ -101,7 +102,7 @@ def oddly_labelled(table):
 
 def cases():
     """Yield each model's name, the model before fitting, X and y."""
-    rng = np.random.default_rng(0)
+    rng, rng_of_times = np.random.default_rng(0), np.random.default_rng(1)
     table, risk, diagnosis = patients(400)
     matrix = (
         rng.normal(size=(60, 2)) @ rng.normal(size=(2, 5)) + rng.normal(0, 0.1, (60, 5))
@@ -117,6 +118,17 @@ def cases():
     yield "autoencoder", suffice.AutoencoderSelector(k=2, decoder="mlp"), matrix, None
     yield "supervised", suffice.SupervisedSelector(3, feature_groups=groups), table, diagnosis
     yield "supervised_regression", suffice.SupervisedSelector(3), table, risk
+    days = pl.Series("days", rng_of_times.exponential(100 * np.exp(-risk.to_numpy() / 2)).round())
+    follow_up = by_row((pl.Series("died", rng_of_times.random(len(days)) < 0.7), days))
+    yield "supervised_survival", suffice.SupervisedSelector(2), table, follow_up
+    yield (
+        "supervised_several",
+        suffice.SupervisedSelector(2),
+        table,
+        pl.DataFrame([risk, diagnosis]),
+    )
+    yield "relevance", suffice.RelevanceSelector(), table, diagnosis
+    yield "flowchart_horizon", suffice.Flowchart(horizon=80, **quick), table, follow_up
     yield "core_rows", suffice.CoreRows(k=3), table, None
     for name in SELECTORS:
         yield name, getattr(baselines, name)(k=2), matrix, None

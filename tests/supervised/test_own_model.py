@@ -201,7 +201,7 @@ def test_ordered_categories_keep_their_order():
         pl.DataFrame({"grade": pl.Series(np.array(grades)[codes], dtype=pl.Enum(grades))}),
     ):
         chosen = SupervisedSelector(1).fit(frame, y)
-        assert (np.diff(chosen.line_.predict(np.arange(6.0)[:, None])) > 0).all()
+        assert (np.diff(chosen.mixes_[0].line.predict(np.arange(6.0)[:, None])) > 0).all()
         assert (np.diff(chosen.predict(pl.DataFrame({"grade": grades}))) > 0).all()
 
 

@@ -29,6 +29,12 @@ def metric(figures: Figures) -> str:
     return figures.get("metric_name") or MEASURES[figures["metric"]].name
 
 
+def metric_heading(figures: Figures) -> str:
+    """Name the measure at the start of a heading."""
+    name = metric(figures)
+    return name[0].upper() + name[1:]
+
+
 def usual_metric(figures: Figures) -> str:
     """Name the measure that a target has unless the user gives another."""
     return figures.get("usual_metric") or MEASURES[figures["metric"]].name

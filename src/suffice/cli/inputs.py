@@ -74,7 +74,7 @@ def load_inputs(
     source: TableSource, columns: Columns, splitting: Splitting, goal: Prediction | None = None
 ) -> Inputs:
     """Read all of ``source``. Misspelt names are refused before the rows are read."""
-    targets = [source.find(name) for name in goal.columns] if goal else []
+    targets = [source.find(name) for name in goal.columns(source.names)] if goal else []
     if len(set(targets)) < len(targets):
         raise InputError(f"{listing(targets)} name one column twice. Give each a single part.")
     params = column_params(source, columns, splitting, targets)

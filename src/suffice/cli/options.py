@@ -254,7 +254,7 @@ class Prediction:
     """The target, and how decisions about it are made."""
 
     target: Annotated[
-        Names, goal_option("--target", "NAME", "The column to predict. select takes several.")
+        Names, goal_option("--target", "NAME", "What to predict; select takes many, or @FILE.")
     ] = None
     event: Annotated[
         str | None,
@@ -280,11 +280,9 @@ class Prediction:
         None
     )
 
-    def __post_init__(self) -> None:
-        if self.event is not None and len(self.target or ()) != 1:
+    def columns(self, known: Sequence[str]) -> list[str]:
+        """List the columns that y is read from, with any event first."""
+        targets = lists.names(self.target, known)
+        if self.event is not None and len(targets) != 1:
             raise InputError("--event needs one --target: the time until the event or censoring.")
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that y is read from, with any event first."""
-        return [*([] if self.event is None else [self.event]), *(self.target or ())]
+        return targets if self.event is None else [self.event, *targets]

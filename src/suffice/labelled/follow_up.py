@@ -34,6 +34,7 @@ _DURATION = re.compile(
     rf"(fu|s|obs)?time( ({_UNIT}))?|duration|lenfol|(overall )?survival|follow ?up"
     rf"|({_ENDPOINT}|event|death) ?({_UNIT})( ({_UNIT}))?|({_UNIT}) (to|until) .+|t ({_ENDPOINT})"
 )
+_UNITS = re.compile("days|weeks|months|years")
 _HAPPENED = "event|death|died|dead|deceased|relapsed?|recurrence|recurred|failure|failed"
 _CENSORED = re.compile(r"(is |right )?cens(or(ed|ing)?)?|cnsr")
 _FLAG = re.compile(
@@ -287,7 +288,8 @@ def follow_up_columns(values: NDArray[Any], schema: Schema) -> tuple[list[str], 
 
 def looks_like_duration(target: Target) -> bool:
     """Whether a plain target is named as the time to an event is."""
-    return target.task == "regression" and _is_named(_DURATION, target.column.name)
+    name = target.column.name
+    return target.task == "regression" and (_is_named(_DURATION, name) or _is_named(_UNITS, name))
 
 
 def looks_like_flag(target: Target) -> bool:

@@ -27,13 +27,15 @@ class Examples(NamedTuple):
 
     def in_memory(self) -> "Examples":
         """Collect X and y, if they are lazy, and give y one entry a row."""
-        return self._replace(X=in_memory(self.X), y=by_row(in_memory(self.y)))
+        return self._replace(X=in_memory(self.X), y=by_row(self.y))
 
 
 def by_row(y: Any) -> Any:
-    """Turn a tuple (event, time) into a structured array. Any other y stays as it is."""
+    """Bring y into memory. (event, time) becomes a structured array, which a frame never is."""
+    if isinstance(y, np.ndarray) and len(y.dtype.names or ()) == 2:
+        return np.asarray(y)
     if not (isinstance(y, tuple) and len(y) == 2 and all(np.ndim(part) == 1 for part in y)):
-        return y
+        return in_memory(y)
     if len(y[0]) != len(y[1]):
         raise InputError(f"y has {len(y[0]):,} events, but {len(y[1]):,} times.")
     names = [str(getattr(part, "name", None) or "") for part in y]
@@ -46,7 +48,7 @@ def by_row(y: Any) -> Any:
 
 def with_plain_target(given: Examples) -> Examples:
     """Flatten a y of one column, and look up one that names a column of AnnData's ``.obs``."""
-    if isinstance(y := in_memory(given.y), np.ndarray) and y.shape[1:] == (1,):
+    if isinstance(y := by_row(given.y), np.ndarray) and y.shape[1:] == (1,):
         from sklearn.utils import column_or_1d
 
         y = column_or_1d(y, warn=True)
@@ -59,7 +61,7 @@ def read_test(test: Sequence[Any] | None) -> Examples | None:
     """Read the ``test`` argument of ``evaluate``."""
     if test is not None and not (isinstance(test, tuple | list) and 2 <= len(test) <= 4):
         raise InputError("test is a pair (X, y), which groups and sample_weight may follow.")
-    return None if test is None else Examples(*map(in_memory, test)).in_memory()
+    return None if test is None else Examples(*test[:2], *map(in_memory, test[2:])).in_memory()
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.words import subject
+from suffice.data.parsing.words import yes_or_no
 from suffice.reporting.document import Cell, Chart, Document, Section, Table, Text, Tile, sentences
 from suffice.reporting.explain.words import describe_target, task
 from suffice.reporting.summary import Summary, decimal, jsonable
 from suffice.supervised.relevance import RelevanceSelector
 from suffice.support.errors import counted
 
-_BRIEF_FEATURES, _MOST_LISTED, _NEAREST = 16, 2000, 5
+_BRIEF_FEATURES, _NEAREST = 16, 5
 _MEANING = (
     "Related is not the same as needed, since another feature may say the same, nor as a cause, "
     "since both may follow from something else."
@@ -73,6 +74,8 @@ def direction(feature: Summary, summary: Summary) -> str:
         more, less = "more events", "fewer events"
     elif outcome is None:
         more, less = "higher", "lower"
+    elif outcome == str(summary["positive"]) and yes_or_no(outcome):
+        more, less = f"more {summary['target']}", f"less {summary['target']}"
     elif summary["task"] == "classification":
         more, less = f"more {outcome!r}", f"fewer {outcome!r}"
     else:
@@ -103,8 +106,7 @@ def document(summary: Summary) -> Document:
     )
     chart = Chart("select.volcano", "The q-value of each feature against its effect", caption)
     listed: list[Table | Text] = [
-        _table("features", found[:_MOST_LISTED], brief=_BRIEF_FEATURES),
-        Text(f"--json lists all {k:,}." if k > _MOST_LISTED else None),
+        _table("features", found, brief=_BRIEF_FEATURES),
         Text(_MEANING if k else None, "aside", brief=True),
     ]
     absence = "That is no proof that none is: a weak relation needs more rows to be seen."
@@ -126,8 +128,8 @@ def document(summary: Summary) -> Document:
             ),
         ],
         [
+            Section("How strong is each?", [chart], wide=True),
             Section("The related features, strongest first", listed, wide=True),
-            Section("How strong is each?", [chart]),
             Section("What just missed?", [nearest], wide=True),
         ],
         "The q-values are Benjamini and Hochberg’s. They allow for the subjects and the time that "

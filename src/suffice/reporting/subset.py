@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.auditing.words import chance, figure, metric, subject, usual_metric
+from suffice.auditing.words import chance, figure, metric, metric_heading, subject, usual_metric
 from suffice.labelled.scores import R2, measure_of
 from suffice.reporting import relevance
 from suffice.reporting.document import (
@@ -402,7 +402,7 @@ def document(summary: Summary) -> Document:
 
 def _tiles(s: Summary) -> list[Tile]:
     these = f"these {s['k']}" if s["k"] > 1 else "this one"
-    name = f"{metric(s)} of the method" if s.get("repeated") else f"{metric(s)} with {these}"
+    name = f"{metric_heading(s)} " + ("of the method" if s.get("repeated") else f"with {these}")
     basis = interval_text(s["score_interval"], writer(s)) if s["held_out"] else "on training rows"
     rivals = comparisons(s)[1:] if s["held_out"] else []
     return [
@@ -426,7 +426,9 @@ def _features(summary: Summary) -> Section:
     columns: dict[str, Any] = {
         "#": [Cell.of(rank, str) for rank in range(1, len(features) + 1)],
         "Feature": map(name, features),
-        f"{metric(summary)} so far": [Cell.of(f["so_far"], writer(summary)) for f in features],
+        f"{metric_heading(summary)} so far": [
+            Cell.of(f["so_far"], writer(summary)) for f in features
+        ],
         "Cost": [Cell.of(f["cost"] if priced else None, "{:g}".format) for f in features],
         "Chosen": [Cell.of(f["frequency"], whole_percent, bar=True) for f in features],
         "q-value": [Cell.of(f["q_value"], relevance.q_value) for f in features],
@@ -511,7 +513,7 @@ def _curve(summary: Summary) -> Section:
     caption = f"{whose} score as features are added, most useful first. The dot marks this choice."
     columns: dict[str, Any] = {
         "Features": [Cell.of(point["k"], thousands) for point in points],
-        metric(summary): [
+        metric_heading(summary): [
             Cell.of(point["score"], writer(summary), point["interval"]) for point in points
         ],
     }
@@ -524,7 +526,7 @@ def _rivals(summary: Summary) -> Section:
     entries = [summary, *summary["compared"].values()]
     columns: dict[str, Any] = {
         "Held out": names,
-        metric(summary): [Cell.of(score, writer(summary)) for score in scores],
+        metric_heading(summary): [Cell.of(score, writer(summary)) for score in scores],
         "Interval": [Cell.span(interval, writer(summary)) for interval in intervals],
         "Accuracy": [Cell.of(entry["accuracy"], percent) for entry in entries],
         "Mean error": [Cell.of(entry["mean_error"], amount) for entry in entries],

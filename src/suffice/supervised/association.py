@@ -100,15 +100,15 @@ def associations(data: Dataset, seed: int, fdr: float = 0.1) -> list[Association
     p_values = _simes(of_columns, np.ones(len(owner)), owner)
     q_values, leading = benjamini_hochberg(p_values), _strongest(of_columns, owner)
     order = np.lexsort([-abs(tests.correlation[best[leading]]), p_values])
-    names, usable = space.features.names, space.schema.usable
+    names, usable, q_alone = space.features.names, space.schema.usable, benjamini_hochberg(alone)
     positions = np.split(usable[np.argsort(owner, kind="stable")], np.cumsum(np.bincount(owner)))
 
     def describe(feature: int) -> Association:
         at = best[column := leading[feature]]
         size, categories = tests.correlation[at], space.schema.columns[usable[column]].categories
         shape, other, outcome = _shape(tests.kind[at], size), None, probes.names[tests.probe[at]]
-        # A pair is the news only if the column is not clearly related alone.
-        if in_pairs[column] < alone[column] > fdr / len(names):
+        # A pair is the news only if the column would not have been found alone.
+        if in_pairs[column] < alone[column] and q_alone[column] > fdr:
             shape, outcome = "pair", None
             other = list(dict.fromkeys(names[j] for j in owner[partners[column]]))
         elif categories and shape in ("categories", "rises", "falls"):

@@ -140,6 +140,8 @@ class Rankings:
     def _search(self) -> Iterator[int]:
         """By cross-validated trees, with swaps and pairs."""
         kept, limits = np.arange(len(self._limits.costs)), self._limits
+        if (limits.size or 0) > _DEEPEST:  # Swaps among so many would take long, and tell nothing.
+            limits = replace(limits, size=None)
         most = max(_MOST_SEARCHED, 2 * (limits.size or 0), len(self._rows))
         if limits.open.sum() > most:
             promising = list(islice(self.ranking("forest"), most))

@@ -81,7 +81,7 @@ class RelevanceSelector(KeepsColumns, BaseEstimator):
         row's subject and time, so that related rows do not count as separate evidence. By default
         they are looked for among the columns of X, and False turns that off.
         """
-        check_number("fdr", self.fdr, below=1)
+        check_number("fdr", self.fdr, below=1, like=0.1)
         reading = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
         given = with_plain_target(Examples(X, y, groups, sample_weight, time))
         data = Dataset.of(given, TableSettings(**reading))

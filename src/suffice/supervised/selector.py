@@ -103,12 +103,14 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
         chosen by their gain for their cost.
     max_cost : float, optional
         The most that the features may cost together. They may then be fewer than ``k``.
-    task : {"auto", "classification", "regression"}, default="auto"
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
         Words are classes. Whole numbers are amounts if their order helps on held-out rows, and
         classes if it does not. Where the rows cannot tell, up to ten values are classes.
+    horizon : float, optional
+        For a time to an event: predict whether it comes by this time, and not a risk.
     positive : label, optional
         The class that ``decision_threshold`` and the reports refer to. A threshold needs it, unless
-        the labels are a yes and a no.
+        the labels are a yes and a no. For a time to an event, it is the value that marks an event.
     decision_threshold : float, optional
         ``predict`` decides for the positive class from this chance up.
     ignore, keep, categorical : columns, optional
@@ -133,9 +135,9 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     errors_ : dict
         With no ``k``, the cross-validated error at each size that was tried, up to all features.
     curve_ : ndarray of float
-        The cross-validated AUROC or R² of our own predictor after each chosen feature. These rows
-        picked the procedure, so it flatters a little. It is NaN where it was not measured: before
-        the last included feature, and at most sizes beyond 24.
+        The cross-validated AUROC, R² or concordance of our own predictor after each chosen feature.
+        These rows picked the procedure, so it flatters a little. It is NaN where it was not
+        measured: before the last included feature, and at most sizes beyond 24.
     estimator_ : estimator
         With ``estimator``, its fitted clone.
     substitutes_ : dict
@@ -186,6 +188,7 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     ) -> Self:
         """Choose columns of an array, a frame, a sparse matrix or AnnData, and learn to predict y.
 
+        y has classes, numbers, a column for each of several targets, or ``(event, time)``.
         ``sample_weight`` says how much each row counts. ``groups`` and ``time`` give each row's
         subject and time, so that subsets are judged on other subjects and other periods. By
         default they are looked for among the columns of X, and False turns that off.

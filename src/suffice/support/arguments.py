@@ -65,18 +65,24 @@ def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -
 
 
 def check_number(
-    name: str, value: Any, *, zero: bool = False, below: float = math.inf, most: float = math.inf
+    name: str,
+    value: Any,
+    *,
+    zero: bool = False,
+    below: float = math.inf,
+    most: float = math.inf,
+    like: float = 0.9,
 ) -> float:
     """Return ``value``, or raise unless it is a finite number above 0, or ``zero`` if allowed.
 
-    It must also be less than ``below``, and no more than ``most``.
+    It must also be less than ``below``, and no more than ``most``. A share may be ``like`` this.
     """
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not ((number > 0 or (zero and number == 0)) and number < below and number <= most):
         bounds = ", 0 or more" if zero else " above 0"
         bounds += f" and below {below:g}" if below < math.inf else ""
         bounds += f" and at most {most:g}" if most < math.inf else ""
-        bounds += ", like 0.9" if 1 in (below, most) else ""
+        bounds += f", like {like}" if 1 in (below, most) else ""
         raise InputError(f"{name} is {value!r}. Give a number{bounds}.")
     return number
 

@@ -41,7 +41,8 @@ def evaluate(
     This is what ``suffice select``, ``suffice rows`` and ``suffice explain`` do. An explainer is
     audited on a fifth of the rows, or by cross-validation if there are under 1,000. A selector
     is fitted on all rows, and its figures come from choosing again without the rows scored. If
-    it has neither a size nor a target, it gets the knee of the held-out curve.
+    it has neither a size nor a target, it gets the knee of the held-out curve. The tests of a
+    ``RelevanceSelector`` need no held-out rows.
 
     Parameters
     ----------
@@ -52,7 +53,7 @@ def evaluate(
         array of images. A ``ColumnSelector`` streams a Polars LazyFrame, whose columns ``y``,
         ``groups``, ``time`` and ``batches`` then name.
     y : array of shape (n_rows,), optional
-        The target, for an estimator that needs one.
+        The target, in any form that the estimator's ``fit`` takes.
     groups : array of shape (n_rows,) or False, optional
         Each row's subject. The rows of one subject stay on one side of every split. By default
         it is a column of X that names people or things, and repeats. False means there is none.

@@ -31,7 +31,7 @@ def load_labelled(
 ) -> Inputs:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
-        of_columns = goal.weight or len(goal.columns) > 1
+        of_columns = goal.weight or len(goal.columns([])) > 1
         defaults = (reading, columns) == (Reading(), Columns())
         if not defaults or splitting.split_by or splitting.time or units.text or of_columns:
             raise InputError(f"{file} is a folder, so the options about columns do not apply.")
@@ -159,7 +159,8 @@ def _file(
         raise InputError(f"Name the column to predict with --target. The choices are {choices}.")
     if units.image_size:
         raise InputError("--image-size is for a folder of images. For a table, use --image-shape.")
-    text, targets = units.text and source.find(units.text), list(map(source.find, goal.columns))
+    text = units.text and source.find(units.text)
+    targets = [source.find(name) for name in goal.columns(source.names)]
     if text in targets:
         raise InputError(f"{text!r} cannot be both the target and the text.")
     groups = lists.named_sets(units.group, "--group", source.names)

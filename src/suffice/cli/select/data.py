@@ -157,7 +157,8 @@ def load_cells(file: Path, columns: Columns, splitting: Splitting, goal: Predict
     """Read an ``.h5ad`` file, whose target, subjects, weights and times are columns of ``.obs``."""
     adata, names = read_h5ad(file), (splitting.split_by, goal.weight, splitting.time)
     matrices.check_expression(matrices.expression(adata), ".X")
-    parts = [matrices.cell_labels(adata, name) for name in goal.columns]
+    targets = goal.columns(list(adata.obs))
+    parts = [matrices.cell_labels(adata, name) for name in targets]
     keys = (name and matrices.cell_labels(adata, name) for name in names)
     settings = asdict(columns) | {"task": goal.task, "missing": columns.missing_codes() or None}
     given = {
@@ -170,5 +171,5 @@ def load_cells(file: Path, columns: Columns, splitting: Splitting, goal: Predict
         Examples(adata, as_target(parts, goal), *keys),
         pl.DataFrame(cells, strict=False),
         settings | {name: value for name, value in given.items() if value is not None},
-        targets=goal.columns,
+        targets=targets,
     )

@@ -71,6 +71,9 @@ class SequentialExplainer(StepwiseExplainer):
     positive : label, optional
         The class that risks, thresholds and changes refer to. A threshold or a sensitivity needs
         it, unless the labels are a yes and a no.
+    horizon : float, optional
+        With y = ``(event, time)``: predict whether the event comes by this time. Rows that were
+        followed so long are weighted to stand for those that were lost before it.
     decision_threshold : float, optional
         Decide for the positive class when its probability reaches this. By default, a ``model``
         keeps its own cut-off.

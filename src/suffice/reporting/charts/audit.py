@@ -51,7 +51,8 @@ def scores(summary: Summary, *, ax: Axes | None = None) -> Axes:
         best = ""
     ax.set(xlim=ends, ylim=(len(lines) - 0.6, -0.7), yticks=[])
     ax.set_xlabel(
-        f"{audit_words.metric(summary)} (a guess scores {subset_words.guess(summary)}{best})"
+        f"{audit_words.metric_heading(summary)} "
+        f"(a guess scores {subset_words.guess(summary)}{best})"
     )
     return ax
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from suffice.auditing.words import metric
+from suffice.auditing.words import metric_heading
 from suffice.reporting.charts import canvas
 from suffice.reporting.charts.canvas import GREY, INK, MAIN, WARM, column, ends
 from suffice.reporting.select.words import unit
@@ -157,7 +157,7 @@ def score_curve(summary: Summary, *, ax: Axes | None = None) -> Axes:
         ax.plot(k, line, "D", color=GREY, ms=5, zorder=1.9, label=f"Lasso, {kind}")
         ax.plot(k, random, "v", color=GREY, zorder=1.9, label="Random")
     rows = "held out" if summary["held_out"] else "training rows"
-    ax.set(xlabel="Number of features", ylabel=f"{metric(summary)} ({rows})")
+    ax.set(xlabel="Number of features", ylabel=f"{metric_heading(summary)} ({rows})")
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
     canvas.legend(ax, 2)
     return ax
