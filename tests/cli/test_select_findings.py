@@ -43,7 +43,7 @@ def test_a_study_of_related_features(cli):
 
 def test_a_survival_study(cli, trial):
     result = cli("select", "trial.csv", "--target", "days", "--event", "died", "-k", 2, *FILES)
-    assert "concordance 0.7" in result.out.splitlines()[0]
+    assert "concordance 0.8" in result.out.splitlines()[0]
     assert "Kaplan-Meier" in Path("report.html").read_text(encoding="utf-8")
     assert applied(cli)["risk"].to_numpy() == pytest.approx(suffice.load("model").predict(trial))
 
