@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -97,11 +98,21 @@ class Table:
 
     def column(self, position: int) -> RawColumn:
         """Read one column."""
+        if position in self._floats:
+            return self._floats[position]
         if not is_frame(self._source):
             return read_vector(dense(self._source[:, position : position + 1])[:, 0])
         if is_pandas(self._source):
             return read_vector(self._source.iloc[:, position])
         return read_vector(self._source.to_series(position))
+
+    @cached_property
+    def _floats(self) -> dict[int, NDArray[np.float64]]:
+        """A wide pandas frame's floats, taken at once: one by one costs more than their rows do."""
+        if not is_pandas(self._source) or len(self.names) < self.n_rows / 10:
+            return {}
+        places = [j for j, kind in enumerate(self._source.dtypes) if kind == np.float64]
+        return dict(zip(places, self._source.iloc[:, places].to_numpy().T, strict=True))
 
 
 def read_vector(values: Any) -> RawColumn:
