@@ -48,7 +48,8 @@ def tools(explainer: Any, outcome: str) -> dict[str, Any]:
     alone = copy.copy(explainer).set_params(model=None)
 
     def listed(codes: Any) -> list[list[str]]:
-        return [row.dropna().tolist() for _, row in codes.filter(like="reason_").iterrows()]
+        rows = codes.filter(like="reason_").to_numpy()
+        return [[name for name in row if isinstance(name, str)] for row in rows]
 
     def tree_shap(X: Any) -> list[list[str]]:
         values = trees.shap_values(X) * (1 if outcome == model.classes_[1] else -1)

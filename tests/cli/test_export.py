@@ -14,8 +14,9 @@ import pytest
 import suffice
 from suffice import InputError, Notice
 from suffice.data.column import Column
+from suffice.io.wording import Phrasing
 from suffice.reporting.form.page import NO_SCORE
-from suffice.reporting.form.questions import Phrasing, category_labels
+from suffice.reporting.form.questions import category_labels
 from suffice.workflows.result import record_figures, recorded_figures
 
 SAVED = Path(__file__).parents[1] / "storage"

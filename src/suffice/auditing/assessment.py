@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from suffice.auditing.checks import FitAgreement, GuaranteeCheck, by_subgroup, compare_fits
+from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import SplitAudit, audit_split, pool_splits
 from suffice.data.splits import Split, draw_seed
@@ -16,7 +17,7 @@ from suffice.explanation.explainer import Explainer
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.explanation.sequential.frontier import CurvePoint
-from suffice.labelled.by import ByColumn
+from suffice.labelled.by import Division
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.held_out import HeldOut, cross_predict, held_out_splits
@@ -44,7 +45,7 @@ class Assessment:
 
     ``held_out`` lists the rows that were scored and not fitted on: of the test set if one was
     given, and else of X. With few rows it is empty: the explainer has seen them all, and the
-    figures are cross-validated at its budget. A flow chart is then the first fold's.
+    figures are cross-validated at its budget.
 
     ``curve`` gives the evaluator's score at other budgets, for a sequential explainer.
     ``decisions`` is about the explainer's own predictions. ``targets`` is the y of the same rows,
@@ -69,7 +70,7 @@ def assess(
     given: Examples,
     test: Examples | None = None,
     model_outputs: bool = False,
-    by: Sequence[ByColumn] = (),
+    by: Sequence[Division] = (),
 ) -> Assessment:
     """Fit a clone of ``explainer``, and audit it on ``test``, a fifth of the rows, or by folds."""
     X, y = (test or given)[:2]
@@ -80,6 +81,8 @@ def assess(
     if len(held.folds) > 1:
         kept_masks = final._feature_masks(dataset.rows.values)
         result = _with_use_of(final, kept_masks, dataset, result)
+        if isinstance(final, Flowchart):
+            result = replace(result, node_figures=observe_nodes(final, dataset))
     unseen = len(held.splits[0][1]) if final is held.folds[0].explainer else 0
     return Assessment(
         final,
@@ -121,17 +124,16 @@ def _fit_and_audit(
         fitted = clone(explainer).set_params(**settings)._fit_encoded(dataset, split[0])
         return audit_split(dataset, split, fitted, seed)
 
-    # Each fold has another chart, so only one fold's own has held-out rows for its leaves.
-    if isinstance(explainer, Flowchart) or len(splits) == 1:
+    if len(splits) == 1:
         done.append(fit_and_audit(splits[0]))
         final = done[0].explainer
-        if isinstance(final, Flowchart) and final.costs is not None and final.cost_ > 0:
-            # The other folds then score charts that are no dearer than the one that is kept.
-            settings = {"budget": max(final.cost_, final.constraints_.cheapest)}
     # A fold has fewer rows for a guarantee. It then goes first, so that an error asks for enough.
     elif getattr(explainer, "max_disagreement", None) is None:
         final = clone(explainer)._fit_encoded(dataset, None)
-        if final.budget_ is not None:
+        if isinstance(final, Flowchart) and final.costs is not None and final.cost_ > 0:
+            # The folds then score charts that are no dearer than the one that is kept.
+            settings = {"budget": max(final.cost_, final.constraints_.cheapest)}
+        elif final.budget_ is not None:
             settings = {"budget": final.budget_}
     threads = dataset.rows.values[0].size <= _MOST_VALUES_AT_ONCE
     held = cross_predict(dataset, splits, fit_and_audit, seed, done, threads)

@@ -13,7 +13,7 @@ from suffice.explanation.explainer import Explainer
 from suffice.explanation.reasons.codes import ReasonCoder
 from suffice.explanation.sequential.guarantee.statement import Guarantee, differs
 from suffice.explanation.stepwise import StepwiseExplainer
-from suffice.labelled.by import ByColumn
+from suffice.labelled.by import Division
 from suffice.labelled.held_out import HeldOut
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.text import TextSpace
@@ -32,6 +32,7 @@ class Disagreement:
 
     They are the rows to which the full model gives ``decision``, or all rows if that is None.
     ``if_referred`` marks the share that would differ if referred rows were put to the model.
+    Only the rows of any ``subgroup`` count.
     """
 
     decision: Any
@@ -39,6 +40,7 @@ class Disagreement:
     share: float
     interval: Interval
     if_referred: bool
+    subgroup: str | None
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,16 @@ class GuaranteeCheck:
 def _of_explainer(
     held: HeldOut[SplitAudit], tolerance: float | None, if_referred: bool
 ) -> list[Disagreement]:
-    """Measure it over all rows, and then for each decision of the full model."""
+    """Measure it over all rows, and for each decision of the full model; and so in subgroups."""
     dataset, rows, units = held.data, held.rows, held.units
     full = rows.codes if dataset.target_source == "model" else held.decided("full")
     wrong = differs(held.decided("prediction"), full, tolerance)
     if if_referred or dataset.settings._explained_model is not None:
         wrong &= ~held.pooled(lambda each: cast(Explainer, each.explainer)._referred(each.masks))
     classes = [(name, full == k) for k, name in enumerate(dataset.target.classes.tolist())]
+    names, index = dataset.subgroups[0] if dataset.subgroups else (), dataset.subgroup[held.scored]
+    everyone = np.ones(len(rows), dtype=bool)
+    subgroups = [(None, everyone), *((name, index == k) for k, name in enumerate(names))]
     return [
         Disagreement(
             decision,
@@ -81,9 +86,11 @@ def _of_explainer(
             float(np.average(wrong[among], weights=rows.weights[among])),
             share_interval(wrong[among], rows.weights[among], units[among]),
             if_referred,
+            subgroup,
         )
-        for decision, among in [(None, np.ones(len(rows), dtype=bool)), *classes]
-        if among.any()
+        for subgroup, inside in subgroups
+        for decision, decided in [(None, everyone), *classes]
+        if (among := inside & decided).any()
     ]
 
 
@@ -140,7 +147,7 @@ def compare_fits(held: HeldOut[SplitAudit]) -> FitAgreement | None:
 
 
 def by_subgroup(
-    held: HeldOut[SplitAudit], by: Sequence[ByColumn], X: Any, kept_masks: Masks | None
+    held: HeldOut[SplitAudit], by: Sequence[Division], X: Any, kept_masks: Masks | None
 ) -> SubgroupReport:
     """Give each subgroup's figures, with its features, costs and reasons. X has the scored rows.
 

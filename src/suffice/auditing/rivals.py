@@ -86,9 +86,11 @@ def rival_flowchart(
     earlier: dict[str, list[str]] = {}
     for later, before in constraints.prerequisites:
         earlier.setdefault(names[later], []).append(names[before])
+    costs = dict(zip(names[constraints.open], prices, strict=True))
     chart = Flowchart(
         min(budget, prices.sum(), constraints.max_cost or np.inf),
-        costs=dict(zip(names[constraints.open], prices, strict=True)),
+        costs=costs if (prices != 1).any() else None,
+        decision_threshold=dataset.threshold,
         include=list(names[constraints.included]),
         exclude=list(names[~constraints.included & ~constraints.open]),
         max_cost=constraints.max_cost,

@@ -158,10 +158,7 @@ def pool_splits(held: HeldOut[SplitAudit]) -> AuditResult:
     verdict = leak_verdict(leak_interval, len(dataset.rows), len(rows), minority)
     nodes, target = None, dataset.target
     if isinstance(first.explainer, Flowchart):
-        # Other folds may have other charts, and then say nothing of this one's leaves.
-        pairs = zip(held.splits, audits, strict=True)
-        unseen = [split[1] for split, each in pairs if each.explainer is first.explainer]
-        nodes = observe_nodes(first.explainer, dataset.take(np.concatenate(unseen)))
+        nodes = observe_nodes(first.explainer, dataset.take(held.scored))
     return AuditResult(
         metric=measure_of(target).key,
         score=scores["own"],

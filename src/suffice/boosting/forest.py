@@ -1,7 +1,10 @@
 """Boosted trees as flat arrays, which can be saved and which predict without LightGBM."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, reduce
+from operator import iand
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +16,8 @@ Nodes = NDArray[np.int32]
 
 # This many pairs of a row and a tree are walked at once, so that the temporaries stay in cache.
 _PAIRS = 30_000
+_MANY_ROWS, _FEW_COLUMNS = 1000, 64
+_MOST_LEAVES, _EVERY_LEAF = 32, np.uint32(2**32 - 1)
 # The bits of LightGBM's decision_type.
 _CATEGORICAL, _GAP_LEFT, _SAW_GAPS = 1, 2, 8
 
@@ -93,38 +98,100 @@ class Forest:
         """Return the sum of the trees for each row and output."""
         scores = np.tile(self.base, (len(values), 1))
         height = max(1, _PAIRS // max(1, self.roots.size))
+        is_tall = len(values) >= _MANY_ROWS and 0 < len(np.unique(self.column)) <= _FEW_COLUMNS
+        by_columns = self._by_columns(values) if is_tall and self._leaf_bits else None
         for start in range(0, len(values), height):
-            block = np.ascontiguousarray(values[start : start + height], np.float64)
-            scores[start : start + height] += self.leaf_value[self._leaves(block)].sum(axis=2)
+            rows = slice(start, start + height)
+            leaves = by_columns(rows) if by_columns else self._walk(values[rows])
+            scores[rows] += (
+                self.leaf_value.take(leaves).reshape(-1, *self.roots.T.shape).sum(axis=2)
+            )
         return scores
 
-    def _leaves(self, values: Array) -> Nodes:
-        """Walk every row down every tree. The result has the shape (rows, outputs, rounds)."""
+    def _walk(self, values: NDArray[np.floating]) -> Nodes:
+        """Walk every row down every tree, and list the leaves by row, output and round."""
+        values = np.ascontiguousarray(values, np.float64)
         reached = np.tile(self.roots.T.ravel(), len(values))
         walking = np.flatnonzero(reached >= 0)
         split = reached[walking].astype(np.intp)
         row_start = walking // max(1, self.roots.size) * values.shape[1]
-        has_gaps = np.isnan(values).any()
         while len(walking):
-            value = values.take(row_start + self.column.take(split))
-            right = value > self.threshold.take(split)
-            if len(self.level_left):
-                self._turn_by_level(split, value, right)
-            if has_gaps:
-                right = np.where(np.isnan(value), ~self.gap_left.take(split), right)
+            right = self._turns_right(split, values.take(row_start + self.column.take(split)))
             reached[walking] = child = self.children.take(2 * split + right)
             on = np.flatnonzero(child >= 0)
             walking, row_start = walking.take(on), row_start.take(on)
             split = child.take(on).astype(np.intp)
-        return ~reached.reshape(len(values), *self.roots.T.shape)
+        return ~reached
 
-    def _turn_by_level(self, split: NDArray[np.intp], value: Array, right: NDArray[Any]) -> None:
-        """Overwrite ``right`` at the categorical splits. A code that a split lacks goes right."""
-        start = self.level_start.take(split)
-        count = self.level_start.take(split + 1) - start
-        right |= count > 0
-        known = np.flatnonzero((value >= 0) & (value < count))
-        right[known] = ~self.level_left.take(start[known] + value[known].astype(np.intp))
+    def _turns_right(self, split: NDArray[np.intp], value: Array) -> NDArray[np.bool_]:
+        """Answer each split for its value. A code that a categorical split lacks goes right."""
+        right = value > self.threshold.take(split)
+        if len(self.level_left):
+            start = self.level_start.take(split)
+            count = self.level_start.take(split + 1) - start
+            right |= count > 0
+            known = np.flatnonzero((value >= 0) & (value < count))
+            right[known] = ~self.level_left.take(start[known] + value[known].astype(np.intp))
+        gaps = np.isnan(value)
+        return np.where(gaps, ~self.gap_left.take(split), right) if gaps.any() else right
+
+    def _by_columns(self, values: NDArray[np.floating]) -> Callable[[slice], Nodes]:
+        """Find what ``_walk`` would, for many rows of few columns (Lucchese et al., 2015).
+
+        A value rules out the left leaves of every split at which it would turn right. Of the leaves
+        that none of a row's values rules out, the leftmost is the one that it reaches.
+        """
+        (tree, spared, leaves), tables = cast(_LeafBits, self._leaf_bits), []
+        for j in np.unique(self.column):
+            splits, column = np.flatnonzero(self.column == j), values[:, j].astype(np.float64)
+            bins: NDArray[Any] = column
+            if not np.diff(self.level_start)[splits].any():
+                bins = np.searchsorted(np.r_[np.unique(self.threshold[splits]), np.inf], column)
+            _, firsts, places = np.unique(bins, return_index=True, return_inverse=True)
+            right = self._turns_right(
+                np.tile(splits, len(firsts)), column[firsts].repeat(len(splits))
+            )
+            bits = np.where(right.reshape(len(firsts), -1), spared[splits], _EVERY_LEAF)
+            starts = np.flatnonzero(np.diff(tree[splits], prepend=-1))
+            table = np.full((len(firsts), len(leaves)), _EVERY_LEAF)
+            table[:, tree[splits[starts]]] = np.bitwise_and.reduceat(bits, starts, axis=1)
+            tables.append((table, places))
+
+        def leaves_of(rows: slice) -> Nodes:
+            left = reduce(iand, (table.take(places[rows], axis=0) for table, places in tables))
+            lowest_bit = np.frexp((left & -left).astype(np.float32))[1] - 1
+            return leaves.take(lowest_bit + np.arange(0, leaves.size, _MOST_LEAVES))
+
+        return leaves_of
+
+    @cached_property
+    def _leaf_bits(self) -> "_LeafBits | None":
+        """Number each tree's leaves from the left, unless one has more than a word has bits."""
+        children, tree = self.children.tolist(), np.zeros(len(self.column), np.intp)
+        spared, leaves = (
+            np.zeros(len(tree), np.uint32),
+            np.zeros((self.roots.size, _MOST_LEAVES), np.int32),
+        )
+
+        def visit(node: int, place: int, first: int) -> int:
+            """Number the leaves below a node from ``first``, and return the next number."""
+            if node < 0:
+                leaves[place, first % _MOST_LEAVES] = ~node
+                return first + 1
+            middle = visit(children[node][0], place, first)
+            tree[node], spared[node] = place, ~((1 << middle) - (1 << first)) & int(_EVERY_LEAF)
+            return visit(children[node][1], place, middle)
+
+        sizes = [visit(root, place, 0) for place, root in enumerate(self.roots.T.ravel().tolist())]
+        return _LeafBits(tree, spared, leaves) if max(sizes) <= _MOST_LEAVES else None
+
+
+class _LeafBits(NamedTuple):
+    """Each split's ``tree`` and the leaves ``spared`` by turning right; each tree's ``leaves``."""
+
+    tree: NDArray[np.intp]
+    spared: NDArray[np.uint32]
+    leaves: Nodes
 
 
 def predictions_from(scores: Array, n_classes: int) -> Array:

@@ -21,6 +21,7 @@ from suffice.data.splits import draw_seed
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.evaluator.tree_blend import estimates_reader
+from suffice.io.wording import Phrasings, read_wording
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples, with_plain_target
 from suffice.labelled.scores import check_threshold, usual_score, with_task_tags
@@ -111,6 +112,12 @@ class MaskedEstimator(Settings, BaseEstimator):
         with silenced(UnusualValues):  # Every fold of a cross-validation has its outliers.
             predictions = self.predict(in_memory(X))
         return usual_score(self.outcome_.target, predictions, y, sample_weight)
+
+    def _phrasings(self, wording: Any) -> Phrasings:
+        """Read the user's words for the columns, the groups and the target."""
+        features = self.space_.features
+        names = [*features.column_names, *features.names, self.outcome_.target.column.name]
+        return {} if wording is None else read_wording(wording, names)
 
     def _excluded_columns(self) -> set[int]:
         """Return the positions of the columns that are never shown, which new rows may lack."""

@@ -21,7 +21,7 @@ from suffice.explanation.partitions import map_partitions
 from suffice.explanation.reasons.codes import ReasonCoder
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
-from suffice.labelled.donors import Background, ClassQuantiles
+from suffice.labelled.donors import Background, ClassQuantiles, one_hot_sets
 from suffice.labelled.rows import Rows
 from suffice.labelled.scores import rows_to_score
 from suffice.labelled.spaces.space import Masks, Space
@@ -63,6 +63,11 @@ class Explainer(MaskedEstimator):
         """Each column's quantiles in each class, for ``reason_codes``. Older files lack them."""
         return None
 
+    @cached_property
+    def one_hot_(self) -> dict[str, list[int]]:
+        """The features that mark the levels of a category, by its name. Each set is a reason."""
+        return {}
+
     def _fit(self, dataset: Dataset, rows: NDArray[np.intp] | None) -> None:
         super()._fit(dataset, rows)
         self.background_, self.quantiles_ = dataset.background, None
@@ -70,6 +75,7 @@ class Explainer(MaskedEstimator):
             usable = self.constraints_.usable[self.space_.owner]
             fitted = dataset.rows if rows is None else dataset.rows[rows]
             self.quantiles_ = ClassQuantiles.of(fitted, usable, self.space_.categorical)
+            self.one_hot_ = one_hot_sets(self.space_, fitted.values)
 
     def select(self, X: Any) -> Any:
         """Mark each row's selected features.
@@ -159,7 +165,8 @@ class Explainer(MaskedEstimator):
         top : int, default=4
             The most reasons for one row.
         wording : mapping of feature to text, or the path of a file, optional
-            What to write for each feature. ``{value}`` in a text stands for the row's value.
+            What to write for each feature, or a dict of texts for "high", "low" and "missing".
+            ``{value}`` and ``{direction}`` in a text stand for the row's.
         model_outputs : column name, or one value a row, optional
             Without ``model=``: the model's decisions, or its probabilities of the positive class.
             An explainer that was fitted on labels needs neither, and gives its own decisions.
@@ -170,8 +177,9 @@ class Explainer(MaskedEstimator):
         -------
         frame
             In X's library. It has X's identifiers, pandas's index or else each ``row``'s position,
-            ``reason_1`` and ``value_1`` onward, ``decided_by`` and ``checked``. A model's decisions
-            add ``agreement``, and checked reasons add ``reversed``.
+            ``reason_1``, ``value_1`` and ``direction_1`` onward, ``decided_by`` and ``checked``. A
+            model's decisions add ``agreement``, checked reasons ``reversed``, and a guarantee
+            ``covered_1`` onward.
         """
         check_is_fitted(self)
         return ReasonCoder(self, outcome, top, wording, model_outputs, threshold).frame(X)

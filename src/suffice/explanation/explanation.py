@@ -65,7 +65,7 @@ class RowExplanation:
 
     def __str__(self) -> str:
         def number(value: float) -> str:
-            return value_in_words(value) if self.tracked is None else f"{value:.0%}"
+            return value_in_words(value) if self.tracked is None else chance_in_words(value)
 
         if self.tracked is None:
             text = f"{number(self.decision)}. The estimate starts at {number(self.baseline)}"
@@ -86,6 +86,15 @@ class RowExplanation:
                 text += f" ({number(self.model_prediction)})"
             text += ", which differs." if self.differs else "."
         return text
+
+
+def chance_in_words(chance: float) -> str:
+    """Write a chance in whole points, but a small one to two digits, and none as a certainty."""
+    if chance >= 0.995:
+        return "over 99%"
+    if chance >= 0.025:
+        return f"{chance:.0%}"
+    return f"{100 * chance:.2g}%" if chance >= 1e-5 else "under 0.001%"
 
 
 def value_in_words(value: Any) -> str:

@@ -87,13 +87,14 @@ def read_list(
 
 
 def read_notes(
-    path: Path, known: Sequence[str], heading: str = "wording"
+    path: Path, known: Sequence[str], heading: str = "wording", more: Sequence[str] = ()
 ) -> dict[str, dict[str, Any]]:
     """Return the ``wording``, ``unit`` and ``values`` of each of the ``known`` names that has one.
 
     Each line has a name. A header says which cell is which, and of several that could be
     the wording, ``heading`` comes first. Without a header, the second cell is the wording. Lines
-    about other names are passed over, as a data dictionary has many.
+    about other names are passed over, as a data dictionary has many. ``more`` are further
+    headings to read.
 
     ``values`` is text for ``split_labels``. An SPSS, Stata or SAS file gives the wording and the
     labels of its own columns, and its ``values`` are already split.
@@ -110,6 +111,7 @@ def read_notes(
         )
     header = [spelling(cell) for cell in rows[0]]
     headings = _HEADINGS | {"wording": (heading, *_HEADINGS["wording"])}
+    headings |= {word: (word, f"too {word}", f"if {word}") for word in more}
     # A header can start with the name of a column too, as R's "rownames" does.
     if len(header) > 2 and any(word in header[1:] for word in headings["wording"]):
         matches[0] = -1
@@ -126,7 +128,7 @@ def read_notes(
                 "'wording', and put quotes around any text that has a comma."
             )
         places["wording"] = 1
-    notes: dict[str, dict[str, Any]] = {kind: {} for kind in _HEADINGS}
+    notes: dict[str, dict[str, Any]] = {kind: {} for kind in headings}
     for row, match in zip(rows, matches, strict=True):
         for kind, place in places.items():
             text = None if match < 0 or place is None else row[place]

@@ -1,7 +1,7 @@
 """Read the ``by`` argument of ``evaluate``, and divide rows into subgroups by each column."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -21,6 +21,7 @@ from suffice.data.containers import (
 )
 from suffice.data.features import gap_codes, positions
 from suffice.data.labels import name_of
+from suffice.data.matching import match_names
 from suffice.data.table import RawColumn, Table, declared_categorical, read_vector, to_datetimes
 from suffice.labelled.rows import Examples
 from suffice.support.arrays import Array, Index
@@ -43,6 +44,10 @@ class ByColumn:
 
     column: Column
     codes: Array
+
+    @property
+    def name(self) -> str:
+        return self.column.name
 
     def subgroups(self, rows: Index) -> tuple[list[str], Index]:
         """Name the subgroups among these rows, and give each row's. Gaps form the last one."""
@@ -75,23 +80,61 @@ class ByColumn:
         return band_names(values, edges, dates), np.searchsorted(edges, values, side="right")
 
 
-def read_by(by: Any, estimator: Any, given: Examples, test: Examples | None) -> list[ByColumn]:
+@dataclass(frozen=True)
+class Crossed:
+    """Several columns, whose subgroups are the combinations that occur."""
+
+    parts: Sequence[ByColumn]
+
+    @property
+    def name(self) -> str:
+        return " * ".join(part.name for part in self.parts)
+
+    def subgroups(self, rows: Index) -> tuple[list[str], Index]:
+        """Name the subgroups among these rows, and give each row's."""
+        names, indices = zip(*(part.subgroups(rows) for part in self.parts), strict=True)
+        cells, index = np.unique(np.column_stack(indices), axis=0, return_inverse=True)
+        return [", ".join(n[k] for n, k in zip(names, cell, strict=True)) for cell in cells], index
+
+
+Division = ByColumn | Crossed
+
+
+def crossed_names(key: Any, known: Sequence[str]) -> list[Any]:
+    """Split a name such as ``sex*race``, unless it is that of a column."""
+    is_plain = not isinstance(key, str) or match_names([key], known)[0] >= 0
+    return [key] if is_plain else [part.strip() for part in key.split("*")]
+
+
+def read_by(by: Any, estimator: Any, given: Examples, test: Examples | None) -> list[Division]:
     """Read names of columns, or values, for the rows that will be scored: those of ``test``, or X.
 
     A column of X is read as the estimator's ``categorical`` and ``missing`` say.
     """
     if by is None:
         return []
-    X, found = in_memory((test or given).X), {}
+    X, found = in_memory((test or given).X), dict[str, Division]()
     for name, item in _items(in_memory(by), count_rows(X)):
         if name is None:
-            column = _named_column(item, estimator, in_memory(given.X), X, test is not None)
+            keys = crossed_names(item, Table(X).names if is_frame(X) else [])
+            how = estimator, in_memory(given.X), X, test is not None
+            parts = [_named_column(key, *how) for key in keys]
         else:
-            column = _own_column(name, item, count_rows(X), test is not None)
+            parts = [_own_column(name, item, count_rows(X), test is not None)]
         if name is not None and name in found:
             raise InputError(f"by has two columns named {name!r}. Name them in a dict.")
-        found[column.column.name] = column
+        division = parts[0] if len(parts) == 1 else Crossed(parts)
+        found[division.name] = division
     return list(found.values())
+
+
+def read_subgroups(by: Any, estimator: Any, given: Examples) -> tuple[list[str], Index]:
+    """Read ``bound_by``. Returns phrases such as "sex is F", and the subgroup of each row."""
+    if not isinstance(by, str | int):
+        raise InputError("bound_by is the name of one column of X. To cross two, write 'sex*age'.")
+    (division,) = read_by(by, estimator, given, None)
+    names, index = division.subgroups(np.arange(count_rows(given.X)))
+    return [f"{division.name} is {name}" for name in names], index
 
 
 def _items(by: Any, n_rows: int) -> list[tuple[str | None, Any]]:

@@ -1,6 +1,7 @@
 """From the caller's examples to encoded rows that can be split and trained on."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal, cast
@@ -14,6 +15,7 @@ from suffice.data.new_rows.model_input import ModelInput
 from suffice.data.row_keys import RowKeys, named_in
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence, Split
+from suffice.labelled.by import read_subgroups
 from suffice.labelled.donors import Background
 from suffice.labelled.follow_up import follow_up_columns, looks_like_duration, looks_like_flag
 from suffice.labelled.rows import Examples, Rows, strata_of
@@ -49,6 +51,7 @@ class Dataset:
     cutoff : the chance from which the user's model decides, unless it takes the likeliest class.
     model_input, background : the kind of table that the user's model was given, and a sample of it.
     first_test_row : the position at which test rows follow the caller's others, if any do.
+    subgroups : the names of those of ``bound_by``, and the subgroup of each of the caller's rows.
     """
 
     given: Examples
@@ -65,6 +68,7 @@ class Dataset:
     model_input: ModelInput | None = None
     background: Background | None = None
     first_test_row: int = 0
+    subgroups: tuple[Sequence[str], Index] | None = None
 
     @classmethod
     def of(cls, given: Examples, settings: TableSettings, model_outputs: bool = False) -> "Dataset":
@@ -194,6 +198,8 @@ class Dataset:
         data = cls(
             given, space, outcome, settings, rows, kept, n_given, keys, dependence, source, cutoff
         )
+        if is_new and (by := getattr(settings, "bound_by", None)) is not None:
+            data = replace(data, subgroups=read_subgroups(by, settings, given))
         if has_model and schema and is_new:
             sample = None if outcome.is_regression else Background.of(X, kept, rows)
             return replace(data, model_input=ModelInput.of(X, schema), background=sample)
@@ -213,6 +219,12 @@ class Dataset:
     def threshold(self) -> float | None:
         """The cut-off that the user gave, or else that of their model."""
         return self.settings.decision_threshold or self.cutoff
+
+    @property
+    def subgroup(self) -> Index:
+        """Each row's place among the ``subgroups``, or -1 for a test row or if there are none."""
+        index = np.r_[self.subgroups[1] if self.subgroups else np.arange(0), -1]
+        return index[np.minimum(self.kept, len(index) - 1)]
 
     @property
     def table_schema(self) -> Schema | None:

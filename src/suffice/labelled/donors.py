@@ -1,18 +1,24 @@
 """What fitting keeps, so that a row can later be compared with rows of another class."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.column import spelling
 from suffice.data.containers import as_array, is_frame, is_pandas, take_rows, to_polars
 from suffice.data.privacy import LEAST_ROWS, private_quantiles
 from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.table import TableSpace
 from suffice.support.arrays import Array, Index
 
 N_DONORS = 32
 _BACKGROUND_ROWS = 1024
+_CLEARLY_APART = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +76,50 @@ class ClassQuantiles:
             shares.append(rows.weights[members].sum() / rows.weights.sum())
         return cls(np.where(usable, quantiles, np.nan), np.array(shares))
 
-    def donors(self, wanted: int) -> NDArray[Any]:
-        """Make up encoded rows of the classes other than ``wanted``, by shuffling each column."""
-        made = np.random.default_rng(0).permuted(self.values, axis=1)
+    def donors(self, wanted: int, one_hot: Iterable[Index] = ()) -> NDArray[Any]:
+        """Make up encoded rows of the classes other than ``wanted``, by shuffling each column.
+
+        The columns of a ``one_hot`` set take turns, so that no row has two of them set.
+        """
+        made, rng = self.values.copy(), np.random.default_rng(0)
+        for half in made[:, ::2], made[:, 1::2]:  # Each keeps every second quantile.
+            rng.permuted(half, axis=1, out=half)
+        for columns, (code, own) in product(one_hot, enumerate(self.values)):
+            ends = np.cumsum((own[:, columns] > self.values[:, 0, columns].min(axis=0)).sum(axis=0))
+            for column, end in zip(columns, ends, strict=True):
+                made[code, :, column] = np.roll(own[:, column], end)
         # A class with no rows still counts a little, in case it is the only other one.
         weights = np.where(np.arange(len(made)) == wanted, 0, self.shares + 1e-12)
         return np.concatenate(made)[_draw(np.repeat(weights, made.shape[1]))]
+
+
+def one_hot_sets(space: TableSpace, values: NDArray[Any]) -> dict[str, list[int]]:
+    """Find the flags named like ``home_own`` and ``home_rent``, of which no row has two.
+
+    Returns their features, under the start that their names share.
+    """
+    by_start, is_set = dict[str, list[int]](), {}
+    for place, j in enumerate(space.schema.usable):
+        column, feature = space.schema.columns[j], int(space.owner[place])
+        is_flag = column.kind == "numeric" and (column.low, column.high, column.whole) == (
+            0,
+            1,
+            True,
+        )
+        is_flag |= list(map(spelling, column.categories)) == ["false", "true"]
+        if is_flag and space.features.names[feature] == column.name:
+            is_set[feature] = values[:, place] > np.fmin.reduce(values[:, place])
+            for end in re.finditer(r"(?<=[^_.=: ])[_.=: ](?=.)", column.name):
+                by_start.setdefault(column.name[: end.start()], []).append(feature)
+    found, taken = {}, set[int]()
+    for start, members in sorted(by_start.items(), key=lambda pair: (-len(pair[1]), -len(pair[0]))):
+        hot = np.sum([is_set[j] for j in members], axis=0)
+        # Two rare flags can avoid each other by chance.
+        by_chance = (hot.sum() ** 2 - sum(is_set[j].sum() ** 2 for j in members)) / 2 / len(hot)
+        if hot.max() == 1 and by_chance >= _CLEARLY_APART and taken.isdisjoint(members):
+            found[start] = members
+            taken.update(members)
+    return found
 
 
 def as_model_table(X: Any) -> Any:
@@ -87,4 +131,6 @@ def _draw(weights: Array) -> Index:
     """Pick ``N_DONORS`` positions in proportion to their weights, always the same ones."""
     ends = np.cumsum(weights)
     drawn = np.searchsorted(ends, (np.arange(N_DONORS) + 0.5) * ends[-1] / N_DONORS)
-    return np.random.default_rng(0).permutation(drawn)  # Any few of them are then a fair sample.
+    # The first few, and the first half, are then a fair sample too.
+    halves = np.random.default_rng(0).permuted([drawn[1::2], drawn[::2]], axis=1)
+    return halves.ravel()

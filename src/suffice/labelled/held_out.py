@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.splits import Split, within
-from suffice.labelled.by import ByColumn
+from suffice.labelled.by import Division
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.rows import Rows
@@ -186,7 +186,7 @@ class HeldOut(Generic[_Fold]):
 
     def by(
         self,
-        columns: Sequence[ByColumn],
+        columns: Sequence[Division],
         name: Hashable,
         amounts: Mapping[str, Array] | None = None,
         reasons: Reasons | None = None,

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from suffice.labelled.by import ByColumn
+from suffice.labelled.by import Division
 from suffice.labelled.scores import measure_of
 from suffice.labelled.target import Target
 from suffice.support.arrays import Array, Index
@@ -18,6 +20,7 @@ from suffice.support.intervals import (
     effective_size,
     mean_interval,
     mean_variance,
+    ratio_interval,
     share_interval,
     wilson_interval,
 )
@@ -28,7 +31,8 @@ _LEAST_SHARE_GAP, _LEAST_ERROR_RATIO = 0.01, 1.1
 FALSE_ALARM_RATE = 0.05
 _RATES = ("accuracy", "sensitivity", "specificity")
 _AGREEMENTS = ("agreement", "positive_agreement", "negative_agreement")
-_MOST_REASONS = 3
+_DECISION_RATES = ("positive_rate", "negative_rate")
+_MOST_REASONS, _ROWS_OF_A_REFERENCE = 3, 30
 # With fewer units than this, the bootstrap gives no usable interval.
 _LEAST_UNITS = 5
 # With fewer units than this in a class, the bootstrap interval of an AUROC is too narrow.
@@ -164,7 +168,7 @@ class SubgroupReport:
 
 
 def measure_subgroups(
-    held: HeldOutPredictions, by: Sequence[ByColumn], seed: int
+    held: HeldOutPredictions, by: Sequence[Division], seed: int
 ) -> SubgroupReport:
     """Give each subgroup's figures, and find those that are clearly worse than the other rows'."""
     figures, members = _row_figures(held), _members(held, by)
@@ -178,17 +182,32 @@ def measure_subgroups(
             found |= {name: within.mean, f"{name}_interval": within.interval}
         return found | ({} if held.reasons is None else _commonest(held, held.reasons, member))
 
+    groups = [{"column": c, "group": g} | described(member) for c, g, member in members]
+    for name in figures.keys() & _DECISION_RATES:
+        for _, siblings in groupby(groups, itemgetter("column")):
+            _add_ratios(list(siblings), name)
     return SubgroupReport(
         overall=described(np.ones(len(held.codes), dtype=bool)),
-        groups=[{"column": c, "group": g} | described(member) for c, g, member in members],
+        groups=groups,
         worse=worse,
         comparisons=comparisons,
         reasons_for=None if held.reasons is None else held.reasons.outcome,
     )
 
 
+def _add_ratios(groups: list[dict[str, Any]], name: str) -> None:
+    """Divide each subgroup's rate by the highest of a subgroup that is not tiny."""
+    least = min(_ROWS_OF_A_REFERENCE, max(group["rows"] for group in groups))
+    top = max((group for group in groups if group["rows"] >= least), key=itemgetter(name))
+    for group in groups:
+        rates = [(each[name], *each[f"{name}_interval"]) for each in (group, top)]
+        ratio = group[name] / top[name] if top[name] else np.nan
+        interval = (np.nan, np.nan) if group is top else ratio_interval(*rates)
+        group |= {f"{name}_ratio": ratio, f"{name}_ratio_interval": interval}
+
+
 def find_shortfalls(
-    held: HeldOutPredictions, by: Sequence[ByColumn]
+    held: HeldOutPredictions, by: Sequence[Division]
 ) -> tuple[list[Shortfall], int]:
     """List the figures that are clearly worse by Bonferroni's rule, and count the comparisons.
 
@@ -214,10 +233,10 @@ def find_shortfalls(
 
 
 def _members(
-    held: HeldOutPredictions, by: Sequence[ByColumn]
+    held: HeldOutPredictions, by: Sequence[Division]
 ) -> list[tuple[str, str, NDArray[np.bool_]]]:
     """List each subgroup's column and name, with a mask of its rows."""
-    divided = [(each.column.name, *each.subgroups(held.positions)) for each in by]
+    divided = [(each.name, *each.subgroups(held.positions)) for each in by]
     return [
         (column, name, index == k)
         for column, names, index in divided
@@ -247,7 +266,9 @@ def _row_figures(held: HeldOutPredictions) -> dict[str, RowFigure]:
 
     model = held.codes if held.full_decisions is None else held.full_decisions
     pairs = zip(_RATES + _AGREEMENTS, rates(held.codes) + rates(model), strict=True)
-    return dict(pairs) | amounts
+    # Where a model is explained, its decisions are those that people get.
+    given = (held.codes if held.full_decisions is None else decisions) == positive
+    return dict(pairs) | amounts | {"positive_rate": figure(given), "negative_rate": figure(~given)}
 
 
 def _score(

@@ -37,7 +37,7 @@ _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold horizon model feat
     image_shape patch_size network effort space_ outcome_ task_ about_=target_source_ features_
     classes_? schema_? model_threshold_?"""
 _MASKED = f"{_SETTINGS} predictor_"
-_CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_?
+_CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_? one_hot_?
     held_out_figures_? _sklearn_output_config?"""
 _EXPLAINER = f"{_MASKED} {_CONSTRAINTS} penalty_ threshold_"
 _ONE_PASS = f"{_EXPLAINER} penalty selector_"
@@ -75,7 +75,7 @@ FORMS = {
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
         "max_cost prerequisites sensitivity sensitivity_threshold_? ceiling_=tree_blend_",
-        "max_disagreement each_decision confidence tolerance stop_rule_ certified_ plan_?",
+        "max_disagreement each_decision bound_by confidence tolerance stop_rule_ certified_ plan_?",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
@@ -158,6 +158,7 @@ FORMS = {
         "max_disagreement confidence tolerance full_model decision_threshold calibration_rows",
         "by_subject mean_features mean_cost referred without_model with_model",
         "weighted? max_features? by_decision by_decision_without_model by_decision_with_model",
+        "by_subgroup by_subgroup_without_model by_subgroup_with_model",
     ),
     "Head": Form("explanation.evaluator.networks:Head", "prior places"),
     "Openings": Form("explanation.sequential.policy:Openings", "penalties features"),

@@ -53,9 +53,11 @@ _ADDED_IN_3: dict[str, dict[str, Any]] = {
         for name in ("BaseX", "INVASE", "L2X", "RealX", "EvalX", "Flowchart")
     },
     "Schema": {"gaps_are_answers": True, "genes": False},
-    "SequentialExplainer": {"each_decision": False, "horizon": None},
+    "SequentialExplainer": {"each_decision": False, "bound_by": None, "horizon": None},
     "Guarantee": dict.fromkeys(
-        ["by_decision", "by_decision_without_model", "by_decision_with_model"]
+        f"by_{what}{how}"
+        for what in ("decision", "subgroup")
+        for how in ("", "_without_model", "_with_model")
     ),
 }
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from suffice.data.labels import public_name
 from suffice.data.matrices import dense
 from suffice.data.splits import Split, draw_seed
-from suffice.labelled.by import ByColumn
+from suffice.labelled.by import Division
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.held_out import Fold, HeldOut, cross_predict, held_out_splits
@@ -120,7 +120,7 @@ def assess_subset(
     test: Examples | None = None,
     resamples: int = 10,
     fitted: bool = False,
-    by: Sequence[ByColumn] = (),
+    by: Sequence[Division] = (),
 ) -> SubsetAssessment:
     """Score the choice on ``test``, on a fifth of the rows, or by folds if there are few.
 

@@ -1,5 +1,6 @@
 """95% intervals: from a standard error, or by resampling independent units of rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,6 +39,22 @@ def share_interval(hits: Array, weights: Array, units: Index) -> Interval:
         return np.nan, np.nan
     share = float(np.average(hits, weights=weights))
     return wilson_interval(share, effective_size(hits, weights, units))
+
+
+def ratio_interval(first: Sequence[float], second: Sequence[float]) -> Interval:
+    """Return the interval of a ratio of independent shares, each given with its interval's ends.
+
+    This is the method of variance estimates recovery (Donner and Zou, 2012).
+    """
+
+    def lowest(top: float, least: float, bottom: float, most: float) -> float:
+        product, reach = top * bottom, least * (2 * top - least)
+        root = math.sqrt(max(product**2 - reach * most * (2 * bottom - most), 0))
+        return reach / (product + root) if reach > 0 else 0.0
+
+    (top, top_low, top_high), (bottom, bottom_low, bottom_high) = first, second
+    inverse = lowest(bottom, bottom_low, top, top_high)
+    return lowest(top, top_low, bottom, bottom_high), 1 / inverse if inverse else math.nan
 
 
 def effective_size(hits: Array, weights: Array, units: Index) -> float:

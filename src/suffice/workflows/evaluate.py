@@ -31,7 +31,7 @@ def evaluate(
     image_shape: Sequence[int] | None = None,
     stability: bool = False,
     scheduler: str | None = None,
-    wording: Mapping[str, str] | None = None,
+    wording: Any = None,
     coordinates: Any = None,
     model_outputs: bool = False,
     row_names: Sequence[str] | None = None,
@@ -85,7 +85,8 @@ def evaluate(
     scheduler : str, optional
         The address of a Dask cluster on which to measure the chunks of a LazyFrame.
     wording : {column: text}, optional
-        For a column selector: each item's question, to show beside it.
+        For a column selector: each item's question, to show beside it. For an explainer: your
+        words for the chart and the report, in any form that ``export`` takes.
     coordinates : frame or {column: (x, y)}, optional
         For a ``ColumnSelector``: where each sensor stands, for a map in the report.
     model_outputs : bool, default=False

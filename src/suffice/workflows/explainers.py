@@ -1,6 +1,7 @@
 """The workflow of the explainers and ``EvalX``, on a table, images or sentences."""
 
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +16,12 @@ from suffice.data.containers import columns_of, is_pandas, take_rows
 from suffice.data.labels import default_names
 from suffice.data.new_rows.model_input import columns_read
 from suffice.data.schema import Schema
+from suffice.data.table import Table
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
 from suffice.explanation.reasons.codes import ReasonCoder, listed_rows
+from suffice.io.wording import read_wording
 from suffice.labelled.by import read_by
 from suffice.labelled.rows import Examples, read_test
 from suffice.labelled.spaces.image import ImageSpace
@@ -44,14 +47,17 @@ def evaluate(
     test: Sequence[Any] | None,
     by: Any,
     model_outputs: bool,
+    wording: Any,
 ) -> Evaluation:
     """Fit a copy of an explainer, and audit it. See ``suffice.evaluate``."""
     if not isinstance(explainer, Explainer):
         raise not_ours(explainer, "evaluate")
     require_jax()
     given, scored = given.in_memory(), read_test(test)
+    if isinstance(wording, str | os.PathLike):  # A file that cannot be read must not cost a fit.
+        read_wording(wording, Table(given.X).names)
     found = assess(explainer, given, scored, model_outputs, read_by(by, explainer, given, scored))
-    details = summary.of_assessment(found, (scored or given).X, given.names)
+    details = summary.of_assessment(found, (scored or given).X, given.names, wording)
     record_figures(found.explainer, details)
     return Evaluation(found.explainer, details, found.held_out[: 0 if scored else None])
 

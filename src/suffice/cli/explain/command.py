@@ -56,6 +56,9 @@ def command(
     identifier: Annotated[
         str | None, option("Output", "--id", "NAME", "Name the rows that are shown by this column.")
     ] = None,
+    wording: Annotated[
+        Path | None, option("Output", "--wording", "FILE", "Your words, units and value labels.")
+    ] = None,
     effort: Effort = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -86,6 +89,7 @@ def command(
         test=scored.examples[:4] if scored else None,
         by=subgroup_columns(breakdown, data, scored),
         model_outputs=goal.model_outputs,
+        wording=wording,
         row_names=(scored or data).row_names(identifier),
     )
     found.details["file"] = file.name
@@ -116,8 +120,9 @@ def _build(data: "Inputs", options: ExplainerOptions, effort: float | None, seed
         takers = " or ".join(name for name in kinds if flag not in refused[name])
         raise InputError(f"{flag} needs --method {takers}{', and no text' * is_text}.")
     given = parameters(options, [*data.table.columns, *data.settings.get("feature_groups", ())])
-    if given.keys() & {"confidence", "tolerance", "each_decision"} and not options.max_disagreement:
-        raise InputError("--confidence, --tolerance and --each-decision need --max-disagreement.")
+    for name in ("confidence", "tolerance", "each_decision", "bound_by"):
+        if name in given and not options.max_disagreement:
+            raise InputError(f"--{name.replace('_', '-')} needs --max-disagreement.")
     given.pop("method", None)
     given |= {} if effort is None else {"effort": effort}
     return kinds[method](**data.settings, **given, random_state=seed)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from suffice.data.row_keys import RowKeys
 from suffice.data.table import without_codes
 from suffice.io.images import read_images
 from suffice.io.source import TableSource
+from suffice.labelled.by import crossed_names
 from suffice.labelled.rows import Examples
 from suffice.labelled.settings import Settings, find_text_column
 from suffice.support.errors import InputError, listing, notify
@@ -111,7 +113,9 @@ def subgroup_columns(breakdown: Breakdown, data: Inputs, scored: Inputs | None) 
     if data.files is not None:
         raise InputError("--by needs a column of a table, and a folder of images has none.")
     known = data.table.columns
-    names = [known[j] for j in positions(lists.names(breakdown.by, known), known)]
+    keys = [crossed_names(key, known) for key in lists.names(breakdown.by, known)]
+    crosses = [[known[positions([key], known)[0]] for key in cross] for cross in keys]
+    names = list(dict.fromkeys(chain(*crosses)))
     for name in set(data.targets) & set(names):
         raise InputError(f"{name!r} is the target, so it cannot be in --by. Name another.")
     table = (scored or data).table
@@ -119,7 +123,7 @@ def subgroup_columns(breakdown: Breakdown, data: Inputs, scored: Inputs | None) 
     if absent := [name for name, j in places.items() if j < 0]:
         raise InputError(f"The test rows lack {listing(absent)}, which --by needs.")
     if not data.holds_images:
-        return names
+        return [cross[0] if len(cross) == 1 else "*".join(cross) for cross in crosses]
     # The array of pixels has no place for other columns, so their values go beside it.
     return {n: without_codes(table[:, j], data.missing.get(n, [])) for n, j in places.items()}
 

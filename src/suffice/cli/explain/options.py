@@ -59,7 +59,7 @@ class Breakdown:
 
     by: Annotated[
         Names,
-        option("Held-out rows", "--by", "NAME", "Give each subgroup's figures. Can be repeated."),
+        option("Held-out rows", "--by", "NAME", "Each subgroup's figures. A*B crosses two."),
     ] = None
 
 
@@ -109,6 +109,9 @@ class ExplainerOptions:
     each_decision: Annotated[
         bool | None,
         _sure("--each-decision/--no-each-decision", None, "Bound each apart, or only all rows."),
+    ] = None
+    bound_by: Annotated[
+        str | None, _sure("--bound-by", "NAME", "Make it hold in each subgroup. A*B crosses two.")
     ] = None
     confidence: Annotated[
         float | None, _sure("--confidence", "CHANCE", "That the bound holds; 0.95 by default.")

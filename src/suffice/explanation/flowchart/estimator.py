@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from suffice.data.splits import Split
 from suffice.explanation.explainer import Selection
 from suffice.explanation.flowchart.growing import TreeColumns
-from suffice.explanation.flowchart.tree import ChartNode, chart_nodes, outline
+from suffice.explanation.flowchart.text import ChartNode, chart_nodes, outline
 from suffice.explanation.flowchart.tuning import prune, tuned_tree
 from suffice.explanation.stepwise import NextFeature, StepwiseExplainer
 from suffice.labelled.dataset import Dataset
@@ -32,7 +32,8 @@ class Flowchart(StepwiseExplainer):
 
     A row pays once for each feature on its path, however often that is tested. Following the
     printed chart by hand gives ``predict``. Each question depends only on the answers before it,
-    so the choice of features cannot leak.
+    so the choice of features cannot leak. With ``costs``, it buys no feature that could not change
+    its decision.
 
     Parameters
     ----------
@@ -76,9 +77,12 @@ random_state
 
     @property
     def nodes_(self) -> list[ChartNode]:
+        return self._nodes(None)
+
+    def _nodes(self, wording: Any) -> list[ChartNode]:
         check_is_fitted(self)
-        columns = [self.schema_.columns[j] for j in self.schema_.usable]
-        return chart_nodes(self.tree_, columns, self.outcome_, self.decision_threshold_)
+        space, words = cast(TableSpace, self.space_), self._phrasings(wording)
+        return chart_nodes(self.tree_, space, self.outcome_, self.decision_threshold_, words)
 
     @property
     def n_leaves_(self) -> int:
@@ -88,9 +92,9 @@ random_state
     def cost_(self) -> float:
         return float(self.tree_.spending.sum())
 
-    def to_text(self) -> str:
-        """Write the whole chart, with a line for each question and each leaf."""
-        return "\n".join(outline([vars(node) for node in self.nodes_]))
+    def to_text(self, wording: Any = None) -> str:
+        """Write the whole chart. ``wording`` gives your own words, as in ``suffice.export``."""
+        return "\n".join(outline([vars(node) for node in self._nodes(wording)]))
 
     def with_budget(self, budget: float) -> Self:
         """Return a copy that is pruned to another budget. A refit at that budget can do better."""
@@ -144,7 +148,7 @@ random_state
             check_count("max_leaves", self.max_leaves, least=2)
         self.constraints_ = constraints = self._read_constraints(space)
         costs = np.where(constraints.usable, constraints.costs, np.inf)
-        columns = TreeColumns(space.categorical, space.owner, costs, constraints)
+        columns = TreeColumns(space.unordered, space.owner, costs, constraints)
         train, count = data.rows, len(data.rows)
         splits = data.dependence.folds(_FOLDS, seed, data.strata)
         splits = splits[: int(np.ceil(_FOLDS * self.effort * min(1, _SCORED_ROWS / count)))]
@@ -175,8 +179,7 @@ random_state
         else:
             means = means / means.sum(axis=1, keepdims=True)
         self.grown_ = replace(self.grown_, mean=means)
-        self._prune()
-        self._reach_sensitivity(train)
+        self._prune(train)
 
     def _decides_all_positive(self) -> bool:
         if self.sensitivity is None:
@@ -188,5 +191,11 @@ random_state
     def _limits(self) -> tuple[float, int | None]:
         return np.inf if self.budget is None else self.budget, self.max_leaves
 
-    def _prune(self) -> None:
+    def _prune(self, train: Rows | None = None) -> None:
+        """Cut the tree down to its limits. Given rows, also set the threshold of a sensitivity."""
         self.tree_, self.budget_ = prune(self.grown_, *self._limits(), self.caution_), self.budget
+        if train is not None:
+            self._reach_sensitivity(train)
+        if self.costs is not None and not self.outcome_.is_regression:
+            decisions = self.outcome_.decisions(self.tree_.mean, self.decision_threshold_)
+            self.tree_ = self.tree_.only_deciding(decisions)

@@ -75,7 +75,9 @@ def grow(
         weight, loss = totals[:, 0], np.bincount(nodes, own_merit[rows]) - merit(totals)
         # What one degree of freedom gains by chance: chi-square is twice the log likelihood.
         unit = np.full(count, 0.5) if by_class else loss / weight
-        level = _leaves(weight, totals[:, 1:] / totals[:, :1] + centre, n_categories)
+        means = totals[:, 1:] / totals[:, :1] + centre
+        unit *= _weight_of_errors(nodes, targets[rows] - means[nodes], weights[rows])
+        level = _leaves(weight, means, n_categories)
         levels.append(level)
         floor = 1e-6 * weight if by_class else 1e-9 * own_merit.sum()
         is_open = (loss > np.maximum(floor, _gain_to_beat(levels, max_leaves))) & (
@@ -109,6 +111,12 @@ def grow(
         costs = np.where(shown, 0, columns.costs)
     yes, *others = map(np.concatenate, zip(*(vars(each).values() for each in levels), strict=True))
     return Tree(first_children(yes >= 0), *others)
+
+
+def _weight_of_errors(nodes: Index, residuals: Array, weights: Array) -> Array:
+    """Return each node's mean weight by squared error, to which its noise is proportional."""
+    squares = weights * (residuals**2).sum(axis=1) + 1e-300
+    return np.bincount(nodes, weights * squares) / np.bincount(nodes, squares)
 
 
 def _leaves(weight: Array, mean: Array, n_categories: int) -> Tree:

@@ -108,7 +108,11 @@ def best_splits(bins: Bins, rows: Index, nodes: Index, sums: Array, criterion: C
         cells = _Cells(bins, block, rows, nodes, sums, totals)
         gains, with_gaps = cells.gains(criterion.merit, criterion.least)
         cuts = _first_maxima(gains, cells.starts, cells.run)
-        node, column, freedom = cells.node[cuts], cells.column[cuts], cells.freedom()
+        freedom, at_gap = cells.freedom(), cells.starts + cells.lengths - 2
+        # If most of a threshold's gain lies in the gaps, ask plainly whether there is a value.
+        plain = cells.is_gap[at_gap + 1] & (cells.lengths > 2) & (2 * gains[at_gap] >= gains[cuts])
+        cuts[plain], freedom[plain] = at_gap[plain], 1
+        node, column = cells.node[cuts], cells.column[cuts]
         scores = criterion.score(node, column, gains[cuts], freedom)
         # Every node has one run for each column, in order.
         won = scores.reshape(count, -1).argmax(axis=1) + np.arange(count) * len(bins.sizes[block])

@@ -1,9 +1,7 @@
 """Find each decision of one kind, and give its reasons. docs/reason-codes.md has the rules."""
 
 import copy
-import os
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,8 @@ from suffice.data.containers import (
     join_columns,
     take_rows,
 )
-from suffice.data.features import Features
-from suffice.data.matching import match_names
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.new_rows.records import Records
-from suffice.explanation.explanation import value_in_words
 from suffice.explanation.reasons.decisions import DecisionSource
 from suffice.explanation.reasons.trials import (
     FoundReasons,
@@ -29,6 +24,7 @@ from suffice.explanation.reasons.trials import (
     any_by_owner,
     model_donors,
 )
+from suffice.explanation.reasons.wording import Wording
 from suffice.labelled.donors import as_model_table
 from suffice.labelled.scores import check_threshold
 from suffice.labelled.spaces.table import TableSpace
@@ -38,7 +34,6 @@ from suffice.support.errors import InputError, counted, listing, notify
 
 # Trees can ignore a feature in a few rows and use it in others, so a few rows prove nothing.
 _LEAST_ROWS_TO_CALL_UNUSED = 5
-_VALUE = "{value}"
 
 
 class ReasonCoder:
@@ -76,7 +71,7 @@ class ReasonCoder:
         target = explainer.outcome_.target
         check_threshold(explainer.decision_threshold, target)
         self._explainer, self._wanted = explainer, target.class_index(outcome)
-        self._wording = Wording(explainer.space_.features, wording)
+        self._wording = Wording(explainer.space_.features, wording, explainer.one_hot_)
         self._search = ReasonSearch(
             explainer, self._wanted, self._wording.owner, check_count("top", top)
         )
@@ -86,8 +81,8 @@ class ReasonCoder:
             target.check_positive("threshold")
         self.source = DecisionSource(explainer, model_outputs)
         self.counts: Counter[str] = Counter()
-        # For each reason, the rows that showed it, that it moved, and that were given it.
-        self._shown, self._moved, self._given = np.zeros((3, len(self._wording.texts)), dtype=int)
+        # For each reason, the rows that showed it, and those that it moved.
+        self._shown, self._moved = np.zeros((2, len(self._wording.names)), dtype=int)
 
     def frame(self, X: Any) -> Any:
         """Return what ``reason_codes`` does."""
@@ -117,6 +112,7 @@ class ReasonCoder:
         decisions = self.source.decisions(table, columns, own)
         rows = np.flatnonzero(decisions == self._wanted)
         values, shown = values[rows], shown[rows]
+        usual = any_by_owner(shown, self._wording.owner)
         agreement = self._reveal_until_agreed(values, shown, own[rows])
         donors = None if table is None else model_donors(explainer, self._wanted, table, decisions)
         self.checked = donors is not None
@@ -126,12 +122,17 @@ class ReasonCoder:
             found = self._search.in_predictor(values, shown, self.source.is_model)
         self.counts.update(agreement, rows=len(own), listed=len(rows))
         self._count(found, shown)
-        texts = self._in_words(parsed, rows, found.order)
+        texts = self._in_words(parsed, rows, found)
         texts["decided_by"] = ["model" if self.source.is_model else "explainer"] * len(rows)
         if self.source.is_model:
             texts["agreement"] = agreement
         # A column keeps its type in a batch where it is empty, as a Parquet file needs.
         results = {name: pl.Series(cells, dtype=pl.String) for name, cells in texts.items()}
+        if getattr(explainer, "guarantee_", None):
+            covered = np.take_along_axis(usual, found.order, 1).astype(object)
+            covered[found.order < 0] = None
+            for place, column in enumerate(covered.T, start=1):
+                results[f"covered_{place}"] = pl.Series(column.tolist(), dtype=pl.Boolean)
         results["checked"] = pl.Series(np.full(len(rows), self.checked))
         if self.checked:
             results["reversed"] = pl.Series(found.reversed)
@@ -152,9 +153,7 @@ class ReasonCoder:
                 f"The explanations show {listing(names)}, which the model does not seem to use: "
                 "other values there never moved it. That is given as no row's reason."
             )
-        if bare := [j for j in np.flatnonzero(self._given) if j in self._wording.lacking]:
-            names = np.array(self._wording.texts)[bare]
-            notify(f"There is no wording for {listing(names)}, so the name is written instead.")
+        self._wording.announce()
 
     def _own_decisions(self, values: NDArray[Any], shown: Flags) -> Index:
         estimates = self._explainer._estimates_from(values, shown)
@@ -174,22 +173,26 @@ class ReasonCoder:
         self.counts["unexplained"] += int((found.order[:, 0] < 0).sum())
         self._shown += (any_by_owner(shown, self._wording.owner) & found.tried).sum(axis=0)
         self._moved += found.moved.sum(axis=0)
-        self._given += np.bincount(found.order[found.order >= 0], minlength=len(self._given))
 
-    def _in_words(self, parsed: ParsedRows, listed: Index, order: Index) -> dict[str, list[Any]]:
-        """Return the columns of reasons and of values, with None after a row's last."""
+    def _in_words(self, parsed: ParsedRows, listed: Index, found: FoundReasons) -> dict[str, Any]:
+        """Return the columns of reasons, values and directions, with None after a row's last."""
+        order = found.order
         in_reason = (order[..., None] == self._wording.owner) & self._search.usable
         rows, places, features = np.nonzero(in_reason)
         values = self._explainer.space_.raw_values(parsed, listed[rows], features)
         cells: dict[Any, dict[Any, Any]] = {}
         for row, place, feature, value in zip(rows, places, features, values, strict=True):
             cells.setdefault((row, place), {})[feature] = value
-        reasons, words = np.full((2, *order.shape), None)
-        for cell, found in cells.items():
-            reasons[cell], words[cell] = self._wording.words(order[cell], found)
+        reasons, words, directions = np.full((3, *order.shape), None)
+        for cell, own in cells.items():
+            sign, reason = found.signs[cell[0], order[cell]], order[cell]
+            directions[cell] = "high" if sign > 0 else "low" if sign < 0 else None
+            if all(value is None for value in own.values()):
+                directions[cell] = "missing"
+            reasons[cell], words[cell] = self._wording.words(reason, own, directions[cell])
         return {
             f"{name}_{place}": column.tolist()
-            for name, table in (("reason", reasons), ("value", words))
+            for name, table in (("reason", reasons), ("value", words), ("direction", directions))
             for place, column in enumerate(table.T, start=1)
         }
 
@@ -198,58 +201,3 @@ def listed_rows(beside: dict[str, Any], rows: Index, results: dict[str, Any], li
     """Make a frame of these rows of ``like``: the columns ``beside`` them, then their results."""
     taken = {name: take_rows(values, rows) for name, values in beside.items()}
     return build_frame(join_columns(taken, results), like.iloc[rows] if is_pandas(like) else like)
-
-
-class Wording:
-    """The reasons that can be given. Features with the same wording are one reason.
-
-    Attributes
-    ----------
-    owner : the reason that each feature belongs to.
-    texts : each reason's wording, or else its feature's name.
-    lacking : the reasons that the user's wording leaves out.
-    """
-
-    def __init__(self, features: Features, wording: Any) -> None:
-        given = [None] * len(features) if wording is None else _texts(features, wording)
-        texts = [text or str(name) for text, name in zip(given, features.names, strict=True)]
-        self._names, self.texts = features.names, list(dict.fromkeys(texts))
-        places = {text: place for place, text in enumerate(self.texts)}
-        self.owner = np.array([places[text] for text in texts])
-        self.lacking = (
-            set() if wording is None else set(self.owner[[not t for t in given]].tolist())
-        )
-
-    def words(self, reason: int, values: dict[int, Any]) -> tuple[str, str]:
-        """Write a reason and its value, given the values of its features."""
-        named = {self._names[feature]: value for feature, value in values.items()}
-        value = value_in_words(named if len(named) > 1 else next(iter(named.values())))
-        return self.texts[reason].replace(_VALUE, value), value
-
-
-def _texts(features: Features, wording: Any) -> list[Any]:
-    """Find each feature's text, or None, in a mapping or in the file at a path."""
-    title = "wording"
-    if isinstance(wording, str | os.PathLike):
-        from suffice.io.notes import read_notes  # It imports Polars, which a service does without.
-
-        known = [*features.names, *features.column_names]
-        title, wording = str(wording), read_notes(Path(wording), known)["wording"]
-    if not hasattr(wording, "items"):
-        raise InputError(
-            f"wording is a {type(wording).__name__}. Give the path of a file, or a dict such as "
-            "{'debt': 'Debts are too high'}."
-        )
-    given = {
-        key if isinstance(key, str) else features.names[features.find([key])[0]]: text
-        for key, text in wording.items()
-    }
-    if odd := [key for key, text in given.items() if not isinstance(text, str)]:
-        raise InputError(f"The wording of {listing(odd)} is not text. Give one string a feature.")
-    texts = [*(text.strip() for text in given.values()), None]
-    found = [texts[place] for place in match_names(features.names, list(given))]
-    if not any(found):
-        raise InputError(
-            f"No feature has any text in {title}. The features are {listing(features.names, 12)}."
-        )
-    return found

@@ -5,6 +5,7 @@ Each class holds some encoded rows that have the class ``wanted``. A mask marks 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from narwhals import dependencies
 from numpy.typing import NDArray
 
 from suffice.data.containers import build_frame, columns_of, is_frame, is_pandas, take_rows
+from suffice.data.matrices import membership
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.explanation.reasons.decisions import model_decisions
-from suffice.explanation.reasons.ranking import margins_of, rank
+from suffice.explanation.reasons.ranking import Ranking, margins_of, rank
 from suffice.labelled.donors import N_DONORS, Background
 from suffice.support.arrays import Array, Flags, Index
 from suffice.support.errors import notify, silenced
@@ -37,6 +39,10 @@ class Trials(ABC):
     def changes(self) -> Flags:
         """Mark, as rows x donors x columns, the replacements that would change a value."""
         return self._values[:, None] != self._donors
+
+    def above(self) -> Array:
+        """In the same shape, give 1 where the row's value is the higher, and -1 where the lower."""
+        return np.nan_to_num(np.sign(self._values[:, None] - self._donors))
 
     def margins(self, rows: Index, donors: Index, masks: Flags) -> Array:
         """Return the margin of each row, once the columns in its mask have its donor's values."""
@@ -175,12 +181,14 @@ class FoundReasons(NamedTuple):
 
     ``reversed`` is the share of donors with which they reverse the model, and NaN without one.
     ``tried`` and ``moved``, of rows x reasons, mark what was replaced, and what then had an effect.
+    ``signs`` is as in a ``Ranking``.
     """
 
     order: Index
     reversed: Array
     tried: Flags
     moved: Flags
+    signs: Array
 
 
 def model_donors(explainer: Any, wanted: int, X: Any, decisions: Index) -> Any:
@@ -213,6 +221,10 @@ class ReasonSearch:
         self.usable = explainer.constraints_.usable
         self._owner, self._reasons = owner, owner[explainer.space_.owner]
         self._usable_columns = self.usable[explainer.space_.owner]
+        marks = np.isin(explainer.space_.owner, list(chain(*explainer.one_hot_.values())))
+        # Columns x reasons, which marks each column that can be high or low.
+        amounts = self._usable_columns & ~explainer.space_.unordered & ~marks
+        self._amounts = membership(self._reasons, owner.max() + 1).T * amounts[:, None]
 
     def in_model(self, values: NDArray[Any], shown: Flags, X: Any, donors: Any) -> FoundReasons:
         """Try the ``donors``' values in the user's model. ``values`` is X encoded."""
@@ -234,7 +246,9 @@ class ReasonSearch:
             return self._search(
                 lambda r: HidingTrials(explainer, wanted, values[r], shown[r]), shown
             )
-        donors, visible = quantiles.donors(wanted), shown | self.usable if for_model else shown
+        owner, sets = explainer.space_.owner, explainer.one_hot_.values()
+        donors = quantiles.donors(wanted, [np.flatnonzero(np.isin(owner, each)) for each in sets])
+        visible = shown | self.usable if for_model else shown
         return self._search(
             lambda r: PredictorTrials(explainer, wanted, values[r], donors, visible[r]), shown
         )
@@ -242,27 +256,31 @@ class ReasonSearch:
     def _search(self, trials_of: Callable[[Index], Trials], shown: Flags) -> FoundReasons:
         count, shown = len(shown), any_by_owner(shown, self._owner)
         order, (tried, moved) = np.full((count, self._top), -1), np.zeros((2, *shown.shape), bool)
-        reversed_shares = np.full(count, np.nan)
+        reversed_shares, signs = np.full(count, np.nan), np.zeros(shown.shape)
         size = max(1, _MOST_CELLS // (N_DONORS * len(self._reasons)))
         with track("Finding the reasons", count) as advance:
             for start in range(0, count, size):
                 trials = trials_of(rows := np.arange(start, min(start + size, count)))
-                order[rows], tried[rows], moved[rows] = self._rank(trials, shown[rows])
+                tried[rows], (order[rows], moved[rows], signs[rows]) = self._rank(
+                    trials, shown[rows]
+                )
                 if isinstance(trials, ModelTrials):
                     listed = (order[rows, :, None] == self._reasons).any(axis=1)
                     reversed_shares[rows] = trials.reversed_by(listed & self._usable_columns)
                 advance(len(rows))
-        return FoundReasons(order, reversed_shares, tried, moved)
+        return FoundReasons(order, reversed_shares, tried, moved, signs)
 
-    def _rank(self, trials: Trials, shown: Flags) -> tuple[Index, Flags, Flags]:
+    def _rank(self, trials: Trials, shown: Flags) -> tuple[Flags, Ranking]:
         """Rank the reasons, each of which is one column or several."""
 
         def margins(rows: Index, donors: Index, masks: Flags) -> Array:
             return trials.margins(rows, donors, masks[:, self._reasons] & self._usable_columns)
 
         changes = any_by_owner(trials.changes() & self._usable_columns, self._reasons)
-        ranking = rank(margins, changes, shown, self._top)
-        return ranking.order, np.asarray(changes.any(axis=1)), ranking.moved
+        above = np.sign(trials.above().reshape(-1, len(self._reasons)) @ self._amounts)
+        return np.asarray(changes.any(axis=1)), rank(
+            margins, changes, above.reshape(changes.shape), shown, self._top
+        )
 
 
 def any_by_owner(flags: Flags, owner: Index) -> Flags:

@@ -20,7 +20,7 @@ from suffice.labelled.dataset import Dataset
 from suffice.labelled.scores import first_close, score
 from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.text import TextSpace
-from suffice.support.arguments import Shares, check_count, check_number
+from suffice.support.arguments import Key, Shares, check_count, check_number
 from suffice.support.arrays import Index
 from suffice.support.errors import InputError, notify
 
@@ -46,6 +46,9 @@ class SequentialExplainer(StepwiseExplainer):
         can certify. A mapping gives decisions their own bounds, and leaves the others free.
     each_decision : bool, default=True
         False makes one ``max_disagreement`` bound all rows together, and no decision apart.
+    bound_by : column, optional
+        Make the bounds hold within each of its subgroups too. "sex*age" crosses two. The column
+        may be ignored or excluded, and new rows do not need it.
     confidence : float, default=0.95
         The chance that this bound holds.
     tolerance : float, optional
@@ -134,6 +137,7 @@ class SequentialExplainer(StepwiseExplainer):
     band: float | None = None
     max_disagreement: Shares | None = None
     each_decision: bool = True
+    bound_by: Key | None = None
     confidence: float = 0.95
     tolerance: float | None = None
 
@@ -149,7 +153,8 @@ class SequentialExplainer(StepwiseExplainer):
     def with_budget(self, budget: float) -> Self:
         """Return a copy that spends another budget, with no refit. It has no guarantee."""
         other = self._copy_at(budget)
-        other.max_disagreement = other.tolerance = other.stop_rule_ = other.certified_ = None
+        other.max_disagreement = other.tolerance = other.bound_by = None
+        other.stop_rule_ = other.certified_ = None
         other._spend(budget)
         return other
 
@@ -237,8 +242,9 @@ class SequentialExplainer(StepwiseExplainer):
         if self.max_disagreement is not None:
             self._learn_with_guarantee(dataset, rows, seed)
             return
-        if self.tolerance is not None:
-            raise InputError("tolerance goes with max_disagreement. Give both, or neither.")
+        for name in ("tolerance", "bound_by"):
+            if getattr(self, name) is not None:
+                raise InputError(f"{name} goes with max_disagreement. Give both, or neither.")
         setup = TrainingSetup.of(dataset, dataset.split(seed, rows)).under(constraints)
         depth, rng = self.max_features_, np.random.default_rng(seed)
         plan = plan_training(setup, constraints, depth, guarantee=False)
@@ -262,6 +268,7 @@ class SequentialExplainer(StepwiseExplainer):
                 raise InputError(f"max_disagreement and {name} do not go together. Give one.")
         asked = self.max_disagreement, self.confidence, self.tolerance, self.decision_threshold_
         bounds = Bounds.of(*asked, dataset.target, self.each_decision)
+        bounds = bounds.in_each(dataset.subgroups[0] if dataset.subgroups else ())
         count = int(self.constraints_.open.sum())
         depths = self.max_features_, self.max_features_ if self.max_features else count
         setup, trained, guarantee = fit_guarantee(

@@ -50,6 +50,12 @@ class ColumnSpace(Space):
         """Mark the columns of the values that hold category indices."""
         return np.array([self.schema.columns[j].kind == "categorical" for j in self.schema.usable])
 
+    @property
+    def unordered(self) -> Masks:
+        """Mark the columns of the values that hold categories with no order."""
+        columns = [self.schema.columns[j] for j in self.schema.usable]
+        return np.array([column.kind == "categorical" and not column.ordered for column in columns])
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"columns": self.schema.kinds()}
 
@@ -117,8 +123,7 @@ class PlainSpace(ColumnSpace):
     @property
     def categorical(self) -> Masks:
         """Categories that have an order count as their ranks."""
-        ordered = [self.schema.columns[j].ordered for j in self.schema.usable]
-        return super().categorical & np.logical_not(ordered)
+        return self.unordered
 
     def encode(self, X: Any) -> NDArray[np.floating]:
         values = super().encode(as_matrix(X) or X)

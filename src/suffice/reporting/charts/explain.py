@@ -64,7 +64,8 @@ def feature_use(summary: Summary, *, most: int = 15, ax: Axes | None = None) -> 
     canvas.require(summary, "usage", _NEEDS_ROWS)
     if summary["image"]:
         return images.patch_use(summary, ax)
-    used = [pair for pair in summary["usage"].items() if pair[1] > 0][:most]
+    words = summary.get("wording", {})
+    used = [(words.get(name, name), s) for name, s in summary["usage"].items() if s > 0][:most]
     ax = canvas.named_rows(ax, [name for name, _ in used])
     for place, (_, share) in enumerate(used):
         ax.barh(place, share, 0.68, color=MAIN)

@@ -1,8 +1,11 @@
 """A flow chart as plain data, the part of it that fits a page, and the sentences beside it."""
 
+from typing import Any
+
 from suffice.auditing.words import leaves
+from suffice.explanation.explanation import chance_in_words
 from suffice.explanation.flowchart.estimator import Flowchart
-from suffice.explanation.flowchart.tree import exactly, outline
+from suffice.explanation.flowchart.text import outline
 from suffice.reporting.document import Section, Text, Tree
 from suffice.reporting.explain.words import estimate
 from suffice.reporting.summary import Summary, interval_text, jsonable, percent
@@ -13,11 +16,14 @@ _PAGE_WIDTH, _PAGE_HEIGHT = 640, 790
 _NODE_HEIGHT, _LINE_HEIGHT, _LETTER_WIDTH, _LABELS_WIDTH, _FIGURES_WIDTH = 27, 18, 8, 140, 300
 
 
-def describe(chart: Flowchart, observed: list[Summary] | None) -> Summary:
+def describe(
+    chart: Flowchart, observed: list[Summary] | None, held_out: bool, wording: Any
+) -> Summary:
     """Write out a chart, with what was ``observed`` at each node. See docs/json.md."""
-    nodes = jsonable(chart.nodes_)
+    nodes = jsonable(chart._nodes(wording))
     for place, node in enumerate(nodes):
-        node["held_out"] = observed and observed[place]
+        node["observed"] = observed and observed[place]
+        node["held_out"] = node["observed"] if held_out else None
     return {"leaves": chart.n_leaves_, "cost": chart.cost_, "nodes": nodes}
 
 
@@ -60,7 +66,7 @@ def print_scale(nodes: list[Summary]) -> float:
 
     def height(node: Summary, scale: float) -> float:
         room = _PAGE_WIDTH / scale - step * node["depth"] - _FIGURES_WIDTH * (not node["question"])
-        width = _LETTER_WIDTH * len(node["question"] or answer(node)) + _LABELS_WIDTH
+        width = _LETTER_WIDTH * len(node["question"] or node["conclusion"][0]) + _LABELS_WIDTH
         return scale * (_NODE_HEIGHT + _LINE_HEIGHT * (width // max(room, _LETTER_WIDTH)))
 
     scales = (twentieths / 20 for twentieths in range(20, 6, -1))
@@ -86,27 +92,23 @@ def instructions(summary: Summary) -> str:
 
 def source(summary: Summary) -> str:
     """Say which rows the leaves' figures are from."""
-    root = summary["chart"]["nodes"][0]["held_out"]
+    root = summary["chart"]["nodes"][0]["observed"]
     if root is None:
         return "Its figures are from its training rows. Pass new rows as X and y to check them."
     text = f"Observed figures are from {root['rows']:,} {summary['rows_source']} rows"
-    if summary["folds"] > 1 and summary["rows_source"] == "held-out":
-        text += ": the chart is the first fold's, and these are the rows that it did not see"
-        text += ". The other figures cover every fold's chart"
+    if summary["rows_source"] == "training":
+        text += ", which chose the questions, so new rows will differ less from leaf to leaf"
     return f"{text}. Intervals are 95%, for each leaf alone."
 
 
-def answer(node: Summary) -> str:
-    """Write a leaf's decision in full, since following the chart must give ``predict``."""
-    return exactly(node["decision"])
-
-
 def observed(node: Summary) -> list[str]:
-    """Write a node's held-out value, its interval and its count."""
-    found = node["held_out"]
+    """Write a node's observed value, its interval and its count."""
+    found = node["observed"]
 
     def number(value: float) -> str:
-        return estimate(value) if node["tracked"] is None else percent(value, 0)
+        if node["tracked"] is None:
+            return estimate(value)
+        return chance_in_words(value) if 0 < value < 0.995 else percent(value, 0)
 
     value = "n/a" if found["value"] is None else number(found["value"])
     return [value, interval_text(found["interval"], number), f"{found['rows']:,}"]
@@ -114,11 +116,11 @@ def observed(node: Summary) -> list[str]:
 
 def track(nodes: list[Summary], node: Summary) -> list[int] | None:
     """Place a leaf's observed value and the ends of its interval on a scale of 0 to 100."""
-    low, high, found = 0.0, 1.0, node["held_out"]
+    low, high, found = 0.0, 1.0, node["observed"]
     if found["value"] is None:
         return None
     if node["tracked"] is None:
-        values = [n["held_out"]["value"] for n in nodes if n["held_out"]["rows"]]
+        values = [n["observed"]["value"] for n in nodes if n["observed"]["rows"]]
         margin = (max(values) - min(values)) / 10 or 1
         low, high = min(values) - margin, max(values) + margin
     ends = [low, high] if None in found["interval"] else found["interval"]
@@ -137,12 +139,13 @@ def section(summary: Summary) -> Section:
 
 def _lines(nodes: list[Summary]) -> list[tuple[str, str]]:
     def seen(node: Summary) -> str:
-        if node["held_out"] is None or (node["question"] and not node["more"]):
+        if node["observed"] is None or (node["question"] and not node["more"]):
             return ""
         value, interval, rows = observed(node)
+        verb = "observed" if node["held_out"] else "in training,"
         return (
-            f"observed {value} ({interval}) in {rows}"
-            if node["held_out"]["rows"]
+            f"{verb} {value} ({interval}) in {rows}"
+            if node["observed"]["rows"]
             else "observed in no row"
         )
 

@@ -8,7 +8,7 @@ from suffice.explanation.explainer import Explainer
 from suffice.reporting.document import Cell, Section, Table, Text
 from suffice.reporting.summary import Summary, jsonable, percent, thousands
 
-_MOST_LINES, _BRIEF_LINES = 13, 5
+_MOST_LINES, _BRIEF_LINES = 40, 5
 
 
 def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summary:
@@ -19,7 +19,7 @@ def describe(explainer: Explainer, check: GuaranteeCheck | None = None) -> Summa
     check = check or GuaranteeCheck([], {})
     lines = []
     for line in check.held_out:
-        bound = guarantee.limits(with_model=line.if_referred).get(line.decision)
+        bound = guarantee.limits(line.if_referred, line.subgroup).get(line.decision)
         if bound is not None or not line.if_referred:
             lines.append(vars(line) | {"bound": bound})
     return {
@@ -91,6 +91,7 @@ def section(summary: Summary) -> Section:
     lines = sorted(found["held_out"], key=lambda line: line["bound"] is None)[:_MOST_LINES]
     names = [
         ("All" if line["decision"] is None else f"The full model says {line['decision']}")
+        + f", where {line['subgroup']}" * bool(line["subgroup"])
         + ", with referral" * line["if_referred"]
         for line in lines
     ]

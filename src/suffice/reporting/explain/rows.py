@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from suffice.data.containers import is_pandas, take_rows
 from suffice.data.images import as_images
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
+from suffice.io.wording import Phrasing, Phrasings
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.text import TextSpace
 from suffice.reporting.explain.words import estimate, walk
@@ -26,16 +28,22 @@ _DEEPEST, _MOST_NODES, _MOST_SETS, _LEAST_SHARE = 5, 16, 8, 0.02
 _NAMED_VALUES, _NAMED_FEATURES = 3, 8
 
 
-def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) -> Summary:
+def describe(
+    explanation: Explanation, X: Any, y: Any, labels: Sequence[str], words: Phrasings
+) -> Summary:
     """Describe the rows as a whole, and list some. X and y may be None."""
     space = explanation.space
     is_text = isinstance(space, TextSpace)
     chosen = _sample(explanation, _MOST_IMAGES if isinstance(space, ImageSpace) else _MOST_ROWS)
     actual = _actual(explanation, y)
-    examples = [_example(explanation[row], labels[row], actual[row]) for row in chosen]
+    worded = _Worded(words, explanation.outcome.target.column.name)
+    examples = [
+        _example(worded.row(explanation[row]), labels[row], worded.decision(actual[row]))
+        for row in chosen
+    ]
     if X is not None and isinstance(space, TextSpace):
-        for example, words in zip(examples, space.words(take_rows(X, chosen)), strict=True):
-            example["words"] = words
+        for example, said in zip(examples, space.words(take_rows(X, chosen)), strict=True):
+            example["words"] = said
     if X is not None and isinstance(space, ImageSpace):
         for example, pixels in zip(examples, _thumbnails(take_rows(X, chosen), space), strict=True):
             example["pixels"] = pixels
@@ -45,10 +53,53 @@ def describe(explanation: Explanation, X: Any, y: Any, labels: Sequence[str]) ->
         "mean_cost": None if explanation.costs is None else float(explanation.costs.mean()),
         "usage": _word_usage(explanation) if is_text else _usage(explanation),
         "in_order": in_order(explanation),
-        "paths": [] if is_text else common_paths(explanation),
+        "wording": {name: each.name(name) for name, each in words.items() if each.wording},
+        "paths": [] if is_text else worded.paths(common_paths(explanation), None),
         "agreement": _agreement(explanation),
         "examples": examples,
     }
+
+
+@dataclass(frozen=True)
+class _Worded:
+    """Puts the user's words in the place of the names and codes that people are to read."""
+
+    words: Phrasings
+    target: str
+
+    def decision(self, value: Any) -> Any:
+        return self._of(self.target).label(value)
+
+    def row(self, row: RowExplanation) -> RowExplanation:
+        if not self.words:
+            return row
+        reveals = [
+            r._replace(feature=self._of(r.feature).name(r.feature), value=self._value(*r[:2]))
+            for r in row.reveals
+        ]
+        classes = {name: getattr(row, name) for name in ("decision", "tracked", "model_decision")}
+        return replace(row, reveals=reveals, **{k: self.decision(v) for k, v in classes.items()})
+
+    def paths(self, nodes: list[Node], before: str | None) -> list[Node]:
+        return [
+            node
+            | {
+                "feature": self._of(node["feature"]).name(node["feature"]),
+                "when": node["when"]
+                and " or ".join(map(self._of(before).label, node["when"].split(" or "))),
+                "decision": self.decision(node["decision"]),
+                "children": self.paths(node["children"], node["feature"]),
+            }
+            for node in nodes
+        ]
+
+    def _of(self, name: Any) -> Phrasing:
+        return self.words.get(str(name), Phrasing())
+
+    def _value(self, name: Any, value: Any) -> Any:
+        phrasing = self._of(name)
+        is_amount = isinstance(label := phrasing.label(value), int | float)
+        return phrasing.with_unit(value_in_words(label)) if is_amount else label
 
 
 def row_labels(X: Any, positions: NDArray[np.intp]) -> list[str]:

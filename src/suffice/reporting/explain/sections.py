@@ -205,7 +205,7 @@ def _usage(summary: Summary, brief: bool) -> Section:
         by_place = "" if summary.get("examples") else ", by their place in the sentence"
         caption = f"The words that are chosen most often{by_place}."
     columns: dict[str, Any] = {
-        unit.capitalize(): list(used),
+        unit.capitalize(): [summary.get("wording", {}).get(name, name) for name in used],
         "Rows shown": [Cell.of(share, percent, bar=True) for share in used.values()],
     }
     rows = (

@@ -20,7 +20,7 @@ def with_subgroups(summary: Summary, report: SubgroupReport | None) -> Summary:
     if report is None:
         return summary | {"subgroups": None}
     found = jsonable(report) | {"worse": jsonable([each._asdict() for each in report.worse])}
-    found["finding"] = _finding(found)
+    found["finding"], found["rates_finding"] = _finding(found), _widest_gap(found, summary)
     for shortfall in found["worse"]:
         shortfall["sentence"] = _sentence(shortfall, summary)
     worst = [shortfall["sentence"] for shortfall in found["worse"][:1]]
@@ -40,6 +40,22 @@ def _finding(found: Summary) -> str:
         f"No subgroup is clearly worse than the other rows, {allowing}. Where an interval is "
         "wide, a real gap could go unseen."
     )
+
+
+def _widest_gap(found: Summary, summary: Summary) -> str | None:
+    """For each decision, name the subgroup whose rate is most surely below the highest."""
+    if "positive_rate" not in found["overall"]:
+        return None
+    parts = []
+    for key, decision in zip(("positive_rate", "negative_rate"), _sides(summary), strict=True):
+        group = min(found["groups"], key=lambda each: each[f"{key}_ratio_interval"][1] or 1)
+        if ((ends := group[f"{key}_ratio_interval"])[1] or 1) < 1:
+            parts.append(
+                f"Where {group['column']} is {group['group']}, {decision} is given "
+                f"{group[f'{key}_ratio']:.2f} times ({ends[0]:.2f} to {ends[1]:.2f}) as often as "
+                "where it is commonest."
+            )
+    return " ".join(parts) or "No subgroup clearly gets a decision less often than another."
 
 
 def _sentence(shortfall: Summary, summary: Summary) -> str:
@@ -98,6 +114,13 @@ def _tables(summary: Summary) -> list[Table]:
             rates = {name: name.capitalize() for name in ("accuracy", "sensitivity", "specificity")}
             tables[f"Decisions, with {positive} as the positive class"] = scores | rates
             tables["Agreement with the decision from all features"] = agreement
+        whose = "the model gives" if summary["about"] == "model" else "it gives"
+        tables[f"How often {whose} each decision, and the ratio to the highest rate"] = {
+            "positive_rate": positive,
+            "positive_rate_ratio": f"Ratio for {positive}",
+            "negative_rate": negative,
+            "negative_rate_ratio": f"Ratio for {negative}",
+        }
     if "reasons" in found["overall"]:
         used = {"mean_features": audit_words.units(summary).capitalize()}
         used |= {"mean_cost": "Mean cost"} if "mean_cost" in found["overall"] else {}
@@ -116,13 +139,8 @@ def _tables(summary: Summary) -> list[Table]:
         ]
 
     def table(title: str, headers: dict[str, str], first: bool) -> Table:
-        name = (
-            "subgroups"
-            if first
-            else "subgroup_use"
-            if "reasons" in headers
-            else "subgroup_agreement"
-        )
+        others = {"reasons": "use", "positive_rate": "rates", "agreement": "agreement"}
+        name = "subgroups" if first else f"subgroup_{others[min(others.keys() & headers)]}"
         columns: dict[str, Any] = {header: cells(key) for key, header in headers.items()}
         return Table.of(name, {"Subgroup": names} | columns, title, _BRIEF_ROWS * first)
 
@@ -147,13 +165,14 @@ def _cell(group: Summary, key: str) -> Cell:
             for each in group["reasons"]
         ]
         return Cell(", ".join(listed) or "n/a")
-    if group[key] is None:
-        return Cell("n/a")
+    if group.get(key) is None:
+        return Cell("n/a" * (key in group))
     writers: dict[str, Callable[[float], str]] = {
         "score": audit_words.figure,
         "mean_error": words.estimate,
         "mean_features": "{:.1f}".format,
         "mean_cost": words.cost,
+        **dict.fromkeys(["positive_rate_ratio", "negative_rate_ratio"], "{:.2f}".format),
     }
     write = writers.get(key, _points)
     text, interval = write(group[key]) + "%" * (key not in writers), group[f"{key}_interval"]
@@ -180,6 +199,7 @@ def section(summary: Summary) -> Section:
     parts: list[Block] = [Text(found["finding"], brief=True)]
     parts += [Text(line, "inconclusive", brief=i < 2) for i, line in enumerate(shortfalls(summary))]
     parts += [
+        Text(found["rates_finding"], brief=True),
         *_tables(summary),
         Text(f"These are held-out rows, with 95% intervals.{marks}", "aside"),
     ]

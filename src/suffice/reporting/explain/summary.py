@@ -46,21 +46,23 @@ def of_audit(result: AuditResult) -> Summary:
     }
 
 
-def of_assessment(found: Assessment, X: Any, labels: Sequence[str] | None = None) -> Summary:
+def of_assessment(
+    found: Assessment, X: Any, labels: Sequence[str] | None = None, wording: Any = None
+) -> Summary:
     """Write out an assessment, with rows of the X that it was made from."""
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | jsonable({"decisions": found.decisions, "fits": found.fits})
-    summary |= _chart(explainer, summary.pop("node_figures"))
+    held_out = len(found.held_out) > 0
+    summary |= _chart(explainer, summary.pop("node_figures"), held_out, wording)
     if summary["folds"] > 1 and summary["budget_rule"] not in (None, "as asked", words.GUARANTEED):
         summary["protocol"] += ", at a budget that was chosen with all of them"
     if found.curve:
         summary |= _curve(found.curve, summary["full_score"], "held-out")
     summary |= guarantee.describe(explainer, found.disagreement)
     summary = with_subgroups(summary | guarantee.beside_scores(summary), found.subgroups)
-    held_out = len(found.held_out) > 0
     rows = found.held_out if held_out else np.arange(count_rows(X))
-    explained = _rows(explainer, X, found.targets, rows, labels)
+    explained = _rows(explainer, X, found.targets, rows, labels, wording)
     if summary["unit"] != "word":
         del explained["usage"]
     del explained["mean_features"], explained["mean_cost"]
@@ -117,12 +119,19 @@ def of_explanation(explanation: Explanation, X: Any = None, y: Any = None) -> Su
     space = explanation.space
     labels = explain_rows.row_labels(X, np.arange(len(explanation)))
     summary |= space.describe()
-    summary |= explain_rows.describe(explanation, X, y, labels)
+    summary |= explain_rows.describe(explanation, X, y, labels, {})
     return _finished(summary | {"rows": len(explanation), "rows_source": "given"})
 
 
 def _blank() -> Summary:
-    empty: Summary = {"curve": [], "usage": {}, "paths": [], "examples": [], "cautions": []}
+    empty: Summary = {
+        "curve": [],
+        "usage": {},
+        "wording": {},
+        "paths": [],
+        "examples": [],
+        "cautions": [],
+    }
     return dict.fromkeys(_OPTIONAL.split()) | empty
 
 
@@ -145,12 +154,12 @@ def _settings(explainer: Explainer) -> Summary:
     )
 
 
-def _chart(explainer: Explainer, observed: list[Summary] | None) -> Summary:
-    return (
-        {"chart": flowchart.describe(explainer, observed)}
-        if isinstance(explainer, Flowchart)
-        else {}
-    )
+def _chart(
+    explainer: Explainer, observed: list[Summary] | None, held_out: bool = True, wording: Any = None
+) -> Summary:
+    if not isinstance(explainer, Flowchart):
+        return {}
+    return {"chart": flowchart.describe(explainer, observed, held_out, wording)}
 
 
 def _curve(points: Sequence[Any], full_score: float, source: str) -> Summary:
@@ -175,7 +184,12 @@ def _at_budget(summary: Summary) -> Summary:
 
 
 def _rows(
-    explainer: Explainer, X: Any, y: Any, rows: NDArray[np.intp], labels: Sequence[str] | None
+    explainer: Explainer,
+    X: Any,
+    y: Any,
+    rows: NDArray[np.intp],
+    labels: Sequence[str] | None,
+    wording: Any = None,
 ) -> Summary:
     """Explain these rows of X, or a sample of them if they are many."""
     _check_lengths(count_rows(X), y=y)
@@ -187,7 +201,11 @@ def _rows(
         explanation = explainer.explain(some)
     names = explain_rows.row_labels(some, rows) if labels is None else [labels[row] for row in rows]
     return explain_rows.describe(
-        explanation, some, None if y is None else take_rows(y, rows), names
+        explanation,
+        some,
+        None if y is None else take_rows(y, rows),
+        names,
+        explainer._phrasings(wording),
     )
 
 

@@ -6,17 +6,16 @@ import numpy as np
 
 from suffice.data.labels import name_of
 from suffice.explanation.flowchart.estimator import Flowchart
+from suffice.io.wording import Phrasing, read_wording
 from suffice.labelled.scores import check_threshold
 from suffice.labelled.target import Target
 from suffice.reporting.form import model as model_data
 from suffice.reporting.form import page
 from suffice.reporting.form.questions import (
-    Phrasing,
     Unused,
     announce_unused,
     category_labels,
     question,
-    read_wording,
 )
 from suffice.reporting.summary import Summary
 from suffice.supervised.selector import SupervisedSelector

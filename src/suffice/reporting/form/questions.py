@@ -1,86 +1,20 @@
 """Word the question about a column, in the user's words if any, and choose its control."""
 
-import os
-from collections import ChainMap, Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from suffice.data.column import Column, as_number, spelling
-from suffice.data.labels import name_of
-from suffice.data.matching import match_names
 from suffice.data.new_rows.parsed import describe_range, plausible_range, takes_no_fraction
 from suffice.data.table import read_objects
-from suffice.io.notes import read_notes, split_labels
-from suffice.support.errors import InputError, listing, notify, plain, silenced, unknown_name
+from suffice.io.wording import Phrasing
+from suffice.support.errors import listing, notify, plain, silenced
 
-_EXAMPLE = "{'sex': {'wording': 'Sex at birth', 'values': {0: 'Female', 1: 'Male'}}}"
 #: Collects the labelled values that get no button, each with the name of its column.
 Unused = list[tuple[str, Any]]
 
 _FLAGS = {"true": "Yes", "false": "No"}
-
-
-@dataclass(frozen=True)
-class Phrasing:
-    """What the user says about one column or group. ``values`` maps a value to its label."""
-
-    wording: str | None = None
-    unit: str | None = None
-    values: Mapping[Any, str] = field(default_factory=dict)
-
-
-def read_wording(
-    wording: Any, known: Sequence[str], asked: Sequence[str], others: Iterable[str]
-) -> dict[str, Phrasing]:
-    """Find the phrasing of the columns ``asked`` about and of ``others``, in a mapping or a file.
-
-    The wording may be about any of the ``known`` names. A file may have other names too, so a
-    misspelt one shows only in the notice of the questions that are left without wording.
-    """
-    names, found = list(dict.fromkeys(known)), dict.fromkeys([*asked, *others], Phrasing())
-    if isinstance(wording, str | os.PathLike):
-        notes = read_notes(Path(wording), names, heading="question")
-        # A file with only units or labels is not meant to word the questions.
-        worded = notes["wording"] or ChainMap(*notes.values())
-        if bare := [name for name in asked if name not in worded]:
-            notify(
-                f"{wording} has no wording for {listing(bare, len(bare))}, so the form asks by the "
-                "column's name. Add a line for each, or check its spelling."
-            )
-        return {
-            name: _phrasing(name, {kind: texts.get(name) for kind, texts in notes.items()})
-            for name in found
-        }
-    if wording is None:
-        return found
-    if not hasattr(wording, "items"):
-        raise InputError(
-            f"wording is a {type(wording).__name__}. Give the path of a file, or a dict such as "
-            f"{_EXAMPLE}."
-        )
-    given = dict(wording.items())
-    for key, place in zip(given, match_names(map(name_of, given), names), strict=True):
-        if place < 0:
-            raise unknown_name(key, names, "column")
-        found[names[place]] = _phrasing(key, given[key])
-    return found
-
-
-def _phrasing(name: Any, given: Any) -> Phrasing:
-    parts = dict(given) if isinstance(given, Mapping) else {"wording": given}
-    wording, unit, values = (parts.pop(key, None) for key in ("wording", "unit", "values"))
-    values = split_labels(name, values) if isinstance(values, str) else values or {}
-    is_text = all(isinstance(text, str | None) for text in (wording, unit))
-    if parts or not is_text or not isinstance(values, Mapping):
-        raise InputError(
-            f"The wording of {name!r} is {given!r}. Give a string, or a dict with any of "
-            f"'wording', 'unit' and 'values', as in {_EXAMPLE}."
-        )
-    return Phrasing(wording, unit, {value: str(label) for value, label in values.items()})
 
 
 def question(

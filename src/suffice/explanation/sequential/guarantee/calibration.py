@@ -74,10 +74,11 @@ def rows_needed(limits: Array, failure_rate: float) -> Index:
 
 
 class Decided(NamedTuple):
-    """Encoded rows, and the full model's decision or estimate for each."""
+    """Encoded rows, the full model's decision or estimate for each, and any ``subgroup``."""
 
     values: NDArray[Any]
     full: NDArray[Any]
+    subgroup: Any = ALL_ROWS
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Trace:
 
         The risks are those of its stop rule, before the depth discount.
         """
-        constraints, depth, (values, full) = model.constraints, model.depth, rows
+        constraints, depth, (values, full) = model.constraints, model.depth, rows[:2]
         risks, costs = np.full((len(full), depth + 1), -np.inf), np.zeros((len(full), depth + 1))
         wrong, complete = np.zeros((2, *risks.shape), dtype=bool)
         decisions_of = model.decisions(values)
@@ -115,7 +116,7 @@ class Trace:
             return going
 
         model.walk(values, record, depth + 1)
-        return cls(risks, costs, wrong, complete, bounds.members(full))
+        return cls(risks, costs, wrong, complete, bounds.members(full, rows.subgroup))
 
     def __getitem__(self, rows: Index) -> "Trace":
         by_step = self.risks[rows], self.costs[rows], self.differs[rows], self.complete[rows]
@@ -180,8 +181,9 @@ class CalibrationSplit:
             spacing = correlation_time(data.take(series).series)
             counts[np.delete(series, slice(None, None, spacing))] = False
         # Where the full model is our own, the labels stand in for its decisions until it is fitted.
-        bounds = bounds.among(data.rows.codes)
-        covered = np.maximum(bounds.members(data.rows.codes[counts]).sum(axis=1), 1e-9)
+        bounds = bounds.among(data.rows.codes, data.subgroup)
+        members = bounds.members(data.rows.codes, data.subgroup)
+        covered = np.maximum(members[:, counts].sum(axis=1), 1e-9)
         least = (rows_needed(bounds.limits, 1 - bounds.confidence) / covered).max()
         ample = min((_AMPLE_MISSES / bounds.limits / covered).max(), _USUAL_SHARE)
         share = min(max(ample, min(3 * least, _RAISED_SHARE), 1.25 * least), _MOST_SHARE)
@@ -201,7 +203,7 @@ class CalibrationSplit:
 
     def check(self, full: NDArray[np.number], bounds: Bounds, dataset: Dataset) -> None:
         """Raise unless enough calibration rows have each of the ``full`` model's decisions."""
-        found: Array = bounds.members(full).sum(axis=1)
+        found: Array = bounds.members(full, dataset.subgroup[self.calibration]).sum(axis=1)
         limits = np.maximum(bounds.limits, _LOOSEST * bounds.adjustable)
         needed = rows_needed(limits, 1 - bounds.confidence)
         worst = int(np.argmax(needed / np.maximum(found, 1e-9)))
@@ -210,6 +212,7 @@ class CalibrationSplit:
         what, code = "subjects" if self.by_subject else "rows", bounds.classes[worst]
         if code != ALL_ROWS:
             what += f" that the full model decides as {str(dataset.target.classes[code])!r}"
+        what += bounds.where(worst)
         asked = rows_needed(bounds.limits, 1 - bounds.confidence)[worst]
         message = (
             f"A bound of {100 * bounds.limits[worst]:g}% with {100 * bounds.confidence:g}% "
@@ -221,11 +224,13 @@ class CalibrationSplit:
         other = ""
         if bounds.adjustable[worst]:
             other = ", or bound all rows together with --no-each-decision (each_decision=False)"
+        elif not bounds.overall[worst]:
+            other = ", or merge that subgroup with another"
         if not found[worst]:
             raise InputError(f"{message} Give more rows{other or ', or leave that decision out'}.")
         given = asked / found[worst] * len(full) * self.given_per_counted
         # The count varies from one split to the next, and most of all that of a class.
-        margin = 1.25 if code != ALL_ROWS or self.weighted else 1.05
+        margin = 1.25 if code != ALL_ROWS or self.weighted or bounds.subgroups else 1.05
         given = max(given, dataset.n_given) * margin
         least = math.ceil(1000 * (1 - (1 - bounds.confidence) ** (margin / found[worst]))) / 1000
         if least < 0.5:
@@ -275,7 +280,7 @@ def _out_of_reach(trace: Trace, bounds: Bounds, classes: Sequence[Any]) -> str:
     enough = np.ceil(100 * upper_bounds(shares * fewer, fewer, failure_rate)[worst]) / 100
     code = bounds.classes[worst]
     which = f" for {str(classes[code])!r}" if code != ALL_ROWS and classes else ""
-    own = "" if bounds.adjustable[worst] else which
+    own, which = "" if bounds.adjustable[worst] else which, which + bounds.where(worst)
     return (
         f"A bound of {100 * bounds.limits[worst]:g}%{which} cannot be guaranteed with --max-cost "
         f"or --max-features (max_cost=, max_features=). With all that a row may then show, "
@@ -302,6 +307,7 @@ def _guarantee_at(
         mean_features=float(trace.means(shown)[level]),
         mean_cost=max(float(trace.means(trace.costs)[level]), 0),
         by_decision=bounds.named(bounds.limits, target) if apart else None,
+        by_subgroup=bounds.by_subgroup(bounds.limits, target),
         **facts,
     )
     if not refers:
@@ -317,4 +323,6 @@ def _guarantee_at(
         by_decision_without_model=bounds.named(alone, target) if apart else None,
         with_model=limits,
         by_decision_with_model=guarantee.by_decision,
+        by_subgroup_without_model=bounds.by_subgroup(alone, target),
+        by_subgroup_with_model=guarantee.by_subgroup,
     )

@@ -64,41 +64,45 @@ def fit_guarantee(
         dataset.target_source == "model",
     )
     failure_rate = (1 - bounds.confidence) * (_NO_REFERRAL_SHARE if of_model else 1)
-    labels = dataset.rows.codes[split.training]
+    labels, subgroup = dataset.rows.codes, dataset.subgroup
     if of_model:
-        bounds = bounds.among(np.r_[labels, dataset.rows.codes[split.calibration]])
-        split.check(dataset.rows.codes[split.calibration], bounds, dataset)
+        both = np.r_[split.training, split.calibration]
+        bounds = bounds.among(labels[both], subgroup[both])
+        split.check(labels[split.calibration], bounds, dataset)
     elif bounds.classes[0] == ALL_ROWS:  # Our own decisions are not known before training.
-        overall = replace(bounds, limits=bounds.limits[:1], classes=bounds.classes[:1])
-        split.check(dataset.rows.codes[split.calibration], overall, dataset)
-    expected = bounds.loosened(
-        bounds.members(labels).mean(axis=1) * len(split.calibration), failure_rate
-    )
+        split.check(labels[split.calibration], bounds.only(~bounds.adjustable), dataset)
+    # Subgroups share one rule, so only its level depends on them.
+    expected = bounds.only(bounds.overall)
+    shares = expected.members(labels[split.training]).mean(axis=1)
+    expected = expected.loosened(shares * len(split.calibration), failure_rate)
     setup = TrainingSetup.of(dataset, dataset.split(seed, split.training)).under(constraints)
     plan = plan_training(setup, constraints, trained_depth, guarantee=True)
     trained = train_model(setup, constraints, trained_depth, plan, GuaranteeGoal(expected), rng)
     model = replace(trained.model, depth=depth)
 
-    def decided(rows: Rows) -> Decided:
-        return Decided(rows.values, _full_decisions(setup, model.predictor, rows, bounds))
+    def decided(positions: Index) -> Decided:
+        rows = dataset.rows[positions]
+        full = _full_decisions(setup, model.predictor, rows, bounds)
+        return Decided(rows.values, full, subgroup[positions])
 
     if dataset.dependence.time is not None:
         # Spells of hard rows can be longer than the spells of any one decision.
-        trace = trace_of(model, decided(dataset.rows[split.calibration]), expected)
+        trace = trace_of(model, decided(split.calibration), expected)
         split = split.spaced(
             (trace.risks <= max(cast(StopRule, model.stop_rule).level, 0)).argmax(axis=1)
         )
-    calibration = decided(dataset.rows[split.calibration])
+    calibration = decided(split.calibration)
     if not of_model:
-        bounds = bounds.among(np.r_[calibration.full, decided(setup.train[:_PLANNING_ROWS]).full])
+        seen = np.random.default_rng(seed).permutation(split.training)[:_PLANNING_ROWS]
+        bounds = bounds.among(*decided(np.r_[split.calibration, seen])[1:])
     split.check(calibration.full, bounds, dataset)
-    counts = bounds.members(calibration.full).sum(axis=1)
+    counts = bounds.members(*calibration[1:]).sum(axis=1)
     bounds, attempts = bounds.loosened(counts, failure_rate), NO_REFERRAL
     if of_model:
         unseen = setup.validation.sample(_PLANNING_ROWS)
         has_model = dataset.settings._explained_model is not None
         attempts = _attempts_for_model(
-            model, Decided(unseen.values, unseen.codes), bounds, has_model
+            model, Decided(unseen.values, unseen.codes), bounds.only(bounds.overall), has_model
         )
     model, guarantee = certify(
         model,

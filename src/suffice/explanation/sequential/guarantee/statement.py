@@ -1,7 +1,9 @@
 """The bounds on disagreement that a user asks for, and the guarantee that states them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,8 @@ class Bounds:
     ``classes[i]``. If one share was asked for, the first limit is that, over ``ALL_ROWS``.
 
     A regression's estimate differs if it is further than ``tolerance`` from the full model's.
-    ``threshold`` is the cut-off of both decisions.
+    ``threshold`` is the cut-off of both decisions. Where there are ``subgroups``, the limit covers
+    only the rows of the subgroup ``within[i]``, unless that is ``ALL_ROWS``.
     """
 
     limits: Array
@@ -30,6 +33,8 @@ class Bounds:
     confidence: float
     tolerance: float | None
     threshold: float | None
+    within: tuple[int, ...]
+    subgroups: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -75,28 +80,49 @@ class Bounds:
             limits *= len(classes)
         if len(set(classes)) < len(classes):
             raise InputError("max_disagreement names one decision twice.")
-        return cls(np.array(limits, dtype=float), classes, confidence, tolerance, threshold)
+        everywhere = (ALL_ROWS,) * len(classes)
+        return cls(np.array(limits, float), classes, confidence, tolerance, threshold, everywhere)
+
+    def in_each(self, subgroups: Sequence[str]) -> "Bounds":
+        """Repeat the limits within each of these subgroups."""
+        count = len(subgroups) + 1
+        within = tuple(np.arange(ALL_ROWS, count - 1).repeat(len(self.classes)).tolist())
+        limits, classes = np.tile(self.limits, count), self.classes * count
+        return replace(self, limits=limits, classes=classes, within=within, subgroups=subgroups)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Bounds":
+        """Keep the marked limits."""
+        classes, within = (tuple(compress(each, kept)) for each in (self.classes, self.within))
+        return replace(self, limits=self.limits[kept], classes=classes, within=within)
+
+    @property
+    def overall(self) -> NDArray[np.bool_]:
+        """Mark the limits that are about no subgroup."""
+        return np.array(self.within) == ALL_ROWS
+
+    def where(self, limit: int) -> str:
+        """Name a limit's subgroup, after a space."""
+        return "" if self.overall[limit] else f" where {self.subgroups[self.within[limit]]}"
 
     @property
     def decisions(self) -> list[int]:
         """The classes that have a limit of their own."""
-        return [code for code in self.classes if code != ALL_ROWS]
+        return [code for code in compress(self.classes, self.overall) if code != ALL_ROWS]
 
     @property
     def adjustable(self) -> NDArray[np.bool_]:
         """Mark the limits that decisions took from the overall one, and that may be loosened."""
         return (np.array(self.classes) != ALL_ROWS) & (ALL_ROWS in self.classes)
 
-    def members(self, full: NDArray[Any]) -> NDArray[np.bool_]:
+    def members(self, full: NDArray[Any], subgroup: Any = ALL_ROWS) -> NDArray[np.bool_]:
         """Mark, for each limit, the rows that it covers, given the full model's decisions."""
-        classes = np.array(self.classes)[:, None]
-        return (full == classes) | (classes == ALL_ROWS)
+        classes, within = np.array([self.classes, self.within])[..., None]
+        is_decided = (full == classes) | (classes == ALL_ROWS)
+        return is_decided & ((subgroup == within) | (within == ALL_ROWS))
 
-    def among(self, full: NDArray[Any]) -> "Bounds":
+    def among(self, full: NDArray[Any], subgroup: Any = ALL_ROWS) -> "Bounds":
         """Drop the adjustable limits of the decisions that the full model never gives."""
-        kept = self.members(full).any(axis=1) | ~self.adjustable
-        classes = tuple(np.array(self.classes)[kept].tolist())
-        return replace(self, limits=self.limits[kept], classes=classes)
+        return self.only(self.members(full, subgroup).any(axis=1) | ~self.adjustable)
 
     def loosened(self, counts: NDArray[Any], failure_rate: float) -> "Bounds":
         """Raise each adjustable limit to the least that this many calibration rows can certify."""
@@ -109,8 +135,16 @@ class Bounds:
 
     def named(self, shares: Array, target: Target) -> dict[Any, float]:
         """Name the numbers of the decisions, given one for each limit."""
-        own = shares[np.array(self.classes) != ALL_ROWS].tolist()
+        own = shares[self.overall & (np.array(self.classes) != ALL_ROWS)].tolist()
         return dict(zip(target.classes[self.decisions].tolist(), own, strict=True))
+
+    def by_subgroup(self, shares: Array, target: Target) -> dict[str, dict[Any, float]] | None:
+        """Name the numbers of each subgroup: by decision, and under None for all its rows."""
+        found, labels = dict[str, dict[Any, float]](), [*target.classes.tolist(), None]
+        for code, within, share in zip(self.classes, self.within, shares.tolist(), strict=True):
+            if within != ALL_ROWS:
+                found.setdefault(self.subgroups[within], {})[labels[code]] = share
+        return found or None
 
 
 def differs(decisions: NDArray[Any], full: NDArray[Any], tolerance: float | None) -> Any:
@@ -159,6 +193,8 @@ class Guarantee:
         Where one number bounds each decision, their bounds. One with few rows has a looser bound.
     by_decision_without_model, by_decision_with_model : dict, or None
         The same, if referred rows get the explainer's best guess, or are put to the model.
+    by_subgroup, by_subgroup_without_model, by_subgroup_with_model : dict, or None
+        With ``bound_by``: each subgroup's bounds, in the form that ``limits`` returns.
     """
 
     max_disagreement: Any
@@ -178,19 +214,29 @@ class Guarantee:
     by_decision: dict[Any, float] | None = None
     by_decision_without_model: dict[Any, float] | None = None
     by_decision_with_model: dict[Any, float] | None = None
+    by_subgroup: dict[str, dict[Any, float]] | None = None
+    by_subgroup_without_model: dict[str, dict[Any, float]] | None = None
+    by_subgroup_with_model: dict[str, dict[Any, float]] | None = None
 
     def lacking_model(self) -> "Guarantee":
         """Return what holds when no model is there to decide the referred rows."""
         if self.referred is None:
             return self
-        alone = self.by_decision_without_model
-        return replace(self, max_disagreement=self.without_model, by_decision=alone)
+        return replace(
+            self,
+            max_disagreement=self.without_model,
+            by_decision=self.by_decision_without_model,
+            by_subgroup=self.by_subgroup_without_model,
+        )
 
-    def limits(self, with_model: bool = False) -> dict[Any, float]:
+    def limits(self, with_model: bool = False, subgroup: str | None = None) -> dict[Any, float]:
         """Map each bounded decision to its bound, and None to any bound over all rows.
 
         They are those in force, or those that hold if referred rows are put to the model.
         """
+        if subgroup is not None:
+            found = self.by_subgroup_with_model if with_model else self.by_subgroup
+            return (found or {}).get(subgroup, {})
         asked = self.with_model if with_model else self.max_disagreement
         apart = self.by_decision_with_model if with_model else self.by_decision
         return asked if isinstance(asked, dict) else {None: asked, **(apart or {})}
@@ -198,7 +244,10 @@ class Guarantee:
     @property
     def guesses(self) -> bool:
         """Whether the bounds are looser for want of a model to decide the referred rows."""
-        return self.referred is not None and self.limits() != self.limits(with_model=True)
+        return self.referred is not None and any(
+            self.limits(False, subgroup) != self.limits(True, subgroup)
+            for subgroup in (None, *(self.by_subgroup or ()))
+        )
 
     def __repr__(self) -> str:
         whose = "the model's" if self.full_model == "model" else "the all-feature"
@@ -207,7 +256,7 @@ class Guarantee:
             claim = f"come within {self.tolerance:g} of {whose} estimate"
         text = (
             f"With {100 * self.confidence:g}% confidence, these features {claim} on at least "
-            f"{self._shares(self.limits(), not self.guesses)}."
+            f"{self._shares(self.limits(), not self.guesses)}{self._in_subgroups(False)}."
         )
         if self.referred is None:
             return text
@@ -218,8 +267,22 @@ class Guarantee:
         return (
             f"{text} The explainer holds no model, so it can only guess for {unsure}, and marks "
             "them as referred. Put those to the model, and it is "
-            f"{self._shares(self.limits(with_model=True), True)}."
+            f"{self._shares(self.limits(with_model=True), True)}{self._in_subgroups(True)}."
         )
+
+    def _in_subgroups(self, with_model: bool) -> str:
+        """Say that the same holds in each subgroup, apart from the looser bounds."""
+        if not self.by_subgroup:
+            return ""
+        usual = self.limits(with_model)
+        looser = [
+            f"{_agreement(limit)}{'' if name is None else f' of {str(name)!r}'} where {subgroup}"
+            for subgroup in self.by_subgroup
+            for name, limit in self.limits(with_model, subgroup).items()
+            if limit > usual.get(name, 0)
+        ]
+        text = f", and within each of {len(self.by_subgroup):,} subgroups"
+        return text + f" (but {'; '.join(looser)})" * bool(looser)
 
     def _shares(self, limits: dict[Any, float], as_asked: bool) -> str:
         counting = ["one from each subject"] * self.by_subject + ["by weight"] * self.weighted
