@@ -82,11 +82,12 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     start, allowed = constraints.start(test.available), constraints.allowed(test.available)
     spent = float(np.average(known[0] @ constraints.costs, weights=setup.train.weights))
     budget = round(spent) if (constraints.costs % 1 == 0).all() else spent
-    chart = None
+    # An explainer that took a fixed order is itself the best fixed subset that is known.
+    chart, is_fixed = None, bool(getattr(explainer, "fixed_order_", None)) and (own == own[0]).all()
     if dataset.table_schema is None:
         fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
     else:
-        fixed = rival_subset(dataset, split[0], constraints, budget, seed)
+        fixed = own[0] if is_fixed else rival_subset(dataset, split[0], constraints, budget, seed)
         if not isinstance(explainer, Flowchart):
             chart = rival_flowchart(dataset, split[0], constraints, spent, seed)
     sets = {
@@ -116,6 +117,8 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
             estimates["prediction"][referred] = (
                 test.codes if dataset.is_regression else test.labels
             )[referred]
+        if is_fixed:
+            estimates["fixed"] = estimates["prediction"]
     if chart is not None:
         estimates["flowchart"] = chart._estimates_from(test.values, test.available)
     costs = {}

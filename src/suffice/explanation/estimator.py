@@ -20,7 +20,7 @@ from suffice.data.new_rows.records import Records
 from suffice.data.splits import draw_seed
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
-from suffice.explanation.evaluator.tree_blend import estimates_reader
+from suffice.explanation.evaluator.tree_blend import Blend, blended, estimates_reader
 from suffice.io.wording import Phrasings, read_wording
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples, with_plain_target
@@ -153,13 +153,15 @@ class MaskedEstimator(Settings, BaseEstimator):
     def _estimates_from(self, values: NDArray[Any], masks: Masks) -> NDArray[np.float64]:
         """Return probabilities, or a regression's means, from what masks show of encoded rows."""
         estimates = self.outcome_.estimates(self.predictor_.log_probabilities(values, masks))
-        tree_blend = getattr(self, "tree_blend_", None)
-        return tree_blend.improve(estimates, values, masks) if tree_blend else estimates
+        return blended(self._blends, estimates, values, masks)
 
     def _estimates_reader(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
         """Follow ``_estimates_from`` as the features of these rows are revealed."""
-        tree_blend = getattr(self, "tree_blend_", None)
-        return estimates_reader(self.predictor_, tree_blend, self.outcome_, values)
+        return estimates_reader(self.predictor_, self._blends, self.outcome_, values)
+
+    @property
+    def _blends(self) -> list[Blend | None]:
+        return [getattr(self, name, None) for name in ("fixed_order_", "tree_blend_")]
 
     def _decide(self, estimates: NDArray[np.float64]) -> NDArray[Any]:
         decisions = self.outcome_.decisions(estimates, self.decision_threshold_)

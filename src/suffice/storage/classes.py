@@ -75,7 +75,8 @@ FORMS = {
         "explanation.sequential.explainer:SequentialExplainer",
         f"{_EXPLAINER} max_features band max_features_ policy_ frontier_ full_score_ curve_",
         "max_cost prerequisites sensitivity sensitivity_threshold_? ceiling_=tree_blend_",
-        "max_disagreement each_decision bound_by confidence tolerance stop_rule_ certified_ plan_?",
+        "max_disagreement each_decision bound_by confidence tolerance stop_rule_ certified_",
+        "plan_? fixed_order_",
     ),
     "Flowchart": Form(
         "explanation.flowchart.estimator:Flowchart",
@@ -149,6 +150,7 @@ FORMS = {
     "Ceiling": Form("explanation.evaluator.tree_blend:TreeBlend", "forest features columns share"),
     "ClassQuantiles": Form("labelled.donors:ClassQuantiles", "values shares"),
     "CurvePoint": Form("explanation.sequential.frontier:CurvePoint", "budget mean_features score"),
+    "FixedOrder": Form("explanation.sequential.fixed_order:FixedOrder", "space masks lines share"),
     "Frontier": Form(
         "explanation.sequential.frontier:Frontier",
         "penalties thresholds costs information must_reveal",
@@ -177,7 +179,7 @@ FORMS = {
     "TrainingPlan": Form(
         "explanation.sequential.plan:TrainingPlan",
         "screening shortlist short_training soft_labels high_fidelity forecaster look_ahead",
-        "prototypes openings fine_tuning tree_blend",
+        "prototypes openings fine_tuning tree_blend fixed_order",
     ),
     "Terms": Form(
         "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"

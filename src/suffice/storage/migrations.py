@@ -53,7 +53,10 @@ _ADDED_IN_3: dict[str, dict[str, Any]] = {
         for name in ("BaseX", "INVASE", "L2X", "RealX", "EvalX", "Flowchart")
     },
     "Schema": {"gaps_are_answers": True, "genes": False},
-    "SequentialExplainer": {"each_decision": False, "bound_by": None, "horizon": None},
+    "SequentialExplainer": {
+        "each_decision": False,
+        **dict.fromkeys(["bound_by", "horizon", "fixed_order_"]),
+    },
     "Guarantee": dict.fromkeys(
         f"by_{what}{how}"
         for what in ("decision", "subgroup")

@@ -4,9 +4,9 @@ A network that serves every mask is seldom the best for any one. The two kinds o
 different errors, so their average usually beats both.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,15 +47,28 @@ class TreeBlend:
         return improved
 
 
+class Blend(Protocol):
+    """Another model, which is averaged into a network's estimates under some masks."""
+
+    def improve(self, estimates: Array, values: NDArray[Any], masks: Masks) -> Array: ...
+
+
+def blended(blends: Sequence[Blend | None], estimates: Array, values: Any, masks: Masks) -> Array:
+    """Let each blend that there is improve the estimates."""
+    for blend in filter(None, blends):
+        estimates = blend.improve(estimates, values, masks)
+    return estimates
+
+
 def estimates_reader(
-    predictor: Predictor, tree_blend: TreeBlend | None, outcome: Outcome, values: NDArray[Any]
+    predictor: Predictor, blends: Sequence[Blend | None], outcome: Outcome, values: NDArray[Any]
 ) -> Callable[[Index, Masks], Array]:
     """Follow the estimates of some rows as their features are revealed. See ``Reader``."""
     read = predictor.reader(values)
 
     def estimates_of(rows: Index, masks: Masks) -> Array:
         estimates = outcome.estimates(read(rows, masks))
-        return tree_blend.improve(estimates, values[rows], masks) if tree_blend else estimates
+        return blended(blends, estimates, values[rows], masks) if any(blends) else estimates
 
     return estimates_of
 

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.explainer import Selection
+from suffice.explanation.sequential.fixed_order import Challenge, FixedOrder
 from suffice.explanation.sequential.frontier import CurvePoint
 from suffice.explanation.sequential.guarantee.fitting import fit_guarantee
 from suffice.explanation.sequential.guarantee.statement import Bounds, Guarantee
@@ -32,7 +33,8 @@ class SequentialExplainer(StepwiseExplainer):
     """For each row, reveal features one by one until they suffice to predict it.
 
     Each choice looks only at the values already revealed. A row's mask is therefore a function
-    of what it shows, and cannot carry a code for the label. One fit serves every budget.
+    of what it shows, and cannot carry a code for the label. One fit serves every budget. If
+    one order for every row predicts a table better, that is taken.
 
     Parameters
     ----------
@@ -205,6 +207,7 @@ class SequentialExplainer(StepwiseExplainer):
             must_reveal=self.frontier_.must_reveal,
             penalty=self.penalty_,
             tree_blend=self.tree_blend_,
+            fixed_order=self.fixed_order_,
             cutoff=self.decision_threshold_,
             stop_rule=self.stop_rule_,
             least_gain=self.threshold_,
@@ -249,9 +252,9 @@ class SequentialExplainer(StepwiseExplainer):
         depth, rng = self.max_features_, np.random.default_rng(seed)
         plan = plan_training(setup, constraints, depth, guarantee=False)
         self._keep(train_model(setup, constraints, depth, plan, Goal(), rng), setup)
-        scores = [point.score for point in self.curve_]
-        close = self.curve_[first_close(scores, self.full_score_, setup.outcome.is_regression)]
-        self._spend(close.budget if self.budget is None else self.budget)
+        if plan.fixed_order:
+            self._challenge(setup)
+        self._spend(self._budget())
         seen = setup.train[:_GUARDING_ROWS]
         for _ in range(2 if self.band else 1):  # A band moves with the threshold.
             if not plan.soft_labels:
@@ -279,12 +282,17 @@ class SequentialExplainer(StepwiseExplainer):
         self._keep(trained, setup)
 
     def _keep(self, trained: TrainedModel, setup: TrainingSetup) -> None:
-        """Store the fitted parts, and score all features and some budgets on validation rows."""
+        """Store the fitted parts."""
         model, self.frontier_, self.plan_ = trained
         self.predictor_, self.tree_blend_ = model.predictor, model.tree_blend
         self.policy_, self.penalty_ = model.policy, model.penalty
         self.stop_rule_: StopRule | None = model.stop_rule
+        self.fixed_order_: FixedOrder | None = None
         self.threshold_ = model.least_gain
+        self._measure_curve(setup)
+
+    def _measure_curve(self, setup: TrainingSetup) -> None:
+        """Score all features, and some budgets, on validation rows."""
         constraints, depth = self.constraints_, self.max_features_
         rows = setup.validation.sample(4096)
         everything = constraints.start(rows.available) | constraints.allowed(rows.available)
@@ -295,6 +303,25 @@ class SequentialExplainer(StepwiseExplainer):
             CurvePoint.of(budget, shown, self._estimates_from(rows.values, shown), rows)
             for budget, shown in zip(budgets, masks, strict=True)
         ]
+
+    def _budget(self) -> float:
+        """Return the budget that was asked for, or the least that scores close to all features."""
+        scores = [point.score for point in self.curve_]
+        close = self.curve_[first_close(scores, self.full_score_, self.outcome_.is_regression)]
+        return close.budget if self.budget is None else self.budget
+
+    def _challenge(self, setup: TrainingSetup) -> None:
+        """Put a fixed order in the policy's place, if that predicts better at this budget."""
+        self.penalty_, self.threshold_, _ = self.frontier_.setting(budget := self._budget())
+        challenge, depth = Challenge(setup, self.constraints_, budget), self.max_features_
+        own = self._from_selected(setup.validation.values)
+        share = challenge.winning_share(own, self._estimates_from, depth)
+        self.plan_ = replace(self.plan_, fixed_order=share is not None)
+        if share is not None:
+            self.fixed_order_, self.policy_, self.frontier_ = challenge.fitted(
+                share, self.policy_, depth
+            )
+            self._measure_curve(setup)
 
     def _depth(self, n_rows: int) -> int:
         count = int(self.constraints_.open.sum())

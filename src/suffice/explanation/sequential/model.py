@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.tree_blend import TreeBlend, estimates_reader
+from suffice.explanation.sequential.fixed_order import FixedOrder
 from suffice.explanation.sequential.policy import Policy
 from suffice.explanation.sequential.walk import GainsOf, Paths, Rule, walk
 from suffice.labelled.spaces.space import Masks, Space
@@ -77,6 +78,7 @@ class RevealModel:
     must_reveal: bool
     penalty: float = 0.0
     tree_blend: TreeBlend | None = None
+    fixed_order: FixedOrder | None = None
     cutoff: float | None = None
     stop_rule: StopRule | None = None
     least_gain: float = -np.inf
@@ -88,7 +90,8 @@ class RevealModel:
 
     def estimates(self, values: NDArray[Any]) -> Callable[[Index, Masks], Array]:
         """Follow their class probabilities, or a regression's means."""
-        return estimates_reader(self.predictor, self.tree_blend, self.outcome, values)
+        blends = self.fixed_order, self.tree_blend
+        return estimates_reader(self.predictor, blends, self.outcome, values)
 
     def decisions(self, values: NDArray[Any]) -> Callable[[Index, Masks], NDArray[Any]]:
         """Follow their class indices, or a regression's means."""

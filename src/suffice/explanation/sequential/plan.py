@@ -32,6 +32,7 @@ class TrainingPlan:
     openings : the first feature is settled by trial.
     fine_tuning : the predictor is trained further on the policy's own masks.
     tree_blend : a row that shows every feature is predicted with boosted trees too.
+    fixed_order : one order for every row competes with the policy. In ``plan_``, it won.
     """
 
     screening: bool
@@ -45,6 +46,7 @@ class TrainingPlan:
     openings: bool
     fine_tuning: bool
     tree_blend: bool
+    fixed_order: bool
 
     def after_screening(self, features_in_play: float) -> "TrainingPlan":
         """Settle the kind of policy, once it is known how many features matter."""
@@ -75,4 +77,5 @@ def plan_training(
         # Under a budget, few rows gain nothing by it.
         fine_tuning=table and (guarantee or not setup.few_rows),
         tree_blend=table and of_model,
+        fixed_order=table and not (guarantee or constraints.prerequisites),
     )

@@ -173,6 +173,13 @@ class TableSpace(ColumnSpace):
     def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.floating]:
         return _squash(codes, self.centre, self.scale)
 
+    def unscaled(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Undo ``scaled``, up to rounding."""
+        codes, numeric = values.astype(np.float64), np.isfinite(self.centre)
+        standard = _TAIL * np.sinh(codes[:, numeric] / _TAIL)
+        codes[:, numeric] = self.centre[numeric] + self.scale[numeric] * standard
+        return codes
+
 
 @dataclass(frozen=True)
 class RawTableSpace(TableSpace):

@@ -17,6 +17,7 @@ from suffice.explanation.sequential.policy import Policy
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.dense import MaskedMLP
+from suffice.supervised.linear import Line
 from suffice.supervised.selector import SupervisedSelector
 
 Data = dict[str, Any]
@@ -26,6 +27,7 @@ def of_sequential(explainer: SequentialExplainer) -> Data:
     """Write out the networks, and the rules for what may be asked and when to stop."""
     model = explainer._reveal_model
     space, blend, rule = cast(TableSpace, model.space), model.tree_blend, model.stop_rule
+    fixed = model.fixed_order
     return {
         "kind": "sequential",
         "centre": space.centre,
@@ -39,6 +41,9 @@ def of_sequential(explainer: SequentialExplainer) -> Data:
         "mostSteps": model.depth,
         "band": model.band,
         "treeBlend": blend and vars(blend) | {"forest": _forest(blend.forest)},
+        "fixedOrder": fixed
+        and {"masks": fixed.masks.tolist(), "share": fixed.share}
+        | {"owner": space.owner, "lines": list(map(_line, fixed.lines))},
         "stopRule": rule and vars(rule) | {"forecaster": _predictor(rule.forecaster)},
     }
 
@@ -59,15 +64,17 @@ def of_flowchart(chart: Flowchart) -> Data:
 def of_subset(selector: SupervisedSelector) -> Data:
     """Write out the forests and the line whose predictions are mixed."""
     (mix,) = selector.mixes_
-    line = mix.line
     return {
         "kind": "subset",
         "forests": [_forest(cast(Forest, forest)) for forest in mix.forests],
-        "line": line
-        and vars(line.terms) | {"weights": line.weights.T.tolist(), "intercept": line.intercept},
+        "line": mix.line and _line(mix.line),
         "lineShare": mix.line_share,
         "least": mix.least,
     }
+
+
+def _line(line: Line) -> Data:
+    return vars(line.terms) | {"weights": line.weights.T.tolist(), "intercept": line.intercept}
 
 
 def _constraints(constraints: MaskConstraints) -> Data:

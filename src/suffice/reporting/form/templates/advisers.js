@@ -76,7 +76,7 @@ function adviseSequence(form, row) {
   const { included, open, prerequisites } = model.constraints;
   const { shown, barred } = row;
   const values = scaledValues(model, row.codes);
-  const estimates = sequenceEstimates(form, values, shown);
+  const estimates = sequenceEstimates(form, values, row);
   const due = firstDue(included, row);
   if (due >= 0) return { next: due, estimates };
 
@@ -100,17 +100,21 @@ function adviseSequence(form, row) {
   return { stop, estimates };
 }
 
-// The predictor's estimates, with the Ceiling's trees blended in once every feature is shown.
-function sequenceEstimates({ model, outcome }, values, shown) {
+// The predictor's estimates, with a FixedOrder's line or a TreeBlend's trees where they apply.
+function sequenceEstimates({ model, outcome }, values, { shown, codes }) {
   const chances = levelChances(model.predictor, values, shown);
-  const estimates = outcome.classes ? chances : [dot(chances, model.knots)];
-  const { treeBlend } = model;
-  if (!treeBlend?.features.every((used, j) => Boolean(used) === shown[j])) return estimates;
-  const trees = forestEstimates(
-    treeBlend.forest,
-    treeBlend.columns.map((j) => values[j]),
-  );
-  return estimates.map((estimate, k) => estimate + treeBlend.share * (trees[k] - estimate));
+  let estimates = outcome.classes ? chances : [dot(chances, model.knots)];
+  const { fixedOrder, treeBlend } = model;
+  const isShown = (mask) => mask.every((used, j) => Boolean(used) === shown[j]);
+  const blend = (share, others) => estimates.map((own, k) => own + share * (others[k] - own));
+  const line = fixedOrder?.lines[fixedOrder.masks.findIndex(isShown)];
+  if (line) {
+    const read = codes.filter((_, j) => shown[fixedOrder.owner[j]]);
+    estimates = blend(fixedOrder.share, lineEstimates(line, read));
+  }
+  if (!treeBlend || !isShown(treeBlend.features)) return estimates;
+  const read = treeBlend.columns.map((j) => values[j]);
+  return blend(treeBlend.share, forestEstimates(treeBlend.forest, read));
 }
 
 // RevealModel.rule
