@@ -17,6 +17,8 @@ WITH_DATA = (
     "serving",
     "images_and_text",
     "suite",
+    "mechanisms",
+    "acquisition",
     "supervised",
     "small_tables",
     "relevance",

@@ -135,3 +135,16 @@ assert worker.exitcode == 0
     subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True
     )
+
+
+@pytest.mark.parametrize("classes", [0, 4])
+def test_many_rows_at_once_get_what_a_walk_gives_each(classes):
+    values, target = table(classes)
+    forest = boost(
+        values, target, categorical=CATEGORICAL, validation=HELD, settings=QUICK
+    ).forest()
+    values[:3, 2], values[3:5, 0] = (40, 1000, -1), (np.inf, np.nan)
+    values[5, forest.column[0]] = forest.threshold[0]
+    np.testing.assert_array_equal(
+        forest.predict(np.r_[values, values])[:600], forest.predict(values)
+    )

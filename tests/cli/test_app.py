@@ -103,7 +103,7 @@ def test_columns_get_their_parts(tmp_path):
     path = tmp_path / "visits.csv"
     path.write_text("Who,day,x,y\np,1,-9,3\np,2,5,-9\nq,3,lost,4\n")
     columns = Columns(missing=["*=-9", "X=lost"])
-    inputs = load_inputs(Reading().open(path), columns, Splitting("who", "day"), target="Y")
+    inputs = load_inputs(Reading().open(path), columns, Splitting("who", "day"), Prediction(["Y"]))
     assert inputs.examples.X.columns == ["Who", "day", "x"]
     assert inputs.examples.X["x"].to_list() == [-9, 5, None]
     assert inputs.examples.y.to_list() == [3, None, 4]
@@ -120,7 +120,7 @@ def test_the_labels_of_an_npz_are_a_target_and_no_feature(tmp_path):
     np.savez(tmp_path / "data.npz", X=np.eye(3), y=[0, 1, 1])
     source = Reading().open(tmp_path / "data.npz")
     assert load_inputs(source, Columns(), Splitting()).settings["ignore"] == ["y"]
-    inputs = load_inputs(source, Columns(), Splitting(), target="y")
+    inputs = load_inputs(source, Columns(), Splitting(), Prediction(["y"]))
     assert (inputs.examples.X.width, inputs.examples.y.to_list(), inputs.settings["ignore"]) == (
         3,
         [0, 1, 1],
@@ -174,6 +174,8 @@ def test_a_cache_entry_that_was_cut_short_is_replaced_in_silence(tmp_path):
     code = """
 import pathlib, warnings, jax
 from suffice.cli import app
+from suffice.cli.options import Prediction
+from suffice.cli.options import Prediction
 
 def command(arguments):
     jax.clear_caches()

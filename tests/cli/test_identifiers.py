@@ -10,7 +10,7 @@ import pytest
 import suffice
 from suffice import ColumnSelector, EvalX, Notice
 from suffice.cli.inputs import load_inputs
-from suffice.cli.options import Columns, Reading, Splitting
+from suffice.cli.options import Columns, Prediction, Reading, Splitting
 from suffice.data.splits import subject_codes
 
 pytestmark = [pytest.mark.brief_fits, pytest.mark.filterwarnings("ignore::suffice.Notice")]
@@ -106,7 +106,7 @@ def test_rebuilding_replaces_no_value_that_was_given(cli):
 def test_the_remedy_for_merged_classes_works(cli, recwarn, declared, classes):
     write(table(y=["High", "High", "HIGH", "Low", "null"] * 8), "in.csv")
     source = Reading().open(Path("in.csv"))
-    inputs = load_inputs(source, Columns(categorical=declared), Splitting(), "y")
+    inputs = load_inputs(source, Columns(categorical=declared), Splitting(), Prediction(["y"]))
     chart = suffice.Flowchart(effort=0.2, **inputs.settings).fit(
         inputs.examples.X, inputs.examples.y
     )

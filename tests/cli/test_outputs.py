@@ -87,7 +87,7 @@ def test_a_short_write_to_standard_output_is_an_error(table, tmp_path, command):
 @pytest.mark.parametrize(
     ("command", "flag"),
     [
-        ("explain table.csv --target a --target=b", "--target"),
+        ("explain table.csv --target a --time b --time=b", "--time"),
         ("select table.csv -k 2 -k3", "-k"),
         ("rows table.csv -o x.csv --output y.csv", "-"),
         ("apply m table.csv --budget 1 --budget 1", "--budget"),

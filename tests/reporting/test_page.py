@@ -148,7 +148,7 @@ def test_a_flow_chart_prints_on_one_page(visit, max_leaves):
     chart = suffice.Flowchart(max_leaves=max_leaves, effort=0.2).fit(X, y)
     summary = suffice.report(chart).summary | {"rows_source": "held-out", "folds": 1}
     observed = observe_nodes(chart, Dataset.of(Examples(X, y), chart))
-    summary["chart"] = flowchart.describe(chart, jsonable(observed))
+    summary["chart"] = flowchart.describe(chart, jsonable(observed), True, None)
     with visit(suffice.report(summary)) as tab:
         assert tab.locator(".flow .end").count() == (max_leaves or 32)
         assert ("too large to show" in tab.inner_text("section:has(.flow)")) == (max_leaves is None)

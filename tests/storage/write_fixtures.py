@@ -33,6 +33,7 @@ SELECTORS = (
 )
 EXPLAINERS = ("BaseX", "INVASE", "L2X")
 NEW_ROWS = 6
+NEWER_COLUMNS = pl.selectors.starts_with("direction_", "covered_")
 
 
 def own_network():
@@ -66,7 +67,7 @@ def outputs(model, X):
         found["max_disagreement"] = model.guarantee_.max_disagreement
     if getattr(model, "quantiles_", None) and model.target_source_ != "model":
         with warnings.catch_warnings(action="ignore", category=suffice.Notice):
-            found["reason_codes"] = model.reason_codes(X, model.classes_[0])
+            found["reason_codes"] = model.reason_codes(X, model.classes_[0]).drop(NEWER_COLUMNS)
     return jsonable({k: v.rows() if isinstance(v, pl.DataFrame) else v for k, v in found.items()})
 
 
@@ -141,6 +142,12 @@ def cases():
     yield "guarantee_regression", suffice.SequentialExplainer(tolerance=1, **one_bound), table, risk
     cautious = suffice.SequentialExplainer(positive="ill", sensitivity=0.9, **quick)
     yield "sequential_sensitivity", cautious, table, diagnosis
+    line = pl.Series(
+        "risk", table["age"] / 15 - 5 * table["hdl"] + 1.5 * (table["smoker"] == "now")
+    )
+    yield "fixed_order", suffice.SequentialExplainer(3, effort=0.1), table, line
+    by_subgroup = suffice.SequentialExplainer(bound_by="insured", **one_bound)
+    yield "guarantee_by_subgroup", by_subgroup, table, diagnosis
     yield "flowchart_regression", suffice.Flowchart(**quick), table, risk
     yield "flowchart", suffice.Flowchart(feature_groups=groups, **quick), table, diagnosis
     yield "realx", suffice.RealX(**quick), table, risk

@@ -11,7 +11,6 @@ from sklearn.model_selection import cross_val_score
 import suffice
 from suffice import Flowchart, InputError, Notice, SupervisedSelector
 from suffice.labelled import survival
-from suffice.labelled.rows import by_row
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* were censored before")
 
@@ -90,7 +89,7 @@ def test_the_selector_finds_the_risk_however_y_is_written():
     words = pd.DataFrame({"os_months": time, "vital_status": np.where(event, "Dead", "Alive")})
     for y in record, words, (time, event.astype(int)):
         assert SupervisedSelector(2).fit(X, y).predict(X) == pytest.approx(risks)
-    assert cross_val_score(SupervisedSelector(2), X, by_row((event, time)), cv=2).min() > 0.7
+    assert cross_val_score(SupervisedSelector(2, task="survival"), X, record, cv=2).min() > 0.7
 
 
 def test_evaluation_has_a_cox_rival_and_curves_of_held_out_rows():

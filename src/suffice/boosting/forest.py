@@ -103,9 +103,8 @@ class Forest:
         for start in range(0, len(values), height):
             rows = slice(start, start + height)
             leaves = by_columns(rows) if by_columns else self._walk(values[rows])
-            scores[rows] += (
-                self.leaf_value.take(leaves).reshape(-1, *self.roots.T.shape).sum(axis=2)
-            )
+            shape = len(scores[rows]), *self.roots.T.shape
+            scores[rows] += self.leaf_value.take(leaves).reshape(shape).sum(axis=2)
         return scores
 
     def _walk(self, values: NDArray[np.floating]) -> Nodes:

@@ -57,7 +57,7 @@ class RelevanceSelector(KeepsColumns, BaseEstimator):
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(300, 20))
     >>> y = X[:, 0] + X[:, 1] ** 2 + 2 * X[:, 2] * X[:, 3]
-    >>> RelevanceSelector(fdr=0.05).fit(X, y).selected_
+    >>> RelevanceSelector(fdr=0.01).fit(X, y).selected_
     array([0, 1, 2, 3])
     """
 

@@ -16,16 +16,16 @@ def trials(function, X, donors):
 
 
 def order_of(function, X, donors, top=4):
-    return rank(*trials(function, X, donors), np.zeros(X.shape, dtype=bool), top).order
+    above = np.sign(X[:, None] - donors)
+    return rank(*trials(function, X, donors), above, np.zeros(X.shape, dtype=bool), top).order
 
 
 def test_contributions_to_a_linear_margin_are_exact():
     rng = np.random.default_rng(0)
     X, donors, weights = rng.integers(3, size=(9, 5)), rng.integers(3, size=(7, 5)), np.arange(5)
     margins, changes = trials(lambda Z: Z @ weights * 1.0, X, donors)
-    shares, moved = contributions(margins, X @ weights, changes)
+    shares = contributions(margins, X @ weights, changes).mean(axis=1)
     np.testing.assert_allclose(shares, (X - donors.mean(axis=0)) * weights, atol=1e-12)
-    assert (moved == (weights > 0)).all()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -37,7 +37,7 @@ def test_contributions_add_up_to_the_fall_in_the_margin(seed):
         return np.tanh(Z @ weights).prod(axis=1)
 
     margins, changes = trials(function, X, donors)
-    shares, _ = contributions(margins, function(X), changes)
+    shares = contributions(margins, function(X), changes).mean(axis=1)
     np.testing.assert_allclose(shares.sum(axis=1), function(X) - function(donors).mean())
 
 

@@ -60,7 +60,10 @@ def test_the_rows_needed_are_the_fewest_that_can_pass(limit):
 @pytest.mark.parametrize(("limits", "classes"), [([0.05], (ALL_ROWS,)), ([0.03, 0.1], (0, 1))])
 def test_over_many_draws_the_bound_fails_no_more_than_its_confidence_allows(limits, classes):
     """The full model is the sign of a sum of six normal values, and rows show one after another."""
-    rng, bounds = np.random.default_rng(0), Bounds(np.array(limits), classes, 0.9, None, None)
+    rng, bounds = (
+        np.random.default_rng(0),
+        Bounds(np.array(limits), classes, 0.9, None, None, (ALL_ROWS,) * len(classes)),
+    )
     sums = rng.normal(size=(20_000, 6)).cumsum(axis=1) - 1.5
     doubts = np.c_[stats.norm.sf(abs(sums[:, :5]) / np.sqrt([5, 4, 3, 2, 1])), [-np.inf] * 20_000]
     wrong = (sums > 0) != (sums[:, -1:] > 0)
@@ -138,7 +141,7 @@ def test_a_bound_out_of_reach_is_told_one_that_fewer_rows_can_show():
         )
 
     def bounds(limit):
-        return Bounds(np.array([limit]), (1,), 0.95, None, None)
+        return Bounds(np.array([limit]), (1,), 0.95, None, None, (ALL_ROWS,))
 
     with pytest.raises(InputError, match=r"2% for 'ill' .* 2 of 160 .* remove it") as raised:
         certified_level(capped(160, 2), bounds(0.02), NO_REFERRAL, ["well", "ill"])

@@ -164,7 +164,7 @@ def test_our_own_predictor_is_the_full_model_by_default(capped, new):
 def test_tuning_under_a_cap_passes_over_a_cheap_walk_that_cannot_keep_the_bound(capped, new):
     values, rule = capped.space_.encode(new[0]), capped.stop_rule_
     logs = capped.predictor_.log_probabilities(values, capped.space_.available(values))
-    bounds = Bounds(np.array([0.1]), (ALL_ROWS,), 0.95, None, None)
+    bounds = Bounds(np.array([0.1]), (ALL_ROWS,), 0.95, None, None, (ALL_ROWS,))
     model = replace(capped._reveal_model, penalty=1e4, depth=5)
     rows = Decided(values, logs.argmax(axis=1))
     assert not _in_reach(Trace.of(model, rows, bounds), bounds, False)

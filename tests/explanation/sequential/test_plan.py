@@ -25,10 +25,10 @@ def switched_on(plan):
 @pytest.mark.parametrize(
     ("rows", "of_model", "guarantee", "expected"),
     [
-        (200, False, False, {"short_training", "soft_labels"}),
-        (2000, False, False, {"fine_tuning"}),
-        (200, True, False, {"short_training", "tree_blend"}),
-        (2000, True, True, {"fine_tuning", "tree_blend", "high_fidelity", "forecaster"}),
+        (200, False, False, {"short_training", "soft_labels", "fixed_order"}),
+        (2000, False, False, {"fine_tuning", "fixed_order"}),
+        (200, True, False, {"short_training", "tree_blend", "fixed_order"}),
+        (2000, True, True, {"fine_tuning", "tree_blend", "forecaster"}),
     ],
 )
 def test_the_plan_follows_from_the_data_and_the_goal(rows, of_model, guarantee, expected):
@@ -45,8 +45,10 @@ def test_the_plan_follows_from_the_data_and_the_goal(rows, of_model, guarantee, 
 
 @pytest.mark.brief_fits
 def test_training_follows_the_plan_and_the_file_keeps_it(monkeypatch, tmp_path):
+    off = dict.fromkeys(["openings", "soft_labels", "fixed_order"], False)
+
     def without_openings(*arguments, **named):
-        return replace(plan_training(*arguments, **named), openings=False, soft_labels=False)
+        return replace(plan_training(*arguments, **named), **off)
 
     monkeypatch.setattr("suffice.explanation.sequential.explainer.plan_training", without_openings)
     monkeypatch.delattr("suffice.explanation.sequential.training.with_soft_labels")

@@ -100,6 +100,7 @@ def compare(tab, explainer, rows):
     [
         ("version_2/sequential", 500, "enough"),
         ("version_2/flowchart", 150, "exhausted"),
+        ("version_3/fixed_order", 60, "enough"),
         ("version_1/sequential", 30, "enough"),
         ("version_1/sequential_regression", 60, "exhausted"),
         ("version_1/command_explain", 60, "max_features"),

@@ -1,0 +1,127 @@
+"""The sequential explainer beside published figures for acquiring features, and beside Anchors."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+
+import suffice
+from benchmarks import adult
+from benchmarks.common import cell, parser, print_table, timed
+from benchmarks.reason_codes import load_adult, load_telco
+
+ANCHORED_ROWS, BOUND = 50, 0.05
+cpu_timed = partial(timed, clock=time.process_time)
+
+
+def read(data: Path, name: str) -> list[Any]:
+    """Return the training rows, their target, the test rows and theirs."""
+    files = (data / "acquisition" / f"{name}.{part}.parquet" for part in ("train", "test"))
+    return [part for t in map(pd.read_parquet, files) for part in (t.iloc[:, :-1], t.iloc[:, -1])]
+
+
+def score(explainer: Any, X: Any, y: Any) -> float:
+    """Return the AUROC of two classes, or the accuracy of more."""
+    if len(explainer.classes_) > 2:
+        return explainer.score(X, y)
+    return roc_auc_score(y == explainer.classes_[1], explainer.predict_proba(X)[:, 1])
+
+
+def by_size(data: Path, name: str) -> list[float]:
+    """Fit once, and walk every test row for exactly 1, 2, ... steps."""
+    X, y, new, truth = read(data, name)
+    fitted = suffice.SequentialExplainer(task="classification", keep=list(X)).fit(X, y, time=False)
+    endless, scores = fitted.with_budget(X.shape[1]), []
+    for endless.max_features_ in range(1, min(X.shape[1], 20) + 1):
+        scores.append(score(endless, new, truth))
+    return scores
+
+
+def at_most_three(data: Path) -> float:
+    """Fit for the limit that GDFS is scored at."""
+    X, y, new, truth = read(data, "spam")
+    return score(suffice.SequentialExplainer(3, max_features=3).fit(X, y), new, truth)
+
+
+def published(data: Path) -> None:
+    """Put our figures beside those of the papers."""
+    bank, homes, spam = (
+        cell(f"acquisition/{name}", partial(by_size, data, name))
+        for name in ("bank", "california", "spam")
+    )
+    three = cell("acquisition/spam-3", partial(at_most_three, data))
+    ours = ", ".join(f"{spam[k - 1]:.3f}" for k in (3, 5, 10, 20))
+    rows = [
+        ["bank", "mean AUROC", f"{np.mean(bank):.3f}", "SEFA 0.919; DIME and GDFS 0.907"],
+        [
+            "california",
+            "mean accuracy",
+            f"{np.mean(homes):.3f}",
+            "SEFA 0.676; DIME 0.661; GDFS 0.653",
+        ],
+        ["spam", "AUROC at k = 3, 5, 10, 20", ours, "GDFS 0.926, 0.958, 0.969, 0.980"],
+        ["spam", "AUROC with `max_features=3`", f"{three:.3f}", "GDFS 0.926"],
+    ]
+    print_table("Exactly k features", ["table", "measure", "ours", "published"], rows)
+
+
+def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, float]:
+    """Explain boosted trees' decisions in both ways, at the same share of 95%."""
+    from anchor.anchor_tabular import AnchorTabularExplainer
+
+    words, X = list(X.select_dtypes(exclude="number")), adult.as_numbers(X).astype(float).fillna(0)
+    train, new = X[:n_train], X[n_train:]
+    model = HistGradientBoostingClassifier(random_state=0).fit(train, y[:n_train] == y[0])
+    ours = suffice.SequentialExplainer(max_disagreement=BOUND, model=model, categorical=words)
+    _, fitting = cpu_timed(partial(ours.fit, train))
+    masks, seconds = cpu_timed(partial(ours.select, new))
+    levels = {
+        X.columns.get_loc(name): list(map(str, range(int(X[name].max()) + 1))) for name in words
+    }
+    theirs = AnchorTabularExplainer(["no", "yes"], list(X), train.to_numpy(), levels)
+    np.random.seed(0)  # noqa: NPY002 - Anchors draws from the global generator.
+
+    def size(row: np.ndarray) -> int:
+        return len({*theirs.explain_instance(row, model.predict, 1 - BOUND).features()})
+
+    sizes, slow = cpu_timed(lambda: list(map(size, new[:ANCHORED_ROWS].to_numpy())))
+    return {
+        "size": masks[:ANCHORED_ROWS].sum(axis=1).mean(),
+        "their size": np.mean(sizes),
+        "fit": fitting,
+        "ms": 1000 * seconds / len(new),
+        "their ms": 1000 * slow / ANCHORED_ROWS,
+    }
+
+
+def anchors(data: Path) -> None:
+    """Compare the size and the time of an explanation."""
+    rows = []
+    for name, load in {"Adult": load_adult, "Telco": load_telco}.items():
+        run = cell(f"acquisition/anchors-{name}", partial(beside_anchors, *load(data)))
+        sizes = (f"{run[key]:.1f}" for key in ("size", "their size", "fit"))
+        rows.append([name, *sizes, f"{run['ms']:.2f}", f"{run['their ms']:,.0f}"])
+    header = ["table", "our features", "Anchors'", "our fit, s", "our ms a row", "Anchors'"]
+    print_table("Beside Anchors", header, rows)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Print the tables of docs/benchmarks/suite.md that are about published rivals."""
+    parts = {part.__name__: part for part in (published, anchors)}
+    options = parser(__doc__)
+    options.add_argument("--only", nargs="+", choices=parts, default=parts)
+    args = options.parse_args(argv)
+    warnings.simplefilter("ignore")
+    for name in args.only:
+        parts[name](args.data)
+
+
+if __name__ == "__main__":
+    main()
