@@ -24,10 +24,7 @@ from suffice.explanation.evaluator.setup import FeatureScreening, TrainingSetup
 from suffice.explanation.sequential import explainer, plan
 from suffice.explanation.sequential.guarantee import fitting
 
-UNDER_A_BUDGET = (
-    "screening shortlist short_training soft_labels look_ahead prototypes openings fine_tuning "
-    "fixed_order"
-)
+UNDER_A_BUDGET = "screening shortlist short_training soft_labels look_ahead prototypes fixed_order"
 UNDER_A_GUARANTEE = "forecaster fine_tuning tree_blend"
 
 

@@ -15,7 +15,7 @@ import suffice
 from suffice.cli import process
 from suffice.cli.app import COMMANDS
 from suffice.cli.inputs import load_inputs
-from suffice.cli.options import Columns, Reading, Splitting
+from suffice.cli.options import Columns, Prediction, Reading, Splitting
 from suffice.support.errors import MissingExtraError, TrainingError
 
 

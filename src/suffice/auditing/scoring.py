@@ -1,11 +1,13 @@
 """Judge masks on held-out rows, one split at a time, and pool the splits into a result."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from suffice.auditing.leak import fit_detector, leak_by_row, moved_masks
+from suffice.auditing.leak import Detector, fit_detector, leak_by_row, moved_masks
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
 from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset
@@ -26,6 +28,7 @@ from suffice.labelled.spaces.space import Masks
 from suffice.neural.inference import compiled_outputs
 from suffice.support.arrays import Array
 from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
+from suffice.support.threads import side_by_side
 
 # A leak is called when its interval lies above the first, and ruled out below the second.
 _LEAST_LEAK, _MOST_UNSEEN_LEAK = 0.004, 0.03
@@ -76,20 +79,30 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     train, validation = dataset.split(int(rng.integers(2**31)), split[0])
     setup = TrainingSetup.of(dataset, (train, validation)).under(constraints)
     known = masks[train], masks[validation]
-    evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
-    detector = fit_detector(setup, evaluator, known, rng)
     test, own = dataset.rows[split[1]], masks[split[1]]
     start, allowed = constraints.start(test.available), constraints.allowed(test.available)
     spent = float(np.average(known[0] @ constraints.costs, weights=setup.train.weights))
     budget = round(spent) if (constraints.costs % 1 == 0).all() else spent
     # An explainer that took a fixed order is itself the best fixed subset that is known.
-    chart, is_fixed = None, bool(getattr(explainer, "fixed_order_", None)) and (own == own[0]).all()
-    if dataset.table_schema is None:
-        fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
-    else:
+    is_fixed = bool(getattr(explainer, "fixed_order_", None)) and (own == own[0]).all()
+
+    def networks() -> tuple[Predictor, Detector]:
+        evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
+        return evaluator, fit_detector(setup, evaluator, known, rng)
+
+    def rivals() -> tuple[Masks | None, Flowchart | None]:
+        if dataset.table_schema is None:
+            return None, None
         fixed = own[0] if is_fixed else rival_subset(dataset, split[0], constraints, budget, seed)
-        if not isinstance(explainer, Flowchart):
-            chart = rival_flowchart(dataset, split[0], constraints, spent, seed)
+        if isinstance(explainer, Flowchart):
+            return fixed, None
+        return fixed, rival_flowchart(dataset, split[0], constraints, spent, seed)
+
+    jobs: list[Callable[[], Any]] = [networks, rivals]
+    run = side_by_side if dataset.table_schema else map
+    (evaluator, detector), (fixed, chart) = run(operator.call, jobs)
+    if fixed is None:
+        fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
     sets = {
         "own": own,
         "full": start | allowed,

@@ -33,6 +33,7 @@ _BAD_INPUT = 2
 def run_as_process() -> None:
     """Run the command on the command line, and exit with its status."""
     process.rest_idle_threads()
+    process.collect_garbage_seldom()
     process.exit_on_interrupt()
     process.buffer_output()
     process.tolerate_any_text()

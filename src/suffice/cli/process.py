@@ -1,5 +1,6 @@
 """Settings of the whole process, which the command line makes and the library never does."""
 
+import gc
 import glob
 import io
 import os
@@ -55,6 +56,11 @@ def rest_idle_threads() -> None:
     By default they spin far longer. This has to precede the import of NumPy.
     """
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+
+
+def collect_garbage_seldom() -> None:
+    """Imports make many objects and no garbage, and searching them takes a third of their time."""
+    gc.set_threshold(100_000)
 
 
 def buffer_output() -> None:

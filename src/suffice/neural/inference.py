@@ -64,7 +64,7 @@ def chunk_size(values_per_row: int) -> int:
 
     Large chunks spare calls, but the last rows of a long walk each cost a whole chunk.
     """
-    return 1024 if values_per_row <= 16 else 256 if values_per_row <= 4096 else 32
+    return 512 if values_per_row <= 32 else 256 if values_per_row <= 4096 else 32
 
 
 def by_chunks(

@@ -26,7 +26,7 @@ def switched_on(plan):
     ("rows", "of_model", "guarantee", "expected"),
     [
         (200, False, False, {"short_training", "soft_labels", "fixed_order"}),
-        (2000, False, False, {"fine_tuning", "fixed_order"}),
+        (2000, False, False, {"fixed_order"}),
         (200, True, False, {"short_training", "tree_blend", "fixed_order"}),
         (2000, True, True, {"fine_tuning", "tree_blend", "forecaster"}),
     ],
@@ -35,25 +35,20 @@ def test_the_plan_follows_from_the_data_and_the_goal(rows, of_model, guarantee, 
     data = Dataset.of(Examples(X[:rows], Y[:rows]), suffice.SequentialExplainer(), of_model)
     constraints = MaskConstraints.of(Constraints.read(data.space.features))
     plan = plan_training(TrainingSetup.of(data, data.split(0)), constraints, 4, guarantee)
-    assert switched_on(plan.after_screening(4)) == expected | {
-        "screening",
-        "look_ahead",
-        "openings",
-    }
+    assert switched_on(plan.after_screening(4)) == expected | {"screening", "look_ahead"}
     assert switched_on(plan.after_screening(500)) == expected | {"screening", "prototypes"}
 
 
 @pytest.mark.brief_fits
 def test_training_follows_the_plan_and_the_file_keeps_it(monkeypatch, tmp_path):
-    off = dict.fromkeys(["openings", "soft_labels", "fixed_order"], False)
+    off = dict.fromkeys(["soft_labels", "fixed_order"], False)
 
-    def without_openings(*arguments, **named):
+    def with_less(*arguments, **named):
         return replace(plan_training(*arguments, **named), **off)
 
-    monkeypatch.setattr("suffice.explanation.sequential.explainer.plan_training", without_openings)
+    monkeypatch.setattr("suffice.explanation.sequential.explainer.plan_training", with_less)
     monkeypatch.delattr("suffice.explanation.sequential.training.with_soft_labels")
     explainer = suffice.SequentialExplainer(2, effort=0.05).fit(X[:200], Y[:200])
-    assert explainer.policy_.openings is None
     assert switched_on(explainer.plan_) == {"screening", "short_training", "look_ahead"}
     suffice.save(explainer, tmp_path / "model")
     assert suffice.load(tmp_path / "model").plan_ == explainer.plan_

@@ -81,16 +81,14 @@ class Shortlist:
 
     def widen_policy(self, policy: Policy) -> Policy:
         """Make a policy of the narrow table rank every feature, with the unlisted ones last."""
-        network, openings = self._reading_all(policy.network), policy.openings
+        network = self._reading_all(policy.network)
         if isinstance(network, MaskedMLP):
             *hidden, last = network.mlp.layers
             last = Dense(self._spread(last.weight.T, 0).T, self._spread(last.bias, _NO_GAIN))
             network = replace(network, mlp=MLP((*hidden, last)))
-        if openings is not None:
-            openings = replace(openings, features=self.features[openings.features].astype(np.int32))
         costs = policy.prices.costs
         prices = replace(policy.prices, costs=self._spread(costs, costs.max()))
-        return replace(policy, network=network, prices=prices, openings=openings)
+        return replace(policy, network=network, prices=prices)
 
     @property
     def _columns(self) -> Index:

@@ -24,15 +24,13 @@ from suffice.explanation.evaluator.predictor import (
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.evaluator.tree_blend import fit_tree_blend
-from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
+from suffice.explanation.sequential.frontier import Frontier
 from suffice.explanation.sequential.model import RevealModel
-from suffice.explanation.sequential.openings import choose_openings
 from suffice.explanation.sequential.plan import TrainingPlan
 from suffice.explanation.sequential.policy import (
     LEAST_PENALTY,
     Policy,
     Prices,
-    draw_penalties,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
@@ -41,7 +39,6 @@ from suffice.explanation.sequential.walk import (
     prefixes,
     to_the_end,
     walk,
-    while_gaining,
 )
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.space import Masks
@@ -58,12 +55,9 @@ _SHARPNESSES = (0.3, 1, 2, 3)
 _TRIAL_EFFORT, _ROOM_TO_IMPROVE = 0.15, 0.15
 # ``next_feature`` meets any mask, when values are volunteered or cannot be had.
 _RANDOM_SHARE = 0.25
-# The rows of a small table are walked under several penalties, up to about this many paths.
-_PATHS, _MOST_WALKS = 16_000, 4
-
 
 Orders = Callable[[Rows], Index]
-"""Walks some rows one or more times, and returns walks x rows x steps features."""
+"""Walks some rows, and returns rows x steps features."""
 
 
 class TrainedModel(NamedTuple):
@@ -92,10 +86,8 @@ class Goal:
     def fine_tuned(
         self, model: RevealModel, setup: TrainingSetup, rng: np.random.Generator
     ) -> RevealModel:
-        """Train the predictor further on the masks that it will meet."""
-        orders = under_any_penalty(model.policy, model.constraints, model.depth, rng)
-        predictor = fine_tune(setup, model.predictor, orders, model.constraints, rng)
-        return replace(model, predictor=predictor)
+        """Train the predictor further on the masks that it will meet. A budget gains nothing."""
+        return model
 
 
 def train_model(
@@ -162,13 +154,7 @@ def _fit_policy(
     if not plan.look_ahead:
         targets = FirstOrderTargets(setup, predictor, constraints, depth, rng)
         return _policy_or_prototypes(targets) if plan.prototypes else _train_policy(targets)
-    policy = _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
-    if not plan.openings:
-        return policy
-    penalties = penalties_to_try(setup, constraints, depth, look_ahead=True)
-    return replace(
-        policy, openings=choose_openings(setup, policy, predictor, constraints, penalties, depth)
-    )
+    return _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
 
 
 def _policy_or_prototypes(targets: FirstOrderTargets) -> Policy:
@@ -224,26 +210,6 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float =
     ).model
 
 
-def under_any_penalty(
-    policy: Policy, constraints: MaskConstraints, depth: int, rng: np.random.Generator
-) -> Orders:
-    """Walk under random penalties, which covers every budget."""
-
-    def orders_of(rows: Rows) -> Index:
-        start, walks = (
-            constraints.start(rows.available),
-            np.clip(_PATHS // len(rows), 1, _MOST_WALKS),
-        )
-        gains = [
-            policy.compiled_gains(rows.values, draw_penalties(rng, len(rows))) for _ in range(walks)
-        ]
-        return np.array(
-            [walk(each, start, constraints, depth, while_gaining).order for each in gains]
-        )
-
-    return orders_of
-
-
 def fine_tune(
     setup: TrainingSetup,
     predictor: Predictor,
@@ -258,7 +224,7 @@ def fine_tune(
         start, orders = constraints.start(rows.available), orders_of(rows)
 
         def masks_for(chosen: Index) -> Masks:
-            order = orders[rng.integers(len(orders), size=len(chosen)), chosen]
+            order = orders[chosen]
             # Half of the paths are followed to their end, and the others stop anywhere before.
             lengths = np.ceil((order >= 0).sum(axis=1) * 2 * rng.random(len(chosen)))
             masks = prefixes(start[chosen], order, lengths)
