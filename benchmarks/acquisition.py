@@ -37,10 +37,11 @@ def score(explainer: Any, X: Any, y: Any) -> float:
 def by_size(data: Path, name: str) -> list[float]:
     """Fit once, and walk every test row for exactly 1, 2, ... steps."""
     X, y, new, truth = read(data, name)
-    fitted = suffice.SequentialExplainer(task="classification", keep=list(X)).fit(X, y, time=False)
-    endless, scores = fitted.with_budget(X.shape[1]), []
-    for endless.max_features_ in range(1, min(X.shape[1], 20) + 1):
-        scores.append(score(endless, new, truth))
+    fitted, scores = suffice.SequentialExplainer(task="classification").fit(X, y), []
+    for k in range(1, min(len(fitted.features_), 20) + 1):
+        exact = fitted.with_budget(k)
+        exact.max_features_, exact.threshold_ = k, -np.inf
+        scores.append(score(exact, new, truth))
     return scores
 
 

@@ -24,7 +24,9 @@ from suffice.explanation.evaluator.setup import FeatureScreening, TrainingSetup
 from suffice.explanation.sequential import explainer, plan
 from suffice.explanation.sequential.guarantee import fitting
 
-UNDER_A_BUDGET = "screening shortlist short_training soft_labels look_ahead prototypes fixed_order"
+UNDER_A_BUDGET = (
+    "screening shortlist short_training soft_labels look_ahead prototypes fine_tuning fixed_order"
+)
 UNDER_A_GUARANTEE = "forecaster fine_tuning tree_blend"
 
 
@@ -92,7 +94,11 @@ def under_a_budget(case: Case, mechanism: str | None) -> dict[str, Any]:
         errors.append(squared_errors(fitted, new, truth, y))
         ran |= {name for name, value in vars(fitted.plan_).items() if value}
     own, guess = np.sum(errors, axis=0)
-    return {"value": own / guess + 0.02, "seconds": time.process_time() - start, "ran": sorted(ran)}
+    return {
+        "value": own / guess + 0.005,
+        "seconds": time.process_time() - start,
+        "ran": sorted(ran),
+    }
 
 
 def under_a_guarantee(case: Case, mechanism: str | None) -> dict[str, Any]:

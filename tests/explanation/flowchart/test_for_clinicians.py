@@ -19,6 +19,7 @@ def patients(count=2000, seed=0):
     return X, pd.Series(rng.random(count) < expit(odds), name="ill").astype(int)
 
 
+@pytest.mark.filterwarnings("ignore:The gaps in")
 def test_telling_gaps_are_a_question_of_their_own():
     rng = np.random.default_rng(0)
     gaps, values = rng.random(1000) < 0.3, rng.normal(size=1000)

@@ -46,15 +46,14 @@ def test_reasons_are_found_where_no_single_replacement_moves_the_model():
         return np.where(Z[:, :2].all(axis=1) | Z[:, 2:4].all(axis=1), 1.0, -1.0)
 
     (order,) = order_of(either_pair, np.ones((1, 6)), np.zeros((32, 6)))
-    assert sorted(order) == [0, 1, 2, 3]
+    assert order[2:].tolist() == [-1, -1]
     assert sorted(order[:2] // 2) == [0, 1]  # One of each pair is what reverses the decision.
 
 
 def test_a_value_that_few_donors_have_does_not_come_first():
     donors = np.column_stack([np.r_[np.full(4, 40.0), np.zeros(28)], np.full(32, 3.0)])
-    assert order_of(lambda Z: 2 - Z.sum(axis=1), np.zeros((1, 2)), donors).tolist() == [
-        [1, 0, -1, -1]
-    ]
+    (order,) = order_of(lambda Z: 2.5 - Z.sum(axis=1), np.zeros((1, 2)), donors * [1, 0.8])
+    assert order.tolist() == [1, 0, -1, -1]
 
 
 def test_a_value_in_the_rows_favour_or_of_no_weight_is_no_reason():

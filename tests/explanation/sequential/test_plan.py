@@ -26,7 +26,7 @@ def switched_on(plan):
     ("rows", "of_model", "guarantee", "expected"),
     [
         (200, False, False, {"short_training", "soft_labels", "fixed_order"}),
-        (2000, False, False, {"fixed_order"}),
+        (2000, False, False, {"fine_tuning", "fixed_order"}),
         (200, True, False, {"short_training", "tree_blend", "fixed_order"}),
         (2000, True, True, {"fine_tuning", "tree_blend", "forecaster"}),
     ],

@@ -28,7 +28,7 @@ class TrainingPlan:
     forecaster : the policy learns to settle the full model's decision, for a guarantee.
     look_ahead : the policy learns by trying reveals, and not to first order.
     prototypes : prototypes compete with a first-order policy. In ``plan_``, they won.
-    fine_tuning : for a guarantee, the predictor is trained further on the policy's own masks.
+    fine_tuning : the predictor is trained further on the policy's own masks.
     tree_blend : a row that shows every feature is predicted with boosted trees too.
     fixed_order : one order for every row competes with the policy. In ``plan_``, it won.
     """
@@ -67,7 +67,8 @@ def plan_training(
         forecaster=guarantee,
         look_ahead=True,
         prototypes=True,
-        fine_tuning=table and guarantee,
+        # Under a budget, few rows gain nothing by it.
+        fine_tuning=table and (guarantee or not setup.few_rows),
         tree_blend=table and of_model,
         fixed_order=table and not (guarantee or constraints.prerequisites),
     )

@@ -29,7 +29,7 @@ from suffice.neural.dense import roughness
 from suffice.neural.inference import compiled_outputs
 
 _BATCH = 256
-_PATHS, _STATES_A_PATH, _TRIED_FEATURES, _REPLAYED_ROUNDS = 512, 2, 12, 24
+_PATHS, _STATES_A_PATH, _TRIED_FEATURES, _REPLAYED_ROUNDS = 1024, 2, 12, 16
 # A path goes on for this many reveals that do not pay, so that the policy learns where to stop.
 _WASTED_REVEALS = 2
 _EXPLORING_SHARE, _FOLLOWING_FEATURES = 0.5, 64
@@ -117,7 +117,7 @@ class LookAheadTargets(PolicyTargets):
         Some paths begin with a few random features, so that the policy also learns the gain of
         the states that it does not yet choose.
         """
-        count = _PATHS // 2 if self.setup.few_rows else _PATHS
+        count = _PATHS // 4 if self.setup.few_rows else _PATHS
         rows, penalty, start, allowed = self._drawn(count)
         sizes = (self.depth ** self.rng.random(count) ** 2).astype(int)
         sizes[self.rng.random(count) > _EXPLORING_SHARE] = 0

@@ -31,6 +31,7 @@ from suffice.explanation.sequential.policy import (
     LEAST_PENALTY,
     Policy,
     Prices,
+    draw_penalties,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
@@ -39,6 +40,7 @@ from suffice.explanation.sequential.walk import (
     prefixes,
     to_the_end,
     walk,
+    while_gaining,
 )
 from suffice.labelled.rows import Rows
 from suffice.labelled.spaces.space import Masks
@@ -55,9 +57,12 @@ _SHARPNESSES = (0.3, 1, 2, 3)
 _TRIAL_EFFORT, _ROOM_TO_IMPROVE = 0.15, 0.15
 # ``next_feature`` meets any mask, when values are volunteered or cannot be had.
 _RANDOM_SHARE = 0.25
+# The rows of a small table are walked under several penalties, up to about this many paths.
+_PATHS, _MOST_WALKS = 16_000, 4
+
 
 Orders = Callable[[Rows], Index]
-"""Walks some rows, and returns rows x steps features."""
+"""Walks some rows one or more times, and returns walks x rows x steps features."""
 
 
 class TrainedModel(NamedTuple):
@@ -86,8 +91,10 @@ class Goal:
     def fine_tuned(
         self, model: RevealModel, setup: TrainingSetup, rng: np.random.Generator
     ) -> RevealModel:
-        """Train the predictor further on the masks that it will meet. A budget gains nothing."""
-        return model
+        """Train the predictor further on the masks that it will meet."""
+        orders = under_any_penalty(model.policy, model.constraints, model.depth, rng)
+        predictor = fine_tune(setup, model.predictor, orders, model.constraints, rng)
+        return replace(model, predictor=predictor)
 
 
 def train_model(
@@ -210,6 +217,26 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float =
     ).model
 
 
+def under_any_penalty(
+    policy: Policy, constraints: MaskConstraints, depth: int, rng: np.random.Generator
+) -> Orders:
+    """Walk under random penalties, which covers every budget."""
+
+    def orders_of(rows: Rows) -> Index:
+        start, walks = (
+            constraints.start(rows.available),
+            np.clip(_PATHS // len(rows), 1, _MOST_WALKS),
+        )
+        gains = [
+            policy.compiled_gains(rows.values, draw_penalties(rng, len(rows))) for _ in range(walks)
+        ]
+        return np.array(
+            [walk(each, start, constraints, depth, while_gaining).order for each in gains]
+        )
+
+    return orders_of
+
+
 def fine_tune(
     setup: TrainingSetup,
     predictor: Predictor,
@@ -224,7 +251,7 @@ def fine_tune(
         start, orders = constraints.start(rows.available), orders_of(rows)
 
         def masks_for(chosen: Index) -> Masks:
-            order = orders[chosen]
+            order = orders[rng.integers(len(orders), size=len(chosen)), chosen]
             # Half of the paths are followed to their end, and the others stop anywhere before.
             lengths = np.ceil((order >= 0).sum(axis=1) * 2 * rng.random(len(chosen)))
             masks = prefixes(start[chosen], order, lengths)

@@ -27,6 +27,11 @@ class Paths:
     masks: Masks
 
 
+def while_gaining(step: int, rows: Any, gains: NDArray[np.float32], masks: Masks) -> Any:
+    """The policy's own rule: carry on while the best net gain is positive."""
+    return gains > 0
+
+
 def to_the_end(step: int, rows: Any, gains: NDArray[np.float32], masks: Masks) -> Any:
     """Carry on while any feature is left."""
     return np.ones(len(rows), dtype=bool)

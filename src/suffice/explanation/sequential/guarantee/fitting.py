@@ -142,7 +142,7 @@ class GuaranteeGoal(Goal):
         deeper = replace(model, stop_rule=replace(rule, level=_BEYOND_THE_STOP * rule.level))
 
         def orders(rows: Rows) -> Index:
-            return deeper.paths(rows.values).order
+            return deeper.paths(rows.values).order[None]
 
         setup = replace(setup, train=setup.train[:_MOST_FINE_TUNING_ROWS])
         predictor = forecaster = fine_tune(
