@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.datasets import load_breast_cancer
 
 from benchmarks.common import parser, print_table
 
@@ -36,6 +37,7 @@ COMMANDS = {
     "categories": Command(
         "`select`, 5,000 x 40, of 60 categories each", "select categories.csv -k 5", "bfi"
     ),
+    "target": Command("`select --target`, 569 x 30", "select cancer.csv --target target"),
     "cleveland": Command(
         "`explain`, Cleveland, 303 x 13",
         "explain {data}/processed.cleveland.data --target column_14 --budget 3",
@@ -50,6 +52,7 @@ COMMANDS = {
 
 
 def write_tables(folder: Path) -> None:
+    load_breast_cancer(as_frame=True).frame.to_csv(folder / "cancer.csv", index=False)
     rng = np.random.default_rng(0)
     levels = np.char.add("k", rng.integers(60, size=(5000, 40)).astype(str))
     pl.DataFrame(levels, [f"c{j}" for j in range(40)]).write_csv(folder / "categories.csv")

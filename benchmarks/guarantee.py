@@ -27,6 +27,7 @@ from suffice.explanation.sequential.guarantee.statement import Bounds
 
 BOUNDS = {"5%": (0.05, True), "2%": (0.02, True), "1%": (0.01, True), "2% overall": (0.02, False)}
 WEIGHTS = np.array([3, 2, 1.5, 1])
+HARD = 0.32 * np.linalg.norm(WEIGHTS)
 DRAWS, DRAWN_ROWS = 200, 4000
 
 
@@ -96,26 +97,36 @@ def time_order(rng: np.random.Generator) -> tuple[Any, dict[str, Any], float]:
     return X[500:], {"time": np.arange(12_000)}, 0.0
 
 
+def two_subgroups(rng: np.random.Generator) -> tuple[Any, dict[str, Any], float]:
+    """Independent rows, of which the quarter nearest to the cut-off form a subgroup."""
+    return rng.normal(size=(6000, 4)), {}, 0.0
+
+
 def refitted(case: Any, seed: int) -> list[float]:
     """Fit a 5% bound anew, and return the largest share of a bound that fresh rows use up."""
     X, keys, cut = case(rng := np.random.default_rng(seed))
 
     def model(rows: Any) -> Any:
-        return (rows @ WEIGHTS > cut).astype(int)
+        return (rows[:, :4] @ WEIGHTS > cut).astype(int)
 
-    explainer = suffice.SequentialExplainer(
-        max_disagreement=0.05, model=model, effort=0.1, random_state=seed
-    ).fit(X, **keys)
-    fresh, guarantee = rng.normal(size=(100_000, 4)), explainer.guarantee_
+    asked = {"max_disagreement": 0.05, "model": model, "effort": 0.1, "random_state": seed}
+    fresh = rng.normal(size=(100_000, 4))
+    if case is two_subgroups:
+        X, fresh = (np.c_[rows, abs(rows @ WEIGHTS) < HARD] for rows in (X, fresh))
+        asked |= {"bound_by": 4, "exclude": 4}
+    guarantee = (explainer := suffice.SequentialExplainer(**asked).fit(X, **keys)).guarantee_
     limits = np.array(list(guarantee.limits().values()))
     used = disagreement(explainer, fresh, model(fresh)) / limits
+    for flag, subgroup in enumerate(guarantee.by_subgroup or ()):
+        rows, own = fresh[fresh[:, 4] == flag], list(guarantee.limits(subgroup=subgroup).values())
+        used = np.r_[used, np.divide(disagreement(explainer, rows, model(rows)), own)]
     return [used.max(), limits.max(), guarantee.calibration_rows, guarantee.mean_features]
 
 
 def print_refits(seeds: int) -> None:
     """Count the whole fits in which some decision's bound fails."""
     rows = []
-    for case in rare_decision, subjects, time_order:
+    for case in rare_decision, subjects, time_order, two_subgroups:
         name = case.__name__
         runs = [cell(f"guarantee/{name}/{s}", partial(refitted, case, s)) for s in range(seeds)]
         used, loosest, counted, features = np.array(runs).T

@@ -85,6 +85,33 @@ def with_k(data: Path, seed: int) -> None:
     print_table(f"Small tables: ratio {stats.gmean(ratios):.3f}", header, rows)
 
 
+def explained(k: int, parts: Sequence[Fold]) -> dict[str, float]:
+    """Return the sequential explainer's error, and the folds in which it took a fixed order."""
+    errors, fixed = [], 0
+    for X, new, y, truth in parts:
+        task = "regression" if y.dtype.kind == "f" else "classification"
+        explainer = suffice.SequentialExplainer(k, task=task).fit(X, y)
+        errors.append(squared_errors(explainer, new, truth, y))
+        fixed += explainer.plan_.fixed_order
+    own, guess = np.sum(errors, axis=0)
+    return {"error": own / guess, "fixed": fixed}
+
+
+def explainer(data: Path, seed: int) -> None:
+    """Compare the sequential explainer with the same rivals, on the nine narrow tables."""
+    rows, ratios = [], []
+    for line in pd.read_csv(data / "small" / "rivals.csv").itertuples():
+        if line.table not in WIDE:
+            parts = list(folds(*read(data, line.table), seed))
+            run = cell(f"small/{line.table}-{seed}-explainer", partial(explained, line.k, parts))
+            best = min(getattr(line, rival) for rival in RIVALS)
+            ratios.append((run["error"] + 0.02) / (best + 0.02))
+            errors = f"{run['error']:.3f}", f"{best:.3f}", f"{ratios[-1]:.2f}"
+            rows.append([line.table, line.k, *errors, run["fixed"]])
+    header = ["table", "k", "error", "best rival's", "ratio", "folds with a fixed order"]
+    print_table(f"The explainer on small tables: ratio {stats.gmean(ratios):.3f}", header, rows)
+
+
 def without_k(data: Path, seed: int) -> None:
     """Compare the size that is found with all features, on both suites."""
     names = pd.read_csv(data / "small" / "rivals.csv")["table"]
@@ -194,8 +221,8 @@ def models(data: Path, seed: int) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Print the tables of docs/benchmarks/supervised.md that are about these tables."""
-    parts = {part.__name__: part for part in (with_k, without_k, models)}
+    """Print the tables of docs/benchmarks/supervised.md and suite.md that are about these."""
+    parts = {part.__name__: part for part in (with_k, without_k, models, explainer)}
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=parts, default=parts)
     options.add_argument("--seed", type=int, default=0, help="of the folds; tune on another than 0")

@@ -50,6 +50,8 @@ def subject(figures: Figures) -> str:
     """Name what is predicted."""
     if figures["about"] == "model":
         return "the model's outputs"
+    if figures["target"] in figures.get("wording", ()):
+        return figures["wording"][figures["target"]]
     if figures["task"] == "survival":
         return "the risk of the event"
     if figures["target"] in ("class", "label", "target"):
@@ -100,7 +102,7 @@ def chooses_nothing(figures: Figures) -> bool:
 
 def against_fixed(figures: Figures) -> str:
     """Say whether choosing row by row is worth it."""
-    names = figures["fixed_features"]
+    names = [figures.get("wording", {}).get(name, name) for name in figures["fixed_features"]]
     same = f"the same {len(names):,} {figures['unit'] if len(names) == 1 else units(figures)}"
     named = ", ".join(names[:_MOST_NAMED])
     named += f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)

@@ -54,6 +54,8 @@ def chart_nodes(
         verb, answers = _condition(tree, node, column, phrasing, whole)
         if not (phrasing.wording or "").endswith("?"):
             return f"{phrasing.wording or column.name} {verb} {answers}"
+        if answers.lower() in ("yes", "true"):
+            return str(phrasing.name(column.name))
         return f"{phrasing.wording} {'At most ' * (verb == '≤')}{answers}"
 
     nodes, waiting = [], [(0, 0)]

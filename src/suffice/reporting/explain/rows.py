@@ -53,7 +53,6 @@ def describe(
         "mean_cost": None if explanation.costs is None else float(explanation.costs.mean()),
         "usage": _word_usage(explanation) if is_text else _usage(explanation),
         "in_order": in_order(explanation),
-        "wording": {name: each.name(name) for name, each in words.items() if each.wording},
         "paths": [] if is_text else worded.paths(common_paths(explanation), None),
         "agreement": _agreement(explanation),
         "examples": examples,

@@ -214,9 +214,10 @@ def _usage(summary: Summary, brief: bool) -> Section:
         * brief
     )
     chart = Chart("explain.feature_use", f"The share of rows that show each {unit}", caption)
-    return Section(
-        f"Which {units(summary)} are used?", [chart, Table.of("features", columns, brief=rows)]
-    )
+    fixed = "Choosing row by row gained nothing, so all rows follow one order."
+    note = Text(fixed if summary.get("fixed_order") else None, brief=True)
+    table = Table.of("features", columns, brief=rows)
+    return Section(f"Which {units(summary)} are used?", [note, chart, table])
 
 
 def _paths(summary: Summary) -> Section:

@@ -16,6 +16,7 @@ from suffice.explanation.explanation import Explanation
 from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.one_pass.base import OnePassExplainer
 from suffice.explanation.sequential.explainer import SequentialExplainer
+from suffice.io.wording import Phrasings
 from suffice.reporting.explain import flowchart, guarantee, words
 from suffice.reporting.explain import rows as explain_rows
 from suffice.reporting.explain.subgroups import with_subgroups
@@ -27,7 +28,7 @@ _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
-    "mean_cost cost_interval full_cost fits subgroups guarantee asked_sensitivity"
+    "mean_cost cost_interval full_cost fits subgroups guarantee asked_sensitivity fixed_order"
 )
 
 
@@ -53,7 +54,7 @@ def of_assessment(
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | jsonable({"decisions": found.decisions, "fits": found.fits})
-    held_out = len(found.held_out) > 0
+    summary, held_out = _worded(summary, explainer._phrasings(wording)), len(found.held_out) > 0
     summary |= _chart(explainer, summary.pop("node_figures"), held_out, wording)
     if summary["folds"] > 1 and summary["budget_rule"] not in (None, "as asked", words.GUARANTEED):
         summary["protocol"] += ", at a budget that was chosen with all of them"
@@ -148,10 +149,23 @@ def _settings(explainer: Explainer) -> Summary:
             "method": "sequential" if sequential else type(explainer).__name__.lower(),
             "budget": explainer.budget_,
             "budget_rule": None if explainer.budget_ is None else rule,
+            "fixed_order": bool(getattr(explainer, "fixed_order_", None)),
             "asked_sensitivity": getattr(explainer, "sensitivity", None),
             "penalty": explainer.penalty if isinstance(explainer, OnePassExplainer) else None,
         }
     )
+
+
+def _worded(summary: Summary, phrasings: Phrasings) -> Summary:
+    """Record the user's words for names, and put their labels in the place of the classes."""
+    names = {name: each.name(name) for name, each in phrasings.items() if each.wording}
+    summary, of_target = summary | {"wording": names}, phrasings.get(summary["target"])
+    if of_target and (made := summary["decisions"]):
+        made |= {key: of_target.label(made[key]) for key in ("positive", "rare")}
+        for key in "recall", "rows":
+            made[key] = {of_target.label(name): value for name, value in made[key].items()}
+        summary["positive"] = of_target.label(summary["positive"])
+    return summary | {"fixed_finding": audit_words.against_fixed(summary)}
 
 
 def _chart(
