@@ -115,6 +115,21 @@ def under_a_guarantee(case: Case, mechanism: str | None) -> dict[str, Any]:
     return found | {"seconds": time.process_time() - start}
 
 
+def at_a_sensitivity(data: Path, mechanism: str | None) -> list[float]:
+    """Ask four small tables for a sensitivity of 85%, and return that reached, and specificity."""
+    rates = []
+    for name, budget in ("heart", 4), ("pima", 3), ("sonar", 6), ("hepatitis", 4):
+        X, y = read(data, name)
+        positive, found = pd.Series(y).value_counts().index[-1], []
+        for train, new, labels, truth in *folds(X, y, 1), *folds(X, y, 2):
+            with without(mechanism):
+                asked = suffice.SequentialExplainer(budget, sensitivity=0.85, positive=positive)
+                found.append([asked.fit(train, labels).predict(new) == positive, truth == positive])
+        decided, is_case = np.hstack(found)
+        rates.append([decided[is_case].mean(), 1 - decided[~is_case].mean()])
+    return np.mean(rates, axis=0)
+
+
 def compared(run: Callable[..., Any], among: Sequence[Case], mechanism: str) -> list[Any]:
     """Compare with and without a mechanism, on the data sets where it runs."""
 
@@ -155,6 +170,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         print_table(
             run.__name__.replace("_", " "), header, (compared(run, among, n) for n in names)
         )
+    rows = []
+    for off in None, "soft_labels":
+        rates = cell(f"mechanisms/sensitivity-{off}", partial(at_a_sensitivity, args.data, off))
+        rows.append([off or "nothing", *(f"{rate:.0%}" for rate in rates)])
+    print_table("at a sensitivity of 85%", ["without", "sensitivity", "specificity"], rows)
 
 
 if __name__ == "__main__":
