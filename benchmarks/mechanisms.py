@@ -27,7 +27,7 @@ from suffice.explanation.sequential.guarantee import fitting
 UNDER_A_BUDGET = (
     "screening shortlist short_training soft_labels look_ahead prototypes fine_tuning fixed_order"
 )
-UNDER_A_GUARANTEE = "forecaster fine_tuning tree_blend"
+UNDER_A_GUARANTEE = "high_fidelity forecaster fine_tuning tree_blend"
 
 
 class Case(NamedTuple):
@@ -65,7 +65,7 @@ def without(mechanism: str | None) -> Iterator[None]:
         off = {mechanism: False} if mechanism else {}
         return replace(plan.plan_training(*given, **named), **off)
 
-    def unscreened(inputs: Any, rows: Any, excluded: Any) -> FeatureScreening:
+    def unscreened(inputs: Any, rows: Any, excluded: Any, detail: Any) -> FeatureScreening:
         return FeatureScreening(inputs, np.ones(len(excluded), np.float32))
 
     steps = property(lambda setup: setup.space.hyperparameters().steps(len(setup.train)))

@@ -178,7 +178,7 @@ FORMS = {
     ),
     "TrainingPlan": Form(
         "explanation.sequential.plan:TrainingPlan",
-        "screening shortlist short_training soft_labels forecaster look_ahead",
+        "screening shortlist short_training soft_labels high_fidelity forecaster look_ahead",
         "prototypes fine_tuning tree_blend fixed_order",
     ),
     "Terms": Form(

@@ -36,13 +36,33 @@ ROUND_STEPS = 50
 _FEW_BITS, _MOST_EXTRA_SHRINKAGE, _SMALL_BATCH, _FEWEST_STEPS = 550, 30, 128, 400
 
 
+@dataclass(frozen=True)
+class Detail:
+    """How closely to look for sharp thresholds, at each of which the inputs get a step.
+
+    A step needs the share ``least_gain`` of the trees' gain, and rises over the share ``rise`` of
+    the rows.
+    """
+
+    trees: TreeSettings
+    most_steps: int
+    steps_a_column: int
+    least_gain: float
+    rise: float
+
+
 # Each tree sees half of the columns, so that a feature's near copies get credit too.
 _TREES = TreeSettings(
     learning_rate=0.25, max_rounds=30, max_trees=120, max_leaves=12, column_share=0.5
 )
-# The inputs get a step at the sharpest thresholds. A step needs a share of the trees' gain, and
-# rises over a share of the rows.
-_MOST_STEPS, _STEPS_A_COLUMN, _LEAST_GAIN, _RISE = 24, 4, 0.003, 0.01
+USUAL = Detail(_TREES, most_steps=24, steps_a_column=4, least_gain=0.003, rise=0.01)
+FINE = Detail(
+    replace(_TREES, max_rounds=100, max_trees=200, max_leaves=16, min_leaf_rows=5),
+    most_steps=96,
+    steps_a_column=16,
+    least_gain=0.0001,
+    rise=0.001,
+)
 
 
 @dataclass(frozen=True)
@@ -53,12 +73,14 @@ class FeatureScreening:
     salience: NDArray[np.float32]
 
     @classmethod
-    def of(cls, inputs: TableInputs, rows: TreeRows, excluded: Masks) -> "FeatureScreening":
+    def of(
+        cls, inputs: TableInputs, rows: TreeRows, excluded: Masks, detail: Detail = USUAL
+    ) -> "FeatureScreening":
         """Adapt ``inputs`` to the training rows. The ``excluded`` features can take no credit."""
         rng, count = np.random.default_rng(0), len(excluded)
         rows = rows.sample(_MOST_ROWS, rng)
         rows = replace(rows, values=np.where(excluded[rows.owner], 0, rows.values))
-        trees = rows.boost(range(count), (np.arange(len(rows)), np.arange(0)), _TREES, 0)
+        trees = rows.boost(range(count), (np.arange(len(rows)), np.arange(0)), detail.trees, 0)
         gains = rows.by_feature(range(count), trees.gains())
         # Trees split on one column at a time, so they miss features that matter only together.
         screen = Screen(rows, rng)
@@ -70,11 +92,11 @@ class FeatureScreening:
         salience = gains / (gains.mean() or 1) + _LEAST_SALIENCE
         salience += useful * min(1, useful.sum() / _MOST_CREDITED) ** 2
         salience = (salience / salience.mean()).astype(np.float32)
-        inputs = _with_steps(inputs, trees, rows)
+        inputs = _with_steps(inputs, trees, rows, detail)
         return cls(replace(inputs, amplitude=np.sqrt(salience.clip(max=1))[inputs.owner]), salience)
 
 
-def _with_steps(inputs: TableInputs, trees: Boosted, rows: TreeRows) -> TableInputs:
+def _with_steps(inputs: TableInputs, trees: Boosted, rows: TreeRows, detail: Detail) -> TableInputs:
     """Add a steep ramp at each of the thresholds that gained most.
 
     Flat ramps fill up the list, so that the folds of a table share a compilation.
@@ -84,13 +106,13 @@ def _with_steps(inputs: TableInputs, trees: Boosted, rows: TreeRows) -> TableInp
     usable = ~rows.categorical[columns] & (abs(thresholds) < 1e30)
     places, place = np.unique(np.c_[columns, thresholds][usable], axis=0, return_inverse=True)
     totals = np.bincount(place, gains[usable], len(places))
-    count = min(_MOST_STEPS, _STEPS_A_COLUMN * int((~rows.categorical).sum()))
+    count = min(detail.most_steps, detail.steps_a_column * int((~rows.categorical).sum()))
     source, (centre, slope) = np.zeros(count, np.intp), np.zeros((2, count))
-    best = np.argsort(-totals)[: min(count, (totals > _LEAST_GAIN * gains.sum()).sum())]
+    best = np.argsort(-totals)[: min(count, (totals > detail.least_gain * gains.sum()).sum())]
     for step, (column, threshold) in enumerate(places[best]):
         source[step], centre[step] = column, threshold
         distances = abs(rows.values[:, source[step]] - threshold)
-        slope[step] = 0.5 / max(np.nanquantile(distances, _RISE), 1e-9)
+        slope[step] = 0.5 / max(np.nanquantile(distances, detail.rise), 1e-9)
     added = source, rows.owner[source], np.full(count, Shape.RAMP), centre, slope
     own = inputs.source, inputs.owner, inputs.shape, inputs.centre, inputs.slope
     return TableInputs(*(np.r_[a, b].astype(a.dtype) for a, b in zip(own, added, strict=True)))
@@ -101,8 +123,10 @@ class TrainingSetup:
     """Everything that training needs.
 
     ``effort`` scales the number of steps, and ``target_source`` is the ``Dataset``'s.
-    ``excluded`` marks features that will never be shown. ``dependence`` says which belong
-    together, of the training and then the validation rows.
+    ``excluded`` marks features that will never be shown. With ``high_fidelity``, the target is a
+    model that has to be followed in its details, so the networks get finer inputs and less
+    shrinkage. ``dependence`` says which belong together, of the training and then the validation
+    rows.
     """
 
     space: Space
@@ -113,6 +137,7 @@ class TrainingSetup:
     network: Any = None
     target_source: str = "labels"
     excluded: Masks | bool = False
+    high_fidelity: bool = False
     dependence: Dependence | None = None
 
     @classmethod
@@ -145,7 +170,7 @@ class TrainingSetup:
     def shrinkage(self) -> NDArray[np.float32]:
         """The weight of a network's roughness, which fades as rows make overfitting less likely."""
         rows = len(self.train)
-        return np.array(min(rows**-0.5, 50 / rows), np.float32)
+        return np.array(min(rows**-0.5, 50 / rows) * (0.1 if self.high_fidelity else 1), np.float32)
 
     @cached_property
     def label_bits(self) -> float:
@@ -189,7 +214,9 @@ class TrainingSetup:
         """What boosted trees find out about a table's training rows."""
         assert isinstance(self.space, TableSpace)
         rows = TreeRows.of(self.train, self.space, self.outcome)
-        return FeatureScreening.of(self.space.inputs, rows, ~self.usable)
+        return FeatureScreening.of(
+            self.space.inputs, rows, ~self.usable, FINE if self.high_fidelity else USUAL
+        )
 
     @property
     def salience(self) -> NDArray[np.float32] | None:

@@ -25,6 +25,7 @@ class TrainingPlan:
     shortlist : the number of features that the networks are trained on, or 0 for all.
     short_training : few rows get fewer steps, smaller batches and more shrinkage.
     soft_labels : each label is mixed with an out-of-fold prediction.
+    high_fidelity : the networks get finer inputs and less shrinkage, to follow a model closely.
     forecaster : the policy learns to settle the full model's decision, for a guarantee.
     look_ahead : the policy learns by trying reveals, and not to first order.
     prototypes : prototypes compete with a first-order policy. In ``plan_``, they won.
@@ -37,6 +38,7 @@ class TrainingPlan:
     shortlist: int
     short_training: bool
     soft_labels: bool
+    high_fidelity: bool
     forecaster: bool
     look_ahead: bool
     prototypes: bool
@@ -64,6 +66,7 @@ def plan_training(
         shortlist=size if narrows else 0,
         short_training=bool(setup.few_rows),
         soft_labels=bool(setup.few_rows and rows >= _LEAST_ROWS_TO_SOFTEN and not of_model),
+        high_fidelity=of_model and guarantee,
         forecaster=guarantee,
         look_ahead=True,
         prototypes=True,

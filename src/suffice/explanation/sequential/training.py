@@ -106,7 +106,8 @@ def train_model(
     rng: np.random.Generator,
 ) -> TrainedModel:
     """Train for paths of up to ``depth`` reveals."""
-    setup, allowed, shortlist = whole, constraints, None
+    setup, shortlist = replace(whole, high_fidelity=plan.high_fidelity), None
+    allowed = constraints
     if plan.shortlist:
         shortlist = Shortlist.of(setup, constraints, plan.shortlist)
         setup, allowed = shortlist.narrow_setup(setup), shortlist.narrow_constraints(constraints)
