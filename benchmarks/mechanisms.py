@@ -25,7 +25,8 @@ from suffice.explanation.sequential import explainer, plan
 from suffice.explanation.sequential.guarantee import fitting
 
 UNDER_A_BUDGET = (
-    "screening shortlist short_training soft_labels look_ahead prototypes fine_tuning fixed_order"
+    "screening shortlist short_training soft_labels look_ahead prototypes openings fine_tuning "
+    "fixed_order"
 )
 UNDER_A_GUARANTEE = "high_fidelity forecaster fine_tuning tree_blend"
 

@@ -179,7 +179,7 @@ FORMS = {
     "TrainingPlan": Form(
         "explanation.sequential.plan:TrainingPlan",
         "screening shortlist short_training soft_labels high_fidelity forecaster look_ahead",
-        "prototypes fine_tuning tree_blend fixed_order",
+        "prototypes openings fine_tuning tree_blend fixed_order",
     ),
     "Terms": Form(
         "explanation.constraints:MaskConstraints", "costs included open max_cost prerequisites"

@@ -35,13 +35,17 @@ def test_the_plan_follows_from_the_data_and_the_goal(rows, of_model, guarantee, 
     data = Dataset.of(Examples(X[:rows], Y[:rows]), suffice.SequentialExplainer(), of_model)
     constraints = MaskConstraints.of(Constraints.read(data.space.features))
     plan = plan_training(TrainingSetup.of(data, data.split(0)), constraints, 4, guarantee)
-    assert switched_on(plan.after_screening(4)) == expected | {"screening", "look_ahead"}
+    assert switched_on(plan.after_screening(4)) == expected | {
+        "screening",
+        "look_ahead",
+        "openings",
+    }
     assert switched_on(plan.after_screening(500)) == expected | {"screening", "prototypes"}
 
 
 @pytest.mark.brief_fits
 def test_training_follows_the_plan_and_the_file_keeps_it(monkeypatch, tmp_path):
-    off = dict.fromkeys(["soft_labels", "fixed_order"], False)
+    off = dict.fromkeys(["openings", "soft_labels", "fixed_order"], False)
 
     def with_less(*arguments, **named):
         return replace(plan_training(*arguments, **named), **off)

@@ -13,7 +13,7 @@ from suffice.explanation.evaluator.networks import draw_scorer
 from suffice.explanation.evaluator.predictor import Predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
 from suffice.explanation.sequential.plan import plan_training
-from suffice.explanation.sequential.policy import Policy, Prices
+from suffice.explanation.sequential.policy import Openings, Policy, Prices
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.explanation.sequential.shortlist import Shortlist
 from suffice.labelled.dataset import Dataset
@@ -99,10 +99,11 @@ def test_widened_networks_give_the_outputs_of_the_narrow_ones(setup):
     )
     prices = Prices(np.ones(64, np.float32), np.float32(1))
     for network in (draw_scorer(narrow, rng), Prototypes.fit(narrow)):
-        wide = shortlist.widen_policy(Policy(network, prices))
+        wide = shortlist.widen_policy(Policy(network, prices, Openings(np.ones(1), np.array([5]))))
         outputs = numpy_outputs(wide.network, *wide_rows)
         np.testing.assert_allclose(outputs[:, listed], numpy_outputs(network, *narrow_rows), 1e-5)
         assert np.delete(outputs, listed, axis=1).max() < -25
+        assert wide.openings.features.tolist() == [listed[5]]
 
 
 def test_a_wide_table_is_explained_within_its_budget_and_survives_a_file(tmp_path):

@@ -31,7 +31,7 @@ from suffice.neural.inference import compiled_outputs, on_device
 from suffice.support.arrays import Array
 from suffice.support.progress import track
 
-_THRESHOLDS, _PRICED_ROWS = 1024, 2048
+_THRESHOLDS = 1024
 _PENALTIES = np.geomspace(0.01, 0.3, 5)
 _MOST_POINTS = 16
 _SHORT_WALK = 24
@@ -81,8 +81,8 @@ class Frontier:
         look_ahead: bool,
     ) -> "Frontier":
         """Walk some rows to ``depth`` under each penalty. No label is read."""
-        rows, weights = _rows_to_price(setup, policy, _PRICED_ROWS)
-        penalties = _penalties_to_try(setup, constraints, depth, look_ahead)
+        rows, weights = _rows_to_price(setup, policy, 4096 if depth <= _SHORT_WALK else 2048)
+        penalties = penalties_to_try(setup, constraints, depth, look_ahead)
         start = constraints.start(rows.available)
         predictor = on_device(predictor)
         everything = compiled_outputs(predictor, rows.values, start | constraints.open)
@@ -159,7 +159,7 @@ class Frontier:
         ]
 
 
-def _penalties_to_try(
+def penalties_to_try(
     setup: TrainingSetup, constraints: MaskConstraints, depth: int, look_ahead: bool
 ) -> NDArray[np.float64]:
     """List the penalties among which a budget chooses."""

@@ -29,6 +29,7 @@ class TrainingPlan:
     forecaster : the policy learns to settle the full model's decision, for a guarantee.
     look_ahead : the policy learns by trying reveals, and not to first order.
     prototypes : prototypes compete with a first-order policy. In ``plan_``, they won.
+    openings : the first feature is settled by trial.
     fine_tuning : the predictor is trained further on the policy's own masks.
     tree_blend : a row that shows every feature is predicted with boosted trees too.
     fixed_order : one order for every row competes with the policy. In ``plan_``, it won.
@@ -42,6 +43,7 @@ class TrainingPlan:
     forecaster: bool
     look_ahead: bool
     prototypes: bool
+    openings: bool
     fine_tuning: bool
     tree_blend: bool
     fixed_order: bool
@@ -49,7 +51,8 @@ class TrainingPlan:
     def after_screening(self, features_in_play: float) -> "TrainingPlan":
         """Settle the kind of policy, once it is known how many features matter."""
         ahead = self.look_ahead and features_in_play <= _MOST_TO_LOOK_AHEAD
-        return replace(self, look_ahead=ahead, prototypes=self.prototypes and not ahead)
+        prototypes, openings = self.prototypes and not ahead, self.openings and ahead
+        return replace(self, look_ahead=ahead, prototypes=prototypes, openings=openings)
 
 
 def plan_training(
@@ -70,6 +73,7 @@ def plan_training(
         forecaster=guarantee,
         look_ahead=True,
         prototypes=True,
+        openings=table and not constraints.included.any(),
         # Under a budget, few rows gain nothing by it.
         fine_tuning=table and (guarantee or not setup.few_rows),
         tree_blend=table and of_model,

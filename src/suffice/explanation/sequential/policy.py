@@ -30,7 +30,7 @@ class Prices(Constant):
 
 
 class Openings(Constant):
-    """The first feature to reveal under each of some penalties, as files of version 2 have it."""
+    """The first feature to reveal under each of some penalties."""
 
     penalties: Any
     features: Any

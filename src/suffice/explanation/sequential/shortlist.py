@@ -81,14 +81,16 @@ class Shortlist:
 
     def widen_policy(self, policy: Policy) -> Policy:
         """Make a policy of the narrow table rank every feature, with the unlisted ones last."""
-        network = self._reading_all(policy.network)
+        network, openings = self._reading_all(policy.network), policy.openings
         if isinstance(network, MaskedMLP):
             *hidden, last = network.mlp.layers
             last = Dense(self._spread(last.weight.T, 0).T, self._spread(last.bias, _NO_GAIN))
             network = replace(network, mlp=MLP((*hidden, last)))
+        if openings is not None:
+            openings = replace(openings, features=self.features[openings.features].astype(np.int32))
         costs = policy.prices.costs
         prices = replace(policy.prices, costs=self._spread(costs, costs.max()))
-        return replace(policy, network=network, prices=prices)
+        return replace(policy, network=network, prices=prices, openings=openings)
 
     @property
     def _columns(self) -> Index:

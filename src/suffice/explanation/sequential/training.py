@@ -24,8 +24,9 @@ from suffice.explanation.evaluator.predictor import (
 from suffice.explanation.evaluator.setup import ROUND_STEPS, TrainingSetup
 from suffice.explanation.evaluator.soft_labels import with_soft_labels
 from suffice.explanation.evaluator.tree_blend import fit_tree_blend
-from suffice.explanation.sequential.frontier import Frontier
+from suffice.explanation.sequential.frontier import Frontier, penalties_to_try
 from suffice.explanation.sequential.model import RevealModel
+from suffice.explanation.sequential.openings import choose_openings
 from suffice.explanation.sequential.plan import TrainingPlan
 from suffice.explanation.sequential.policy import (
     LEAST_PENALTY,
@@ -162,7 +163,13 @@ def _fit_policy(
     if not plan.look_ahead:
         targets = FirstOrderTargets(setup, predictor, constraints, depth, rng)
         return _policy_or_prototypes(targets) if plan.prototypes else _train_policy(targets)
-    return _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
+    policy = _train_policy(LookAheadTargets(setup, predictor, constraints, depth, rng))
+    if not plan.openings:
+        return policy
+    penalties = penalties_to_try(setup, constraints, depth, look_ahead=True)
+    return replace(
+        policy, openings=choose_openings(setup, policy, predictor, constraints, penalties, depth)
+    )
 
 
 def _policy_or_prototypes(targets: FirstOrderTargets) -> Policy:
