@@ -59,7 +59,7 @@ def rest_idle_threads() -> None:
 
 
 def collect_garbage_seldom() -> None:
-    """Imports make many objects and no garbage, and searching them takes a third of their time."""
+    """Imports make many objects and no garbage, so searching them for it only takes time."""
     gc.set_threshold(100_000)
 
 

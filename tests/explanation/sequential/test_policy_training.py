@@ -39,7 +39,7 @@ def test_a_pair_that_matters_only_together_is_found_among_200_columns():
 
 @pytest.mark.slow
 def test_without_looking_ahead_it_finds_independent_columns_that_matter(monkeypatch):
-    monkeypatch.setattr("suffice.explanation.sequential.targets._MOST_TO_LOOK_AHEAD", 0)
+    monkeypatch.setattr("suffice.explanation.sequential.plan._MOST_TO_LOOK_AHEAD", 0)
     X = np.random.default_rng(0).normal(size=(3000, 12))
     fitted = SequentialExplainer(budget=2, max_features=4, effort=0.15)
     masks = fitted.fit(X, X[:, 5] + X[:, 10] > 0).select(X)
