@@ -388,8 +388,7 @@ def _sampled(rows: TreeRows, split: Split, seed: int) -> Split:
 
 def best_within(rows: TreeRows, limits: Limits, seed: int) -> list[int]:
     """Quickly choose the open features that predict best, as many as ``limits`` allows."""
-    if np.ptp(costs := limits.costs[limits.open]) == 0 and limits.budget is not None and costs[0]:
-        limits = replace(limits, size=int(limits.budget / costs[0] + 1e-9), budget=None)
+    limits = limits.budget_as_size()
     rows = rows.sample(_QUICK_ROWS, np.random.default_rng(seed))
-    limits = replace(limits, size=len(costs) if limits.size is None else limits.size)
+    limits = replace(limits, size=int(limits.open.sum()) if limits.size is None else limits.size)
     return Choice(rows, limits, seed, splits=rows.folds(3, seed, _QUICK_ROWS / 4), quick=True).order

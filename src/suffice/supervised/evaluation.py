@@ -128,9 +128,8 @@ def assess_subset(
     """
     data, seed = selector._dataset(given), draw_seed(selector.random_state)
     limits, names = selector._limits(data), list(map(public_name, data.space.features.names))
-    _own_measures(
-        selector, data, None
-    )  # A measure that does not suit is refused before the search.
+    # A measure that does not suit is refused before the search.
+    _own_measures(selector, data, None)
     tested = test and data.read_test(test)
     whole, splits = held_out_splits(data, tested, seed)
     final, first = selector, None

@@ -54,12 +54,10 @@ class Challenge:
 
     def __init__(self, setup: TrainingSetup, constraints: MaskConstraints, budget: float) -> None:
         self._setup, self._constraints = setup, constraints
-        self._space, costs = cast(TableSpace, setup.space), constraints.costs[constraints.open]
+        self._space = cast(TableSpace, setup.space)
         budget = min(budget, constraints.max_cost or np.inf)
         limits = Limits(constraints.costs, constraints.included, constraints.open, budget=budget)
-        if np.ptp(costs) == 0 and costs[0]:
-            limits = replace(limits, size=int(budget / costs[0] + 1e-9), budget=None)
-        self._limits = limits
+        self._limits = limits.budget_as_size()
 
     def winning_share(self, own: Array, network: Any, depth: int) -> float | None:
         """Return the lines' best share, if they beat the explainer's ``own`` estimates.
@@ -92,9 +90,7 @@ class Challenge:
         head = self._subset(rows)
         is_head = np.isin(np.arange(len(constraints.costs)), head)
         among = replace(self._limits, open=is_head, size=None)
-        beyond = Limits(
-            constraints.costs, constraints.included | is_head, constraints.open & ~is_head
-        )
+        beyond = self._limits.beyond(head)
         ranking = [
             j for each in (among, beyond) for j in Rankings(rows, each, 0).ranking("stepwise")
         ]
@@ -113,9 +109,8 @@ class Challenge:
         subset = Rankings(rows, limits, 0).subset("stepwise")
         is_few = limits.budget is None and 1 < len(subset) <= _MOST_SWAPPED
         for _ in range(2 * len(subset) * is_few):
-            is_kept = np.isin(np.arange(len(limits.costs)), subset := subset[1:])
-            one_more = Limits(limits.costs, limits.included | is_kept, limits.open & ~is_kept, 1)
-            subset += Rankings(rows, one_more, 0).subset("stepwise")
+            kept = subset[1:]
+            subset = kept + Rankings(rows, limits.beyond(kept, 1), 0).subset("stepwise")
         return subset
 
     def _table(self, rows: Rows) -> TreeRows:

@@ -1,6 +1,6 @@
 """What the search is given: rows with a target, and the limits on a subset."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -290,6 +290,18 @@ class Limits:
         """Keep these features, which are ascending and have the included ones among them."""
         costs, included = self.costs[features], self.included[features]
         return replace(self, costs=costs, included=included, open=self.open[features])
+
+    def budget_as_size(self) -> "Limits":
+        """Turn the budget into a size, where all open features cost the same."""
+        costs = self.costs[self.open]
+        if np.ptp(costs) == 0 and self.budget is not None and costs[0]:
+            return replace(self, size=int(self.budget / costs[0] + 1e-9), budget=None)
+        return self
+
+    def beyond(self, subset: Sequence[int], size: int | None = None) -> "Limits":
+        """Include a subset, and allow ``size`` more features at any cost."""
+        is_kept = np.isin(np.arange(len(self.costs)), subset)
+        return Limits(self.costs, self.included | is_kept, self.open & ~is_kept, size)
 
     def cost(self, subset: Iterable[int]) -> float:
         """Add up the costs of these features."""
