@@ -1,7 +1,6 @@
 """The sequential explainer beside published figures for acquiring features, and beside Anchors."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import suffice
 from benchmarks import adult
-from benchmarks.common import cell, parser, print_table, timed
+from benchmarks.common import cell, parser, print_table, run_parts, timed
 from benchmarks.reason_codes import load_adult, load_telco
 
 ANCHORED_ROWS, BOUND = 50, 0.05
@@ -115,13 +114,7 @@ def anchors(data: Path) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/suite.md that are about published rivals."""
-    parts = {part.__name__: part for part in (published, anchors)}
-    options = parser(__doc__)
-    options.add_argument("--only", nargs="+", choices=parts, default=parts)
-    args = options.parse_args(argv)
-    warnings.simplefilter("ignore")
-    for name in args.only:
-        parts[name](args.data)
+    run_parts((published, anchors), parser(__doc__), argv)
 
 
 if __name__ == "__main__":

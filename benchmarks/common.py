@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,6 +19,20 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument("data", type=Path, help="the folder that holds the data sets")
     return result
+
+
+def run_parts(
+    parts: Iterable[Callable[..., None]],
+    options: argparse.ArgumentParser,
+    argv: Sequence[str] | None,
+) -> None:
+    """Call all parts, or those that ``--only`` names, with the other arguments by keyword."""
+    by_name = {part.__name__: part for part in parts}
+    options.add_argument("--only", nargs="+", choices=by_name, default=by_name)
+    arguments = vars(options.parse_args(argv))
+    warnings.simplefilter("ignore")
+    for name in arguments.pop("only"):
+        by_name[name](**arguments)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

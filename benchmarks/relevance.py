@@ -1,7 +1,6 @@
 """``RelevanceSelector``: its false discoveries, and its power and speed beside Boruta and ipss."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 import suffice
-from benchmarks.common import cell, parser, print_table, timed
+from benchmarks.common import cell, parser, print_table, run_parts, timed
 from benchmarks.small_tables import read
 
 RATE = 0.1
@@ -178,14 +177,9 @@ def generated(data: Path, seeds: int) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/findings.md that are about discoveries."""
-    parts = {part.__name__: part for part in (false_share, rivals, generated)}
     options = parser(__doc__)
-    options.add_argument("--only", nargs="+", choices=parts, default=parts)
     options.add_argument("--seeds", type=int, default=200)
-    args = options.parse_args(argv)
-    warnings.simplefilter("ignore")
-    for name in args.only:
-        parts[name](args.data, args.seeds)
+    run_parts((false_share, rivals, generated), options, argv)
 
 
 if __name__ == "__main__":

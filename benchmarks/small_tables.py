@@ -1,6 +1,5 @@
 """``SupervisedSelector`` on twelve small tables, with no size, and with a user's own model."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import suffice
 from benchmarks import rivals
-from benchmarks.common import cell, parser, print_table
+from benchmarks.common import cell, parser, print_table, run_parts
 from suffice.labelled.rows import Examples
 
 RIVALS = ["univariate", "lasso", "stepwise", "forest"]
@@ -222,14 +221,9 @@ def models(data: Path, seed: int) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/supervised.md and suite.md that are about these."""
-    parts = {part.__name__: part for part in (with_k, without_k, models, explainer)}
     options = parser(__doc__)
-    options.add_argument("--only", nargs="+", choices=parts, default=parts)
     options.add_argument("--seed", type=int, default=0, help="of the folds; tune on another than 0")
-    args = options.parse_args(argv)
-    warnings.simplefilter("ignore")
-    for name in args.only:
-        parts[name](args.data, args.seed)
+    run_parts((with_k, without_k, models, explainer), options, argv)
 
 
 if __name__ == "__main__":

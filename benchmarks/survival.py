@@ -1,6 +1,5 @@
 """Selection for a time to an event, against Cox models, and chances at a horizon."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
 import suffice
-from benchmarks.common import cell, parser, print_table
+from benchmarks.common import cell, parser, print_table, run_parts
 from suffice.labelled.survival import cox
 
 SIZES = {"gbsg2": 3, "whas500": 4, "gse7390": 5, "support2": 6}
@@ -142,14 +141,9 @@ def horizon(data: Path, seeds: Sequence[int]) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/findings.md that are about survival."""
-    parts = {part.__name__: part for part in (tables, horizon)}
     options = parser(__doc__)
-    options.add_argument("--only", nargs="+", choices=parts, default=parts)
     options.add_argument("--seeds", type=int, nargs="+", default=[0], help="tune on others than 0")
-    args = options.parse_args(argv)
-    warnings.simplefilter("ignore")
-    for name in args.only:
-        parts[name](args.data, args.seeds)
+    run_parts((tables, horizon), options, argv)
 
 
 if __name__ == "__main__":
