@@ -142,3 +142,22 @@ def test_neither_half_of_the_target_predicts_the_other():
     with pytest.warns(Notice, match="Set aside 'time'"):
         fitted = SupervisedSelector(1).fit(X.assign(time=time), pd.Series(event, name="died"))
     assert fitted.features_ != ["time"]
+
+
+@pytest.mark.parametrize("flag", ["died", "censored"])
+def test_an_event_is_no_class_where_one_site_is_followed_for_longer(flag):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"marker": rng.normal(size=300), "site": rng.choice(["north", "south"], 300)})
+    onset = rng.exponential(5 * np.exp(-0.5 * X["marker"]))
+
+    def fitted(end, **settings):
+        y = pd.Series((onset <= end) == (flag == "died"), name=flag).astype(int)
+        return SupervisedSelector(1, **settings).fit(X.assign(time=np.minimum(onset, end)), y)
+
+    uneven = np.where(X["site"] == "north", 1.5, 12) * rng.uniform(0.7, 1.3, 300)
+    with pytest.raises(InputError, match=f"followed for longer.*--target time --event {flag}"):
+        fitted(uneven)
+    with pytest.warns(Notice, match="Set aside 'time'"):
+        assert fitted(uneven, task="classification").task_ == "classification"
+    with pytest.warns(Notice, match="Set aside 'time'"):
+        assert list(fitted(4).features_) == ["marker"]

@@ -17,7 +17,12 @@ from suffice.data.schema import Schema
 from suffice.data.splits import Dependence, Split
 from suffice.labelled.by import read_subgroups
 from suffice.labelled.donors import Background
-from suffice.labelled.follow_up import follow_up_columns, looks_like_duration, looks_like_flag
+from suffice.labelled.follow_up import (
+    follow_up_columns,
+    is_followed_unevenly,
+    looks_like_duration,
+    looks_like_flag,
+)
 from suffice.labelled.rows import Examples, Rows, strata_of
 from suffice.labelled.scores import check_threshold
 from suffice.labelled.settings import TableSettings
@@ -26,7 +31,7 @@ from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import ColumnSpace, RawTableSpace, TableSpace
 from suffice.labelled.target import Outcome, Target
 from suffice.labelled.target_leakage import find_restatements, warn_of_restatements
-from suffice.labelled.task import with_settled_task
+from suffice.labelled.task import standardised_terms, with_settled_task
 from suffice.labelled.user_model import read_target
 from suffice.support.arguments import check_weights
 from suffice.support.arrays import Array, Index
@@ -88,6 +93,12 @@ class Dataset:
         if not schema.labelled or len(copies + later) in (0, len(schema.usable)):
             warn_of_restatements(copies)
             return data
+        aside = dict.fromkeys(copies, SetAside.RESTATES_TARGET)
+        aside |= {**keys.aside, **dict.fromkeys(later, SetAside.FOLLOW_UP)}
+        with silenced():
+            again = cls._read(given, settings, model_outputs, replace(keys, aside=aside))
+        if settings.task == "auto" and looks_like_flag(data.target):
+            data._check_followed_evenly(later, again)
         if copies:
             notify(
                 f"Set aside {listing(copies)}: a copy of the target, or filled in after it. If it "
@@ -100,13 +111,28 @@ class Dataset:
                 * looks_like_flag(data.target)
                 + "If it is known beforehand, pass --keep (keep=)."
             )
-        aside = dict.fromkeys(copies, SetAside.RESTATES_TARGET)
-        aside |= {**keys.aside, **dict.fromkeys(later, SetAside.FOLLOW_UP)}
-        with silenced():
-            again = cls._read(given, settings, model_outputs, replace(keys, aside=aside))
         if again.target.task != data.target.task:
             notify(f"Without {listing(copies + later)}, the task is {again.target.task}.")
         return again
+
+    def _check_followed_evenly(self, durations: list[str], rest: "Dataset") -> None:
+        """Refuse an event as a class if features of the ``rest`` tell how long a row was watched.
+
+        Rows that are watched for longer have more events, so such features would seem to matter.
+        """
+        schema, event = cast(Schema, self.table_schema), self.target.column.name
+        _, own, other = np.intersect1d(self.kept, rest.kept, return_indices=True)
+        for name in durations:
+            terms = standardised_terms(rest.rows.values[other], cast(Schema, rest.table_schema))
+            place = [schema.names[j] for j in schema.usable].index(name)
+            times = self.rows.values[own, place]
+            if is_followed_unevenly(self.target, self.rows.codes[own], times, terms):
+                raise InputError(
+                    f"By {name!r}, some kinds of rows were followed for longer than others, and "
+                    f"would seem to have {event!r} more often. Pass --target {shlex.quote(name)} "
+                    f"--event {shlex.quote(event)} (y = (event, time)). If {event!r} is a plain "
+                    "class, pass --task classification (task=)."
+                )
 
     def _known_later(self, asked: set[str]) -> list[str]:
         """Name the features that say how a follow-up ended, or refuse to ignore its censoring."""

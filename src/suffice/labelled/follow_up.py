@@ -234,6 +234,20 @@ class EventBy(Target):
 _ANSWERS = (False, True)
 
 
+def is_followed_unevenly(flag: Target, codes: Array, durations: Array, terms: Array) -> bool:
+    """Whether the ``terms`` clearly predict which rows were lost before the last event."""
+    answers = [_says_it_happened(spelling(label)) for label in flag.classes]
+    is_event = codes == (answers.index(True) if True in answers else 1)
+    is_event ^= _is_named(_CENSORED, flag.column.name)
+    known = ~np.isnan(durations)
+    ranks: Array = np.unique(durations[known], return_inverse=True)[1].astype(np.float64) + 1
+    is_event = is_event[known]
+    if not (lost := ~is_event & (ranks < ranks[is_event].max(initial=0))).any():
+        return False
+    ratios = _censoring_ratios(terms[known], signed_times(lost, ranks), np.ones(len(ranks)))
+    return bool(np.ptp(ratios))
+
+
 def _censoring_ratios(terms: Array, times: Array, weights: Array) -> Array:
     """Return the rows' relative hazards of being lost, which is the event of these ``times``."""
     scores, variances = rank_scores(times, weights)
