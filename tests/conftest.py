@@ -35,7 +35,7 @@ def pytest_runtest_protocol(item):
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-            patch.setattr("suffice.neural.inference.chunk_size", lambda values_per_row: 64)
+            patch.setattr("suffice.neural.inference.chunk_size", lambda *shape: 64)
             return (yield)
     finally:
         jax.config.update("jax_disable_most_optimizations", False)

@@ -6,6 +6,8 @@ import pytest
 
 import suffice
 from suffice import InputError, SequentialExplainer, SupervisedSelector
+from suffice.labelled.by import read_by, read_subgroups
+from suffice.labelled.rows import Examples
 from suffice.support.intervals import ratio_interval, wilson_interval
 
 
@@ -41,6 +43,21 @@ def test_crossed_subgroups_get_their_rates_and_ratios():
         assert groups[name]["positive_rate"] == pytest.approx(rate, abs=1e-4)
         assert groups[name]["positive_rate_ratio"] == pytest.approx(rate / rates.max(), abs=1e-4)
     assert "Where sex * town is F, " in result.summary["subgroups"]["rates_finding"]
+
+
+def test_test_rows_fall_into_the_subgroups_of_the_training_rows():
+    X = pd.DataFrame({"sex": ["F", "M"] * 100, "age": np.arange(200) // 2})
+    new = pd.DataFrame({"age": [-5, 300, 3, np.nan, 99], "sex": ["M", "F", "X", "F", "M"]})
+    how = "sex*age", SequentialExplainer(), Examples(X, None)
+    index = read_subgroups(*how, Examples(new, None))[1]
+    assert index[200:].tolist() == [index[1], index[198], -1, -1, index[199]]
+    assert len(read_subgroups(*how, Examples(new[["age"]], None))[1]) == 200
+
+
+def test_a_frame_in_a_dict_is_crossed():
+    both = pd.DataFrame({"sex": ["F", "M"] * 2, "site": list("aabb")})
+    (division,) = read_by({"both": both}, None, Examples(np.zeros((4, 2, 2)), None), None)
+    assert division.subgroups(np.arange(4))[0] == ["F, a", "F, b", "M, a", "M, b"]
 
 
 @pytest.mark.brief_fits

@@ -6,7 +6,8 @@ the row's own and not another row's. The leak is the held-out log likelihood tha
 to the evaluator's. If masks do not leak, the factor is the same for every y and adds nothing,
 however imperfect the evaluator is.
 
-If it never does, the mask is a function of the shown values, and adds nothing to them.
+The direct test replaces hidden values, and sees whether a mask changes. If it never does, the mask
+is a function of the shown values, and adds nothing to them.
 """
 
 from __future__ import annotations

@@ -58,7 +58,7 @@ class AuditResult:
         Given an explainer, the score of its own predictions, which are what its user gets.
     moved_masks : float or None
         Given an explainer, the share of masks that changed when the hidden values were replaced.
-        If none did, the masks cannot leak, whatever the meter reads.
+        If none did, the masks cannot leak, and ``leak`` is 0.
     weighted : bool
         Whether rows counted by ``sample_weight``.
     horizon : float or None

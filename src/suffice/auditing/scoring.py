@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.auditing.leak import Detector, fit_detector, leak_by_row, moved_masks
+from suffice.auditing.leak import fit_detector, leak_by_row, moved_masks
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
 from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset
@@ -86,9 +86,14 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     # An explainer that took a fixed order is itself the best fixed subset that is known.
     is_fixed = bool(getattr(explainer, "fixed_order_", None)) and (own == own[0]).all()
 
-    def networks() -> tuple[Predictor, Detector]:
+    moved = moved_masks(explainer, as_given, own, rng) if explainer else np.nan
+
+    def networks() -> tuple[Predictor, Array]:
         evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
-        return evaluator, fit_detector(setup, evaluator, known, rng)
+        if moved == 0:  # A mask that follows from the shown values adds nothing to them.
+            return evaluator, np.zeros(len(test))
+        detector = fit_detector(setup, evaluator, known, rng)
+        return evaluator, leak_by_row(evaluator, detector, test, own, dataset.units(split[1]))
 
     def rivals() -> tuple[Masks | None, Flowchart | None]:
         if dataset.table_schema is None:
@@ -100,7 +105,7 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
 
     jobs: list[Callable[[], Any]] = [networks, rivals]
     run = side_by_side if dataset.table_schema else map
-    (evaluator, detector), (fixed, chart) = run(operator.call, jobs)
+    (evaluator, leaks), (fixed, chart) = run(operator.call, jobs)
     if fixed is None:
         fixed = SubsetSearch(evaluator, setup.train, constraints).best(budget)
     sets = {
@@ -141,13 +146,13 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     return SplitAudit(
         threshold=dataset.threshold or (explainer.decision_threshold_ if explainer else None),
         masks=own,
-        leaks=leak_by_row(evaluator, detector, test, own, dataset.units(split[1])),
+        leaks=leaks,
         estimates=estimates,
         log_losses={name: -(test.labels * values).sum(axis=1) for name, values in logs.items()},
         fixed=fixed,
         evaluator=evaluator,
         explainer=explainer,
-        moved_masks=moved_masks(explainer, as_given, own, rng) if explainer else np.nan,
+        moved_masks=moved,
         chart=chart,
         costs=costs,
     )

@@ -185,8 +185,7 @@ def leak(figures: Figures) -> str:
     if figures["moved_masks"] == 0:
         return (
             "No leak detected: changing the hidden values never changed a mask, so the choice of "
-            f"features follows from the shown values. What the meter reads is its own "
-            f"error ({size})."
+            "features follows from the shown values."
         )
     if figures["verdict"] == "none_detected" and round(low, 3) > 0:
         return (

@@ -158,7 +158,7 @@ class Forest:
 
         def leaves_of(rows: slice) -> Nodes:
             left = reduce(iand, (table.take(places[rows], axis=0) for table, places in tables))
-            lowest_bit = np.frexp((left & -left).astype(np.float32))[1] - 1
+            lowest_bit = np.bitwise_count(~left & (left - 1))
             return leaves.take(lowest_bit + np.arange(0, leaves.size, _MOST_LEAVES))
 
         return leaves_of

@@ -49,6 +49,7 @@ def run_as_process() -> None:
         # Python flushes again on exit, and would report a closed pipe or a full disk once more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = status or _BAD_INPUT
+    process.skip_last_collection()
     sys.exit(status)
 
 

@@ -79,15 +79,15 @@ def load_inputs(
         raise InputError(f"{listing(targets)} name one column twice. Give each a single part.")
     params = column_params(source, columns, splitting, targets)
     split_by, time = (name and source.find(name) for name in (splitting.split_by, splitting.time))
-    table, parts = source.read(), []
+    table, parts, missing = source.read(), [], missing_codes(source, columns)
     declared = set(map(source.find, [*(columns.keep or ()), *(columns.categorical or ())]))
     for name in targets:
-        part = without_codes(table[name], missing_codes(source, columns).get(name, []))
+        part = without_codes(table[name], missing.get(name, []))
         is_declared = name in declared and (part.dtype == pl.String or len(targets) > 1)
         parts.append(part.cast(pl.String).cast(pl.Categorical) if is_declared else part)
     X, y = table.drop(targets), goal and as_target(parts, goal)
     groups, times = (table[name] if name else None for name in (split_by, time))
-    examples, missing = Examples(X, y, groups, time=times), missing_codes(source, columns)
+    examples = Examples(X, y, groups, time=times)
     return Inputs(examples, table, params, missing=missing, source=source, targets=targets)
 
 

@@ -63,6 +63,11 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(100_000)
 
 
+def skip_last_collection() -> None:
+    """Spare Python's search for garbage on exit, which takes 0.4 s once JAX is imported."""
+    gc.freeze()
+
+
 def buffer_output() -> None:
     """Undo ``PYTHONUNBUFFERED``, under which Python ignores a write that the disk cuts short."""
     if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stdout.buffer, io.RawIOBase):

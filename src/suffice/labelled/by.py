@@ -59,6 +59,19 @@ class ByColumn:
         subgroup[known] = index
         return names + ["(missing)"] * (not known.all()), subgroup
 
+    def place(self, table: Table) -> Index:
+        """Put the rows of another table into these rows' subgroups, or -1 if none fits."""
+        (j,) = match_names([self.name], table.names)
+        with silenced():
+            codes = self.column.encode(table.column(j))
+        index, known = self.subgroups(np.arange(len(self.codes)))[1], ~np.isnan(self.codes)
+        by_code = dict(zip(self.codes[known].tolist(), index[known].tolist(), strict=True))
+        places = np.array([by_code.get(code, -1) for code in codes.tolist()])
+        if self.column.kind != "categorical" and len(by_code) > _MOST_NUMBERS:
+            edges = band_edges(self.codes[known], self.column.kind == "date")
+            places = np.searchsorted(edges, codes, side="right")
+        return np.where(np.isnan(codes), index[~known].max(initial=-1), places)
+
     def _categories(self, codes: Array) -> tuple[list[str], Index]:
         present, index, counts = np.unique(codes, return_inverse=True, return_counts=True)
         names = [str(self.column.categories[int(code)]) for code in present]
@@ -96,6 +109,14 @@ class Crossed:
         cells, index = np.unique(np.column_stack(indices), axis=0, return_inverse=True)
         return [", ".join(n[k] for n, k in zip(names, cell, strict=True)) for cell in cells], index
 
+    def place(self, table: Table) -> Index:
+        """Put the rows of another table into these rows' subgroups, or -1 if none fits."""
+        rows = np.arange(len(self.parts[0].codes))
+        own = zip(*(part.subgroups(rows)[1] for part in self.parts), strict=True)
+        by_cell = dict(zip(own, self.subgroups(rows)[1], strict=True))
+        cells = zip(*(part.place(table) for part in self.parts), strict=True)
+        return np.array([by_cell.get(cell, -1) for cell in cells])
+
 
 Division = ByColumn | Crossed
 
@@ -120,7 +141,8 @@ def read_by(by: Any, estimator: Any, given: Examples, test: Examples | None) -> 
             how = estimator, in_memory(given.X), X, test is not None
             parts = [_named_column(key, *how) for key in keys]
         else:
-            parts = [_own_column(name, item, count_rows(X), test is not None)]
+            own = columns_of(item) if is_frame(item) else {name: item}
+            parts = [_own_column(*pair, count_rows(X), test is not None) for pair in own.items()]
         if name is not None and name in found:
             raise InputError(f"by has two columns named {name!r}. Name them in a dict.")
         division = parts[0] if len(parts) == 1 else Crossed(parts)
@@ -128,12 +150,21 @@ def read_by(by: Any, estimator: Any, given: Examples, test: Examples | None) -> 
     return list(found.values())
 
 
-def read_subgroups(by: Any, estimator: Any, given: Examples) -> tuple[list[str], Index]:
-    """Read ``bound_by``. Returns phrases such as "sex is F", and the subgroup of each row."""
+def read_subgroups(
+    by: Any, estimator: Any, given: Examples, test: Examples | None = None
+) -> tuple[list[str], Index]:
+    """Read ``bound_by``. Returns phrases such as "sex is F", and the subgroup of each row.
+
+    Any ``test`` rows follow the others, if they have the columns.
+    """
     if not isinstance(by, str | int):
         raise InputError("bound_by is the name of one column of X. To cross two, write 'sex*age'.")
     (division,) = read_by(by, estimator, given, None)
     names, index = division.subgroups(np.arange(count_rows(given.X)))
+    if test is not None:
+        table, parts = Table(test.X), getattr(division, "parts", [division])
+        if min(match_names([part.name for part in parts], table.names)) >= 0:
+            index = np.r_[index, division.place(table)]
     return [f"{division.name} is {name}" for name in names], index
 
 

@@ -248,7 +248,7 @@ class Dataset:
 
     @property
     def subgroup(self) -> Index:
-        """Each row's place among the ``subgroups``, or -1 for a test row or if there are none."""
+        """Each row's place among the ``subgroups``, or -1 if it has none."""
         index = np.r_[self.subgroups[1] if self.subgroups else np.arange(0), -1]
         return index[np.minimum(self.kept, len(index) - 1)]
 
@@ -309,6 +309,10 @@ class Dataset:
             first_test_row=self.n_given,
             dependence=self.dependence.followed_by(test.dependence[fresh]),
         )
+        if (by := getattr(self.settings, "bound_by", None)) is not None:
+            both = replace(
+                both, subgroups=read_subgroups(by, self.settings, self.given, test.given)
+            )
         return both, both._scorable([(np.arange(count), np.arange(count, len(kept)))])[0]
 
     def units(self, rows: Index) -> Index:

@@ -99,8 +99,9 @@ def one_hot_sets(space: TableSpace, values: NDArray[Any]) -> dict[str, list[int]
     Returns their features, under the start that their names share.
     """
     by_start, is_set = dict[str, list[int]](), {}
+    owner = space.owner
     for place, j in enumerate(space.schema.usable):
-        column, feature = space.schema.columns[j], int(space.owner[place])
+        column, feature = space.schema.columns[j], int(owner[place])
         is_flag = column.kind == "numeric" and (column.low, column.high, column.whole) == (
             0,
             1,

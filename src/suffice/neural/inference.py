@@ -59,12 +59,15 @@ def on_device(model: Any) -> Any:
     return jax.tree.unflatten(structure, moved)
 
 
-def chunk_size(values_per_row: int) -> int:
-    """Choose the rows of a chunk from the table's width alone.
+def chunk_size(values_per_row: int, n_rows: int) -> int:
+    """Choose the rows of a chunk.
 
-    Large chunks spare calls, but the last rows of a long walk each cost a whole chunk.
+    Large chunks spare calls, but the last rows of a long walk each cost a whole chunk. Narrow rows
+    are a table's, which is compiled only for training, so they may have a second size.
     """
-    return 512 if values_per_row <= 32 else 256 if values_per_row <= 4096 else 32
+    if values_per_row <= 32:
+        return 2048 if n_rows >= 2048 else 512
+    return 256 if values_per_row <= 4096 else 32
 
 
 def by_chunks(
@@ -75,7 +78,7 @@ def by_chunks(
     One size means one compilation, and the same result for a row alone as within a batch.
     """
     _refuse_fork()
-    size, count = chunk_size(values[0].size), len(values)
+    size, count = chunk_size(values[0].size, len(values)), len(values)
     model = on_device(model) if count > size else model
     compiled, parts = _compiled(function, all(map(eqx.is_array, jax.tree.leaves(model)))), []
     # A recent GPU would otherwise round the factors of each product to ten bits.

@@ -67,7 +67,7 @@ def evaluate(
         For an explainer or a ``SupervisedSelector``: also give the figures of each subgroup, and
         point out any that is clearly worse. Numbers are cut into bands. A column of X stays a
         feature unless the estimator ignores or excludes it. Other values come one a row, and with
-        ``test``, one a test row.
+        ``test``, one a test row. "sex*age" crosses two columns, and so does a frame in a dict.
     compare : {name: columns}, optional
         For a column selector: other panels, to score on the same rows.
     sample_weight : array of shape (n_rows,), optional

@@ -36,8 +36,6 @@ from suffice.support.errors import InputError
 if TYPE_CHECKING:
     from suffice.cli.inputs import Inputs
     from suffice.workflows.result import Evaluation
-if TYPE_CHECKING:
-    from suffice.workflows.result import Evaluation
 
 # The options that mean the same to every method.
 _OF_ALL = ("include", "exclude", "costs")

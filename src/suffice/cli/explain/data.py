@@ -125,7 +125,8 @@ def subgroup_columns(breakdown: Breakdown, data: Inputs, scored: Inputs | None) 
     if not data.holds_images:
         return [cross[0] if len(cross) == 1 else "*".join(cross) for cross in crosses]
     # The array of pixels has no place for other columns, so their values go beside it.
-    return {n: without_codes(table[:, j], data.missing.get(n, [])) for n, j in places.items()}
+    own = {n: without_codes(table[:, j], data.missing.get(n, [])) for n, j in places.items()}
+    return {"*".join(cross): pl.DataFrame({n: own[n] for n in cross}) for cross in crosses}
 
 
 def _folder(folder: Path, goal: Goal, units: Units) -> Inputs:

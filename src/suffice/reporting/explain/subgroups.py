@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from suffice.auditing import words as audit_words
@@ -48,8 +49,10 @@ def _widest_gap(found: Summary, summary: Summary) -> str | None:
         return None
     parts = []
     for key, decision in zip(("positive_rate", "negative_rate"), _sides(summary), strict=True):
-        group = min(found["groups"], key=lambda each: each[f"{key}_ratio_interval"][1] or 1)
-        if ((ends := group[f"{key}_ratio_interval"])[1] or 1) < 1:
+        ends_of = itemgetter(f"{key}_ratio_interval")
+        compared = [each for each in found["groups"] if ends_of(each)[1] is not None]
+        group = min(compared, key=lambda each: ends_of(each)[1], default=None)
+        if group and (ends := ends_of(group))[1] < 1:
             parts.append(
                 f"Where {group['column']} is {group['group']}, {decision} is given "
                 f"{group[f'{key}_ratio']:.2f} times ({ends[0]:.2f} to {ends[1]:.2f}) as often as "

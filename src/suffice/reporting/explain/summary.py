@@ -54,7 +54,8 @@ def of_assessment(
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | jsonable({"decisions": found.decisions, "fits": found.fits})
-    summary, held_out = _worded(summary, explainer._phrasings(wording)), len(found.held_out) > 0
+    phrasings, held_out = explainer._phrasings(wording), len(found.held_out) > 0
+    summary = _worded(summary, phrasings)
     summary |= _chart(explainer, summary.pop("node_figures"), held_out, wording)
     if summary["folds"] > 1 and summary["budget_rule"] not in (None, "as asked", words.GUARANTEED):
         summary["protocol"] += ", at a budget that was chosen with all of them"
@@ -63,7 +64,7 @@ def of_assessment(
     summary |= guarantee.describe(explainer, found.disagreement)
     summary = with_subgroups(summary | guarantee.beside_scores(summary), found.subgroups)
     rows = found.held_out if held_out else np.arange(count_rows(X))
-    explained = _rows(explainer, X, found.targets, rows, labels, wording)
+    explained = _rows(explainer, X, found.targets, rows, labels, phrasings)
     if summary["unit"] != "word":
         del explained["usage"]
     del explained["mean_features"], explained["mean_cost"]
@@ -104,7 +105,9 @@ def of_explainer(
             )
     summary |= _chart(explainer, summary.pop("node_figures", None))
     if X is not None:
-        summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None) | {"rows_source": "given"}
+        summary |= _rows(explainer, X, y, np.arange(count_rows(X)), None, {}) | {
+            "rows_source": "given"
+        }
         summary.setdefault("rows", count_rows(X))
     if audited is not None:
         # The interval and the baselines' costs are of the audited rows, not of those listed.
@@ -203,7 +206,7 @@ def _rows(
     y: Any,
     rows: NDArray[np.intp],
     labels: Sequence[str] | None,
-    wording: Any = None,
+    phrasings: Phrasings,
 ) -> Summary:
     """Explain these rows of X, or a sample of them if they are many."""
     _check_lengths(count_rows(X), y=y)
@@ -219,7 +222,7 @@ def _rows(
         some,
         None if y is None else take_rows(y, rows),
         names,
-        explainer._phrasings(wording),
+        phrasings,
     )
 
 
