@@ -18,6 +18,7 @@ from suffice.data.constraints import Constraints
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.fixed_subset import SubsetSearch
 from suffice.labelled.dataset import Dataset
+from suffice.labelled.held_out import cross_predict
 from suffice.labelled.rows import Examples
 from suffice.labelled.scores import score
 
@@ -100,7 +101,8 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
     values, split = dataset.rows.values, np.split(np.arange(len(case.y)), [case.train])
     # Given masks and not the explainer, the audit has only its meter to go by.
     masks = explainer._feature_masks(values)
-    result = pool_splits(dataset, [audit_split(dataset, (split[0], split[1]), masks, 0)], 0)
+    audited = partial(audit_split, dataset, source=masks, seed=0)
+    result = pool_splits(cross_predict(dataset, [(split[0], split[1])], audited, 0))
     own, evaluated = (
         case.scores(model._estimates_from(values[test], masks[test]))
         for model in (explainer, case.evaluator())
