@@ -22,6 +22,7 @@ pytest: browser
 	$(BIN)/$(PYTEST) -m "not slow"
 
 slow: .venv/installed-test
+	$(BIN)/python -m pip install --quiet --editable ".[pretrained]"
 	$(BIN)/$(PYTEST) -m slow
 
 lint: .venv/installed-test
@@ -74,5 +75,5 @@ benchmark: benchmarks/.venv/installed
 
 benchmarks/.venv/installed: pyproject.toml benchmarks/requirements.txt | $(BENCH)/uv
 	$(BENCH)/uv pip install --quiet --compile-bytecode --python $(BENCH)/python \
-		--editable ".[anndata,dask,survey]" --requirement benchmarks/requirements.txt
+		--editable ".[anndata,dask,pretrained,survey]" --requirement benchmarks/requirements.txt
 	touch $@

@@ -16,6 +16,7 @@ WITH_DATA = (
     "reason_codes",
     "serving",
     "images_and_text",
+    "pretrained",
     "suite",
     "mechanisms",
     "acquisition",

@@ -101,7 +101,7 @@ def measure(case: Case, method: str, budget: int) -> list[Any]:
     values, split = dataset.rows.values, np.split(np.arange(len(case.y)), [case.train])
     # Given masks and not the explainer, the audit has only its meter to go by.
     masks = explainer._feature_masks(values)
-    audited = partial(audit_split, dataset, source=masks, seed=0)
+    audited = partial(audit_split, dataset, masks=masks, seed=0)
     result = pool_splits(cross_predict(dataset, [(split[0], split[1])], audited, 0))
     own, evaluated = (
         case.scores(model._estimates_from(values[test], masks[test]))

@@ -1,44 +1,38 @@
-"""Explain a Hugging Face sentiment model by the few words that suffice to predict its output.
+"""Find the few words of each sentence on which a Hugging Face classifier gives the same answer.
 
-Usage: python examples/explain_sentiment_model.py DATA_FOLDER [ROWS]  (needs torch, transformers)
+Usage: python examples/explain_sentiment_model.py FILE  (needs the pretrained extra)
+
+FILE is a table with a few hundred sentences or more in its first column. It needs no labels.
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
-import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from sklearn.model_selection import train_test_split
+from transformers import pipeline
 
 import suffice
 
-NAME = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
-
-class Sentiment:
+class Classifier:
     """Anything with ``predict_proba`` will do, and ``classes_`` names its columns."""
 
-    def __init__(self) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(NAME)
-        self.network = AutoModelForSequenceClassification.from_pretrained(NAME).eval()
-        self.classes_ = ["negative", "positive"]
+    def __init__(self, name: str) -> None:
+        self.pipeline = pipeline("text-classification", name, top_k=None)
+        self.classes_ = list(self.pipeline.model.config.label2id)
 
-    @torch.no_grad()
     def predict_proba(self, sentences: list[str]) -> np.ndarray:
-        """suffice calls this on batches of 64 whole sentences."""
-        tokens = self.tokenizer(sentences, padding=True, truncation=True, return_tensors="pt")
-        return self.network(**tokens).logits.softmax(dim=1).numpy()
+        results = self.pipeline(sentences, batch_size=32, truncation=True)
+        chances = [{each["label"]: each["score"] for each in result} for result in results]
+        return np.array([[row[name] for name in self.classes_] for row in chances])
 
 
-tables = Path(sys.argv[1]) / "tables"
-rows = int(sys.argv[2]) if len(sys.argv) > 2 else None
-fit, new = (
-    suffice.read_table(tables / f"sst2_{part}.tsv")[:rows, 0].to_list() for part in ("train", "dev")
-)
+model = Classifier("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+to_fit, new = train_test_split(suffice.read_table(sys.argv[1])[:, 0].to_list(), random_state=0)
 
-explanation = suffice.RealX(budget=4, model=Sentiment()).fit(fit).explain(new)
-for sentence, words, decision in zip(
-    new[:5], explanation.values, explanation.decisions, strict=False
-):
-    print(f"{sentence}\n  {decision}, from: {', '.join(words)}")
-print("Agreement with the model:", {k: round(v, 2) for k, v in explanation.agreement().items()})
+explainer = suffice.RealX(budget=4, model=model).fit(to_fit)
+shown = ["The service was dreadful and the food inedible", "It is not good", *new[:3]]
+explanation = explainer.explain(shown)
+for sentence, words, decision in zip(shown, explanation.values, explanation.decisions, strict=True):
+    print(f"{sentence}\n  {decision}, from: {' '.join(words)}")
+print(suffice.audit(new, None, explainer))

@@ -1,7 +1,7 @@
 """Run every example, on generated files of the same form as the public ones.
 
-PyTorch, Transformers and SHAP are too heavy to install for this, so small stand-ins take their
-place. They test each example's use of suffice, and not its use of those libraries.
+SHAP is too heavy to install for this, so a small stand-in takes its place. The slow tests download
+the real pretrained models.
 """
 
 import re
@@ -10,14 +10,12 @@ import sys
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import MagicMock
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
-from sklearn.datasets import load_digits
-from sklearn.linear_model import RidgeClassifier
+from PIL import Image
+from sklearn.datasets import load_sample_images
 
 import suffice
 
@@ -40,21 +38,6 @@ def run(monkeypatch, capsys):
     return call
 
 
-def torch_stand_in():
-    return MagicMock(
-        Tensor=type("Tensor", (), {}),
-        tensor=lambda values, dtype=None: np.asarray(values),
-        no_grad=lambda: lambda function: function,
-    )
-
-
-def as_logits(scores):
-    """Stand in for a tensor on which ``.softmax(dim=1).numpy()`` is called."""
-    return SimpleNamespace(
-        softmax=lambda dim: SimpleNamespace(numpy=lambda: special.softmax(scores, axis=dim))
-    )
-
-
 def test_every_example_has_a_test():
     tested = re.findall(r'run\(\s*"(\w+\.py)"', Path(__file__).read_text())
     tested.append("serve.py")  # In tests/data/new_rows/test_sharing.py.
@@ -62,43 +45,32 @@ def test_every_example_has_a_test():
 
 
 @pytest.mark.slow
-def test_the_sentiment_model_is_explained_by_its_words(tmp_path, run):
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_a_real_sentiment_model_is_explained_by_words_that_it_confirms(tmp_path, run):
     rng = np.random.default_rng(0)
-    (tmp_path / "tables").mkdir()
-    for part, count in (("train", 400), ("dev", 20)):
-        words = rng.choice(["the", "film", "plot", "was", "cast", "so"], (count, 7))
-        words[np.arange(count), rng.integers(0, 7, count)] = rng.choice(["good", "poor"], count)
-        table = pd.DataFrame({"sentence": map(" ".join, words), "label": 0})
-        table.to_csv(tmp_path / "tables" / f"sst2_{part}.tsv", sep="\t", index=False)
-
-    def network(sentences):
-        return SimpleNamespace(logits=as_logits([[3, 6 * ("good" in s)] for s in sentences]))
-
-    transformers = MagicMock()
-    transformers.AutoTokenizer.from_pretrained.return_value = lambda s, **_: {"sentences": s}
-    transformers.AutoModelForSequenceClassification.from_pretrained().eval.return_value = network
-    printed = run(
-        "explain_sentiment_model.py", tmp_path, torch=torch_stand_in(), transformers=transformers
-    )
-    explained = re.findall(r"(.*)\n  (\w+), from: (.*)", printed)
-    assert len(explained) == 5
-    for sentence, decision, words in explained:
-        assert decision == ("positive" if "good" in sentence else "negative")
-        assert {"good", "poor"} & set(words.split(", "))
+    parts = ["the film", "her acting", "this plot"], ["was", "is", "seems"], ["", "not", "rather"]
+    parts += ["good", "dull", "moving", "awful", "funny"], ["today", "at first", "to me"]
+    sentences = {" ".join(rng.choice(each) for each in parts) for _ in range(200)}
+    pd.DataFrame({"sentence": sorted(sentences)}).to_csv(tmp_path / "reviews.csv", index=False)
+    printed = run("explain_sentiment_model.py", tmp_path / "reviews.csv")
+    meal, negated, *_ = re.findall(r"\n  (\w+), from: (.*)", printed)
+    assert (meal[0], negated[0]) == ("NEGATIVE", "NEGATIVE")
+    assert re.search("dreadful|inedible", meal[1])
+    assert "not" in negated[1].split()
+    assert "keeps its decision for 100.0%" in printed
 
 
 @pytest.mark.slow
-def test_the_image_model_is_explained_audited_and_reported(tmp_path, run):
-    model = RidgeClassifier().fit(*load_digits(return_X_y=True))
-    torch = torch_stand_in()
-    torch.nn.Sequential().side_effect = lambda images: as_logits(
-        10 * model.decision_function(16 * images.reshape(-1, 64))
-    )
-    printed = run("explain_torch_model.py", tmp_path / "page.html", torch=torch)
-    agreement = re.search("Agreement for each digit: (.*)", printed)[1]
-    shares = [float(share) for share in re.findall(r": ([\d.]+)", agreement)]
-    assert np.mean(shares) > 0.3  # Chance is 0.1.
-    assert "<svg" in (tmp_path / "page.html").read_text()
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_a_real_image_classifier_is_explained_and_reported(tmp_path, run):
+    rng = np.random.default_rng(0)
+    for k in range(40):
+        photograph = load_sample_images().images[k % 2]
+        top, left = rng.integers(200, size=2)
+        Image.fromarray(photograph[top : top + 224, left : left + 224]).save(tmp_path / f"{k}.png")
+    printed = run("explain_photographs.py", tmp_path, tmp_path / "page.html")
+    assert re.search(r"Agreement with the model: {'(cat|dog)'", printed)
+    assert (tmp_path / "page.html").read_text().count("<image href") == 10
 
 
 @pytest.mark.slow

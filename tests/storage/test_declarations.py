@@ -31,6 +31,7 @@ CONSTANTS = {
     "labelled.spaces.text": {"_UNKNOWN": 1, "_FIRST_WORD": 2},
     "neural.images": {"_TILE": 4},
     "neural.dense": {"_RAMP_LIMIT": 0.5, "_BOWL_LIMIT": 3, "_LINE_LIMIT": 6},
+    "neural.pretrained": {"_LEAST_SIDE": 84, "_MOST_SIDE": 112},
     "neural.words": {"_LOG_COUNT_CENTRE": 2, "_SUM_SCALE": 4},
 }
 

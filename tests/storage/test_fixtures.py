@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -38,7 +39,7 @@ def test_old_files_give_their_outputs(path):
 def test_old_files_can_be_saved_again(path, tmp_path):
     model, X, _ = SCRIPT["load_fixture"](path.parent, path.stem)
     suffice.save(model, tmp_path / "model")
-    again = suffice.load(tmp_path / "model", model.get_params(deep=False).get("network"))
+    again = suffice.load(tmp_path / "model", *map(model.get_params().get, ("network", "encoder")))
     assert SCRIPT["outputs"](again, X) == SCRIPT["outputs"](model, X)
 
 
@@ -89,7 +90,7 @@ def test_table_models_of_every_version_load_and_predict_where_jax_is_absent():
         "    model, X, _ = script['load_fixture'](path.parent, path.stem)\n"
         "    print(json.dumps(script['outputs'](model, X)))"
     )
-    tables = [path for path in FILES if path.stem not in ("images", "network", "text")]
+    tables = [path for path in FILES if not re.match("encoder|images|network|text", path.stem)]
     printed = subprocess.check_output(
         [sys.executable, "-W", "ignore", "-c", code, HERE / "write_fixtures.py", *tables], text=True
     )

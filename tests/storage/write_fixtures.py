@@ -36,6 +36,10 @@ NEW_ROWS = 6
 NEWER_COLUMNS = pl.selectors.starts_with("direction_", "covered_")
 
 
+def own_encoder(patches):
+    return np.column_stack([patches.mean(axis=(1, 2, 3)), patches.max(axis=(1, 2, 3))])
+
+
 def own_network():
     """Build the network that the model named "network" was fitted with."""
     import equinox as eqx
@@ -47,7 +51,10 @@ def own_network():
 def load_fixture(folder, name):
     """Return a saved model, its new rows, and the outputs expected for them."""
     case = json.loads((folder / f"{name}.json").read_text())
-    model = suffice.load(folder / f"{name}.suffice", own_network() if name == "network" else None)
+    network = own_network() if name == "network" else None
+    model = suffice.load(
+        folder / f"{name}.suffice", network, own_encoder if name.startswith("encoder") else None
+    )
     return model, _as_input(case["input"]), case["outputs"]
 
 
@@ -156,6 +163,8 @@ def cases():
         yield name, getattr(baselines, name)(**quick), table, diagnosis
     yield "images", suffice.SequentialExplainer(patch_size=3, **quick), images, bright
     yield "network", suffice.EvalX(network=own_network(), patch_size=3, effort=0.1), images, bright
+    yield "encoder", suffice.SequentialExplainer(encoder=own_encoder, **quick), images, bright
+    yield "encoder_realx", suffice.RealX(encoder=own_encoder, **quick), images, bright
     yield "text", suffice.RealX(text="review", **quick), reviews, (words == "good").any(axis=1)
 
 

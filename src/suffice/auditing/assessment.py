@@ -23,6 +23,7 @@ from suffice.labelled.decisions import DecisionReport
 from suffice.labelled.held_out import HeldOut, cross_predict, held_out_splits
 from suffice.labelled.rows import Examples
 from suffice.labelled.spaces.space import Masks
+from suffice.labelled.spaces.text import TextSpace
 from suffice.labelled.subgroups import SubgroupReport
 from suffice.neural.inference import compiled_outputs
 from suffice.support.arrays import Index
@@ -79,7 +80,7 @@ def assess(
     final, held = _fit_and_audit(explainer, *held_out_splits(dataset, tested, seed), seed)
     result, guarantee, kept_masks = pool_splits(held), getattr(final, "guarantee_", None), None
     if len(held.folds) > 1:
-        kept_masks = final._feature_masks(dataset.rows.values)
+        kept_masks = final._masks_of(dataset)
         result = _with_use_of(final, kept_masks, dataset, result)
         if isinstance(final, Flowchart):
             result = replace(result, node_figures=observe_nodes(final, dataset))
@@ -91,7 +92,7 @@ def assess(
         _curve(held, final) if isinstance(final, SequentialExplainer) else [],
         held.decisions("prediction", final.decision_threshold_),
         _decided(tested or dataset) if model_outputs and not dataset.is_regression else y,
-        compare_fits(held),
+        None if final._confirms else compare_fits(held),
         by_subgroup(held, by, X, kept_masks) if by else None,
         guarantee and GuaranteeCheck.of(held, guarantee),
     )
@@ -122,7 +123,7 @@ def _fit_and_audit(
 
     def fit_and_audit(split: Split) -> SplitAudit:
         fitted = clone(explainer).set_params(**settings)._fit_encoded(dataset, split[0])
-        return audit_split(dataset, split, fitted, seed)
+        return audit_split(dataset, split, fitted._masks_of(dataset), seed, fitted)
 
     if len(splits) == 1:
         done.append(fit_and_audit(splits[0]))
@@ -135,7 +136,9 @@ def _fit_and_audit(
             settings = {"budget": max(final.cost_, final.constraints_.cheapest)}
         elif final.budget_ is not None:
             settings = {"budget": final.budget_}
-    threads = dataset.rows.values[0].size <= _MOST_VALUES_AT_ONCE
+    # A model that reads words is called in each fold, and may not be safe in threads.
+    calls_model = explainer.model is not None and isinstance(dataset.space, TextSpace)
+    threads = dataset.rows.values[0].size <= _MOST_VALUES_AT_ONCE and not calls_model
     held = cross_predict(dataset, splits, fit_and_audit, seed, done, threads)
     return final or clone(explainer)._fit_encoded(dataset, None), held
 

@@ -1,6 +1,7 @@
 """Audit the masks, attributions or fitted explainer of any tool."""
 
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,8 @@ def audit(
     y : array of shape (n_rows,), or None
         The labels. With None, the target is the output of ``model``, or of the explainer's.
     masks : array, frame, path, explainer, Explanation or shap.Explanation
-        Masks of 0 and 1, a fitted explainer, or attributions together with ``top_k``. Frames
+        Masks of 0 and 1, a fitted explainer, or attributions together with ``top_k``. Those of
+        pixels, such as saliency maps, are summed into patches. Frames
         match X by column name, and by identifier or index where both have one. One-hot columns,
         named like ``colour_red``, are summed into their column.
     top_k : int, optional
@@ -77,8 +79,8 @@ def audit(
     **settings
         ``task``, ``positive``, ``decision_threshold``, ``horizon``, ``feature_groups``, ``ignore``,
         ``keep``, ``categorical``, ``missing``, ``text``, ``image_shape``, ``patch_size``,
-        ``network`` and ``effort``, as for ``SequentialExplainer``. A fitted explainer brings its
-        own features.
+        ``encoder``, ``network`` and ``effort``, as for ``SequentialExplainer``. A fitted explainer
+        brings its own features.
 
     Returns
     -------
@@ -108,7 +110,7 @@ def audit(
         model = masks.model if model is None and y is None else model
         chosen = Settings(**settings, model=model)
         dataset = Dataset.as_given(examples, chosen, masks.space_, model_outputs)
-        source: Explainer | Masks = masks
+        explainer, shown = masks, masks._masks_of(dataset)
     else:
         chosen = Settings(**_with_identifier(settings, id_column), model=model)
         dataset = Dataset.as_given(examples, chosen, None, model_outputs)
@@ -116,17 +118,14 @@ def audit(
         shown = read_masks(given, X, dataset.space, top_k, id_column)
         if not all_rows:
             dataset = _held_out_only(dataset, marked_held_out(given, X, dataset.space, id_column))
-        source = shown[dataset.kept] & dataset.rows.available
+        explainer, shown = None, shown[dataset.kept] & dataset.rows.available
     warn_of_restatements(dataset.restatements())
     seed = draw_seed(random_state)
     # Every row is scored, unless there are so many that a part gives narrow intervals.
     n_folds = 5 if len(dataset.rows) < 1500 else 3
     splits = dataset.evaluation_splits(seed, few_rows=10_000, n_folds=n_folds, share=0.35)
-    return pool_splits(
-        cross_predict(
-            dataset, splits, lambda split: audit_split(dataset, split, source, seed), seed
-        )
-    )
+    audited = partial(audit_split, dataset, masks=shown, seed=seed, explainer=explainer)
+    return pool_splits(cross_predict(dataset, splits, audited, seed))
 
 
 def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:

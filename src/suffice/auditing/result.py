@@ -78,6 +78,9 @@ class AuditResult:
     mean_cost, cost_interval, full_cost, fixed_cost, random_cost, flowchart_cost
         Given an explainer with ``costs``, what a held-out row spends on average under the masks
         and under each baseline. Included features are free.
+    kept, kept_interval, random_kept
+        With text and a classifier as ``model``: the share of sentences whose decision it keeps
+        when it reads only the shown words, in their order, and when it reads as many random ones.
     provenance : dict
         The version, the day, the call, the seed, and a hash of the data.
     """
@@ -134,6 +137,9 @@ class AuditResult:
     fixed_cost: float | None = None
     random_cost: float | None = None
     flowchart_cost: float | None = None
+    kept: float | None = None
+    kept_interval: Interval | None = None
+    random_kept: float | None = None
     provenance: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
@@ -146,7 +152,8 @@ class AuditResult:
         figures = vars(self)
         score = f"{words.score(figures)}."
         rivals = filter(None, [words.against_fixed(figures), words.against_flowchart(figures)])
-        return " ".join([score, *words.cautions(figures), *rivals])
+        parts = [words.remedy(figures), score, *words.cautions(figures), *rivals]
+        return " ".join(filter(None, parts))
 
     def verdict_in_words(self) -> str:
         """Say what the leak means."""

@@ -13,6 +13,7 @@ from suffice.auditing.result import AuditResult, LeakVerdict
 from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset
 from suffice.data.constraints import Constraints
 from suffice.data.splits import Split
+from suffice.explanation.confirmation import ModelOnWords
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.evaluator.predictor import Predictor, fit_predictor
 from suffice.explanation.evaluator.setup import TrainingSetup
@@ -25,9 +26,10 @@ from suffice.labelled.dataset import Dataset
 from suffice.labelled.held_out import Fold, HeldOut
 from suffice.labelled.scores import measure_of
 from suffice.labelled.spaces.space import Masks
+from suffice.labelled.spaces.text import TextSpace
 from suffice.neural.inference import compiled_outputs
-from suffice.support.arrays import Array
-from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval
+from suffice.support.arrays import Array, Flags, Index
+from suffice.support.intervals import Interval, bootstrap_intervals, mean_interval, share_interval
 from suffice.support.threads import side_by_side
 
 # A leak is called when its interval lies above the first, and ruled out below the second.
@@ -44,7 +46,8 @@ class SplitAudit(Fold):
     ``estimates`` and ``log_losses`` have the evaluator's under "own", "full", "random" and
     "fixed" masks. With an explainer, ``estimates`` has its "prediction" too, and with a rival
     flow ``chart``, those of that "flowchart". ``costs`` has what each row spends under each set of
-    masks, and is empty unless the explainer was given costs.
+    masks, and is empty unless the explainer was given costs. With text and a model, ``keeps``
+    marks the sentences whose decision it keeps on the "own" and on the "random" words.
     """
 
     masks: Masks
@@ -53,21 +56,19 @@ class SplitAudit(Fold):
     fixed: Masks
     evaluator: Predictor
     explainer: Explainer | None
-    moved_masks: float
+    moved_masks: float | None
     chart: Flowchart | None
     costs: dict[str, Array]
+    keeps: dict[str, Flags]
 
 
-def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed: int) -> SplitAudit:
+def audit_split(
+    dataset: Dataset, split: Split, masks: Masks, seed: int, explainer: Explainer | None = None
+) -> SplitAudit:
     """Train an evaluator and a detector on one side of a split, and score the other.
 
-    ``source`` is a fitted explainer, whose constraints then bind the baselines too, or the masks
-    of all rows.
+    ``masks`` are those of all rows. The constraints of their ``explainer`` bind the baselines too.
     """
-    if isinstance(source, Explainer):
-        explainer, masks = source, source._feature_masks(dataset.rows.values)
-    else:
-        explainer, masks = None, source
     constraints = (
         explainer.constraints_
         if explainer
@@ -86,7 +87,9 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
     # An explainer that took a fixed order is itself the best fixed subset that is known.
     is_fixed = bool(getattr(explainer, "fixed_order_", None)) and (own == own[0]).all()
 
-    moved = moved_masks(explainer, as_given, own, rng) if explainer else np.nan
+    # The direct test replaces encoded words, which a model that confirms them cannot read.
+    is_testable = explainer and not explainer._confirms
+    moved = moved_masks(explainer, as_given, own, rng) if explainer and is_testable else None
 
     def networks() -> tuple[Predictor, Array]:
         evaluator = fit_predictor(setup, rng, like=known, label="Training an evaluator")
@@ -135,6 +138,8 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
             estimates["prediction"][referred] = (
                 test.codes if dataset.is_regression else test.labels
             )[referred]
+        if explainer._confirms and (on_words := explainer._on_words(dataset.inputs(split[1]))):
+            estimates["prediction"] = on_words.estimates(np.arange(len(own)), own)
         if is_fixed:
             estimates["fixed"] = estimates["prediction"]
     if chart is not None:
@@ -155,14 +160,28 @@ def audit_split(dataset: Dataset, split: Split, source: Explainer | Masks, seed:
         moved_masks=moved,
         chart=chart,
         costs=costs,
+        keeps=_decisions_kept(dataset, split[1], sets),
     )
+
+
+def _decisions_kept(dataset: Dataset, rows: Index, sets: dict[str, Masks]) -> dict[str, Flags]:
+    """Put the shown words of these rows, and as many random ones, to the user's classifier."""
+    model, space = dataset.settings._explained_model, dataset.space
+    if model is None or not isinstance(space, TextSpace) or dataset.is_regression:
+        return {}
+    on_words = ModelOnWords(model, dataset.inputs(rows), space, dataset.outcome, dataset.threshold)
+    return {name: on_words.keeps_decision(sets[name]) for name in ("own", "random")}
 
 
 def pool_splits(held: HeldOut[SplitAudit]) -> AuditResult:
     """Pool the held-out rows of all splits."""
     dataset, audits, first, rows = held.data, held.folds, held.folds[0], held.rows
-    # Verdicts are about the predictions that the user gets.
-    found = held.scores("prediction" if "prediction" in held.names else "own")
+    # Verdicts are about the predictions that the user gets. Those of a model that confirms words
+    # agree with it by construction, so there the evaluator's count.
+    is_scored = "prediction" in held.names and not (first.explainer and first.explainer._confirms)
+    found = held.scores("prediction" if is_scored else "own")
+    if not is_scored:
+        found.pop("prediction", None)
     scores = {name: each.score for name, each in found.items()}
     intervals = {name: each.interval for name, each in found.items()}
     leaks, masks = held.pooled(lambda each: each.leaks), held.pooled(lambda each: each.masks)
@@ -175,7 +194,8 @@ def pool_splits(held: HeldOut[SplitAudit]) -> AuditResult:
     )
     names, usage = dataset.space.features.names, np.average(masks, axis=0, weights=rows.weights)
     minority = len(rows) - int(np.unique(rows.codes, return_counts=True)[1].max())
-    moved = float(np.mean([each.moved_masks for each in audits])) if first.explainer else None
+    shares = [each.moved_masks for each in audits if each.moved_masks is not None]
+    moved = float(np.mean(shares)) if shares else None
     verdict = leak_verdict(leak_interval, len(dataset.rows), len(rows), minority)
     nodes, target = None, dataset.target
     if isinstance(first.explainer, Flowchart):
@@ -226,7 +246,17 @@ def pool_splits(held: HeldOut[SplitAudit]) -> AuditResult:
         flowchart_leaves=first.chart.n_leaves_ if first.chart else None,
         node_figures=nodes,
         **_spending(held),
+        **_keeping(held),
     )
+
+
+def _keeping(held: HeldOut[SplitAudit]) -> dict[str, Any]:
+    """Return the fields of an ``AuditResult`` that say how often a model keeps its decision."""
+    if not held.folds[0].keeps:
+        return {}
+    own, random = held.pooled(lambda f: f.keeps["own"]), held.pooled(lambda f: f.keeps["random"])
+    interval = share_interval(own, held.rows.weights, held.units)
+    return {"kept": held.mean(own), "kept_interval": interval, "random_kept": held.mean(random)}
 
 
 def _spending(held: HeldOut[SplitAudit]) -> dict[str, Any]:

@@ -6,12 +6,15 @@ from typing import Any
 
 from suffice.data.features import cost_in_words
 from suffice.labelled.scores import MEASURES
+from suffice.labelled.spaces.image import USUAL_ENCODER
 from suffice.support.errors import counted
 
 Figures = Mapping[str, Any]
 """The fields of an ``AuditResult``, or a summary that has the same keys."""
 
-_MOST_NAMED = 12
+_MOST_NAMED, _SMALLEST_PHOTOGRAPH = 12, 32
+# As a share of the way from a guess to a perfect score.
+_LITTLE_LEARNED = 0.5
 
 
 def figure(value: float | None) -> str:
@@ -72,6 +75,12 @@ def mean_shown(figures: Figures) -> str:
 
 def score(figures: Figures) -> str:
     """State the score that the user gets, and how it stands to all features, with no full stop."""
+    if figures.get("kept") is not None:
+        return (
+            f"Shown only {mean_shown(figures).removesuffix(',')}, the model keeps its decision for "
+            f"{figures['kept']:.1%} of sentences, against {figures['random_kept']:.1%} on as many "
+            "random words"
+        )
     own = figures["prediction_score"]
     value = f"{metric(figures)} {figure(figures['score'] if own is None else own)}"
     link = ": the method, cross-validated, scores" if figures.get("of_method") else " with"
@@ -149,6 +158,20 @@ def as_good(figures: Figures) -> list[str]:
         and _relation(figures[key]) != "better than"
         and (figures[f"{rival}_interval"][0] or 0) > chance(figures)
     ]
+
+
+def remedy(figures: Figures) -> str | None:
+    """Say so if images lack an encoder, and the built-in network makes little of them."""
+    image, full, floor = figures.get("image"), figures["full_score"], chance(figures)
+    if not image or image["encoder"] or min(image["shape"][:2]) < _SMALLEST_PHOTOGRAPH:
+        return None
+    if full is None or not full - floor < _LITTLE_LEARNED * (1 - floor):
+        return None
+    return (
+        f"The built-in network learns little from these images: all {units(figures)} give "
+        f"{metric(figures)} {figure(full)}. Photographs need a pretrained encoder, such as "
+        f"{USUAL_ENCODER} (encoder=)."
+    )
 
 
 def cautions(figures: Figures) -> list[str]:

@@ -94,6 +94,10 @@ def command(
         bool, typer.Option("--no-time", help="For --score: take no column for the time.")
     ] = False,
     budget: Budget = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option("--encoder", metavar="NAME", help="Where the model's encoder now is."),
+    ] = None,
     missing: Missing = None,
     output: Annotated[
         Path | None,
@@ -107,6 +111,7 @@ def command(
     Without -o, the result goes to standard output as CSV.
     """
     from suffice.reporting.console import say
+    from suffice.storage.model_file import load
     from suffice.workflows.apply import applier_of, load_model
 
     splitting = Splitting(split_by, time, no_split_by, no_time)
@@ -115,7 +120,7 @@ def command(
             fill
             or intervals
             or flags_given(reason_options)
-            or any(given is not None for given in (rebuild, budget, output))
+            or any(given is not None for given in (rebuild, budget, encoder, output))
         ):
             raise InputError("--score writes no table. Leave out the options that shape one.")
         from suffice.cli.score import print_figures
@@ -129,7 +134,7 @@ def command(
     output, cells = output or Path("-"), is_h5ad(file)
     if not (cells and is_h5ad(output)):
         output_format(output)
-    fitted = load_model(model, budget)
+    fitted = load_model(load(model, encoder=encoder), budget)
     applier = applier_of(fitted, rebuild, fill, intervals, *astuple(reason_options))
     if cells:
         applier, rows = _apply_to_cells(
@@ -196,6 +201,6 @@ def _apply_to_folder(applier: "Applier", shape: tuple[int, ...], folder: Path, o
     from suffice.io.write import write_table
 
     height, width, channels = shape
-    found = read_images(folder, (height, width), colour=channels > 1)
+    found = read_images(folder, (height, width), colour=channels > 1, lazy=True)
     write_table(pl.DataFrame({"image": found.files} | applier.results(found.images)), output)
     return counted(len(found.files), "image")

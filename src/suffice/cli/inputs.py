@@ -11,6 +11,7 @@ import polars as pl
 from suffice.cli.options import Columns, Prediction, Splitting
 from suffice.data.containers import build_frame
 from suffice.data.features import gap_codes, positions
+from suffice.data.images import LazyImages
 from suffice.data.table import without_codes
 from suffice.io.source import TableSource
 from suffice.labelled.rows import Examples, by_row
@@ -67,7 +68,7 @@ class Inputs:
     @property
     def holds_images(self) -> bool:
         """Whether X is an array of images, and not a frame."""
-        return isinstance(self.examples.X, np.ndarray)
+        return isinstance(self.examples.X, np.ndarray | LazyImages)
 
 
 def load_inputs(

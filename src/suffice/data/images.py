@@ -1,5 +1,8 @@
-"""Images from arrays."""
+"""Images from arrays, or from files that are read a few at a time."""
 
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +10,61 @@ from numpy.typing import NDArray
 
 from suffice.data.containers import in_memory
 from suffice.support.errors import InputError
+from suffice.support.progress import listening, track
+
+_MOST_VALUES, _BATCH_VALUES = 2**31, 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class LazyImages:
+    """Stands in for an array of images, and calls ``read`` with a file when its pixels are needed.
+
+    Indexing by a number gives one image, and by anything else some of the files.
+    """
+
+    read: Callable[[Any], NDArray[Any]]
+    files: NDArray[Any]
+    image_shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self.image_shape
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, int | np.integer):
+            return self.read(self.files[rows]).astype(self.dtype, copy=False)
+        return replace(self, files=self.files[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.size > _MOST_VALUES:
+            raise InputError(
+                f"{len(self):,} images of {self.shape[1]} x {self.shape[2]} are too many values to "
+                "hold. Ask for a smaller size, or give an encoder."
+            )
+        images = np.empty(self.shape, dtype or self.dtype)
+        with track("Reading images", len(self)) as advance:
+            for row in range(len(self)):
+                images[row] = self[row]
+                advance(1)
+        return images
+
+
+def image_batches(X: Any, shape: tuple[int, ...]) -> Iterator[NDArray[Any]]:
+    """Yield what ``as_images`` returns, a few images at a time."""
+    X = X if isinstance(X, LazyImages) else as_images(X, shape)
+    size = max(1, _BATCH_VALUES // math.prod(shape))
+    for start in range(0, len(X), size):
+        with listening(None):
+            images = as_images(X[start : start + size], shape)
+        yield images
 
 
 def as_images(X: Any, shape: tuple[int, ...] | None = None) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Sentences and their words."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,21 @@ def is_text(X: Any) -> bool:
     return flat and not isinstance(X, str) and any(isinstance(value, str) for value in X)
 
 
+def text_column(names: Iterable[str], column: str | None) -> str:
+    """Find ``column`` among a frame's names. A frame of one column may call it anything."""
+    by_label = {str(label_of(name)): name for name in names}
+    wanted = column and str(label_of(column))
+    if wanted not in by_label and len(by_label) > 1:
+        raise unknown_name(column, by_label)
+    return by_label[wanted if wanted in by_label else next(iter(by_label))]
+
+
 def sentences_of(X: Any, column: str | None) -> list[str]:
     """Return the sentences of a list, a series, or a frame's ``column``. A gap is empty."""
     if isinstance(X, str):
         raise InputError("X is one string. Put it in a list.")
     if is_frame(X):
-        columns = {str(label_of(name)): values for name, values in columns_of(X).items()}
-        wanted = column and str(label_of(column))
-        if wanted not in columns and len(columns) > 1:
-            raise unknown_name(column, columns)
-        X = columns[wanted if wanted in columns else next(iter(columns))].to_list()
+        X = (columns := columns_of(X))[text_column(columns, column)].to_list()
     elif len(getattr(X, "shape", (0,))) != 1:
         if X.shape[1:] != (1,):
             raise InputError(f"Text must be one sentence a row, but X has shape {X.shape}.")

@@ -178,11 +178,11 @@ class MaskedEstimator(Settings, BaseEstimator):
         return hasattr(self, "features_")
 
     def __sklearn_clone__(self) -> Self:
-        """Clone the arguments, but keep the fitted ``model`` and the ``network`` as they are."""
+        """Clone the arguments, but keep ``model``, ``encoder`` and ``network`` as they are."""
         bare = copy.copy(self)
-        bare.model = bare.network = None
+        bare.model = bare.encoder = bare.network = None
         other = BaseEstimator.__sklearn_clone__(bare)
-        other.model, other.network = self.model, self.network
+        other.model, other.encoder, other.network = self.model, self.encoder, self.network
         return other
 
     def __sklearn_tags__(self) -> Tags:

@@ -30,7 +30,7 @@ class EvalX(MaskedEstimator):
         The chance that training shows a feature; the paper has 0.5. By default a rate is drawn
         for each row, which also covers the sparse masks of explanations.
     task, positive, horizon, decision_threshold, model, feature_groups, ignore, keep, \\
-categorical, missing, text, image_shape, patch_size, network, effort, random_state
+categorical, missing, text, image_shape, patch_size, encoder, network, effort, random_state
         See ``SequentialExplainer``.
 
     Attributes

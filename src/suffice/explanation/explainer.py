@@ -14,6 +14,7 @@ from suffice.data.containers import in_memory, is_dask, is_pandas, take_rows
 from suffice.data.features import Features
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.row_keys import RowKeys
+from suffice.explanation.confirmation import ModelOnWords
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.estimator import MaskedEstimator
 from suffice.explanation.explanation import Explanation
@@ -87,8 +88,8 @@ class Explainer(MaskedEstimator):
             check_is_fitted(self)
             none = np.zeros((1, len(self.features_)), dtype=bool)
             return map_partitions(self.select, X, self.space_.export_masks(none, X).shape[1:], bool)
-        masks = self._feature_masks(self._encode(X := self._read(X)))
-        return self.space_.export_masks(masks, X)
+        values = self._encode(X := self._read(X))
+        return self.space_.export_masks(self._select(values, self._on_words(X)).masks, X)
 
     def predict(self, X: Any) -> Any:
         """Predict each row's class or value from its selected features alone."""
@@ -112,10 +113,11 @@ class Explainer(MaskedEstimator):
         Included features come first. With ``model=``, its own output stands beside each row.
         """
         values = self._encode(X := self._read(X))
-        selection = self._choose(values)
+        selection = self._select(values, on_words := self._on_words(X))
         included = np.flatnonzero(self.constraints_.included)
         order = np.hstack([np.where(selection.masks[:, included], included, -1), selection.order])
-        before, after, last = self._estimates_by_step(values, order)
+        read = on_words and on_words.reader(selection.masks)
+        before, after, last = self._estimates_by_step(values, order, read)
         rows, steps = np.nonzero(order >= 0)
         features = order[rows, steps]
         model = None if self.model is None else self._call_model(self._for_model(X))
@@ -211,6 +213,29 @@ class Explainer(MaskedEstimator):
         """Return rows x features masks for rows that are already encoded."""
         return self._choose(values).masks
 
+    @property
+    def _confirms(self) -> bool:
+        """Whether the shown words are put to the user's model, which then makes the prediction."""
+        return False
+
+    def _on_words(self, X: Any) -> ModelOnWords | None:
+        """Return the user's model on the words of X, if that is to confirm them."""
+        return None
+
+    def _select(self, values: NDArray[Any], on_words: ModelOnWords | None) -> Selection:
+        """Choose, and let any model confirm the words."""
+        return self._choose(values)
+
+    def _masks_of(self, dataset: Dataset) -> Masks:
+        """Return the masks that ``select`` gives to the rows of a data set."""
+        values = dataset.rows.values
+        if not self._confirms:
+            return self._feature_masks(values)
+        is_test = dataset.kept >= (dataset.first_test_row or np.inf)
+        sides = filter(len, map(np.flatnonzero, (~is_test, is_test)))
+        chosen = (self._select(values[s], self._on_words(dataset.inputs(s))) for s in sides)
+        return np.concatenate([selection.masks for selection in chosen])
+
     def _first_features(self, values: NDArray[Any]) -> NDArray[np.intp]:
         """Return the feature that each encoded row chooses first, or -1 if it chooses none."""
         return self._choose(values).order[:, :1].max(axis=1, initial=-1)
@@ -249,7 +274,10 @@ class Explainer(MaskedEstimator):
     def _conclude(self, X: Any) -> tuple[NDArray[np.float64], NDArray[Any]]:
         """Return each row's estimates and its decision."""
         values = self._encode(X := self._read(X))
-        masks = self._feature_masks(values)
+        masks = self._select(values, on_words := self._on_words(X)).masks
+        if on_words:
+            estimates = on_words.estimates(np.arange(len(masks)), masks)
+            return estimates, self._decide(estimates)
         return self._with_referred(X, self._referred(masks), self._estimates_from(values, masks))
 
     def _with_referred(
@@ -291,9 +319,12 @@ class Explainer(MaskedEstimator):
         return self._estimates_from(values, self._feature_masks(values))
 
     def _estimates_by_step(
-        self, values: NDArray[Any], order: NDArray[np.intp]
+        self, values: NDArray[Any], order: NDArray[np.intp], read_reveals: Any = None
     ) -> tuple[NDArray[np.float64], ...]:
-        """Return the estimates before any feature, after each reveal, and at the end."""
+        """Return the estimates before any feature, after each reveal, and at the end.
+
+        ``read_reveals`` takes the predictor's place once a feature is shown.
+        """
         made = order >= 0
         if len(values) == 1 and isinstance(self.space_, TableSpace):
             # For one row, a call costs more than its arithmetic, so one call takes every step.
@@ -308,6 +339,7 @@ class Explainer(MaskedEstimator):
         before = read(rows[:1], masks[:1]) if alike else read(rows, masks)
         before = np.broadcast_to(before, (len(values), *before.shape[1:]))
         last, after = before.copy(), np.empty((made.sum(), *before.shape[1:]))
+        read = read_reveals or read
         for step in np.flatnonzero(made.any(axis=0)):
             rows = np.flatnonzero(made[:, step])
             masks[rows, order[rows, step]] = True

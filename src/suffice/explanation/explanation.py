@@ -27,6 +27,8 @@ STOPS = {
     "max_cost": "it reached the most that one row may cost",
     "exhausted": "no feature was left to reveal",
     "selected": "these are the features selected",
+    "confirmed": "the model gives nearly the same for these words as for the whole text",
+    "extended": "the model agreed, once words were added with its output for the whole in view",
 }
 
 
@@ -134,7 +136,8 @@ class Explanation:
     stops : array of shape (n_rows,)
         Why each row stopped: "enough", "max_features", "max_cost", "exhausted", or "selected"
         for explainers that choose all features at once. Under a guarantee "sure" takes the place
-        of "enough", and a "referred" row is for the user's model to decide.
+        of "enough", and a "referred" row is for the user's model to decide. With text and a model,
+        a row is "confirmed" by it, or "extended" if words had to be added.
     model_decisions, model_predictions, differs : arrays of shape (n_rows,), or None
         With ``model=``: its own decision and number, and whether the decision differs.
     costs : array of shape (n_rows,), or None

@@ -1,23 +1,26 @@
 """Folders of images."""
 
+import math
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.data.images import LazyImages
 from suffice.provenance.run import note_folder
 from suffice.support.errors import InputError, listing, notify
-from suffice.support.progress import track
 
-_MOST_VALUES = 2**31
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
 _DEEP_TILE = re.compile(r";16[BLN]|65535")
 _ORIENTATION = 0x0112
+# An encoder shrinks the patches of a larger image anyway.
+_LONGEST_LAZY_SIDE = 448
 
 
 class ImageFolder(NamedTuple):
@@ -27,7 +30,7 @@ class ImageFolder(NamedTuple):
     ``files`` holds their paths within the folder.
     """
 
-    images: NDArray[Any]
+    images: Any
     labels: NDArray[np.str_] | None
     files: list[str]
 
@@ -44,6 +47,8 @@ def read_images(
     folder: str | os.PathLike[str],
     size: tuple[int, int] | None = None,
     colour: bool | None = None,
+    *,
+    lazy: bool = False,
 ) -> ImageFolder:
     """Read a folder of images, with one subfolder a class.
 
@@ -55,6 +60,9 @@ def read_images(
         Resize to this. By default, images are resized to the commonest size, with a notice.
     colour : bool, optional
         Read in colour or in grey. By default, in colour if any image has it.
+    lazy : bool, default=False
+        For an ``encoder=``: keep the pixels on disk, and read them when they are needed. The
+        default size is then at most 448 pixels a side.
 
     Returns
     -------
@@ -65,22 +73,21 @@ def read_images(
     paths = _image_paths(folder)
     files = [path.relative_to(folder).as_posix() for path in paths]
     headers = dict(zip(files, (_open(path, _header) for path in paths), strict=True))
-    size = size or Counter(header.size for header in headers.values()).most_common(1)[0][0]
+    if size is None:
+        height, width = Counter(header.size for header in headers.values()).most_common(1)[0][0]
+        scale = min(1, _LONGEST_LAZY_SIDE / max(height, width)) if lazy else 1
+        size = math.ceil(scale * height), math.ceil(scale * width)
     if colour is None:
         colour = any(h.mode not in ("1", "L", "LA", *_DEEP_MODES) for h in headers.values())
-    if len(paths) * size[0] * size[1] * (3 if colour else 1) > _MOST_VALUES:
-        raise InputError(
-            f"{len(paths):,} images of {size[0]} x {size[1]} are too many values to hold. "
-            "Ask for a smaller size."
-        )
     _announce(headers, size)
-    images = []
-    with track("Reading images", len(paths)) as advance:
-        for path in paths:
-            images.append(_open(path, lambda image: _pixels(image, size, colour)))
-            advance(1)
     note_folder(folder, files)
-    return ImageFolder(np.stack(images), _labels(files), files)
+    images = LazyImages(
+        partial(_open, read=partial(_pixels, size=size, colour=colour)),
+        np.array([path.absolute() for path in paths]),
+        (*size, 3) if colour else size,
+        np.dtype(np.float32 if any(h.mode in _DEEP_MODES for h in headers.values()) else np.uint8),
+    )
+    return ImageFolder(images if lazy else np.asarray(images), _labels(files), files)
 
 
 def _header(image: Any) -> _ImageHeader:

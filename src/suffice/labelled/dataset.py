@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import SetAside
+from suffice.data.containers import take_rows
 from suffice.data.copies import find_near_copies
 from suffice.data.new_rows.model_input import ModelInput
 from suffice.data.row_keys import RowKeys, named_in
@@ -55,7 +56,7 @@ class Dataset:
     target_source : "labels", or "model" if the target is a model's outputs.
     cutoff : the chance from which the user's model decides, unless it takes the likeliest class.
     model_input, background : the kind of table that the user's model was given, and a sample of it.
-    first_test_row : the position at which test rows follow the caller's others, if any do.
+    first_test_row, test : where any test rows follow the caller's others, and those rows.
     subgroups : the names of those of ``bound_by``, and the subgroup of each of the caller's rows.
     """
 
@@ -73,6 +74,7 @@ class Dataset:
     model_input: ModelInput | None = None
     background: Background | None = None
     first_test_row: int = 0
+    test: Examples | None = None
     subgroups: tuple[Sequence[str], Index] | None = None
 
     @classmethod
@@ -307,6 +309,7 @@ class Dataset:
             kept=kept,
             n_given=self.n_given + test.n_given,
             first_test_row=self.n_given,
+            test=test.given,
             dependence=self.dependence.followed_by(test.dependence[fresh]),
         )
         if (by := getattr(self.settings, "bound_by", None)) is not None:
@@ -314,6 +317,13 @@ class Dataset:
                 both, subgroups=read_subgroups(by, self.settings, self.given, test.given)
             )
         return both, both._scorable([(np.arange(count), np.arange(count, len(kept)))])[0]
+
+    def inputs(self, rows: Index) -> Any:
+        """Return these rows as the caller gave them. They are all test rows, or none is."""
+        positions = self.kept[rows]
+        if self.test is not None and positions[0] >= self.first_test_row:
+            return take_rows(self.test.X, positions - self.first_test_row)
+        return take_rows(self.given.X, positions)
 
     def units(self, rows: Index) -> Index:
         """Label these rows by the units that an interval may take to be independent."""

@@ -16,11 +16,12 @@ from suffice.data.row_keys import RowKeys
 from suffice.data.schema import Schema
 from suffice.data.table import Table
 from suffice.data.text import is_text
+from suffice.labelled.spaces.encoded import EncodedSpace
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.spaces.table import PlainSpace, TableSpace
 from suffice.labelled.spaces.text import TextSpace
-from suffice.support.arguments import Groups, Keys, Label, Missing, Model, Seed
+from suffice.support.arguments import EncoderArgument, Groups, Keys, Label, Missing, Model, Seed
 from suffice.support.errors import InputError, notify, silenced
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Settings(TableSettings):
     text: str | None = None
     image_shape: tuple[int, ...] | None = None
     patch_size: int | None = None
+    encoder: EncoderArgument | None = None
     network: "equinox.Module | None" = None
     effort: float = 1.0
 
@@ -93,12 +95,15 @@ class Settings(TableSettings):
             _refuse(
                 self, "images", "feature_groups", "ignore", "keep", "categorical", "missing", "text"
             )
-            return ImageSpace.fit(X, self.image_shape, self.patch_size)
+            if self.encoder is None:
+                return ImageSpace.fit(X, self.image_shape, self.patch_size)
+            _refuse(self, "an encoder's vectors", "network")
+            return EncodedSpace.fit(X, self.image_shape, self.patch_size, self.encoder)
         column = find_text_column(X, self) if self.text is None else name_of(self.text)
         if column is not None or is_text(X):
-            _refuse(self, "text", "feature_groups", "patch_size")
+            _refuse(self, "text", "feature_groups", "patch_size", "encoder")
             return TextSpace.fit(X, column)
-        _refuse(self, "a table without image_shape", "patch_size")
+        _refuse(self, "a table without image_shape", "patch_size", "encoder")
         return self._table_space.fit(X, self._fit_schema(X, keys), self.feature_groups)
 
 

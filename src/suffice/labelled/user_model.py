@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from suffice.data.column import Column
 from suffice.data.containers import count_rows, take_rows
+from suffice.data.images import LazyImages
 from suffice.data.new_rows.model_input import as_fitted
 from suffice.labelled.follow_up import EventBy, FollowUp, as_pair
 from suffice.labelled.settings import TableSettings
@@ -18,7 +19,7 @@ from suffice.labelled.target import Target, decide
 from suffice.support.arguments import check_number
 from suffice.support.arrays import Array
 from suffice.support.errors import InputError
-from suffice.support.progress import track
+from suffice.support.progress import listening, track
 
 _PICK_ONE = "Explain one output at a time, as in model=lambda X: fitted.predict(X)[:, 0]."
 # Chances may contradict this share of a decision's rows, as calibrated ones do, and still teach it.
@@ -213,6 +214,9 @@ def _in_batches(function: Any, X: Any, batch: int) -> NDArray[Any]:
 
 
 def _call(function: Any, X: Any) -> NDArray[Any]:
+    if isinstance(X, LazyImages):
+        with listening(None):
+            X = np.asarray(X)
     try:
         returned = function(X)
     except TypeError as error:

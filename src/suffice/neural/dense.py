@@ -175,12 +175,16 @@ def reads_table(network: Any) -> bool:
 
 
 def roughness(network: Any, progress: jax.Array) -> jax.Array | float:
-    """Return a table network's penalty, to be weighed by the number of rows.
+    """Return a network's penalty, to be weighed by the number of rows.
 
-    It is a group lasso on the first-layer weights of ramps, and later a lasso on all. The second
-    part starts late, since features that matter only together show no signal at first and would
-    be removed for good.
+    For a table it is a group lasso on the first-layer weights of ramps, and later a lasso on all.
+    The second part starts late, since features that matter only together show no signal at first
+    and would be removed for good.
     """
+    if isinstance(network, MaskedMLP) and hasattr(network.inputs, "roughness"):
+        return network.inputs.roughness() + 0.03 * sum(
+            (d.weight**2).sum() for d in network.mlp.layers
+        )
     if not reads_table(network):
         return 0.0
     table, weight = network.inputs, network.mlp.layers[0].weight

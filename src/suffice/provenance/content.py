@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from narwhals import dependencies
-from numpy.typing import NDArray
 from scipy import sparse
 
 from suffice.data.containers import (
@@ -21,6 +20,7 @@ from suffice.data.containers import (
     is_pandas,
     is_series,
 )
+from suffice.data.images import LazyImages
 from suffice.data.matrices import expression, source_within
 from suffice.data.table import Dates, Labels, Table, declared_categorical
 from suffice.support.errors import InputError, silenced
@@ -65,7 +65,7 @@ def _parts(value: Any, source: dict[str, Any] | None) -> Iterator[Any]:
     elif isinstance(value, list | tuple | range):
         yield from _items(value, source)
     elif hasattr(value, "__array__"):
-        yield from _array(np.atleast_1d(value))
+        yield from _array(value if isinstance(value, LazyImages) else np.atleast_1d(value))
     # An Explanation is identified by its masks, and one of SHAP's by its values.
     elif isinstance(array := getattr(value, "masks", getattr(value, "values", None)), np.ndarray):
         yield from _array(array)
@@ -78,7 +78,7 @@ def _items(items: Any, source: dict[str, Any] | None) -> Iterator[bytes]:
         yield ascii([content_hash(item, source) or str(item) for item in items]).encode()
 
 
-def _array(array: NDArray[Any]) -> Iterator[Any]:
+def _array(array: Any) -> Iterator[Any]:
     yield f"{array.dtype.str}{array.shape}".encode()
     step = max(_CHUNK_VALUES // max(array[:1].size, 1), 1)
     for start in range(0, len(array), step):

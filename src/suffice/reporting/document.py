@@ -158,9 +158,10 @@ class Tile(NamedTuple):
 class Document:
     """A result, in the order of its importance.
 
-    A short answer has the ``promise``, the ``finding``, its ``basis`` and the ``cautions``, and
-    then the brief blocks of the ``sections``. ``lede`` explains the finding to a newcomer, and
-    ``footer`` says what the figures rest on.
+    A short answer has the ``lead``, which is a guarantee or why the result is of no use, and any
+    ``command`` that mends that. Then come the ``finding``, its ``basis``, the ``cautions`` and the
+    brief blocks of the ``sections``. ``lede`` explains the finding to a newcomer, and ``footer``
+    says what the figures rest on.
     """
 
     finding: str
@@ -170,7 +171,8 @@ class Document:
     tiles: Sequence[Tile] = ()
     sections: list[Section] = field(default_factory=list)
     footer: str = ""
-    promise: str = ""
+    lead: str = ""
+    command: str = ""
 
     @property
     def tables(self) -> dict[str, Table]:

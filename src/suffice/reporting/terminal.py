@@ -14,8 +14,11 @@ _STYLES = {
 
 def print_document(document: Document, details: bool = False) -> None:
     """Print the finding, whatever should change the reader's mind, and then the sections."""
-    for line in filter(None, [document.promise, document.finding]):
-        say(line, style="bold")
+    if document.lead:
+        say(document.lead, style="bold")
+    if document.command:
+        _print_block(Text(document.command, "command"), details)
+    say(document.finding, style="bold")
     if document.basis:
         say(document.basis, style="dim")
     if details and document.lede:

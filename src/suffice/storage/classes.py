@@ -34,8 +34,8 @@ _RANKING = f"{_PANEL} scale_ scores_"
 _TRAINED = f"{_RANKING} steps batch_size learning_rate"
 _GRAPH = f"{_RANKING} n_neighbors n_clusters"
 _SETTINGS = f"""{_ESTIMATOR} task positive decision_threshold horizon model feature_groups text
-    image_shape patch_size network effort space_ outcome_ task_ about_=target_source_ features_
-    classes_? schema_? model_threshold_?"""
+    image_shape patch_size encoder? network effort space_ outcome_ task_ about_=target_source_
+    features_ classes_? schema_? model_threshold_?"""
 _MASKED = f"{_SETTINGS} predictor_"
 _CONSTRAINTS = """budget costs include exclude terms_=constraints_ budget_ quantiles_? one_hot_?
     held_out_figures_? _sklearn_output_config?"""
@@ -83,7 +83,7 @@ FORMS = {
         f"{_SETTINGS} {_CONSTRAINTS} max_cost prerequisites sensitivity sensitivity_threshold_?",
         "max_leaves grown_ caution_ tree_",
     ),
-    "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training"),
+    "RealX": Form("explanation.one_pass.realx:RealX", _ONE_PASS, "training confirms_words_?"),
     "EvalX": Form("explanation.evalx:EvalX", _MASKED, "mask_rate ceiling_=tree_blend_"),
     "BaseX": Form("baselines.explainers:BaseX", _ONE_PASS),
     "INVASE": Form("baselines.explainers:INVASE", _ONE_PASS),
@@ -146,6 +146,11 @@ FORMS = {
     "ImageSpace": Form(
         "labelled.spaces.image:ImageSpace", "shape patch_size features centre scale spread"
     ),
+    "EncodedSpace": Form(
+        "labelled.spaces.encoded:EncodedSpace",
+        "shape patch_size features encoder centre projection",
+    ),
+    "Encoder": Form("labelled.spaces.encoded:Encoder", "name trial trial_vectors"),
     "TextSpace": Form("labelled.spaces.text:TextSpace", "column vocabulary features"),
     "Ceiling": Form("explanation.evaluator.tree_blend:TreeBlend", "forest features columns share"),
     "ClassQuantiles": Form("labelled.donors:ClassQuantiles", "values shares"),
@@ -201,8 +206,11 @@ FORMS = {
     "ConvNet": Form("neural.images:ConvNet", "pixels stem convolutions head shape"),
     "Custom": Form("neural.images:Custom", "pixels module head shape"),
     "Dense": Form("neural.dense:Dense", "weight bias"),
+    "Evidence": Form("neural.patches:Evidence", "network"),
     "MLP": Form("neural.dense:MLP", "layers"),
     "MaskedMLP": Form("neural.dense:MaskedMLP", "inputs mlp activation"),
+    "PatchPool": Form("neural.patches:PatchPool", "embed places"),
+    "PatchScorer": Form("neural.patches:PatchScorer", "pool mlp by_place"),
     "PixelInputs": Form("neural.dense:PixelInputs", "owner"),
     "TableInputs": Form("neural.dense:TableInputs", "source owner shape centre slope amplitude"),
     "WordScorer": Form("neural.words:WordScorer", "embeddings mlp"),

@@ -34,7 +34,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ----------
     model : estimator
         Any fitted estimator of ``suffice`` or ``suffice.baselines``. A wrapped ``model=`` is
-        left out, and of a ``network=`` only the trained arrays are kept.
+        left out, of a ``network=`` only the trained arrays are kept, and of an ``encoder=`` only
+        the name.
     path : str or path
         Where to write. The usual extension is ``.suffice``.
 
@@ -65,7 +66,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         scratch.write_bytes(content)
 
 
-def load(path: str | os.PathLike[str], network: Any = None) -> Any:
+def load(path: str | os.PathLike[str], network: Any = None, encoder: Any = None) -> Any:
     """Read a model that ``save`` or ``--save`` wrote. No code in the file is run.
 
     Parameters
@@ -75,6 +76,9 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
     network : equinox.Module, optional
         For a model that was fitted with ``network=``, a network built in the same way. Its
         weights do not matter, because the saved ones take their place.
+    encoder : function, str or path, optional
+        For a model that was fitted with ``encoder=``: the same function, or where the same
+        pretrained model now is. One that gives other vectors is refused when it first runs.
 
     Returns
     -------
@@ -94,6 +98,10 @@ def load(path: str | os.PathLike[str], network: Any = None) -> Any:
         raise _damaged(path, f"its description is malformed: {error!r}") from None
     if not isinstance(model, BaseEstimator):
         raise _damaged(path, "it holds no estimator")
+    if encoder is not None:
+        if not hasattr(getattr(model, "space_", None), "encoder"):
+            raise InputError(f"{path} was fitted without an encoder. Leave that out.")
+        model.set_params(encoder=encoder).space_.encoder.use(encoder)
     return model
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import os
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from functools import cached_property
@@ -97,7 +98,7 @@ class Packer:
 
     def _argument(self, name: str, value: Any) -> Any:
         """Pack an argument. What it meant for the fit is in the fitted attributes already."""
-        if name in _DROPPED_ARGUMENTS:
+        if name in _DROPPED_ARGUMENTS or (name == "encoder" and callable(value)):
             return None
         if _can_pack(plain := _plain(value)):
             return self.pack(plain)
@@ -151,7 +152,9 @@ def _can_pack(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    """Turn sets, ranges, indexes and series into lists and dictionaries."""
+    """Turn sets, ranges, indexes and series into lists and dictionaries, and a path into text."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, str | np.ndarray) or is_frame(value):
         return value
     if isinstance(value, Mapping) or hasattr(value, "iloc"):

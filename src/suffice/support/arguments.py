@@ -1,6 +1,7 @@
 """The types of the public arguments, and checks of what users give."""
 
 import math
+import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Protocol
@@ -37,6 +38,8 @@ ScoringArgument = str | Callable[..., float] | None
 """The name of a measure, or a scorer of an estimator, X and y."""
 Folds = int | Splitter | Iterable[tuple[Any, Any]] | None
 """A number of folds, a splitter, or the training and the test positions of each split."""
+EncoderArgument = str | os.PathLike[str] | Callable[[Any], Any]
+"""A pretrained model's name or folder, or a function from a batch of patches to their vectors."""
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 

@@ -47,7 +47,7 @@ def apply(
 ) -> Any:
     """Cut down, rebuild or explain new rows, and return the frame that ``suffice apply`` writes.
 
-    Columns match by name, and those that the model does not applier, such as identifiers, pass
+    Columns match by name, and those that the model does not use, such as identifiers, pass
     through. A ``Notice`` reports unseen categories, implausible values and new gaps. Predictions
     from a table have a column ``caution``, which names each row's doubtful values.
 

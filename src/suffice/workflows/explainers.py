@@ -24,7 +24,7 @@ from suffice.explanation.reasons.codes import ReasonCoder, listed_rows
 from suffice.io.wording import read_wording
 from suffice.labelled.by import read_by
 from suffice.labelled.rows import Examples, read_test
-from suffice.labelled.spaces.image import ImageSpace
+from suffice.labelled.spaces.image import PatchSpace
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.spaces.text import TextSpace
 from suffice.neural.backend import require_jax
@@ -116,7 +116,7 @@ class ExplainerApplier(Applier):
         self._model: Any = model
         self.wraps_model = model.model is not None
         space, self.targets = model.space_, model.outcome_.target.names
-        if isinstance(space, ImageSpace):
+        if isinstance(space, PatchSpace):
             names, self.image_shape = default_names(math.prod(space.shape)), space.shape
             self.schema = Schema(tuple(Column(name, "numeric") for name in names), named=False)
         elif isinstance(space, TextSpace):

@@ -1,5 +1,6 @@
 """Read what ``suffice audit --masks`` names: masks, attributions or a saved explainer."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from suffice.cli.explain.options import Units
 from suffice.cli.inputs import Inputs
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.given_masks import matching_rows, open_masks
-from suffice.labelled.spaces.image import ImageSpace
+from suffice.labelled.spaces.encoded import EncodedSpace
+from suffice.labelled.spaces.image import PatchSpace
 from suffice.labelled.spaces.text import TextSpace
 from suffice.storage.model_file import is_model_file, load
 from suffice.support.errors import InputError, notify
@@ -39,10 +41,11 @@ def units_for(masks: Any, units: Units, file: Path) -> Units:
             "A saved explainer brings its own features. Drop --group, --text and the image options."
         )
     space = masks.space_
-    if not isinstance(space, ImageSpace):
+    if not isinstance(space, PatchSpace):
         return Units(text=space.column if isinstance(space, TextSpace) else None)
     shape = "x".join(map(str, space.shape))
-    return Units(image_size=shape) if file.is_dir() else Units(image_shape=shape)
+    own = Units(encoder=space.encoder.name if isinstance(space, EncodedSpace) else None)
+    return replace(own, image_size=shape) if file.is_dir() else replace(own, image_shape=shape)
 
 
 def beside_images(data: Inputs, masks: Any, identifier: str | None) -> Any:

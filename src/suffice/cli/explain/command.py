@@ -94,11 +94,14 @@ def command(
     if data.columns is not None:
         found.details["columns"] = data.columns
     given = file, test, seed, goal, options, units, columns, splitting, breakdown, reading
-    advice = {"commands": simpler_commands(found, *given)}
+    commands = simpler_commands(found, *given)
+    if found.details["remedy"]:
+        rest = goal, options, columns, splitting, breakdown, reading
+        commands["encoder"] = encoder_command(file, test, units, *rest)
     outputs.deliver(
         found.summary,
         model=found.model,
-        whole=found.details | advice,
+        whole=found.details | {"commands": commands},
         writers={"-o": partial(_write_rows, found, data)},
     )
 
@@ -189,3 +192,14 @@ def simpler_commands(
     if options.prerequisites:  # select knows of none, so it is told the subset.
         commands["fixed"] += [f"--include={name}" for name in summary["fixed_features"]]
     return {name: shlex.join(["suffice", *commands[name], *shared]) for name in summary["as_good"]}
+
+
+def encoder_command(file: Path, test: Path | None, units: Units, *others: Any) -> str:
+    """Return the command with an encoder, on the images at their own size."""
+    from suffice.labelled.spaces.image import USUAL_ENCODER
+
+    units = Units(image_shape=units.image_shape, encoder=USUAL_ENCODER)
+    words = [word for group in (*others, units) for word in as_words(group)]
+    return shlex.join(
+        ["suffice", "explain", str(file), *["--test", str(test)] * bool(test), *words]
+    )

@@ -41,7 +41,7 @@ def load_labelled(
     else:
         data = _file(reading.open(file), columns, splitting, goal, units)
     given = data.settings | {"positive": goal.positive, "decision_threshold": goal.threshold}
-    given |= {"patch_size": units.patch_size, "horizon": goal.horizon}
+    given |= {"patch_size": units.patch_size, "horizon": goal.horizon, "encoder": units.encoder}
     if goal.task != "auto":
         given["task"] = goal.task
     return replace(data, settings={k: v for k, v in given.items() if v is not None})
@@ -52,8 +52,8 @@ def load_test(file: Path, like: Inputs, reading: Reading, goal: Goal) -> Inputs:
     if file.is_dir() != (like.files is not None):
         raise InputError("FILE and --test must both be tables, or both be folders of images.")
     if file.is_dir():
-        height, width, channels = np.atleast_3d(like.examples.X[0]).shape
-        return _folder(file, goal, Units(image_size=f"{height}x{width}x{channels}"))
+        size = "x".join(map(str, np.atleast_3d(like.examples.X[0]).shape))
+        return _folder(file, goal, Units(image_size=size, encoder=like.settings.get("encoder")))
     pixels = [name for name, kind in (like.columns or {}).items() if kind == "numeric"]
     known = [*like.table.columns, *pixels]
     source = reading.open(file, known)
@@ -139,7 +139,7 @@ def _folder(folder: Path, goal: Goal, units: Units) -> Inputs:
     if units.image_size:
         height, width, *channels = parse_shape(units.image_size, "--image-size")
         size, colour = (height, width), channels[0] > 1 if channels else None
-    images, labels, files = read_images(folder, size, colour)
+    images, labels, files = read_images(folder, size, colour, lazy=units.encoder is not None)
     if labels is None:
         raise InputError(
             f"The images in {folder} have no classes. Put them in one subfolder a class."

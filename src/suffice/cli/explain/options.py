@@ -146,6 +146,10 @@ class Units:
     patch_size: Annotated[
         int | None, _unit("--patch-size", "PIXELS", "The side of a patch; 1 for single pixels.")
     ] = None
+    encoder: Annotated[
+        str | None,
+        _unit("--encoder", "NAME", "A pretrained model for patches: facebook/dinov2-small."),
+    ] = None
 
 
 def parse_shape(text: str, flag: str) -> tuple[int, ...]:

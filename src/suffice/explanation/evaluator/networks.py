@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from suffice.explanation.evaluator.setup import TrainingSetup
+from suffice.labelled.spaces.encoded import EncodedSpace
 from suffice.labelled.spaces.image import ImageSpace
 from suffice.labelled.spaces.table import TableSpace
 from suffice.labelled.spaces.text import TextSpace
@@ -17,6 +18,7 @@ from suffice.labelled.target import Outcome
 from suffice.neural.backend import Constant, library, log_softmax
 from suffice.neural.dense import MaskedMLP, PixelInputs
 from suffice.neural.images import ConvNet, Custom
+from suffice.neural.patches import Evidence, PatchPool, PatchScorer
 from suffice.neural.words import BagOfWords, WordScorer
 from suffice.support.errors import InputError
 
@@ -68,6 +70,9 @@ def draw_network(setup: TrainingSetup, rng: np.random.Generator, n_out: int) -> 
             return ConvNet.random(rng, _pixels(space), space.shape, n_out)
         # Scattered pixels are better served by an MLP than by convolutions.
         return MaskedMLP.random(rng, _pixels(space), count, [384, 256, 256, n_out])
+    if isinstance(space, EncodedSpace):
+        pool = PatchPool.random(rng, count, space.projection.shape[1])
+        return MaskedMLP.random(rng, pool, count, [_NARROWEST, n_out])
     if custom is not None:
         raise InputError("network= is for images. Tables and text use the built-in networks.")
     if isinstance(space, TextSpace):
@@ -94,6 +99,8 @@ def draw_scorer(
     space, count = setup.space, len(setup.space.features)
     if isinstance(space, TextSpace):
         return WordScorer.from_embeddings(rng, predictor_network.embeddings)
+    if isinstance(space, EncodedSpace):
+        return PatchScorer.from_pool(rng, predictor_network.inputs)
     if not isinstance(space, ImageSpace):
         width = _width(setup.features_in_play)
         return MaskedMLP.random(rng, setup.screening.inputs, count, [width, width, count])
@@ -101,6 +108,14 @@ def draw_scorer(
         return predictor_network.with_new_outputs(rng, count)
     width = 64 if count <= 64 else 256
     return MaskedMLP.random(rng, _pixels(space), count, [width, width, count])
+
+
+def draw_policy(setup: TrainingSetup, rng: np.random.Generator, predictor_network: Any) -> Any:
+    """Draw a network that scores the hidden features, given a trained predictor's."""
+    if not isinstance(setup.space, EncodedSpace):
+        return draw_scorer(setup, rng, predictor_network)
+    count = len(setup.space.features)
+    return MaskedMLP.random(rng, Evidence(predictor_network), count, [_NARROWEST] * 2 + [count])
 
 
 def _width(wanted: float) -> int:

@@ -185,9 +185,9 @@ class TrainingSetup:
 
     @property
     def predictor_shrinkage(self) -> NDArray[np.float32]:
-        """The ``shrinkage`` of a predictor, which needs far more of it on a few hundred rows."""
+        """The ``shrinkage`` of a predictor, which needs far more of it on a small table."""
         factor = np.clip((_FEW_BITS / self.label_bits) ** 3, 1, _MOST_EXTRA_SHRINKAGE)
-        return np.array(factor * self.shrinkage, np.float32)
+        return np.array((factor if self.few_rows else 1) * self.shrinkage, np.float32)
 
     @property
     def steps(self) -> int:
@@ -230,7 +230,7 @@ class TrainingSetup:
         """About how many features matter: the perplexity of their salience."""
         if self.salience is None:
             return len(self.space.features)
-        return float(np.exp(entr(self.salience / len(self.salience)).sum()))
+        return float(np.exp(entr(self.salience / self.salience.sum(dtype=float)).sum()))
 
     def information(
         self, after: NDArray[np.float32], before: NDArray[np.float32]

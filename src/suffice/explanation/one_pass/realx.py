@@ -5,7 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.explanation.confirmation import ModelOnWords, confirmed_masks
 from suffice.explanation.evaluator.predictor import predictor_loss
+from suffice.explanation.explainer import Selection
 from suffice.explanation.one_pass.base import (
     Batch,
     Loss,
@@ -13,13 +18,20 @@ from suffice.explanation.one_pass.base import (
     Networks,
     OnePassExplainer,
     cost_penalty,
+    threshold_for,
 )
 from suffice.explanation.one_pass.rebar import rebar_surrogate
+from suffice.labelled.dataset import Dataset
+from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.text import TextSpace
 from suffice.neural.backend import jax, jnp
 from suffice.support.arguments import check_choice
+from suffice.support.arrays import Index
+from suffice.support.errors import notify
 
 # The price of a nat of ``mask_information``, as a share of the price of a feature.
 _CODE_PRICE = 0.35
+_PRICED_SENTENCES = 400
 
 
 def mask_information(logits: jax.Array, allowed: jax.Array) -> jax.Array:
@@ -61,6 +73,10 @@ class RealX(OnePassExplainer):
     a code with it. The selector does see the whole row, so its masks can still leak: ``audit``
     them, or use ``SequentialExplainer``, which cannot.
 
+    With text and a ``model``, the shown words are put to that model in their order, and words are
+    added until it gives nearly its output for the whole text. The prediction is then the model's,
+    from those words. That takes at most 60 calls a sentence, and the budget counts added words.
+
     Parameters
     ----------
     budget : float, optional
@@ -71,7 +87,8 @@ class RealX(OnePassExplainer):
     training : {"step", "simultaneous"}
         Train the predictor first, or on each batch beside the selector as the paper does.
     costs, include, exclude, task, positive, horizon, decision_threshold, model, feature_groups, \\
-ignore, keep, categorical, missing, text, image_shape, patch_size, network, effort, random_state
+ignore, keep, categorical, missing, text, image_shape, patch_size, encoder, network, effort, \\
+random_state
         See ``SequentialExplainer``.
 
     Attributes
@@ -99,3 +116,54 @@ ignore, keep, categorical, missing, text, image_shape, patch_size, network, effo
     def _pretrains(self) -> bool:
         check_choice("training", self.training, ("step", "simultaneous"))
         return self.training == "step"
+
+    def _learn(self, dataset: Dataset, rows: Index | None, seed: int) -> None:
+        super()._learn(dataset, rows, seed)
+        self.confirms_words_ = self._confirms
+        if self._confirms and self.budget_ is not None:
+            train, validation = dataset.split(seed, rows)
+            sample = np.r_[validation, train][:_PRICED_SENTENCES]
+            self._leave_room(dataset.rows[sample], dataset.inputs(sample), self.budget_)
+
+    def _leave_room(self, rows: Rows, X: Any, budget: float) -> None:
+        """Raise the threshold, so that the budget also pays for the words that are added."""
+        logits, costs = self._logits(rows.values, rows.available), self.constraints_.costs
+        on_words = self._on_words(X)
+        # Fewer words from the selector mean more additions, so this takes a second round.
+        for _ in range(2):
+            masks = self._select(rows.values, on_words).masks
+            added = float(((masks & ~self._chosen(logits)) @ costs).mean())
+            room = max(budget - added, self.constraints_.cheapest)
+            self.threshold_ = threshold_for(logits, costs, room)
+        if room + added > 1.1 * budget:
+            notify(
+                f"The model needs words that cost about {room + added:.1f} a sentence before it "
+                f"agrees, which is over the budget of {budget:g}."
+            )
+
+    @property
+    def _confirms(self) -> bool:
+        return self.model is not None and isinstance(self.space_, TextSpace)
+
+    def _on_words(self, X: Any) -> ModelOnWords | None:
+        if self._confirms:
+            return ModelOnWords(self.model, X, self.space_, self.outcome_, self.decision_threshold_)
+        if getattr(self, "confirms_words_", False):
+            notify(
+                "This explainer holds no model to confirm its words, so it shows fewer, and the "
+                "model may decide otherwise on them. Restore it with set_params(model=...)."
+            )
+        return None
+
+    def _select(self, values: NDArray[Any], on_words: ModelOnWords | None) -> Selection:
+        chosen = self._choose(values)
+        if on_words is None:
+            return chosen
+        available = self.space_.available(values)
+        allowed, logits = self.constraints_.allowed(available), self._logits(values, available)
+        masks = confirmed_masks(on_words, chosen.masks, allowed, logits)
+        listed = masks & allowed
+        order = np.argsort(~listed, axis=1, kind="stable")[:, : listed.sum(axis=1).max()]
+        order = np.where(np.take_along_axis(listed, order, axis=1), order, -1)
+        stops = np.where((masks != chosen.masks).any(axis=1), "extended", "confirmed")
+        return Selection(masks, order, stops)

@@ -98,7 +98,12 @@ class SequentialExplainer(StepwiseExplainer):
     image_shape : tuple, optional
         (height, width) or (height, width, channels), for images that come as flat rows.
     patch_size : int, optional
-        The side of a patch, in pixels. By default there are about seven patches a side.
+        The side of a patch, in pixels. By default there are about seven patches a side, or four
+        with an ``encoder``.
+    encoder : str, path or function, optional
+        For photographs and other large images: the name or folder of a pretrained model, such as
+        "facebook/dinov2-small", or a function from patches x height x width x channels to one
+        vector a patch. Each patch is encoded alone, so hidden ones cannot show through.
     network : equinox.Module, optional
         For images: maps one (channels + 1, height, width) array, whose last channel is the
         mask, to an array. A dense layer is added after it.

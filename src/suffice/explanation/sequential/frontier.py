@@ -26,6 +26,7 @@ from suffice.explanation.sequential.walk import (
 )
 from suffice.labelled.rows import Rows
 from suffice.labelled.scores import scorer
+from suffice.labelled.spaces.encoded import EncodedSpace
 from suffice.labelled.spaces.space import Masks
 from suffice.neural.inference import compiled_outputs, on_device
 from suffice.support.arrays import Array
@@ -175,9 +176,10 @@ def _rows_to_price(setup: TrainingSetup, policy: Policy, most: int) -> tuple[Row
     """Choose rows that spend as new ones will, and a column of their weights.
 
     Training rows look surer than new ones, and so stop sooner. Validation rows do not, and count
-    for more the more of them there are. Prototypes know the training rows too well to use any.
+    for more the more of them there are. Prototypes, and a network on an encoder's vectors, know
+    the training rows too well to use any.
     """
-    if isinstance(policy.network, Prototypes):
+    if isinstance(policy.network, Prototypes) or isinstance(setup.space, EncodedSpace):
         rows = setup.validation.sample(most)
         return rows, np.full((len(rows), 1), 1 / len(rows))
     seen, unseen = setup.train.sample(most - most // 4), setup.validation.sample(most // 4)

@@ -23,6 +23,7 @@ from suffice.explanation.sequential.walk import (
     walk,
 )
 from suffice.labelled.rows import Rows
+from suffice.labelled.spaces.encoded import EncodedSpace
 from suffice.labelled.spaces.space import Masks
 from suffice.neural.backend import jax, jnp
 from suffice.neural.dense import roughness
@@ -117,7 +118,8 @@ class LookAheadTargets(PolicyTargets):
         Some paths begin with a few random features, so that the policy also learns the gain of
         the states that it does not yet choose.
         """
-        count = _PATHS // 4 if self.setup.few_rows else _PATHS
+        is_encoded = isinstance(self.setup.space, EncodedSpace)  # Its policy has few inputs.
+        count = _PATHS // 4 if self.setup.few_rows or is_encoded else _PATHS
         rows, penalty, start, allowed = self._drawn(count)
         sizes = (self.depth ** self.rng.random(count) ** 2).astype(int)
         sizes[self.rng.random(count) > _EXPLORING_SHARE] = 0

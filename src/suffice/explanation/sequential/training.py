@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffice.explanation.constraints import MaskConstraints
-from suffice.explanation.evaluator.networks import draw_scorer
+from suffice.explanation.evaluator.networks import draw_policy
 from suffice.explanation.evaluator.predictor import (
     MaskSampler,
     Predictor,
@@ -200,7 +200,7 @@ def _policy_or_prototypes(targets: FirstOrderTargets) -> Policy:
 def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float = 1) -> Policy:
     """Train a policy network for every penalty at once, against a frozen predictor."""
     setup, constraints = targets.setup, targets.constraints
-    network = draw_scorer(setup, targets.rng, targets.predictor.network)
+    network = draw_policy(setup, targets.rng, targets.predictor.network)
     predictor, sample = on_device(targets.predictor), setup.train.sample(1024)
     start = constraints.start(sample.available)
     everything = compiled_outputs(

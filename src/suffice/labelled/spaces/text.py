@@ -1,21 +1,30 @@
 """The words of a sentence as features."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.data.column import Column
-from suffice.data.containers import in_memory, is_series
+from suffice.data.containers import (
+    build_frame,
+    columns_of,
+    in_memory,
+    is_frame,
+    is_series,
+    take_rows,
+)
 from suffice.data.features import Features
 from suffice.data.new_rows.records import as_records
 from suffice.data.schema import Schema
-from suffice.data.text import plain_word, sentences_of, split_words
+from suffice.data.text import plain_word, sentences_of, split_words, text_column
 from suffice.labelled.spaces.space import Hyperparameters, Masks, Space
+from suffice.support.arrays import Index
 from suffice.support.errors import InputError, listing, notify
 
 _MOST_WORDS = 30_000
@@ -70,9 +79,27 @@ class TextSpace(Space):
             return in_memory(X)
         return records.columns[schema.locate(records.header, [0])[0]]
 
+    def sentences(self, X: Any) -> list[str]:
+        """Return the text of each row."""
+        return sentences_of(X, self.column)
+
+    def with_sentences(self, X: Any, rows: Index, sentences: Sequence[str]) -> Any:
+        """Return these rows of X with other sentences, in the container that X has."""
+        taken = take_rows(X, rows)
+        if is_frame(X):
+            columns = columns_of(taken)
+            return build_frame(columns | {text_column(columns, self.column): [*sentences]}, taken)
+        if is_series(X):
+            series = nw.from_native(taken, series_only=True)
+            backend = series.implementation
+            return nw.new_series(series.name, [*sentences], backend=backend).to_native()
+        if isinstance(X, np.ndarray):
+            return np.array(sentences, object if X.dtype == object else str).reshape(taken.shape)
+        return [*sentences]
+
     def words(self, X: Any) -> list[list[str]]:
         """Split each sentence into the words that masks refer to."""
-        return [split_words(sentence) for sentence in sentences_of(X, self.column)]
+        return [split_words(sentence) for sentence in self.sentences(X)]
 
     def encode(self, X: Any) -> NDArray[np.int32]:
         sentences, length = self.words(X), len(self.features)

@@ -13,7 +13,7 @@ from suffice.data.images import as_images
 from suffice.data.text import plain_word
 from suffice.explanation.explanation import Explanation, RowExplanation, value_in_words
 from suffice.io.wording import Phrasing, Phrasings
-from suffice.labelled.spaces.image import ImageSpace
+from suffice.labelled.spaces.image import PatchSpace
 from suffice.labelled.spaces.text import TextSpace
 from suffice.reporting.explain.words import estimate, walk
 from suffice.reporting.summary import Summary, jsonable
@@ -34,7 +34,7 @@ def describe(
     """Describe the rows as a whole, and list some. X and y may be None."""
     space = explanation.space
     is_text = isinstance(space, TextSpace)
-    chosen = _sample(explanation, _MOST_IMAGES if isinstance(space, ImageSpace) else _MOST_ROWS)
+    chosen = _sample(explanation, _MOST_IMAGES if isinstance(space, PatchSpace) else _MOST_ROWS)
     actual = _actual(explanation, y)
     worded = _Worded(words, explanation.outcome.target.column.name)
     examples = [
@@ -44,7 +44,7 @@ def describe(
     if X is not None and isinstance(space, TextSpace):
         for example, said in zip(examples, space.words(take_rows(X, chosen)), strict=True):
             example["words"] = said
-    if X is not None and isinstance(space, ImageSpace):
+    if X is not None and isinstance(space, PatchSpace):
         for example, pixels in zip(examples, _thumbnails(take_rows(X, chosen), space), strict=True):
             example["pixels"] = pixels
     return {
@@ -160,7 +160,7 @@ def _example(row: RowExplanation, label: str, actual: Any) -> Summary:
     )
 
 
-def _thumbnails(X: Any, space: ImageSpace) -> list[Any]:
+def _thumbnails(X: Any, space: PatchSpace) -> list[Any]:
     """Put the images on one scale from 0 to 255, keeping every few pixels of large ones."""
     images = as_images(X, space.shape).astype(np.float32)
     step = -(-max(space.shape[:2]) // _THUMBNAIL)
@@ -214,7 +214,7 @@ def common_paths(explanation: Explanation) -> list[Node]:
 
 def in_order(explanation: Explanation) -> bool:
     """Whether the features were revealed one by one, and not chosen all at once."""
-    return bool((explanation.stops != "selected").any())
+    return not np.isin(explanation.stops, ["selected", "confirmed", "extended"]).all()
 
 
 def _branches(explanation: Explanation, rows: list[int], depth: int) -> list[Node]:

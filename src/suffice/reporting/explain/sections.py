@@ -18,7 +18,7 @@ from suffice.reporting.document import (
     sentences,
 )
 from suffice.reporting.explain import flowchart, guarantee, subgroups, words
-from suffice.reporting.summary import Summary, percent, thousands, whole_percent
+from suffice.reporting.summary import Summary, interval_text, percent, thousands, whole_percent
 
 _BRIEF_FEATURES, _MOST_CLASSES = 8, 30
 _EXAMPLES, _MOST_STEPS, _MOST_REVEALS_IN_A_SENTENCE = 3, 8, 20
@@ -95,6 +95,10 @@ def _document(summary: Summary, lede: str, sections: list[Section]) -> Document:
         interval = summary["prediction_interval"] or summary["score_interval"]
         full = f"all {units(summary)} give {figure(summary['full_score'])}"
         basis = f"Its 95% interval is {words.span(interval)}, and {full}. {footer}"
+        if summary["kept"] is not None:
+            basis = (
+                f"Its 95% interval is {interval_text(summary['kept_interval'], percent)}. {footer}"
+            )
         footer += f" {words.scored_by(summary)}"
     if summary.get("method") and not summary["curve"]:
         footer += f" {words.budget(summary)}"
@@ -107,7 +111,8 @@ def _document(summary: Summary, lede: str, sections: list[Section]) -> Document:
         _tiles(summary) if "mean_features" in summary else [],
         sections,
         footer,
-        promised["statement"] if promised else "",
+        summary["remedy"] or (promised["statement"] if promised else ""),
+        summary.get("commands", {}).get("encoder", ""),
     )
 
 
@@ -121,7 +126,11 @@ def _tiles(s: Summary) -> list[Tile]:
     if s["mean_cost"] is not None:
         spread = words.cost_span(s["cost_interval"]) if s["cost_interval"] else "of a row"
         tiles.append(Tile("Mean cost", words.cost(s["mean_cost"]), spread, "main"))
-    if s["score"] is not None:
+    if s["kept"] is not None:
+        spread = interval_text(s["kept_interval"], percent)
+        tiles.append(Tile("Decisions that the model keeps", percent(s["kept"]), spread, "main"))
+        tiles.append(Tile("On random words", percent(s["random_kept"])))
+    elif s["score"] is not None:
         own = "score" if s["prediction_score"] is None else "prediction"
         name = f"{metric(s)} {'of the method' if words.of_method(s) else 'with those'}"
         value = s["score" if own == "score" else "prediction_score"]

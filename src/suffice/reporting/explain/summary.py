@@ -28,7 +28,8 @@ _MOST_EXPLAINED = 5000
 _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
-    "mean_cost cost_interval full_cost fits subgroups guarantee asked_sensitivity fixed_order"
+    "mean_cost cost_interval full_cost fits subgroups guarantee asked_sensitivity fixed_order "
+    "kept remedy"
 )
 
 
@@ -44,6 +45,7 @@ def of_audit(result: AuditResult) -> Summary:
         "decisions_finding": words.decisions(summary),
         "leak_finding": result.verdict_in_words(),
         "cautions": audit_words.cautions(summary),
+        "remedy": audit_words.remedy(summary),
     }
 
 

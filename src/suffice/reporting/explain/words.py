@@ -31,6 +31,7 @@ STOPS = {
     "max_cost": "It stopped at the most that one row may cost.",
     "referred": "It was still unsure with every feature shown, which leaves it to the model.",
     "exhausted": "It stopped because no feature was left.",
+    "extended": "Words were added until the model agreed, which reads the whole text.",
 }
 
 
