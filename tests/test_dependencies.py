@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
 EXTRAS = PROJECT["optional-dependencies"]
-OPTIONAL = [Requirement(line) for name in EXTRAS.keys() - {"test"} for line in EXTRAS[name]]
+OPTIONAL = [Requirement(line) for name in EXTRAS.keys() - {"docs", "test"} for line in EXTRAS[name]]
 
 
 def imported_modules():
@@ -38,7 +38,7 @@ def test_the_declared_packages_are_those_imported():
     modules = {name.partition(".")[0] for name in imported_modules()}
     homes = packages_distributions()
     imported = {
-        canonicalize_name(homes[module][0])
+        canonicalize_name(homes.get(module, [module])[0])  # The pretrained extra is not installed.
         for module in modules - sys.stdlib_module_names - {"suffice"}
     }
     declared = {canonicalize_name(each.name) for each in REQUIRED + OPTIONAL}

@@ -1,13 +1,17 @@
 """One result of each kind, fitted once, on data whose names try to be markup."""
 
+import json
 import shutil
+import subprocess
 from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
+from websockets.sync.client import connect
 
 import suffice
 from suffice.auditing.assessment import assess
@@ -108,6 +112,17 @@ def sentences():
     return suffice.RealX(budget=1, effort=0.2).fit(X, y), X[:30]
 
 
+def written(report, path):
+    """Save a report, or some HTML, and return its address."""
+    path.unlink(missing_ok=True)
+    if isinstance(report, str):
+        path.write_text(f"<meta charset=utf-8>{report}", encoding="utf-8")
+    else:
+        report.save(path)
+    assert path.stat().st_size < 2_000_000
+    return path.as_uri()
+
+
 @pytest.fixture(scope="module")
 def visit(tmp_path_factory):
     """Open a page as a file, at a phone's width, and fail on any complaint or request from it."""
@@ -127,15 +142,86 @@ def visit(tmp_path_factory):
         @contextmanager
         def open_page(report):
             problems.clear()
-            path.unlink(missing_ok=True)
-            if isinstance(report, str):
-                path.write_text(f"<meta charset=utf-8>{report}", encoding="utf-8")
-            else:
-                report.save(path)
-            assert path.stat().st_size < 2_000_000
-            tab.goto(path.as_uri())
+            tab.goto(written(report, path))
             yield tab
+            tab.emulate_media(media="null", color_scheme="light")
+            tab.set_viewport_size({"width": 375, "height": 700})
             assert problems == []
 
         yield open_page
         browser.close()
+
+
+class FirefoxTab:
+    """Runs scripts by WebDriver BiDi. Playwright drives only its own build of Firefox."""
+
+    def __init__(self, socket):
+        self._socket, self.problems = socket, []
+        self._send("session.new", capabilities={})
+        self._send("session.subscribe", events=["log.entryAdded"])
+        self._context = {"context": self._send("browsingContext.create", type="tab")["context"]}
+        size = {"width": 375, "height": 700}
+        self._send("browsingContext.setViewport", **self._context, viewport=size)
+
+    def goto(self, url):
+        self._send("browsingContext.navigate", **self._context, url=url, wait="complete")
+
+    def evaluate(self, script, argument=None):
+        call = f"(f => f?.call ? f({json.dumps(argument)}) : f)({script})"
+        how = {"target": self._context, "awaitPromise": False}
+        answer = self._send("script.evaluate", expression=f"JSON.stringify({call} ?? null)", **how)
+        assert answer["type"] == "success", answer
+        return json.loads(answer["result"]["value"])
+
+    def _send(self, method, **params):
+        self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+        while (message := json.loads(self._socket.recv(60)))["type"] == "event":
+            self.problems.append(message["params"]["text"])
+        assert message["type"] == "success", message
+        return message["result"]
+
+
+@pytest.fixture(scope="session")
+def visit_in_firefox(tmp_path_factory):
+    """Like ``visit``, with a tab that has only ``evaluate``."""
+    if not (program := shutil.which("firefox") or shutil.which("firefox-esr")):
+        pytest.skip("Firefox is not on PATH.")
+    folder = tmp_path_factory.mktemp("firefox")
+    command = [program, "--headless", "--profile", folder, "--remote-debugging-port", "0"]
+    # With no names and no proxy, Firefox cannot call its maker's services.
+    settings = 'user_pref("network.dns.disabled", true); user_pref("network.proxy.type", 0);'
+    (folder / "user.js").write_text(settings)
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as browser:
+        try:
+            address = next(line.split()[-1] for line in browser.stderr if "ws://" in line)
+            with connect(f"{address}/session", max_size=None, proxy=None) as socket:
+                tab = FirefoxTab(socket)
+
+                @contextmanager
+                def open_page(report):
+                    tab.problems.clear()
+                    tab.goto(written(report, folder / "page.html"))
+                    yield tab
+                    assert tab.problems == []
+
+                yield open_page
+        finally:
+            browser.terminate()
+
+
+@pytest.fixture(params=["visit", "visit_in_firefox"], ids=["chromium", "firefox"])
+def visit_in_each(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def barriers():
+    """List what axe-core finds against accessibility in a tab of Chromium."""
+
+    def check(tab):
+        found = Axe().run(tab).response["violations"]
+        return [(each["id"], each["nodes"][0]["html"][:120]) for each in found]
+
+    return check

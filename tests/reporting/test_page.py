@@ -10,12 +10,15 @@ import suffice
 from suffice.auditing.leaves import observe_nodes
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
+from suffice.reporting.document import Document
 from suffice.reporting.explain import flowchart
 from suffice.reporting.summary import jsonable
+from suffice.reporting.verdict import verdict_of
 
 pytestmark = pytest.mark.brief_fits
 
 WIDTH = 375
+BROKEN = {"bound": 0.02, "share": 0.1, "interval": [0.05, 0.2]}
 SMALLEST_CHART_TEXT = """Math.min(...[...document.querySelectorAll('figure text')].map(
     text => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""
 READ_CHART = """function read(item) {
@@ -44,13 +47,91 @@ PAGES = {
 def test_a_page_is_quiet_offline_and_fits_a_phone(visit, request, kind):
     report = PAGES[kind](request.getfixturevalue)
     with visit(report) as tab:
-        assert tab.inner_text("body").startswith(report.summary["finding"])
+        assert report.summary["finding"] in tab.inner_text("header")
         assert tab.locator("figure svg").count() > 0
         assert tab.evaluate("document.documentElement.scrollWidth") <= WIDTH
         assert tab.evaluate(SMALLEST_CHART_TEXT) >= 8
         assert tab.evaluate("window.broken") is None
         ids = tab.evaluate("[...document.querySelectorAll('[id]')].map(node => node.id)")
         assert len(set(ids)) == len(ids)
+
+
+@pytest.mark.parametrize("kind", ["select", "select for a target", "patches", "text", "audit"])
+def test_no_barrier_is_found_in_light_or_dark(visit, barriers, request, kind):
+    with visit(PAGES[kind](request.getfixturevalue)) as tab:
+        backgrounds = set()
+        for scheme in "light", "dark":
+            tab.emulate_media(color_scheme=scheme)
+            assert barriers(tab) == []
+            backgrounds.add(tab.evaluate("getComputedStyle(document.documentElement).background"))
+        assert len(backgrounds) == 2
+
+
+def test_the_page_opens_with_a_plain_verdict(visit, explained):
+    made = explained.summary["decisions"]
+    with visit(explained) as tab:
+        assert re.fullmatch(
+            r"About 2\.\d features for each case predict .* all of them\.", tab.inner_text("h1")
+        )
+        found, trust, advice = tab.locator(".plain dd").all_inner_texts()
+        assert f"misses {100 - round(100 * made['sensitivity'])}." in found
+        assert "240 held-out rows" in trust
+        assert "AUROC" not in found + trust + advice
+
+
+@pytest.mark.parametrize(
+    ("changed", "headline", "tone", "advice"),
+    [
+        ({"verdict": "leak"}, "away by their choice", "bad", "cannot leak"),
+        (
+            dict.fromkeys(["prediction_interval", "full_interval"], (0.45, 0.6)),
+            "Nothing here",
+            "bad",
+            "Collect more rows",
+        ),
+        ({"prediction_interval": (0.6, 0.95), "as_good": []}, "About 2", "wary", "--save"),
+        ({"decisions": {"sensitivity": 0.45}}, "About 2", "good", "--sensitivity 0.8"),
+        ({"guarantee": {"held_out": []}}, "A promise.", "good", "--save"),
+        ({"guarantee": {"held_out": [BROKEN]}}, "A promise.", "bad", "Fit again"),
+    ],
+)
+def test_the_verdict_follows_the_figures(explained, changed, headline, tone, advice):
+    summary = explained.summary | changed | {"as_good": []}
+    summary["decisions"] = explained.summary["decisions"] | changed.get("decisions", {})
+    verdict = verdict_of(summary, Document("A finding.", lead="A promise."))
+    assert (headline in verdict.headline, verdict.tone) == (True, tone)
+    assert advice in verdict.advice
+
+
+def test_search_takes_a_reveal_as_the_terminal_writes_it(visit_in_each, explained):
+    examples = explained.summary["examples"]
+    reveals = [[f"{r['feature']} = {r['value']}" for r in row["reveals"]] for row in examples]
+    wanted = next(each for row in reveals for each in row if re.search(r"\$ = \d\.\d$", each))
+    script = "text => (search.value = text, search.dispatchEvent(new Event('input')), count.value)"
+    with visit_in_each(explained) as tab:
+        expected = f"{sum(wanted in row for row in reveals)} of 240 rows"
+        for text in wanted, wanted.replace(" = ", "="), f"{wanted} → 13%":
+            assert tab.evaluate(script, text) == expected
+        assert "all 240 held-out rows" in tab.evaluate(
+            "document.getElementById('covers').innerText"
+        )
+        assert tab.evaluate("document.documentElement.scrollWidth") <= WIDTH
+
+
+def test_a_wide_table_says_that_it_scrolls_and_prints_whole(visit):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(np.repeat(rng.normal(size=(120, 8)), 3, 1) + rng.normal(size=(120, 24)))
+    X = X.add_prefix("item_")
+    key = {f"Agreeableness_{k}": list(X.columns[3 * k : 3 * k + 3]) for k in range(8)}
+    result = suffice.evaluate(suffice.ColumnSelector(16, rebuild=key), X)
+    cut_off = """[...document.querySelectorAll('section > .figures')]
+        .filter(box => box.scrollWidth > box.clientWidth + 1).length"""
+    with visit(suffice.report(result)) as tab:
+        tab.wait_for_selector(".scales.scrolls")
+        assert tab.locator("section > .scrolls").count() == tab.evaluate(cut_off)
+        tab.emulate_media(media="print")
+        tab.set_viewport_size({"width": 640, "height": 900})  # A4, within wide margins.
+        assert tab.evaluate(cut_off) == 0
 
 
 def test_names_stay_text_in_rows_and_charts(visit, explained, hostile_names):

@@ -52,7 +52,7 @@ class Assessment:
     ``decisions`` is about the explainer's own predictions. ``targets`` is the y of the same rows,
     with a model's probabilities turned into its decisions. ``fits`` compares the explainers of
     the folds, if there are several. ``subgroups`` has the figures by each column of ``by``.
-    ``disagreement`` checks a guarantee.
+    ``disagreement`` checks a guarantee. Nine in ten estimates of a number are within ``margin``.
     """
 
     explainer: Explainer
@@ -64,6 +64,7 @@ class Assessment:
     fits: FitAgreement | None
     subgroups: SubgroupReport | None
     disagreement: GuaranteeCheck | None
+    margin: float | None
 
 
 def assess(
@@ -95,6 +96,7 @@ def assess(
         None if final._confirms else compare_fits(held),
         by_subgroup(held, by, X, kept_masks) if by else None,
         guarantee and GuaranteeCheck.of(held, guarantee),
+        held.margin("prediction"),
     )
 
 

@@ -1,6 +1,6 @@
 """Audit the masks, attributions or fitted explainer of any tool."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice.auditing.result import AuditResult
 from suffice.auditing.scoring import audit_split, pool_splits
-from suffice.data.containers import in_memory
+from suffice.data.containers import empty_frame, in_memory
 from suffice.data.splits import draw_seed
 from suffice.explanation.explainer import Explainer
 from suffice.explanation.explanation import Explanation
@@ -125,7 +125,7 @@ def audit(
     n_folds = 5 if len(dataset.rows) < 1500 else 3
     splits = dataset.evaluation_splits(seed, few_rows=10_000, n_folds=n_folds, share=0.35)
     audited = partial(audit_split, dataset, masks=shown, seed=seed, explainer=explainer)
-    return pool_splits(cross_predict(dataset, splits, audited, seed))
+    return replace(pool_splits(cross_predict(dataset, splits, audited, seed)), _like=empty_frame(X))
 
 
 def _held_out_only(dataset: Dataset, held_out: Masks | None) -> Dataset:

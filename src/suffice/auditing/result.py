@@ -6,13 +6,14 @@ from typing import Any, Literal
 from suffice.auditing import words
 from suffice.auditing.leaves import Observed
 from suffice.labelled.decisions import DecisionReport
+from suffice.support.display import Displayed
 from suffice.support.intervals import Interval
 
 LeakVerdict = Literal["leak", "none_detected", "inconclusive"]
 
 
 @dataclass(frozen=True, repr=False)
-class AuditResult:
+class AuditResult(Displayed):
     """Held-out scores of some masks, their baselines and their leak. Print it for the verdict.
 
     Every score but ``prediction_score`` and ``flowchart_score`` comes from a fresh evaluator that
@@ -141,6 +142,7 @@ class AuditResult:
     kept_interval: Interval | None = None
     random_kept: float | None = None
     provenance: dict[str, Any] | None = field(default=None, compare=False)
+    _like: Any = field(default=None, compare=False)
 
     @property
     def metric_name(self) -> str:

@@ -95,6 +95,13 @@ def to_polars(X: Any) -> Any:
         raise InputError(f"A column cannot be read: {reason}. Convert it or drop it.") from None
 
 
+def empty_frame(X: Any) -> Any:
+    """Return a frame of X's library that holds none of its values, or None for Polars."""
+    if is_pandas(X):
+        return (X.to_frame() if is_series(X) else X).iloc[:0, :0].copy()
+    return X.schema.empty_table() if dependencies.is_pyarrow_table(X) else None
+
+
 def count_rows(X: Any) -> int:
     """Count the rows of an array, a frame or a list."""
     return X.shape[0] if hasattr(X, "shape") else len(X)

@@ -1,6 +1,6 @@
 """The surface that every explainer shares."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from suffice.data.constraints import Constraints
-from suffice.data.containers import in_memory, is_dask, is_pandas, take_rows
+from suffice.data.containers import empty_frame, in_memory, is_dask, is_pandas, take_rows
 from suffice.data.features import Features
 from suffice.data.new_rows.parsed import ParsedRows
 from suffice.data.row_keys import RowKeys
@@ -193,6 +193,7 @@ class Explainer(MaskedEstimator):
 
         The intervals allow for each row's subject and time, which are as in ``fit``.
         """
+        like = empty_frame(X)
         with silenced():
             keys = RowKeys.find(X := in_memory(X), groups, time)
         with silenced(UnusualValues):  # As in ``score``.
@@ -207,7 +208,8 @@ class Explainer(MaskedEstimator):
         rows, units = rows[scored], keys.dependence(len(codes)).interval_units(scored)
         target, threshold = self.outcome_.target, self.decision_threshold_
         decided = target.encode(decisions[scored]).astype(np.intp)
-        return DecisionReport.of(target, estimates[scored], rows, threshold, units, decided)
+        found = DecisionReport.of(target, estimates[scored], rows, threshold, units, decided)
+        return replace(found, _like=like)
 
     def _feature_masks(self, values: NDArray[Any]) -> Masks:
         """Return rows x features masks for rows that are already encoded."""

@@ -14,6 +14,7 @@ from suffice.data.labels import public_name
 from suffice.labelled.spaces.space import Space
 from suffice.labelled.target import Outcome
 from suffice.labelled.user_model import ModelOutputs
+from suffice.support.display import Displayed
 from suffice.support.errors import InputError
 
 #: The column in which ``Explanation.to_frame`` lists each row's features, and what parts them.
@@ -41,8 +42,8 @@ class Reveal(NamedTuple):
     change: float
 
 
-@dataclass(frozen=True)
-class RowExplanation:
+@dataclass(frozen=True, repr=False)
+class RowExplanation(Displayed):
     """One row of an ``Explanation``. Printing it gives a sentence.
 
     The numbers are the probability of the class ``tracked``, or a regression's estimate if that
@@ -65,7 +66,7 @@ class RowExplanation:
         """The number after the last feature."""
         return self.reveals[-1].prediction if self.reveals else self.baseline
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         def number(value: float) -> str:
             return value_in_words(value) if self.tracked is None else chance_in_words(value)
 
@@ -111,7 +112,7 @@ def value_in_words(value: Any) -> str:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Explanation:
+class Explanation(Displayed):
     """Each row's features in the order shown, their values, and the prediction after each.
 
     A prediction is a regression's estimate, or else a probability: of the positive class if
@@ -157,6 +158,10 @@ class Explanation:
     _model: ModelOutputs | None
     _index: Any = None
     costs: NDArray[np.float64] | None = None
+
+    @property
+    def _like(self) -> Any:
+        return None if self._index is None else self._index[:0].to_frame().iloc[:, :0]
 
     def __len__(self) -> int:
         return len(self.decisions)

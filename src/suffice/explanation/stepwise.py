@@ -23,17 +23,19 @@ from suffice.data.new_rows.records import Records
 from suffice.data.table import Header
 from suffice.explanation.constraints import MaskConstraints
 from suffice.explanation.explainer import Explainer
+from suffice.explanation.explanation import chance_in_words, value_in_words
 from suffice.labelled.rows import Rows
 from suffice.labelled.scores import threshold_for_sensitivity
 from suffice.labelled.spaces.space import Masks, Space
 from suffice.labelled.spaces.table import TableSpace
 from suffice.support.arguments import Prerequisites, check_number
 from suffice.support.arrays import Array
+from suffice.support.display import Displayed
 from suffice.support.errors import InputError, listing, notify
 
 
-@dataclass(frozen=True)
-class NextFeature:
+@dataclass(frozen=True, repr=False)
+class NextFeature(Displayed):
     """What to find out next, and the prediction from what is known.
 
     ``ranking`` lists the features that can still be had, best first, each with the margin by
@@ -61,6 +63,13 @@ class NextFeature:
     def feature(self) -> Any:
         """The feature to find out next, or None when it is time to stop."""
         return None if self.enough else self.ranking[0][0]
+
+    def __repr__(self) -> str:
+        action = f"Stop ({self.stop})." if self.enough else f"Find out {self.feature}."
+        if self.prediction is None:
+            return f"{action} There is no prediction."
+        chance = self.probabilities and f" ({chance_in_words(self.probabilities[self.prediction])})"
+        return f"{action} The prediction is {value_in_words(self.prediction)}{chance or ''}."
 
 
 def stop_when_lacking(stop: str, has_no_value: bool) -> str:

@@ -1,6 +1,6 @@
 """How good a classifier's decisions and risks are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from suffice.labelled.rows import Rows
 from suffice.labelled.target import Target, decide
 from suffice.support.arrays import Index
+from suffice.support.display import Displayed
 from suffice.support.intervals import Interval, share_interval
 
 # A class is rare if it has less than this part of an equal share of the rows.
 _RARE = 0.25
 
 
-@dataclass(frozen=True)
-class DecisionReport:
+@dataclass(frozen=True, repr=False)
+class DecisionReport(Displayed):
     """How good a classifier's decisions and risks are, for the ``positive`` class.
 
     ``ppv`` and ``npv`` are the predictive values: the share of the decisions for that class that
@@ -49,6 +50,12 @@ class DecisionReport:
     rare: Any = None
     rare_share: float | None = None
     average_precision: float | None = None
+    _like: Any = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        rates = "accuracy", "sensitivity", "specificity", "ppv", "npv", "calibration_error"
+        figures = ", ".join(f"{name}={getattr(self, name):.3f}" for name in rates)
+        return f"DecisionReport(positive={self.positive!r}, {figures})"
 
     @classmethod
     def of(

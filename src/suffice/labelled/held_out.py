@@ -142,6 +142,14 @@ class HeldOut(Generic[_Fold]):
             results[name] = Scored(score, ends, stretched(leads, lead, factor))
         return results
 
+    def margin(self, name: Hashable) -> float | None:
+        """Return the error within which nine in ten estimates of a number lie, to two digits."""
+        if self.data.target.task != "regression":
+            return None
+        errors = abs(self.estimates(name) - self.rows.codes)
+        most = np.quantile(errors, 0.9, weights=self.rows.weights, method="inverted_cdf")
+        return float(f"{most:.2g}")
+
     def chance(self) -> float:
         """Score a guess: the training rows' mean, whose R² is below 0, or their classes' shares."""
         if self.measure.chance == 0.5:

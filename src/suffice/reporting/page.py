@@ -1,4 +1,4 @@
-"""Render a summary as one HTML page."""
+"""Render a summary as one HTML page, or as the output of a notebook's cell."""
 
 import base64
 import io
@@ -13,34 +13,59 @@ from PIL import Image
 
 from suffice.auditing.words import units
 from suffice.reporting.charts import canvas
-from suffice.reporting.document import document_of
+from suffice.reporting.document import Chart, Document, Table, Tree, document_of
 from suffice.reporting.explain import flowchart, words
 from suffice.reporting.summary import Summary, percent
+from suffice.reporting.verdict import verdict_of
 from suffice.support.errors import counted, plain
 from suffice.support.version import __version__
 
 _MOST_BYTES = 1_900_000
+_NOTEBOOK_ROWS, _NOTEBOOK_CARDS = 30, 6
 
 
 def render(summary: Summary) -> str:
     """Lay out the summary's document, with as many of its explained rows as fit."""
     template, document = _environment().get_template("page.html"), document_of(summary)
+    context, verdict = _context(summary, document), verdict_of(summary, document)
+    rows = summary.get("examples", [])
+    while True:
+        page = template.render(**context, rows=rows, verdict=verdict, searchable=True)
+        size = len(page.encode())
+        if size <= _MOST_BYTES or len(rows) <= 1:
+            return page
+        rows = rows[: max(1, int(0.9 * len(rows) * _MOST_BYTES / size))]
 
+
+def render_for_notebook(summary: Summary, document: Document) -> str:
+    """Lay out the finding and the main section, with the others folded and few charts."""
+    sections, is_open = [], True
+    for section in document.sections:
+        blocks = [b for b in section.blocks if not isinstance(b, Chart) or "curve" in b.name]
+        is_main = any(isinstance(b, Table | Tree) and b.brief for b in blocks)
+        sections += [(section.title, blocks, is_main and is_open)] * bool(blocks)
+        is_open &= not is_main
+    return (
+        _environment()
+        .get_template("notebook.html")
+        .render(
+            **_context(summary, document),
+            sections=sections,
+            rows=summary.get("examples", [])[:_NOTEBOOK_CARDS],
+            most_rows=_NOTEBOOK_ROWS,
+            searchable=False,
+        )
+    )
+
+
+def _context(summary: Summary, document: Document) -> dict[str, Any]:
     @cache
     def draw(name: str) -> Markup:
         module, function = name.split(".")
         chart = getattr(import_module(f"suffice.reporting.charts.{module}"), function)
         return Markup(canvas.svg(chart, summary))  # Matplotlib escapes the text that it writes.
 
-    rows = summary.get("examples", [])
-    while True:
-        page = template.render(
-            s=summary, document=document, rows=rows, draw=draw, scale=_scale(summary)
-        )
-        size = len(page.encode())
-        if size <= _MOST_BYTES or len(rows) <= 1:
-            return page
-        rows = rows[: max(1, int(0.9 * len(rows) * _MOST_BYTES / size))]
+    return {"s": summary, "document": document, "draw": draw, "scale": _scale(summary)}
 
 
 @cache

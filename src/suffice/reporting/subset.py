@@ -39,7 +39,7 @@ from suffice.support.errors import counted, listing
 
 _HELD_OUT = (
     "score_interval accuracy mean_error full_score random_score decisions decisions_finding "
-    "resamples subgroups chance by_target risk_groups"
+    "resamples subgroups chance margin by_target risk_groups"
 )
 _MOST_RUNNERS_UP, _MOST_RANKED = 5, 100
 _PROCEDURES = {
@@ -87,6 +87,7 @@ def of_assessment(found: SubsetAssessment) -> Summary:
         {
             "held_out": True,
             "chance": found.chance,
+            "margin": found.margin,
             "score": chosen.score,
             "score_interval": chosen.interval,
             "accuracy": chosen.accuracy,

@@ -16,7 +16,8 @@ def with_record(summary: Summary, record: Callable[[], dict[str, Any]]) -> Summa
 def jsonable(value: Any) -> Any:
     """Return ``value`` as plain JSON types, with None for NaN and the infinities."""
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        names = (field.name for field in dataclasses.fields(value) if field.name[0] != "_")
+        value = {name: getattr(value, name) for name in names}
     elif hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -164,7 +164,8 @@ class PanelSelector(KeepsColumns, TableEstimator):
         """Keep the chosen columns, fit their rebuild, and return their rows of the covariance."""
         encoding, covariance = training.encodings.table, training.covariance
         self._store_schema(training.encodings)
-        self.__dict__.pop("source_", None)
+        for outdated in "source_", "held_out_figures_":
+            self.__dict__.pop(outdated, None)
         self.targets_, self.order_, self.selected_ = targets, order, np.sort(order)
         self.mean_, self.n_samples_seen_ = covariance.mean, covariance.count
         dims = encoding.dims(order)

@@ -48,7 +48,7 @@ FORMS = {
         "selection.column_selector:ColumnSelector",
         f"{_PANEL} explained include exclude rebuild feature_groups quotas costs max_cost",
         "item_range min_detection min_coverage min_alpha swaps error_variance_?",
-        "reasons_ error_curve_ n_useful_ tally_=accumulator_?",
+        "reasons_ error_curve_ n_useful_ tally_=accumulator_? held_out_figures_?",
     ),
     "AutoencoderSelector": Form(
         "selection.autoencoder.selector:AutoencoderSelector",

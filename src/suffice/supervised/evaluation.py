@@ -80,6 +80,7 @@ class SubsetAssessment:
     and "random", all in the ``measure``.
     ``curve`` has them by size. Both are the method's, unless there were test rows. ``so_far`` has
     the score of the selector's own first features, by their number. ``chance`` is that of a guess.
+    Nine in ten estimates of a number are within ``margin``.
     ``repeated`` lists the features of each repeat of the choice, and
     ``frequency`` gives the share of ``resamples`` half-samples that chose each feature.
     ``associations`` tests every feature, chosen or not. Several targets have figures ``by_target``,
@@ -92,6 +93,7 @@ class SubsetAssessment:
     curve: dict[int, HeldOutScore]
     so_far: dict[int, float]
     chance: float
+    margin: float | None
     decisions: DecisionReport | None
     repeated: list[list[Any]]
     frequency: dict[str, float]
@@ -179,6 +181,7 @@ def assess_subset(
         curve=curve,
         so_far=so_far,
         chance=held.chance(),
+        margin=held.margin("chosen"),
         decisions=held.decisions("chosen", held.folds[0].threshold)
         if final._gives_chances
         else None,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from suffice.data.containers import is_pandas
+from suffice.data.containers import empty_frame
 from suffice.labelled.rows import Examples
 from suffice.provenance.record import recorded
 from suffice.reporting.summary import with_record
@@ -130,5 +130,4 @@ def evaluate(
             coordinates=coordinates,
             model_outputs=model_outputs,
         )
-    like = X.iloc[:0, :0] if is_pandas(X) else None
-    return replace(result, details=result.details | {"notices": notices}, _like=like)
+    return replace(result, details=result.details | {"notices": notices}, _like=empty_frame(X))

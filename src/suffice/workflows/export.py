@@ -9,6 +9,7 @@ from suffice.explanation.flowchart.estimator import Flowchart
 from suffice.explanation.sequential.explainer import SequentialExplainer
 from suffice.reporting.form.contents import contents
 from suffice.reporting.form.page import render
+from suffice.selection.column_selector import ColumnSelector
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.atomic import FORM, replacing
 from suffice.support.errors import InputError
@@ -23,6 +24,7 @@ def export(
     wording: Any = None,
     title: str | None = None,
     budget: float | None = None,
+    currency: str | None = None,
 ) -> None:
     """Write one offline page that asks for a row's values and shows the model's prediction.
 
@@ -32,7 +34,8 @@ def export(
     Parameters
     ----------
     model : estimator, or the path of a saved one
-        A fitted ``SequentialExplainer`` of a table, ``Flowchart`` or ``SupervisedSelector``.
+        A fitted ``SequentialExplainer`` of a table, ``Flowchart`` or ``SupervisedSelector``. A
+        ``ColumnSelector`` with a scoring key gives a short questionnaire, which reports its scores.
     path : str or path
         The HTML file to write.
     wording : dict, or the path of a file, optional
@@ -42,6 +45,8 @@ def export(
         The page's heading. By default, the wording of the target.
     budget : float, optional
         Another budget, for an explainer. The score and the guarantee then no longer apply.
+    currency : str, optional
+        For costs: a code such as "EUR", or a sign to write before them.
 
     Examples
     --------
@@ -58,13 +63,20 @@ def export(
     model = load_model(model)
     _check_exportable(model)
     model = load_model(model, budget)
-    page = render(contents(model, recorded_figures(model), wording, title))
+    if currency is not None and (model.costs is None or isinstance(model, ColumnSelector)):
+        raise InputError("This form shows no costs, so leave out --currency (currency=).")
+    page = render(contents(model, recorded_figures(model), wording, title, currency))
     with replacing(path, FORM) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
 def _check_exportable(model: Any) -> None:
     held = f"is of type {type(model).__name__}"
+    if isinstance(model, ColumnSelector):
+        check_is_fitted(model)
+        if model.targets_.kind == "scores":
+            return
+        held = "is a panel with no scoring key"
     if isinstance(model, SequentialExplainer | Flowchart | SupervisedSelector):
         check_is_fitted(model)
         held = "explains images"
@@ -78,6 +90,6 @@ def _check_exportable(model: Any) -> None:
             return
     raise InputError(
         "A form needs a sequential explainer of a table, a flow chart, or columns selected for a "
-        f"target, and this model {held}. Make one with suffice explain or suffice select, with "
-        "--target NAME --save MODEL."
+        f"target or a key, and this model {held}. Make one with suffice explain or suffice select, "
+        "with --target NAME or --key FILE, and --save MODEL."
     )

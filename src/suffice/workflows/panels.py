@@ -33,7 +33,7 @@ from suffice.support.arguments import check_count
 from suffice.support.errors import InputError, counted, notify
 from suffice.support.progress import track
 from suffice.workflows.applier import Applier, ColumnValues, rebuilt_columns
-from suffice.workflows.result import Evaluation
+from suffice.workflows.result import Evaluation, record_scale_figures
 from suffice.workflows.sites import site_map
 
 UNUSED = ("sample_weight", "row_names")
@@ -103,6 +103,8 @@ def evaluate(
             panel, X, y, groups=groups, batches=batches, time=time, random_state=seed
         )
         details["stability"] = stability_summary.summarize(result)
+    if details["questionnaire"] and details["held_out"]:
+        record_scale_figures(panel, details)
     return Evaluation(panel, details)
 
 

@@ -1,43 +1,40 @@
 """What ``evaluate`` returns, and the held-out figures that its model keeps."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from suffice.reporting.document import document_of
-from suffice.reporting.frames import frames_of
 from suffice.reporting.summary import Summary, jsonable
+from suffice.support.display import Displayed
 
 _LISTED_EXAMPLES = 5
+# Nine in ten normal errors lie within this many standard deviations.
+_NORMAL_90 = 1.645
 # A change to any of these can change a fitted model's predictions without a refit.
 _SETTINGS = ("budget", "budget_", "decision_threshold", "band", "max_features", "max_leaves")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Displayed):
     """A fitted estimator with its held-out figures. ``suffice.report`` makes a page of it.
 
     Attributes
     ----------
     model : estimator
         The fitted copy of the estimator that was given.
+    tables : dict of frames
+        Each table of the output by name, such as "features", "curve", "rivals" and "subgroups".
     details : dict
         Everything that the report shows, as plain values.
     held_out : array of int, or None
         For an explainer, the positions of the rows of X that ``model`` was not fitted on. It
         is empty with ``test``, and if there were so few rows that the figures were cross-validated.
-        A ``Flowchart`` is then the first fold's, so that its leaves still have held-out rows.
     """
 
     model: Any
     details: Summary
     held_out: Any = None
     _like: Any = None
-
-    @cached_property
-    def tables(self) -> dict[str, Any]:
-        """Each table of the output by name, such as "features", as a frame of X's library."""
-        return frames_of(document_of(self.details), self._like)
 
     @property
     def summary(self) -> Summary:
@@ -48,7 +45,9 @@ class Evaluation:
         return self.details | {"examples": [row | {"pixels": None} for row in rows]}
 
     def __repr__(self) -> str:
-        return f"Evaluation: {self.details['finding']}"
+        document = document_of(self.details)
+        lines = [document.lead, document.finding, document.basis, *document.cautions]
+        return "\n".join([*filter(None, lines), f"tables: {', '.join(document.tables)}"])
 
 
 def record_figures(model: Any, summary: Summary) -> None:
@@ -61,13 +60,28 @@ def record_figures(model: Any, summary: Summary) -> None:
         "score": summary[f"{own}score"],
         "interval": summary["prediction_interval" if own else "score_interval"],
         **{key: summary[key] for key in ("metric", "about", "protocol")},
-        **{key: summary.get(key) for key in ("metric_name", "chance", "is_loss")},
+        **{key: summary.get(key) for key in ("metric_name", "chance", "is_loss", "margin")},
         "accuracy": decisions.get("accuracy"),
         **{key: rates.get(key) for key in ("sensitivity", "specificity")},
         # Where the fit is repeated on parts of the rows, no figure is this very model's.
         "of_method": summary["folds"] > 1 or bool(summary.get("repeated")),
         "referred_to_model": bool(guarantee and guarantee.referred and model.model is not None),
         "settings": _settings(model),
+    }
+
+
+def record_scale_figures(panel: Any, summary: Summary) -> None:
+    """Do the same for a short questionnaire. The errors of a sum of items are close to normal."""
+    shares = (target["explained"] for target in summary["targets"])
+    deviations = (scale["full_deviation"] for scale in summary["questionnaire"]["scales"])
+    panel.held_out_figures_ = {
+        "finding": summary["finding"],
+        "protocol": summary["protocol"],
+        "margins": [
+            None if share is None or spread is None else _NORMAL_90 * spread * (1 - share) ** 0.5
+            for share, spread in zip(shares, deviations, strict=True)
+        ],
+        "settings": _settings(panel),
     }
 
 

@@ -106,19 +106,19 @@ def compare(tab, explainer, rows):
         ("version_1/command_explain", 60, "max_features"),
     ],
 )
-def test_saved_models(open_form, saved, name, count, stop):
-    with open_form(model := saved(name)) as tab:
+def test_saved_models(open_in_each, saved, name, count, stop):
+    with open_in_each(model := saved(name)) as tab:
         assert stop in compare(tab, model, list(patients(count)))
-        assert set(tab.evaluate("Object.keys(STOPS)")) >= set(STOPS)
+        assert set(tab.evaluate("Object.keys(STOPS)")) >= STOPS.keys() - {"confirmed", "extended"}
 
 
-def test_another_budget(open_form, saved):
+def test_another_budget(open_in_each, saved):
     model, rows = saved("version_2/sequential"), list(patients(20))
-    with open_form(model, budget=4) as tab:
+    with open_in_each(model, budget=4) as tab:
         compare(tab, model.with_budget(4), rows)
 
 
-def test_a_cap_prerequisites_and_an_opening(open_form, saved):
+def test_a_cap_prerequisites_and_an_opening(open_in_each, saved):
     model = saved("version_2/sequential").with_budget(4)
     costs = np.array([0.1, 0.2, 2.7, 1, 1])
     model.constraints_ = replace(
@@ -127,12 +127,12 @@ def test_a_cap_prerequisites_and_an_opening(open_form, saved):
     openings = Openings(np.float32([model.penalty_, 9]), np.int32([4, 1]))
     model.policy_ = replace(model.policy_, openings=openings)
     assert model.next_feature({}).feature == "seen"
-    with open_form(model) as tab:
+    with open_in_each(model) as tab:
         assert compare(tab, model, list(patients(100))) >= {"max_cost", "exhausted"}
 
 
 @pytest.mark.parametrize("name", ["version_2/sequential", "version_1/sequential_regression"])
-def test_the_stop_rule_of_a_guarantee_and_the_trees_for_whole_rows(open_form, saved, name):
+def test_the_stop_rule_of_a_guarantee_and_the_trees_for_whole_rows(open_in_each, saved, name):
     model, rows = saved(name), list(patients(150))
     values, used = model.space_.encode(pd.DataFrame(rows)), model.constraints_.included.copy()
     used |= model.constraints_.open
@@ -150,11 +150,11 @@ def test_the_stop_rule_of_a_guarantee_and_the_trees_for_whole_rows(open_form, sa
     model.tree_blend_ = TreeBlend(trees.forest(), used, columns, 0.4)
     tolerance, level = (1.0, 0.3) if regression else (None, 0.08)
     model.stop_rule_ = StopRule(model.predictor_, np.array([1, 2.0]), tolerance, 0.1, level, True)
-    with open_form(model) as tab:
+    with open_in_each(model) as tab:
         assert compare(tab, model, rows[:80]) >= {"sure", "referred", "exhausted"}
 
 
-def test_prototypes_in_place_of_the_policys_network(open_form, saved):
+def test_prototypes_in_place_of_the_policys_network(open_in_each, saved):
     model, rng = saved("version_2/sequential"), np.random.default_rng(0)
     source = np.int32([0, 2, 3, 5])
     prototypes = Prototypes(
@@ -169,26 +169,26 @@ def test_prototypes_in_place_of_the_policys_network(open_form, saved):
     model.policy_ = replace(model.policy_, network=prototypes, openings=None)
     model.threshold_, model.penalty_ = 0.05, 0.01
     rows = list(patients(100))
-    with open_form(model) as tab:
+    with open_in_each(model) as tab:
         compare(tab, model, rows)
     assert len({tuple(step.feature for step in in_python(model, row)) for row in rows}) > 3
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-def test_a_flow_chart_of_categories_dates_and_gap_codes(open_form, task):
+def test_a_flow_chart_of_categories_dates_and_gap_codes(open_in_each, task):
     X = pd.DataFrame(rows := list(patients(300)))
     y = X["smoker"].isin(["now", "pipe"]) + 1 * (X["seen"] > "2024-06") + 1 * (X["age"] > 50)
     options = {"include": "hdl", "missing": {"age": [55, 56]}, "costs": {"seen": 2.5}}
     options |= {"decision_threshold": 0.2, "positive": 3} if task == "classification" else {}
     chart = suffice.Flowchart(task=task, effort=0.2, **options).fit(X, y)
     assert all(name in chart.to_text() for name in ["smoker is", "seen ≤", "age ≤"])
-    with open_form(chart) as tab:
+    with open_in_each(chart) as tab:
         stops = compare(tab, chart, rows[:120])
     assert stops == {"enough", "exhausted", "incomplete", "unanswered"}
 
 
 @pytest.mark.parametrize("target", ["saved", "three classes", "a number"])
-def test_a_fixed_subset_counts_what_is_not_known_as_missing(open_form, saved, target):
+def test_a_fixed_subset_counts_what_is_not_known_as_missing(open_in_each, saved, target):
     X = pd.DataFrame(rows := list(patients(200)))
     if target == "saved":
         model = saved("version_2/supervised")
@@ -201,9 +201,18 @@ def test_a_fixed_subset_counts_what_is_not_known_as_missing(open_form, saved, ta
     blank = X[[model.schema_.names[j] for j in model.selected_]].isna()
     if target == "saved":  # It has never seen this category, which is then a gap.
         blank["smoker"] |= X["smoker"] == "pipe"
-    with open_form(model) as tab:
+    with open_in_each(model) as tab:
         interviews = in_browser(tab, rows)
     for steps, estimates, is_blank in zip(interviews, expected, blank.all(axis=1), strict=True):
         assert [step["next"] for step in steps] == [*model.features_, None]
         assert all(step["estimates"] is None for step in steps[:-1])
         assert steps[-1]["estimates"] == (None if is_blank else pytest.approx(estimates, abs=1e-6))
+
+
+def test_a_questionnaire_gives_the_scores_of_estimate(open_in_each, questionnaire):
+    result, X = questionnaire
+    gappy = X[:40].mask(np.random.default_rng(0).random((40, 12)) < 0.2).assign(q0=X["q0"])
+    rows = [{k: None if v != v else int(v) for k, v in r.items()} for r in gappy.to_dict("records")]
+    with open_in_each(result.model) as tab:
+        found = [steps[-1]["estimates"] for steps in in_browser(tab, rows)]
+    np.testing.assert_allclose(found, result.model.estimate(gappy))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -20,6 +21,7 @@ from suffice.labelled.spaces.space import Masks
 from suffice.labelled.spaces.table import RawTableSpace, TableSpace
 from suffice.support.arguments import check_count, check_number
 from suffice.support.arrays import Array, Index
+from suffice.support.display import as_html
 from suffice.support.errors import InputError, notify
 
 # Tuning scores folds in turn until they hold this many rows, at normal effort.
@@ -95,6 +97,16 @@ random_state
     def to_text(self, wording: Any = None) -> str:
         """Write the whole chart. ``wording`` gives your own words, as in ``suffice.export``."""
         return "\n".join(outline([vars(node) for node in self._nodes(wording)]))
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """A fitted chart draws itself, where scikit-learn would list its parameters."""
+        return partial(as_html, self) if self.__sklearn_is_fitted__() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": self.to_text(), "text/html": as_html(self)}
 
     def with_budget(self, budget: float) -> Self:
         """Return a copy that is pruned to another budget. A refit at that budget can do better."""

@@ -23,10 +23,10 @@ from suffice.reporting.summary import Summary, interval_text, percent, thousands
 _BRIEF_FEATURES, _MOST_CLASSES = 8, 30
 _EXAMPLES, _MOST_STEPS, _MOST_REVEALS_IN_A_SENTENCE = 3, 8, 20
 _RATES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
+    "sensitivity": Cell("Sensitivity", detail="of such cases, those found"),
+    "specificity": Cell("Specificity", detail="of the other cases, those cleared"),
+    "ppv": Cell("Positive predictive value", detail="of those flagged, the right ones"),
+    "npv": Cell("Negative predictive value", detail="of those cleared, the right ones"),
 }
 
 

@@ -29,7 +29,7 @@ _OPTIONAL = (
     "method budget budget_rule penalty score score_interval full_score verdict leak decisions "
     "prediction_score protocol rows_source in_order agreement curve_source curve_full_score chart "
     "mean_cost cost_interval full_cost fits subgroups guarantee asked_sensitivity fixed_order "
-    "kept remedy"
+    "kept remedy margin"
 )
 
 
@@ -56,6 +56,7 @@ def of_assessment(
     explainer = found.explainer
     summary = _blank() | of_audit(found.audit)
     summary |= _settings(explainer) | jsonable({"decisions": found.decisions, "fits": found.fits})
+    summary["margin"] = found.margin
     phrasings, held_out = explainer._phrasings(wording), len(found.held_out) > 0
     summary = _worded(summary, phrasings)
     summary |= _chart(explainer, summary.pop("node_figures"), held_out, wording)

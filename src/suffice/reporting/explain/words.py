@@ -241,6 +241,18 @@ def budget(summary: Summary) -> str:
     return f"The budget is {estimate(float(summary['budget']))}, {summary['budget_rule']}."
 
 
+def search_covers(summary: Summary, listed: int) -> str:
+    """Say which rows a page lists, and so which its search cannot find."""
+    source = summary["rows_source"]
+    count = summary["scored_rows"] if source == "held-out" else summary["rows"]
+    rows = f"{count:,} {source} rows"
+    which = f"all {rows}" if listed >= count else f"a sample of {listed:,} of the {rows}"
+    text = f"The search covers {which}, and only the values that were shown."
+    if listed < summary["rows"]:
+        text += " To explain every row, use -o, or suffice apply."
+    return text
+
+
 def shown_words(row: Summary) -> list[tuple[str, Summary | None]]:
     """Pair each word of an example's sentence with its reveal, if it has one."""
     reveals = {reveal["feature"]: reveal for reveal in row["reveals"]}

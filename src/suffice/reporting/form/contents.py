@@ -18,20 +18,23 @@ from suffice.reporting.form.questions import (
     question,
 )
 from suffice.reporting.summary import Summary
+from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.inputs.targets import LONGEST_SCALE
 from suffice.supervised.selector import SupervisedSelector
 from suffice.support.arrays import Array, Index
 from suffice.support.errors import plain
 
 
 class _Layout(NamedTuple):
-    """What the three kinds of model keep under different names.
+    """What the kinds of model keep under different names.
 
     A row of codes has the columns at the positions ``read``. ``members`` has the positions of each
-    feature's columns, and is empty for a feature that is never asked about.
+    feature's columns, and is empty for a feature that is never asked about. A questionnaire has
+    no ``target``.
     """
 
     model: model_data.Data
-    target: Target
+    target: Target | None
     threshold: float | None
     names: list[str]
     members: list[Index]
@@ -41,13 +44,19 @@ class _Layout(NamedTuple):
     whole_values: dict[int, list[int]]
 
 
-def contents(model: Any, figures: Summary | None, wording: Any, title: str | None) -> Summary:
+def contents(
+    model: Any, figures: Summary | None, wording: Any, title: str | None, currency: str | None
+) -> Summary:
     """Describe the form of a fitted model, whose held-out ``figures`` may be unknown."""
-    layout = _of_subset(model) if isinstance(model, SupervisedSelector) else _of_explainer(model)
+    if isinstance(model, ColumnSelector):
+        layout = _of_questionnaire(model, figures)
+    else:
+        layout = (
+            _of_subset(model) if isinstance(model, SupervisedSelector) else _of_explainer(model)
+        )
     target, schema = layout.target, model.schema_
-    check_threshold(layout.threshold, target)
     asked = [schema.names[position] for members in layout.members for position in members]
-    others = [*set(layout.names) - set(schema.names), target.column.name]
+    others = [*set(layout.names) - set(schema.names), *([target.column.name] if target else [])]
     phrasings = read_wording(wording, [*schema.names, *others], asked, others)
     unused: Unused = []
     places = {column: place for place, column in enumerate(layout.read.tolist())}
@@ -55,6 +64,8 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
     def ask(position: int) -> Summary:
         column, whole_values = schema.columns[position], layout.whole_values.get(position)
         described = question(column, phrasings[column.name], whole_values, unused)
+        if target is None and described["choices"]:  # An item has no answers beyond its scale.
+            described["typed"] = None
         return described | {"place": places[position]}
 
     features = [
@@ -65,22 +76,31 @@ def contents(model: Any, figures: Summary | None, wording: Any, title: str | Non
         }
         for name, members, cost in zip(layout.names, layout.members, layout.costs, strict=True)
     ]
-    outcome = _outcome(target, phrasings[target.column.name], layout.threshold, unused)
+    if target is None:
+        outcome: Summary = {"wording": "Scores", "classes": None, "threshold": None}
+        usual_title, score = "Questionnaire", page.scales_score(figures)
+    else:
+        check_threshold(layout.threshold, target)
+        phrasing = phrasings[target.column.name]
+        outcome = _outcome(target, phrasing, layout.threshold, unused)
+        outcome["margin"] = figures and figures.get("margin")
+        usual_title = phrasing.wording or f"Predict {target.column.name}"
+        positive = outcome["classes"] and outcome["classes"][outcome["positive"]]
+        score = page.held_out_score(figures, positive)
     announce_unused(unused)
-    default_title = f"Predict {target.column.name}"
-    positive = outcome["classes"] and outcome["classes"][outcome["positive"]]
     return {
-        "title": plain(title or phrasings[target.column.name].wording or default_title),
+        "title": plain(title or usual_title),
         "outcome": outcome,
         "features": features,
+        "fixed": layout.model["kind"] in ("subset", "scales"),
         "width": len(places),
         "gapsAreAnswers": schema.gaps_are_answers,
         "maxCost": np.inf if layout.max_cost is None else layout.max_cost,
-        "priced": model.costs is not None,
-        "imitates": (figures["about"] if figures else getattr(model, "target_source_", None))
-        == "model",
+        "priced": model.costs is not None and target is not None,
+        "currency": currency and plain(currency),
+        "imitates": (figures or {}).get("about", getattr(model, "target_source_", None)) == "model",
         "scored": figures is not None,
-        "score": page.held_out_score(figures, positive),
+        "score": score,
         "guarantee": page.guarantee(model),
         "model": layout.model,
     }
@@ -133,4 +153,24 @@ def _of_subset(selector: SupervisedSelector) -> _Layout:
         max_cost=None,
         read=selector.selected_,
         whole_values=getattr(selector, "whole_values_", {}),
+    )
+
+
+def _of_questionnaire(panel: ColumnSelector, figures: Summary | None) -> _Layout:
+    """Ask for the items in the order of the full questionnaire."""
+    columns = {j: panel.schema_.columns[j] for j in panel.selected_.tolist()}
+    return _Layout(
+        model=model_data.of_scales(panel, figures and figures["margins"]),
+        target=None,
+        threshold=None,
+        names=[column.name for column in columns.values()],
+        members=list(panel.selected_[:, None]),
+        costs=np.zeros(len(columns)),
+        max_cost=None,
+        read=panel.selected_,
+        whole_values={
+            j: list(range(int(column.low), int(column.high) + 1))
+            for j, column in columns.items()
+            if column.whole and column.high - column.low <= LONGEST_SCALE
+        },
     )

@@ -3,6 +3,7 @@
 Arrays stay arrays here, and ``page.py`` writes them as bytes.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
 
@@ -17,8 +18,11 @@ from suffice.explanation.sequential.policy import Policy
 from suffice.explanation.sequential.prototypes import Prototypes
 from suffice.labelled.spaces.table import TableSpace
 from suffice.neural.dense import MaskedMLP
+from suffice.selection.column_selector import ColumnSelector
+from suffice.selection.inputs.targets import item_ranges
 from suffice.supervised.linear import Line
 from suffice.supervised.selector import SupervisedSelector
+from suffice.support.errors import plain
 
 Data = dict[str, Any]
 
@@ -71,6 +75,41 @@ def of_subset(selector: SupervisedSelector) -> Data:
         "lineShare": mix.line_share,
         "least": mix.least,
     }
+
+
+def of_scales(panel: ColumnSelector, margins: Any) -> Data:
+    """Write out each scale's line from the chosen items, and the key of its short sum."""
+    ridge, encoding, targets = panel.ridge_, panel.parts_.table, panel.targets_
+    key, owner = replace(targets, scale=None).matrix().toarray(), encoding.owner[ridge.dims]
+    places = np.searchsorted(panel.selected_, owner)
+    short_key = np.zeros((len(panel.selected_), len(targets)))
+    np.add.at(short_key, places, key[ridge.dims])
+    ends = item_ranges(panel.item_range, targets, encoding).sum(axis=1)
+    dimensions = {
+        "place": places,
+        "level": encoding.level[ridge.dims],
+        "gapCounts": [encoding.gaps_count and panel.schema_.columns[j].has_gaps for j in owner],
+        "mean": panel.mean_[ridge.dims],
+        "reach": np.broadcast_to(ridge.reach, len(owner)),
+    }
+    scales = {
+        "name": map(plain, targets.names),
+        "weights": (ridge.weights @ key).T,
+        "intercept": panel.mean_ @ key + panel._score_offsets(),
+        "key": short_key.T,
+        "offset": np.maximum(-short_key, 0).sum(axis=0) * ends,
+        "margin": margins or [None] * len(targets),
+    }
+    return {
+        "kind": "scales",
+        "dimensions": _records(dimensions),
+        "precision": list(ridge.precision),
+        "scales": _records(scales),
+    }
+
+
+def _records(columns: Data) -> list[Data]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _line(line: Line) -> Data:

@@ -26,7 +26,9 @@ def render(contents: Summary) -> str:
     folder = resources.files("suffice.reporting.form") / "templates"
     script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("suffice.reporting.form"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader(f"suffice.{name}") for name in ("reporting.form", "reporting")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
@@ -89,6 +91,13 @@ def held_out_score(figures: Summary | None, positive: str | None) -> str:
     answered = f"with an answer to each question asked{referred}"
     source = f"The figures are from {figures['protocol']}, {answered}."
     return " ".join([*sentences, source])
+
+
+def scales_score(figures: Summary | None) -> str:
+    """State how well a short questionnaire followed its full scales."""
+    if figures is None:
+        return NO_SCORE
+    return f"{figures['finding']} The figures are from {figures['protocol']}."
 
 
 def guarantee(model: Any) -> str | None:

@@ -13,7 +13,7 @@ from suffice.selection.inputs.encoding import Encoding
 from suffice.support.arrays import Array, Index, inverse_deviation
 from suffice.support.errors import InputError, listing, notify
 
-_LONGEST_SCALE = 10
+LONGEST_SCALE = 10
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def item_ranges(item_range: Any, targets: Targets, encoding: Encoding) -> Array:
         columns = encoding.owner[targets.dims[targets.slots == slot]]
         items = [encoding.schema.columns[j] for j in columns]
         low, high = min(item.low for item in items), max(item.high for item in items)
-        short = high - low <= _LONGEST_SCALE or (low, high) == (0, 100)
+        short = high - low <= LONGEST_SCALE or (low, high) == (0, 100)
         if item_range is not None:
             ends[slot] = item_range
         elif short and low % 1 == high % 1 == 0 and any(item.whole for item in items):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.data.containers import in_memory
+from suffice.data.containers import empty_frame, in_memory
 from suffice.data.row_keys import RowKeys
 from suffice.data.splits import Dependence, draw_seed
 from suffice.provenance.record import recorded
@@ -119,6 +119,7 @@ def stability(
         n_rows=len(refits.rows),
         n_resamples=2 * n_pairs,
         by_period=dependence.by_period,
+        _like=empty_frame(X),
     )
 
 

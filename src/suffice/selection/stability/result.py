@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.support.display import Displayed
 from suffice.support.errors import listing
 
 Status = Literal["firm", "interchangeable", "unsettled"]
@@ -69,7 +70,7 @@ class SizePoint:
 
 
 @dataclass(frozen=True, eq=False)
-class StabilityResult:
+class StabilityResult(Displayed):
     """The answer to "would I get these columns again?". Print it for the plain words.
 
     Attributes
@@ -112,6 +113,7 @@ class StabilityResult:
     n_resamples: int
     by_period: bool = False
     provenance: dict[str, Any] | None = None
+    _like: Any = None
 
     @property
     def firm(self) -> list[str]:

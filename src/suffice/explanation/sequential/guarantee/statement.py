@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from suffice.labelled.target import Target
 from suffice.support.arguments import check_number
 from suffice.support.arrays import Array
+from suffice.support.display import Displayed
 from suffice.support.errors import InputError
 
 ALL_ROWS = -1
@@ -153,7 +154,7 @@ def differs(decisions: NDArray[Any], full: NDArray[Any], tolerance: float | None
 
 
 @dataclass(frozen=True, repr=False)
-class Guarantee:
+class Guarantee(Displayed):
     """What a sequential explainer promises about ``predict``. Print it for the statement.
 
     It covers new rows that are drawn like the calibration rows, taken together. It is no promise

@@ -6,8 +6,13 @@
 // estimate alone in its list.
 
 function advise(form, row) {
-  const advisers = { sequential: adviseSequence, flowchart: adviseChart, subset: adviseSubset };
-  const { next = null, stop = null, estimates } = advisers[form.model.kind](form, withinCap(form, row));
+  const adviser = {
+    sequential: adviseSequence,
+    flowchart: adviseChart,
+    subset: adviseSubset,
+    scales: adviseScales,
+  }[form.model.kind];
+  const { next = null, stop = null, estimates } = adviser(form, withinCap(form, row));
   const decision = estimates && decide(form.outcome, estimates);
   return { next, stop, estimates, decision, cost: costOf(form, row.charged) };
 }
@@ -49,6 +54,30 @@ function adviseSubset({ features, model }, row) {
   if (model.line) parts.push([model.lineShare, lineEstimates(model.line, row.codes)]);
   const mixed = (k) => sum(parts.map(([weight, estimates]) => weight * estimates[k]));
   return { stop: "selected", estimates: parts[0][1].map((_, k) => Math.max(mixed(k), model.least)) };
+}
+
+// ColumnSelector.estimate: each full scale's score, from the items of a short questionnaire.
+function adviseScales({ features, model }, row) {
+  const next = firstDue(features, row);
+  if (next >= 0) return { next, estimates: null };
+  if (row.codes.every(Number.isNaN)) return { stop: "unanswered", estimates: null };
+  const centred = model.dimensions.map(({ place, level, gapCounts, mean, reach }) => {
+    const code = row.codes[place];
+    const isPlain = level < 0 || (Number.isNaN(code) && !gapCounts);
+    return clip((isPlain ? code : Number(code === level)) - mean, -reach, reach);
+  });
+  const values = withGapsFilled(centred, model.precision);
+  const estimates = model.scales.map(({ weights, intercept }) => intercept + dot(weights, values));
+  return { stop: "selected", estimates };
+}
+
+// Ridge.filled
+function withGapsFilled(values, precision) {
+  const gaps = [...values.keys()].filter((j) => Number.isNaN(values[j]));
+  const known = values.map((value) => value || 0);
+  const system = gaps.map((i) => [...gaps.map((j) => precision[i][j]), -dot(precision[i], known)]);
+  solve(system).forEach((value, k) => (known[gaps[k]] = value));
+  return known;
 }
 
 // Flowchart.next_feature

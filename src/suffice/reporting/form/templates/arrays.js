@@ -33,3 +33,14 @@ function softmax(logs) {
   const total = sum(weights);
   return weights.map((weight) => weight / total);
 }
+
+// Gauss-Jordan elimination. Each row of a positive definite matrix has its right-hand side last.
+function solve(system) {
+  const rows = [...system];
+  for (const i of rows.keys()) {
+    const pivot = rows[i].map((value) => value / rows[i][i]);
+    for (const [k, row] of rows.entries())
+      rows[k] = k === i ? pivot : row.map((value, j) => value - row[i] * pivot[j]);
+  }
+  return rows.map((row) => row.at(-1));
+}

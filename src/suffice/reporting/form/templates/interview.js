@@ -5,26 +5,70 @@ const DONT_KNOW = { code: NaN, text: "Don’t know", unknown: true };
 class Interview {
   constructor(form) {
     this.form = form;
+    // Every answer given, by its question. One that a correction makes needless stays, unused.
+    this.answers = new Map();
     // Each turn has a `feature`, one of its `questions` and an `answer`.
     this.turns = [];
     this.endedEarly = false;
-    this.update();
+    this.history = [];
+    this.follow();
+  }
+
+  // The turn whose question is being asked. It has an answer only while that is being changed.
+  get current() {
+    return this.editing ?? (this.question && { feature: this.advice.next, question: this.question });
+  }
+
+  get spare() {
+    const asked = new Set(this.turns.map((turn) => turn.question));
+    return [...this.answers.keys()].filter((question) => !asked.has(question));
   }
 
   answer(answer) {
-    this.turns.push({ feature: this.advice.next, question: this.question, answer });
-    this.update();
+    this.remember();
+    this.answers = new Map(this.answers).set(this.current.question, answer);
+    this.turns = this.turns.slice(0, this.editing ? this.turns.indexOf(this.editing) : undefined);
+    this.follow();
+  }
+
+  edit(turn) {
+    this.editing = turn;
   }
 
   endEarly() {
+    this.remember();
     this.endedEarly = true;
-    this.update();
+    this.follow();
   }
 
   undo() {
-    if (!this.endedEarly) this.turns.pop();
-    this.endedEarly = false;
+    if (!this.editing) Object.assign(this, this.history.pop());
+    this.follow();
+  }
+
+  remember() {
+    const { answers, turns, endedEarly } = this;
+    this.history.push({ answers, turns: [...turns], endedEarly });
+  }
+
+  // Go on through the questions that have an answer already.
+  follow() {
+    this.editing = null;
     this.update();
+    while (this.answers.has(this.question)) {
+      this.turns.push({ ...this.current, answer: this.answers.get(this.question) });
+      this.update();
+    }
+    if (this.endedEarly && this.question) {
+      Object.assign(this.advice, { next: null, stop: "stopped" });
+      this.question = null;
+    }
+    // stop_when_lacking
+    if (this.advice.stop && (this.endedEarly || this.lacking().length)) {
+      const none = { stop: "unanswered", estimates: null, decision: null };
+      if (this.row.codes.every(Number.isNaN)) Object.assign(this.advice, none);
+      else if (["enough", "sure"].includes(this.advice.stop)) this.advice.stop = "incomplete";
+    }
   }
 
   // The columns of a group count only together, so the advice stays the same until all are in.
@@ -41,13 +85,6 @@ class Interview {
     });
     this.row = row;
     this.advice = advise(this.form, row);
-    if (this.endedEarly) this.advice = { ...this.advice, next: null, stop: "stopped" };
-    // stop_when_lacking
-    if (this.advice.stop && (this.endedEarly || this.lacking().length)) {
-      const none = { stop: "unanswered", estimates: null, decision: null };
-      if (row.codes.every(Number.isNaN)) Object.assign(this.advice, none);
-      else if (["enough", "sure"].includes(this.advice.stop)) this.advice.stop = "incomplete";
-    }
     const { next } = this.advice;
     this.question = next === null ? null : features[next].questions[this.turnsAbout(next).length];
   }

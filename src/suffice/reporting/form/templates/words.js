@@ -28,13 +28,52 @@ function amount(number) {
   return number.toLocaleString("en", digits);
 }
 
-function money(cost) {
-  if (cost < 1 || Number.isInteger(cost)) return amount(cost);
-  return cost.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+// A code such as EUR is written by the browser's rules, and any other sign goes before the number.
+function money(cost, currency) {
+  const digits = cost < 1 || Number.isInteger(cost) ? null : { minimumFractionDigits: 2 };
+  const plain = digits ? cost.toLocaleString("en", { ...digits, maximumFractionDigits: 2 }) : amount(cost);
+  if (!/^[A-Z]{3}$/.test(currency)) return `${currency ?? ""}${/\p{L}$/u.test(currency ?? "") ? " " : ""}${plain}`;
+  const style = { style: "currency", currency, trailingZeroDisplay: "stripIfInteger" };
+  return cost.toLocaleString("en", cost < 1 ? { ...style, maximumSignificantDigits: 2 } : style);
 }
 
-function predictionWords(outcome, { decision }, write = amount) {
-  return outcome.classes ? outcome.classes[decision] : withUnit(write(decision), outcome);
+// An estimate ends at the digit where its margin does. With no margin, it has three digits.
+function estimateWords(estimate, margin, unit, useGrouping = true) {
+  const place = Math.floor(Math.log10(margin || Math.abs(estimate) / 10 || 1)) - 1;
+  const digits = clip(-place, 0, 20);
+  const style = { minimumFractionDigits: digits, maximumFractionDigits: digits, useGrouping };
+  const write = (number) =>
+    (Math.round(number / 10 ** place) * 10 ** place + 0).toLocaleString("en", style);
+  return withUnit(margin ? `${write(estimate)} ± ${write(margin)}` : write(estimate), { unit });
+}
+
+function predictionWords({ classes, margin, unit }, { decision }, useGrouping) {
+  return classes ? classes[decision] : estimateWords(decision, margin, unit, useGrouping);
+}
+
+// Each scale's estimated full score, and its short sum if all of its items are answered.
+function scaleScores({ form, row, advice }, useGrouping) {
+  return (advice.estimates ? (form.model.scales ?? []) : []).map((scale, s) => {
+    const total = scale.offset + sum(scale.key.map((w, place) => w && w * row.codes[place]));
+    const hasSum = scale.key.some(Boolean) && !Number.isNaN(total);
+    const full = estimateWords(advice.estimates[s], scale.margin, null, useGrouping);
+    return { name: scale.name, short: hasSum ? amount(total) : "n/a", full };
+  });
+}
+
+function marginWords({ outcome, model }) {
+  const hasMargin = outcome.margin || model.scales?.some((scale) => scale.margin);
+  return hasMargin ? "About 9 in 10 held-out cases were within the margin after ±." : "";
+}
+
+// Say why a class is named although another is likelier.
+function surpriseWords({ classes, positive, threshold }, { estimates, decision }) {
+  if (threshold === null || !estimates || decision === argmax(estimates)) return "";
+  const [name, cut] = [`“${classes[positive]}”`, `${amount(100 * threshold)}%`];
+  const chance = percent(estimates[positive]);
+  return decision === positive
+    ? `The result is ${name} at a chance of only ${chance}, because this model is set to flag every case from ${cut} up, so as to miss few.`
+    : `The result is not ${name} despite a chance of ${chance}, because this model is set to flag a case only from ${cut} up, so as to raise few false alarms.`;
 }
 
 // The positive class of two. Of more, the three likeliest and any that a threshold is about.
@@ -66,7 +105,7 @@ function cautions({ form, turns, row, advice }) {
   const used = turns.filter((turn) => row.shown[turn.feature]);
   const unknown = turns.filter((turn) => turn.answer.unknown);
   const unused = turns.filter((turn) => !row.shown[turn.feature] && !turn.answer.unknown);
-  const isSubset = form.model.kind === "subset";
+  const isSubset = form.fixed;
   const gaps = (isSubset ? turns : used).filter((turn) => Number.isNaN(turn.answer.code));
   const newGaps = gaps.filter((turn) => !turn.question.hadGaps);
   const odd = used.filter((turn) => turn.answer.fault);
@@ -93,22 +132,25 @@ function summaryFile(interview, reference, time) {
   const { form, turns, advice } = interview;
   const label = advice.stop === "referred" ? "Best guess" : "Prediction";
   const chances = advice.estimates ? shownChances(form.outcome, advice) : [];
-  // Where the comma is the decimal mark, a spreadsheet would read 285,425 as about 285.
-  const ungrouped = (number) => amount(number).replaceAll(",", "");
+  // Numbers are not grouped. Where the comma is the decimal mark, 285,425 would be about 285.
+  const scores = scaleScores(interview, false).flatMap(({ name, short, full }) => [
+    [`${name}, short sum`, short.replaceAll(",", "")],
+    [`${name}, full scale`, full],
+  ]);
+  const surprise = surpriseWords(form.outcome, advice);
   const lines = [
     ["Item", "Value", "Column"],
     ["Form", form.title],
     ["Reference", reference],
     ["Finished", time],
     ...turns.map(({ question, answer }) => [question.wording, answer.text, question.name]),
-    advice.estimates && [
-      label,
-      predictionWords(form.outcome, advice, ungrouped),
-      form.outcome.name,
-    ],
+    ...scores,
+    advice.estimates &&
+      !scores.length && [label, predictionWords(form.outcome, advice, false), form.outcome.name],
+    advice.estimates && marginWords(form) && ["Margin", marginWords(form)],
     ...chances.map(({ label, chance }) => [label, percent(chance)]),
-    form.outcome.threshold !== null && ["Threshold", thresholdWords(form.outcome)],
-    form.priced && ["Cost", money(advice.cost).replaceAll(",", "")],
+    form.outcome.threshold !== null && ["Threshold", surprise || thresholdWords(form.outcome)],
+    form.priced && ["Cost", money(advice.cost, form.currency).replaceAll(",", "")],
     ["Why it stopped", whyItStopped(interview)],
     ...cautions(interview).map((caution) => ["Caution", caution]),
     ["Score", form.score],

@@ -36,6 +36,7 @@ def summarize(panel: PanelSelector, scores: FieldScores, wording: Mapping[str, s
                 "corrected_r": number(found["corrected_r"][s]),
                 "alpha": number(found["listed_alpha"][s]),
                 "full_alpha": number(found["full_alpha"][s]),
+                "full_deviation": number(found["full_deviation"][s]),
                 "scored": figure(found["scored_r"], s, "r")
                 | figure(found["scored_alpha"], s, "alpha"),
                 "held_out": figure(found["r"], s, "r") | figure(found["alpha"], s, "alpha"),

@@ -76,6 +76,7 @@ class Questionnaire(Field):
             "corrected_r": r - overlap,
             "listed_alpha": alpha[:count],
             "full_alpha": alpha[count:],
+            "full_deviation": np.sqrt(variance[count:]),
             "short_correlations": correlations[:count, :count],
             "full_correlations": correlations[count:, count:],
         }
