@@ -9,14 +9,14 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile $(TESTS)
 # Each of the tests' processes would otherwise compile every module that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest slow lint browser wheel versions lowest newest benchmark
+.PHONY: demo test pytest slow lint docs browser wheel versions lowest newest benchmark
 
 demo: .venv/installed
 	$(BIN)/suffice demo
 
-# The wheel's trial keeps one core busy while the linters, and then the tests, run beside it.
+# Two jobs run at a time, so the wheel's trial, the linters and the site do not wait for each other.
 test: .venv/installed-test
-	$(MAKE) --jobs 2 wheel lint pytest
+	$(MAKE) --jobs 2 docs wheel lint pytest
 
 pytest: browser
 	$(BIN)/$(PYTEST) -m "not slow"
@@ -31,11 +31,22 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Reports are tested in a real browser: one on PATH, else Debian's, else Playwright's own.
+# Sphinx reads one folder, so the pages are gathered beside its settings. A warning is an error.
+docs: .venv/installed-test
+	rm -rf build/pages build/site
+	mkdir -p build/pages
+	cp -R site/. README.md CHANGELOG.md CONTRIBUTING.md docs examples build/pages
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/pages/.doctrees build/pages build/site
+
+# Pages are tested in real browsers. Chromium is one on PATH, else Debian's, else Playwright's own.
+# Without Firefox, its tests are skipped.
 browser: .venv/installed-test
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
 	|| $(BIN)/playwright install chromium
+	@command -v firefox || command -v firefox-esr \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq firefox-esr >/dev/null; } \
+	|| echo "Firefox is not installed."
 
 wheel: .venv/installed-test
 	UV=$(abspath $(BIN))/uv PYTHON=$(abspath $(BIN))/python bash .ci/installed wheel

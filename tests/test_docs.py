@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import suffice
+from suffice.cli.app import invoke
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -32,6 +33,7 @@ def code_of(page):
 @pytest.mark.filterwarnings("ignore:Read the dates in 'seen' day first")
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    invoke(["demo", "-o", "tumours.csv"])
     for trained in ("SequentialExplainer", "audit"):
         monkeypatch.setattr(suffice, trained, partial(getattr(suffice, trained), effort=0.1))
     exec(compile("\n".join(code_of(page)), name_of(page), "exec"), {})
@@ -49,12 +51,12 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("module", MODULES)
 @pytest.mark.filterwarnings("ignore:Read 'n/a' as missing in 'price'")
-def test_public_names_are_in_the_reference_and_their_examples_run(module):
-    package, reference = importlib.import_module(module), (ROOT / "docs/reference.md").read_text()
+def test_public_names_have_docstrings_whose_examples_run(module):
+    package = importlib.import_module(module)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     for name in package.__all__:
-        assert f"`{name}" in reference
         public = getattr(package, name)
+        assert public.__doc__, name
         scope = vars(importlib.import_module(public.__module__)).copy()
         runner.run(doctest.DocTestParser().get_doctest(public.__doc__, scope, name, None, None))
     assert runner.failures == 0

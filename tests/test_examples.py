@@ -1,4 +1,4 @@
-"""Run every example, on generated files of the same form as the public ones.
+"""Run every example on generated files like the public ones. ``make docs`` runs the gallery.
 
 SHAP is too heavy to install for this, so a small stand-in takes its place. The slow tests download
 the real pretrained models.

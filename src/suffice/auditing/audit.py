@@ -86,6 +86,28 @@ def audit(
     -------
     AuditResult
 
+    Notes
+    -----
+    **The verdict.** The first rule that applies gives the verdict.
+
+    - ``none_detected``: you gave an explainer, and none of its masks changed when the hidden values
+      were replaced.
+    - ``leak``: the leak's interval lies above 0.004 + 10/n nats, for n rows, and at least 150 rows
+      were scored.
+    - ``none_detected``: the interval lies below 0.03 nats, and at least 400 rows were scored, 40 of
+      them outside the commonest class.
+    - ``inconclusive``: none of these. Give more rows.
+
+    The first rule is a direct test, in which a row's hidden values are filled in from another row,
+    2,000 times. ``moved_masks`` is the share of masks that change. If it is 0, so is the leak.
+
+    With 10,000 rows or more, or with a time, ``suffice audit`` holds out 35% of the rows. Otherwise
+    it scores every row by cross-validation.
+
+    **The rivals.** The fixed subset of a table comes from a quick run of ``select --target``, whose
+    full search may choose differently. That of images or text comes from a greedy search. Its cost
+    is rounded if all costs are whole numbers. Only a table has a rival flow chart.
+
     Examples
     --------
     >>> from suffice.datasets import make_synthetic

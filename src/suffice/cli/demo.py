@@ -2,8 +2,11 @@
 
 import contextlib
 import tempfile
+from pathlib import Path
+from typing import Annotated
 
 from suffice.cli.app import invoke
+from suffice.cli.options import option
 
 _STEPS = (
     (
@@ -17,12 +20,21 @@ _STEPS = (
 )
 
 
-def command() -> None:
+def command(
+    output: Annotated[
+        Path | None,
+        option("Output", "-o --output", "OUT", "Only write the table, to try commands on."),
+    ] = None,
+) -> None:
     """See select and explain at work on a small real table."""
     from suffice.reporting.console import say
 
+    if output is not None:
+        _write_table(output)
+        say(f"Wrote 569 tumours, with 30 measurements and a diagnosis, to {output}.", stderr=True)
+        return
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        _write_table()
+        _write_table(Path("tumours.csv"))
         for question, arguments in _STEPS:
             say(question, style="bold")
             say(f"$ suffice {arguments}", style="cyan")
@@ -35,7 +47,7 @@ def command() -> None:
     )
 
 
-def _write_table() -> None:
+def _write_table(path: Path) -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
@@ -43,4 +55,4 @@ def _write_table() -> None:
 
     tumours = load_breast_cancer()
     table = pl.DataFrame(tumours.data, tumours.feature_names.tolist())
-    write_table(table.with_columns(diagnosis=tumours.target_names[tumours.target]), "tumours.csv")
+    write_table(table.with_columns(diagnosis=tumours.target_names[tumours.target]), path)

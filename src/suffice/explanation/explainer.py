@@ -92,7 +92,49 @@ class Explainer(MaskedEstimator):
         return self.space_.export_masks(self._select(values, self._on_words(X)).masks, X)
 
     def predict(self, X: Any) -> Any:
-        """Predict each row's class or value from its selected features alone."""
+        """Predict each row's class or value from its selected features alone.
+
+        Notes
+        -----
+        **Rows.** Every method that predicts, explains or rebuilds takes the forms below, as well as
+        frames and arrays. ``fit``, ``transform`` and the methods of ``CoreRows`` do not. One dict
+        gives a result of length 1.
+
+        - ``{"age": 41, "town": "Leeds"}``: one row.
+        - A list of such dicts: several rows. The keys may come in any order.
+        - ``{"age": [41, 56], "town": ["Leeds", "York"]}``: several rows, if every value is a list,
+          an array or a series.
+        - A pandas Series, such as ``X.iloc[0]``: one row. If the model has a single column or takes
+          text, the Series is read as that column, unless its index contains the column's name.
+
+        **Values.**
+
+        - No key for a column that the model needs: you get an ``InputError``. An absent key is
+          never treated as a missing value.
+        - Extra keys: they are ignored. Only ``next_feature`` refuses them, because a misspelt
+          answer would be lost.
+        - ``None``, NaN, ``""``, ``"NA"``, or a code from ``missing=``: the value is missing.
+        - A number or a date as text: ``"41"``, ``"$1,200"``, ``"2024-01-31T09:00Z"``: it is read by
+          the rules for files, with the decimal mark and the date order from fitting.
+        - ``True``, ``"true"`` or ``1`` in a boolean column: the value is true. ``True`` does not
+          match the category ``Yes``.
+        - A word or an infinity in a numeric column, or a list or dict as a value: you get an
+          ``InputError`` that names the column.
+
+        If the model was fitted on an array, the keys are ``0`` onward, or ``column_1`` onward.
+        ``select`` returns one mask entry for each key, in the dict's order.
+
+        **With a model.** Dicts are converted to the kind of table that the explainer was fitted on,
+        with the same library, column order, types and spelling of categories.
+
+        - The rows must have every column that your model was given, even an excluded column or an
+          identifier. The exceptions are constant columns, and columns that are not in the model's
+          ``feature_names_in_``.
+        - A model file stores neither your model nor the types of its input. After
+          ``suffice.load(path).set_params(model=pipeline)``, dicts become a pandas frame if pandas
+          has been imported, or else a Polars frame. Numbers are floats and categories are plain
+          text. If your model needs other types, pass a function that converts the frame first.
+        """
         if is_dask(X):
             check_is_fitted(self)
             dtype = float if self.outcome_.is_regression else self.classes_.dtype
@@ -182,6 +224,58 @@ class Explainer(MaskedEstimator):
             ``reason_1``, ``value_1`` and ``direction_1`` onward, ``decided_by`` and ``checked``. A
             model's decisions add ``agreement``, checked reasons ``reversed``, and a guarantee
             ``covered_1`` onward.
+
+        Notes
+        -----
+        **The columns.**
+
+        - Columns of X: identifiers, and any other column that is not a feature. A pandas frame
+          keeps its index.
+        - ``row`` or ``row_number``: without a pandas index, ``row`` is the position in X, from 0.
+          ``apply`` writes ``row_number``, from 1.
+        - ``reason_1`` onward: the reasons, most important first. A row has at most ``top``.
+        - ``value_1`` onward: the row's value for each reason, as text.
+        - ``direction_1`` onward: whether that value counts against the row by being ``high``,
+          ``low`` or ``missing``. It is empty for a category with no order.
+        - ``covered_1`` onward: under a guarantee, whether the reason is among the features that the
+          row shows. The guarantee is about those features together, and says nothing of any other
+          reason.
+        - ``decided_by``: ``model`` or ``explainer``.
+        - ``agreement``: for a model's decisions. ``agrees`` means that the features that
+          ``explain`` shows lead to the same decision. ``extended`` means that more features had to
+          be revealed before they did. ``differs`` means that they never did.
+        - ``checked``: whether the reasons were tested on your model itself.
+        - ``reversed``: for checked reasons, how often the decision reverses when all the row's
+          reasons are replaced by a donor's values. The same donors were used to rank the reasons,
+          so this is slightly optimistic.
+
+        Only a sequential explainer can extend a row. It uses your model's output to do so, so the
+        mask of an ``extended`` row can leak.
+
+        **The ranking.**
+
+        1. Each feature's Shapley value in log odds is estimated, by replacing the row's values with
+           each donor's, one feature at a time. Half of the donors serve for that.
+        2. A feature becomes a candidate if that value is positive, and at least a twentieth of the
+           row's largest. The best five are kept, or one more than ``top``.
+        3. ``reason_1`` is the candidate whose replacement comes closest to reversing the decision,
+           on average over the donors. ``reason_2`` adds most to that, and so on. Going far past the
+           threshold earns no extra credit, so that a few extreme donors do not decide the order.
+        4. The list ends when no candidate closes another 2% of the way.
+
+        If you load an explainer and give it your model with ``set_params(model=...)``, the donors
+        are rows of X, so the reasons can vary with the batch. If no row of X has a different
+        decision, the reasons are not checked.
+
+        **Wording.**
+
+        - ``{value}`` and ``{direction}`` are replaced by the row's.
+        - Features with the same texts are tested together and given as one reason.
+        - A feature with no text appears under its name, with a notice.
+        - A plain text in English that claims the wrong direction, such as "too high" for a low
+          value, is not written. The row gets "debt is low" instead, with a notice.
+        - In a file with more than two columns, the column of text needs a heading that
+          ``suffice.export`` accepts for a question.
         """
         check_is_fitted(self)
         return ReasonCoder(self, outcome, top, wording, model_outputs, threshold).frame(X)
@@ -192,6 +286,9 @@ class Explainer(MaskedEstimator):
         """Measure calibration, sensitivity, specificity and the predictive values on new rows.
 
         The intervals allow for each row's subject and time, which are as in ``fit``.
+
+        The predictive values (``ppv``, ``npv``) hold only where the positive class is as common as
+        in these rows. A row whose class was not seen in fitting counts as wrong.
         """
         like = empty_frame(X)
         with silenced():

@@ -68,6 +68,12 @@ def read_images(
     -------
     ImageFolder
         ``images``, ``labels`` and ``files``.
+
+    Notes
+    -----
+    Colour is converted to 8-bit RGB, and 16-bit grey is scaled to the same range. A transparent
+    background becomes white, or black behind a white drawing. Images with several pages or frames
+    are refused.
     """
     folder = Path(folder)
     paths = _image_paths(folder)

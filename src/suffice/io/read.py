@@ -96,6 +96,98 @@ def read_table(
     polars.DataFrame
         Numbers and dates are typed. Text is as written, less the spaces around it.
 
+    Notes
+    -----
+    **The layout of a text file.**
+
+    - A title, export details, or a row of group names above the header is skipped.
+    - The first row is the header, unless it looks like the rows below. Without a header, the
+      columns are named ``column_1`` onward.
+    - A first row of numbers is a header if it holds years, or a rising or falling series, and the
+      rows below do not. If its numbers are merely far from those below, the file is refused.
+    - A final ``Total`` row, or a footnote, is skipped.
+    - A row that is the total or the mean of the others, or a labelled subtotal, is skipped wherever
+      it stands, in any format. A first, last or labelled row that is only near the total is
+      refused, and so is a total in a file too long for one batch. ``skip_footer=0`` keeps them.
+    - The decimal mark and the order of day and month are inferred from the column's values. Dates
+      with dots, such as ``01.02.2024``, default to day first. Other ambiguous dates are refused.
+
+    Empty rows and ``#`` comments are skipped. So are one or two rows of units or questions below
+    the header, unless you give ``--header``. Empty and repeated column names are made distinct. A
+    row with too many or too few fields is refused. The same rules apply to workbooks.
+
+    **Ambiguous numbers.** A column with only values such as ``1.234`` or ``1,234`` takes its
+    decimal mark from the other columns. If they show none, ``1.234`` has a decimal point, and
+    ``1,234`` has a decimal comma if semicolons separate the fields, or means 1234 if commas do. In
+    any other doubtful case, the file is refused.
+
+    **Encodings.** Name any other encoding, such as Windows-1251 or Shift-JIS, with ``--encoding``.
+    UTF-16 without a byte-order mark may need that too. Windows-1252 cannot be told apart from other
+    Latin code pages, or from a file with only a few words in another script, so you get a notice
+    whenever it is chosen.
+
+    **How text becomes numbers and dates.** These rules apply to the cells of a file, and to the
+    text columns of a pandas or Polars frame.
+
+    - ``1,234.5``, ``1.234,5``, ``1 234,5``, ``1e3``, ``−4``: numbers.
+    - ``<0.5``, ``>90``: that limit, unless they end a short scale of bands.
+    - ``12 kg``, ``CHF 1200``: numbers, if there are over twelve values. Mixed units are refused.
+    - ``038.9``, or ``250.0`` beside ``250.00``: codes, which stay distinct. A doubtful column is
+      refused.
+    - ``(12)``, ``12-``: -12, with a notice.
+    - ``$5``, ``$ (5)``, ``$ -``, ``12%``: 5, -5, 0 and 12. A column is refused if it mixes
+      currencies, or has ``%`` on only some values.
+    - ``00123``, ``1E1``, whole numbers of 9e15 or more, and ``+4930123456`` in a column with no
+      negative numbers: text, so that identifiers are not damaged. Numeric cells of a workbook
+      remain numbers.
+    - ``+44``, ``12 500``, ``1.10``: text in a ``--categorical`` or ``--split-by`` column, or in one
+      named like ``id`` or ``patient_id``.
+    - ``192.168.100.200``: text, if most of the column's values could be IP addresses.
+    - ``2024-01-31``, ``31/01/2024``, ``31 Jan 2024``, with or without a time: dates. A time with an
+      offset is converted to UTC. A two-digit year must come last, and is in the past, unless the
+      dates run on from the present and are no births.
+    - An empty cell, ``NA``, ``N/A``, ``NaN``, ``null``, ``?``, ``#N/A``: missing.
+    - ``None``, ``-``, ``.``, ``#DIV/0!`` and the like, among numbers: missing, unless the column is
+      ``--categorical``.
+    - Numbers, with words in up to about 5% of the cells: an error that gives the line. Use
+      ``--missing``, ``--categorical`` or ``--ignore``.
+    - Numbers with more words than that, or a few values such as ``0``, ``1``, ``2`` and ``3+``:
+      text.
+
+    You cannot give ``--decimal`` or ``--day-first`` for a frame, so convert an ambiguous column
+    yourself, or name it in ``categorical=``.
+
+    **Surveys.**
+
+    - Values that SPSS, Stata or SAS declare as missing: they are missing, and so is a code beyond a
+      scale's end that is labelled as no answer, such as "Refused". ``--missing`` takes a stored
+      code or its label.
+    - Dates and durations: they are known by their display format, in workbooks too. Durations
+      become seconds.
+    - Labelled values: the steps of a scale are read as numbers, and kinds of thing as their labels.
+      ``--categorical``, or ``numeric=`` in ``read_table``, settles which. New files are read as the
+      model's was.
+    - Variable labels, or a row of questions below the header: ``select`` prints them as the wording
+      of each item.
+    - Dates, durations and progress, in a table that has a date and in which most columns share one
+      short answer scale: ``select`` with no target sets them aside, unless ``--keep`` or a
+      constraint names them.
+
+    SAS value labels and CPORT files are not supported. Any weights, filters and multiple-response
+    sets that a file declares have no effect.
+
+    **Limits.**
+
+    - Columns: 200,000.
+    - Values read at once: 1,000,000,000.
+    - One line of text: 32 MiB.
+    - Standard input, a zip archive, or a compressed file that is not text: 16 GiB, which is copied
+      to a temporary file.
+    - A workbook: 2 GiB unpacked, and 50,000,000 cells up to the last row and column in use.
+
+    The limit on values does not apply to CSV and Parquet files that ``apply`` reads, or that
+    ``select`` streams.
+
     Examples
     --------
     >>> import pathlib, tempfile

@@ -1,4 +1,4 @@
-"""Write the record of a command or of a call. docs/reports.md lists its keys."""
+"""Write the record of a command or of a call. ``suffice.report`` lists its keys."""
 
 import inspect
 import os

@@ -103,6 +103,50 @@ class ColumnSelector(PanelSelector):
     schema_ : Schema
         The kind that was found for each column.
 
+    Notes
+    -----
+    **Missing values and categories.** Do not fill in missing values first. The covariance of each
+    pair of numeric columns is measured on the rows that have both, which works better than filling
+    in means. ``reconstruct`` estimates a missing chosen value from the row's other chosen values.
+    Both assume that whether a value is missing says little about what it is. A column with more
+    missing values than the others is less likely to be chosen.
+
+    In a categorical column, "missing" counts as one more category, and an unknown category counts
+    as missing. If the column had no missing values in training, both are estimated from the other
+    columns. Only the 64 commonest categories are told apart. A column with many categories fits any
+    data by chance, so the search corrects its gain.
+
+    **The size.** The curve gives the share rebuilt at each size, up to 100 features or half the
+    number of rows. Its knee is the point that lies highest above the straight line from zero to the
+    curve's end.
+
+    With no size, a plain ``fit`` estimates the curve by generalised cross-validation instead of
+    holding rows out, so it can choose a different k.
+
+    **Constraints.**
+
+    - A group is one feature, so it counts once toward k and is paid for once. If you include or
+      exclude one of its columns, that applies to the whole group.
+    - Quotas count columns, and their sets may overlap. Use ``None`` for no minimum or no maximum.
+    - A column with no price costs 1. With both k and ``max_cost``, the panel has exactly k features
+      within that cost. With costs but no ``max_cost``, features are ranked by gain per unit of
+      cost.
+
+    **What to rebuild.**
+
+    - Each quantity has the same weight, unless ``scale=False``.
+    - Each class of a label is one quantity, so a rare cell type counts as much as a common one. A
+      single column with at most ten whole numbers is read as classes. If it has more, give it a
+      categorical type or pass ``--categorical``.
+    - Rows with no outside value are dropped. A score is evaluated on the rows that have all of its
+      items.
+    - The fit is linear, so for a single target in a table, prefer ``--target``.
+
+    **Coverage.** The printed coverage is the lower of the overall coverage and that in the latest
+    quarter. ``--min-coverage 0.9`` sets a minimum for it. A categorical column always counts as
+    covered, because "missing" is one of its categories. For a table so wide that it is sketched,
+    the minimum applies but the discount does not.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine
@@ -158,6 +202,15 @@ class ColumnSelector(PanelSelector):
 
         The first chunk decides the kind of each column, and later ones may add categories. Only
         moments are kept, so the table may have at most 5,000 columns.
+
+        Notes
+        -----
+        Each call repeats the search, so use large chunks. You can go on calling ``partial_fit`` on
+        a saved panel.
+
+        A fit in chunks chooses the same columns as a fit in memory, except in three cases: a column
+        has more than 64 categories; the table has missing values and more columns than rows; or it
+        has missing values and a time column, which chunks do not record.
         """
         self._check_size()
         y = self._outside(y)

@@ -47,6 +47,29 @@ def select_genes(
         Genes that rebuild all genes weigh by their variance, since ``scale=True`` would give the
         noise of rare ones as much weight as any signal.
 
+    Notes
+    -----
+    **Large matrices.** A sparse matrix, from AnnData or SciPy, is made dense only one block of rows
+    at a time. With more than 5,000 columns, the full covariance matrix is not formed either.
+    Instead, a low-rank approximation called a *sketch* shortlists some genes, and the exact search
+    runs on those. This loses very little, but three things differ:
+
+    - A missing value is replaced by its column's mean.
+    - The command's curve stops at k.
+    - If at most 5% of the cells are held out, the panel is chosen once, without them.
+
+    **New cells.** ``suffice.apply`` reads the layer or ``.raw`` that was used in fitting, or ``.X``
+    if the file has nothing else. The values must be normalised in the same way as the training
+    values.
+
+    With ``-o OUT.h5ad``, ``.X`` holds the panel's genes, and ``.obs``, ``.obsm`` and ``.uns`` are
+    kept. ``.obs`` gains the column ``cell_type (predicted)``, and a linear ``(estimate)`` for each
+    type. Any other output format gives a table with one row for each cell. In Python,
+    ``suffice.apply(panel, adata)`` returns AnnData.
+
+    If the panel has no label and the file has only the panel's genes, all genes are rebuilt.
+    ``--score`` needs all the fitted genes.
+
     Examples
     --------
     >>> import anndata, numpy as np

@@ -1,6 +1,47 @@
 """Bring an older file's description up to date, before anything is built from it.
 
 A step changes the list of objects in place, and writes values in their JSON form.
+
+**Version 2.** Versions 1 and 2 lack these fields. Each line says what such a model does instead.
+
+- ``Column.whole``: it does not query a fraction in a column of whole numbers.
+- ``Column.has_rare``: it names every category, however rare.
+- ``Column.last_year``, ``unit``, ``finds_codes``: it reads a two-digit year as 1969 to 2068, a
+  number with a unit as a word, and a code such as -999 as a number.
+- ``each_decision``, ``Guarantee.by_decision`` and its variants: it keeps the bound that it was
+  certified for.
+- ``model_threshold_``: it decides at ``decision_threshold``, or else for the likeliest class.
+- ``Column.ordered``: it takes ordered categories as a set.
+- A ``SupervisedSelector``'s ``mixes_`` and ranking: its ``forests_`` become a mix with no linear
+  model, and it refuses ``with_size``.
+- ``horizon``, ``bound_by``, ``fixed_order_``, ``Guarantee.by_subgroup`` and its variants: it has
+  none.
+- ``one_hot_``: it gives one-hot columns as separate reasons.
+- ``plan_``: it has none. No prediction reads it.
+- ``Schema.genes``: nothing changes, because its ``scale`` is stated.
+- ``Schema.gaps_are_answers``: it takes a missing value for an answer, even in a column that had
+  none.
+
+**Version 1.** Version 1 differs from version 2 in its layout:
+
+- ``objects`` is a key of the metadata. The checksum begins with it, as compact ASCII JSON.
+- A ``Column`` has ``reason``, a phrase such as ``"as asked"``, where version 2 has ``set_aside``.
+- A user's own attributes are stored among the estimator's fields.
+
+It also lacks these fields:
+
+- ``Column.decimal``: it uses ``"."``.
+- ``Policy.penalty_range``: it uses 0.004 to 0.5.
+- ``Frontier.must_reveal``: it uses true, so each row reveals a feature besides the included ones.
+- ``Policy.openings``, ``TableInputs.amplitude``, ``ceiling_``, ``about_``; ``item_range``,
+  ``min_coverage`` and ``min_alpha``: it uses ``None``.
+- The cost cap, prerequisites, sensitivity and guarantee: it has none.
+- ``held_out_figures_``, ``TableSpace.whole_values``: its form states no score, and has a text box
+  where a few whole numbers would get buttons.
+- The quantiles of each class: its reason codes hide features instead of replacing them, so only
+  shown features can be reasons.
+- ``error_variance_``: it refuses ``apply --intervals``. Select again, with ``--grow`` to keep its
+  columns.
 """
 
 from typing import Any

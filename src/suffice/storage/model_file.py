@@ -39,6 +39,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     path : str or path
         Where to write. The usual extension is ``.suffice``.
 
+    Notes
+    -----
+    A column of over twelve categories forgets those of under ten rows, which then count as gaps. If
+    small categories are usual in it, it forgets only those under a third of the usual size, or of
+    one or two rows, and a linear model has a shrunken weight for each of the others. ``--keep``,
+    ``--categorical`` and a panel that is fitted in chunks keep them all.
+
     Examples
     --------
     >>> import pathlib, tempfile

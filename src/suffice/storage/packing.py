@@ -1,4 +1,36 @@
-"""Take a model apart into JSON and arrays, and back. docs/model-format.md gives the layout."""
+"""Take a model apart into JSON and arrays, and back.
+
+The file is a safetensors file. Its metadata has one key, ``suffice``, whose value is a JSON object:
+
+- ``version``: the version of the format, which is 3.
+- ``written_by``: the release of suffice that wrote the file.
+- ``sha256``: a checksum of the tensors. It detects damage, but is not a signature.
+
+The model's arrays are the tensors ``0``, ``1`` and so on. The tensor ``objects`` holds the bytes of
+a JSON list that describes the model. That list is a tensor because safetensors limits metadata to
+100 MB. Each entry has the form ``{"class": name, "fields": {name: value}}``, and comes after any
+entries that it refers to, so the last entry is the model itself. An estimator's entry may also have
+``"extras"``, which are the user's own attributes.
+
+An estimator's fields are its arguments and its fitted attributes. A value is JSON's ``null``, a
+boolean, a number, a string or a list, or else an object with one key:
+
+- ``{"object": 3}``: entry 3 of ``objects``.
+- ``{"array": "7"}``: tensor ``7``.
+- ``{"transposed": "7"}``: the transpose of tensor ``7``: an array in column order.
+- ``{"values": {"dtype", "shape", "items"}}``: an array of text, objects or times, in row order.
+- ``{"scalar": {"dtype", "shape", "items"}}``: a NumPy scalar.
+- ``{"float": "nan"}``: NaN, ``inf`` or ``-inf``.
+- ``{"tuple": [...]}``: a tuple.
+- ``{"name": [text, label]}``: the name of a column whose label is no string.
+- ``{"date": text}``, ``{"datetime": text}``: a date or a time, in ISO form.
+- ``{"period": [text, frequency]}``: a pandas period.
+- ``{"dict": [[key, value], ...]}``: a dictionary, whose keys need not be text.
+- ``{"network": {path: array}}``: the arrays of a user's network, by their JAX key path.
+
+The checksum covers the tensors in the order of their names, sorted as text. For each tensor it
+takes ``[name, dtype, shape]`` as compact JSON, followed by the tensor's little-endian bytes.
+"""
 
 import importlib
 import math

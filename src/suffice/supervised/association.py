@@ -1,7 +1,7 @@
 """Test each feature for any relation to the target, and bound the share of false discoveries.
 
 Every test is of a sum, over the rows, of a *term* of the feature times a *probe* of the target.
-docs/discoveries.md has the tests, and how their variances allow for dependent rows.
+``RelevanceSelector`` describes the tests, and how their variances allow for dependent rows.
 """
 
 from collections.abc import Callable, Iterator

@@ -52,6 +52,25 @@ class RelevanceSelector(KeepsColumns, BaseEstimator):
     schema_
         The kind that was found for each column.
 
+    Notes
+    -----
+    **The tests.** Each test is of a sum, over the rows, of a term of the feature times a score of
+    the target. That score is a number's normal score, a mark for each class, or a log-rank score.
+    The terms of each kind of feature are:
+
+    - A number: its normal score, which gets most of the weight; the size of that score, for a
+      curve; and two waves.
+    - A category: a mark for each level; and, to pool many small effects, the mean score of the
+      level's earlier rows in a random order.
+    - With gaps: a mark for the gaps.
+    - With a partner: its product with each of up to 1,500 other columns, with the ten strongest,
+      and with any two of those that are clearly related.
+
+    Simes's rule joins a feature's tests into one p-value, in which products have a fifth of the
+    weight. A sum's variance is what a shuffled target would give, plus what the rows of one
+    subject, or neighbours in time, add to it. A skewed sum is read from a gamma law where that has
+    the heavier tail.
+
     Examples
     --------
     >>> import numpy as np

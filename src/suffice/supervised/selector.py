@@ -147,6 +147,65 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
     task_, classes_, schema_
         The task, a classification's classes, and the kind that was found for each column.
 
+    Notes
+    -----
+    **Kinds of table.**
+
+    - A sparse matrix, or AnnData: it is taken as it is. Beyond 30 million cells, the columns that
+      say most about the target alone go on to be compared. For an ``.h5ad`` file, ``--target``
+      names a column of ``.obs``, and ``.X`` is used.
+    - An ordered pandas category, or a Polars ``Enum``: it counts as its rank. In a file,
+      ``--levels`` gives the order.
+    - Hundreds of categories: each gets its own shrunken effect, and the column earns nothing for
+      having many.
+    - A long tail: if a hundredth of the rows hold over 35% of the target's variance, features are
+      compared on a logarithmic scale. A target that is never negative gets positive predictions.
+    - Counts with an exposure: give the rate as the target, and the exposure as ``--weight``.
+      ``--metric poisson`` suits it.
+    - A rare class among several: with no ``k``, or with ``--positive``, its errors count for more,
+      so that its marker is kept.
+
+    **How it chooses.** No one procedure is best on every table. Each ranks the features by:
+
+    - Univariate: what each explains alone, in a linear model.
+    - Lasso: their entry into the lasso's path.
+    - Forest: their importance in extremely randomised trees.
+    - Stepwise: forward least squares. It goes beyond k and back if that is clearly better.
+    - Elimination: how long they last, as boosted trees drop those with the least SHAP values. It is
+      tried only for an ``estimator``.
+    - Search: the out-of-fold error of a few boosted trees, or of randomised trees with over three
+      classes.
+
+    They are compared as follows:
+
+    1. Each procedure chooses afresh in each of four folds, or in fewer of a large table, and is
+       scored on the rows left out. Comparing finished subsets would favour the greediest.
+    2. Of those within half a standard error of the best, the least greedy wins below 1,500 rows,
+       and the greediest above. It then chooses on all rows. From 8,000 rows, one fold's choice is
+       kept.
+    3. With no ``k``, the procedures are compared at up to eight features. The size is then doubled
+       and bisected until the error, plus half a standard error, is within the margin. If some
+       features clearly beat all, they set the standard.
+    4. The predictor is a weighted mean of a ridge or logistic regression and boosted trees, with
+       the weight that does best out of fold. Below 1,500 rows, the trees try random thresholds.
+
+    The search takes most of the time, so on a small table it runs only if trees do clearly better
+    than a line, or a pair of columns interacts. Under 100 rows, or 50 outside the commonest class,
+    it runs only for ``max_cost``, and a greedier procedure must lead by a whole standard error.
+
+    - Each forward step scores a shortlist: the features that best explain the residuals, and those
+      with the highest gain in one fit on all columns.
+    - Products of two columns are tested against the residuals, so that two columns that matter only
+      together can join as a pair. Only the 1,000 columns with the highest gain are paired. Three
+      that matter only together can be missed.
+    - The final run swaps features, on about 8,000 rows at most, and compares its best few subsets
+      on new folds.
+
+    **Your own model.** The model gets the kept columns as they are in X. If it names its columns,
+    as a ``ColumnTransformer`` may, it gets them all, with the dropped ones held constant. Those
+    that it never reads are not chosen. A model file holds no code, so ``suffice.save`` keeps the
+    choice and not your model. Use joblib to keep both.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

@@ -81,6 +81,38 @@ def apply(
         One row for each of X, in X's library and with its index. An array, a list or a dict
         gives a Polars frame. AnnData gives AnnData, with any predictions in ``.obs``.
 
+    Notes
+    -----
+    - Columns are matched by name, in any order. A difference in case or spacing gives only a
+      notice. A column that was excluded in fitting may be absent.
+    - A file with no header must have its columns in the fitted order. It may have all the fitted
+      columns, all but the ignored ones, or only the chosen ones.
+    - Columns are read with their saved types. The ``--missing`` codes from fitting still apply, and
+      you can add more.
+    - Identifiers, ignored columns and unknown columns are copied to the output. In CSV and TSV they
+      keep their exact text. If one has the name of a result column, it is renamed ``NAME (input)``.
+    - CSV and Parquet files are processed in batches, so memory does not grow with the number of
+      rows.
+    - An explainer of images takes a folder or an array of images. For a panel of pixels, ``apply``
+      does not read folders; use ``suffice.load`` and ``transform``.
+
+    **Written files.**
+
+    - A cell of the input is copied to a text file as it was typed. Other formats get numbers and
+      dates, but keep a column with values such as ``<0.5`` as text.
+    - An output path that is also an input is refused, before the work starts.
+    - A file is replaced only by one of its own kind, in Python too: a model by a model, a report by
+      a report, a form by a form, and a table by a table of the same format.
+    - An interrupted command leaves the old file intact. If one output fails, the others are still
+      written.
+    - Text that a spreadsheet would run as a formula, such as ``=1+1``, gets a leading apostrophe in
+      CSV and TSV, which suffice removes when it reads the file.
+    - In ``.xlsx``, such cells and whole numbers of over 15 digits are stored as text. A time with a
+      zone is stored as UTC.
+    - Durations are written as seconds, except to Parquet.
+    - On a terminal, control codes in names and cells are spelt out, as ``\\x1b``. Files and pipes
+      get them unchanged.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

@@ -50,6 +50,62 @@ def report(
     Report
         It has ``save(path)``, ``html`` and ``summary``, and ``suffice.plots`` can draw from it.
 
+    Notes
+    -----
+    **What a page holds.**
+
+    - ``report(result)``: the result of ``evaluate``, ``audit`` or ``stability``, as the command
+      would show it.
+    - ``report(selector)``: only figures from the training rows, which are marked as such.
+    - ``report(selector, X)``, with y if it has a target: held-out figures. The selection is
+      repeated within X, so X may contain the training rows.
+    - ``report(explainer)``: a sequential explainer's score at each budget on its validation rows,
+      or a flow chart's drawing.
+    - ``report(explainer, X)``: also the use of each feature, the commonest paths, and the rows
+      themselves.
+    - ``report(explainer, X, y)``: also an audit on these rows, which the explainer should not have
+      seen. This takes about as long as a fit.
+    - ``report(explanation, X)``: the rows and paths, without scores.
+
+    For a panel, the summary's ``fitted_explained`` is the fitted panel's own score on X, which is
+    fair only if all of X is new.
+
+    For an explainer, the paths and the use of features are counted on at most 5,000 rows. The page
+    lists at most 1,500 rows or 48 images. It takes them from each decision in turn, so rare
+    decisions are over-represented.
+
+    **The record.**
+
+    - ``command``: the command as you typed it, without output options such as ``--report`` and
+      ``-o``. Null from Python.
+    - ``call``: from Python, the call, as code. A bare name such as ``X`` or ``model`` stands for
+      the object that you passed.
+    - ``seed``: the seed. It is null if ``random_state`` was not a whole number, in which case
+      another run may differ.
+    - ``estimator``, ``constraints``: the class and all its settings, with the contents of any
+      ``@FILE``.
+    - ``data``: the SHA-256 of each input, under its path or the name of its argument.
+    - ``date``: the day, in UTC.
+    - ``version``, ``libraries``: the versions of suffice, Python and the numerical libraries.
+
+    **What is hashed.**
+
+    - A file: its bytes, as by ``sha256sum``. Standard input is listed under the name ``-``.
+    - A folder of images: the output of ``sha256sum`` for the images that were read, with their
+      paths relative to the folder, sorted by bytes.
+    - A frame or a series: its names, its values, and which columns are categorical, but not its
+      index. pandas and Polars give the same hash. A LazyFrame is read once more to hash it.
+    - An array, a sparse matrix or a list: its shape and values, and an array's dtype. For AnnData,
+      the gene names and the matrix that was read.
+
+    The record has these limits:
+
+    - For your own objects, such as ``model=``, it holds only the name of the class or function.
+    - A setting with over 300 values is recorded by its hash.
+    - ``report(fitted, X)`` records X, and not the rows that the estimator was fitted on. Use
+      ``evaluate`` to get a complete record.
+    - Paths appear as you typed them. Use relative paths if the page should not show your folders.
+
     Examples
     --------
     >>> import suffice

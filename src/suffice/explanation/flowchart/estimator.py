@@ -61,6 +61,41 @@ random_state
     classes_ : array of shape (n_classes,)
     features_ : list of str
 
+    Notes
+    -----
+    **Reading a chart.**
+
+    - The printed thresholds are exact, and so are a regression's estimates.
+    - Times are shown in UTC, and durations in seconds. A float32 is compared as the number that it
+      prints as.
+    - A missing value takes the branch that is marked *missing*. That branch is learned from the
+      training rows that lacked the value. If there were none, it is the branch that most rows took.
+      Where the gaps are what tells most, the chart asks whether the value *is recorded*.
+    - Categories that have an order are cut at a threshold, as numbers are.
+    - For a category that the question does not list, including a new one, the answer is no.
+    - A leaf has at least ten training rows, or a tenth of a smaller table's. Its probability is the
+      class's share of its training rows, shrunk toward the probability at the question above it.
+
+    **Methods.** ``Flowchart`` has the methods of the sequential explainer. ``with_budget`` prunes
+    the same tree, so fitting again can do better. At an unobtainable feature, ``next_feature``
+    follows both branches, weighted by their training rows.
+
+    Each of the ``nodes_`` has an ``id``, ``parent`` and ``depth``, the ``answer`` that leads to it,
+    its ``question`` and ``if_missing``, its ``share`` of the training rows, its ``decision``, the
+    probability (``chance``) of the class named in ``tracked``, and those two in words as its
+    ``conclusion``.
+
+    **How it is grown.**
+
+    1. A split's gain is the fall in log loss or squared error, minus what a useless column with as
+       many values would gain. If the feature is not yet on the path, its gain is discounted by its
+       cost.
+    2. The tree is cut back by weakest-link pruning, as in CART. The size of a branch is measured by
+       the mean cost that it adds, and also by its number of leaves if those are limited.
+    3. Cross-validation with up to five folds chooses the discount, the minimum gain of a split, and
+       the shrinkage. It takes the smallest trees within half a standard error of the lowest squared
+       error.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

@@ -1,4 +1,4 @@
-"""Find each decision of one kind, and give its reasons. docs/reason-codes.md has the rules."""
+"""Find each decision of one kind, and give its reasons."""
 
 import copy
 from collections import Counter

@@ -131,6 +131,39 @@ class SequentialExplainer(StepwiseExplainer):
     classes_ : array of shape (n_classes,)
     features_ : list of str
 
+    Notes
+    -----
+    **The budget.**
+
+    - The default is the smallest budget that keeps 98% of the gain over chance that all features
+      achieve.
+    - ``curve_`` is measured on validation rows that also guided the training, so report the
+      held-out score instead.
+    - Rows with the same shown values stop together. With categorical features, the mean cost can
+      therefore fall well short of the budget, or exceed it by 2%.
+    - Every row reveals at least one feature, unless you ``include`` some.
+
+    Where the target is close to a weighted sum, as a questionnaire's score is, choosing row by row
+    gains nothing. One fixed order with a linear model therefore competes on the validation rows. If
+    it wins, every row gets the same features, and ``plan_.fixed_order`` is true. It does not
+    compete under a guarantee or prerequisites.
+
+    In a table with hundreds of features and few rows, the explainer chooses from a shortlist and
+    says so. It then ignores the other features, also in ``full_score_``.
+
+    **A model.**
+
+    - ``agreement()`` gives a figure for each of the model's decisions, because an average would
+      hide a rare one. ``differs`` marks the rows whose features lead to another decision than the
+      model's. Do not present those features as the grounds for the model's decision.
+    - The features predict the model's output, but the model itself may use other, correlated ones.
+    - The model's own ``predict`` is its decision, and ``decision_threshold_`` has the cut-off that
+      it implies. A ``decision_threshold`` replaces that, for the model's probabilities too.
+    - A function must return one value, or one row of probabilities, for each row. If its single
+      value is a probability, pass ``task="classification"``.
+    - Wrap a model that has several outputs, or needs its own input type, in a function such as
+      ``lambda X: booster.predict(xgboost.DMatrix(X))``.
+
     Examples
     --------
     >>> from suffice.datasets import make_synthetic

@@ -15,7 +15,7 @@ _STAND_INS_SHOWN = 4
 
 
 def summarize(result: StabilityResult) -> Summary:
-    """Return the result as JSON types. docs/stability.md explains each key."""
+    """Return the result as JSON types. ``StabilityResult`` explains each key."""
     often_first = sorted(zip(result.names, result.frequency, strict=True), key=lambda p: -p[1])
     return jsonable(
         {

@@ -57,6 +57,15 @@ class CoreRows(TransformerMixin, TableEstimator):
     schema_ : Schema
         The kind that was found for each column.
 
+    Notes
+    -----
+    Dividing by the standard deviation, and not by the range, would favour rows with a value in a
+    column that is nearly always zero. If a new row has missing values, its weights are fitted on
+    the values that it has, and ``reconstruct`` fills in the rest.
+
+    ``evaluate`` splits the rows as for columns, except that with a time it always holds out the
+    latest quarter, and it scores at most 2,000 rows of each split.
+
     Examples
     --------
     >>> from sklearn.datasets import load_digits

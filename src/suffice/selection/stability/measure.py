@@ -75,6 +75,40 @@ def stability(
         Its ``verdict``, ``firm``, ``interchangeable``, ``unsettled`` and ``more_rows_help`` sum
         it up, and printing it gives them in words.
 
+    Notes
+    -----
+    **Statuses.**
+
+    - **Nearly every** means at least three quarters of the way from chance to always. When 10 of
+      100 columns are chosen, that is 77.5% of the halves.
+    - A **stand-in** rebuilds at least a quarter of the variance that is unique to the chosen
+      column, and more than chance would explain. It must also be a near-duplicate, or have been
+      chosen when the column was not.
+    - A **near-duplicate** shares 98% of the column's variance. A share of 80% is enough if swapping
+      the two loses less than three standard errors. Counting alone would miss these, because a
+      column that leads by luck in the whole table also leads in most of its halves.
+
+    **The verdict.**
+
+    - ``stable``: all columns are firm.
+    - ``interchangeable``: no column is unsettled, and some are interchangeable.
+    - ``unstable``: most columns are unsettled, and the overlap is below 0.4.
+    - ``mixed``: in any other case.
+
+    **Limits.**
+
+    - These are measurements, not bounds. Wu & Cheng's theorem does not cover the greedy search.
+    - Each fit sees only half the rows, so the statuses err on the side of caution.
+    - The errors are those of a linear ridge regression, whatever the selector optimises. For a
+      selector from another library, all columns have equal weight in them.
+    - The selector keeps its own seed, so only the rows vary. Give it ``random_state=None`` to vary
+      both.
+    - The defaults take up to 140 fits, so lower ``n_resamples`` and ``n_left_out`` for a slow
+      selector.
+    - The table must fit in memory, and have at least 20 rows and 5 subjects.
+    - With a time, each half is made of whole periods, out of 20. Errors are measured on five
+      successive periods, each by a fit on the periods before and after it.
+
     Examples
     --------
     >>> import numpy as np

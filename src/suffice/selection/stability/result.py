@@ -97,6 +97,27 @@ class StabilityResult(Displayed):
         Whether whole periods of time were resampled, and not rows.
     provenance : dict
         The version, the day, the call, the seed, and a hash of the data.
+
+    Notes
+    -----
+    ``more_rows_help`` is true if ``doubling_gain`` is at least half a percentage point, and its
+    interval is above zero. Low overlap with a high span means that different columns carry the same
+    information.
+
+    **Each of the sizes.**
+
+    - ``train_error``, ``test_error``: the error on the training rows and on other rows, over five
+      folds.
+    - ``left_out_error``, ``left_out_margin``: the leave-one-out error of the selection and the
+      rebuild together, and its 95% margin. It is estimated from ``n_left_out`` rows.
+    - ``train_gap``, ``left_out_gap``: the test error minus the training error, and minus the
+      leave-one-out error.
+    - ``leave_one_out``, ``replace_one``: the largest change in any test row's loss when one
+      training row is left out, or replaced.
+
+    The last two measure what Wu & Cheng call uniform stability. They are small while the columns
+    stay the same, and jump when one row tips a close choice, so they need not fall steadily with
+    more rows.
     """
 
     columns: tuple[ColumnStability, ...]

@@ -196,6 +196,24 @@ class Guarantee(Displayed):
         The same, if referred rows get the explainer's best guess, or are put to the model.
     by_subgroup, by_subgroup_without_model, by_subgroup_with_model : dict, or None
         With ``bound_by``: each subgroup's bounds, in the form that ``limits`` returns.
+
+    Notes
+    -----
+    **Calibration rows.**
+
+    - With subjects, one row of each subject is counted, so the bound applies to one row from each
+      new subject.
+    - With a time, the latest rows are used, so far apart that neither their decisions nor their
+      numbers of features are correlated. A series that changes slowly therefore needs many more
+      rows.
+    - With weights, rows are sampled in proportion to their weight, so the bound applies to a share
+      of the total weight.
+    - No network is trained on the calibration rows, but they do help to determine the columns'
+      types and scales, and how a regression's target is discretised.
+
+    **Referred rows.** Often the bound can be met without referring any row, and then saving does
+    not change it. No row is referred under a cap on a row's cost or features. If the bound cannot
+    be met within the cap, the fit ends with an error that suggests a looser bound.
     """
 
     max_disagreement: Any
