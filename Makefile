@@ -64,7 +64,7 @@ newest: | $(BIN)/uv
 define test_with
 $(BIN)/uv venv --quiet --clear --python $(1) build/$@
 $(BIN)/uv pip install --quiet --python build/$@ --resolution $(2) --editable ".[test]"
-build/$@/bin/$(PYTEST)
+build/$@/bin/$(PYTEST) -m "not pretrained"
 endef
 
 # The peers hold scikit-learn back a version, so the benchmarks have their own environment.

@@ -8,8 +8,8 @@ import suffice
 project, release = "suffice", suffice.__version__
 extensions = [
     "myst_parser",
+    "numpydoc",
     "sphinx.ext.autosummary",
-    "sphinx.ext.napoleon",
     "sphinx_gallery.gen_gallery",
 ]
 exclude_patterns = ["README.md", "examples", "templates"]
@@ -22,7 +22,7 @@ html_show_copyright = html_copy_source = False
 # The docstrings give the types in words.
 autodoc_typehints = "none"
 autosummary_ignore_module_all, autosummary_imported_members = False, True
-napoleon_use_ivar, napoleon_use_rtype = True, False
+numpydoc_show_class_members = False
 
 sphinx_gallery_conf = {
     "examples_dirs": "examples/gallery",
@@ -39,5 +39,11 @@ def link_to_gallery(app: Any, page: str, source: list[str]) -> None:
     source[0] = re.sub(r"\]\([./]*examples/(gallery/\w+)\.py\)", r"](/\1.rst)", source[0])
 
 
+def is_routing(app: Any, kind: str, name: str, *more: Any) -> bool | None:
+    """Leave out the methods that scikit-learn adds for routing metadata."""
+    return True if re.fullmatch(r"set_\w+_request", name) else None
+
+
 def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", is_routing)
     app.connect("source-read", link_to_gallery)

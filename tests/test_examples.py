@@ -45,6 +45,7 @@ def test_every_example_has_a_test():
 
 
 @pytest.mark.slow
+@pytest.mark.pretrained
 @pytest.mark.filterwarnings("ignore::suffice.Notice")
 def test_a_real_sentiment_model_is_explained_by_words_that_it_confirms(tmp_path, run):
     rng = np.random.default_rng(0)
@@ -61,6 +62,7 @@ def test_a_real_sentiment_model_is_explained_by_words_that_it_confirms(tmp_path,
 
 
 @pytest.mark.slow
+@pytest.mark.pretrained
 @pytest.mark.filterwarnings("ignore::suffice.Notice")
 def test_a_real_image_classifier_is_explained_and_reported(tmp_path, run):
     rng = np.random.default_rng(0)

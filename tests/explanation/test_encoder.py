@@ -175,6 +175,7 @@ def test_photographs_that_teach_nothing_get_the_command_with_an_encoder(tmp_path
 
 
 @pytest.mark.slow
+@pytest.mark.pretrained
 @pytest.mark.parametrize("name", ["facebook/dinov2-small", "microsoft/resnet-50"])
 def test_a_real_model_gives_a_patch_the_same_vector_in_any_image(name):
     X = pictures(12)[0]
@@ -185,6 +186,7 @@ def test_a_real_model_gives_a_patch_the_same_vector_in_any_image(name):
 
 
 @pytest.mark.slow
+@pytest.mark.pretrained
 def test_what_is_no_image_model_is_refused(tmp_path):
     for name in tmp_path, "distilbert/distilbert-base-uncased-finetuned-sst-2-english":
         with pytest.raises(InputError, match="cannot be loaded"):

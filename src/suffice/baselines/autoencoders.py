@@ -51,7 +51,7 @@ class AEFS(TunedSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         The norm of each column's row of W₁.
     penalty_ : float
         The penalty used.
@@ -109,8 +109,8 @@ class AgnoSS(RankingSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
-        Each column's |a|.
+    scores_ : ndarray of shape (n_columns,)
+        Each column's ``|a|``.
 
     Examples
     --------
@@ -158,7 +158,7 @@ class CAE(RankingSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and by their selectors' certainty.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         The probability that its selector gives a chosen column, and 0 for the others.
 
     Examples

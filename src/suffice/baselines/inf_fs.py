@@ -18,7 +18,7 @@ _POWER_STEPS = 100
 class InfFS(TunedSelector):
     """Choose the columns most central in a graph of spread and dissimilarity.
 
-    Columns i and j are linked by α max(σᵢ, σⱼ) + (1 − α)(1 − |Spearman's ρ|), and a column
+    Columns i and j are linked by ``α max(σᵢ, σⱼ) + (1 − α)(1 − |Spearman's ρ|)``, and a column
     scores the damped sum of all paths from it. The graph is dense, so more than 15,000
     columns are refused.
 
@@ -34,7 +34,7 @@ class InfFS(TunedSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         Each column's sum over paths.
     mixing_ : float
         The α used.

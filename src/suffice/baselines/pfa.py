@@ -26,7 +26,7 @@ class PFA(RankingSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and by the size of their clusters.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         The size of its cluster for a central column, and 0 for the others.
 
     Examples

@@ -74,7 +74,7 @@ class NDFS(GraphSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         The norm of each column's row of W.
 
     Examples
@@ -145,7 +145,7 @@ class UDFS(TunedSelector, GraphSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         The norm of each column's row of W.
     penalty_ : float
         The penalty used.

@@ -102,7 +102,7 @@ class LaplacianScore(GraphSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         One minus the Laplacian score, so that higher is better.
 
     Examples
@@ -146,7 +146,7 @@ class SPEC(GraphSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         1 - φ₁, 1 - φ₂ or φ₃, so that higher is better.
 
     Examples
@@ -190,7 +190,7 @@ class MCFS(GraphSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and best first.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         Each column's largest absolute coefficient.
 
     Examples

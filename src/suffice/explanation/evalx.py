@@ -29,7 +29,7 @@ class EvalX(MaskedEstimator):
     mask_rate : float, optional
         The chance that training shows a feature; the paper has 0.5. By default a rate is drawn
         for each row, which also covers the sparse masks of explanations.
-    task, positive, horizon, decision_threshold, model, feature_groups, ignore, keep, \\
+    task, positive, horizon, decision_threshold, model, feature_groups, ignore, keep, \
 categorical, missing, text, image_shape, patch_size, encoder, network, effort, random_state
         See ``SequentialExplainer``.
 

@@ -72,7 +72,7 @@ class PanelSelector(KeepsColumns, TableEstimator):
         The same, most useful first.
     reasons_ : tuple of Reason
         One for each chosen feature, in that order.
-    stand_in_, correlation_ : ndarray of shape (n_features_in_,)
+    stand_in_, correlation_ : ndarray of shape (n_columns,)
         For each column, the chosen column that it correlates with most, or -1, and how much.
     schema_ : Schema
         The kind that was found for each column.

@@ -98,7 +98,7 @@ class ColumnSelector(PanelSelector):
         The expected squared error of each rebuilt dimension, in a new row without gaps.
     n_useful_ : int
         How many of the chosen features add anything.
-    stand_in_, correlation_ : ndarray of shape (n_features_in_,)
+    stand_in_, correlation_ : ndarray of shape (n_columns,)
         For each column, the chosen column that it correlates with most, or -1, and how much.
     schema_ : Schema
         The kind that was found for each column.

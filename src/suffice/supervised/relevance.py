@@ -44,7 +44,7 @@ class RelevanceSelector(KeepsColumns, BaseEstimator):
         The positions of the selected columns, ascending. It may be empty.
     order_, features_ : ndarray of int, list
         Those columns, and the names of their features, from the strongest.
-    q_values_, p_values_ : ndarray of shape (n_features_in_,)
+    q_values_, p_values_ : ndarray of shape (n_columns,)
         A column is selected if its q-value is at most ``fdr``. One that was set aside has 1.
     associations_ : list of Association
         For every feature, from the strongest: its ``name``, its ``q_value``, the ``shape`` and

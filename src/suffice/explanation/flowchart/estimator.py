@@ -45,8 +45,8 @@ class Flowchart(StepwiseExplainer):
         The most leaves. Cross-validation removes those that do not help. None sets no limit.
     effort : float
         Scales the rows that cross-validation scores.
-    costs, include, exclude, max_cost, prerequisites, task, positive, horizon, \\
-decision_threshold, sensitivity, model, feature_groups, ignore, keep, categorical, missing, \\
+    costs, include, exclude, max_cost, prerequisites, task, positive, horizon, \
+decision_threshold, sensitivity, model, feature_groups, ignore, keep, categorical, missing, \
 random_state
         See ``SequentialExplainer``, whose arguments for images and text do not apply.
 

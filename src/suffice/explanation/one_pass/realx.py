@@ -86,8 +86,8 @@ class RealX(OnePassExplainer):
         The paper's λ: the nats that a unit of cost has to earn.
     training : {"step", "simultaneous"}
         Train the predictor first, or on each batch beside the selector as the paper does.
-    costs, include, exclude, task, positive, horizon, decision_threshold, model, feature_groups, \\
-ignore, keep, categorical, missing, text, image_shape, patch_size, encoder, network, effort, \\
+    costs, include, exclude, task, positive, horizon, decision_threshold, model, feature_groups, \
+ignore, keep, categorical, missing, text, image_shape, patch_size, encoder, network, effort, \
 random_state
         See ``SequentialExplainer``.
 

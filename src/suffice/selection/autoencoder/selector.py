@@ -45,7 +45,7 @@ class AutoencoderSelector(ScoringSelector):
         Give each column equal weight. Turn it off for columns that share one unit. It is
         true by default, except for the genes of an AnnData object.
     importance : {"abs", "square"}, default="abs"
-        The score Φ of a weight w: |w| or w².
+        The score Φ of a weight w: ``|w|`` or ``w²``.
     full_weight : float or "auto", default=1/128
         The paper's λ₁, the weight of the second branch. ``"auto"`` tries four values, and keeps
         the one that rebuilds validation rows best.
@@ -73,7 +73,7 @@ class AutoencoderSelector(ScoringSelector):
     ----------
     selected_, order_ : ndarray of shape (k,)
         The chosen columns: ascending, and by falling score.
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_columns,)
         Each column's Φ, or NaN if it was set aside.
     full_weight_ : float
         The λ₁ used.
