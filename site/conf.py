@@ -28,6 +28,7 @@ sphinx_gallery_conf = {
     "examples_dirs": "examples/gallery",
     "gallery_dirs": "gallery",
     "within_subsection_order": "FileNameSortKey",
+    "ignore_repr_types": "matplotlib",
     "download_all_examples": False,
     "write_computation_times": False,
     "show_signature": False,

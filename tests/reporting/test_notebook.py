@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -78,3 +79,10 @@ def test_tables_are_frames_of_the_callers_kind(assessment, table, kind):
         zip(*(explanation.tables["features"][c] for c in ("feature", "rows_shown")), strict=True)
     )
     assert sum(shares.values()) == pytest.approx(explanation.masks.sum(axis=1).mean())
+
+
+def test_a_notice_points_to_the_cell_that_caused_it():
+    X = pd.DataFrame({"id": range(40), "a": np.arange(40) % 7, "b": np.arange(40) % 11})
+    with pytest.warns(suffice.Notice, match="Set aside 'id'") as caught:
+        suffice.evaluate(suffice.Flowchart(effort=0.01), X, X["a"] > 2)
+    assert {notice.filename for notice in caught} == {__file__}

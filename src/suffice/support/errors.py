@@ -104,7 +104,8 @@ def notify(message: str, kind: type[Notice] = Notice) -> None:
     if not _warns.get():
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    ours = _PACKAGE, contextmanager.__code__.co_filename  # A decorator may stand between.
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(ours):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, kind, stacklevel=level)
 
