@@ -57,9 +57,9 @@ def audit(
         The labels. With None, the target is the output of ``model``, or of the explainer's.
     masks : array, frame, path, explainer, Explanation or shap.Explanation
         Masks of 0 and 1, a fitted explainer, or attributions together with ``top_k``. Those of
-        pixels, such as saliency maps, are summed into patches. Frames
-        match X by column name, and by identifier or index where both have one. One-hot columns,
-        named like ``colour_red``, are summed into their column.
+        pixels, such as saliency maps, are summed into patches. Frames match X by column name, and
+        by identifier or index where both have one. One-hot columns, named like ``colour_red``, are
+        summed into their column.
     top_k : int, optional
         Show each row's features with the k largest attributions, by size.
     model : estimator or function, optional

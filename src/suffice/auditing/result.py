@@ -144,11 +144,6 @@ class AuditResult(Displayed):
     provenance: dict[str, Any] | None = field(default=None, compare=False)
     _like: Any = field(default=None, compare=False)
 
-    @property
-    def metric_name(self) -> str:
-        """The metric as people write it."""
-        return words.metric(vars(self))
-
     def score_in_words(self) -> str:
         """Say how the masks score, and whether they beat one fixed subset and a flow chart."""
         figures = vars(self)

@@ -86,7 +86,7 @@ def score(figures: Figures) -> str:
     link = ": the method, cross-validated, scores" if figures.get("of_method") else " with"
     relation = f"against {figure(figures['full_score'])} for"
     if lead := figures.get("full_advantage_interval"):
-        relation = {"no better than": "about as well as"}.get(found := relation_of(lead), found)
+        relation = how_well(lead)
     return (
         f"{mean_shown(figures)} predict {subject(figures)}{link} {value}, {relation} all "
         f"{units(figures)}{_which_cost(figures.get('full_cost'))}"
@@ -97,8 +97,12 @@ def _which_cost(cost: float | None) -> str:
     return "" if cost is None else f", which cost {cost_in_words(cost)}"
 
 
-def relation_of(advantage: Any) -> str:
-    """Compare with a rival, by the interval of the lead over it."""
+def how_well(advantage: Any) -> str:
+    """Compare predictions with a rival's, by the interval of the lead over it."""
+    return _relation(advantage).replace("no better than", "about as well as")
+
+
+def _relation(advantage: Any) -> str:
     low, high = (end or 0.0 for end in advantage)
     return "better than" if low > 0 else "worse than" if high < 0 else "no better than"
 
@@ -125,7 +129,7 @@ def against_fixed(figures: Figures) -> str:
         same += f" ({named})"
     if chooses_nothing(figures):
         return f"Every row shows {same}."
-    relation = relation_of(figures["advantage_interval"])
+    relation = _relation(figures["advantage_interval"])
     return f"Choosing row by row is {relation} showing every row {same}."
 
 
@@ -133,7 +137,7 @@ def against_flowchart(figures: Figures) -> str | None:
     """Say whether a small tree would do."""
     if figures["flowchart_score"] is None:
         return None
-    relation = relation_of(figures["flowchart_advantage_interval"])
+    relation = _relation(figures["flowchart_advantage_interval"])
     subject = "That is" if chooses_nothing(figures) else "It is"
     return f"{subject} {relation} a flow chart of {leaves(figures['flowchart_leaves'])}."
 
@@ -156,7 +160,7 @@ def as_good(figures: Figures) -> list[str]:
         rival
         for rival, key in advantages.items()
         if figures[key] is not None
-        and relation_of(figures[key]) != "better than"
+        and _relation(figures[key]) != "better than"
         and (figures[f"{rival}_interval"][0] or 0) > chance(figures)
     ]
 

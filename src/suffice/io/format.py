@@ -90,8 +90,3 @@ def output_format(path: Path) -> str:
         f"Cannot tell which format to write from the name {path}. "
         f"End it with one of: {', '.join(WRITTEN_KINDS)}."
     )
-
-
-def is_text_output(path: Path) -> bool:
-    """Whether ``path`` is written as CSV or TSV, whose cells have no types."""
-    return output_format(path).startswith((".csv", ".tsv"))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from suffice.auditing.words import chance, relation_of, subject, units
+from suffice.auditing.words import chance, how_well, subject, units
 from suffice.reporting.document import Document, sentences
 from suffice.reporting.explain import guarantee, words
 from suffice.reporting.summary import Summary
@@ -84,7 +84,7 @@ def _headline(s: Summary) -> str | None:
         count = f"{s['mean_features']:.1f}".removesuffix(".0")
         few = f"About {count} {s['unit'] if count == '1' else units(s)} for each case"
         verb, lead = "predicts" if count == "1" else "predict", s["full_advantage_interval"]
-    how = {"no better than": "about as well as"}.get(found := relation_of(lead), found)
+    how = how_well(lead)
     if how == "worse than":
         share = (_score(s)[0] - chance(s)) / (s["full_score"] - chance(s) or 1)
         how = "nearly as well as" if share >= _NEARLY_ALL else "less well than"
