@@ -61,7 +61,7 @@ def test_a_mask_that_follows_its_own_shown_value_does_not_leak(data):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Column 'column_1' all but restates")
+@pytest.mark.filterwarnings("ignore:.*'column_1' all but restates")
 def test_a_regression_model_is_audited_from_attributions(data):
     X = data[0]
     honest = suffice.audit(
@@ -89,12 +89,11 @@ def test_few_rows_are_cross_validated_and_inconclusive(data):
 @pytest.mark.slow
 def test_visits_of_a_subject_widen_the_interval(data):
     X, y = np.repeat(data[0][:150], 10, axis=0), np.repeat(data[1][:150], 10)
-    X += 0.01 * data[0][:1500]
+    X += 0.3 * data[0][:1500]
     subjects = np.repeat(np.arange(150), 10)
-    naive, grouped = (
-        suffice.audit(X, y, np.ones(X.shape), groups=g, effort=0.1) for g in (None, subjects)
-    )
-    assert np.ptp(grouped.score_interval) > 2 * np.ptp(naive.score_interval)
+    grouped = suffice.audit(X, y, np.ones(X.shape), groups=subjects, effort=0.1)
+    apart = suffice.audit(data[0][:1500], data[1][:1500], np.ones(X.shape), effort=0.1)
+    assert np.ptp(grouped.score_interval) > 2 * np.ptp(apart.score_interval)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_the_command_writes_what_python_does(cli):
 @pytest.mark.parametrize(
     ("model", "options", "words"),
     [
-        ("version_1/panel", [], "is of type ColumnSelector"),
+        ("version_1/panel", [], "is a panel with no scoring key"),
         ("version_1/realx", ["--budget", 2], "is of type RealX"),
         ("version_1/images", [], "explains images"),
         ("version_2/supervised", ["--budget", 2], "--budget"),

@@ -6,7 +6,7 @@ import gzip
 import io
 
 import polars as pl
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -100,6 +100,8 @@ def encode(table, dialect):
 @QUICK
 @given(tables(), dialects())
 def test_every_dialect_gives_the_clean_table(read, table, dialect):
+    # Between commas, 7.291 is ambiguous beside a decimal comma, and is refused.
+    assume(not (dialect["thousands"] and dialect["separator"] == dialect["decimal"]))
     assert_frame_equal(read(encode(table, dialect)), table, check_exact=True)
 
 

@@ -26,7 +26,7 @@ def test_an_assessment_lists_only_held_out_rows_with_their_own_values(explained,
     assert [example["actual"] for example in summary["examples"]] == y[rows].tolist()
     risks = assessment.explainer.predict_proba(X.iloc[rows])[:, 0]
     assert [e["prediction"] for e in summary["examples"]] == pytest.approx(risks, abs=1e-5)
-    assert f"{assessment.audit.score:.3f}" in summary["finding"]
+    assert f"{assessment.audit.prediction_score:.3f}" in summary["finding"]
     json.dumps(summary, allow_nan=False)
 
 
@@ -103,7 +103,7 @@ def test_a_page_with_too_many_rows_drops_some(explained, monkeypatch):
     smaller = suffice.report(explained.summary).html
     assert len(smaller.encode()) <= page._MOST_BYTES
     assert 0 < smaller.count("<article") < explained.html.count("<article")
-    assert "They are a sample" in smaller
+    assert f"covers a sample of {smaller.count('<article')} of" in smaller
 
 
 def test_a_page_neither_reads_nor_changes_matplotlib_settings(stability):

@@ -83,7 +83,8 @@ class Outputs:
         print_document(document_of(summary), self.details)
         typed = cast(str, cast(Run, current_run()).command)
         if self.save is not None:
-            step = shlex.join(["suffice", "apply", str(self.save), "NEW_ROWS.csv", "-o", "out.csv"])
+            new = "NEW_IMAGES" if summary.get("unit") in ("patch", "pixel") else "NEW_ROWS.csv"
+            step = shlex.join(["suffice", "apply", str(self.save), new, "-o", "out.csv"])
         else:
             step = typed + " --details" * (not self.details)
             step += " --report report.html" * (self.report is None and summary["kind"] != "score")

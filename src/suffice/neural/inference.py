@@ -196,7 +196,10 @@ class _Prepared:
     """A table's network in double precision, with its first layer cut up by feature."""
 
     def __init__(self, network: MaskedMLP) -> None:
-        layers = [Dense(np.float64(d.weight), np.float64(d.bias)) for d in network.mlp.layers]
+        layers = [
+            Dense(np.asarray(d.weight, float), np.asarray(d.bias, float))
+            for d in network.mlp.layers
+        ]
         self.network = replace(network, mlp=MLP(tuple(layers)))
         inputs = network.inputs
         self.n_features = len(layers[0].weight) - len(inputs) - 1

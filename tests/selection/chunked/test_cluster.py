@@ -58,7 +58,7 @@ def test_the_command_joins_a_running_cluster(client, correlated, tmp_path, capsy
     printed = []
     for extra in [], ["--scheduler", client.scheduler.address]:
         assert run(["select", str(path), "-k", "3", *extra]) == 0
-        printed.append(capsys.readouterr().out)
+        printed.append(capsys.readouterr().out.split("Next:")[0])
     assert printed[0] == printed[1]
 
 

@@ -227,8 +227,8 @@ def _with_arrow_text(table: Any, empty: Any) -> Any:
     """Give text the types that it had in ``empty``, and not those that Polars hands over."""
     for j, field in enumerate(table.schema):
         if "string" in str(field.type):
-            text = table.column(j).to_pylist()
-            array = get_pyarrow().array(text, empty.schema.field(field.name).type)
+            text = get_pyarrow().array(table.column(j).to_pylist(), "large_string")
+            array = text.cast(empty.schema.field(field.name).type)
             table = table.set_column(j, field.name, array)
     return table
 

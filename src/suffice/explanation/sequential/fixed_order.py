@@ -125,7 +125,9 @@ def _policy_of(order: list[int], like: Policy, space: TableSpace) -> Policy:
     gains = np.full(count, 1 / (count + 1))
     gains[order] = 1 / np.arange(1, len(order) + 1)
     first = Dense(np.zeros((len(space.inputs) + count + 1, 1), np.float32), np.zeros(1, np.float32))
-    last = Dense(np.zeros((1, count), np.float32), np.float32(np.log(gains) - LOG_GAIN_OFFSET))
+    last = Dense(
+        np.zeros((1, count), np.float32), (np.log(gains) - LOG_GAIN_OFFSET).astype(np.float32)
+    )
     prices = Prices(np.zeros(count, np.float32), like.prices.information)
     return Policy(MaskedMLP(space.inputs, MLP((first, last))), prices)
 
