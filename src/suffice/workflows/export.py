@@ -48,6 +48,22 @@ def export(
     currency : str, optional
         For costs: a code such as "EUR", or a sign to write before them.
 
+    Notes
+    -----
+    A wording file's columns are known by their headings:
+
+    - The question is ``question``, ``wording``, ``reason``, ``text``, ``description``, ``item`` or
+      ``label``. With no header, it is the second cell.
+    - The unit is ``unit`` or ``units``. It is only displayed, so give the one used in fitting.
+    - The labels of values are ``values``, ``value labels``, ``labels``, ``choices`` or ``answers``.
+      Separate them with ``;`` or ``|``. The choices appear in this order.
+
+    Lines about other names are ignored, so an existing data dictionary often works unchanged. A
+    notice lists the questions that are left without wording, which shows up a misspelt name. You
+    can also take the wording and value labels from an SPSS, Stata or SAS file, as in
+    ``--wording survey.sav``. If a label is for a value that the model does not know, such as
+    ``9=Refused``, you get a notice and the form has no button for it.
+
     Examples
     --------
     >>> import pathlib, tempfile
