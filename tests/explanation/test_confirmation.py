@@ -90,11 +90,12 @@ def test_the_model_gets_the_container_that_was_given(explainer, container):
     assert seen == {type(X)}
 
 
-def test_a_saved_explainer_says_that_it_cannot_confirm(explainer, tmp_path):
+def test_a_saved_explainer_refuses_until_it_has_its_model(explainer, tmp_path):
     suffice.save(explainer, tmp_path / "model")
     loaded, new = suffice.load(tmp_path / "model"), reviews(30, 3)
-    with pytest.warns(suffice.Notice, match="holds no model to confirm"):
-        assert set(loaded.explain(new).stops) == {"selected"}
+    for method in loaded.select, loaded.explain, loaded.predict, loaded.predict_proba:
+        with pytest.raises(suffice.InputError, match="holds no model to confirm"):
+            method(new)
     loaded.set_params(model=sentiment)
     np.testing.assert_array_equal(loaded.select(new), explainer.select(new))
 

@@ -27,7 +27,7 @@ from suffice.labelled.spaces.text import TextSpace
 from suffice.neural.backend import jax, jnp
 from suffice.support.arguments import check_choice
 from suffice.support.arrays import Index
-from suffice.support.errors import notify
+from suffice.support.errors import InputError, notify
 
 # The price of a nat of ``mask_information``, as a share of the price of a feature.
 _CODE_PRICE = 0.35
@@ -149,9 +149,9 @@ random_state
         if self._confirms:
             return ModelOnWords(self.model, X, self.space_, self.outcome_, self.decision_threshold_)
         if getattr(self, "confirms_words_", False):
-            notify(
-                "This explainer holds no model to confirm its words, so it shows fewer, and the "
-                "model may decide otherwise on them. Restore it with set_params(model=...)."
+            raise InputError(
+                "This explainer holds no model to confirm its words, and the model may decide "
+                "otherwise on unconfirmed ones. In Python, restore it with set_params(model=...)."
             )
         return None
 
