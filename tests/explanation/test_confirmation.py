@@ -96,6 +96,8 @@ def test_a_saved_explainer_refuses_until_it_has_its_model(explainer, tmp_path):
     for method in loaded.select, loaded.explain, loaded.predict, loaded.predict_proba:
         with pytest.raises(suffice.InputError, match="holds no model to confirm"):
             method(new)
+    with pytest.raises(suffice.InputError, match="holds no model to confirm"):
+        suffice.audit(reviews(300, 4), None, loaded, model=sentiment)
     loaded.set_params(model=sentiment)
     np.testing.assert_array_equal(loaded.select(new), explainer.select(new))
 

@@ -27,6 +27,7 @@ from suffice.labelled.rows import Rows
 from suffice.labelled.scores import rows_to_score
 from suffice.labelled.spaces.space import Masks, Space
 from suffice.labelled.spaces.table import TableSpace
+from suffice.labelled.spaces.text import TextSpace
 from suffice.labelled.user_model import ModelOutputs, UserModel
 from suffice.support.arguments import Costs, Keys
 from suffice.support.errors import UnusualValues, counted, notify, silenced
@@ -328,7 +329,7 @@ class Explainer(MaskedEstimator):
     def _masks_of(self, dataset: Dataset) -> Masks:
         """Return the masks that ``select`` gives to the rows of a data set."""
         values = dataset.rows.values
-        if not self._confirms:
+        if not isinstance(self.space_, TextSpace):
             return self._feature_masks(values)
         is_test = dataset.kept >= (dataset.first_test_row or np.inf)
         sides = filter(len, map(np.flatnonzero, (~is_test, is_test)))
