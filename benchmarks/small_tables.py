@@ -111,6 +111,25 @@ def explainer(data: Path, seed: int) -> None:
     print_table(f"The explainer on small tables: ratio {stats.gmean(ratios):.3f}", header, rows)
 
 
+def scales(data: Path, seed: int) -> None:
+    """Estimate each of five personality scales from four of its items, adaptive or fixed."""
+    answers = pd.read_csv(data / "panels" / "spi.csv").sample(frac=1, random_state=seed)
+    key, rows = pd.read_csv(data / "panels" / "spi_big_five_key.csv"), []
+    for count in 400, 3000:
+        found = []
+        for _, scale in key.groupby("scale"):
+            y = (X := answers[scale["item"]]) @ scale["weight"].to_numpy(float)
+            fits = [
+                method(4, task="regression").fit(X[:count], y[:count])
+                for method in (suffice.SequentialExplainer, suffice.SupervisedSelector)
+            ]
+            found.append([fit.score(X[3000:], y[3000:]) for fit in fits])
+        leads = -np.diff(found)
+        means = (f"{score:.3f}" for score in np.mean(found, axis=0))
+        rows.append([count, *means, f"{leads.min():+.3f} to {leads.max():+.3f}"])
+    print_table("Five scales", ["training rows", "explainer", "selector", "lead by scale"], rows)
+
+
 def without_k(data: Path, seed: int) -> None:
     """Compare the size that is found with all features, on both suites."""
     names = pd.read_csv(data / "small" / "rivals.csv")["table"]
@@ -223,7 +242,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables of docs/benchmarks/supervised.md and suite.md that are about these."""
     options = parser(__doc__)
     options.add_argument("--seed", type=int, default=0, help="of the folds; tune on another than 0")
-    run_parts((with_k, without_k, models, explainer), options, argv)
+    run_parts((with_k, without_k, models, explainer, scales), options, argv)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 import suffice
 from suffice import SequentialExplainer
+from suffice.explanation.sequential.fixed_order import beats
 
 pytestmark = pytest.mark.brief_fits
 
@@ -53,3 +54,27 @@ def test_the_policy_stays_where_one_feature_says_which_other_matters():
     adaptive = SequentialExplainer(2, effort=0.3).fit(X, np.where(X[:, 0], X[:, 1], X[:, 2]))
     assert not adaptive.plan_.fixed_order
     assert len(np.unique(adaptive.select(X), axis=0)) > 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_questionnaire_score_is_estimated_as_well_as_by_a_fixed_form(seed):
+    rng = np.random.default_rng(seed)
+    latent = rng.normal(size=(4000, 1)) + rng.normal(size=(4000, 10)) * np.linspace(0.6, 1.5, 10)
+    X = (3.5 + latent).round().clip(1, 6)
+    y = X.sum(axis=1)
+    fitted = SequentialExplainer(4, task="regression", effort=0.3).fit(X[:1000], y[:1000])
+    form = suffice.SupervisedSelector(4, task="regression").fit(X[:1000], y[:1000])
+    assert fitted.plan_.fixed_order
+    assert fitted.score(X[1000:], y[1000:]) > form.score(X[1000:], y[1000:]) - 0.005
+
+
+@pytest.mark.parametrize(
+    ("rows", "ratio", "wins"),
+    [(100, 1.1, True), (100, 2.0, False), (20_000, 1.1, False)],
+    ids=["a small, uncertain lead", "a large lead", "a small, certain lead"],
+)
+def test_for_a_number_the_policy_needs_a_large_or_a_clear_lead(rows, ratio, wins):
+    policy = np.random.default_rng(0).chisquare(1, rows)
+    line = ratio * np.roll(policy, 1)
+    assert beats(line, policy, is_regression=True) == wins
+    assert not beats(line, policy, is_regression=False)

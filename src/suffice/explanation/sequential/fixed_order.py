@@ -25,9 +25,11 @@ from suffice.support.arrays import Array
 
 _MOST_LINES, _MOST_ROWS, _MOST_SWAPPED = 64, 5000, 8
 _LINE_SHARES = (0.5, 1)
-# The lead that it needs, in standard errors. Classes gain by letting sure rows stop early. Numbers
-# seldom do, and the validation rows flatter a network that they have stopped.
-_LEAD_FOR_CLASSES, _LEAD_FOR_NUMBERS = 1, -0.5
+# Classes gain by letting sure rows stop early, so the order must lead by this many standard errors.
+_LEAD_FOR_CLASSES = 1
+# Numbers seldom gain so, and validation rows flatter the network that they have stopped. There the
+# policy must lead, by this many standard errors or by this share of its own error.
+_CLEAR_LEAD, _LARGE_LEAD = 2, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,15 +75,13 @@ class Challenge:
         features, everyone = np.flatnonzero(mask), np.arange(len(scored))
         line = fit_line(train.narrowed(features)).predict(scored.narrowed(features).values)
         other = network(held.values[: len(scored)], np.tile(mask, (len(scored), 1)))
-        leads = {
-            share: scored.errors(own[: len(scored)], everyone)
-            - scored.errors(share * line + (1 - share) * other, everyone)
+        errors = {
+            share: scored.errors(share * line + (1 - share) * other, everyone)
             for share in _LINE_SHARES
         }
-        share = max(leads, key=lambda each: leads[each].sum())
-        error = leads[share].std() * len(scored) ** 0.5
-        least = _LEAD_FOR_NUMBERS if setup.outcome.is_regression else _LEAD_FOR_CLASSES
-        return share if leads[share].sum() > least * error else None
+        share = min(errors, key=lambda each: errors[each].sum())
+        of_policy = scored.errors(own[: len(scored)], everyone)
+        return share if beats(errors[share], of_policy, setup.outcome.is_regression) else None
 
     def fitted(self, share: float, like: Policy, depth: int) -> tuple[FixedOrder, Policy, Frontier]:
         """Choose again on all rows. Returns the lines, a policy of that order, and its frontier."""
@@ -117,6 +117,15 @@ class Challenge:
         rows = rows[:_MOST_ROWS]
         rows = replace(rows, values=self._space.unscaled(rows.values))
         return TreeRows.of(rows, self._space, self._setup.outcome)
+
+
+def beats(of_order: Array, of_policy: Array, is_regression: bool) -> bool:
+    """Whether a fixed order should replace the policy, given each validation row's errors."""
+    leads = of_policy - of_order
+    standard_error = leads.std() * len(leads) ** 0.5
+    if is_regression:
+        return -leads.sum() < min(_CLEAR_LEAD * standard_error, _LARGE_LEAD * of_policy.sum())
+    return leads.sum() > _LEAD_FOR_CLASSES * standard_error
 
 
 def _policy_of(order: list[int], like: Policy, space: TableSpace) -> Policy:
