@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import suffice
-from benchmarks import adult, rivals
+from benchmarks import adult, guarantee, rivals
 from benchmarks.common import cell, parser, print_table
 from benchmarks.reason_codes import load_adult, load_telco
 from benchmarks.small_tables import WIDE, Fold, folds, read, squared_errors
@@ -28,7 +28,7 @@ UNDER_A_BUDGET = (
     "screening shortlist short_training soft_labels look_ahead prototypes openings fine_tuning "
     "fixed_order"
 )
-UNDER_A_GUARANTEE = "high_fidelity forecaster fine_tuning tree_blend"
+UNDER_A_GUARANTEE = "high_fidelity forecaster tree_blend"
 
 
 class Case(NamedTuple):
@@ -131,6 +131,31 @@ def at_a_sensitivity(data: Path, mechanism: str | None) -> list[float]:
     return np.mean(rates, axis=0)
 
 
+def on_a_switch(mechanism: str | None) -> list[float]:
+    """Return the accuracy of two features in each of ten tables, where one picks another."""
+    scores = []
+    for seed in range(10):
+        X = (rng := np.random.default_rng(seed)).normal(size=(4000, 6))
+        X[:, 0] = X[:, 0] > 0
+        y = 3 * np.where(X[:, 0], X[:, 1], X[:, 2]) + rng.logistic(size=len(X)) > 0
+        with without(mechanism):
+            fitted = suffice.SequentialExplainer(2, random_state=seed).fit(X[:2000], y[:2000])
+        scores.append(fitted.score(X[2000:], y[2000:]))
+    return scores
+
+
+def on_adult(data: Path, mechanism: str | None) -> list[float]:
+    """Return the mean features in each of the twelve fits of ``benchmarks.guarantee``."""
+    X, y = adult.load(data)
+    model, folder = guarantee.boosting(X, y), f"guarantee/{mechanism or ''}"
+    with without(mechanism):
+        return [
+            cell(f"{folder}{name}/{seed}", partial(guarantee.run, X, model, bound, seed))[0]
+            for name, bound in guarantee.BOUNDS.items()
+            for seed in range(3)
+        ]
+
+
 def compared(run: Callable[..., Any], among: Sequence[Case], mechanism: str) -> list[Any]:
     """Compare with and without a mechanism, on the data sets where it runs."""
 
@@ -176,6 +201,16 @@ def main(argv: Sequence[str] | None = None) -> None:
         rates = cell(f"mechanisms/sensitivity-{off}", partial(at_a_sensitivity, args.data, off))
         rows.append([off or "nothing", *(f"{rate:.0%}" for rate in rates)])
     print_table("at a sensitivity of 85%", ["without", "sensitivity", "specificity"], rows)
+    rows = []
+    for what, run, off in (
+        ("accuracy on a switch", on_a_switch, "openings"),
+        ("features on Adult", partial(on_adult, args.data), "high_fidelity"),
+    ):
+        usual, found = (cell(f"mechanisms/{what}-{m}", partial(run, m)) for m in (None, off))
+        changes = pd.Series(found) - usual
+        change = f"{changes.mean():+.3f} ± {changes.sem():.3f}"
+        rows.append([f"`{off}`", what, f"{np.mean(usual):.3f}", change])
+    print_table("where each is meant to help", ["without", "measure", "with", "change"], rows)
 
 
 if __name__ == "__main__":

@@ -141,7 +141,9 @@ def test_no_row_passes_the_cap_or_skips_a_prerequisite(kind, capped, train, new)
 
 
 def test_next_feature_retraces_a_guarantee_under_a_cap(capped, new):
-    rows = new[0][:40]
+    rows, capped = new[0][:40], copy.copy(capped)
+    # At a stricter level, some rows are still unsure when they reach the cap.
+    capped.stop_rule_ = replace(capped.stop_rule_, level=capped.stop_rule_.level / 10)
     for (_, row), expected in zip(rows.iterrows(), capped.explain(rows), strict=True):
         known = {}
         while not (advice := capped.next_feature(known)).enough:
@@ -149,7 +151,7 @@ def test_next_feature_retraces_a_guarantee_under_a_cap(capped, new):
         assert list(known) == [reveal.feature for reveal in expected.reveals]
         assert (advice.stop, advice.prediction) == (expected.stop, expected.decision)
         assert advice.cost == sum(COSTS.get(name, 0) for name in known)
-    assert "max_cost" in capped.explain(new[0]).stops
+    assert {"sure", "max_cost"} <= set(capped.explain(rows).stops)
     barred = capped.next_feature({"ward": "general"}, unobtainable="smoker")
     assert "sugar" not in dict(barred.ranking)
 

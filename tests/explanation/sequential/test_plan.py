@@ -28,7 +28,7 @@ def switched_on(plan):
         (200, False, False, {"short_training", "soft_labels", "fixed_order"}),
         (2000, False, False, {"fine_tuning", "fixed_order"}),
         (200, True, False, {"short_training", "tree_blend", "fixed_order"}),
-        (2000, True, True, {"fine_tuning", "tree_blend", "high_fidelity", "forecaster"}),
+        (2000, True, True, {"tree_blend", "high_fidelity", "forecaster"}),
     ],
 )
 def test_the_plan_follows_from_the_data_and_the_goal(rows, of_model, guarantee, expected):

@@ -20,7 +20,7 @@ from suffice.explanation.sequential.policy import (
     Prices,
 )
 from suffice.explanation.sequential.prototypes import Prototypes
-from suffice.explanation.sequential.training import fine_tune, under_any_penalty
+from suffice.explanation.sequential.training import fine_tune
 from suffice.explanation.sequential.walk import to_the_end, walk
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Examples
@@ -72,8 +72,7 @@ def test_fine_tuning_learns_from_the_masks_of_the_policy(explainer, train, new):
     dataset = Dataset.as_given(Examples(*train), explainer, explainer.space_)
     setup = TrainingSetup.of(dataset, dataset.split(0))
     blank = Predictor.random(rng, setup)
-    orders = under_any_penalty(explainer.policy_, explainer.constraints_, 6, rng)
-    tuned = fine_tune(setup, blank, orders, explainer.constraints_, rng)
+    tuned = fine_tune(replace(explainer._reveal_model, predictor=blank), setup, rng)
     rows = Dataset.as_given(Examples(*new), explainer, explainer.space_).rows
     masks = explainer._feature_masks(rows.values)
     X = new[0]

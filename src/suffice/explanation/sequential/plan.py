@@ -30,7 +30,7 @@ class TrainingPlan:
     look_ahead : the policy learns by trying reveals, and not to first order.
     prototypes : prototypes compete with a first-order policy. In ``plan_``, they won.
     openings : the first feature is settled by trial.
-    fine_tuning : the predictor is trained further on the policy's own masks.
+    fine_tuning : under a budget, the predictor is trained further on the policy's own masks.
     tree_blend : a row that shows every feature is predicted with boosted trees too.
     fixed_order : one order for every row competes with the policy. In ``plan_``, it won.
     """
@@ -74,8 +74,7 @@ def plan_training(
         look_ahead=True,
         prototypes=True,
         openings=table and not constraints.included.any(),
-        # Under a budget, few rows gain nothing by it.
-        fine_tuning=table and (guarantee or not setup.few_rows),
+        fine_tuning=table and not (guarantee or setup.few_rows),
         tree_blend=table and of_model,
         fixed_order=table and not (guarantee or constraints.prerequisites),
     )

@@ -4,7 +4,6 @@ A predictor of random masks spreads itself over subsets that never occur. The po
 follow from shown values alone, so the optimum on them is still P(y | shown values).
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -62,10 +61,6 @@ _RANDOM_SHARE = 0.25
 _PATHS, _MOST_WALKS = 16_000, 4
 
 
-Orders = Callable[[Rows], Index]
-"""Walks some rows one or more times, and returns walks x rows x steps features."""
-
-
 class TrainedModel(NamedTuple):
     """A model that has no budget yet, the frontier that sets one, and the mechanisms that ran."""
 
@@ -88,14 +83,6 @@ class Goal:
     ) -> RevealModel:
         """Settle when rows stop, given the results of ``forecast``. A budget does that later."""
         return model
-
-    def fine_tuned(
-        self, model: RevealModel, setup: TrainingSetup, rng: np.random.Generator
-    ) -> RevealModel:
-        """Train the predictor further on the masks that it will meet."""
-        orders = under_any_penalty(model.policy, model.constraints, model.depth, rng)
-        predictor = fine_tune(setup, model.predictor, orders, model.constraints, rng)
-        return replace(model, predictor=predictor)
 
 
 def train_model(
@@ -129,7 +116,7 @@ def train_model(
     )
     model = goal.with_stop_rule(model, taught, forecaster, frontier.penalties)
     if plan.fine_tuning:
-        model = goal.fine_tuned(model, setup, rng)
+        model = replace(model, predictor=fine_tune(model, setup, rng))
     if shortlist:
         predictor, policy = (
             shortlist.widen_predictor(model.predictor),
@@ -225,38 +212,20 @@ def _train_policy(targets: LookAheadTargets | FirstOrderTargets, effort: float =
     ).model
 
 
-def under_any_penalty(
-    policy: Policy, constraints: MaskConstraints, depth: int, rng: np.random.Generator
-) -> Orders:
-    """Walk under random penalties, which covers every budget."""
+def fine_tune(model: RevealModel, setup: TrainingSetup, rng: np.random.Generator) -> Predictor:
+    """Train the predictor on the masks that it will meet, unless validation rows gain nothing."""
+    policy, constraints = model.policy, model.constraints
 
-    def orders_of(rows: Rows) -> Index:
-        start, walks = (
-            constraints.start(rows.available),
-            np.clip(_PATHS // len(rows), 1, _MOST_WALKS),
-        )
+    def sampler(rows: Rows) -> MaskSampler:
+        start = constraints.start(rows.available)
+        walks = np.clip(_PATHS // len(rows), 1, _MOST_WALKS)
+        # Random penalties cover every budget.
         gains = [
             policy.compiled_gains(rows.values, draw_penalties(rng, len(rows))) for _ in range(walks)
         ]
-        return np.array(
-            [walk(each, start, constraints, depth, while_gaining).order for each in gains]
+        orders = np.array(
+            [walk(each, start, constraints, model.depth, while_gaining).order for each in gains]
         )
-
-    return orders_of
-
-
-def fine_tune(
-    setup: TrainingSetup,
-    predictor: Predictor,
-    orders_of: Orders,
-    constraints: MaskConstraints,
-    rng: np.random.Generator,
-    share: float = 0.5,
-) -> Predictor:
-    """Train on for a ``share`` of the usual steps, unless validation rows gain nothing by it."""
-
-    def sampler(rows: Rows) -> MaskSampler:
-        start, orders = constraints.start(rows.available), orders_of(rows)
 
         def masks_for(chosen: Index) -> Masks:
             order = orders[rng.integers(len(orders), size=len(chosen)), chosen]
@@ -270,4 +239,4 @@ def fine_tune(
         return masks_for
 
     objective = masked_objective(setup, rng, sampler(setup.train), sampler(setup.validation))
-    return train_further(setup, predictor, objective, share, "Fine-tuning the predictor")
+    return train_further(setup, model.predictor, objective, 0.5, "Fine-tuning the predictor")

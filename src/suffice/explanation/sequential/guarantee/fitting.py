@@ -26,15 +26,13 @@ from suffice.explanation.sequential.guarantee.calibration import (
 from suffice.explanation.sequential.guarantee.statement import ALL_ROWS, Bounds, Guarantee
 from suffice.explanation.sequential.model import RevealModel, StopRule
 from suffice.explanation.sequential.plan import plan_training
-from suffice.explanation.sequential.training import Goal, TrainedModel, fine_tune, train_model
+from suffice.explanation.sequential.training import Goal, TrainedModel, train_model
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.rows import Rows
 from suffice.support.arrays import Array, Index
 
 _PLANNING_ROWS = 2048
-_TUNING_ROWS, _SHORT_WALK, _MOST_FINE_TUNING_ROWS = 8192, 24, 100_000
-# Fine-tuning follows a row until its risk is this share of the level at which it would stop.
-_BEYOND_THE_STOP = 0.03
+_TUNING_ROWS, _SHORT_WALK = 8192, 24
 # A guarantee that refers no row is tried first if it is within reach. If the model is at hand, it
 # must also raise the mean cost by at most this factor.
 _PRICE_OF_NO_REFERRAL = 1.02
@@ -134,24 +132,6 @@ class GuaranteeGoal(Goal):
     ) -> RevealModel:
         model, rows = replace(model, cutoff=self.bounds.threshold), _to_tune_on(setup, model.depth)
         return tune(model, forecaster, rows, self.bounds, penalties)
-
-    def fine_tuned(
-        self, model: RevealModel, setup: TrainingSetup, rng: np.random.Generator
-    ) -> RevealModel:
-        rule, constraints = cast(StopRule, model.stop_rule), model.constraints
-        deeper = replace(model, stop_rule=replace(rule, level=_BEYOND_THE_STOP * rule.level))
-
-        def orders(rows: Rows) -> Index:
-            return deeper.paths(rows.values).order[None]
-
-        setup = replace(setup, train=setup.train[:_MOST_FINE_TUNING_ROWS])
-        predictor = forecaster = fine_tune(
-            setup, model.predictor, orders, constraints, rng, share=1
-        )
-        if (decided := _with_decisions(setup, predictor, self.bounds)) is not setup:
-            forecaster = fine_tune(decided, predictor, orders, constraints, rng)
-        model = replace(model, predictor=predictor)
-        return self.with_stop_rule(model, decided, forecaster, [model.penalty])
 
 
 def _full_decisions(
