@@ -1,12 +1,16 @@
 """Titles, headers, footers and ragged rows."""
 
+import tracemalloc
+
 import numpy as np
+import polars as pl
 import pytest
 
 from suffice import InputError, Notice
 from suffice.data.schema import Schema
 from suffice.io.format import FileFormat
 from suffice.io.read import open_table
+from suffice.io.totals import refusing_totals
 
 HEADER = "name,age,height\n"
 BODY = "Ann,31,1.62\nBob,45,1.8\nCy,28,1.75\nDi,52,1.58\n"
@@ -204,6 +208,17 @@ def test_a_total_is_found_across_batches(read, small_blocks):
     source = open_table(read.write("\n".join(["a,b,c", *lines])), FileFormat(header=True))
     with pytest.raises(InputError, match=r"Row 1 .* is the total"):
         list(source.batches())
+
+
+def test_the_search_for_a_total_keeps_no_batch():
+    rng = np.random.default_rng(0)
+    batches = (pl.DataFrame(rng.normal(size=(5000, 25))) for _ in range(40))  # A megabyte each.
+    tracemalloc.start()
+    try:
+        assert sum(map(len, refusing_totals("long", batches))) == 200_000
+        assert tracemalloc.get_traced_memory()[1] < 10e6
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def refusing_totals(name: str, batches: Iterable[pl.DataFrame]) -> Iterator[pl.D
         yield batch
         if (values := _numbers(batch)).size:
             row = _largest(values)
-            largest[start + row] = values[row]
+            largest[start + row] = values[row].copy()  # A view would keep its whole batch.
             sums.append(np.nansum(values, axis=0))
         start += batch.height
     for row, values in largest.items():
