@@ -81,3 +81,10 @@ def test_a_coin_toss_for_each_person_scores_chance_and_names_nobody(tmp_path):
 def test_everything_after_y_is_passed_by_name():
     with pytest.raises(TypeError, match="positional"):
         SupervisedSelector(1).fit(table(), PEOPLE % 2, np.ones(240))
+
+
+@pytest.mark.parametrize("name", ["birth_date", "DOB", "Geburtsdatum", "date_naissance"])
+def test_a_sorted_date_of_birth_is_a_feature_and_no_time(name):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3)), columns=list("abc"))
+    X[name] = pd.date_range("1960-01-01", periods=100, freq="97D")
+    assert name in suffice.ColumnSelector(4).fit(X).get_feature_names_out()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from suffice import InputError, Notice
+from suffice import InputError, Notice, read_table
 from suffice.data.schema import Schema
 from suffice.io.format import FileFormat
 from suffice.io.read import open_table
@@ -269,3 +269,17 @@ def test_the_unnamed_index_of_pandas_is_set_aside_in_any_order(read):
 def test_subtotals_among_the_rows_are_skipped(read):
     assert read(HEADER + BODY + "Subtotal,156,6.75\n" + BODY).height == 8
     assert "Skipped 1 row of totals" in read.notices
+
+
+@pytest.mark.parametrize(("rows", "items"), [(40, 1), (1000, 1), (1000, 4)])
+def test_a_category_called_average_is_no_total(read, rows, items):
+    rng = np.random.default_rng(0)
+    ratings = rng.choice(["Poor", "Average", "Good", "Total knee", "Excellent"], rows)
+    table = pl.DataFrame(rng.integers(1, 6, (rows, items))).with_columns(rating=ratings)
+    assert read(table.write_csv()).height == rows
+
+
+def test_a_code_for_every_column_passes_over_durations(tmp_path):
+    waits = pl.Series([1, 2, 3]).cast(pl.Duration)
+    pl.DataFrame({"wait": waits, "score": [1, -9, 3]}).write_parquet(path := tmp_path / "t.parquet")
+    assert read_table(path, missing={"*": -9})["score"].to_list() == [1, None, 3]

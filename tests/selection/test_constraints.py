@@ -177,3 +177,9 @@ def test_batches_are_centred_apart(correlated, shape):
     panel, expected = ColumnSelector(3).fit(shifted, batches=batches), ColumnSelector(3).fit(within)
     assert panel.order_.tolist() == expected.order_.tolist()
     assert panel.score(shifted, batches=batches) == pytest.approx(expected.score(within))
+
+
+def test_booleans_include_a_column_beside_a_group():
+    X = np.random.default_rng(0).normal(size=(50, 4))
+    panel = ColumnSelector(1, include=[False, False, True, False], feature_groups={"g": [0, 1]})
+    assert panel.fit(X).selected_.tolist() == [2]

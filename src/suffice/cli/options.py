@@ -119,7 +119,8 @@ File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A table: CSV, TSV, Parquet, Excel, .npy or .npz, or - for standard input.",
+        help="A table: CSV, TSV, Parquet, Excel, SPSS, Stata, SAS, .npy or .npz, "
+        "or - for standard input.",
     ),
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.")]

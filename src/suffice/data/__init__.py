@@ -1,1 +1,1 @@
-"""Reading files, turning columns into numbers and back, and splitting rows."""
+"""Turning columns into numbers and back, and splitting rows."""

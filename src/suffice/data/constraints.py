@@ -17,7 +17,7 @@ class Constraints:
     """What the user asks of a choice of ``features``.
 
     ``forced`` lists the included features in the order given. ``allowed`` marks those that may be
-    chosen, which they are among.
+    chosen, including the forced ones.
     """
 
     features: Features

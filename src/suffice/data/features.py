@@ -112,10 +112,7 @@ class Features:
     def count(self, keys: Keys) -> NDArray[np.float64]:
         """Count the named columns in each feature. A group's name names all its columns."""
         named = np.zeros(len(self.owner), dtype=bool)
-        columns = set(self.column_names)
-        groups = [name for name in self.names if name not in columns]
-        if np.iterable(keys) and all(isinstance(key, bool | np.bool_) for key in keys):
-            groups = []
+        groups = list(self._groups(keys))
         for j in positions(keys, [*self.column_names, *groups]):
             if j < len(named):
                 named[j] = True
@@ -124,10 +121,16 @@ class Features:
         owners = self.owner[named]
         return np.bincount(owners[owners >= 0], minlength=len(self)).astype(np.float64)
 
+    def _groups(self, keys: Any) -> dict[str, int]:
+        """Map the groups that ``keys`` may name to their features. Booleans mark only columns."""
+        if np.iterable(keys) and all(isinstance(key, bool | np.bool_) for key in keys):
+            return {}
+        columns = set(self.column_names)
+        return {name: i for i, name in enumerate(self.names) if name not in columns}
+
     def _owners(self, keys: Key | Iterable[Key]) -> list[tuple[str, int]]:
         """Pair the name that each key stands for with its feature, or -1 if it is set aside."""
-        columns = set(self.column_names)
-        groups = {name: i for i, name in enumerate(self.names) if name not in columns}
+        groups = self._groups(keys)
         owners, names = [*self.owner.tolist(), *groups.values()], [*self.column_names, *groups]
         return [(names[j], owners[j]) for j in _each_position(keys, names)]
 

@@ -13,7 +13,7 @@ from suffice.data.column_types import guess_column
 from suffice.data.containers import columns_of, is_frame
 from suffice.data.features import positions
 from suffice.data.matching import match_names
-from suffice.data.parsing.words import cell_kind, may_be_date
+from suffice.data.parsing.words import BIRTH_NAME, cell_kind, may_be_date
 from suffice.data.schema import Schema
 from suffice.data.splits import Dependence
 from suffice.data.table import Dates, Labels, RawColumn, Table
@@ -53,7 +53,6 @@ _LEAST_REPEATS = 0.05
 _MOST_COMPARED = 30
 
 _CALENDAR = re.compile(r"year|quarter|month|week|day|date|hour|period|date ?time|time ?stamp")
-_BIRTH = re.compile(r"birth|\b(dob|born)\b")
 _LEAST_ROWS, _LEAST_DATES = 20, 8
 _STEPS_A_REVERSAL = 19
 
@@ -328,7 +327,7 @@ def _time_columns(table: Table, words: list[int]) -> dict[str, Array]:
     for j, name in enumerate(table.names):
         heading = heading_of(name)
         numbered = bool(_CALENDAR.fullmatch(heading)) or heading in ("time", "t")
-        if not (j in is_text or numbered) or _BIRTH.search(heading):
+        if not (j in is_text or numbered) or BIRTH_NAME.search(heading):
             continue
         try:
             days = _days(table.column(j), numbered)

@@ -139,7 +139,7 @@ def read_vector(values: Any) -> RawColumn:
 def without_codes(values: Any, codes: Iterable[object]) -> Any:
     """Turn the values of a pandas or Polars series that ``codes`` name into gaps."""
     words, series = [str(code).lower() for code in codes], nw.from_native(values, series_only=True)
-    if not words:
+    if not words or series.dtype == nw.Duration or series.dtype.is_nested():
         return values
     if series.dtype.is_numeric():
         import polars as pl

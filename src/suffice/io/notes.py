@@ -29,7 +29,7 @@ _HEADINGS = {
 _LABEL = re.compile(r"\s*(\S.*?)\s*(?<![<>])=\s*(\S.*?)\s*")
 
 
-# The same for the lines of a list, as patterns. A heading takes the first role that it matches.
+# Patterns for the headings of a list's columns. A heading takes the first role that it matches.
 _ROLES = {
     "reversed": r"\b(rev|revers\w*|invert\w*|flip\w*|negative\w*)\b",
     "weight": r"\b(weights?|sign|direction|keying|keyed|loading|coef\w*)\b",

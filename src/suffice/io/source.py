@@ -83,7 +83,7 @@ class TableSource(ABC):
         return self._without_totals(self._read())
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """Yield what ``read`` returns, a few million values at a time."""
+        """Yield the rows, a few million values at a time. A total among many is refused."""
         batches = self._batches()
         first = list(islice(batches, 2))
         if len(first) < 2:

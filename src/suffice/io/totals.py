@@ -11,7 +11,7 @@ from suffice.support.errors import InputError, counted, listing
 _LABEL = (
     r"(?i)^\W*((grand |sub.?)?totals?\b|(sum|summe|gesamt|insgesamt|mean|average)\W*$)|\btotal$"
 )
-_PROBED_COLUMNS = 60
+_PROBED_COLUMNS, _PROBED_LABELS = 60, 40
 # A total that was rounded is this close to the sum, and one that counts withheld rows this near.
 _EXACT, _NEAR = 0.002, 0.15
 _KEEP = "--skip-footer 0 keeps every row"
@@ -25,17 +25,7 @@ def find_totals(name: str, table: pl.DataFrame) -> list[int]:
     values = _numbers(table)
     if values.size == 0 or len(values) < 3:
         return []
-    labelled = _labelled(table)
-    data = np.delete(values, labelled, axis=0)
-    edges = [-1, *labelled, len(values)]
-    found = [
-        row
-        for before, row, after in zip(edges, labelled, edges[2:], strict=False)
-        if any(
-            _sums_up(values[row], part, _EXACT, least=1) or _averages(values[row], part, least=1)
-            for part in (values[before + 1 : row], values[row + 1 : after], data)
-        )
-    ]
+    labelled, found = _subtotals(values, _labelled(table))
     rest = np.delete(np.arange(len(values)), found)
     suspects = {rest[0], rest[-1], *labelled} - {*found}
     for row in {rest[_largest(values[rest])], *suspects} if len(rest) > 5 else ():
@@ -86,6 +76,23 @@ def _labelled(table: pl.DataFrame) -> list[int]:
     rows = np.flatnonzero(np.any(marks, axis=0)) if marks else np.arange(0)
     # A label that half of the rows have is a category.
     return rows.tolist() if 2 * len(rows) < table.height else []
+
+
+def _subtotals(values: Array, labelled: list[int]) -> tuple[list[int], list[int]]:
+    """Return the rows whose label means a total, and those of them that do add up others."""
+    data, edges = np.delete(values, labelled, axis=0), [-1, *labelled, len(values)]
+    spans = list(zip(edges, labelled, edges[2:], strict=False))
+
+    def adds_up(before: int, row: int, after: int) -> bool:
+        return any(
+            _sums_up(values[row], part, _EXACT, least=1) or _averages(values[row], part, least=1)
+            for part in (values[before + 1 : row], values[row + 1 : after], data)
+        )
+
+    # A label whose rows mostly add up nothing is a category, such as "Average" or "Total knee".
+    if len(spans) > 2 and np.mean([adds_up(*span) for span in spans[:_PROBED_LABELS]]) <= 0.5:
+        return [], []
+    return labelled, [span[1] for span in spans if adds_up(*span)]
 
 
 def _largest(values: Array) -> int:

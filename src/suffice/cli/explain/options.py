@@ -45,7 +45,7 @@ Effort = Annotated[
 
 @dataclass(frozen=True)
 class Goal(Prediction):
-    """The same, for a target that may hold a model's outputs."""
+    """What to predict, where the target may hold a model's outputs."""
 
     model_outputs: Annotated[
         bool,

@@ -67,6 +67,8 @@ def open_data(
         return _table(reading.open(file), columns, outside, keys)
     if outside or any(keys.values()):
         raise InputError("A folder of images has no columns to split by, batch by or rebuild.")
+    if (reading, columns) != (Reading(), Columns()):
+        raise InputError(f"{file} is a folder, so the options about columns do not apply.")
     return _images(file)
 
 

@@ -61,7 +61,9 @@ class ConstraintOptions:
         Names, constraint("--include", "NAME", "Always choose this column."), AS_NAMES
     ] = None
     exclude: Annotated[
-        Names, constraint("--exclude", "NAME", "Never choose it, but rebuild it."), AS_NAMES
+        Names,
+        constraint("--exclude", "NAME", "Never choose it. A panel rebuilds it."),
+        AS_NAMES,
     ] = None
     grow: Annotated[Path | None, constraint("--grow", "MODEL", "Include a saved panel.")] = None
     feature_groups: Annotated[

@@ -12,14 +12,13 @@ import polars as pl
 from suffice.data.parsing.columns import DATE_FORMS, last_year_of, read_dates, read_numbers
 from suffice.data.parsing.survey import FormCounts, survey
 from suffice.data.parsing.values import LAST_SHORT_YEAR, NUMBER_FORMS, PROVES, VALID, WHOLE
-from suffice.data.parsing.words import GAP_WORDS, IDENTIFIER_NAME
+from suffice.data.parsing.words import BIRTH_NAME, GAP_WORDS, IDENTIFIER_NAME
 from suffice.data.table import Labels
 from suffice.support.errors import InputError, folding, notify_about
 
 # Narrower than IDENTIFIER_NAME, because a column such as id_ratio may hold measurements.
 _ENDS_IN_ID = re.compile(r"(?i)(^|[ _.-])id$")
 _CODE_NAME = re.compile(r"(?i)(^|[ _.-])(icd|dx|diag)|code|version")
-_BIRTH = re.compile(r"(?i)birth|born|(^|[ _.-])dob($|[ _.-])|gebur|geboren|naiss|nacim|nasc")
 # Values that come this many times each, on average, may be categories.
 _RECURRING = 5
 _FEWEST_MEASURED = 10
@@ -202,7 +201,7 @@ class TypingRules:
         units = "".join(found.units)
         last_year = LAST_SHORT_YEAR
         if short := {int(digits) for unit in found.units if (digits := unit.lstrip("T"))}:
-            last_year = self.fitted.get(name) or last_year_of(short, bool(_BIRTH.search(name)))
+            last_year = self.fitted.get(name) or last_year_of(short, bool(BIRTH_NAME.search(name)))
             years = [last_year - (last_year - year) % 100 for year in short]
             guess = "Read the last two digits of each date as its year in {columns}"
             self._guessed(name, guess, example=f"{min(years)} to {max(years)}")

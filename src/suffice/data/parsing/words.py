@@ -1,4 +1,4 @@
-"""The words for a gap, a yes, a no or an identifier, and a look at a cell without Polars."""
+"""The words for a gap, a yes, a no, a birth or an identifier, and a look at a cell."""
 
 import re
 from functools import lru_cache
@@ -11,6 +11,7 @@ GAP_WORDS_AMONG_NUMBERS = GAP_WORDS | {
 _YES = "1 1.0 + yes y true t positive pos present ja oui si sí sim"
 _NO = "0 0.0 - no n false f negative neg absent nein non não"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+BIRTH_NAME = re.compile(r"(?i)birth|born(?!e)|(\b|_)dob(\b|_)|gebur|geboren|naiss|nacim|nasc")
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|uuid|identifier)$|^id[ _.-]"
     r"|^(customer|client|user|patient|subject|sample|record|case|account|serial|order)"
