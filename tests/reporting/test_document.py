@@ -13,6 +13,7 @@ import suffice
 from suffice.reporting.document import Cell, Document, Section, Table, Text, document_of
 from suffice.reporting.frames import frames_of
 from suffice.reporting.terminal import print_document
+from suffice.reporting.verdict import verdict_of
 
 pytestmark = [pytest.mark.filterwarnings("ignore::suffice.Notice"), pytest.mark.brief_fits]
 
@@ -75,3 +76,21 @@ def test_the_short_answer_has_the_cautions_and_counts_the_rows_that_it_leaves_ou
     words = capsys.readouterr().out.split()
     assert words[:3] == ["Found.", "Beware.", "Name"]
     assert " ".join(words[4:]) == "a b and 4 more, which --details lists"
+
+
+@pytest.mark.parametrize("classes", [(">50K", "<=50K"), ("-1", "1"), ("a", "A")])
+def test_frames_keep_apart_classes_that_differ_in_a_sign_or_in_case(classes):
+    table = Table.of("rates", {name: [Cell.of(j, str)] for j, name in enumerate(classes)})
+    frame = frames_of(Document("", sections=[Section("", [table])]))["rates"]
+    assert frame.to_dicts() == [{classes[0]: 0, classes[1]: 1}]
+
+
+def test_a_panel_with_nothing_to_rebuild_gets_no_green_verdict():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    summary = suffice.evaluate(suffice.ColumnSelector(3), X).summary
+    assert verdict_of(summary, document_of(summary)).tone == "wary"
+
+
+def test_a_panel_refuses_a_file_as_its_wording_before_it_is_fitted():
+    with pytest.raises(suffice.InputError, match="maps each column"):
+        suffice.evaluate(suffice.ColumnSelector(1), np.eye(9), wording="questions.csv")

@@ -103,6 +103,17 @@ def test_the_verdict_follows_the_figures(explained, changed, headline, tone, adv
     assert advice in verdict.advice
 
 
+def test_an_audit_with_a_caution_does_not_endorse_the_masks(explained):
+    summary = explained.summary | {"kind": "audit", "as_good": []}
+    verdict = verdict_of(summary, Document("A finding.", cautions=["No better than chance."]))
+    assert verdict.advice == "Do not show these as grounds."
+
+
+def test_a_models_output_is_not_called_the_truth(explained):
+    summary = explained.summary | {"about": "model", "margin": 1.3}
+    assert "within 1.3 of the model's output" in verdict_of(summary, Document("")).found
+
+
 def test_search_takes_a_reveal_as_the_terminal_writes_it(visit_in_each, explained):
     examples = explained.summary["examples"]
     reveals = [[f"{r['feature']} = {r['value']}" for r in row["reveals"]] for row in examples]

@@ -68,7 +68,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph. ``look`` is "aside", "caution", "command", or a leak's verdict."""
+    """A paragraph. ``look`` is "aside", "command", or a leak's verdict."""
 
     text: str | None
     look: str = ""
@@ -105,7 +105,6 @@ class Chart:
     name: str
     description: str
     caption: str = ""
-    brief: bool = False
 
 
 @dataclass(frozen=True)
@@ -190,6 +189,14 @@ def document_of(summary: Summary) -> Document:
 def is_summary(value: Any) -> bool:
     """Whether ``value`` is a summary of a known kind."""
     return isinstance(value, dict) and value.get("kind") in _KINDS
+
+
+def feature_cell(feature: Summary, with_columns: bool = True) -> Cell:
+    """Name a chosen feature, with the first dozen columns of a group."""
+    is_group = with_columns and feature["columns"] != [feature["name"]]
+    members = feature["columns"] if is_group else []
+    listed = ", ".join(members[:12]) + "…" * (len(members) > 12)
+    return Cell(feature["name"], detail="included" if feature["forced"] else listed)
 
 
 def sentences(*parts: Any) -> str:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from PIL import Image
 
 from suffice.auditing.words import units
+from suffice.explanation.explanation import chance_in_words
 from suffice.reporting.charts import canvas
 from suffice.reporting.document import Chart, Document, Table, Tree, document_of
 from suffice.reporting.explain import flowchart, words
@@ -80,6 +81,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {"words": words, "flowchart": flowchart, "units": units}
     environment.globals |= {"version": __version__}
     environment.filters |= {
+        "chance": chance_in_words,
         "counted": counted,
         "estimate": words.estimate,
         "kind": lambda block: type(block).__name__,

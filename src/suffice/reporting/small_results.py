@@ -8,7 +8,7 @@ from suffice.explanation.stepwise import NextFeature
 from suffice.labelled.decisions import DecisionReport
 from suffice.reporting.document import Cell, Document, Section, Table, sentences
 from suffice.reporting.explain import sections, words
-from suffice.reporting.summary import jsonable, percent
+from suffice.reporting.summary import bound_in_words, jsonable
 
 
 def document_of(result: Any) -> Document | None:
@@ -62,7 +62,7 @@ def _of_guarantee(guarantee: Guarantee) -> Document:
     limits = guarantee.limits()
     columns = {
         "Rows": ["All" if name is None else f"The full model says {name}" for name in limits],
-        "At most differ": [Cell.of(limit, percent) for limit in limits.values()],
+        "At most differ": [Cell.of(limit, bound_in_words) for limit in limits.values()],
     }
     basis = f"It rests on {guarantee.calibration_rows:,} calibration "
     basis += "subjects." if guarantee.by_subject else "rows."

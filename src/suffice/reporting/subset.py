@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from suffice.auditing.words import chance, figure, metric, metric_heading, subject, usual_metric
+from suffice.auditing.words import (
+    chance,
+    figure,
+    how_well,
+    metric,
+    metric_heading,
+    subject,
+    usual_metric,
+)
 from suffice.labelled.scores import R2, measure_of
 from suffice.reporting import relevance
 from suffice.reporting.document import (
@@ -18,6 +26,7 @@ from suffice.reporting.document import (
     Table,
     Text,
     Tile,
+    feature_cell,
     sentences,
 )
 from suffice.reporting.explain import subgroups
@@ -51,7 +60,7 @@ _PROCEDURES = {
     "search": "a search with boosted trees",
 }
 Line = tuple[str, float | None, list[float | None] | None]
-_BRIEF_FEATURES, _NAMED_COLUMNS, _BRIEF_TARGETS = 14, 12, 7
+_BRIEF_FEATURES, _BRIEF_TARGETS = 14, 7
 # A feature with a higher q-value is not shown to be related, and so has no direction to state.
 _SHOWN_Q = 0.1
 _OF_SEVERAL = f"mean {R2.name}"
@@ -277,8 +286,7 @@ def comparisons(summary: Summary) -> list[Line]:
 
 def relation(rival: Summary) -> str:
     """Compare the chosen features with a rival, by the interval of their lead."""
-    low, high = (end or 0.0 for end in rival["lead_interval"])
-    return "better than" if low > 0 else "worse than" if high < 0 else "about as well as"
+    return how_well(rival["lead_interval"])
 
 
 def rivals(summary: Summary) -> str | None:
@@ -418,15 +426,9 @@ def _tiles(s: Summary) -> list[Tile]:
 
 def _features(summary: Summary) -> Section:
     features, priced = summary["features"], summary["cost"] is not None
-
-    def name(feature: Summary) -> Cell:
-        members = feature["columns"] if feature["columns"] != [feature["name"]] else []
-        listed = ", ".join(members[:_NAMED_COLUMNS]) + "…" * (len(members) > _NAMED_COLUMNS)
-        return Cell(feature["name"], detail="included" if feature["forced"] else listed)
-
     columns: dict[str, Any] = {
         "#": [Cell.of(rank, str) for rank in range(1, len(features) + 1)],
-        "Feature": map(name, features),
+        "Feature": map(feature_cell, features),
         f"{metric_heading(summary)} so far": [
             Cell.of(f["so_far"], writer(summary)) for f in features
         ],

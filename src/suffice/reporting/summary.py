@@ -34,6 +34,11 @@ def percent(share: float | None, digits: int = 1) -> str:
     return "n/a" if share is None else f"{round(share, digits + 2) + 0.0:.{digits}%}"
 
 
+def bound_in_words(bound: float) -> str:
+    """Write a guarantee's bound, which rounding to a tenth of a point could understate."""
+    return f"{100 * bound:.3g}%"
+
+
 def between(interval: list[float] | None, digits: int = 1) -> str:
     """Write an interval of shares."""
     return interval_text(interval, lambda end: percent(end, digits))

@@ -5,7 +5,6 @@ from suffice.reporting.document import Block, Cell, Chart, Document, Table, Text
 
 _STYLES = {
     "aside": "dim",
-    "caution": "yellow",
     "leak": "bold red",
     "none_detected": "green",
     "inconclusive": "yellow",

@@ -58,7 +58,7 @@ def _predicts_nothing(s: Summary) -> bool:
         return bool(s["verdict"] == "nothing_predicts")
     if "full_interval" not in s or s.get("kept") is not None:
         return False
-    own = s["prediction_interval"] or s["score_interval"]
+    own = _score(s)[1]
     return all((low or chance(s)) <= chance(s) for low, _ in (own, s["full_interval"]))
 
 
@@ -108,7 +108,8 @@ def _source(s: Summary, document: Document) -> str:
 def _mistakes(s: Summary) -> str | None:
     """Count, of a hundred cases, those that are decided wrongly."""
     if s.get("margin") is not None:
-        return f"Nine in ten estimates are within {words.estimate(s['margin'])} of the true value."
+        truth = "the model's output" if s["about"] == "model" else "the true value"
+        return f"Nine in ten estimates are within {words.estimate(s['margin'])} of {truth}."
     if not (made := s["decisions"]) or s.get("kept") is not None:
         return None
     are = "that the model calls" if s["about"] == "model" else "that are really"
@@ -152,8 +153,11 @@ def _doubt(s: Summary, document: Document) -> tuple[str, str, str] | None:
         return "wary", "With care, for the reason below.", _MORE_DATA
     if s["kind"] == "stability" and s["stability"]["verdict"] in ("mixed", "unstable"):
         return "wary", "Only the firm columns would be chosen again.", _NEXT["stability"]
+    if s.get("nothing_to_rebuild") or s.get("only_drifts") or s.get("beats_random") is False:
+        return "wary", "Not yet, for the reason above.", "Do not act on this choice."
     if document.cautions:
-        return "wary", "With care, for the reasons below.", _NEXT[s["kind"]]
+        advice = "Do not show these as grounds." if s["kind"] == "audit" else _NEXT[s["kind"]]
+        return "wary", "With care, for the reasons below.", advice
     if "score_interval" in s and None not in (ends := _score(s)[1]):
         way = abs((0 if s.get("is_loss") else 1) - chance(s))
         if ends[1] - ends[0] > _WIDE_INTERVAL * way:

@@ -72,6 +72,8 @@ def evaluate(
             panel.scale = False  # Pixels share one unit.
     if not isinstance(compare := compare or {}, Mapping):
         raise InputError("compare maps a name to a list of columns, as {'ours': ['a', 'b']}.")
+    if wording is not None and not hasattr(wording, "get"):
+        raise InputError("For a column selector, wording maps each column to its question.")
     context = Context(compare, genes=matrix is not None, sites=coordinates is not None)
     if scheduler is not None and not isinstance(X, ChunkedTable):
         raise InputError("scheduler is for a streamed table. Give X as a Polars LazyFrame.")

@@ -1,1 +1,1 @@
-"""Summaries of explanations and audits, their sentences and their terminal output."""
+"""Summaries of explanations and audits, their sentences and their documents."""

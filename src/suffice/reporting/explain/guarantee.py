@@ -6,7 +6,7 @@ from suffice.auditing.checks import GuaranteeCheck
 from suffice.auditing.words import cautions, metric
 from suffice.explanation.explainer import Explainer
 from suffice.reporting.document import Cell, Section, Table, Text
-from suffice.reporting.summary import Summary, jsonable, percent, thousands
+from suffice.reporting.summary import Summary, bound_in_words, jsonable, percent, thousands
 
 _MOST_LINES, _BRIEF_LINES = 40, 5
 
@@ -100,7 +100,7 @@ def section(summary: Summary) -> Section:
         "Held out": [Cell.of(line["rows"], thousands) for line in lines],
         "Differ": [Cell.of(line["share"], percent) for line in lines],
         "Interval": [Cell.span(line["interval"], percent) for line in lines],
-        "Bound": [Cell.of(line["bound"], lambda bound: f"{100 * bound:.3g}%") for line in lines],
+        "Bound": [Cell.of(line["bound"], bound_in_words) for line in lines],
     }
     statement = Text(found["statement"], "leak" if caution(summary) else "none_detected")
     table, rivals = (

@@ -3,7 +3,7 @@
 from typing import Any
 
 from suffice.auditing.words import cannot_leak, figure, metric, units
-from suffice.explanation.explanation import value_in_words
+from suffice.explanation.explanation import chance_in_words, value_in_words
 from suffice.labelled.scores import MEASURES
 from suffice.reporting.document import (
     Block,
@@ -18,7 +18,13 @@ from suffice.reporting.document import (
     sentences,
 )
 from suffice.reporting.explain import flowchart, guarantee, subgroups, words
-from suffice.reporting.summary import Summary, interval_text, percent, thousands, whole_percent
+from suffice.reporting.summary import (
+    Summary,
+    between,
+    percent,
+    thousands,
+    whole_percent,
+)
 
 _BRIEF_FEATURES, _MOST_CLASSES = 8, 30
 _EXAMPLES, _MOST_STEPS, _MOST_REVEALS_IN_A_SENTENCE = 3, 8, 20
@@ -96,9 +102,7 @@ def _document(summary: Summary, lede: str, sections: list[Section]) -> Document:
         full = f"all {units(summary)} give {figure(summary['full_score'])}"
         basis = f"Its 95% interval is {words.span(interval)}, and {full}. {footer}"
         if summary["kept"] is not None:
-            basis = (
-                f"Its 95% interval is {interval_text(summary['kept_interval'], percent)}. {footer}"
-            )
+            basis = f"Its 95% interval is {between(summary['kept_interval'])}. {footer}"
         footer += f" {words.scored_by(summary)}"
     if summary.get("method") and not summary["curve"]:
         footer += f" {words.budget(summary)}"
@@ -127,7 +131,7 @@ def _tiles(s: Summary) -> list[Tile]:
         spread = words.cost_span(s["cost_interval"]) if s["cost_interval"] else "of a row"
         tiles.append(Tile("Mean cost", words.cost(s["mean_cost"]), spread, "main"))
     if s["kept"] is not None:
-        spread = interval_text(s["kept_interval"], percent)
+        spread = between(s["kept_interval"])
         tiles.append(Tile("Decisions that the model keeps", percent(s["kept"]), spread, "main"))
         tiles.append(Tile("On random words", percent(s["random_kept"])))
     elif s["score"] is not None:
@@ -260,7 +264,9 @@ def _agreement(summary: Summary) -> Section:
 def _examples(summary: Summary) -> Section:
     lines = []
     for row in summary["examples"][:_EXAMPLES]:
-        actual = "" if row["actual"] is None else f" (actually {value_in_words(row['actual'])})"
+        is_output = summary["about"] == "model" and row["model_decision"] is None
+        source = "the model says" if is_output else "actually"
+        actual = "" if row["actual"] is None else f" ({source} {value_in_words(row['actual'])})"
         lines.append((f"{row['row']}{actual}: {_row_text(row, summary)}", ""))
     brief = [] if summary["chart"] or summary["subgroups"] else lines[:1]
     return Section(f"Some {summary['rows_source']} rows", [Tree("rows", lines, brief)], wide=True)
@@ -271,7 +277,7 @@ def _row_text(row: Summary, summary: Summary) -> str:
         return row["sentence"]
     text = value_in_words(row["decision"])
     if row["tracked"] is not None:
-        text += f" ({whole_percent(row['prediction'])} chance of {row['tracked']})"
+        text += f" ({chance_in_words(row['prediction'])} chance of {row['tracked']})"
     if row["words"] is not None:
         shown = words.shown_words(row)
         return f"{text}: " + " ".join(f"[{w}]" if reveal else w for w, reveal in shown)

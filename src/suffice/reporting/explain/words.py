@@ -15,6 +15,7 @@ from suffice.auditing.words import (
 )
 from suffice.data.features import cost_in_words
 from suffice.labelled.scores import measure_of
+from suffice.reporting.document import sentences
 from suffice.reporting.summary import Summary, interval_text, percent
 from suffice.support.errors import listing
 
@@ -134,7 +135,7 @@ def _compared(summary: Summary) -> dict[str, str]:
 
 def rivals(summary: Summary) -> str:
     """Say how the masks compare with the fixed subset and the flow chart."""
-    return " ".join(filter(None, [summary["fixed_finding"], summary["flowchart_finding"]]))
+    return sentences(summary["fixed_finding"], summary["flowchart_finding"])
 
 
 def simpler(summary: Summary) -> list[tuple[str, str]]:

@@ -1,1 +1,1 @@
-"""Summaries of selectors, their sentences and their terminal output."""
+"""Summaries of selectors, their sentences and their documents."""

@@ -11,6 +11,7 @@ from suffice.reporting.document import (
     Table,
     Text,
     Tile,
+    feature_cell,
     sentences,
 )
 from suffice.reporting.select import stability, words
@@ -18,7 +19,7 @@ from suffice.reporting.select.fields import compared, gather
 from suffice.reporting.summary import Summary, between, decimal, percent, thousands, whole_percent
 from suffice.support.errors import counted
 
-_BRIEF_FEATURES, _WORST, _MOST_TARGETS, _NAMED_COLUMNS = 20, 10, 40, 12
+_BRIEF_FEATURES, _WORST, _MOST_TARGETS = 20, 10, 40
 _STATUSES = {
     "firm": "nearly always chosen",
     "interchangeable": "it or a stand-in is chosen",
@@ -131,17 +132,9 @@ def _tiles(s: Summary) -> list[Tile]:
 
 def _features(s: Summary) -> Section:
     features, unit, gappy = s["features"], words.unit(s), words.shows_coverage(s)
-
-    def name(feature: Summary) -> Cell:
-        members = (
-            [] if s["images"] or feature["columns"] == [feature["name"]] else feature["columns"]
-        )
-        listed = ", ".join(members[:_NAMED_COLUMNS]) + "…" * (len(members) > _NAMED_COLUMNS)
-        return Cell(feature["name"], detail="included" if feature["forced"] else listed)
-
     columns: dict[str, Any] = {
         "#": [Cell.of(rank, str) for rank in range(1, len(features) + 1)],
-        unit.capitalize(): map(name, features),
+        unit.capitalize(): [feature_cell(f, with_columns=not s["images"]) for f in features],
         "So far (training)": [
             Cell.of(f["training_explained"], percent, bar=True) for f in features
         ],

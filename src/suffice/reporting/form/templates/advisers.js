@@ -99,7 +99,7 @@ function adviseChart({ model: chart }, row) {
   return { stop: largest(ends) === 1 ? "enough" : "exhausted", estimates };
 }
 
-// SequentialExplainer.next_feature and _stops
+// SequentialExplainer.next_feature and RevealModel.stops
 function adviseSequence(form, row) {
   const { model, maxCost } = form;
   const { included, open, prerequisites } = model.constraints;

@@ -85,7 +85,5 @@ def sections(summary: Summary) -> list[Section]:
     return found
 
 
-def _own_units(value: float | None) -> str:
-    if value is None:
-        return "n/a"
+def _own_units(value: float) -> str:
     return f"{value:,.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
