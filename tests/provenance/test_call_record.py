@@ -115,3 +115,14 @@ def test_private_objects_and_large_arrays_are_not_written_out(X):
     assert record["constraints"]["model"] == "<Scorer>"
     assert record["constraints"]["missing"].startswith("<dict, SHA-256 ")
     assert literal({("a", 1): np.arange(2)}) == {("a", 1): [0, 1]}
+
+
+def test_the_call_says_that_subjects_were_turned_off():
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    result = suffice.evaluate(suffice.ColumnSelector(2), X, groups=False)
+    assert "groups=False" in json.dumps(result.summary["provenance"])
+
+
+def test_strings_of_any_length_are_hashed_by_their_text():
+    words = [np.array(["a", last], np.dtypes.StringDType()) for last in "bbc"]
+    assert content_hash(words[0]) == content_hash(words[1]) != content_hash(words[2])

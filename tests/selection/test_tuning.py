@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from suffice import Notice
+from suffice.data.splits import Dependence
 from suffice.selection.scoring import ScaledRows, tune
 
 
 def numbered(n_rows):
-    return ScaledRows(np.arange(n_rows, dtype=float)[:, None], np.arange(1), k=1, seed=0)
+    matrix = np.arange(n_rows, dtype=float)[:, None]
+    return ScaledRows(matrix, np.arange(1), k=1, seed=0, dependence=Dependence(n_rows))
 
 
 def test_the_least_validation_error_wins_and_ties_go_to_the_first():

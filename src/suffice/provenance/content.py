@@ -84,7 +84,7 @@ def _array(array: Any) -> Iterator[Any]:
     for start in range(0, len(array), step):
         values = np.ascontiguousarray(array[start : start + step]).ravel()
         # An array of objects holds their addresses, which differ from one process to the next.
-        yield _text(map(str, values)) if array.dtype == object else values.view(np.uint8)
+        yield _text(map(str, values)) if array.dtype.hasobject else values.view(np.uint8)
 
 
 def _columns(frames: Iterable[Any]) -> Iterator[bytes]:

@@ -149,7 +149,7 @@ def _is_unset(value: Any) -> bool:
 
 def _holds_rows(key: str, value: Any) -> bool:
     """Whether an argument holds the data of rows, and not merely the names of columns."""
-    if key not in _ROW_DATA:
+    if key not in _ROW_DATA or value is False:
         return False
     if key == "X":
         return True

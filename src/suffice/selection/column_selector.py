@@ -145,7 +145,7 @@ class ColumnSelector(PanelSelector):
     **Coverage.** The printed coverage is the lower of the overall coverage and that in the latest
     quarter. ``--min-coverage 0.9`` sets a minimum for it. A categorical column always counts as
     covered, because "missing" is one of its categories. For a table so wide that it is sketched,
-    the minimum applies but the discount does not.
+    the minimum applies, but the search does not otherwise avoid columns with many gaps.
 
     Examples
     --------

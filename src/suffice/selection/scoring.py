@@ -37,7 +37,7 @@ class ScaledRows:
     owner: Index
     k: int
     seed: int
-    dependence: Dependence | None = None
+    dependence: Dependence
     start: Index | None = None
     fixed: bool = False
 
@@ -115,9 +115,8 @@ def check_dense_size(method: str, n_rows: int, width: int, least_rows: int = 1) 
 
 def split_rows(rows: ScaledRows, share: float) -> tuple[ScaledRows, Array]:
     """Return the rows to fit on, and the ``share`` of them that is held out."""
-    dependence = rows.dependence or Dependence(len(rows.matrix))
-    fitting, validation = dependence.holdout(share, rows.seed)
-    fitted = replace(rows, matrix=rows.matrix[fitting], dependence=dependence[fitting])
+    fitting, validation = rows.dependence.holdout(share, rows.seed)
+    fitted = replace(rows, matrix=rows.matrix[fitting], dependence=rows.dependence[fitting])
     return fitted, rows.matrix[validation]
 
 

@@ -61,3 +61,13 @@ def test_fit_and_partial_fit_do_not_mix_silently(correlated):
 def test_the_width_is_limited():
     with pytest.raises(InputError, match="5,000 columns"):
         ColumnSelector(2).partial_fit(np.ones((3, 5001)))
+
+
+def test_batches_that_differ_only_in_case_stay_apart_across_chunks():
+    rng = np.random.default_rng(0)
+    batches = rng.choice(["a", "A", "b"], 300)
+    X = rng.normal(size=(300, 4)) + 5 * (batches == "A")[:, None]
+    whole, chunked = ColumnSelector(2).fit(X, batches=batches), ColumnSelector(2)
+    for rows in slice(150), slice(150, None):
+        chunked.partial_fit(X[rows], batches=batches[rows])
+    assert chunked.error_curve_ == pytest.approx(whole.error_curve_)

@@ -3,6 +3,7 @@
 from functools import reduce
 from operator import add
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import SelectKBest
 
-from suffice import ColumnSelector, CoreRows, InputError, Notice, stability
+from suffice import ColumnSelector, CoreRows, InputError, Notice, select_genes, stability
 from suffice.baselines.spectral import LaplacianScore
 from suffice.data.row_keys import RowKeys
 from suffice.selection.stability.agreement import corrected_overlap
@@ -157,3 +158,17 @@ def test_overlap_averages_zero_over_all_subsets_of_a_size(width, data):
     others = subsets[subsets.sum(axis=1) == data.draw(st.integers(1, width - 1))]
     assert np.mean([corrected_overlap(first, other) for other in others]) == pytest.approx(0)
     assert corrected_overlap(first, first) == pytest.approx(1)
+
+
+def test_gaps_do_not_make_the_errors_look_smaller():
+    X = (rng := np.random.default_rng(0)).normal(size=(600, 5))
+    y = np.where(rng.random(600) < 0.6, np.nan, X[:, 0] + rng.normal(size=600))
+    panel = ColumnSelector(1, rebuild="y").fit(X, y)
+    assert stability(panel, X, y).test_error == pytest.approx(1 - panel.score(X, y), abs=0.08)
+
+
+def test_a_gene_panel_is_resampled_from_the_layer_that_it_was_fitted_on():
+    rng = np.random.default_rng(0)
+    layer = abs(rng.normal(size=(200, 2)) @ rng.normal(size=(2, 8)) + 5)
+    cells = anndata.AnnData(rng.random((200, 8)), layers={"log": layer})
+    assert stability(select_genes(cells, 3, layer="log"), cells).test_error < 0.1

@@ -54,7 +54,8 @@ class ChunkReader:
     """Reads chunks as the kinds of column that the first one had, in X and in y.
 
     ``detect`` asks for the non-zero values to be counted, which takes a pass of its own. The
-    categories of the ``verbatim`` columns stay apart even if they differ only in case.
+    categories of the ``verbatim`` columns stay apart even if they differ only in case. The
+    columns of y are numbered after those of X.
     """
 
     table: Schema
@@ -69,9 +70,9 @@ class ChunkReader:
         keys: RowKeys,
         y: Any,
         options: Mapping[str, Any],
-        detect: bool = False,
-        arguments: Any = (),
-        k: Any = None,
+        detect: bool,
+        arguments: Any,
+        k: Any,
     ) -> "ChunkReader":
         """Like ``Schema.infer``, but keep constant and empty columns, which may vary later."""
         kept: list[int] = []
@@ -87,6 +88,8 @@ class ChunkReader:
             kept += [*positions(options.get("categorical"), names), *declared_categorical(X)]
         _check_width(len(schema.usable))
         outside = None if y is None else outside_schema(y, partial=True)
+        if y is not None:
+            kept += [len(schema.columns) + j for j in declared_categorical(as_table(y))]
         return cls(schema, outside, detect, tuple(kept))
 
     def measure(self, X: Any, y: Any = None, batches: Any = None) -> "Accumulator":
@@ -156,9 +159,10 @@ class Accumulator:
 
     def _counted(self) -> dict[str, CategoryCounts]:
         sums, start, result = self.moments.mean * self.moments.observed, 0, {}
-        for name in ("table", "outside", "batch"):
+        kept, width = self.reader.verbatim, len(self.reader.table.columns)
+        by_part = {"table": kept, "outside": tuple(j - width for j in kept), "batch": (0,)}
+        for name, verbatim in by_part.items():
             if (encoding := getattr(self.encodings, name)) is not None:
-                verbatim = self.reader.verbatim if name == "table" else ()
                 result[name] = CategoryCounts(
                     encoding, sums[start : start + len(encoding)], verbatim
                 )
@@ -185,7 +189,7 @@ def _constant_columns(X: Any, options: Mapping[str, Any]) -> list[int]:
     return [j for j, column in enumerate(columns) if column.never_varied]
 
 
-def _with_own_categories(schema: Schema, X: Any, verbatim: tuple[int, ...] = ()) -> Schema:
+def _with_own_categories(schema: Schema, X: Any, verbatim: tuple[int, ...]) -> Schema:
     wanted = [j for j, column in enumerate(schema.columns) if column.kind == "categorical"]
     if not wanted:
         return schema

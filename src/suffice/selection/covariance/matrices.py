@@ -28,7 +28,7 @@ class Covariance(ABC):
     mean: Array
     variance: Array
     repetition = 1.0
-    """How often the average row occurs, counting its copies."""
+    """How many rows are worth one independent row, given their copies and subjects."""
     coverage: Array | float = 1.0
     """The share of the rows in which each dimension has a value."""
 

@@ -1,6 +1,6 @@
 """The search's matrices for a small panel from a large covariance, where H is not worth forming.
 
-G and H are defined in ``search/products.py``.
+G and H are defined in ``search/span.py``.
 """
 
 from dataclasses import dataclass, field

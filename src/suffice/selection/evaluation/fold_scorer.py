@@ -25,7 +25,7 @@ class HeldOutRows:
     """Held-out rows, centred on the fitted ``mean``, and the variance of their targets."""
 
     def __init__(
-        self, sample: Sample, units: Index, mean: Array, targets: Targets, n_fitted: int = 0
+        self, sample: Sample, units: Index, mean: Array, targets: Targets, n_fitted: int
     ) -> None:
         self.sample, self.mean, self.n_fitted = sample, mean, n_fitted
         self.rows, self.units, self.targets = sample.dense() - mean, units, targets
@@ -45,7 +45,7 @@ class HeldOutRows:
 
     def error_variance(self, ridge: Ridge) -> Array | None:
         """What the fit expects of each dimension's squared error, if that is known."""
-        return None
+        raise NotImplementedError
 
     def totals(self, ratios: Mapping[str, tuple[Array, Array]]) -> dict[str, Shares]:
         """Sum each pair of parts and wholes over the units."""

@@ -1,7 +1,6 @@
 """Judge a selector on rows that it has not seen, beside random panels and principal components.
 
 The whole choice is repeated without each fold's held-out rows, so the figures carry no optimism
-from suffice.data.row_keys import RowKeys
 from having picked the columns that suit them.
 """
 

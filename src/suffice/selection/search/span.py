@@ -3,7 +3,7 @@
 G is the covariance of the columns. H = CCᵀ, where C is their covariance with the quantities to
 rebuild. The columns S then rebuild a variance of trace(G[S,S]⁻¹ H[S,S]).
 
-A feature owns one or more dimensions of G and H (see ``products``). With R the covariance left
+A feature owns one or more dimensions of G and H (see ``Blocks``). With R the covariance left
 after regressing on the chosen features, and N the same residual of H, adding the feature with
 dimensions B rebuilds trace(R[B,B]⁻¹ N[B,B]) more. Only those diagonal blocks are kept, and
 adding or removing a feature changes them by a low-rank term. docs/math/column-search.md derives

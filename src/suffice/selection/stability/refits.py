@@ -73,7 +73,7 @@ class Refits:
         extra = {} if batches is None else {"batches": batches}
         fitted = selector if _is_fitted(selector) else clone(selector).fit(X, y, **extra)
         if self._is_panel:
-            self.sample = Sample.read_like(fitted.parts_, X, y, batches)
+            self.sample = Sample.read_like(fitted.parts_, fitted._expression(X), y, batches)
         else:
             # Another library's selector sees every column, so none is set aside.
             self.sample = Sample.read(X, RowKeys(), None, batches, {"keep": range(np.shape(X)[1])})
@@ -84,13 +84,15 @@ class Refits:
         self.encoding = self.sample.encodings.table
         self.whole = TrainingSet.of(self.sample, seed)
         self.targets = fitted.targets_ if self._is_panel else self.whole.targets(None, True)
-        self.total = self.whole.covariance.target_variance(self.targets).sum()
-        if not self.total > 0:
+        if not self.whole.covariance.target_variance(self.targets).sum() > 0:
             raise InputError("Every column is constant, so there is no selection to resample.")
         self.chosen = fitted.order_ if self._is_panel else self._support(fitted)
         self.free = self._free_columns(fitted)
         self._merges = self.sample.encodings.width <= min(_MOST_MERGED, len(self.sample))
         self._draw_scored_rows(seed)
+        # Like the losses, this leaves out the gaps.
+        deviations = self.targets.of(self.values - self.whole.covariance.mean)
+        self.total = np.nansum(deviations**2) / len(deviations)
 
     def _draw_scored_rows(self, seed: int) -> None:
         width = self.sample.encodings.width
