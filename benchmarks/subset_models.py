@@ -34,7 +34,7 @@ def predict_by_subset(
     rng, width = np.random.default_rng(0), X.shape[1]
     X, y, X_new = (np.asarray(array, np.float32) for array in (X, y, X_new))
 
-    def draw(networks: MLP, progress: float) -> Any:
+    def draw(networks: MLP) -> Any:
         rows = rng.integers(len(X), size=(STEPS, BATCH))
         return X[rows], y[rows]
 

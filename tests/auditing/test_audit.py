@@ -239,3 +239,14 @@ def test_a_model_gets_the_test_columns_in_the_order_of_the_training_ones():
     )
     found = suffice.evaluate(explainer, X[:300], test=(X[300:, ::-1], None)).summary
     assert found["prediction_score"] > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_a_guarantee_is_audited_on_rows_that_lack_one_of_its_classes():
+    X = np.random.default_rng(0).normal(size=(2500, 3))
+    y = np.array(list("abc"))[np.digitize(X[:, 0], [-0.4, 0.4])]
+    explainer = suffice.SequentialExplainer(max_disagreement=0.1, effort=0.1).fit(
+        X[:1500], y[:1500]
+    )
+    rows = 1500 + np.flatnonzero(y[1500:] != "a")
+    assert suffice.audit(X[rows], y[rows], explainer, effort=0.2).full_score > 0.95

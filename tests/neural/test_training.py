@@ -46,7 +46,7 @@ def test_it_stops_early_and_returns_the_best_round():
         return next(scores)
 
     trained = fit(Schedule(5, 50, 0.001, patience=2), validate)
-    assert trained.validation_losses == [3, 1, 2, 2]
+    assert len(seen) == len(trained.losses) == 4
     np.testing.assert_array_equal(trained.model[0].weight, seen[1])
 
 
@@ -57,7 +57,7 @@ def test_divergence_is_reported():
 
 def test_each_epoch_shows_each_row_once():
     objective = shuffled_rows(None, np.zeros((10, 2)), batch_size=4, steps=6, rng=RNG)
-    positions, seeds = objective.draw(None, 0)
+    positions, seeds = objective.draw(None)
     first, second = positions.reshape(2, -1)
     assert sorted(first) == sorted(second) == [-1, -1, *range(10)]
     assert first.tolist() != second.tolist()

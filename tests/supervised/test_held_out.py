@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 import suffice
 from suffice import SupervisedSelector
-from suffice.auditing.rivals import random_masks
+from suffice.auditing.rivals import rival_masks
 from suffice.explanation.constraints import MaskConstraints
 from suffice.labelled.dataset import Dataset
 from suffice.labelled.held_out import Fold, HeldOut
@@ -68,9 +68,7 @@ def test_so_far_is_about_the_named_features():
 def test_random_features_cost_no_more_than_the_chosen_ones_and_use_up_the_money():
     rng, costs = np.random.default_rng(0), np.array([1.0, 1, 2, 5, 40, 90])
     own, everything = rng.random((300, 6)) < [0.9, 0.9, 0.9, 0.5, 0.2, 0], np.ones((300, 6), bool)
-    masks = random_masks(
-        own, everything, MaskConstraints(costs, ~everything[0], everything[0]), rng
-    )
+    masks = rival_masks(own, everything, MaskConstraints(costs, ~everything[0], everything[0]), rng)
     left = (own.astype(int) - masks) @ costs
     assert (left >= 0).all()
     assert (left < np.where(masks, np.inf, costs).min(axis=1)).all()

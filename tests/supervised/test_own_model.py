@@ -244,3 +244,29 @@ def test_the_one_marker_of_a_rare_class_is_kept():
     )
     values[y == "rare", 3] += 2
     assert {0, 3} <= set(SupervisedSelector().fit(values, y).selected_)
+
+
+@pytest.mark.filterwarnings("ignore::suffice.Notice")
+def test_a_test_row_that_copies_a_training_row_does_not_shift_the_others():
+    selector, rows = SupervisedSelector(2, estimator=LinearRegression()), np.r_[0, 200:300]
+    result = suffice.evaluate(selector, X[:200], Y[:200], test=(X.iloc[rows], Y[rows]))
+    assert result.summary["score"] > 0.9
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss"])
+def test_a_long_table_that_is_sorted_by_class_can_be_scored(scoring):
+    values = np.random.default_rng(0).normal(size=(6000, 3))
+    values = values[np.argsort(values[:, 0] + values[::-1, 0] / 4)]
+    chosen = SupervisedSelector(1, scoring=scoring).fit(values, np.arange(6000) >= 5200)
+    assert chosen.selected_.tolist() == [0]
+    assert np.isfinite(list(chosen.errors_.values())).all()
+
+
+def test_every_column_may_be_included():
+    result = suffice.evaluate(SupervisedSelector(include=["a", "b"]), X[["a", "b"]], Y)
+    assert result.summary["selected"] == ["a", "b"]
+
+
+def test_a_risk_takes_no_threshold():
+    with pytest.raises(InputError, match="needs a chance"):
+        SupervisedSelector(1, decision_threshold=0.3).fit(X, (Y > 0, abs(Y)))

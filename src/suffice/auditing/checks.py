@@ -130,9 +130,7 @@ def compare_fits(held: HeldOut[SplitAudit]) -> FitAgreement | None:
         names = [None, *dataset.space.features.names]
         first_features = [names[np.bincount(first + 1, rows.weights).argmax()] for first in firsts]
         same_first = 1 - mean_distance(firsts != firsts[unseen_by])
-    estimates = [
-        each._estimates_from(rows.values, each._feature_masks(rows.values)) for each in fitted
-    ]
+    estimates = [each._from_selected(rows.values) for each in fitted]
     decisions = np.array(
         [
             dataset.outcome.decisions(found, each.decision_threshold_)

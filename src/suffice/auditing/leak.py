@@ -85,7 +85,7 @@ def fit_detector(
         signs = np.tile(np.array([1, -1], np.float32), count // 2)
         return drawn.values, paired, drawn.labels, signs
 
-    def draw(detector: Detector, progress: float) -> Any:
+    def draw(detector: Detector) -> Any:
         return in_steps(*examples(setup.train, masks[0], ROUND_STEPS * setup.batch))
 
     values, shown, labels, sign = examples(

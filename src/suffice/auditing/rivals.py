@@ -24,7 +24,7 @@ from suffice.support.arrays import Index
 _MOST_VALUES, _LEAST_ROWS = 1_000_000, 4000
 
 
-def random_masks(
+def rival_masks(
     own: Masks, available: Masks, constraints: MaskConstraints, rng: np.random.Generator
 ) -> Masks:
     """Give each row random features, for as long as it can pay with what its ``own`` cost."""
@@ -92,7 +92,7 @@ def rival_flowchart(
         costs=costs if (prices != 1).any() else None,
         decision_threshold=dataset.threshold,
         include=list(names[constraints.included]),
-        exclude=list(names[~constraints.included & ~constraints.open]),
+        exclude=list(names[~constraints.usable]),
         max_cost=constraints.max_cost,
         prerequisites=earlier,
         effort=cast(Settings, dataset.settings).effort / 3,

@@ -10,7 +10,7 @@ import numpy as np
 from suffice.auditing.leak import fit_detector, leak_by_row, moved_masks
 from suffice.auditing.leaves import observe_nodes
 from suffice.auditing.result import AuditResult, LeakVerdict
-from suffice.auditing.rivals import adapted_to, random_masks, rival_flowchart, rival_subset
+from suffice.auditing.rivals import adapted_to, rival_flowchart, rival_masks, rival_subset
 from suffice.data.constraints import Constraints
 from suffice.data.splits import Split
 from suffice.explanation.confirmation import ModelOnWords
@@ -114,7 +114,7 @@ def audit_split(
     sets = {
         "own": own,
         "full": start | allowed,
-        "random": random_masks(own, test.available, constraints, rng),
+        "random": rival_masks(own, test.available, constraints, rng),
         "fixed": test.available & fixed,
     }
     evaluators = dict.fromkeys(sets, evaluator)
@@ -125,13 +125,14 @@ def audit_split(
     }
     estimates = {name: dataset.outcome.estimates(values) for name, values in logs.items()}
     guarantee = getattr(explainer, "guarantee_", None)
-    if explainer and guarantee and guarantee.full_model == "own":
+    classes = dataset.outcome.target.classes.tolist()
+    same_classes = explainer and explainer.outcome_.target.classes.tolist() == classes
+    if explainer and same_classes and guarantee and guarantee.full_model == "own":
         # "All features" must mean the one model with which the guarantee promises to agree.
         estimates["full"] = explainer._estimates_from(as_given.values, sets["full"])
     elif tree_blend := fit_tree_blend(setup, evaluator, seed):
         estimates["full"] = tree_blend.improve(estimates["full"], test.values, sets["full"])
-    classes = dataset.outcome.target.classes.tolist()
-    if explainer and explainer.outcome_.target.classes.tolist() == classes:
+    if explainer and same_classes:
         estimates["prediction"] = explainer._estimates_from(as_given.values, own)
         if explainer.model is not None and dataset.target_source == "model":
             referred = explainer._referred(own)

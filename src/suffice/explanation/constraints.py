@@ -113,7 +113,7 @@ class MaskConstraints:
                 f"The budget {budget:g}, a mean over rows, is more than the {self.max_cost:g} that "
                 "any one row may cost (max_cost). Lower it."
             )
-        if budget < least and not self.included.any():
+        if budget < least * (1 - 1e-9) and not self.included.any():
             raise InputError(
                 f"The budget {budget:g} buys nothing: the cheapest feature costs {least:g}. "
                 "Raise it."

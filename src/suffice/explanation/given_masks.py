@@ -237,7 +237,7 @@ def marked_held_out(given: Any, X: Any, space: Space, id_column: str | None) -> 
     with silenced():
         rows = matching_rows(given, X, shared_identifier(given, X, space, id_column))
     words = _identifiers(given, marks[-1])
-    return np.array([spelling(word) in ("true", "yes", "1") for word in words])[rows]
+    return np.array([_TRUTHS.get(spelling(word)) == 1 for word in words])[rows]
 
 
 def _identifiers(frame: Any, name: str) -> list[str | None]:

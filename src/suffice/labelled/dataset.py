@@ -320,10 +320,14 @@ class Dataset:
 
     def inputs(self, rows: Index) -> Any:
         """Return these rows as the caller gave them. They are all test rows, or none is."""
+        return take_rows(*self.source(rows))
+
+    def source(self, rows: Index) -> tuple[Any, Index]:
+        """Return the caller's X that holds these rows, and their positions in it."""
         positions = self.kept[rows]
         if self.test is not None and positions[0] >= self.first_test_row:
-            return take_rows(self.test.X, positions - self.first_test_row)
-        return take_rows(self.given.X, positions)
+            return self.test.X, positions - self.first_test_row
+        return self.given.X, positions
 
     def units(self, rows: Index) -> Index:
         """Label these rows by the units that an interval may take to be independent."""

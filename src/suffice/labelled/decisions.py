@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.labelled.rows import Rows
-from suffice.labelled.target import Target, decide
+from suffice.labelled.target import Target
 from suffice.support.arrays import Index
 from suffice.support.display import Displayed
 from suffice.support.intervals import Interval, share_interval
@@ -65,12 +65,12 @@ class DecisionReport(Displayed):
         rows: Rows,
         threshold: float | None,
         units: Index,
-        decisions: Index | None = None,
+        decisions: Index,
     ) -> "DecisionReport":
         """Compare the class probabilities in ``estimates`` with the targets of ``rows``.
 
         ``units`` labels each row with its subject, or with whatever else is independent.
-        ``decisions`` are class indices, if they do not simply follow from the threshold.
+        ``decisions`` are class indices.
         """
         positive, names = target.positive, target.classes.tolist()
         codes, weights = rows.codes, rows.weights
@@ -80,7 +80,6 @@ class DecisionReport(Displayed):
             return float(values[where] @ weights[where] / total) if total else np.nan
 
         risks = estimates[:, positive]
-        decisions = decide(estimates, positive, threshold) if decisions is None else decisions
         right, observed = decisions == codes, rows.labels[:, positive]
         tenth = np.searchsorted(np.quantile(risks, np.linspace(0.1, 0.9, 9)), risks)
         bins = [tenth == t for t in np.unique(tenth)]

@@ -99,10 +99,14 @@ class Rows:
         passes = [rng.permutation(len(self)) for _ in range(whole)]
         return np.concatenate([*passes, rng.choice(len(self), rest, replace=False)])
 
+    def thinned(self, most: int) -> "Rows":
+        """Return up to ``most`` rows at even steps, since a file may be sorted by its target."""
+        return self if len(self) <= most else self[np.arange(most) * len(self) // most]
+
     def sample(self, most: int) -> "Rows":
         """Return up to ``most`` rows that stand for these, and need no weights to do so."""
         if np.ptp(self.weights) == 0:
-            return self[:most]
+            return self.thinned(most)
         drawn = self[self._systematic(most, 0.5)]
         return Rows(drawn.values, drawn.available, drawn.labels, drawn.codes, np.ones(most))
 
@@ -114,7 +118,7 @@ class Rows:
 
 
 def strata_of(codes: NDArray[Any], regression: bool) -> Index:
-    """Return classes, or fifths of a regression's range."""
+    """Return classes, or the quintile of a regression's value."""
     if regression:
         return np.searchsorted(np.quantile(codes, [0.2, 0.4, 0.6, 0.8]), codes)
     return codes.astype(np.intp)

@@ -159,6 +159,8 @@ def check_threshold(threshold: Any, target: Target) -> None:
     """Raise unless ``threshold`` is None, or a probability for a classification."""
     if threshold is not None:
         check_number("decision_threshold", threshold, below=1)
+        if target.task == "survival":
+            raise InputError("decision_threshold needs a chance. Give --horizon (horizon=).")
         if target.task == "regression":
             raise InputError(
                 "decision_threshold is for classification, but the target is a number. If it holds "

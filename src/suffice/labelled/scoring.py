@@ -67,7 +67,7 @@ class Scorer:
             )
 
     def __call__(self, estimates: Array, decided: Any, codes: Array, weights: Array) -> float:
-        """Score class probabilities with the class indices decided on, or means twice over."""
+        """Score class probabilities with the class indices decided on, or means, given as both."""
         target, rows = self._target, np.arange(len(codes))
         if self.function is None:
             return CONCORDANCE.scorer(estimates, codes)(weights)

@@ -283,7 +283,7 @@ class Outcome:
         """Turn class indices or values into rows x levels distributions."""
         if not self.is_regression:
             return (codes[:, None] == np.arange(len(self.target.classes))).astype(np.float32)
-        if not len(self.knots):  # Only networks learn by levels.
+        if not len(self.knots):  # Survival and several targets have no levels.
             return np.zeros((len(codes), 0), np.float32)
         places = np.interp(codes, self.knots, np.arange(len(self.knots)))
         return np.maximum(0, 1 - abs(places[:, None] - np.arange(len(self.knots))), dtype="f")

@@ -36,7 +36,7 @@ _BLOCK_ROWS = 256
 # Where masks show less than this share, adding up the shown features beats multiplying by zeros.
 _SPARSE_SHARE = 0.4
 SUMMED_ROWS = 2**14
-"""The most rows to follow with one ``RunningSum``, which bounds its memory."""
+"""Walks and predictions follow at most this many rows with one ``RunningSum``, to save memory."""
 
 
 def _refuse_fork() -> None:
@@ -86,7 +86,7 @@ def by_chunks(
         for start in range(0, count, size):
             chunk = [_padded(array[start : start + size], size) for array in (values, *others)]
             parts.append(compiled(model, *chunk))
-    return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:count], *parts)
+    return np.concatenate(parts)[:count]
 
 
 @cache

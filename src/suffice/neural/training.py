@@ -36,7 +36,7 @@ class Batches:
 
     ``batch_loss(model, batch, carried, progress)`` returns the loss and the next ``carried``,
     which is any state that is not learned. ``progress`` runs from 0 to 1 over the schedule.
-    ``draw(model, progress)`` returns a round's batches, as arrays whose first axis is the step.
+    ``draw(model)`` returns a round's batches, as arrays whose first axis is the step.
     ``validate(model)`` scores a model after a round. ``constrain(model)`` projects it back into
     its allowed set after a step.
 
@@ -45,7 +45,7 @@ class Batches:
     """
 
     batch_loss: Callable[..., tuple[jax.Array, Any]]
-    draw: Callable[[Any, float], Any] = lambda model, progress: None
+    draw: Callable[[Any], Any] = lambda model: None
     validate: Callable[[Any], Any] | None = None
     constrain: Callable[[Any], Any] = _unconstrained
 
@@ -84,7 +84,7 @@ def shuffled_rows(
     filler = np.full(-n_rows % batch_size, -1)
     epochs = -(-steps * batch_size // (n_rows + len(filler)))
 
-    def draw(model: Any, progress: float) -> tuple[np.ndarray, np.ndarray]:
+    def draw(model: Any) -> tuple[np.ndarray, np.ndarray]:
         order = np.concatenate([np.r_[rng.permutation(n_rows), filler] for _ in range(epochs)])
         seeds = rng.integers(2**31, size=steps, dtype=np.int32)
         return order.reshape(-1, batch_size)[:steps].astype(np.int32), seeds
@@ -121,12 +121,11 @@ class Schedule:
 
 
 class Trained(NamedTuple, Generic[Model]):
-    """The best model, the last carried state, and each round's training and validation loss."""
+    """The best model, the last carried state, and each round's training loss."""
 
     model: Model
     carried: Any
     losses: list[float]
-    validation_losses: list[float]
 
 
 def train(
@@ -168,8 +167,8 @@ def _run(
     functions = on_device((objective.batch_loss, objective.constrain))
     best, losses, validation = model, [], []
     with track(label, schedule.rounds) as advance:
-        for index in range(schedule.rounds):
-            batches = objective.draw(eqx.combine(state[0], fixed), index / schedule.rounds)
+        for _ in range(schedule.rounds):
+            batches = objective.draw(eqx.combine(state[0], fixed))
             state, carried, loss = _compiled_round()(
                 state, carried, fixed, batches, functions, numbers
             )
@@ -185,7 +184,7 @@ def _run(
             advance(1)
             if schedule.patience is not None and stale >= schedule.patience:
                 break
-    return Trained(to_numpy(best), carried, losses, validation)
+    return Trained(to_numpy(best), carried, losses)
 
 
 @cache

@@ -111,9 +111,8 @@ def associations(data: Dataset, seed: int, fdr: float = 0.1) -> list[Association
         if in_pairs[column] < alone[column] and q_alone[column] > fdr:
             shape, outcome = "pair", None
             other = list(dict.fromkeys(names[j] for j in owner[partners[column]]))
-        elif categories and shape in ("categories", "rises", "falls"):
-            # An ordered category is tested as a number, and its last level stands for "more".
-            other = categories[tests.kind[at]] if tests.kind[at] >= 0 else None
+        elif tests.kind[at] >= 0:  # The strongest test is that of one category.
+            other = categories[tests.kind[at]]
         columns, p, q = positions[feature].tolist(), p_values[feature], q_values[feature]
         return Association(
             names[feature], columns, float(p), float(q), shape, float(size), other, outcome

@@ -13,7 +13,7 @@ from suffice.data.splits import Split
 from suffice.labelled.survival import had_event
 from suffice.supervised.predictor import FEW_ROWS, Trial, Tuning, is_small, try_out
 from suffice.supervised.procedures import PROCEDURES, Rankings
-from suffice.supervised.search.cross_validation import ROUGH, standard_error
+from suffice.supervised.search.cross_validation import standard_error
 from suffice.supervised.search.problem import Limits, Subset, SurvivalRows, TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.supervised.search.subsets import SubsetFinder
@@ -198,7 +198,7 @@ class Choice:
         if len(subset) > 2 * _DETAILED or subset == self._judge.everything[0]:
             return found  # No one feature of so many is missed, or none is left to replace it.
         limits = replace(self._limits, size=len(subset))
-        finder = SubsetFinder(self._judge.tamed, limits, self._seed, quick=True, precision=ROUGH)
+        finder = SubsetFinder(self._judge.tamed, limits, self._seed, quick=True)
         for feature in self.order[:_DETAILED]:
             losses = finder.substitutes(subset, feature, limits)
             found[feature] = sorted(losses.items(), key=lambda pair: pair[1])

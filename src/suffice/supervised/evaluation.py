@@ -141,8 +141,8 @@ def assess_subset(
         first = first if tested else None  # Only test rows are predicted by this very choice.
     listed = [int(data.space.features.owner[columns[0]]) for columns in final.columns_]
     # A user's model may be slow, as are many classes or targets, so they get fewer fits.
-    own, size = selector.estimator is not None, len(listed)
-    is_slow = own or len(data.target.each) > 3
+    has_estimator, size = selector.estimator is not None, len(listed)
+    is_slow = has_estimator or len(data.target.each) > 3
     n_random = 3 if is_slow or len(splits) > 1 or len(data.target.classes) > 25 else 10
     sizes = _spaced(max(1, final.n_included_), size, 4 if is_slow else _CURVE_POINTS)
     beyond = [each for each in getattr(final, "errors_", ()) if each > size]
@@ -154,7 +154,7 @@ def assess_subset(
     def choose_again(split: Split) -> _Repeat:
         train = whole.take(split[0])
         chosen = first or selector._choose(train, as_many)
-        new = given_rows(tested or whole, split[1] - len(data.rows) * bool(tested)) if own else None
+        new = given_rows(whole, split[1]) if has_estimator else None
         fold = _FoldPredictor(selector, train, whole.rows.values[split[1]], new, chosen, seed)
         estimates = fold.estimates(listed, sizes, beyond, n_random)
         return _Repeat(estimates, fold.threshold, chosen.order, chosen.choice.procedure)
@@ -209,7 +209,7 @@ def _own_measures(selector: SupervisedSelector, data: Dataset, cut: float | None
     """Return the user's measure for each single target, or none if they gave none."""
     if (scoring := selector.scoring) is None:
         return []
-    return [Scorer(scoring, one.target).measure(one.rows[:5000], cut) for one in data.each_target()]
+    return [Scorer(scoring, one.target).measure(one.rows, cut) for one in data.each_target()]
 
 
 def _by_target(held: HeldOut[_Repeat], measures: list[Measure]) -> list[TargetScore]:
@@ -225,7 +225,8 @@ def _by_target(held: HeldOut[_Repeat], measures: list[Measure]) -> list[TargetSc
 def _no_more_than(order: list[int], limits: Limits) -> Limits:
     """Allow as many features as were chosen, and no higher cost if the choice tried to save any."""
     costs = limits.costs[order][int(limits.included.sum()) :]
-    saves = limits.size is None and limits.budget is None and np.ptp(limits.costs[limits.open]) > 0
+    is_free = limits.size is None and limits.budget is None
+    saves = is_free and len(set(limits.costs[limits.open])) > 1
     return replace(limits, size=len(costs), budget=costs.sum() if saves else limits.budget)
 
 
@@ -270,8 +271,8 @@ class _FoldPredictor:
         """
         chosen, rng = self._chosen, np.random.default_rng(self._seed)
         (choice, kept, limits), order = chosen, chosen.order
-        is_own = self._estimator is None and len(self._singles) == 1
-        tuning = [choice.tuning()] if is_own else self._tuned(order)
+        is_tuned = self._estimator is None and len(self._singles) == 1
+        tuning = [choice.tuning()] if is_tuned else self._tuned(order)
         found: dict[Any, Array] = {"chosen": self._predict(order, tuning)}
         ranking = chosen.ranking() if max([0, *sizes, *beyond]) > len(order) else order
         found |= {size: self._predict(ranking[:size], tuning) for size in sizes}

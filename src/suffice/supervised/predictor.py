@@ -12,7 +12,7 @@ from suffice.boosting.fitting import Boosted, TreeSettings
 from suffice.boosting.forest import Forest
 from suffice.data.splits import Split
 from suffice.supervised.linear import Line, fit_line
-from suffice.supervised.search.cross_validation import random_tree, tree_outputs
+from suffice.supervised.search.cross_validation import random_tree, ranks_of, tree_outputs
 from suffice.supervised.search.problem import JointRows, SurvivalRows, TreeRows
 from suffice.support.arrays import Array, Index
 
@@ -162,7 +162,7 @@ def _boost_small(rows: TreeRows, rounds: int, randomised: bool, seed: int) -> Bo
 def _trees_by_round(
     rows: TreeRows, split: Split, rounds: Sequence[int], randomised: bool, seed: int
 ) -> dict[int, Array]:
-    """Predict the held-out rows after some numbers of rounds, or under 0 after the best."""
+    """Predict the held-out rows after some numbers of rounds. A large table has one key, 0."""
     train, new = rows.take(split[0]), rows.values[split[1]]
     if is_small(rows):
         fit = _boost_small(train, max(rounds), randomised, seed)
@@ -174,8 +174,8 @@ def _trees_by_round(
         if len(rows.owner) > _MOST_FINE_COLUMNS:
             trees = replace(trees, max_bins=_COARSE_BINS)
         return {0: rows.boost(np.unique(rows.owner), split, trees, seed).held_out}
-    ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in rows.values.T])
-    new, total = ranks[split[1]].astype(np.float32), np.zeros(rows.target[split[1]].shape)
+    ranks = np.column_stack([ranks_of(column) for column in rows.values.T])
+    new, total = ranks[split[1]], np.zeros(rows.target[split[1]].shape)
     shape = {"max_features": min(0.7, 3 / len(rows.owner) ** 0.5), "min_samples_split": 6}
     for tree in random_trees(train, ranks[split[0]], _TRIAL_FOREST, seed, **shape):
         total += tree_outputs(tree, np.ascontiguousarray(new), rows.target.shape[1])

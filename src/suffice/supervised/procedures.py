@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from suffice.boosting.fitting import TreeSettings
 from suffice.supervised.linear import Terms, with_terms
 from suffice.supervised.predictor import random_trees
-from suffice.supervised.search.cross_validation import ROUGH, USUAL
 from suffice.supervised.search.problem import Limits, TreeRows
 from suffice.supervised.search.subsets import SubsetFinder
 from suffice.support.arrays import Array, Index
@@ -147,8 +146,7 @@ class Rankings:
             promising = list(islice(self.ranking("forest"), most))
             kept = np.union1d(np.flatnonzero(limits.included), promising)
         rows, limits = self._rows.narrowed(kept), limits.narrowed(kept)
-        precision = USUAL if self._thorough else ROUGH
-        finder = SubsetFinder(rows, limits, self._seed, not self._thorough, precision)
+        finder = SubsetFinder(rows, limits, self._seed, quick=not self._thorough)
         yield from (int(kept[j]) for j in finder.path(limits))
 
     @cached_property

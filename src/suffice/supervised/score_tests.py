@@ -1,7 +1,7 @@
 """P-values for sums of terms times a target, whose rows may be weighted and depend on each other.
 
-The variance of a sum is the larger of what a shuffled target would give, and what the products
-themselves show. The first protects rare categories and classes, and the second related rows.
+The variance of a sum is what a shuffled target would give, plus what the rows of one subject, or
+neighbours in time, add to it.
 """
 
 from dataclasses import dataclass

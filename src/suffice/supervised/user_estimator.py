@@ -144,8 +144,8 @@ def fit_estimators(estimator: Any, data: Dataset, features: Any) -> list[FittedE
 
 def given_rows(data: Dataset, rows: Index) -> Any:
     """Return some rows of a data set as the caller gave them."""
-    matrix = as_matrix(data.given.X)
-    taken = take_rows(_as_table(data.given.X), data.kept[rows])
+    X, positions = data.source(rows)
+    matrix, taken = as_matrix(X), take_rows(_as_table(X), positions)
     return Matrix(taken, matrix.names) if matrix else taken
 
 
@@ -197,7 +197,7 @@ def scoring_of(
     scorer = Scorer(scoring or _USUAL[data.target.task], data.target)
     direct = estimator is not None and not scorer.is_named
     try:
-        ideal = scorer.ideal(rows[:5000])
+        ideal = scorer.ideal(rows)
     except InputError:
         if not direct:
             raise
@@ -263,9 +263,9 @@ def _of_several(
 
 
 def _error_of_guess(scoring: ScoringArgument, data: Dataset) -> float:
-    """Return it, or 1 if the scorer cannot score predictions apart from a model."""
-    scorer, rows = Scorer(scoring, data.target), data.rows[:5000]
-    guess = TreeRows.of_dataset(data).prior()[:5000]
+    """Return a constant guess's error, or 1 if the scorer needs a model to score."""
+    scorer, rows = Scorer(scoring, data.target), data.rows
+    guess = TreeRows.of_dataset(data).prior()
     try:
         error = scorer.ideal(rows) - scorer(
             guess, data.outcome.decisions(guess), rows.codes, rows.weights

@@ -169,7 +169,7 @@ def test_tuning_under_a_cap_passes_over_a_cheap_walk_that_cannot_keep_the_bound(
     bounds = Bounds(np.array([0.1]), (ALL_ROWS,), 0.95, None, None, (ALL_ROWS,))
     model = replace(capped._reveal_model, penalty=1e4, depth=5)
     rows = Decided(values, logs.argmax(axis=1))
-    assert not _in_reach(Trace.of(model, rows, bounds), bounds, False)
+    assert not _in_reach(Trace.of(model, rows, bounds), bounds)
     # Neither walk keeps so tight a bound. The cheaper one is far further from it.
     tight = replace(bounds, limits=np.array([0.001]))
     assert tune(model, rule.forecaster, rows, tight, [1e4, capped.penalty_]).penalty < 1

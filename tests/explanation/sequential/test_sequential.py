@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import suffice
 from suffice import InputError, SequentialExplainer
+from suffice.labelled.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:Set aside 'patient_id'. an identifier", "ignore:Rows spend .* of the budget"
@@ -217,3 +218,13 @@ def test_bad_data_is_named(train):
     ]:
         with pytest.raises(InputError, match=message):
             suffice.SequentialExplainer().fit(*data)
+
+
+def test_a_sample_of_rows_that_are_sorted_by_class_has_each_class_in_its_share():
+    codes = np.repeat([0.0, 1.0], [4500, 500])
+    rows = Rows(codes[:, None], np.ones((5000, 1), bool), codes[:, None], codes, np.ones(5000))
+    assert rows.sample(1000).codes.mean() == 0.1
+
+
+def test_the_least_budget_is_accepted_though_it_was_rounded_down(explainer):
+    assert explainer.with_budget(1 - 1e-12).budget_ == pytest.approx(1)

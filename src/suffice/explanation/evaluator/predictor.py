@@ -143,7 +143,7 @@ def masked_objective(
 ) -> Batches:
     """Make a predictor's objective, given how to draw masks for training and validation rows."""
 
-    def draw(predictor: Predictor, progress: float) -> Any:
+    def draw(predictor: Predictor) -> Any:
         chosen = setup.train.draw(rng, ROUND_STEPS * setup.batch)
         return in_steps(setup.train.values[chosen], training(chosen), setup.train.labels[chosen])
 

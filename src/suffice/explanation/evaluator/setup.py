@@ -74,7 +74,7 @@ class FeatureScreening:
 
     @classmethod
     def of(
-        cls, inputs: TableInputs, rows: TreeRows, excluded: Masks, detail: Detail = USUAL
+        cls, inputs: TableInputs, rows: TreeRows, excluded: Masks, detail: Detail
     ) -> "FeatureScreening":
         """Adapt ``inputs`` to the training rows. The ``excluded`` features can take no credit."""
         rng, count = np.random.default_rng(0), len(excluded)

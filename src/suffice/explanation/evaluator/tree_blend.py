@@ -78,7 +78,7 @@ def fit_tree_blend(setup: TrainingSetup, network: Predictor, seed: int) -> TreeB
     if not isinstance(setup.space, TableSpace):
         return None
     features = setup.usable
-    train, held = setup.train[:_MOST_ROWS], setup.validation[:_MOST_ROWS]
+    train, held = setup.train[:_MOST_ROWS], setup.validation.thinned(_MOST_ROWS)
     rows = TreeRows.of(train + held, setup.space, setup.outcome)
     # Each class has a tree in each round, so many classes must learn in fewer rounds.
     outputs = rows.target.shape[1] if rows.target.ndim == 2 else 1

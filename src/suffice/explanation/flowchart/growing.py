@@ -45,7 +45,7 @@ def grow(
     max_leaves: int | None = None,
     least: float = 1,
 ) -> Tree:
-    """Grow a tree that is too large, for ``pruning`` to cut back.
+    """Grow a tree that is too large, for ``prune`` to cut back.
 
     ``targets`` is rows x classes of probabilities, for log loss, or one number a row, for squared
     error. A node takes the split whose gain, less its noise, is highest once it is divided by

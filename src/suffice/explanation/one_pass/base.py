@@ -221,7 +221,7 @@ def train_selector(
     )
     batch = min(128, hyperparameters.batch)
 
-    def draw(networks: Networks, progress: float) -> Batch:
+    def draw(networks: Networks) -> Batch:
         chosen = rows.draw(rng, ROUND_STEPS * batch)
         drawn = rows[chosen]
         masks = random_masks(rng, drawn.available, None, setup.salience)

@@ -352,8 +352,7 @@ class SequentialExplainer(StepwiseExplainer):
         """Put a fixed order in the policy's place, if that predicts better at this budget."""
         self.penalty_, self.threshold_, _ = self.frontier_.setting(budget := self._budget())
         challenge, depth = Challenge(setup, self.constraints_, budget), self.max_features_
-        own = self._from_selected(setup.validation.values)
-        share = challenge.winning_share(own, self._estimates_from, depth)
+        share = challenge.winning_share(self._from_selected, self._estimates_from, depth)
         self.plan_ = replace(self.plan_, fixed_order=share is not None)
         if share is not None:
             self.fixed_order_, self.policy_, self.frontier_ = challenge.fitted(

@@ -61,12 +61,12 @@ class Challenge:
         limits = Limits(constraints.costs, constraints.included, constraints.open, budget=budget)
         self._limits = limits.budget_as_size()
 
-    def winning_share(self, own: Array, network: Any, depth: int) -> float | None:
-        """Return the lines' best share, if they beat the explainer's ``own`` estimates.
+    def winning_share(self, explainer: Any, network: Any, depth: int) -> float | None:
+        """Return the lines' best share, if they beat the policy.
 
-        ``network`` gives the network's estimates for encoded rows under their masks.
+        ``explainer`` estimates encoded rows under the policy, and ``network`` under given masks.
         """
-        setup, held = self._setup, self._setup.validation
+        setup, held = self._setup, self._setup.validation.thinned(_MOST_ROWS)
         train, scored = self._table(setup.train), self._table(held)
         mask = self._constraints.included.copy()
         mask[self._subset(train)[:depth]] = True
@@ -74,17 +74,17 @@ class Challenge:
             return None
         features, everyone = np.flatnonzero(mask), np.arange(len(scored))
         line = fit_line(train.narrowed(features)).predict(scored.narrowed(features).values)
-        other = network(held.values[: len(scored)], np.tile(mask, (len(scored), 1)))
+        other = network(held.values, np.tile(mask, (len(scored), 1)))
         errors = {
             share: scored.errors(share * line + (1 - share) * other, everyone)
             for share in _LINE_SHARES
         }
         share = min(errors, key=lambda each: errors[each].sum())
-        of_policy = scored.errors(own[: len(scored)], everyone)
+        of_policy = scored.errors(explainer(held.values), everyone)
         return share if beats(errors[share], of_policy, setup.outcome.is_regression) else None
 
     def fitted(self, share: float, like: Policy, depth: int) -> tuple[FixedOrder, Policy, Frontier]:
-        """Choose again on all rows. Returns the lines, a policy of that order, and its frontier."""
+        """Choose again, with the validation rows. Returns the lines, a policy and its frontier."""
         constraints = self._constraints
         rows = self._table(self._setup.validation + self._setup.train)
         head = self._subset(rows)
@@ -114,7 +114,7 @@ class Challenge:
         return subset
 
     def _table(self, rows: Rows) -> TreeRows:
-        rows = rows[:_MOST_ROWS]
+        rows = rows.thinned(_MOST_ROWS)
         rows = replace(rows, values=self._space.unscaled(rows.values))
         return TreeRows.of(rows, self._space, self._setup.outcome)
 

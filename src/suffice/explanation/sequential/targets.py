@@ -103,7 +103,7 @@ class LookAheadTargets(PolicyTargets):
         loss = ((errors**2).sum(axis=1) / count - 0.9 * common**2) / (largest + 0.02) ** 2
         return loss.mean() + 0.005 * roughness(policy.network, progress), state
 
-    def draw(self, policy: Policy, progress: float) -> Arrays:
+    def draw(self, policy: Policy) -> Arrays:
         """Add a round of new states to the recent ones, and sample batches from them all."""
         rows, masks, penalty = self._states(policy)
         examples = (rows.values, masks, penalty, *self._try(policy, rows, masks, penalty))
@@ -197,7 +197,7 @@ class FirstOrderTargets(PolicyTargets):
         errors, count, largest = _errors(policy, batch)
         return ((errors**2).sum(axis=1) / count / (largest + 0.01)).mean(), state
 
-    def draw(self, policy: Policy, progress: float) -> Arrays:
+    def draw(self, policy: Policy) -> Arrays:
         """Take many states from each of a few paths."""
         rows, penalty, start, allowed = self._drawn(256 if self.setup.few_rows else 512)
         paths = walk(

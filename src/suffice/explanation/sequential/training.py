@@ -1,7 +1,8 @@
 """Train the sequential explainer: a predictor, a policy against it, and their frontier.
 
-A predictor of random masks spreads itself over subsets that never occur. The policy's masks
-follow from shown values alone, so the optimum on them is still P(y | shown values).
+A predictor of random masks spreads itself over subsets that never occur, so under a budget it may
+be fine-tuned on the policy's masks. Those follow from shown values alone, so the optimum on them is
+still P(y | shown values).
 """
 
 from dataclasses import replace

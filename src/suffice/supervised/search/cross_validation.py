@@ -65,7 +65,7 @@ class SubsetScorer:
         self._weights = rows.weights[scored] / rows.weights[scored].sum()
         self._units = rows.dependence.interval_units(scored)
         self._errors: dict[Subset, Array] = {}
-        self._ranks = cache(lambda column: _ranks(rows.values[:, column]))
+        self._ranks = cache(lambda column: ranks_of(rows.values[:, column]))
         self.predictions = lru_cache(int(np.clip(_KEPT_VALUES / rows.target.size, 4, 32)))(
             self._predict
         )
@@ -141,7 +141,7 @@ def tree_outputs(tree: Any, values: NDArray[np.float32], width: int) -> Array:
     return found
 
 
-def _ranks(values: NDArray[np.floating]) -> NDArray[np.float32]:
+def ranks_of(values: NDArray[np.floating]) -> NDArray[np.float32]:
     """Number a column's distinct values, gaps last, so that random thresholds ignore its skew."""
     return np.unique(values, return_inverse=True)[1].astype(np.float32)
 

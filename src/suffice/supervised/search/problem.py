@@ -72,7 +72,7 @@ class TreeRows:
 
     @staticmethod
     def of_dataset(data: Dataset) -> "TreeRows":
-        """Do that with all the rows of a data set, whatever its target."""
+        """Convert all the rows of a data set, whatever its target."""
         rows = TreeRows.of(data.rows, data.space, data.outcome, data.dependence)
         if (target := data.target).task in ("classification", "regression"):
             return rows

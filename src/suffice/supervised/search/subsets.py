@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from suffice.boosting.fitting import TreeSettings
-from suffice.supervised.search.cross_validation import FINE, USUAL, Precision, SubsetScorer
+from suffice.supervised.search.cross_validation import FINE, ROUGH, USUAL, SubsetScorer
 from suffice.supervised.search.problem import Limits, Subset, TreeRows
 from suffice.supervised.search.screening import Screen
 from suffice.support.arrays import Array
@@ -46,19 +46,12 @@ def split_gains(rows: TreeRows, seed: int, usable: Iterable[int] | None = None) 
 class SubsetFinder:
     """The moves of the search, which share one cache of scored subsets."""
 
-    def __init__(
-        self,
-        rows: TreeRows,
-        limits: Limits,
-        seed: int,
-        quick: bool = False,
-        precision: Precision = USUAL,
-    ) -> None:
+    def __init__(self, rows: TreeRows, limits: Limits, seed: int, quick: bool = False) -> None:
         self._rows, self._seed, self._quick = rows, seed, quick
         self._included = frozenset(np.flatnonzero(limits.included).tolist())
         self._everything = frozenset(np.flatnonzero(limits.open).tolist())
         self._shortlist, self._most_pairs, self._swaps = (3, 2, 10) if quick else (4, 4, 100)
-        self.scorer = SubsetScorer(rows, self._included, precision, seed)
+        self.scorer = SubsetScorer(rows, self._included, ROUGH if quick else USUAL, seed)
         sample = self.scorer.rows
         self._screen = Screen(sample, np.random.default_rng(seed))
         self._residual_gains: dict[Subset, Array] = {}

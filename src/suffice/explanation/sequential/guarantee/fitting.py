@@ -180,7 +180,7 @@ def _attempts_for_model(
     is_cheap = _least_cost(trace, bounds, False) <= _PRICE_OF_NO_REFERRAL * _least_cost(
         trace, bounds, True
     )
-    if _in_reach(trace, bounds, False) and (is_cheap or not has_model):
+    if _in_reach(trace, bounds) and (is_cheap or not has_model):
         return [(False, _NO_REFERRAL_SHARE), (True, 1 - _NO_REFERRAL_SHARE)]
     return [(True, 1.0)]
 
@@ -216,9 +216,9 @@ def _least_cost(trace: Trace, bounds: Bounds, refers: bool = True) -> float:
     return float(trace.means(trace.costs)[max(_reached(trace, bounds, refers).min(), 0)])
 
 
-def _in_reach(trace: Trace, bounds: Bounds, refers: bool) -> bool:
-    """Whether rows that show all they may are well within the limits."""
-    return _share_of_limits(trace, bounds, refers) <= _SAFE_SHARE
+def _in_reach(trace: Trace, bounds: Bounds) -> bool:
+    """Whether rows that show all they may are well within the limits, with none referred."""
+    return _share_of_limits(trace, bounds, False) <= _SAFE_SHARE
 
 
 def _share_of_limits(trace: Trace, bounds: Bounds, refers: bool) -> float:
