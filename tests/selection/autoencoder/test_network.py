@@ -61,7 +61,7 @@ def test_loss_and_gradient_match_the_formula(solver, owner, squared):
         objective = Batches(GramLoss(X.mean(axis=0), np.cov(X.T, bias=True), FULL_WEIGHT))
     else:  # A batch of twelve has three rows of padding.
         objective = shuffled_rows(eqx.Partial(row_loss, full_weight=FULL_WEIGHT), X, 12, 1, rng)
-    batch = jax.tree.map(lambda steps: steps[0], objective.draw(network, 0))
+    batch = jax.tree.map(lambda steps: steps[0], objective.draw(network))
 
     def loss(network, batch_loss):
         return batch_loss(network, batch, None, 0)[0]

@@ -160,6 +160,7 @@ def test_overlap_averages_zero_over_all_subsets_of_a_size(width, data):
     assert corrected_overlap(first, first) == pytest.approx(1)
 
 
+@pytest.mark.filterwarnings("ignore:.* has gaps")
 def test_gaps_do_not_make_the_errors_look_smaller():
     X = (rng := np.random.default_rng(0)).normal(size=(600, 5))
     y = np.where(rng.random(600) < 0.6, np.nan, X[:, 0] + rng.normal(size=600))

@@ -166,6 +166,11 @@ class TableSpace(ColumnSpace):
         inputs = TableInputs(*table[:3].astype(np.int32), *table[3:].astype(np.float32))
         return cls(schema, features, centre, scale, inputs, few_whole_values(codes, schema.usable))
 
+    @property
+    def categorical(self) -> Masks:
+        # A shortlist narrows the centres, and not the schema.
+        return np.isnan(self.centre)
+
     def scaled(self, codes: NDArray[np.floating]) -> NDArray[np.floating]:
         return _squash(codes, self.centre, self.scale)
 
