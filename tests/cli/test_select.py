@@ -181,7 +181,7 @@ def test_a_folder_of_images(cli, tmp_path):
     assert (result["images"]["shape"], result["images"]["pixels"]) == ([5, 7], [[3, 0]])
     assert pl.read_csv("few.csv").columns == ["image", "column_22"]
     assert result["finding"] in (tmp_path / "r.html").read_text()
-    assert "do not apply" in cli("select", "pictures", "--ignore", "column_22").error
+    assert "do not apply" in cli("select", "pictures", "--ignore", "column_22").err
 
 
 def test_stability_is_added_on_request(cli, items):

@@ -2,6 +2,11 @@
 
 A form is described, for each scale, by four sums over its items. An exchange of one item for
 another changes them in closed form, so all exchanges are tried at once.
+
+The tabu search favours forms whose alpha is high by chance. For k items and n rows, log(1 − α) has
+a standard error of √(2k / ((k − 1) n)), which is at most 2 / √n. A second search at the same size
+therefore raises the minimum α₀ to 1 − (1 − α₀) exp(−4 / √n). Its form is used if every scale
+reaches that value.
 """
 
 from collections.abc import Callable, Sequence

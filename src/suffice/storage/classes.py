@@ -3,6 +3,21 @@
 The stored names of classes and fields are part of the format, and stay when Python's names
 change. ``stored=attribute`` is a field whose attribute has another name, and ``name?`` is one
 that a model may lack. An estimator's fields are its arguments and its fitted attributes.
+
+The tests fail if a class differs from its ``Form``. When a class changes:
+
+- if it moves or is renamed, change its location and keep its stored name;
+- if it gains an argument, a field or a fitted attribute, give older files a value for that in
+  ``migrations.py``;
+- if a field goes or changes its meaning, convert it there.
+
+Once a version is released, do not change its step or its files in ``tests/storage/``. Put further
+changes in a new entry of ``STEPS``, which raises the version, and write a new folder with
+``tests/storage/write_fixtures.py``.
+
+Saved weights also depend on the code that applies them, such as the forward passes and the scaling
+of values. Its constants are marked "Part of the model format". To change one, make it a stored
+field, and give older files the old value in the migration.
 """
 
 import importlib

@@ -165,11 +165,12 @@ def test_gaps_do_not_make_the_errors_look_smaller():
     X = (rng := np.random.default_rng(0)).normal(size=(600, 5))
     y = np.where(rng.random(600) < 0.6, np.nan, X[:, 0] + rng.normal(size=600))
     panel = ColumnSelector(1, rebuild="y").fit(X, y)
-    assert stability(panel, X, y).test_error == pytest.approx(1 - panel.score(X, y), abs=0.08)
+    error = stability(panel, X, y).sizes[-1].test_error
+    assert error == pytest.approx(1 - panel.score(X, y), abs=0.08)
 
 
 def test_a_gene_panel_is_resampled_from_the_layer_that_it_was_fitted_on():
     rng = np.random.default_rng(0)
     layer = abs(rng.normal(size=(200, 2)) @ rng.normal(size=(2, 8)) + 5)
     cells = anndata.AnnData(rng.random((200, 8)), layers={"log": layer})
-    assert stability(select_genes(cells, 3, layer="log"), cells).test_error < 0.1
+    assert stability(select_genes(cells, 3, layer="log"), cells).sizes[-1].test_error < 0.1

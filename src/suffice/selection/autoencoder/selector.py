@@ -84,6 +84,19 @@ class AutoencoderSelector(ScoringSelector):
     network_ : Network
         The weights. They act on centred values times ``input_scale_``, plus ``input_offset_``.
 
+    Notes
+    -----
+    **The non-linear decoder.** Training seldom changes which columns are in the top k, so the
+    initial search must already detect non-linear relations. For that search, each numeric column is
+    expanded with up to six hinge functions max(x − q, 0) at its quantiles q, on a sample of up to
+    4,000 rows. The search can then tell that x determines x², while x² does not determine x. This
+    search is additive. The decoder can learn a product of two chosen columns, but a column that
+    matters only through products may not be chosen.
+
+    ``suffice select`` and ``evaluate`` train the same decoder for four random panels and for each
+    ``--compare`` list, so every fold trains at least five networks. They tell you if the network
+    gains nothing over the linear search.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine

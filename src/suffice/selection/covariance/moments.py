@@ -1,4 +1,20 @@
-"""Counts, means and centred products of columns, which merge across chunks of rows."""
+"""Counts, means and centred products of columns, which merge across chunks of rows.
+
+The moments of separate blocks of rows are merged by Chan's update, in double precision.
+
+For each pair of dimensions, the moments hold the count, sums and squares over the rows that have
+both values. These can also be merged. A dimension with missing values is standardised within those
+shared rows. A complete dimension keeps its overall standard deviation, so that exact linear
+relations among complete dimensions are preserved.
+
+The resulting correlation matrix need not be positive semidefinite, so it is repaired. The block of
+complete dimensions is left unchanged. In the Schur complement of that block, the eigenvalues are
+raised to at least the median magnitude of the negative ones. Raising them only to zero would leave
+directions that appear to have no noise, and the search would favour those.
+
+A wide table that is held as its rows has too few of them for pairwise estimates. Its gaps are
+instead filled in from the principal components that rise above the noise.
+"""
 
 from dataclasses import dataclass
 from functools import reduce

@@ -1,4 +1,12 @@
-"""Rebuild all dimensions from the chosen ones, by ridge regression on their covariance."""
+"""Rebuild all dimensions from the chosen ones, by ridge regression on their covariance.
+
+Generalised cross-validation sets the penalty. It counts duplicate rows once, although a plain
+``fit`` looks for them only in small tables with many duplicates. With missing values, the n rows
+count as n·sᵖ. Here s is the average share of rows in which a chosen column and a target both have a
+value. The repair of the correlations already shrinks the weights, so p falls from 1 to 0 as the
+share of negative eigenvalues rises from none to a half. This is a rule of thumb, chosen on
+validation rows.
+"""
 
 from dataclasses import dataclass
 

@@ -1,8 +1,10 @@
 """Search a table that is sparse, or both tall and wide, without forming its covariance.
 
-Two passes over the rows give a factor model of the covariance. A greedy search on that model
-only draws up a shortlist. One more pass gives the shortlist's exact covariance with everything,
-and the real search runs on that.
+Two passes over the rows sketch the covariance by a Nyström approximation, G ≈ FFᵀ + diagonal. A
+greedy search on this approximation gives a shortlist. The first pass multiplies G by random signs,
+which also estimates how much of each column the approximation misses, and the worst columns are
+added to the shortlist. A third pass computes the exact rows of G for the shortlist, so every
+reported gain and weight is exact.
 """
 
 from collections.abc import Callable, Iterator

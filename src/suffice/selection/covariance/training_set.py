@@ -1,4 +1,15 @@
-"""Everything that a selector is fitted on, and the choice of how to hold its covariance."""
+"""Everything that a selector is fitted on, and the choice of how to hold its covariance.
+
+With Z the centred rows, G their covariance, T the targets and H = (GT)(GT)ᵀ, it holds:
+
+- up to 5,000 dimensions: G and H, or from 1,000 and for a much smaller panel, only the rows of H
+  that the search reads;
+- for a dense table with over 400 dimensions, fewer rows than those, and at most 5,000 rows and 50
+  million values: Z and K = (ZT)(ZT)ᵀ, since H ∝ ZᵀKZ;
+- for anything larger: the original rows, and a sketch.
+
+Centring within batches regresses out the batch indicators.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

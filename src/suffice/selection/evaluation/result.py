@@ -1,4 +1,17 @@
-"""The held-out figures of a selector: shares of variance, with their intervals."""
+"""The held-out figures of a selector: shares of variance, with their intervals.
+
+A share of variance is a ratio r = Σaᵢ / Σbᵢ over independent units, which are rows, sets of
+duplicates, subjects or periods. By the delta method, its standard error is √Σ(aᵢ − r·bᵢ)² / Σbᵢ,
+and the interval uses Student's t. The lead over another panel is paired, so aᵢ is then the
+difference between the panels on the same unit. For a correlation or an alpha, aᵢ is the estimate
+plus the row's influence function, and bᵢ is 1.
+
+Under cross-validation, each pair of rows contributes twice, once with each row as the training row.
+This doubles the variance of a share whose true value is zero, but hardly affects a share that is
+well above zero. The variance is therefore multiplied by 1 + 1 / (1 + (z/4)²), where z is the share
+divided by its standard error, or 0 if the share is negative. Only the two limits of this factor are
+derived, and the curve between them is an interpolation.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,4 +1,13 @@
-"""Which sets of features are allowed, and whether a partial set can still be completed."""
+"""Which sets of features are allowed, and whether a partial set can still be completed.
+
+Quotas and the cost limit are linear bounds on the 0/1 vector of chosen features. An integer
+programme finds the cheapest panel that meets them. If there is none, the bounds are dropped one at
+a time, to find a minimal set that still conflicts, and the error names that set.
+
+During the search, one complete feasible panel is kept in reserve. A greedy addition is allowed only
+if it can join that panel, either as an extra member or in place of a member that has not been
+chosen yet. The search therefore never reaches a dead end.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
