@@ -44,10 +44,11 @@ def by_size(data: Path, name: str) -> list[float]:
     return scores
 
 
-def at_most_three(data: Path) -> float:
-    """Fit for the limit that GDFS is scored at."""
+def at_most_three(data: Path) -> list[float]:
+    """Fit for the limit that GDFS is scored at. The score varies much with the seed."""
     X, y, new, truth = read(data, "spam")
-    return score(suffice.SequentialExplainer(3, max_features=3).fit(X, y), new, truth)
+    fits = (suffice.SequentialExplainer(3, max_features=3, random_state=seed) for seed in range(6))
+    return [score(each.fit(X, y), new, truth) for each in fits]
 
 
 def published(data: Path) -> None:
@@ -57,6 +58,7 @@ def published(data: Path) -> None:
         for name in ("bank", "california", "spam")
     )
     three = cell("acquisition/spam-3", partial(at_most_three, data))
+    spread = f"{np.mean(three):.3f} ({min(three):.3f} to {max(three):.3f})"
     ours = ", ".join(f"{spam[k - 1]:.3f}" for k in (3, 5, 10, 20))
     rows = [
         ["bank", "mean AUROC", f"{np.mean(bank):.3f}", "SEFA 0.919; DIME and GDFS 0.907"],
@@ -67,7 +69,7 @@ def published(data: Path) -> None:
             "SEFA 0.676; DIME 0.661; GDFS 0.653",
         ],
         ["spam", "AUROC at k = 3, 5, 10, 20", ours, "GDFS 0.926, 0.958, 0.969, 0.980"],
-        ["spam", "AUROC with `max_features=3`", f"{three:.3f}", "GDFS 0.926"],
+        ["spam", "AUROC with `max_features=3`", spread, "GDFS 0.926"],
     ]
     print_table("Exactly k features", ["table", "measure", "ours", "published"], rows)
 
