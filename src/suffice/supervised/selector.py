@@ -191,7 +191,7 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
 
     The search takes most of the time, so on a small table it runs only if trees do clearly better
     than a line, a pair of columns interacts, the forest leads, or there
-      are more columns than rows. Under 100 rows, or 50 outside the commonest class,
+    are more columns than rows. Under 100 rows, or 50 outside the commonest class,
     it runs only for ``max_cost``, and a greedier procedure must lead by a whole standard error.
 
     - Each forward step scores a shortlist: the features that best explain the residuals, and those
