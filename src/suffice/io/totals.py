@@ -1,6 +1,7 @@
 """Find the rows of a table that add up other rows."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -89,10 +90,12 @@ def _subtotals(values: Array, labelled: list[int]) -> tuple[list[int], list[int]
             for part in (values[before + 1 : row], values[row + 1 : after], data)
         )
 
+    matches = [adds_up(*span) for span in spans[:_PROBED_LABELS]]
     # A label whose rows mostly add up nothing is a category, such as "Average" or "Total knee".
-    if len(spans) > 2 and np.mean([adds_up(*span) for span in spans[:_PROBED_LABELS]]) <= 0.5:
+    if len(spans) > 2 and np.mean(matches) <= 0.5:
         return [], []
-    return labelled, [span[1] for span in spans if adds_up(*span)]
+    matches += [adds_up(*span) for span in spans[_PROBED_LABELS:]]
+    return labelled, list(compress(labelled, matches))
 
 
 def _largest(values: Array) -> int:
