@@ -16,7 +16,7 @@ from benchmarks import adult
 from benchmarks.common import cell, parser, print_table, run_parts, timed
 from benchmarks.reason_codes import load_adult, load_telco
 
-ANCHORED_ROWS, BOUND = 50, 0.05
+ANCHORED_ROWS, BOUND, SEEDS = 50, 0.05, 6
 cpu_timed = partial(timed, clock=time.process_time)
 
 
@@ -47,7 +47,9 @@ def by_size(data: Path, name: str) -> list[float]:
 def at_most_three(data: Path) -> list[float]:
     """Fit for the limit that GDFS is scored at. The score varies much with the seed."""
     X, y, new, truth = read(data, "spam")
-    fits = (suffice.SequentialExplainer(3, max_features=3, random_state=seed) for seed in range(6))
+    fits = (
+        suffice.SequentialExplainer(3, max_features=3, random_state=seed) for seed in range(SEEDS)
+    )
     return [score(each.fit(X, y), new, truth) for each in fits]
 
 
@@ -81,9 +83,15 @@ def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, float]:
     words, X = list(X.select_dtypes(exclude="number")), adult.as_numbers(X).astype(float).fillna(0)
     train, new = X[:n_train], X[n_train:]
     model = HistGradientBoostingClassifier(random_state=0).fit(train, y[:n_train] == y[0])
-    ours = suffice.SequentialExplainer(max_disagreement=BOUND, model=model, categorical=words)
-    _, fitting = cpu_timed(partial(ours.fit, train))
-    masks, seconds = cpu_timed(partial(ours.select, new))
+    ours = []
+    for seed in range(SEEDS):
+        explainer = suffice.SequentialExplainer(
+            max_disagreement=BOUND, model=model, categorical=words, random_state=seed
+        )
+        _, fitting = cpu_timed(partial(explainer.fit, train))
+        masks, seconds = cpu_timed(partial(explainer.select, new))
+        ours.append([masks[:ANCHORED_ROWS].sum(axis=1).mean(), fitting, seconds])
+    own_size, fitting, seconds = np.mean(ours, axis=0)
     levels = {
         X.columns.get_loc(name): list(map(str, range(int(X[name].max()) + 1))) for name in words
     }
@@ -95,7 +103,9 @@ def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, float]:
 
     sizes, slow = cpu_timed(lambda: list(map(size, new[:ANCHORED_ROWS].to_numpy())))
     return {
-        "size": masks[:ANCHORED_ROWS].sum(axis=1).mean(),
+        "size": own_size,
+        "least": np.min(ours, axis=0)[0],
+        "most": np.max(ours, axis=0)[0],
         "their size": np.mean(sizes),
         "fit": fitting,
         "ms": 1000 * seconds / len(new),
@@ -108,7 +118,8 @@ def anchors(data: Path) -> None:
     rows = []
     for name, load in {"Adult": load_adult, "Telco": load_telco}.items():
         run = cell(f"acquisition/anchors-{name}", partial(beside_anchors, *load(data)))
-        sizes = (f"{run[key]:.1f}" for key in ("size", "their size", "fit"))
+        sizes = ["{size:.1f} ({least:.1f} to {most:.1f})".format(**run)]
+        sizes += [f"{run[key]:.1f}" for key in ("their size", "fit")]
         rows.append([name, *sizes, f"{run['ms']:.2f}", f"{run['their ms']:,.0f}"])
     header = ["table", "our features", "Anchors'", "our fit, s", "our ms a row", "Anchors'"]
     print_table("Beside Anchors", header, rows)

@@ -18,7 +18,7 @@ CELLS = {
     "import suffice\nfrom sklearn.datasets import load_iris\n"
     "X, y = load_iris(return_X_y=True, as_frame=True)\nsuffice.Flowchart()": "max_leaves",
     "chart = suffice.Flowchart(budget=1, effort=0.2).fit(X, y)\nchart": 'class="question"',
-    "explanation = chart.explain(X)\nexplanation": "<article>",
+    "explanation = chart.explain(X)\nexplanation": "<span>Position 0</span>",
     "explanation[0]": "Chance of 0",
     "chart.next_feature({})": "Find out petal",
     "chart.decision_report(X, y)": "Sensitivity",

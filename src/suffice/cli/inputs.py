@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.cli.options import Columns, Prediction, Splitting
+from suffice.cli.options import Columns, Prediction, Reading, Splitting
 from suffice.data.containers import build_frame
 from suffice.data.features import gap_codes, positions
 from suffice.data.images import LazyImages
@@ -139,3 +139,9 @@ def missing_codes(source: TableSource, columns: Columns) -> dict[str, list[str]]
     """Return the values of ``--missing``, by the file's own column names."""
     codes = gap_codes(columns.missing_codes(), source.names)
     return {source.names[j]: list(values) for j, values in codes.items()}
+
+
+def check_folder_options(folder: Path, reading: Reading, columns: Columns, *named: Any) -> None:
+    """Refuse the options that only a table has. ``named`` holds others that name its columns."""
+    if (reading, columns) != (Reading(), Columns()) or any(named):
+        raise InputError(f"{folder} is a folder, so the options about columns do not apply.")

@@ -121,11 +121,10 @@ def read_table(
     ``1,234`` has a decimal comma if semicolons separate the fields, or means 1234 if commas do. In
     any other doubtful case, the file is refused.
 
-    **Encodings.** UTF-8, UTF-16, UTF-32 and Windows-1252 are detected.
-    Name any other encoding, such as Windows-1251 or Shift-JIS, with ``--encoding``.
-    UTF-16 without a byte-order mark may need that too. Windows-1252 cannot be told apart from other
-    Latin code pages, or from a file with only a few words in another script, so you get a notice
-    whenever it is chosen.
+    **Encodings.** UTF-8, UTF-16, UTF-32 and Windows-1252 are detected. Name any other encoding,
+    such as Windows-1251 or Shift-JIS, with ``--encoding``. UTF-16 without a byte-order mark may
+    need that too. Windows-1252 cannot be told apart from other Latin code pages, or from a file
+    with only a few words in another script, so you get a notice whenever it is chosen.
 
     **How text becomes numbers and dates.** These rules apply to the cells of a file, and to the
     text columns of a pandas or Polars frame.

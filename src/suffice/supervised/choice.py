@@ -36,7 +36,7 @@ _DETAILED, _KEPT_VALUES = 24, 2_000_000
 # A target has a long tail if a hundredth of its rows hold this share of its variance.
 _LONG_TAIL = 0.35
 # A sparse matrix is cut to its most promising columns, which hold about this many values.
-_MOST_DENSE_VALUES, _LEAST_DENSE_COLUMNS = 30_000_000, 300
+_SCREENED_VALUES, _LEAST_DENSE_COLUMNS = 30_000_000, 300
 
 Subsets = tuple[Subset, ...]
 """The open features that were chosen in each split."""
@@ -364,7 +364,7 @@ def tamed(rows: TreeRows) -> TreeRows:
 def promising(rows: TreeRows, limits: Limits) -> Index:
     """List all features, or of a large sparse matrix those that say most about the target alone."""
     values: Any = rows.values
-    most = max(_MOST_DENSE_VALUES // len(rows), _LEAST_DENSE_COLUMNS, 2 * (limits.size or 0))
+    most = max(_SCREENED_VALUES // len(rows), _LEAST_DENSE_COLUMNS, 2 * (limits.size or 0))
     if not sparse.issparse(values) or len(limits.costs) <= most:
         return np.arange(len(limits.costs))
     weights = rows.weights / rows.weights.sum()

@@ -190,9 +190,9 @@ class SupervisedSelector(KeepsColumns, TableSettings, BaseEstimator):
        the weight that does best out of fold. Below 1,500 rows, the trees try random thresholds.
 
     The search takes most of the time, so on a small table it runs only if trees do clearly better
-    than a line, a pair of columns interacts, the forest leads, or there
-    are more columns than rows. Under 100 rows, or 50 outside the commonest class,
-    it runs only for ``max_cost``, and a greedier procedure must lead by a whole standard error.
+    than a line, a pair of columns interacts, the forest leads, or there are more columns than
+    rows. Under 100 rows, or 50 outside the commonest class, it runs only for ``max_cost``, and a
+    greedier procedure must lead by a whole standard error.
 
     - Each forward step scores a shortlist: the features that best explain the residuals, and those
       with the highest gain in one fit on all columns.

@@ -11,7 +11,7 @@ import polars as pl
 
 from suffice.cli import lists
 from suffice.cli.explain.options import Breakdown, Goal, Units, parse_shape
-from suffice.cli.inputs import Inputs, as_target, load_inputs
+from suffice.cli.inputs import Inputs, as_target, check_folder_options, load_inputs
 from suffice.cli.options import Columns, Reading, Splitting
 from suffice.data.column import Column
 from suffice.data.features import positions
@@ -33,10 +33,8 @@ def load_labelled(
 ) -> Inputs:
     """Read ``file`` by its kind, refusing the options that do not apply to it."""
     if file.is_dir():
-        of_columns = goal.weight or len(goal.columns([])) > 1
-        defaults = (reading, columns) == (Reading(), Columns())
-        if not defaults or splitting.split_by or splitting.time or units.text or of_columns:
-            raise InputError(f"{file} is a folder, so the options about columns do not apply.")
+        named = splitting.split_by, splitting.time, units.text, goal.weight, goal.columns([])[1:]
+        check_folder_options(file, reading, columns, *named)
         data = _folder(file, goal, units)
     else:
         data = _file(reading.open(file), columns, splitting, goal, units)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffice.cli.inputs import Inputs, as_target, column_params
+from suffice.cli.inputs import Inputs, as_target, check_folder_options, column_params
 from suffice.cli.options import Columns, Prediction, Reading, Splitting
 from suffice.cli.select.options import SingleCellOptions
 from suffice.data import matrices
@@ -67,8 +67,7 @@ def open_data(
         return _table(reading.open(file), columns, outside, keys)
     if outside or any(keys.values()):
         raise InputError("A folder of images has no columns to split by, batch by or rebuild.")
-    if (reading, columns) != (Reading(), Columns()):
-        raise InputError(f"{file} is a folder, so the options about columns do not apply.")
+    check_folder_options(file, reading, columns)
     return _images(file)
 
 

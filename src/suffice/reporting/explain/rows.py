@@ -102,7 +102,12 @@ class _Worded:
 
 
 def row_labels(X: Any, positions: NDArray[np.intp]) -> list[str]:
-    """Number the rows of X from 1, or as pandas did. An index with a name may be private."""
+    """Number the rows of X from 1, or as pandas did. An index with a name may be private.
+
+    With no X, a row has the position at which ``explanation[i]`` finds it.
+    """
+    if X is None:
+        return [f"Position {position}" for position in positions]
     if is_pandas(X) and X.index.name is None and X.index.dtype.kind in "iu":
         return [f"Index {key}" for key in X.index]
     return [f"Row {position + 1}" for position in positions]

@@ -264,8 +264,7 @@ def _agreement(summary: Summary) -> Section:
 def _examples(summary: Summary) -> Section:
     lines = []
     for row in summary["examples"][:_EXAMPLES]:
-        is_output = summary["about"] == "model" and row["model_decision"] is None
-        source = "the model says" if is_output else "actually"
+        source = words.source_of_actual(row, summary)
         actual = "" if row["actual"] is None else f" ({source} {value_in_words(row['actual'])})"
         lines.append((f"{row['row']}{actual}: {_row_text(row, summary)}", ""))
     brief = [] if summary["chart"] or summary["subgroups"] else lines[:1]

@@ -254,6 +254,12 @@ def search_covers(summary: Summary, listed: int) -> str:
     return text
 
 
+def source_of_actual(row: Summary, summary: Summary) -> str:
+    """Introduce a row's y, which holds a model's outputs unless the model is there to give them."""
+    is_output = summary["about"] == "model" and row["model_decision"] is None
+    return "the model says" if is_output else "actually"
+
+
 def shown_words(row: Summary) -> list[tuple[str, Summary | None]]:
     """Pair each word of an example's sentence with its reveal, if it has one."""
     reveals = {reveal["feature"]: reveal for reveal in row["reveals"]}

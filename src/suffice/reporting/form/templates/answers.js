@@ -26,7 +26,8 @@ function typedAnswer(question, text) {
   const fault = beyond(question.seen)
     ? `outside the range seen, ${withUnit(question.range, question)}`
     : fraction && "but only whole numbers were seen";
-  // As in data/new_rows/parsed.py: an implausible value is queried, and any `fault` is marked on the result.
+  // As in data/new_rows/parsed.py: an implausible value is queried, and any `fault` is marked
+  // on the result.
   return { ...answer, fault, implausible: fraction || beyond(question.plausible) };
 }
 
