@@ -72,7 +72,7 @@ def test_options_that_do_not_fit_are_refused(cli, homes, options, message):
 @pytest.mark.filterwarnings("ignore::suffice.Notice")
 def test_the_subject_and_the_time_are_found_unless_turned_off(cli):
     a, y = np.random.default_rng(0).normal(size=(2, 120))
-    days = np.datetime64("2020-01-01") + np.arange(120)
+    days = np.datetime64("2020-01-01") + np.arange(120).astype("m8[D]")
     pl.DataFrame({"mouse": np.arange(120) % 12, "day": days, "a": a, "y": y}).write_csv("t.csv")
     for flags in [], ["--no-split-by"], ["--no-time"]:
         protocol = cli("select", "t.csv", "--target", "y", "-k", 1, "--json", *flags).json[

@@ -1,5 +1,6 @@
 """What results show in a notebook, and their tables."""
 
+import re
 from pathlib import Path
 
 import nbformat
@@ -8,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from nbclient import NotebookClient
+from sklearn.datasets import load_iris
 
 import suffice
 
@@ -18,7 +20,7 @@ CELLS = {
     "import suffice\nfrom sklearn.datasets import load_iris\n"
     "X, y = load_iris(return_X_y=True, as_frame=True)\nsuffice.Flowchart()": "max_leaves",
     "chart = suffice.Flowchart(budget=1, effort=0.2).fit(X, y)\nchart": 'class="question"',
-    "explanation = chart.explain(X)\nexplanation": "<span>Position 0</span>",
+    "explanation = chart.explain(X)\nexplanation": "<article>",
     "explanation[0]": "Chance of 0",
     "chart.next_feature({})": "Find out petal",
     "chart.decision_report(X, y)": "Sensitivity",
@@ -54,6 +56,13 @@ def test_text_stays_text_and_the_notebook_keeps_its_styles(visit, results, hosti
             tab.evaluate("getComputedStyle(document.querySelector('.suffice p')).marginTop")
             == "0px"
         )
+
+
+def test_a_card_names_the_position_of_its_row():
+    X, y = load_iris(return_X_y=True)
+    explanation = suffice.Flowchart(budget=1, effort=0.2).fit(X, y).explain(X[::50])
+    cards = re.findall(r"<span>Position (\d+)</span>.*?<b>(\d)</b>", explanation._repr_html_())
+    assert dict(cards) == {str(i): str(explanation[i].decision) for i in range(3)}
 
 
 def test_a_guarantee_shows_its_bounds():

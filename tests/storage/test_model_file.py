@@ -84,7 +84,7 @@ def test_values_come_back_exactly(value):
     loaded = Unpacker(arrays, None)._unpack(packed)
     assert repr(loaded) == repr(value)
     if isinstance(value, np.ndarray):
-        assert np.isfortran(loaded) == np.isfortran(value)
+        assert loaded.flags.fnc == value.flags.fnc
 
 
 def test_a_loaded_model_saves_to_the_same_bytes(path):

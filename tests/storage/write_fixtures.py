@@ -90,7 +90,9 @@ def patients(rows):
         "hdl": (1.4 - 0.2 * lipids + rng.normal(0, 0.1, rows)).round(2),
         "ldl": np.where(rng.random(rows) < 0.1, None, (3 + 0.7 * lipids).round(2)).tolist(),
         "insured": rng.random(rows) < 0.5,
-        "seen": (np.datetime64("2024-01-01") + rng.integers(0, 365, rows)).astype(str),
+        "seen": (np.datetime64("2024-01-01") + rng.integers(0, 365, rows).astype("m8[D]")).astype(
+            str
+        ),
     }
     risk = (age - 55) / 15 + lipids + 1.5 * (smoker == "now") + rng.normal(0, 0.3, rows)
     diagnosis = np.where(risk > 0.5, "ill", "well")

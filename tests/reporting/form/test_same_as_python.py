@@ -48,7 +48,7 @@ def patients(count):
             "ldl": round(rng.normal(3, 0.7), 2),
             "glucose": round(rng.normal(5.5, 0.7), 1),
             "insured": bool(rng.random() < 0.5),
-            "seen": str(np.datetime64("2024-01-01") + rng.integers(0, 365)),
+            "seen": str(np.datetime64("2024-01-01") + np.timedelta64(rng.integers(0, 365), "D")),
         }
         draws = zip(row.items(), rng.random(len(row)), strict=True)
         yield {name: None if draw < 0.2 else value for (name, value), draw in draws if draw > 0.1}
