@@ -173,8 +173,8 @@ def test_a_line_is_drawn_and_saved(tmp_path):
 @pytest.mark.parametrize("stays_sparse", [False, True])
 def test_sparse_matrices_and_cells_are_selected_from(stays_sparse, monkeypatch):
     if stays_sparse:
-        monkeypatch.setattr("suffice.labelled.spaces.table._MOST_DENSE_VALUES", 0)
-        monkeypatch.setattr("suffice.supervised.choice._SCREENED_VALUES", 0)
+        monkeypatch.setattr("suffice.labelled.spaces.table.MOST_DENSE_VALUES", 0)
+        monkeypatch.setattr("suffice.supervised.choice.MOST_DENSE_VALUES", 0)
         monkeypatch.setattr("suffice.supervised.choice._LEAST_DENSE_COLUMNS", 10)
     values = sparse.random_array((300, 40), density=0.3, rng=0, format="csr")
     y = 5 * values[:, [7, 31]].sum(axis=1) + np.random.default_rng(0).normal(size=300) / 3

@@ -11,6 +11,8 @@ from scipy import sparse
 from suffice.data.containers import in_memory, is_annotated
 from suffice.support.errors import InputError, listing, notify, unknown_name
 
+# A sparse matrix is made dense only up to this many values.
+MOST_DENSE_VALUES = 30_000_000
 _CACHED_VALUES = 100_000
 # Whole numbers that reach this high are counts. Their logarithms never do.
 _HIGH_COUNT = 20

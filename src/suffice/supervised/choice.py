@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from suffice.data.matrices import MOST_DENSE_VALUES
 from suffice.data.splits import Split
 from suffice.labelled.survival import had_event
 from suffice.supervised.predictor import FEW_ROWS, Trial, Tuning, is_small, try_out
@@ -35,8 +36,8 @@ _VERY_FEW_ROWS = 100
 _DETAILED, _KEPT_VALUES = 24, 2_000_000
 # A target has a long tail if a hundredth of its rows hold this share of its variance.
 _LONG_TAIL = 0.35
-# A sparse matrix is cut to its most promising columns, which hold about this many values.
-_SCREENED_VALUES, _LEAST_DENSE_COLUMNS = 30_000_000, 300
+# A sparse matrix is cut to its most promising columns, but never to fewer than this.
+_LEAST_DENSE_COLUMNS = 300
 
 Subsets = tuple[Subset, ...]
 """The open features that were chosen in each split."""
@@ -364,7 +365,7 @@ def tamed(rows: TreeRows) -> TreeRows:
 def promising(rows: TreeRows, limits: Limits) -> Index:
     """List all features, or of a large sparse matrix those that say most about the target alone."""
     values: Any = rows.values
-    most = max(_SCREENED_VALUES // len(rows), _LEAST_DENSE_COLUMNS, 2 * (limits.size or 0))
+    most = max(MOST_DENSE_VALUES // len(rows), _LEAST_DENSE_COLUMNS, 2 * (limits.size or 0))
     if not sparse.issparse(values) or len(limits.costs) <= most:
         return np.arange(len(limits.costs))
     weights = rows.weights / rows.weights.sum()

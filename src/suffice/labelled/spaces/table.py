@@ -15,7 +15,7 @@ from suffice.data.containers import is_frame
 from suffice.data.features import Features
 from suffice.data.labels import public_name
 from suffice.data.matching import match_names
-from suffice.data.matrices import as_matrix, dense
+from suffice.data.matrices import MOST_DENSE_VALUES, as_matrix, dense
 from suffice.data.new_rows.parsed import ParsedRows, parse_rows
 from suffice.data.new_rows.records import Records
 from suffice.data.privacy import private_knots
@@ -30,7 +30,6 @@ _MOST_CATEGORIES = 64
 _LEAST_CATEGORY_ROWS = 3
 # Part of the model format: the number of deviations at which values turn logarithmic.
 _TAIL = 4
-_MOST_DENSE_VALUES = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ class PlainSpace(ColumnSpace):
 
     def encode(self, X: Any) -> NDArray[np.floating]:
         values = super().encode(as_matrix(X) or X)
-        return values if math.prod(values.shape) > _MOST_DENSE_VALUES else dense(values)
+        return values if math.prod(values.shape) > MOST_DENSE_VALUES else dense(values)
 
     def available(self, values: NDArray[Any]) -> Masks:
         """Nothing is ever hidden here, so this takes no memory."""
