@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import suffice
 from benchmarks import adult
-from benchmarks.common import cell, parser, print_table, run_parts, timed
+from benchmarks.common import cell, mean_and_range, parser, print_table, run_parts, timed
 from benchmarks.reason_codes import load_adult, load_telco
 
 ANCHORED_ROWS, BOUND, SEEDS = 50, 0.05, 6
@@ -60,7 +60,6 @@ def published(data: Path) -> None:
         for name in ("bank", "california", "spam")
     )
     three = cell("acquisition/spam-3", partial(at_most_three, data))
-    spread = f"{np.mean(three):.3f} ({min(three):.3f} to {max(three):.3f})"
     ours = ", ".join(f"{spam[k - 1]:.3f}" for k in (3, 5, 10, 20))
     rows = [
         ["bank", "mean AUROC", f"{np.mean(bank):.3f}", "SEFA 0.919; DIME and GDFS 0.907"],
@@ -71,12 +70,12 @@ def published(data: Path) -> None:
             "SEFA 0.676; DIME 0.661; GDFS 0.653",
         ],
         ["spam", "AUROC at k = 3, 5, 10, 20", ours, "GDFS 0.926, 0.958, 0.969, 0.980"],
-        ["spam", "AUROC with `max_features=3`", spread, "GDFS 0.926"],
+        ["spam", "AUROC with `max_features=3`", mean_and_range(three), "GDFS 0.926"],
     ]
     print_table("Exactly k features", ["table", "measure", "ours", "published"], rows)
 
 
-def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, float]:
+def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, Any]:
     """Explain boosted trees' decisions in both ways, at the same share of 95%."""
     from anchor.anchor_tabular import AnchorTabularExplainer
 
@@ -91,7 +90,7 @@ def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, float]:
         _, fitting = cpu_timed(partial(explainer.fit, train))
         masks, seconds = cpu_timed(partial(explainer.select, new))
         ours.append([masks[:ANCHORED_ROWS].sum(axis=1).mean(), fitting, seconds])
-    own_size, fitting, seconds = np.mean(ours, axis=0)
+    own_sizes, fit_times, select_times = np.transpose(ours)
     levels = {
         X.columns.get_loc(name): list(map(str, range(int(X[name].max()) + 1))) for name in words
     }
@@ -103,12 +102,10 @@ def beside_anchors(X: Any, y: Any, n_train: int) -> dict[str, float]:
 
     sizes, slow = cpu_timed(lambda: list(map(size, new[:ANCHORED_ROWS].to_numpy())))
     return {
-        "size": own_size,
-        "least": np.min(ours, axis=0)[0],
-        "most": np.max(ours, axis=0)[0],
+        "sizes": own_sizes,
         "their size": np.mean(sizes),
-        "fit": fitting,
-        "ms": 1000 * seconds / len(new),
+        "fit": fit_times.mean(),
+        "ms": 1000 * select_times.mean() / len(new),
         "their ms": 1000 * slow / ANCHORED_ROWS,
     }
 
@@ -118,9 +115,9 @@ def anchors(data: Path) -> None:
     rows = []
     for name, load in {"Adult": load_adult, "Telco": load_telco}.items():
         run = cell(f"acquisition/anchors-{name}", partial(beside_anchors, *load(data)))
-        sizes = ["{size:.1f} ({least:.1f} to {most:.1f})".format(**run)]
-        sizes += [f"{run[key]:.1f}" for key in ("their size", "fit")]
-        rows.append([name, *sizes, f"{run['ms']:.2f}", f"{run['their ms']:,.0f}"])
+        sizes = mean_and_range(run["sizes"], 1), f"{run['their size']:.1f}"
+        times = f"{run['fit']:.1f}", f"{run['ms']:.2f}", f"{run['their ms']:,.0f}"
+        rows.append([name, *sizes, *times])
     header = ["table", "our features", "Anchors'", "our fit, s", "our ms a row", "Anchors'"]
     print_table("Beside Anchors", header, rows)
 

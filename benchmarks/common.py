@@ -11,6 +11,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 RESULTS = Path(__file__).parent / "results"
 
 
@@ -42,6 +44,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
         print("| " + " | ".join(row) + " |")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def mean_and_range(values: Any, digits: int = 3) -> str:
+    """Write the mean of several runs, with the least and the greatest in brackets."""
+    mean, least, most = (f"{of(values):.{digits}f}" for of in (np.mean, np.min, np.max))
+    return f"{mean} ({least} to {most})"
 
 
 def timed(work: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> Any:

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OrdinalEncoder
 
 import suffice
 from benchmarks.adult import TRAIN, load
-from benchmarks.common import cell, parser, print_table
+from benchmarks.common import cell, mean_and_range, parser, print_table
 from suffice.explanation.sequential.guarantee.calibration import (
     LEVELS,
     Decided,
@@ -153,8 +153,8 @@ def main(argv: Sequence[str] | None = None) -> None:
                 for seed in range(args.seeds)
             ]
         )
-        features, *shares, _ = runs.mean(axis=0)
-        spread = f"{features:.2f} ({runs[:, 0].min():.2f} to {runs[:, 0].max():.2f})"
+        _, *shares, _ = runs.mean(axis=0)
+        spread = mean_and_range(runs[:, 0], 2)
         failed = ", ".join(f"{count:.0f}" for count in runs[:, -1])
         rows.append([name, spread, *(f"{share:.1%}" for share in shares), failed])
     headers = [

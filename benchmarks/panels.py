@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import kneighbors_graph
 
 import suffice
-from benchmarks.common import parser, print_table
+from benchmarks.common import mean_and_range, parser, print_table
 from suffice import ColumnSelector
 
 SEEDS, FORM_SEEDS = range(5), range(30)
@@ -70,7 +70,7 @@ def questionnaires(folder: Path) -> None:
             r, alpha = np.transpose([_scale(test, signs, set(form)) for signs in key.values()])
             figures.setdefault(name, []).append((r.mean(), alpha.min()))
     rows = (
-        [name, *map(_spread, np.transpose(found)), *np.less(found, (0.91, 0.66)).sum(axis=0)]
+        [name, *map(mean_and_range, np.transpose(found)), *np.less(found, (0.91, 0.66)).sum(axis=0)]
         for name, found in figures.items()
     )
     header = ["form", "mean r", "least alpha", "splits with r under 0.91", "with alpha under 0.66"]
@@ -130,13 +130,9 @@ def genes(folder: Path) -> None:
     for (k, name), found in figures.items():
         rivals = figures[k, "top markers"], figures[k, "highly variable genes"]
         wins = [np.greater(found, rival)[:, i].sum() for i, rival in enumerate(rivals)]
-        rows.append([k, name, *map(_spread, np.transpose(found)), "{}, {}".format(*wins)])
+        rows.append([k, name, *map(mean_and_range, np.transpose(found)), "{}, {}".format(*wins)])
     header = ["k", "panel", "balanced accuracy", "neighbours kept", "splits won"]
     print_table("CITE-seq", header, rows)
-
-
-def _spread(values: np.ndarray) -> str:
-    return f"{values.mean():.3f} ({values.min():.3f} to {values.max():.3f})"
 
 
 if __name__ == "__main__":
